@@ -1,0 +1,1 @@
+"""Everything Besom does, with no terminal: synchronous, and silent."""

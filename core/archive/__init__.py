@@ -1,0 +1,1 @@
+"""Encryption, and the file format for rows."""

@@ -1,0 +1,1 @@
+"""What users define and what Besom reports, as frozen values."""

@@ -1,0 +1,107 @@
+"""A target's URL, taken apart. Errors never repeat a URL, which may hold a password."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+from urllib.parse import quote, unquote, urlencode, urlsplit
+
+
+@dataclass(frozen=True)
+class Driver:
+    name: str
+    label: str
+    schemes: tuple[str, ...]
+    port: int | None = None
+    """The server's usual port; a driver without one opens a file."""
+
+
+DRIVERS = (
+    Driver("sqlite", "SQLite", ("sqlite",)),
+    Driver("postgresql", "PostgreSQL", ("postgresql", "postgres"), 5432),
+    Driver("mysql", "MySQL/MariaDB", ("mysql", "mariadb"), 3306),
+)
+_SCHEMES = {scheme: driver for driver in DRIVERS for scheme in driver.schemes}
+_ENCODE = "If a password holds / ? # or @, write them as %2F %3F %23 %40"
+
+
+@dataclass(frozen=True)
+class Address:
+    scheme: str
+    database: str
+    """A database's name, or a file's path."""
+    host: str = ""
+    port: int | None = None
+    user: str = ""
+    password: str | None = field(default=None, repr=False)
+    options: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def parse(cls, url: str) -> Self:
+        scheme, separator, rest = url.strip().partition("://")
+        scheme = scheme.lower()
+        if not separator or scheme not in _SCHEMES:
+            raise ValueError(f"a URL starts with one of {', '.join(f'{s}://' for s in _SCHEMES)}")
+        if not rest.isprintable():
+            raise ValueError("a URL cannot hold control characters")
+        if _SCHEMES[scheme].port is not None:
+            return cls._parse_server(scheme, rest)
+        if not rest.startswith("/") or rest == "/" or rest == "/:memory:":
+            raise ValueError(f"write {scheme}:///relative/path or {scheme}:////absolute/path")
+        return cls(scheme, rest[1:])
+
+    @classmethod
+    def _parse_server(cls, scheme: str, rest: str) -> Self:
+        try:
+            parts = urlsplit(f"//{rest}")
+            port = parts.port
+        except ValueError:
+            raise ValueError(f"the URL's host or port cannot be read. {_ENCODE}") from None
+        options = parse_options(parts.query)
+        if "#" in rest or "@" in parts.path or any("@" in key for key in options):
+            raise ValueError(f"the URL cannot be read. {_ENCODE}")
+        password = unquote(parts.password) if parts.password else None
+        password = options.pop("password", password)
+        if secret := next((key for key in options if any(w in key.lower() for w in ("passw", "pwd", "secret"))), None):
+            raise ValueError(f"the option '{secret}' would be stored as plain text, so it is not accepted")
+        if not parts.path[1:]:
+            raise ValueError("the URL names no database. Add /NAME after the host")
+        host, user = unquote(parts.hostname or ""), unquote(parts.username or "")
+        return cls(scheme, unquote(parts.path[1:]), host, port, user, password, tuple(options.items()))
+
+    def __str__(self) -> str:
+        """The URL without its password."""
+        if self.driver.port is None:
+            return f"{self.scheme}:///{self.database}"
+        user = f"{quote(self.user, safe='')}@" if self.user else ""
+        host = f"[{self.host}]" if ":" in self.host else quote(self.host, safe="")
+        port = "" if self.port is None else f":{self.port}"
+        query = f"?{self.query}" if self.options else ""
+        return f"{self.scheme}://{user}{host}{port}/{quote(self.database, safe='')}{query}"
+
+    @property
+    def driver(self) -> Driver:
+        return _SCHEMES[self.scheme]
+
+    @property
+    def query(self) -> str:
+        return urlencode(self.options, safe="/:,", quote_via=quote)
+
+    @property
+    def account(self) -> tuple[object, ...]:
+        """Who a password would be sent to, and as whom. Options can redirect a connection too."""
+        redirects = {"host", "hostaddr", "port", "user", "service", "unix_socket"}
+        options = sorted(option for option in self.options if option[0] in redirects)
+        return (self.driver.name, self.host, self.port or self.driver.port, self.user, options)
+
+    def anchored(self, folder: Path) -> Self:
+        """With a file's path made absolute, from `folder`."""
+        if self.driver.port is not None:
+            return self
+        path = Path(self.database)
+        return replace(self, database=str(folder.resolve() / (path.expanduser() if path.parts[:1] == ("~",) else path)))
+
+
+def parse_options(query: str) -> dict[str, str]:
+    """`a=1&b=2`. As in libpq, and unlike in web forms, a plus sign is itself."""
+    pairs = (pair.partition("=") for pair in query.split("&") if pair)
+    return {unquote(key): unquote(value) for key, _, value in pairs}

@@ -1,0 +1,51 @@
+"""The definition of a cleaner."""
+
+from typing import Literal, Self, TypeAlias
+
+from pydantic import Field, model_validator
+
+from .base import Definition, Identifier, Name
+from .task import BaseTask
+
+Mode: TypeAlias = Literal["delete", "truncate"]
+
+
+class CleanerRow(Definition):
+    """One entity to clean, or all of a target's."""
+
+    target: Name
+    entity: Identifier | None = None
+    all: bool = False
+    except_: tuple[Identifier, ...] = Field(default=(), alias="except")
+    mode: Mode = "delete"
+    restart_identity: bool = False
+
+    @model_validator(mode="after")
+    def _one_or_all(self) -> Self:
+        if self.all == (self.entity is not None):
+            raise ValueError("give either an entity or 'all: true'")
+        if self.except_ and not self.all:
+            raise ValueError("'except' goes with 'all: true'")
+        return self
+
+    @property
+    def label(self) -> str:
+        return self.entity or "all tables" + (f" except {', '.join(self.except_)}" if self.except_ else "")
+
+
+class Cleaner(BaseTask):
+    kind: Literal["cleaner"]
+    entities: tuple[CleanerRow, ...] = Field(min_length=1)
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(row.target for row in self.entities))
+
+    @property
+    def summary(self) -> str:
+        what = (
+            ", ".join(row.label for row in self.entities)
+            if len(self.entities) < 4
+            else f"{len(self.entities)} entities"
+        )
+        return f"Empties {what} in {', '.join(self.targets)}"

@@ -1,0 +1,119 @@
+"""The definition of a process, and the edits that can be made to one."""
+
+from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
+from typing import Annotated, Any, Self, TypeAlias
+
+from pydantic import Field, model_validator
+
+from .base import Definition, Name, require_unique, validate
+from .cleaner import Cleaner
+from .names import find, suggestion
+
+Task: TypeAlias = Annotated[Cleaner, Field(discriminator="kind")]
+
+
+class Step(Definition):
+    name: Name
+    tasks: tuple[Task, ...] = ()
+
+
+class Process(Definition):
+    name: Name
+    description: str = ""
+    steps: tuple[Step, ...] = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require_unique("step", (step.name for step in self.steps))
+        require_unique("task", (task.name for step in self.steps for task in step.tasks))
+        tasks = self.tasks
+        for task in tasks.values():
+            for name in task.after:
+                if name not in tasks:
+                    raise ValueError(
+                        f"'{task.name}' runs after '{name}', which is no task here.{suggestion(name, tasks)}"
+                    )
+        try:
+            TopologicalSorter(self.predecessors()).prepare()
+        except CycleError as error:
+            raise ValueError(f"these tasks wait for each other: {' → '.join(error.args[1])}") from None
+        return self
+
+    @property
+    def tasks(self) -> dict[str, Task]:
+        return {task.name: task for step in self.steps for task in step.tasks}
+
+    def task(self, name: str) -> Task:
+        return self.tasks[find(name, self.tasks, "task", f"process '{self.name}'")]
+
+    def step_of(self, task: str) -> str:
+        return next(step.name for step in self.steps if any(each.name == task for each in step.tasks))
+
+    def predecessors(self) -> dict[str, list[str]]:
+        """For each task, those that directly come before it: the previous step's, and its `after`."""
+        found: dict[str, list[str]] = {}
+        previous: list[str] = []
+        for step in self.steps:
+            found |= {task.name: [*previous, *task.after] for task in step.tasks}
+            previous = [task.name for task in step.tasks] or previous
+        return found
+
+    def with_step(self, name: str, like: "Process | None" = None) -> Self:
+        """With that step. A new one goes last, or where it stands in `like`."""
+        mine = [step.name for step in self.steps]
+        if name in mine:
+            return self
+        theirs = [step.name for step in like.steps] if like else [name]
+        place = min(
+            (mine.index(later) for later in theirs[theirs.index(name) + 1 :] if later in mine), default=len(mine)
+        )
+        return self.but(steps=(*self.steps[:place], validate(Step, {"name": name}), *self.steps[place:]))
+
+    def with_target_renamed(self, old: str, new: str) -> Self:
+        def renamed(value: Any, key: str = "") -> Any:
+            if isinstance(value, dict):
+                return {inner: renamed(item, inner) for inner, item in value.items()}
+            if isinstance(value, list):
+                return [renamed(item, key) for item in value]
+            return new if value == old and key in ("target", "replicas") else value
+
+        return validate(type(self), renamed(self.plain()))
+
+    def with_task(self, task: Task, step: str, replacing: str | None = None) -> Self:
+        """`task` in `step`, which is added if need be. It keeps the place of the one it replaces in the same step."""
+        steps = list(self.with_step(step).steps)
+        for index, each in enumerate(steps):
+            names = [old.name for old in each.tasks]
+            tasks = [_following(old, replacing, task.name) for old in each.tasks if old.name != replacing]
+            if each.name == step:
+                tasks.insert(names.index(replacing) if replacing in names else len(tasks), task)
+            steps[index] = each.but(tasks=tuple(tasks))
+        return self.but(steps=tuple(steps))
+
+    def without_tasks(self, names: Iterable[str]) -> Self:
+        gone = set(names)
+        kept = (step.but(tasks=tuple(task for task in step.tasks if task.name not in gone)) for step in self.steps)
+        return self.but(steps=tuple(kept))
+
+    def with_task_shifted(self, name: str, by: int) -> Self:
+        """One place up (-1) or down (1); from the edge of its step it moves into the next."""
+        lists = [list(step.tasks) for step in self.steps]
+        home = next(index for index, tasks in enumerate(lists) if self.tasks[name] in tasks)
+        place = lists[home].index(self.tasks[name])
+        if 0 <= place + by < len(lists[home]):
+            lists[home].insert(place + by, lists[home].pop(place))
+        elif 0 <= home + by < len(lists):
+            lists[home + by].insert(0 if by > 0 else len(lists[home + by]), lists[home].pop(place))
+        return self.but(steps=tuple(step.but(tasks=tuple(t)) for step, t in zip(self.steps, lists, strict=True)))
+
+    def with_step_shifted(self, name: str, by: int) -> Self:
+        steps = list(self.steps)
+        place = [step.name for step in steps].index(name)
+        steps.insert(max(0, place + by), steps.pop(place))
+        return self.but(steps=tuple(steps))
+
+
+def _following(task: Task, old: str | None, new: str) -> Task:
+    """A task that runs after a renamed one still does."""
+    return task.but(after=tuple(new if name == old else name for name in task.after))

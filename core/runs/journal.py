@@ -1,0 +1,51 @@
+"""Keeps the store up to date with a run that is under way."""
+
+import threading
+from collections.abc import Callable
+
+from pydantic_core import to_jsonable_python
+
+from ..model.errors import RunLost
+from ..model.run import Status, Tally
+from ..store.runs import Runs
+from ..store.store import Store
+from ..tasks.work import Log
+from .planner import findings
+
+
+class Journal:
+    def __init__(self, store: Store, run_id: int, log: Log, redact: Callable[[str], str]) -> None:
+        self.run_id = run_id
+        self.log = log
+        self._store = store
+        self._redact = redact
+        self._lock = threading.Lock()
+        self._saved: tuple[object, list[Tally]] = (None, [])
+        self._doubt: str | None = None
+
+    def checkpoint(self, doubt: str | None) -> None:
+        """Raises `RunLost` if the run has been taken from this worker."""
+        self._doubt = doubt
+        self._save(always=True)
+
+    def flush(self) -> None:
+        self._save(always=False)
+
+    def finish(self, status: Status) -> None:
+        self._save(always=True, ending=status)
+
+    def _save(self, always: bool, ending: Status | None = None) -> None:
+        with self._lock:
+            body = to_jsonable_python(findings(self.log, self._redact) | {"progress": self.log.progress})
+            tallies, (old_body, old_tallies) = list(self.log.tallies), self._saved
+            changed = {
+                n: tally for n, tally in enumerate(tallies) if n >= len(old_tallies) or tally is not old_tallies[n]
+            }
+            if not (always or changed or body != old_body):
+                return
+            with self._store.writing() as connection:
+                if not Runs(connection).save(self.run_id, body, changed, self._doubt):
+                    raise RunLost
+                if ending:
+                    Runs(connection).finish(self.run_id, Status.RUNNING, ending)
+            self._saved = body, tallies

@@ -1,0 +1,56 @@
+"""Workers on this machine, detached from the terminal that asked for them.
+
+A worker holds a lock on a file for as long as it lives. The kernel drops it at the worker's death, however that
+comes, so a dead worker is seen at once, and a reused process id cannot mislead.
+"""
+
+import fcntl
+import os
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from .folder import Folder
+
+HOST = socket.gethostname()
+
+
+@contextmanager
+def launching(folder: Folder, parent_task_id: str) -> Iterator[Callable[[], None]]:
+    """Holds the worker's lock from before its runs are queued until the worker has inherited it."""
+    path = folder.locks / parent_task_id
+    lock = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+
+    def launch() -> None:
+        command = [sys.executable, "-P", "-m", "besom.core.workspace.worker", str(folder.path), parent_task_id]
+        # Its output goes into the locked file, which both hands the lock on and keeps the last words of a crash.
+        worker = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=lock, stderr=lock, start_new_session=True)
+        threading.Thread(target=worker.wait, daemon=True).start()
+
+    try:
+        yield launch
+    except BaseException:
+        path.unlink()
+        raise
+    finally:
+        os.close(lock)
+
+
+def last_words(folder: Folder, parent_task_id: str) -> str | None:
+    """What a dead worker printed, or None while it lives."""
+    try:
+        with (folder.locks / parent_task_id).open(errors="replace") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            return file.read()[-8000:]
+    except BlockingIOError:
+        return None
+    except FileNotFoundError:
+        return ""
+
+
+def release(folder: Folder, parent_task_id: str) -> None:
+    (folder.locks / parent_task_id).unlink(missing_ok=True)

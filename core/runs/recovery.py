@@ -1,0 +1,44 @@
+"""Ending the runs of workers that have died, so that none says "running" for ever."""
+
+from datetime import timedelta
+from typing import Any
+
+from ..model.run import Status
+from ..model.units import now
+from ..store.runs import Runs
+from ..targets.connections import redactor
+from . import local
+from .folder import Folder
+
+SILENCE = timedelta(seconds=60)
+
+
+def recover(folder: Folder) -> None:
+    with folder.store.reading() as connection:
+        if not any(_death(folder, record) for record in Runs(connection).active_records()):
+            return
+    with folder.store.writing() as connection:
+        runs, redact = Runs(connection), redactor(folder.definitions(connection).targets())
+        dead = [(record, death) for record in runs.active_records() if (death := _death(folder, record))]
+        for record, (cause, output) in dead:
+            log = record.log | {"errors": [*record.log.get("errors", []), {"message": f"{cause} {_aftermath(record)}"}]}
+            runs.finish(record.id, record.status, Status.ERROR, log=log | {"stack_trace": redact(output) or None})
+    for record, _ in dead:
+        local.release(folder, record.parent_task_id)
+
+
+def _death(folder: Folder, record: Any) -> tuple[str, str] | None:
+    """What happened to the run's worker, and what it printed."""
+    if record.host == local.HOST and (output := local.last_words(folder, record.parent_task_id)) is not None:
+        return "The worker died.", output
+    if now() - record.heartbeat_at > SILENCE:
+        return f"The worker on {record.host} gave no sign of life for {SILENCE.seconds} seconds.", ""
+    return None
+
+
+def _aftermath(record: Any) -> str:
+    if record.status == Status.QUEUED:
+        return "This task had not started, so it changed nothing."
+    if record.doubt:
+        return f"The counts are what it had committed, except for {record.doubt}, which may or may not have happened."
+    return "The counts are what it had committed; the rest was rolled back."

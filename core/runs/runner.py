@@ -1,0 +1,147 @@
+"""The worker's job: the runs of one process execution, from check to log."""
+
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+from ..model.base import validate
+from ..model.cancellation import Cancellation
+from ..model.errors import BesomError, Refused, RunLost, Stopped
+from ..model.process import Task
+from ..model.run import Status
+from ..model.wording import listed
+from ..store.runs import Runs
+from ..store.store import StoreError
+from ..targets.connections import Connections, redactor
+from ..tasks.kinds import work_for
+from ..tasks.work import Context, Log
+from .folder import Folder
+from .journal import Journal
+from .planner import check_in_turn, fingerprint, logging_failures
+
+TICK = 0.2
+HEARTBEAT = 5.0
+_GOES_ON = (Status.SUCCESS, Status.SUSPENDED)
+
+
+class Runner:
+    def __init__(self, folder: Folder, parent_task_id: str) -> None:
+        self._folder = folder
+        self._parent = parent_task_id
+        with folder.store.reading() as connection:
+            definitions = folder.definitions(connection)
+            self._records = Runs(connection).records(parent_task_id)
+            self._tasks: list[Task] = [validate(Task, definitions.snapshot(run.snapshot_id)) for run in self._records]
+            self._targets = definitions.targets()
+        self._redact = redactor(self._targets)
+        self._journal: Journal | None = None
+        self._cancellation = Cancellation()
+        self._stopping = False
+        self._done = threading.Event()
+
+    def stop(self) -> None:
+        """End the current run cleanly, and start no other."""
+        self._stopping = True
+
+    def run(self) -> None:
+        threading.Thread(target=self._keep_watch, daemon=True).start()
+        try:
+            with suppress(RunLost):
+                if len(self._records) == 1 or self._check_whole():
+                    self._run_each()
+        finally:
+            self._done.set()
+
+    def _check_whole(self) -> bool:
+        """If any task fails its checks, none runs."""
+        try:
+            logs = check_in_turn(self._tasks, self._connections(), preview=False)
+        except Stopped:
+            for record in self._records:
+                self._end_unstarted(record.id, Status.STOPPED, "It was stopped before it started.")
+            return False
+        for record, task, log in zip(self._records, self._tasks, logs, strict=True):
+            self._check_approval(record.request, task, log)
+        failed = [task.name for task, log in zip(self._tasks, logs, strict=True) if log.errors]
+        for record, log in zip(self._records, logs, strict=True):
+            if log.errors and self._claim(record.id):
+                Journal(self._folder.store, record.id, log, self._redact).finish(Status.ERROR)
+            elif failed:
+                self._end_unstarted(record.id, Status.SKIPPED, f"Nothing ran: {listed(failed)} failed the checks.")
+        return not failed
+
+    def _run_each(self) -> None:
+        statuses: dict[str, Status] = {}
+        for record, task in zip(self._records, self._tasks, strict=True):
+            statuses[task.name] = Status.STOPPED
+            if self._stopping:
+                self._end_unstarted(record.id, Status.STOPPED, "It was stopped before it started.")
+            elif unmet := [name for name in record.request["after"] if statuses[name] not in _GOES_ON]:
+                self._end_unstarted(
+                    record.id, Status.SKIPPED, f"It comes after {listed(unmet)}, which did not succeed."
+                )
+            elif self._claim(record.id):
+                statuses[task.name] = self._run_one(record.id, record.request, task)
+
+    def _run_one(self, run_id: int, request: dict[str, Any], task: Task) -> Status:
+        log, status = Log(), Status.SUCCESS
+        connections = self._connections()
+        self._journal = journal = Journal(self._folder.store, run_id, log, self._redact)
+        work = work_for(task, Context(connections, log, checkpoint=journal.checkpoint))
+        try:
+            with connections, logging_failures(log):
+                work.plan()
+                self._check_approval(request, task, log)
+                if not log.errors:
+                    work.execute()
+        except Stopped:
+            status = Status.STOPPED
+        self._journal = None
+        status = Status.ERROR if log.errors else status
+        journal.finish(status)
+        return status
+
+    def _check_approval(self, request: dict[str, Any], task: Task, log: Log) -> None:
+        """Nothing goes that the plan which someone confirmed did not name."""
+        approved = request.get("approved")
+        if approved is None or log.errors:
+            return
+        named = {tuple(pair) for pair in approved["entities"]}
+        with logging_failures(log):
+            if approved["fingerprint"] != fingerprint(task, self._targets):
+                raise Refused("The task or one of its targets was changed after the preview. Preview it again.")
+            if new := [tally.entity for tally in log.tallies if (tally.target, tally.entity) not in named]:
+                raise Refused(f"It would now reach {listed(new)}, which the preview did not name. Preview it again.")
+
+    def _connections(self) -> Connections:
+        self._cancellation = Cancellation()
+        return Connections(self._targets, self._folder.owns, self._cancellation)
+
+    def _claim(self, run_id: int) -> bool:
+        with self._folder.store.writing() as connection:
+            return Runs(connection).claim(run_id)
+
+    def _end_unstarted(self, run_id: int, status: Status, why: str) -> None:
+        with self._folder.store.writing() as connection:
+            Runs(connection).finish(run_id, Status.QUEUED, status, log={"warnings": [why]})
+
+    def _keep_watch(self) -> None:
+        """Beside the work: store its progress, send heartbeats, and break it off when asked."""
+        beaten = time.monotonic()
+        while not self._done.wait(TICK):
+            journal, cancellation = self._journal, self._cancellation
+            try:
+                if time.monotonic() - beaten > HEARTBEAT:
+                    with self._folder.store.writing() as connection:
+                        Runs(connection).beat(self._parent)
+                    beaten = time.monotonic()
+                if journal:
+                    journal.flush()
+                with self._folder.store.reading() as connection:
+                    if self._stopping or (journal and Runs(connection).stop_requested(journal.run_id)):
+                        raise Stopped
+            except StoreError:
+                continue  # The work finds out at its next checkpoint, before it commits.
+            except BesomError:
+                cancellation.request()

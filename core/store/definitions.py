@@ -1,0 +1,143 @@
+"""Targets and processes in the store, with their drafts and snapshots."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import SecretStr
+
+from ..archive.key import Key
+from ..model.base import validate
+from ..model.process import Process
+from ..model.target import Target
+from ..model.units import now
+from .tables import processes, snapshots, targets, tasks
+
+_PASSWORD = b"password"
+
+
+@dataclass(frozen=True)
+class StoredProcess:
+    name: str
+    active: Process | None = None
+    draft: Process | None = None
+    renames: Mapping[str, str] = field(default_factory=dict)
+    """For each task that the draft renames, its active name."""
+
+    @property
+    def current(self) -> Process:
+        return self.draft or self.active or Process(name=self.name)
+
+    def active_name(self, task: str) -> str | None:
+        """What a task of the draft is called in the snapshot, if it is there."""
+        if task not in self.renames and task in self.renames.values():
+            return None
+        name = self.renames.get(task, task)
+        return name if self.active and name in self.active.tasks else None
+
+
+@dataclass(frozen=True)
+class Definitions:
+    connection: sa.Connection
+    key: Key
+    person: str
+
+    def snapshot(self, snapshot_id: int) -> Any:
+        return self.connection.scalar(sa.select(snapshots.c.body).where(snapshots.c.id == snapshot_id))
+
+    def _add_snapshot(self, kind: str, subject: str, body: dict[str, Any]) -> int:
+        values = {"kind": kind, "subject": subject, "body": body, "activated_by": self.person, "activated_at": now()}
+        return self.connection.execute(snapshots.insert().returning(snapshots.c.id), values).scalar_one()
+
+    # Targets
+
+    def targets(self) -> dict[str, Target]:
+        """With their passwords."""
+        found: dict[str, Target] = {}
+        for sealed, body in self.connection.execute(sa.select(targets.c.password, snapshots.c.body).join(snapshots)):
+            password = SecretStr(self.key.unseal(sealed, _PASSWORD).decode()) if sealed else None
+            found[body["name"]] = validate(Target, body).but(password=password)
+        return dict(sorted(found.items()))
+
+    def put_target(self, target: Target) -> None:
+        sealed = self.key.seal(target.password.get_secret_value().encode(), _PASSWORD) if target.password else None
+        self.remove_target(target.name)
+        snapshot_id = self._add_snapshot("target", target.name, target.plain())
+        self.connection.execute(targets.insert().values(name=target.name, snapshot_id=snapshot_id, password=sealed))
+
+    def remove_target(self, name: str) -> None:
+        self.connection.execute(targets.delete().where(targets.c.name == name))
+
+    # Processes
+
+    def process_names(self) -> list[str]:
+        return sorted(self.connection.scalars(sa.select(processes.c.name)))
+
+    def processes(self, only: str | None = None) -> dict[str, StoredProcess]:
+        query = sa.select(processes.c.name, snapshots.c.body, processes.c.draft, processes.c.renames).outerjoin(
+            snapshots
+        )
+        rows = self.connection.execute(query if only is None else query.where(processes.c.name == only))
+        return {
+            name: StoredProcess(name, active and validate(Process, active), draft and validate(Process, draft), renames)
+            for name, active, draft, renames in sorted(rows, key=lambda row: row.name)
+        }
+
+    def put_draft(self, name: str, draft: Process | None, renames: Mapping[str, str]) -> None:
+        values = {"draft": draft and draft.plain(), "renames": dict(renames)}
+        if not self.connection.execute(processes.update().where(processes.c.name == name).values(values)).rowcount:
+            self.connection.execute(processes.insert().values(name=name, **values))
+
+    def activate(self, name: str, process: Process, renames: Mapping[str, str]) -> None:
+        """Make `process` the snapshot of the one now called `name`. Only a task that differs gets a new snapshot."""
+        moving = {new: self.task_identity(name, old) for new, old in renames.items()}
+        if process.name != name:
+            stay = self.connection.execute(sa.select(tasks.c.name, tasks.c.id).where(tasks.c.process == name))
+            moving = {task: identity for task, identity in stay if identity not in moving.values()} | moving
+        self.move_identities(process.name, moving)
+        active = dict(
+            self.connection.execute(
+                sa.select(tasks.c.name, snapshots.c.body).join(snapshots).where(tasks.c.process == process.name)
+            ).all()  # pyright: ignore[reportArgumentType]
+        )
+        for task in process.tasks.values():
+            if active.pop(task.name, None) != task.plain():
+                self.activate_task(process.name, task.name, task.plain())
+        self._retire(process.name, tasks.c.name.in_(active))
+        snapshot_id = self._add_snapshot("process", process.name, process.plain())
+        update = processes.update().where(processes.c.name == name)
+        self.connection.execute(update.values(name=process.name, snapshot_id=snapshot_id))
+
+    def activate_task(self, process: str, name: str, body: dict[str, Any]) -> None:
+        identity = self.task_identity(process, name)
+        snapshot_id = self._add_snapshot("task", str(identity), body)
+        self.connection.execute(tasks.update().where(tasks.c.id == identity).values(snapshot_id=snapshot_id))
+
+    def remove_process(self, name: str) -> None:
+        self.connection.execute(processes.delete().where(processes.c.name == name))
+        self._retire(name, sa.true())
+
+    def _retire(self, process: str, which: sa.ColumnElement[bool]) -> None:
+        self.connection.execute(tasks.update().where(tasks.c.process == process, which).values(snapshot_id=None))
+
+    # Identities
+
+    def task_identity(self, process: str, name: str) -> int:
+        known = self.connection.scalar(sa.select(tasks.c.id).where(tasks.c.process == process, tasks.c.name == name))
+        insert = tasks.insert().values(process=process, name=name, recent=[]).returning(tasks.c.id)
+        return known or self.connection.execute(insert).scalar_one()
+
+    def identities(self, process: str | None = None) -> list[sa.Row[Any]]:
+        query = sa.select(tasks)
+        return list(self.connection.execute(query if process is None else query.where(tasks.c.process == process)))
+
+    def move_identities(self, process: str, names: Mapping[str, int]) -> None:
+        """Give tasks new names. A removed task that had one of them keeps its history under a numbered name."""
+        in_the_way = sa.or_(
+            tasks.c.id.in_(names.values()), sa.and_(tasks.c.process == process, tasks.c.name.in_(names))
+        )
+        numbered = tasks.c.name + " #" + sa.cast(tasks.c.id, sa.Text)
+        self.connection.execute(tasks.update().where(in_the_way).values(name=numbered))
+        for name, identity in names.items():
+            self.connection.execute(tasks.update().where(tasks.c.id == identity).values(process=process, name=name))

@@ -1,0 +1,1 @@
+"""The drivers. All that differs between databases is here."""

@@ -1,0 +1,190 @@
+"""Filters and links as SQL conditions: checked against the columns' types, with every value bound."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal, InvalidOperation
+from typing import NoReturn
+from zoneinfo import ZoneInfo
+
+from ..model.errors import Refused
+from ..model.filter import Filter
+from ..model.filter_tree import ColumnName, Condition, Node, Now, Value, value_text
+from ..model.schema import NUMBERS, TIMES, Column, Entity, Link, Table
+from ..model.units import now
+from .database import Database
+from .sql import TRUE, all_of, any_of, bound
+
+_UTC = ZoneInfo("UTC")
+
+
+def matching(
+    database: Database,
+    entity: Entity,
+    filter_: Filter | None,
+    qualifier: str | None = None,
+    instant: datetime | None = None,
+    zone: ZoneInfo = _UTC,
+) -> str:
+    """Where a collation and the exact text disagree about a row, as with 'done' and 'DONE', the row does not match."""
+    if filter_ is None:
+        return TRUE
+    table, qualifier, instant = database.catalog.table(entity), qualifier or database.name(entity), instant or now()
+    readings = (
+        _Compiler(database, table, qualifier, instant, zone, exact).node(filter_.tree) for exact in (False, True)
+    )
+    return all_of(dict.fromkeys(readings))
+
+
+def link_applies(database: Database, link: Link, child: str) -> str:
+    """Whether the link holds for a row of its child at all."""
+    return all_of(
+        [matching(database, link.child, link.where, child), database.in_partitions(child, link.child_partitions)]
+    )
+
+
+def joined(database: Database, link: Link, child: str, parent: str) -> str:
+    pairs = zip(database.columns(parent, link.references), database.referring(link, child), strict=True)
+    equal = [f"{reference} = {column}" for reference, column in pairs]
+    return all_of([*equal, link_applies(database, link, child), database.in_partitions(parent, link.parent_partitions)])
+
+
+def has_parent(database: Database, link: Link, child: str | None = None) -> str:
+    join = joined(database, link, child or database.name(link.child), "besom_parent")
+    return f"EXISTS (SELECT 1 FROM {database.source(link.parent)} AS besom_parent WHERE {join})"
+
+
+@dataclass(frozen=True)
+class _Compiler:
+    database: Database
+    table: Table
+    qualifier: str
+    instant: datetime
+    zone: ZoneInfo
+    exact: bool
+
+    def node(self, node: Node) -> str:
+        if isinstance(node, Condition):
+            return self._condition(node)
+        items = [self.node(item) for item in node.items]
+        if not items:
+            raise Refused("A group in the filter is empty.")
+        return f"NOT ({items[0]})" if node.operator == "not" else (all_of if node.operator == "and" else any_of)(items)
+
+    def _condition(self, condition: Condition) -> str:
+        column, values = self.table.column(condition.column), condition.values
+        match condition.operator.removeprefix("not "):
+            case "is null" | "is not null":
+                return f"{self._name(column)} {condition.operator.upper()}"
+            case "like":
+                if column.kind not in ("text", "enum", "any"):
+                    self._mismatch(column, values[0], "'like' is for text")
+                sql = self.database.like(self.database.as_text(self._name(column), column), str(values[0]), self.exact)
+            case "between":
+                sql = all_of([self._compare(column, ">=", values[0]), self._compare(column, "<=", values[1])])
+            case "in":
+                sql = self._in(column, values)
+            case operator:
+                sql = self._compare(column, operator, values[0])
+        return f"NOT ({sql})" if condition.operator.startswith("not ") else sql
+
+    def _in(self, column: Column, values: tuple[Value, ...]) -> str:
+        if any(self._is_time(column, value) or isinstance(value, ColumnName) for value in values):
+            return any_of(self._compare(column, "=", value) for value in values)
+        lists: dict[str, list[str]] = {}
+        for left, right in (self._sides(column, "=", value) for value in values):
+            lists.setdefault(left, []).append(right)
+        return any_of(f"{left} IN ({', '.join(rights)})" for left, rights in lists.items())
+
+    def _compare(self, column: Column, operator: str, value: Value) -> str:
+        if self._is_time(column, value):
+            return self.database.compare_time(
+                self._name(column), column, operator, self._time(column, value), self.zone
+            )
+        left, right = self._sides(column, operator, value)
+        return f"{left} {operator} {right}"
+
+    def _is_time(self, column: Column, value: Value) -> bool:
+        return isinstance(value, Now) or (column.kind in TIMES and not isinstance(value, ColumnName))
+
+    def _time(self, column: Column, value: Value) -> datetime:
+        if isinstance(value, Now):
+            if not self.database.holds_times(column):
+                self._mismatch(column, value, "It holds no times")
+            if value.offset is None:
+                return self.instant
+            return value.offset.before(self.instant) if value.sign == "-" else value.offset.after(self.instant)
+        try:
+            written = datetime.fromisoformat(value) if isinstance(value, str) else None
+            if written is not None:
+                return (written if written.tzinfo else written.replace(tzinfo=self.zone)).astimezone(UTC)
+        except (ValueError, OverflowError):
+            pass
+        self._mismatch(column, value, "Write a time as '2026-01-31' or '2026-01-31 12:00:00'")
+
+    def _sides(self, column: Column, operator: str, value: Value) -> tuple[str, str]:
+        if isinstance(value, ColumnName):
+            other = self._other_column(column, value)
+            return self._comparable(column, operator), self._comparable(other, operator)
+        if column.kind in NUMBERS or (column.kind == "any" and not isinstance(value, str)):
+            return self.database.as_number(self._name(column)), bound(self._number(column, value))
+        if column.kind == "boolean":
+            truth = {"true": True, "1": True, "false": False, "0": False}.get(str(value).lower())
+            if truth is None:
+                self._mismatch(column, value, "Write true or false")
+            return self._comparable(column, operator), bound(truth)
+        return self._comparable(column, operator), bound(self._text(column, operator, value))
+
+    def _other_column(self, column: Column, name: ColumnName) -> Column:
+        try:
+            other = self.table.column(name.name)
+        except Refused as error:
+            raise Refused(f"{error} Text goes in single quotes: {value_text(name.name)}.") from None
+        kinds = {column.kind, other.kind} - {"any"}
+        if len(kinds) > 1 and not any(kinds <= set(family) for family in (NUMBERS, TIMES, ("text", "enum"))):
+            self._mismatch(column, name, f"That column is {other.type}")
+        return other
+
+    def _comparable(self, column: Column, operator: str) -> str:
+        name = self._name(column)
+        if column.kind in (*NUMBERS, "boolean"):
+            return self.database.as_number(name)
+        if column.kind in TIMES:
+            return self.database.as_time(name, column)
+        if column.kind in ("text", "enum", "any") and self.exact and operator in ("=", "<>"):
+            return self.database.exactly(name)
+        return name
+
+    def _number(self, column: Column, value: Value) -> int | Decimal:
+        try:
+            number = Decimal(value) if isinstance(value, str | Decimal | bool) else Decimal("NaN")
+        except InvalidOperation:
+            number = Decimal("NaN")
+        if not number.is_finite() or abs(number.adjusted()) > 400:
+            self._mismatch(column, value, "Write a number")
+        return int(number) if number == number.to_integral_value() and abs(number) < 2**63 else number
+
+    def _text(self, column: Column, operator: str, value: Value) -> str:
+        if column.kind == "binary":
+            self._mismatch(column, value, "Only 'is null' and 'is not null' apply to it")
+        if not isinstance(value, str):
+            self._mismatch(column, value, f"Put it in quotes: '{value_text(value)}'")
+        if column.kind == "enum":
+            if operator not in ("=", "<>"):
+                self._mismatch(column, value, "Use = or 'in': engines order such values differently")
+            if value not in column.choices:
+                choices = ", ".join(map(value_text, column.choices))
+                self._mismatch(column, value, f"Its values are {choices}")
+        if column.kind == "uuid":
+            try:
+                return str(uuid.UUID(value))
+            except ValueError:
+                self._mismatch(column, value, "That is not a UUID")
+        return value
+
+    def _name(self, column: Column) -> str:
+        return f"{self.qualifier}.{self.database.quote(column.name)}"
+
+    def _mismatch(self, column: Column, value: Value, fix: str) -> NoReturn:
+        kind = f" ({column.type})" if column.type else ""
+        raise Refused(f"The column '{column.name}'{kind} cannot be compared with {value_text(value)[:60]}. {fix}.")

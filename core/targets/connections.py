@@ -1,0 +1,106 @@
+"""Opening targets by name, with their passwords and with the rules of their twins."""
+
+import importlib
+import os
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from ..model.address import Address
+from ..model.cancellation import Cancellation
+from ..model.errors import BesomError, Refused
+from ..model.names import find
+from ..model.target import Target
+from .database import Database
+
+
+class Connections:
+    """One connection for each target, opened at first use."""
+
+    def __init__(
+        self,
+        targets: Mapping[str, Target],
+        off_limits: Callable[[Path], bool],
+        cancellation: Cancellation | None = None,
+    ) -> None:
+        self.targets = targets
+        self.cancellation = cancellation or Cancellation()
+        self.cancellation.on_request(self._interrupt)
+        self._off_limits = off_limits
+        self._named: dict[str, Database] = {}
+        self._all: list[Database] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._named.clear()
+        while self._all:
+            self._all.pop().close()
+
+    def open(self, name: str) -> Database:
+        name = find(name, self.targets, "target")
+        if name not in self._named:
+            self.cancellation.check()
+            database = self._connect(self.targets[name])
+            self._all.append(database)
+            database.catalog.twins = self._twins(database)
+            self._named[name] = database
+        return self._named[name]
+
+    def _connect(self, target: Target) -> Database:
+        address = target.address
+        if address.driver.port is None and self._off_limits(Path(address.database)):
+            raise Refused("The workspace's own files cannot be a target.")
+        if target.password_env:
+            if target.password_env not in os.environ:
+                raise Refused(f"The environment variable {target.password_env}, for its password, is not set.")
+            address = replace(address, password=os.environ[target.password_env])
+        driver = importlib.import_module(f".{address.driver.name}.database", __package__)
+        return driver.DATABASE(target, address)
+
+    def _twins(self, database: Database) -> list[tuple[Target, str]]:
+        """Other targets with protections or links that reach the same database."""
+        mine, twins = database.target.address, []
+        for other in self.targets.values():
+            theirs = other.address
+            if other is database.target or not (other.protected or other.links) or not database.may_be_at(theirs):
+                continue
+            try:
+                with closing(self._connect(other)) as candidate:
+                    if candidate.instance == database.instance:
+                        twins.append((other, candidate.catalog.default_schema))
+            except BesomError:
+                # A wrong password over there must not lift a protection here.
+                if _place(theirs) == _place(mine):
+                    twins.append((other, database.default_schema_at(theirs)))
+        return twins
+
+    def _interrupt(self) -> None:
+        for database in list(self._all):
+            with suppress(BesomError):  # The next check of the cancellation ends the work all the same.
+                database.cancel()
+
+
+def _place(address: Address) -> tuple[object, ...]:
+    if address.driver.port is None:
+        return (os.path.realpath(address.database),)
+    host = "localhost" if address.host in ("", "127.0.0.1", "::1") else address.host
+    return host, address.port or address.driver.port
+
+
+def redactor(targets: Mapping[str, Target]) -> Callable[[str], str]:
+    """A function that blanks the targets' passwords out of any text."""
+    stored = {target.password.get_secret_value() for target in targets.values() if target.password}
+    from_environment = {os.environ.get(target.password_env or "", "") for target in targets.values()}
+    # Blanking every 'a' in a message would hide the message and give the password away.
+    secrets = sorted((secret for secret in stored | from_environment if len(secret) > 3), key=len, reverse=True)
+
+    def redact(text: str) -> str:
+        for secret in secrets:
+            text = text.replace(secret, "***")
+        return text
+
+    return redact

@@ -1,0 +1,151 @@
+"""A connection to PostgreSQL."""
+
+import math
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import psycopg
+from psycopg.conninfo import make_conninfo
+
+from ...model.address import Address
+from ...model.errors import Contention, Rejected, TargetError
+from ...model.graph import reachable
+from ...model.schema import Column, Entity, Link
+from ..database import Database
+from ..sql import TRUE, bound, percent_style
+from .catalog import PostgreSQLCatalog
+
+# The text of a value must not depend on the server's settings, and a row that a policy hides must be an error.
+_SETTINGS = {
+    "DateStyle": "ISO, YMD",
+    "IntervalStyle": "postgres",
+    "TimeZone": "UTC",
+    "extra_float_digits": "3",
+    "bytea_output": "hex",
+    "lc_monetary": "C",
+    "xmloption": "content",
+    "array_nulls": "on",
+    "standard_conforming_strings": "on",
+    "row_security": "off",
+    "default_transaction_isolation": "read committed",
+    "jit": "off",
+}
+_KEEPALIVE = {"keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
+_CONTENTION = ("40001", "40P01", "55P03")
+
+
+class PostgreSQL(Database):
+    catalog: PostgreSQLCatalog
+    driver_error = psycopg.Error
+    truncates_referrers = True
+
+    def _connect(self, address: Address) -> psycopg.Connection[Any]:
+        given = {"host": address.host, "port": address.port, "user": address.user, "password": address.password}
+        options: dict[str, Any] = {
+            "application_name": "besom",
+            "connect_timeout": math.ceil(self.target.connect_timeout.seconds),
+            **_KEEPALIVE,
+            **{key: value for key, value in given.items() if value},
+            **dict(address.options),
+            "dbname": address.database,
+            "client_encoding": "UTF8",
+        }
+        # Through a conninfo string, so that an option in a URL can only ever be one of libpq's.
+        return psycopg.connect(make_conninfo(**options), autocommit=True, prepare_threshold=None)
+
+    def _start(self) -> None:
+        settings = _SETTINGS | {"lock_timeout": f"{math.ceil(self.target.lock_timeout.seconds * 1000)}ms"}
+        self.rows("SELECT " + ", ".join(f"set_config('{key}', '{value}', false)" for key, value in settings.items()))
+        # Clones share a system identifier, but never a start time.
+        ((schema, self.instance, version),) = self.rows(
+            "SELECT current_schema(), concat(pg_postmaster_start_time(), current_database()),"
+            " current_setting('server_version')"
+        )
+        self.version = f"PostgreSQL {version.split()[0]}"
+        self.catalog = PostgreSQLCatalog(self.rows, self.target, schema or "public")
+
+    def _parameters(self, statement: str) -> tuple[str, list[Any]]:
+        return percent_style(statement)
+
+    def _error(self, error: psycopg.Error) -> TargetError:
+        parts = (error.diag.message_primary, error.diag.message_detail)
+        message = ". ".join(part for part in parts if part) or " ".join(str(error).split())
+        if isinstance(error, psycopg.errors.ConnectionTimeout):
+            message = f"The server did not answer within {self.target.connect_timeout}."
+        if error.sqlstate in _CONTENTION:
+            return Contention(message)
+        return (Rejected if isinstance(error, psycopg.IntegrityError | psycopg.DataError) else TargetError)(message)
+
+    def _beginning(self, exclusive: Sequence[Entity]) -> list[str]:
+        return ["BEGIN", *(f"LOCK TABLE {self.source(entity)} IN EXCLUSIVE MODE" for entity in exclusive)]
+
+    def cancel(self) -> None:
+        with self._translated():
+            self._connection.cancel_safe(timeout=self.target.connect_timeout.seconds)
+
+    def may_be_at(self, address: Address) -> bool:
+        return super().may_be_at(address) and address.database == self.target.address.database
+
+    def source(self, entity: Entity) -> str:
+        """Without ONLY, tables that inherit would be reached too. With it, a partitioned table would have no rows."""
+        return self.name(entity) if self.catalog.partitioned(entity) else f"ONLY {self.name(entity)}"
+
+    def check_writable(self) -> None:
+        if self.value("SELECT current_setting('transaction_read_only')") == "on":
+            raise TargetError("The server accepts no writes on this connection. Is it a standby?")
+
+    def check_truncatable(self, entities: Sequence[Entity]) -> None:
+        for entity in entities:
+            if not self.value(f"SELECT has_table_privilege({self.catalog.oid(entity)}, 'TRUNCATE')"):
+                raise TargetError(
+                    f"The account lacks the TRUNCATE right on {entity.name}. Grant it, or use mode delete."
+                )
+
+    def truncation_obstacles(self, entities: Sequence[Entity]) -> list[Entity]:
+        found = reachable(entities, lambda e: (link.child for link in self.catalog.links_into(e) if link.enforced))
+        return found[len(entities) :]
+
+    def deleting(self, conditions: Mapping[Entity, str], cycle: Sequence[Link] = ()) -> list[str]:
+        """Links are checked when a statement ends, so a cycle goes in one."""
+        *others, last = statements = super().deleting(conditions)
+        if not cycle or not others:
+            return statements
+        return ["WITH " + ", ".join(f"besom_{n} AS ({sql})" for n, sql in enumerate(others)) + f" {last}"]
+
+    def truncating(self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]) -> list[str]:
+        return ["TRUNCATE " + ", ".join(map(self.source, [*entities, *empty_referrers]))]
+
+    def restarting_identity(self, entity: Entity) -> list[str]:
+        oid = self.catalog.oid(entity)
+        # Its own sequences, unless another table draws from them too.
+        sequences = self.rows(
+            f"""SELECT s.oid::regclass::text, pg_has_role(s.relowner, 'USAGE') FROM pg_class s
+            WHERE s.relkind = 'S' AND s.oid IN (
+                SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND refobjid = {oid}
+                UNION SELECT d.refobjid FROM pg_depend d JOIN pg_attrdef a ON a.oid = d.objid
+                WHERE d.classid = 'pg_attrdef'::regclass AND a.adrelid = {oid}
+            ) AND NOT EXISTS (
+                SELECT 1 FROM pg_depend d JOIN pg_attrdef a ON a.oid = d.objid
+                WHERE d.classid = 'pg_attrdef'::regclass AND d.refobjid = s.oid
+                    AND coalesce(pg_partition_root(a.adrelid)::oid, a.adrelid) <> {oid})"""
+        )
+        for sequence, owned in sequences:
+            if not owned:
+                raise TargetError(f"Only its owner can restart the sequence {sequence}. Leave out restart_identity.")
+        return [f"ALTER SEQUENCE {sequence} RESTART" for sequence, _ in sequences]
+
+    def in_partitions(self, qualifier: str, partitions: Sequence[int]) -> str:
+        return f"{qualifier}.tableoid IN ({', '.join(map(str, partitions))})" if partitions else TRUE
+
+    def as_text(self, expression: str, column: Column) -> str:
+        return f"{expression}::text" if column.kind == "enum" else expression
+
+    def compare_time(self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo) -> str:
+        if column.kind == "instant":
+            return f"{expression} {operator} {bound(instant.isoformat())}::timestamptz"
+        return f"{expression} {operator} {bound(instant.astimezone(zone).replace(tzinfo=None).isoformat())}::timestamp"
+
+
+DATABASE = PostgreSQL

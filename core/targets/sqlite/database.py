@@ -1,0 +1,144 @@
+"""A connection to a SQLite file."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from ...model.address import Address
+from ...model.errors import Contention, Rejected, TargetError
+from ...model.schema import TIMES, Column, Entity, Link
+from ..database import Database
+from ..sql import TRUE, bound, split
+from .catalog import SQLiteCatalog
+
+
+class SQLite(Database):
+    driver_error = sqlite3.Error
+
+    def _connect(self, address: Address) -> sqlite3.Connection:
+        self._path = Path(address.database)
+        if sqlite3.sqlite_version_info < (3, 37):
+            raise TargetError(f"Besom needs SQLite 3.37 or newer; this Python has {sqlite3.sqlite_version}.")
+        if not self._path.is_file():
+            raise TargetError(f"There is no file {self._path}.")
+        # Never the default mode, which would create an empty database; and never the driver's own transactions.
+        connection = sqlite3.connect(
+            f"{self._path.as_uri()}?mode={'ro' if self.target.read_only else 'rw'}",
+            uri=True,
+            timeout=self.target.lock_timeout.seconds,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        connection.text_factory = lambda raw: raw.decode(errors="surrogateescape")
+        return connection
+
+    def _start(self) -> None:
+        self.execute("PRAGMA foreign_keys = ON")
+        if not self.value("PRAGMA foreign_keys"):
+            raise TargetError("This SQLite cannot enforce foreign keys.")
+        self.value("SELECT count(*) FROM sqlite_schema")  # Fails here if the file is not a database.
+        status = self._path.stat()
+        self.instance = f"sqlite:{status.st_dev}:{status.st_ino}"
+        self.version = f"SQLite {sqlite3.sqlite_version}"
+        self.catalog = SQLiteCatalog(self.rows, self.target, "main")
+
+    def _parameters(self, statement: str) -> tuple[str, list[Any]]:
+        texts, values = split(statement)
+        return "?".join(texts), [float(value) if isinstance(value, Decimal) else value for value in values]
+
+    def _error(self, error: sqlite3.Error) -> TargetError:
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+            return Contention(f"{error}: another program held it for more than {self.target.lock_timeout}")
+        return (Rejected if isinstance(error, sqlite3.IntegrityError) else TargetError)(str(error))
+
+    def _beginning(self, exclusive: Sequence[Entity]) -> list[str]:
+        return ["BEGIN IMMEDIATE"]
+
+    def cancel(self) -> None:
+        with self._translated():
+            self._connection.interrupt()
+
+    def name(self, entity: Entity) -> str:
+        return self.quote(entity.table)
+
+    def check_writable(self) -> None:
+        for path in (self._path, self._path.resolve().parent):  # The journal goes beside the file.
+            if not os.access(path, os.W_OK):
+                raise TargetError(f"There is no permission to write {path}.")
+
+    def deleting(self, conditions: Mapping[Entity, str], cycle: Sequence[Link] = ()) -> list[str]:
+        if not cycle:
+            return super().deleting(conditions)
+        # A cascade recurses, and fails on a chain of a thousand rows.
+        cascades = [link for link in cycle if link.on_delete == "cascade" and self.nullable(link)]
+        return ["PRAGMA defer_foreign_keys = ON", *self._cutting(cascades, conditions), *super().deleting(conditions)]
+
+    def truncating(self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]) -> list[str]:
+        """SQLite has no TRUNCATE; it speeds up a DELETE without a condition by itself."""
+        cycle = [link for entity in entities for link in self.catalog.links_from(entity) if link.parent in entities]
+        return self.deleting(dict.fromkeys(entities, TRUE), cycle)
+
+    def restarting_identity(self, entity: Entity) -> list[str]:
+        if not self.rows("SELECT 1 FROM sqlite_schema WHERE name = 'sqlite_sequence'"):
+            return []
+        return [f"DELETE FROM sqlite_sequence WHERE name = {bound(entity.table)}"]
+
+    def referring(self, link: Link, qualifier: str) -> list[str]:
+        """A foreign key compares by its parent's collation."""
+        parent = self.catalog.table(link.parent)
+        return [
+            f"{column} COLLATE {self.quote(collation)}" if (collation := parent.column(name).collation) else column
+            for column, name in zip(self.columns(qualifier, link.columns), link.references, strict=True)
+        ]
+
+    # Any column can hold any type, and every number sorts below every text. So values of another type become NULL.
+
+    def as_number(self, expression: str) -> str:
+        return f"CASE WHEN typeof({expression}) IN ('integer', 'real') THEN {expression} END"
+
+    def exactly(self, text: str) -> str:
+        return f"{text} COLLATE BINARY"
+
+    def like(self, text: str, pattern: str, exact: bool) -> str:
+        if not exact:
+            return f"{text} LIKE {bound(pattern)} ESCAPE '\\'"
+
+        def glob(match: re.Match[str]) -> str:
+            character = match[0][-1]
+            return {"%": "*", "_": "?"}.get(match[0]) or (f"[{character}]" if character in "*?[" else character)
+
+        return f"{text} GLOB " + bound(re.sub(r"(?s)\\?.", glob, pattern))
+
+    def holds_times(self, column: Column) -> bool:
+        return column.kind in (*TIMES, "text", "any")
+
+    def as_time(self, expression: str, column: Column) -> str:
+        """julianday alone would take '10:00', 0 and 30 February for dates."""
+        day = f"substr({expression}, 1, 10)"
+        return f"CASE WHEN date({day}, '+0 days') = {day} AND {day} > '0001' THEN julianday({expression}) END"
+
+    def compare_time(self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo) -> str:
+        in_utc, local = (
+            f"julianday({bound(instant.astimezone(z).replace(tzinfo=None).isoformat())})" for z in (UTC, zone)
+        )
+        if local != in_utc:
+            has_zone = f"substr({expression}, 11) GLOB '*[-+Zz]*'"
+            in_utc = f"CASE WHEN {has_zone} THEN {in_utc} ELSE {local} END"
+        return f"{self.as_time(expression, column)} {operator} {in_utc}"
+
+
+def create_file(path: Path, script: str) -> None:
+    """A new database, for the demo. Nothing else ever creates one."""
+    path.touch(mode=0o600, exist_ok=False)
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(f"BEGIN; {script} COMMIT;")
+
+
+DATABASE = SQLite

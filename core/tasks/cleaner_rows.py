@@ -1,0 +1,55 @@
+"""From a cleaner's rows to the entities that they mean."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..model.cleaner import CleanerRow, Mode
+from ..model.graph import components
+from ..model.schema import Entity
+from ..selection.emptying import children_first
+from ..targets.connections import Connections
+from ..targets.database import Database
+from .work import Place, place
+
+
+@dataclass(eq=False)
+class Listed:
+    """One entity that a cleaner lists."""
+
+    database: Database
+    entity: Entity
+    row: int
+    definition: CleanerRow
+    mode: Mode
+    tally: int = 0
+
+    @property
+    def place(self) -> Place:
+        return place(self.database, self.entity)
+
+    @property
+    def where(self) -> tuple[str, str, int]:
+        return self.database.target.name, self.entity.name, self.row
+
+
+def entities_of(database: Database, row: CleanerRow) -> list[Entity]:
+    """`all` leaves out what is protected, and comes in an order in which it can be emptied."""
+    catalog = database.catalog
+    if row.entity is not None:
+        return [catalog.entity(row.entity)]
+    spared = {*map(catalog.entity, row.except_), *catalog.protected}
+    wanted = [entity for entity in catalog.entities.values() if entity.in_all and entity not in spared]
+    return [entity for group in children_first(database, wanted) for entity in group]
+
+
+def sort_by_dependencies(connections: Connections, rows: Sequence[CleanerRow]) -> list[int]:
+    """The rows' indexes, with each row after those that point to it, and otherwise as they were."""
+    meant = [(database := connections.open(row.target), entities_of(database, row)) for row in rows]
+    row_of = {place(db, entity): index for index, (db, entities) in enumerate(meant) for entity in entities}
+
+    def referrers(index: int) -> list[int]:
+        database, entities = meant[index]
+        children = (place(database, link.child) for entity in entities for link in database.catalog.links_into(entity))
+        return [row_of[child] for child in children if child in row_of]
+
+    return [index for group in components(range(len(rows)), referrers) for index in group]

@@ -1,0 +1,33 @@
+"""The only door for front ends: one small service for each subject."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+from ..runs.folder import Folder
+from .definitions import DefinitionService
+from .files import FileService
+from .history import HistoryService
+from .preferences import PreferenceService
+from .processes import ProcessService
+from .runs import RunService
+from .targets import TargetService
+
+
+class Workspace:
+    def __init__(self, path: Path | None = None) -> None:
+        """Opens it, and creates it on first use."""
+        chosen = path or Path(os.environ.get("BESOM_WORKSPACE") or platformdirs.user_data_path("besom"))
+        self._folder = folder = Folder(chosen, create=True)
+        self.path = folder.path
+        self.definitions = DefinitionService(folder)
+        self.targets = TargetService(folder)
+        self.processes = ProcessService(folder)
+        self.runs = RunService(folder)
+        self.history = HistoryService(folder)
+        self.files = FileService(folder)
+        self.preferences = PreferenceService(folder)
+
+    def close(self) -> None:
+        self._folder.store.close()

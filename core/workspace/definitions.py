@@ -1,0 +1,67 @@
+"""All definitions at once: applying a file, and dumping one."""
+
+from typing import Any
+
+from ..model.definitions import Definitions, difference, to_yaml
+from ..model.errors import Invalid
+from ..model.overview import Change
+from ..model.target import Target
+from ..store.definitions import StoredProcess
+from .processes import activate_whole, require_targets
+from .service import Service
+from .targets import accepted
+
+
+class DefinitionService(Service):
+    def active(self) -> Definitions:
+        """Without secrets."""
+        with self._reading() as store:
+            targets = tuple(target.but(password=None) for target in store.targets().values())
+            return Definitions(
+                targets=targets, processes=tuple(p.active for p in store.processes().values() if p.active)
+            )
+
+    def dump(self) -> str:
+        return to_yaml(self.active().plain() or {"targets": [], "processes": []})
+
+    def apply(self, definitions: Definitions, *, prune: bool = False, dry_run: bool = False) -> list[Change]:
+        """Replace and activate each definition, by name: all of them, or none. Connects to no target."""
+        with self._writing() as store:
+            old_targets, old_processes = store.targets(), store.processes()
+            targets = {t.name: accepted(self._folder, t, old_targets.get(t.name)) for t in definitions.targets}
+            processes = {process.name: process for process in definitions.processes}
+            for process in processes.values():
+                require_targets(process, targets if prune else old_targets | targets)
+            changes: list[Change | None] = []
+            for name in targets | (old_targets if prune else {}):
+                old, new = old_targets.get(name), targets.get(name)
+                changes.append(_change("target", name, _shown(old, old), _shown(new, old)))
+                if changes[-1]:
+                    store.put_target(new) if new else store.remove_target(name)
+            for name in processes | (old_processes if prune else {}):
+                stored, new = old_processes.get(name, StoredProcess(name)), processes.get(name)
+                old = stored.active if new else stored.current
+                changes.append(_change("process", name, old and old.plain(), new and new.plain()))
+                if new is None:
+                    store.remove_process(name)
+                elif changes[-1]:
+                    if stored.draft and stored.draft != new:
+                        raise Invalid(
+                            [(name, "it has a draft, which this would drop. Activate or discard it in the app")]
+                        )
+                    activate_whole(store, stored, new, stored.renames)
+            if dry_run:
+                store.connection.rollback()
+            return [change for change in changes if change]
+
+
+def _shown(target: Target | None, before: Target | None) -> dict[str, Any] | None:
+    """A diff tells that a password is new or gone, and never what it is."""
+    if target is None or target.password is None:
+        return target and target.plain()
+    return target.plain() | {"password": "(stored)" if before and before.password == target.password else "(new)"}
+
+
+def _change(kind: str, name: str, old: dict[str, Any] | None, new: dict[str, Any] | None) -> Change | None:
+    action = "added" if old is None else "removed" if new is None else "changed"
+    return None if old == new else Change(kind, name, action, tuple(difference(old, new)))

@@ -1,0 +1,249 @@
+"""Processes, steps and tasks: editing drafts, and activating them.
+
+A process has one draft. Activating one task carries that task over to the snapshot, and leaves the draft's other
+edits waiting. Removing and moving to another process are asked for one at a time, so they change both at once.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from ..model.base import validate
+from ..model.definitions import difference
+from ..model.errors import Invalid, Refused
+from ..model.names import find, unused
+from ..model.overview import Overview, ProcessState, TaskState
+from ..model.process import Process, Task
+from ..model.run import Status
+from ..runs.recovery import recover
+from ..store.definitions import Definitions, StoredProcess
+from ..store.runs import Runs
+from .service import Service, stored_process
+
+
+class ProcessService(Service):
+    def overview(self) -> Overview:
+        recover(self._folder)
+        with self._reading() as store:
+            identities = {(row.process, row.name): row for row in store.identities() if row.snapshot_id}
+            last_ids = [row.last_run_id for row in identities.values() if row.last_run_id]
+            last = {run.id: run for run in Runs(store.connection).several(last_ids)}
+
+            def state(stored: StoredProcess, step: str, task: Task) -> TaskState:
+                name = stored.active_name(task.name)
+                if name is None or stored.active is None:
+                    return TaskState(task, step, None, True, None, ())
+                row = identities[stored.name, name]
+                edited = stored.draft is not None and (stored.active.tasks[name], stored.active.step_of(name)) != (
+                    task,
+                    step,
+                )
+                recent = tuple(map(Status, row.recent))
+                return TaskState(task, step, f"{stored.name}/{name}", edited, last.get(row.last_run_id), recent)
+
+            processes = (
+                ProcessState(
+                    name,
+                    stored.current,
+                    stored.draft is not None,
+                    stored.active is not None,
+                    tuple(state(stored, step.name, task) for step in stored.current.steps for task in step.tasks),
+                )
+                for name, stored in store.processes().items()
+            )
+            return Overview(tuple(processes), tuple(store.targets()))
+
+    # Drafts
+
+    def create(self, process: Process) -> None:
+        with self._writing() as store:
+            _require_free(store, process.name)
+            _put_draft(store, StoredProcess(process.name), process, {})
+
+    def edit(self, name: str, change: Callable[[Process], Process]) -> None:
+        """Change the draft in a way that renames no task."""
+        with self._writing() as store:
+            stored = stored_process(store, name)
+            _put_draft(store, stored, change(stored.current), stored.renames)
+
+    def save_task(self, process: str, task: Task, step: str, replacing: str | None = None) -> None:
+        """Put a task into the draft. A process or step that is not there yet is added."""
+        with self._writing() as store:
+            stored = store.processes(process).get(process) or StoredProcess(process)
+            if task.name != replacing and task.name in stored.current.tasks:
+                raise Invalid([("name", f"there is already a task named '{task.name}' in {process}")])
+            renames = {new: old for new, old in stored.renames.items() if new != replacing}
+            if replacing and (origin := stored.active_name(replacing)):
+                renames[task.name] = origin
+            _put_draft(store, stored, stored.current.with_task(task, step, replacing), renames)
+
+    def duplicate(self, name: str, step: str | None = None, task: str | None = None) -> str:
+        """Copy a task, a step or the whole process, as a draft. Returns the copy's name."""
+        with self._writing() as store:
+            stored = stored_process(store, name)
+            process = stored.current
+            if step is None and task is None:
+                copy = unused(name, store.process_names())
+                _put_draft(store, StoredProcess(copy), process.but(name=copy), {})
+                return copy
+            originals = _tasks_of(process, step, task)
+            copy = into = process.step_of(task) if task else unused(str(step), [each.name for each in process.steps])
+            process = process.with_step(into)
+            for original in originals:
+                copied = process.tasks[original].but(name=unused(original, process.tasks))
+                process, copy = process.with_task(copied, into), copied.name if task else copy
+            _put_draft(store, stored, process, stored.renames)
+            return copy
+
+    def difference(self, name: str, task: str | None = None) -> list[str]:
+        """What activating the process, or one of its tasks, would change."""
+        with self._reading() as store:
+            return _difference(stored_process(store, name), task)
+
+    def activate(self, name: str, task: str | None = None, seen: list[str] | None = None) -> None:
+        """`seen` is the difference that the person agreed to."""
+        with self._writing() as store:
+            stored = stored_process(store, name)
+            if seen is not None and seen != _difference(stored, task):
+                raise Refused("Someone changed it just now. Look at the diff again.")
+            draft = stored.current
+            if task is None:
+                activate_whole(store, stored, draft, stored.renames)
+                return
+            origin = stored.active_name(task)
+            active = (stored.active or draft.but(steps=())).with_step(draft.step_of(task), like=draft)
+            active = _checked(
+                active.with_task(draft.task(task), draft.step_of(task), origin), "Activate the whole process"
+            )
+            require_targets(active, store.targets())
+            store.activate(stored.name, active, {task: origin} if origin and origin != task else {})
+            renames = {new: old for new, old in stored.renames.items() if new != task}
+            _put_draft(store, StoredProcess(stored.name, active), draft, renames)
+
+    def discard_draft(self, name: str, task: str | None = None) -> None:
+        """Back to the snapshot. What was never activated is removed."""
+        with self._writing() as store:
+            stored = stored_process(store, name)
+            active, origin = stored.active, task and stored.active_name(task)
+            renames = {new: old for new, old in stored.renames.items() if new != task}
+            if task and active and origin:
+                _put_draft(
+                    store, stored, stored.current.with_task(active.task(origin), active.step_of(origin), task), renames
+                )
+            elif task:
+                _put_draft(store, stored, stored.current.without_tasks([task]), renames)
+            elif active:
+                store.put_draft(stored.name, None, {})
+            else:
+                store.remove_process(stored.name)
+
+    # At once
+
+    def remove(self, name: str, step: str | None = None, task: str | None = None) -> None:
+        """A task, a step with its tasks, or the whole process. Their history stays."""
+        with self._writing() as store:
+            stored = stored_process(store, name)
+            if step is None and task is None:
+                store.remove_process(stored.name)
+            else:
+                _take_out(store, stored, step, task)
+
+    def move(self, name: str, step: str, task: str | None, to_process: str, to_step: str) -> None:
+        """A task or a whole step into another process, with its drafts and its history."""
+        with self._writing() as store:
+            source, goal = stored_process(store, name), stored_process(store, to_process)
+            tasks = _tasks_of(source.current, step, task)
+            origins = {each: origin for each in tasks if (origin := source.active_name(each))}
+            if taken := {*tasks, *origins.values()} & {
+                *goal.current.tasks,
+                *(goal.active.tasks if goal.active else ()),
+            }:
+                raise Refused(f"There is already a task named '{min(taken)}' in {goal.name}. Rename one of them first.")
+            draft, active = goal.current.with_step(to_step), goal.active
+            for each in tasks:
+                draft = draft.with_task(source.current.task(each), to_step)
+            if origins and source.active:
+                active = (active or draft.but(steps=())).with_step(to_step, like=draft)
+                for origin in origins.values():
+                    active = active.with_task(source.active.task(origin), to_step)
+                store.move_identities(
+                    goal.name, {old: store.task_identity(source.name, old) for old in origins.values()}
+                )
+                store.activate(goal.name, active := _checked(active), {})
+            _put_draft(store, StoredProcess(goal.name, active), draft, {**goal.renames, **origins})
+            _take_out(store, source, step, task)
+
+
+def _tasks_of(process: Process, step: str | None, task: str | None) -> list[str]:
+    return [task] if task else [each for each in process.tasks if process.step_of(each) == step]
+
+
+def _take_out(store: Definitions, stored: StoredProcess, step: str | None, task: str | None) -> None:
+    tasks = _tasks_of(stored.current, step, task)
+
+    def without(process: Process, named: Callable[[str], str | None]) -> Process:
+        process = process.without_tasks(filter(None, map(named, tasks)))
+        return process.but(steps=tuple(each for each in process.steps if task or each.name != step or each.tasks))
+
+    edit_at_once(store, stored, without)
+
+
+def _difference(stored: StoredProcess, task: str | None) -> list[str]:
+    if task is None:
+        return difference(stored.active and stored.active.plain(), stored.current.plain())
+
+    def placed(process: Process | None, task: str | None) -> dict[str, Any] | None:
+        return {"step": process.step_of(task)} | process.task(task).plain() if process and task else None
+
+    return difference(placed(stored.active, stored.active_name(task)), placed(stored.current, task))
+
+
+def activate_whole(store: Definitions, stored: StoredProcess, process: Process, renames: Mapping[str, str]) -> None:
+    if process.name != stored.name:
+        _require_free(store, process.name)
+    require_targets(process, store.targets())
+    store.put_draft(stored.name, None, {})
+    store.activate(stored.name, process, renames)
+
+
+def edit_at_once(
+    store: Definitions, stored: StoredProcess, change: Callable[[Process, Callable[[str], str | None]], Process]
+) -> None:
+    """Change the snapshot and the draft alike. `change` is also given what a draft's task is called in each."""
+    active = stored.active and _checked(change(stored.active, stored.active_name))
+    if active and active != stored.active:
+        store.activate(stored.name, active, {})
+    _put_draft(store, StoredProcess(stored.name, active), change(stored.current, lambda name: name), stored.renames)
+
+
+def require_targets(process: Process, targets: Collection[str]) -> None:
+    for task in process.tasks.values():
+        for target in task.targets:
+            try:
+                if (meant := find(target, targets, "target")) != target:
+                    raise Refused(f"There is no target '{target}'. Did you mean '{meant}'?")
+            except Refused as error:
+                raise Invalid([(f"{process.name}/{task.name}", str(error))]) from None
+
+
+def _put_draft(store: Definitions, stored: StoredProcess, draft: Process, renames: Mapping[str, str]) -> None:
+    """A draft that equals the snapshot is no draft."""
+    draft, name = _checked(draft), stored.name
+    renames = {new: old for new, old in renames.items() if new != old and new in draft.tasks}
+    if draft.name != name:
+        _require_free(store, draft.name)
+        if stored.active is None:  # Nothing depends on the old name yet.
+            store.remove_process(name)
+            name = draft.name
+    store.put_draft(name, None if draft == stored.active and not renames else draft, renames)
+
+
+def _checked(process: Process, fix: str = "") -> Process:
+    try:
+        return validate(Process, process.plain())
+    except Invalid as error:
+        raise Invalid((place, f"{text}. {fix}." if fix else text) for place, text in error.problems) from None
+
+
+def _require_free(store: Definitions, name: str) -> None:
+    if name in store.process_names():
+        raise Invalid([("name", f"there is already a process named '{name}'")])

@@ -1,0 +1,24 @@
+targets:
+  - {name: staging, url: "sqlite:///staging.db", protected: [setting]}
+
+processes:
+  - name: staging
+    description: Gets the staging database ready for the next round of tests
+    steps:
+      - name: empty
+        tasks:
+          - name: reset-shop
+            kind: cleaner
+            description: Removes the last round's orders, customers and products
+            entities:
+              - {target: staging, entity: order_line}
+              - {target: staging, entity: orders, restart_identity: true}
+              - {target: staging, entity: customer}
+              - {target: staging, entity: product}
+          - name: clear-imports
+            kind: cleaner
+            description: Fails at its second entity, to show what a log looks like then
+            entities:
+              - {target: staging, entity: import_row}
+              - {target: staging, entity: import_batch}
+              - {target: staging, entity: import_error}

@@ -1,0 +1,111 @@
+"""Targets: keeping them, testing them and looking into them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from ..model.cancellation import Cancellation
+from ..model.errors import Invalid, Refused
+from ..model.names import find
+from ..model.overview import TargetState
+from ..model.schema import Entity, Link, Table
+from ..model.target import Target
+from ..model.wording import counted, listed
+from ..runs.folder import Folder
+from ..store.definitions import Definitions, StoredProcess
+from ..targets.connections import Connections
+from ..targets.database import Database
+from .processes import edit_at_once
+from .service import Service
+
+
+class TargetService(Service):
+    def all(self) -> list[TargetState]:
+        """Without their passwords, which never leave the core."""
+        with self._reading() as store:
+            users = users_of_targets(store.processes().values())
+            return [
+                TargetState(target.but(password=None), target.password is not None, tuple(users.get(name, ())))
+                for name, target in store.targets().items()
+            ]
+
+    def save(self, target: Target, replacing: str | None = None, password_of: str | None = None) -> None:
+        """A target without a password keeps that of `password_of`. Tasks follow a new name."""
+        with self._writing() as store:
+            known = store.targets()
+            if target.name != replacing and target.name in known:
+                raise Invalid([("name", f"there is already a target named '{target.name}'")])
+            store.put_target(accepted(self._folder, target, known.get(password_of or "")))
+            if replacing is not None and replacing != target.name:
+                _rename(store, replacing, target.name)
+
+    def remove(self, name: str) -> None:
+        with self._writing() as store:
+            name = find(name, store.targets(), "target")
+            if users := users_of_targets(store.processes().values()).get(name):
+                raise Refused(f"'{name}' is used by {listed(users)}. Change or remove that first.")
+            store.remove_target(name)
+
+    def test(self, target: Target, password_of: str | None = None) -> str:
+        """Connect, and check the names in the definition. Says what answered."""
+        with self._opened(target, password_of) as database:
+            database.catalog.check_names()
+            return f"{database.version}, {counted(len(database.catalog.entities), 'entity', 'entities')}"
+
+    def entities(
+        self, target: str | Target, cancellation: Cancellation | None = None, password_of: str | None = None
+    ) -> list[Entity]:
+        """With row estimates. Those of the default schema come first."""
+        with self._opened(target, password_of, cancellation) as database:
+            estimates = database.catalog.estimates()
+            return [replace(entity, estimate=estimates.get(entity)) for entity in database.catalog.entities.values()]
+
+    def describe(self, target: str | Target, entity: str, password_of: str | None = None) -> tuple[Table, list[Link]]:
+        """An entity's table, and the links from and to it."""
+        with self._opened(target, password_of) as database:
+            catalog, found = database.catalog, database.catalog.entity(entity)
+            return catalog.table(found), list(dict.fromkeys([*catalog.links_from(found), *catalog.links_into(found)]))
+
+    @contextmanager
+    def _opened(
+        self, target: str | Target, password_of: str | None, cancellation: Cancellation | None = None
+    ) -> Iterator[Database]:
+        """A saved target by its name, or one that is still in a form."""
+        with self._reading() as store:
+            known = store.targets()
+        if isinstance(target, str):
+            target = known[find(target, known, "target")]
+        else:
+            target = accepted(self._folder, target, known.get(password_of or ""))
+        with Connections({target.name: target}, self._folder.owns, cancellation) as connections:
+            yield connections.open(target.name)
+
+
+def accepted(folder: Folder, target: Target, previous: Target | None) -> Target:
+    """As it is to be stored. A stored password is never sent to another host or as another user."""
+    target = target.anchored(Path.cwd())
+    address = target.address
+    if address.driver.port is None and folder.owns(Path(address.database)):
+        raise Invalid(
+            [("url", f"target '{target.name}' is one of the workspace's own files, which cannot be a target")]
+        )
+    if target.password is None and previous and previous.address.account == address.account:
+        target = target.but(password=previous.password)
+    return target if target.password and not target.password_env else target.but(password=None)
+
+
+def users_of_targets(processes: Iterable[StoredProcess]) -> Mapping[str, list[str]]:
+    users: dict[str, dict[str, None]] = {}
+    for stored in processes:
+        for process in filter(None, (stored.active, stored.draft)):
+            for task in process.tasks.values():
+                for target in task.targets:
+                    users.setdefault(target, {})[f"{stored.name}/{task.name}"] = None
+    return {target: list(jobs) for target, jobs in users.items()}
+
+
+def _rename(store: Definitions, old: str, new: str) -> None:
+    store.remove_target(old)
+    for stored in store.processes().values():
+        edit_at_once(store, stored, lambda process, _: process.with_target_renamed(old, new))

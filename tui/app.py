@@ -1,0 +1,160 @@
+"""The app: themes, the palette, help, and safety around Textual. Its first frame needs nothing of the core."""
+
+import codecs
+import functools
+import sys
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from textual import work
+from textual.actions import ActionParseResult
+from textual.app import App, ComposeResult
+from textual.binding import Binding
+from textual.dom import DOMNode
+from textual.notifications import SeverityLevel
+from textual.widgets import Static
+
+from ..core.model.errors import BesomError
+from ..core.model.wording import visible
+from ..themes import DEFAULT, STYLESHEET, load_themes
+from .background import ask
+from .view import View, key
+from .widgets.bars import TopBar
+
+if TYPE_CHECKING:
+    from ..core.workspace import Workspace
+
+
+class BesomApp(App[str]):
+    """Its result is a message for the terminal, if it could not go on."""
+
+    TITLE = "Besom"
+    CSS_PATH = STYLESHEET
+    ENABLE_COMMAND_PALETTE = False
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
+    NOTIFICATION_TIMEOUT = 3
+    BINDINGS = [
+        key("question_mark,f1", "help", "help", "Help for what has the focus"),
+        key("ctrl+p", "palette", "commands", "Find any command", bar=False, priority=True),
+        key("f2", "themes", "theme", "Change the theme", bar=False),
+        key("ctrl+q", "quit", "quit", "Quit from anywhere. Unsaved edits of a task are kept", bar=False),
+        Binding("ctrl+c", "help_quit", show=False),
+    ]
+
+    workspace: "Workspace"
+
+    def __init__(self, path: Path | None = None) -> None:
+        super().__init__()
+        self._path = path
+        self.animation_level = "none"
+        self._themes = load_themes()
+        for theme in self._themes:
+            self.register_theme(theme)
+        self.theme = DEFAULT
+
+    def compose(self) -> ComposeResult:
+        yield TopBar("Home")
+        yield Static("Opening the workspace…", classes="hint")
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self._open)
+
+    @work
+    async def _open(self) -> None:
+        def load() -> tuple[Any, str | None]:
+            from ..core.workspace import Workspace
+            from .screens.home import HomeScreen
+
+            self.workspace = Workspace(self._path)
+            return functools.partial(HomeScreen, self.workspace.processes.overview()), self.workspace.preferences.get(
+                "theme"
+            )
+
+        try:
+            home, theme = await ask(load)
+        except BesomError as error:
+            self.exit(str(error), return_code=2)
+            return
+        self.theme = theme if theme in self.available_themes else DEFAULT
+        self.push_screen(home())
+
+    async def run_action(
+        self,
+        action: str | ActionParseResult,
+        default_namespace: DOMNode | None = None,
+        namespaces: Mapping[str, DOMNode] | None = None,
+    ) -> bool:
+        """An action that cannot be used says why."""
+        if isinstance(default_namespace, View) and (why := default_namespace.why_not(str(action))):
+            self.notify(why, severity="warning")
+            return True
+        return await super().run_action(action, default_namespace, namespaces)
+
+    def notify(
+        self,
+        message: str,
+        *,
+        title: str = "",
+        severity: SeverityLevel = "information",
+        timeout: float | None = None,
+        markup: bool = False,
+    ) -> None:
+        """One at a time, and always as text."""
+        self.clear_notifications()
+        super().notify(visible(message, lines=True), severity=severity, timeout=timeout, markup=False)
+
+    def action_help(self) -> None:
+        from .dialogs.help import HelpDialog
+
+        if isinstance(view := self.screen, View) and not isinstance(view, HelpDialog):
+            self.push_screen(HelpDialog(view))
+
+    def action_help_quit(self) -> None:
+        self.notify("To quit, press q on Home, or ctrl+q anywhere. Runs go on.")
+
+    @work
+    async def action_palette(self) -> None:
+        from .dialogs.picker import Option, Picker
+
+        if isinstance(view := self.screen, View) and not isinstance(view, Picker):
+            commands = [command for command in view.commands() if command.binding.action != "palette"]
+            commands.sort(key=lambda command: (bool(command.why_not), command.node is not view))
+            choices = [Option(c, c.title, f"{c.keys[0]}  {c.why_not or ''}") for c in commands]
+            if command := await view.dialog(Picker("Commands", choices)):
+                await self.run_action(command.binding.action, command.node)
+
+    @work
+    async def action_themes(self) -> None:
+        from .dialogs.picker import Picker, options
+
+        if isinstance(view := self.screen, View) and (
+            name := await view.dialog(Picker("Theme", options(theme.name for theme in self._themes), self.theme))
+        ):
+            self.theme = name
+            await ask(self.workspace.preferences.put, "theme", name)
+
+    def _fatal_error(self) -> None:
+        """Textual's own report prints local variables, and a form's hold passwords."""
+        error = getattr(self._exception, "error", self._exception)
+        self._return_value = "Besom's app crashed. Runs go on, and drafts are kept.\n" + "".join(
+            traceback.format_exception(error)
+        )
+        self._close_messages_no_wait()
+
+    def _handle_exception(self, error: Exception) -> None:
+        self._return_code, self._exception = 1, self._exception or error
+        self._exception_event.set()
+        self._fatal_error()
+
+
+def run_app(path: Path | None) -> int:
+    from textual.drivers import linux_driver
+
+    # One byte that is not UTF-8, as from a terminal set to Latin-1, would end the app.
+    linux_driver.getincrementaldecoder = lambda name: functools.partial(codecs.getincrementaldecoder(name), "replace")  # pyright: ignore
+    app = BesomApp(path)
+    if message := app.run():
+        print(visible(message, lines=True), file=sys.stderr)
+    return app.return_code or 0

@@ -1,0 +1,82 @@
+"""The log of one run. It follows the run while that goes on."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from textual.widget import Widget
+
+from ...core.model.run import Run
+from ..background import ask, flow
+from ..outcomes import log_view
+from ..view import key
+from ..widgets.document import Document
+from ..widgets.form import Buttons, Field, Input, Key
+from .dialog import Dialog
+from .form import FormDialog
+
+
+class LogDialog(Dialog[None]):
+    HELP = "What one run did. Copying uses OSC 52, which tmux drops unless set-clipboard is on; saving always works."
+    AUTO_FOCUS = "Document"
+    BINDINGS = [
+        key("h", "history", "whole history", "Show whole history"),
+        key("y", "copy", "copy trace", "Copy the stack trace, or the log if there is none"),
+        key("w", "write", "save to file", "Save the log to a file"),
+        key("s", "stop", "stop", "Stop this run"),
+        key("q", "back", "close", "Close this dialog", bar=False),
+    ]
+
+    def __init__(self, run: Run, *, from_history: bool = False) -> None:
+        super().__init__(f"Run {run.id} · {run.task}", classes="large")
+        self._run, self._from_history = run, from_history
+        self._document = Document(lambda width: log_view(self._run, width))
+
+    def body(self) -> Iterable[Widget]:
+        keys = (
+            Key("Show whole history", "history"),
+            Key("Copy", "copy"),
+            Key("Save to file", "write"),
+            Key("Close", "back"),
+        )
+        return self._document, Buttons(*keys)
+
+    def why_not(self, action: str) -> str | None:
+        return "The run has ended." if action == "stop" and not self._run.status.active else None
+
+    def on_mount(self) -> None:
+        self.set_interval(0.4, lambda: self._run.status.active and self._reload())
+
+    @flow
+    async def _reload(self) -> None:
+        self._run = await ask(self.workspace.history.get, self._run.id)
+        self._document.show(lambda width: log_view(self._run, width))
+        self.refresh_bindings()
+
+    def action_history(self) -> None:
+        from ..screens.history import HistoryScreen
+
+        self.close()
+        if not self._from_history:
+            self.app.push_screen(HistoryScreen(self._run.task, self._run.step, self._run.kind))
+
+    @property
+    def _as_text(self) -> str:
+        return "".join(f"{line.rstrip()}\n" for line in log_view(self._run, 200).plain.splitlines())
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard(self._run.stack_trace or self._as_text)
+        self.notify(f"Copied the {'stack trace' if self._run.stack_trace else 'log'}. If nothing arrives, press w.")
+
+    @flow
+    async def action_write(self) -> None:
+        async def submit(entries: dict[str, Any]) -> Path:
+            return await ask(self.workspace.files.save_text, Path(entries["file"]), self._as_text)
+
+        field = Field("file", "File", Input(f"besom-run-{self._run.id}.log"), "An existing file is never replaced.")
+        if path := await self.dialog(FormDialog("Save the log", [field], submit)):
+            self.notify(f"Saved {path}")
+
+    @flow
+    async def action_stop(self) -> None:
+        await ask(self.workspace.runs.stop, [self._run.id])

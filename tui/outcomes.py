@@ -1,0 +1,76 @@
+"""Plans and runs, drawn for a given width."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from textual.content import Content
+
+from ..core.model.presentation import SYMBOLS, TONES, Grid, error_grid, facts, result, status_word, tally_grid
+from ..core.model.run import Outcome, Plan, Progress, Run, Status
+from .text import Cell, block, fitted, hanging, heading, line, pairs, shrunk, text, wrapped
+
+
+def status(value: Status) -> Content:
+    return text(f"{SYMBOLS[value]} {status_word(value)}", TONES[value])
+
+
+def trail(statuses: Sequence[Status]) -> Content:
+    return line(*(text(SYMBOLS[each], TONES[each]) for each in statuses))
+
+
+def bar(progress: Progress | None, width: int) -> Content:
+    filled = min(width, width * progress.done // progress.total) if progress and progress.total else 0
+    return line(text("━" * filled, "accent"), text("─" * (width - filled), "faint"))
+
+
+def grid(source: Grid, width: int) -> Content:
+    """Nothing is cut: a cell that does not fit wraps."""
+    rows = [[text(cell, "good" if cell == "✓ yes" else "", lines=True) for cell in row] for row in source.rows]
+    rows.insert(0, [text(title, "quiet") for title in source.titles])
+    natural = [max(cell.cell_length for cell in column) for column in zip(*rows, strict=True)]
+    flexible = [index for index in range(len(natural)) if index not in source.numbers]
+    widths = shrunk(natural, flexible, width - 2 * (len(natural) - 1), least=8)
+    return block(
+        Content("  ").join(fitted(part, widths[index], index in source.numbers) for index, part in enumerate(parts))
+        for row in rows
+        for parts in zip_longest(*map(wrapped, row, widths), fillvalue="")
+    )
+
+
+def warnings(outcome: Outcome, width: int) -> list[Cell]:
+    return [hanging(text("! ", "alert"), warning, width) for warning in outcome.warnings]
+
+
+def errors(outcome: Outcome, width: int) -> list[Cell]:
+    return [hanging(text("✗ ", "bad"), str(problem), width) for problem in outcome.errors]
+
+
+def plan_view(plan: Plan, width: int, sql: bool) -> Content:
+    parts: list[Cell] = [
+        line(text(plan.task.lstrip("/"), "strong"), " ", text(result(plan), "bad" if plan.errors else ""))
+    ]
+    parts += [*errors(plan, width), *warnings(plan, width)]
+    if not plan.errors:
+        parts += ["", grid(tally_grid(plan), width)]
+        parts += [heading("SQL"), *(text(f"{statement};", "quiet") for statement in plan.sql)] if sql else []
+    return block(parts)
+
+
+def progress_view(run: Run, width: int) -> Content:
+    parts: list[Cell] = [line(status(run.status), "  ", text(run.task, "strong"))]
+    parts += [bar(run.progress, width)] if run.status == Status.RUNNING else []
+    parts += [result(run), *errors(run, width), *warnings(run, width)]
+    return block([*parts, "", grid(tally_grid(run), width)] if run.entities else parts)
+
+
+def log_view(run: Run, width: int) -> Content:
+    parts: list[Cell] = [pairs([(k, status(run.status) if k == "Status" else v) for k, v in facts(run)], width)]
+    if run.errors:
+        parts += [heading("Errors", "bad"), grid(error_grid(run), width)]
+    if run.entities:
+        parts += [heading("Progress"), grid(tally_grid(run), width)]
+    if run.warnings:
+        parts += [heading("Warnings"), *warnings(run, width)]
+    if run.stack_trace:
+        parts += [heading("Stack trace"), text(run.stack_trace.rstrip(), "quiet", lines=True)]
+    return block(parts)

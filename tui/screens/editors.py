@@ -1,0 +1,6 @@
+"""From a kind of task to its editor."""
+
+from .cleaner_editor import CleanerEditor
+from .task_editor import TaskEditor
+
+EDITORS: dict[str, type[TaskEditor]] = {"cleaner": CleanerEditor}

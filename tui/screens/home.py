@@ -1,0 +1,221 @@
+"""Home: does anything need me?"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from textual.containers import Container
+from textual.widget import Widget
+
+from ...core.model.overview import Overview
+from ...core.model.units import now
+from ..background import ask, flow
+from ..dialogs.activate import offer_activation
+from ..dialogs.log import LogDialog
+from ..dialogs.menu import Menu
+from ..dialogs.run import RunDialog
+from ..dialogs.target_form import add_target
+from ..text import line, text
+from ..view import key
+from ..widgets.document import Document
+from ..widgets.table import Table
+from . import home_edits as edits
+from .editors import EDITORS
+from .history import HistoryScreen
+from .home_items import COLUMNS, STATUS_COLUMN, Item, details, items, row, welcome
+from .page import Page, panel
+from .targets import TargetsScreen
+
+_OF_WORKSPACE = ("open", "new", "targets", "all_history", "app.quit")
+
+
+class HomeScreen(Page[None]):
+    HELP = (
+        "A process is ordered steps, and a step holds tasks. Edits go to a draft, marked ✎; only what is activated"
+        " runs. Nothing is deleted before you have seen its plan and agreed. A click on a status opens its log."
+    )
+    AUTO_FOCUS = "#processes"
+    BINDINGS = [
+        key("enter", "open", "actions", "Everything you can do with this line"),
+        key("r", "run", "run", "Plan and run"),
+        key("s", "stop", "stop", "Stop its run"),
+        key("a", "activate", "activate", "Activate its draft"),
+        key("l", "log", "log", "Open its last log"),
+        key("e", "edit", "edit", "Edit"),
+        key("n", "new", "new", "New task, step, process or target"),
+        key("t", "targets", "targets", "Targets"),
+        key("h", "history", "history", "Show whole history"),
+        key("c", "duplicate", "duplicate", "Duplicate"),
+        key("m", "move", "move", "Move to another step or process"),
+        key("K,shift+up", "shift(-1)", "up", "Move up", bar=False),
+        key("J,shift+down", "shift(1)", "down", "Move down", bar=False),
+        key("d,delete", "remove", "remove", "Remove"),
+        key("X", "discard", "discard", "Discard its draft", bar=False),
+        key("H", "all_history", "all runs", "History of all tasks", bar=False),
+        key("q", "app.quit", "quit", "Quit. Runs go on"),
+    ]
+
+    def __init__(self, overview: Overview) -> None:
+        super().__init__("Home")
+        self.overview = overview
+        self._table = Table(COLUMNS, id="processes")
+        self._detail = Document()
+        self._loading = 0
+
+    def body(self) -> Iterable[Widget]:
+        yield Container(panel(self._table, "Processes", "list"), panel(self._detail, "", "detail"), classes="split")
+
+    @property
+    def item(self) -> Item:
+        return self._table.current
+
+    def why_not(self, action: str) -> str | None:
+        item: Item | None = self._table.current
+        if action in _OF_WORKSPACE:
+            return None
+        if item is None:
+            return "There is nothing here yet. Press n."
+        refusals = {
+            "run": [
+                (item.kind == "step", "Run a task or its process."),
+                (not item.job, "It is a draft. Activate it first: a."),
+            ],
+            "stop": [(not item.active_runs, "It is not running.")],
+            "log": [(not item.last_runs, "It has not run yet.")],
+            "history": [(not item.job, "It has not run yet.")],
+            "activate": [(not item.has_draft, "It has no draft.")],
+            "discard": [(not item.has_draft, "It has no draft.")],
+            "move": [(not item.step, "Processes stand in name order.")],
+            "shift": [(not item.step, "Processes stand in name order.")],
+        }
+        return next((why for refused, why in refusals.get(action.partition("(")[0], ()) if refused), None)
+
+    # State
+
+    def on_mount(self) -> None:
+        self._show(next((each.key for each in items(self.overview) if each.task), None))
+        self.set_interval(0.7, lambda: self.is_active and not self._loading and self._reload())
+        self._resume()
+
+    def on_screen_resume(self) -> None:
+        if not self._loading:
+            self._reload()
+
+    @flow
+    async def _reload(self, cursor: edits.Cursor = None) -> None:
+        self._loading += 1
+        try:
+            self.overview = await ask(self.workspace.processes.overview)
+        finally:
+            self._loading -= 1
+        self._show(cursor)
+
+    def _show(self, cursor: edits.Cursor = None) -> None:
+        instant, overview = now(), self.overview
+        if not overview.processes and not text(self._table.empty).is_same(welcome(overview)):
+            self._table.show_empty(welcome(overview))
+        self._detail.display = bool(overview.processes)
+        self._table.show([row(item, instant) for item in items(overview)], cursor)
+        running = sum(len(Item(process).active_runs) for process in overview.processes)
+        place = str(self.workspace.path).replace(str(Path.home()), "~", 1)
+        self.top.show("Home", line(text(f"▶ {running} running  " * bool(running), "busy"), text(place, "quiet")))
+
+    def on_table_highlighted(self) -> None:
+        item: Item | None = self._table.current
+        title = text(f"{item.name} · {item.kind}" if item else "")
+        if title.markup != self._detail.border_title:
+            self._detail.border_title = title
+        self._detail.show(lambda width: details(item, width) if item else "")
+        self.keys.update()
+
+    async def on_table_clicked(self, event: Table.Clicked) -> None:
+        if event.column == STATUS_COLUMN or event.double:
+            await self.app.run_action("open" if event.column != STATUS_COLUMN else "log", self)
+
+    @flow
+    async def _resume(self) -> None:
+        self._reload(await edits.resume(self, self.overview))
+
+    # Actions
+
+    @flow
+    async def action_open(self) -> None:
+        if self._table.current is None:
+            self.action_new("cleaner" if self.overview.targets else "target")
+            return
+        commands = [c for c in self.commands() if c.node is self and c.binding.action not in _OF_WORKSPACE]
+        entries = [
+            (c.keys[0], c.title, c.why_not, c.binding.action) for c in sorted(commands, key=lambda c: bool(c.why_not))
+        ]
+        if action := await self.dialog(Menu(f"{self.item.name} · {self.item.kind}", entries)):
+            await self.app.run_action(action, self)
+
+    @flow
+    async def action_new(self, what: str | None = None) -> None:
+        item: Item | None = self._table.current
+        no_target = None if self.overview.targets else "Add a target first."
+        entries = [
+            *((kind[0], editor.OFFER, no_target, kind) for kind, editor in EDITORS.items()),
+            ("s", "Step", None if item else "Add a process first.", "step"),
+            ("P", "Process", None, "process"),
+            ("t", "Target", None, "target"),
+        ]
+        match what or await self.dialog(Menu("New", entries)):
+            case "target":
+                await add_target(self)
+                self._reload()
+            case "process":
+                self._reload(await edits.edit_process(self, None))
+            case "step" if item:
+                self._reload(await edits.edit_step(self, item, None))
+            case str(kind):
+                self._reload(await edits.new_task(self, self.overview, item, kind))
+
+    def action_run(self) -> None:
+        self.app.push_screen(RunDialog(str(self.item.job), self.item.active_runs))
+
+    @flow
+    async def action_stop(self) -> None:
+        await ask(self.workspace.runs.stop, [run.id for run in self.item.active_runs])
+        self.notify("Stopping. What is committed stays; the rest rolls back.")
+
+    def action_log(self) -> None:
+        runs = self.item.last_runs
+        self.app.push_screen(LogDialog(runs[0]) if self.item.task else RunDialog(self.item.process.name, runs))
+
+    def action_history(self) -> None:
+        self.app.push_screen(HistoryScreen(self.item.job, self.item.step, self.item.kind))
+
+    def action_all_history(self) -> None:
+        self.app.push_screen(HistoryScreen(None))
+
+    def action_targets(self) -> None:
+        self.app.push_screen(TargetsScreen())
+
+    @flow
+    async def action_activate(self) -> None:
+        await offer_activation(self, self.item.process.name, self.item.task_name)
+        self._reload()
+
+    @flow
+    async def action_edit(self) -> None:
+        self._reload(await edits.edit(self, self.overview, self.item))
+
+    @flow
+    async def action_duplicate(self) -> None:
+        self._reload(await edits.duplicate(self, self.item))
+
+    @flow
+    async def action_move(self) -> None:
+        self._reload(await edits.move(self, self.overview, self.item))
+
+    @flow
+    async def action_shift(self, by: int) -> None:
+        self._reload(await edits.shift(self, self.item, by))
+
+    @flow
+    async def action_remove(self) -> None:
+        self._reload(await edits.remove(self, self.item))
+
+    @flow
+    async def action_discard(self) -> None:
+        self._reload(await edits.discard_draft(self, self.item))

@@ -1,0 +1,86 @@
+"""What screens and dialogs share. Their bindings are the one table behind the key bar, the help and the palette."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+
+from textual.binding import Binding
+from textual.dom import DOMNode
+from textual.screen import Screen
+
+if TYPE_CHECKING:
+    from ..core.workspace import Workspace
+    from .app import BesomApp
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Command:
+    node: DOMNode
+    binding: Binding
+    keys: tuple[str, ...]
+    why_not: str | None
+
+    @property
+    def title(self) -> str:
+        return self.binding.tooltip or self.binding.description
+
+
+class View(Screen[R], Generic[R]):
+    HELP = ""
+
+    @property
+    def workspace(self) -> "Workspace":
+        return cast("BesomApp", self.app).workspace
+
+    def why_not(self, action: str) -> str | None:
+        """Why one of this view's actions cannot be used just now."""
+        return None
+
+    def commands(self) -> list[Command]:
+        """What can be done from where the focus is."""
+        grouped: dict[tuple[DOMNode, str], list[Binding]] = {}
+        for node, binding, _, _ in self.active_bindings.values():
+            if binding.tooltip and type(node).__module__.startswith("besom"):
+                grouped.setdefault((node, binding.action), []).append(binding)
+        return [
+            Command(node, bindings[0], tuple(map(_shown, bindings)), self.why_not(action) if node is self else None)
+            for (node, action), bindings in grouped.items()
+        ]
+
+    async def dialog(self, screen: "Screen[Any]") -> Any:
+        """Show a dialog or a screen, and wait for its answer."""
+        return await self.app.push_screen_wait(screen)
+
+    def close(self, result: R | None = None) -> None:
+        """A second key press may arrive before the first has closed it."""
+        if self.is_active:
+            self.dismiss(result)
+
+
+_KEY_NAMES = {
+    "question_mark": "?",
+    "slash": "/",
+    "left_square_bracket": "[",
+    "right_square_bracket": "]",
+    "escape": "esc",
+    "up": "↑",
+    "down": "↓",
+    "left": "←",
+    "right": "→",
+    "shift+up": "shift+↑",
+    "shift+down": "shift+↓",
+    "plus": "+",
+    "delete": "del",
+    "pageup": "pgup",
+    "pagedown": "pgdn",
+}
+
+
+def _shown(binding: Binding) -> str:
+    return _KEY_NAMES.get(binding.key, binding.key).replace("ctrl+", "^")
+
+
+def key(keys: str, action: str, short: str, long: str = "", *, bar: bool = True, priority: bool = False) -> Binding:
+    """`short` is for the key bar, `long` for the help and the palette."""
+    return Binding(keys, action, short, show=bar, tooltip=long or short.capitalize(), priority=priority)
