@@ -1,5 +1,6 @@
 """The app: themes, the palette, help, and safety around Textual. Its first frame needs nothing of the core."""
 
+import asyncio
 import codecs
 import functools
 import sys
@@ -8,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from textual import work
+from textual import events, work
 from textual.actions import ActionParseResult
 from textual.app import App, ComposeResult
 from textual.binding import Binding
@@ -20,6 +21,7 @@ from ..core.model.errors import BesomError
 from ..core.model.wording import visible
 from ..themes import DEFAULT, STYLESHEET, load_themes
 from .background import ask
+from .typeahead import Typeahead
 from .view import View, key
 from .widgets.bars import TopBar
 
@@ -48,6 +50,8 @@ class BesomApp(App[str]):
     def __init__(self, path: Path | None = None) -> None:
         super().__init__()
         self._path = path
+        self.typeahead = Typeahead(self)
+        self._feeding: asyncio.Task[None] | None = None
         self.animation_level = "none"
         self._themes = load_themes()
         for theme in self._themes:
@@ -78,11 +82,20 @@ class BesomApp(App[str]):
             self.exit(str(error), return_code=2)
             return
         self.theme = theme if theme in self.available_themes else DEFAULT
-        self.push_screen(home())
+        await self.push_screen(home())
+        self._feeding = asyncio.create_task(self.typeahead.feed())
+
+    async def on_event(self, event: events.Event) -> None:
+        if not self.typeahead.holds(event):
+            await super().on_event(event)
+
+    def on_unmount(self) -> None:
+        if self._feeding:
+            self._feeding.cancel()
 
     async def run_action(
         self,
-        action: str | ActionParseResult,
+        action: "str | ActionParseResult",
         default_namespace: DOMNode | None = None,
         namespaces: Mapping[str, DOMNode] | None = None,
     ) -> bool:
@@ -135,18 +148,13 @@ class BesomApp(App[str]):
             self.theme = name
             await ask(self.workspace.preferences.put, "theme", name)
 
-    def _fatal_error(self) -> None:
-        """Textual's own report prints local variables, and a form's hold passwords."""
-        error = getattr(self._exception, "error", self._exception)
-        self._return_value = "Besom's app crashed. Runs go on, and drafts are kept.\n" + "".join(
-            traceback.format_exception(error)
-        )
-        self._close_messages_no_wait()
-
     def _handle_exception(self, error: Exception) -> None:
+        """Textual's own report prints local variables, and a form's hold passwords."""
         self._return_code, self._exception = 1, self._exception or error
         self._exception_event.set()
-        self._fatal_error()
+        trace = "".join(traceback.format_exception(getattr(self._exception, "error", self._exception)))
+        self._return_value = f"{trace}\nBesom's app crashed. Runs go on, and drafts are kept."
+        self._close_messages_no_wait()
 
 
 def run_app(path: Path | None) -> int:

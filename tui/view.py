@@ -43,10 +43,16 @@ class View(Screen[R], Generic[R]):
         for node, binding, _, _ in self.active_bindings.values():
             if binding.tooltip and type(node).__module__.startswith("besom"):
                 grouped.setdefault((node, binding.action), []).append(binding)
-        return [
-            Command(node, bindings[0], tuple(map(_shown, bindings)), self.why_not(action) if node is self else None)
-            for (node, action), bindings in grouped.items()
-        ]
+        nodes = list(dict.fromkeys(node for node, _ in grouped))
+        found: list[Command] = []
+        for node in nodes:
+            owners = type(node).__mro__
+            for declared in (each for owner in owners for each in vars(owner).get("BINDINGS", ())):
+                if isinstance(declared, Binding) and (live := grouped.pop((node, declared.action), None)):
+                    keys = [name for name in declared.key.split(",") if any(each.key == name for each in live)]
+                    why_not = self.why_not(declared.action) if node is self else None
+                    found += [Command(node, declared, tuple(map(_shown, keys)), why_not)] if keys else []
+        return found
 
     async def dialog(self, screen: "Screen[Any]") -> Any:
         """Show a dialog or a screen, and wait for its answer."""
@@ -77,8 +83,8 @@ _KEY_NAMES = {
 }
 
 
-def _shown(binding: Binding) -> str:
-    return _KEY_NAMES.get(binding.key, binding.key).replace("ctrl+", "^")
+def _shown(name: str) -> str:
+    return _KEY_NAMES.get(name, name).replace("ctrl+", "^")
 
 
 def key(keys: str, action: str, short: str, long: str = "", *, bar: bool = True, priority: bool = False) -> Binding:

@@ -26,7 +26,8 @@ _GOES_ON = (Status.SUCCESS, Status.SUSPENDED)
 
 
 class Runner:
-    def __init__(self, folder: Folder, parent_task_id: str) -> None:
+    def __init__(self, folder: Folder, parent_task_id: str, stopping: threading.Event) -> None:
+        """Once `stopping` is set, the current run ends cleanly and no other starts."""
         self._folder = folder
         self._parent = parent_task_id
         with folder.store.reading() as connection:
@@ -37,12 +38,8 @@ class Runner:
         self._redact = redactor(self._targets)
         self._journal: Journal | None = None
         self._cancellation = Cancellation()
-        self._stopping = False
+        self._stopping = stopping
         self._done = threading.Event()
-
-    def stop(self) -> None:
-        """End the current run cleanly, and start no other."""
-        self._stopping = True
 
     def run(self) -> None:
         threading.Thread(target=self._keep_watch, daemon=True).start()
@@ -75,7 +72,7 @@ class Runner:
         statuses: dict[str, Status] = {}
         for record, task in zip(self._records, self._tasks, strict=True):
             statuses[task.name] = Status.STOPPED
-            if self._stopping:
+            if self._stopping.is_set():
                 self._end_unstarted(record.id, Status.STOPPED, "It was stopped before it started.")
             elif unmet := [name for name in record.request["after"] if statuses[name] not in _GOES_ON]:
                 self._end_unstarted(
@@ -139,7 +136,7 @@ class Runner:
                 if journal:
                     journal.flush()
                 with self._folder.store.reading() as connection:
-                    if self._stopping or (journal and Runs(connection).stop_requested(journal.run_id)):
+                    if self._stopping.is_set() or (journal and Runs(connection).stop_requested(journal.run_id)):
                         raise Stopped
             except StoreError:
                 continue  # The work finds out at its next checkpoint, before it commits.

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import threading
 from pathlib import Path
 
 from ..runs import local
@@ -9,13 +10,16 @@ from ..runs.folder import Folder
 from ..runs.runner import Runner
 
 
-def main(path: str, parent_task_id: str) -> None:
-    folder = Folder(Path(path), create=False)
-    runner = Runner(folder, parent_task_id)
-    for stop in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(stop, lambda *_: runner.stop())
-    runner.run()
+def work(folder: Folder, parent_task_id: str, stopping: threading.Event | None = None) -> None:
+    Runner(folder, parent_task_id, stopping or threading.Event()).run()
     local.release(folder, parent_task_id)
+
+
+def main(path: str, parent_task_id: str) -> None:
+    stopping = threading.Event()
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, lambda *_: stopping.set())
+    work(Folder(Path(path), create=False), parent_task_id, stopping)
 
 
 if __name__ == "__main__":

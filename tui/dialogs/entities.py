@@ -45,7 +45,7 @@ class Sources:
         empty = f"There is no {driver.label + ' ' if driver else ''}target yet. Add one from Home, with t."
         return await self._view.dialog(Picker("Target", load, current, empty=empty))
 
-    async def pick_entity(self, target: str, current: str | None, first: Sequence[Option] = ()) -> Any:
+    async def pick_entity(self, target: str, current: Any, first: Sequence[Option] = ()) -> Any:
         return await self._view.dialog(Picker(f"Entity in {target}", self.entity_options(target, first), current))
 
 

@@ -55,7 +55,12 @@ async def edit_links(
         columns_of("entity", "columns", "Its columns"),
         entity("to", "To entity", "The entity that is pointed to."),
         columns_of("to", "references", "Its columns"),
-        Field("where", "Only where", Input(old.get("where", ""), "kind = 'process'"), "A filter on the pointing rows."),
+        Field(
+            "where",
+            "Only where",
+            Input(old.get("where", ""), "e.g. kind = 'process'"),
+            "A filter on the pointing rows.",
+        ),
     ]
     form = FormDialog("Link", fields, submit, "Keep")
     link = await view.dialog(form)

@@ -64,7 +64,7 @@ class TargetForm(FormDialog):
         super().__init__(f"{title} · {driver.label}", fields, self._save)
 
     def _file_fields(self, address: Address) -> list[Field]:
-        return [Field("url", "File", Input(address.database, "/path/to/app.db"), "It must exist: Besom creates none.")]
+        return [Field("url", "File", Input(address.database, "e.g. /srv/app.db"), "It must exist: Besom creates none.")]
 
     def _server_fields(self, address: Address, old: dict[str, Any]) -> list[Field]:
         stored = "stored; type to replace it" if self._state and self._state.has_password else ""
@@ -77,10 +77,15 @@ class TargetForm(FormDialog):
             Field(
                 "password_env",
                 "or its variable",
-                Input(old.get("password_env", ""), "APP_PASSWORD"),
+                Input(old.get("password_env", ""), "e.g. APP_PASSWORD"),
                 "An environment variable to read the password from, at run time.",
             ),
-            Field("url", "Options", Input(address.query, _OPTIONS[self._driver.name]), "TLS and other URL options."),
+            Field(
+                "url",
+                "Options",
+                Input(address.query, f"e.g. {_OPTIONS[self._driver.name]}"),
+                "TLS and other URL options.",
+            ),
             Field("connect_timeout", "Connect time-out", Input(old.get("connect_timeout", ""), "10 seconds")),
         ]
 

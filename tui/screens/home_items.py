@@ -15,10 +15,10 @@ from ..text import Cell, block, line, pairs, text
 from ..widgets.table import Column, Row
 
 COLUMNS = [
-    Column("Name", flexible=True),
+    Column("Name", flexible=True, least=26),
     Column("Kind", spare=2),
     Column("Status", least=9),
-    Column("Last run"),
+    Column("Last run", least=10),
     Column("History", spare=1),
 ]
 STATUS_COLUMN = 2
@@ -136,7 +136,7 @@ def welcome(overview: Overview) -> Content:
         [
             "",
             Content.styled("Welcome to Besom.", "bold $foreground"),
-            "It deletes data with care: everything is checked and counted first, and logged.",
+            "It deletes with care: all is checked and counted first, and logged after.",
             "",
             line(
                 text(" ✓ ", "good") if done else text(" 1 ", "key"),

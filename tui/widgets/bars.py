@@ -50,7 +50,7 @@ class KeyBar(Widget):
         def drawn(command: Command) -> Content:
             return line(" ", text(command.keys[0], "key"), " ", command.binding.description, " ")
 
-        last = [c for c in self._commands if c.binding.action in ("help", "app.help", "back", "quit", "app.quit")]
+        last = [c for c in self._commands if c.binding.action in ("help", "app.help", "back", "app.quit", "save")]
         room = self.size.width - sum(drawn(command).cell_length for command in last)
         parts, self._spans, used = [], [], 0
         for command in (command for command in self._commands if command not in last):

@@ -45,7 +45,7 @@ class Document(ScrollView, can_focus=True):
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         if width and not self._width:
             self._lay_out(width)
-        return len(self._lines)
+        return min(len(self._lines), viewport.height - 6)  # Leaves room for a dialog's frame and buttons.
 
     def _lay_out(self, width: int) -> None:
         self._width = width

@@ -92,13 +92,17 @@ class Field(Widget):
 
     def __init__(self, name: str, label: str, control: Input | Choice | Toggle, hint: str = "") -> None:
         super().__init__(name=name)
-        self.control, self.hint, self._label = control, hint, label
+        self.control, self.hint = control, hint
+        self._label = Static(text(label), classes="label")
         self._note = Static(classes="note")
 
     def compose(self) -> ComposeResult:
-        yield Static(text(self._label), classes="label")
+        yield self._label
         yield self.control
         yield self._note
+
+    def on_mount(self) -> None:
+        self.watch(self.control, "has_focus", lambda focused: self._label.set_class(focused, "-lit"))
 
     def complain(self, message: str | None) -> None:
         if message or self.has_class("-invalid"):
@@ -141,7 +145,7 @@ class Form(Vertical):
 class Key(Widget, can_focus=True):
     """A button that runs an action of its screen."""
 
-    BINDINGS = [Binding("enter,space", "press", show=False)]
+    BINDINGS = [key("enter,space", "press", "press", "Press this button")]
 
     def __init__(self, label: str, action: str, *, danger: bool = False, id: str | None = None) -> None:
         super().__init__(id=id, classes="danger" if danger else "")
@@ -162,9 +166,9 @@ class Key(Widget, can_focus=True):
 
 
 class Buttons(Horizontal):
-    BINDINGS = [Binding("right", "step(1)", show=False), Binding("left", "step(-1)", show=False)]
+    BINDINGS = [key("right", "step(1)", "next button"), key("left", "step(-1)", "previous button", bar=False)]
 
     def action_step(self, by: int) -> None:
-        keys = [each for each in self.query(Key) if each.display]
+        keys = [each for each in self.query(Key) if each.display and each.can_focus]
         place = next(index for index, each in enumerate(keys) if each.has_focus)
         keys[max(0, min(place + by, len(keys) - 1))].focus()

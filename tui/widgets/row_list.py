@@ -17,8 +17,8 @@ class RowList(Table):
     """It reports a move and changes nothing itself. `stops` are the columns that the cursor visits."""
 
     BINDINGS = [
-        key("K,shift+up", "shift(-1)", "up", "Move this row up", bar=False),
-        key("J,shift+down", "shift(1)", "move (K up)", "Move this row down"),
+        key("K,shift+up", "shift(-1)", "up", "Move this row up"),
+        key("J,shift+down", "shift(1)", "down", "Move this row down"),
         key("right,l", "sideways(1)", "right", "Next cell", bar=False),
         key("left,h", "sideways(-1)", "left", "Previous cell", bar=False),
     ]

@@ -131,10 +131,12 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         self.post_message(self.Highlighted(self))
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self.rows) + self.header_height if self.rows else len(wrapped(self._placeholder, width - 2))
+        lines = len(self.rows) + self.header_height if self.rows else len(wrapped(self._placeholder, width - 2))
+        return min(lines, viewport.height - 6, 24)
 
     def on_resize(self) -> None:
         self._fit()
+        self.refresh()
         self.go_to(self.cursor)
 
     def _fit(self) -> None:

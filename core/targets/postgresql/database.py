@@ -71,7 +71,7 @@ class PostgreSQL(Database):
 
     def _error(self, error: psycopg.Error) -> TargetError:
         parts = (error.diag.message_primary, error.diag.message_detail)
-        message = ". ".join(part for part in parts if part) or " ".join(str(error).split())
+        message = ". ".join(part for part in parts if part) or ". ".join(map(str.strip, str(error).splitlines()))
         if isinstance(error, psycopg.errors.ConnectionTimeout):
             message = f"The server did not answer within {self.target.connect_timeout}."
         if error.sqlstate in _CONTENTION:

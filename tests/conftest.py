@@ -1,0 +1,91 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support.besom import Besom
+from support.databases import Db
+from support.servers import MariaDBServer, MissingProgram, PostgreSQLServer
+
+ENGINES = ("sqlite", "postgresql", "mariadb")
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "engines(*names): the engines that the db fixture gives; default all")
+    for name in ("BESOM_WORKSPACE", "BESOM_STORE_URL", "BESOM_BROKER_URL", "NO_COLOR"):
+        os.environ.pop(name, None)
+
+
+def pytest_generate_tests(metafunc):
+    if "engine" in metafunc.fixturenames:
+        marker = metafunc.definition.get_closest_marker("engines")
+        metafunc.parametrize("engine", marker.args if marker else ENGINES)
+
+
+@pytest.fixture(scope="session")
+def start_server():
+    """In CI a missing program is a failure, and elsewhere a skip."""
+    started = []
+
+    def start(kind, *options):
+        try:
+            started.append(kind(*options))
+        except MissingProgram as missing:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(str(missing))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.remove()
+
+
+@pytest.fixture(scope="session")
+def postgresql(start_server):
+    return start_server(PostgreSQLServer)
+
+
+@pytest.fixture(scope="session")
+def mariadb(start_server):
+    return start_server(MariaDBServer)
+
+
+@pytest.fixture
+def new_db(request, tmp_path):
+    made = []
+
+    def make(engine):
+        made.append(Db(engine, None if engine == "sqlite" else request.getfixturevalue(engine), tmp_path))
+        return made[-1]
+
+    yield make
+    for db in reversed(made):
+        db.drop()
+
+
+@pytest.fixture
+def db(new_db, engine):
+    return new_db(engine)
+
+
+@pytest.fixture
+def shop(new_db):
+    """In SQLite: lines point to orders, and orders to customers."""
+    return new_db("sqlite").run(
+        """CREATE TABLE customer (id int PRIMARY KEY); INSERT INTO customer VALUES (1), (2);
+        CREATE TABLE orders (id int PRIMARY KEY, customer_id int NOT NULL REFERENCES customer);
+        INSERT INTO orders VALUES (1, 1), (2, 1), (3, 2);
+        CREATE TABLE line (id int PRIMARY KEY, order_id int NOT NULL REFERENCES orders);
+        INSERT INTO line VALUES (1, 1), (2, 1), (3, 2), (4, 3);"""
+    )
+
+
+@pytest.fixture
+def besom(tmp_path):
+    opened = Besom(tmp_path / "workspace")
+    yield opened
+    opened.workspace.close()

@@ -1,0 +1,1 @@
+"""Throwaway servers, and helpers that tests and benchmarks share."""

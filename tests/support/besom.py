@@ -1,0 +1,109 @@
+"""Besom as tests use it: through the workspace, or through the installed command."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+from besom.core.model.base import validate
+from besom.core.model.definitions import Definitions
+from besom.core.runs import local
+from besom.core.workspace import Workspace, worker
+
+COMMAND = str(Path(sys.executable).with_name("besom"))
+
+
+def until(condition, seconds=40):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.02)
+    return found
+
+
+def cleaner(*entities, name="t", **keys):
+    rows = [{"target": "db"} | (row if isinstance(row, dict) else {"entity": row}) for row in entities]
+    return {"name": name, "kind": "cleaner", "entities": rows, **keys}
+
+
+class Besom:
+    """Its one process is `p`, and its first target is `db`."""
+
+    def __init__(self, path):
+        self.path = path
+        self.workspace = Workspace(path)
+
+    def define(self, db, *steps, targets=(), process=None, **target):
+        """A step is a task or a list of them."""
+        steps = [{"name": f"s{n}", "tasks": s if isinstance(s, list) else [s]} for n, s in enumerate(steps, 1)]
+        first = {"name": "db", "url": getattr(db, "url", db), **target}
+        data = {"targets": [first, *targets], "processes": [{"name": "p", "steps": steps, **(process or {})}]}
+        self.workspace.definitions.apply(validate(Definitions, data))
+        return self
+
+    def plan(self, job="p"):
+        return self.workspace.runs.plan(job)[0]
+
+    def finish(self, start):
+        """The real worker code, but in this process, which saves the start of an interpreter."""
+        with _in_process():
+            runs = start()
+        return self.workspace.history.several([run.id for run in runs])
+
+    def run_all(self, job="p", approved=None):
+        return self.finish(lambda: self.workspace.runs.start(job, approved))
+
+    def run(self, job="p", approved=None):
+        return self.run_all(job, approved)[0]
+
+    def start(self, job="p"):
+        return self.workspace.runs.start(job)[0]
+
+    def get(self, run):
+        return self.workspace.history.get(run.id)
+
+    def wait(self, run):
+        until(lambda: not self.get(run).status.active, 120)
+        return self.get(run)
+
+    def worker_pid(self, run):
+        """The process that holds the run's lock file as its output."""
+        lock = str(self.workspace.path / "locks" / run.parent_task_id)
+
+        def holder():
+            for output in Path("/proc").glob("[0-9]*/fd/1"):
+                if os.path.realpath(output) == lock:
+                    return int(output.parts[2])
+            return None
+
+        return until(holder)
+
+    @property
+    def environment(self):
+        return os.environ | {"BESOM_WORKSPACE": str(self.path), "TERM": "xterm-256color"}
+
+    def cli(self, *arguments, **options):
+        command = [COMMAND, *map(str, arguments)]
+        return subprocess.run(command, env=self.environment, capture_output=True, text=True, input="", **options)
+
+    def json(self, *arguments, status=0):
+        done = self.cli(*arguments, "--json")
+        assert done.returncode == status, done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+
+@contextmanager
+def _in_process():
+    launching = local.launching
+
+    @contextmanager
+    def here(folder, parent_task_id):
+        with launching(folder, parent_task_id):
+            yield lambda: worker.work(folder, parent_task_id)
+
+    with mock.patch.object(local, "launching", here):
+        yield

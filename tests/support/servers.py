@@ -1,0 +1,144 @@
+"""Throwaway database servers on free loopback ports. No test touches a server that it did not start."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import psycopg
+import pymysql
+from pymysql.constants import CLIENT
+
+
+class MissingProgram(Exception):
+    pass
+
+
+def program(name, *folders):
+    found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"], "/usr/sbin"]))
+    if not found:
+        raise MissingProgram(f"{name} is not installed")
+    return found
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Server:
+    """Neither engine runs as root, so there they run as nobody."""
+
+    stop_signal = signal.SIGTERM
+
+    def __init__(self, *options, durable=False):
+        self.options, self.durable = options, durable
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="besom-test-"))
+        self.data = self.folder / "data"
+        self._as = {"user": "nobody", "cwd": self.folder} if os.geteuid() == 0 else {}
+        if self._as:
+            shutil.chown(self.folder, "nobody")
+        try:
+            subprocess.run(self.initialising(), check=True, capture_output=True, **self._as)
+        except BaseException:
+            shutil.rmtree(self.folder)
+            raise
+        self.start()
+
+    def start(self):
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen(self.serving(), stdout=log, stderr=log, **self._as)
+        deadline = time.monotonic() + 90
+        while True:
+            try:
+                self.connect().close()
+                return
+            except (psycopg.Error, pymysql.Error):
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError((self.folder / "log").read_text()) from None
+                time.sleep(0.05)
+
+    def stop(self):
+        self.process.send_signal(self.stop_signal)
+        self.process.wait()
+
+    def remove(self):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+
+class PostgreSQLServer(Server):
+    scheme, admin = "postgresql", "postgres"
+    stop_signal = signal.SIGQUIT
+
+    @staticmethod
+    def tool(name):
+        return program(name, *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))
+
+    def initialising(self):
+        return [self.tool("initdb"), "-D", self.data, "-U", self.admin, "-A", "trust", "-E", "UTF8", "--locale=C", "-N"]
+
+    def serving(self):
+        # Accounts that a test creates must give their password.
+        (self.data / "pg_hba.conf").write_text(
+            "host all,replication postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
+        )
+        settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", *([] if self.durable else ["fsync=off"])]
+        settings += self.options
+        return [self.tool("postgres"), "-D", self.data, "-p", str(self.port), *(f"--{each}" for each in settings)]
+
+    def connect(self, database="postgres"):
+        return psycopg.connect(host="127.0.0.1", port=self.port, user=self.admin, dbname=database, autocommit=True)
+
+
+class MariaDBServer(Server):
+    """With BESOM_TEST_MYSQLD naming a mysqld, MySQL proper runs in MariaDB's place."""
+
+    scheme, admin = "mysql", "root"
+    stop_signal = signal.SIGKILL
+    mysqld = os.environ.get("BESOM_TEST_MYSQLD")
+
+    def initialising(self):
+        if self.mysqld:
+            return [self.mysqld, "--no-defaults", "--initialize-insecure", f"--datadir={self.data}"]
+        options = ["--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve"]
+        return [
+            program("mariadb-install-db"),
+            "--no-defaults",
+            f"--datadir={self.data}",
+            f"--tmpdir={self.folder}",
+            *options,
+        ]
+
+    def serving(self):
+        quick = ["innodb-flush-log-at-trx-commit=2", "innodb-doublewrite=0", "innodb-file-per-table=0"]
+        settings = [
+            f"datadir={self.data}",
+            f"tmpdir={self.folder}",
+            f"socket={self.folder}/socket",
+            f"port={self.port}",
+        ]
+        settings += ["bind-address=127.0.0.1", "character-set-server=utf8mb4", *([] if self.durable else quick)]
+        settings += ["mysqlx=0", "skip-log-bin"] if self.mysqld else []
+        return [
+            self.mysqld or program("mariadbd"),
+            "--no-defaults",
+            *(f"--{each}" for each in (*settings, *self.options)),
+        ]
+
+    def connect(self, database=None):
+        return pymysql.connect(
+            host="127.0.0.1",
+            port=self.port,
+            user=self.admin,
+            database=database,
+            autocommit=True,
+            client_flag=CLIENT.MULTI_STATEMENTS,
+            init_command="SET SESSION sql_mode = CONCAT(@@sql_mode, ',ANSI_QUOTES'), time_zone = '+00:00'",
+        )
