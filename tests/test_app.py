@@ -35,7 +35,7 @@ async def test_from_nothing_to_a_run_and_its_log_by_keyboard(besom, db):
         await user.sees("All tables")
         await user.type("invoice")
         await user.press("ctrl+a", "enter")
-        await user.sees("certain to fail")
+        await user.sees("✗ Row 1: Rows of")
         await user.press("s")
         await user.sees("The checks pass for 2 entities")
         await user.press("ctrl+s")

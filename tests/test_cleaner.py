@@ -27,10 +27,12 @@ def cleaned(run):
 
 
 @pytest.mark.parametrize("mode", ["delete", "truncate"])
-@pytest.mark.parametrize("sample", ["chinook", "sakila"])
-def test_all_empties_the_samples_with_every_constraint_in_place(besom, db, sample, mode):
-    if (db.engine, sample) == ("sqlite", "sakila"):
-        sample = "chinook"  # There is no Sakila for SQLite.
+@pytest.mark.parametrize(
+    "sample", ["chinook sqlite", "chinook postgresql", "chinook mariadb", "sakila postgresql", "sakila mariadb"]
+)
+def test_all_empties_the_samples_with_every_constraint_in_place(besom, new_db, sample, mode):
+    sample, kind = sample.split()
+    db = new_db(kind)
     structure = db.load(sample).structure()
     before = sum(map(len, db.contents().values()))
     plan = besom.define(db, cleaner(ALL | {"mode": mode})).plan()
@@ -153,10 +155,8 @@ def test_declared_links_count_too(besom, db):
 @pytest.mark.parametrize("null", ["NULL", "NOT NULL"])
 @pytest.mark.parametrize("action", ["", "ON DELETE CASCADE", "ON DELETE RESTRICT"])
 def test_a_long_chain_in_one_table(besom, db, null, action):
-    if (db.engine, null, action) == ("sqlite", "NOT NULL", "ON DELETE CASCADE"):
-        length = 500  # SQLite's own limit on cascades.
-    else:
-        length = 1500
+    # SQLite itself limits a cascade that NULL cannot cut.
+    length = 500 if (db.engine, null, action) == ("sqlite", "NOT NULL", "ON DELETE CASCADE") else 1500
     db.run(f"CREATE TABLE tree (id int PRIMARY KEY, up int {null}, FOREIGN KEY (up) REFERENCES tree (id) {action})")
     db.insert("tree", [(n, max(1, n - 1)) for n in range(1, length + 1)])
     run = besom.define(db, cleaner("tree")).run()
@@ -262,7 +262,7 @@ def test_random_schemas_lose_the_listed_tables_or_nothing(besom, db, seed):
         own = [(p, action) for (c, p), action in links.items() if c == name]
         inline = [f"FOREIGN KEY (to_{p}) REFERENCES {p} (id) {action}" for p, action in own] * (db.engine == "sqlite")
         db.run(f"CREATE TABLE {name} ({', '.join(['id int PRIMARY KEY', *(f'to_{p} int' for p, _ in own), *inline])})")
-        db.run(f"INSERT INTO {name} (id) VALUES (1), (2)")
+    db.run("; ".join(f"INSERT INTO {name} (id) VALUES (1), (2)" for name in names))
     for (child, parent), action in links.items():
         if db.server:
             db.run(f"ALTER TABLE {child} ADD FOREIGN KEY (to_{parent}) REFERENCES {parent} (id) {action}")

@@ -39,7 +39,7 @@ def test_at_rest_it_writes_nothing(besom, shop):
 def test_a_real_drag_and_edits_that_outlive_a_bad_byte_and_a_hang_up(besom, shop):
     with app(besom.define(shop, cleaner("orders", "line"))) as terminal:
         terminal.send(b"e\x05\xe4x")  # Typed ahead, with Latin-1 among it.
-        terminal.expect("certain to fail")
+        terminal.expect("✗ Row 1: Rows of")
         (x, y), (remove, _) = terminal.find("≡ 2"), terminal.find("✕")
         # The drop lands on a remove button, which the click that follows must not press.
         for report in (f"0;{x};{y}M", f"32;{remove};{y - 1}M", f"0;{remove};{y - 1}m"):

@@ -16,9 +16,10 @@ def work(folder: Folder, parent_task_id: str, stopping: threading.Event | None =
 
 
 def main(path: str, parent_task_id: str) -> None:
-    stopping = threading.Event()
-    for stop in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(stop, lambda *_: stopping.set())
+    # A handler would not run until the main thread came back from a long statement.
+    stopping, stops = threading.Event(), {signal.SIGTERM, signal.SIGINT}
+    signal.pthread_sigmask(signal.SIG_BLOCK, stops)
+    threading.Thread(target=lambda: signal.sigwait(stops) and stopping.set(), daemon=True).start()
     work(Folder(Path(path), create=False), parent_task_id, stopping)
 
 

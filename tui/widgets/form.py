@@ -102,7 +102,10 @@ class Field(Widget):
         yield self._note
 
     def on_mount(self) -> None:
-        self.watch(self.control, "has_focus", lambda focused: self._label.set_class(focused, "-lit"))
+        self.watch(self.control, "has_focus", self._light)
+
+    def _light(self, focused: bool) -> None:
+        self._label.set_class(focused, "-lit")
 
     def complain(self, message: str | None) -> None:
         if message or self.has_class("-invalid"):

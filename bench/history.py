@@ -1,0 +1,67 @@
+"""How long a page of history takes with a million runs stored: `python bench/history.py`."""
+
+import sqlite3
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from besom.core.model.run import Status
+from besom.core.workspace.demo import build_demo
+
+RUNS = 1_000_000
+JOB = "staging/reset-shop"
+
+
+def milliseconds(call: Callable[[], object]) -> float:
+    def once() -> float:
+        started = time.perf_counter()
+        call()
+        return (time.perf_counter() - started) * 1000
+
+    return statistics.median(once() for _ in range(9))
+
+
+def fill(store: Path, run_id: int) -> None:
+    """With copies of one real run, all of one task. One in a hundred is an error."""
+    with closing(sqlite3.connect(store)) as connection, connection:
+        columns = [
+            name for (name,) in connection.execute("SELECT name FROM pragma_table_info('runs') WHERE name <> 'id'")
+        ]
+        varied = {"status": "iif(n % 100, 'success', 'error')", "parent_task_id": "hex(randomblob(18))"}
+        connection.execute(
+            f"WITH RECURSIVE c (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM c WHERE n < {RUNS})"
+            f" INSERT INTO runs ({', '.join(columns)}) SELECT {', '.join(varied.get(name, name) for name in columns)}"
+            f" FROM c, (SELECT * FROM runs WHERE id = {run_id} LIMIT 1)"
+        )
+        connection.execute(
+            "INSERT INTO tallies SELECT runs.id, position, body FROM runs,"
+            f" (SELECT * FROM tallies WHERE run_id = {run_id} LIMIT 9) WHERE runs.id > {run_id}"
+        )
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = build_demo(Path(folder))
+        history, (run,) = workspace.history, workspace.runs.start(JOB)
+        while history.get(run.id).status.active:
+            time.sleep(0.1)
+        fill(workspace.path / "store.db", run.id)
+        for label, call in {
+            "newest page of a task": lambda: history.page(JOB),
+            "newest page of a process": lambda: history.page("staging"),
+            "a page in the middle": lambda: history.page(JOB, before=RUNS // 2),
+            "oldest page": lambda: history.page(JOB, after=0),
+            "errors of a process": lambda: history.page("staging", Status.ERROR),
+            "a status that no run has": lambda: history.page(JOB, Status.STOPPED),
+            "page 20,000 by number": lambda: history.page(JOB, number=20_000),
+            "the count below the page": lambda: history.count(JOB),
+            "Home": workspace.processes.overview,
+        }.items():
+            print(f"{label:28}{milliseconds(call):8.1f} ms")
+
+
+if __name__ == "__main__":
+    main()
