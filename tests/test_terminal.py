@@ -54,7 +54,7 @@ def test_a_real_drag_and_edits_that_outlive_a_bad_byte_and_a_hang_up(besom, shop
         )
         terminal.hang_up()
     with Terminal([COMMAND], besom.environment) as terminal:
-        terminal.expect("Your edits were kept")
+        terminal.expect("Go on editing")
         terminal.send("\r")
         terminal.expect("The checks pass for 2 entities")
         assert terminal.find("t\ufffdx") and terminal.find(" line ")[1] < terminal.find(" orders ")[1]
