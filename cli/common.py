@@ -54,6 +54,7 @@ WorkspaceOption = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first. Needed where there is no terminal.")]
+Detach = Annotated[bool, typer.Option("--detach", "-d", help="Start it and return at once.")]
 Job = Annotated[str, typer.Argument(metavar="JOB", help="PROCESS or PROCESS/TASK.", autocompletion=_jobs)]
 AnyJob = Annotated[
     str | None, typer.Argument(metavar="[JOB]", help="PROCESS or PROCESS/TASK. Default: all.", autocompletion=_jobs)

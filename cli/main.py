@@ -1,12 +1,13 @@
 """The `besom` command. Commands import the core when they run, so that help and completion start at once."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from . import definitions, history, running
+from . import deciding, definitions, history, purging, running, scheduling
 from .common import REFUSED, Json, WorkspaceOption, chosen, emit, registrar
 
 app = typer.Typer(
@@ -70,12 +71,15 @@ def demo(
         _open_app(path)
 
 
-for module in (definitions, running, history):
+for module in (definitions, running, purging, deciding, history, scheduling):
     for function in module.COMMANDS:
         command(function)
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):  # A terminal without ✓ must not turn a success into a crash.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
     try:
         status = app(standalone_mode=False)
     except typer.Abort:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .common import REFUSED, AnyJob, Job, Json, RunId, Yes, confirm, emit, require_terminal, workspace
+from .common import REFUSED, AnyJob, Detach, Job, Json, RunId, Yes, confirm, emit, require_terminal, workspace
 
 if TYPE_CHECKING:
     from ..core.model.run import Plan
@@ -28,17 +28,17 @@ def plan(
 ) -> None:
     """Show what a run would do now. Changes nothing."""
     from ..core.model.definitions import read_definitions
-    from .render import show_plans
 
-    plans = workspace().runs.plan(job, read_definitions(file) if file else None)
-    if not as_json:
-        show_plans(plans, sql=True)
-    end_plans(plans, as_json)
+    end_plans(workspace().runs.plan(job, read_definitions(file) if file else None), as_json, show=True)
 
 
-def end_plans(plans: "list[Plan]", as_json: bool) -> None:
+def end_plans(plans: "list[Plan]", as_json: bool, show: bool = False) -> None:
     from ..core.model.run import report
 
+    if show and not as_json:
+        from .render import show_plans
+
+        show_plans(plans, sql=True)
     problems = [f"{each.task}: {problem}" for each in plans for problem in each.errors]
     if as_json:
         emit(report(plans) | ({"error": "\n".join(problems)} if problems else {}))
@@ -49,7 +49,7 @@ def end_plans(plans: "list[Plan]", as_json: bool) -> None:
 def run(
     job: Job,
     yes: Yes = False,
-    detach: Annotated[bool, typer.Option("--detach", "-d", help="Start it and return at once.")] = False,
+    detach: Detach = False,
     as_json: Json = False,
 ) -> None:
     """Run a process or a task, and watch it.

@@ -85,6 +85,24 @@ def shop(new_db):
 
 
 @pytest.fixture
+def jobs(db):
+    """Jobs 1 to `count`, of which the odd ones are done. Each has two steps, and each step two lines of log."""
+
+    def make(count=6):
+        return db.run(
+            f"""CREATE TABLE job (id int PRIMARY KEY, status varchar(10));
+            CREATE TABLE step (id int PRIMARY KEY, job_id int NOT NULL, FOREIGN KEY (job_id) REFERENCES job (id));
+            CREATE TABLE log (id int PRIMARY KEY, step_id int, FOREIGN KEY (step_id) REFERENCES step (id) ON DELETE CASCADE);
+            CREATE INDEX step_job ON step (job_id); CREATE INDEX log_step ON log (step_id);
+            INSERT INTO job SELECT n, CASE WHEN n % 2 = 1 THEN 'done' ELSE 'running' END FROM {db.numbers(count)};
+            INSERT INTO step SELECT 2 * id, id FROM job; INSERT INTO step SELECT 2 * id + 1, id FROM job;
+            INSERT INTO log SELECT 2 * id, id FROM step; INSERT INTO log SELECT 2 * id + 1, id FROM step;"""
+        )
+
+    return make
+
+
+@pytest.fixture
 def besom(tmp_path):
     opened = Besom(tmp_path / "workspace")
     yield opened

@@ -1,5 +1,6 @@
 """A target's URL, taken apart. Errors never repeat a URL, which may hold a password."""
 
+import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -92,6 +93,16 @@ class Address:
         redirects = {"host", "hostaddr", "port", "user", "service", "unix_socket"}
         options = sorted(option for option in self.options if option[0] in redirects)
         return (self.driver.name, self.host, self.port or self.driver.port, self.user, options)
+
+    @property
+    def location(self) -> str:
+        """Where it leads, whoever connects."""
+        if self.driver.port is None:
+            return os.path.realpath(self.database)
+        given = {"host": self.host, "port": self.port or self.driver.port} | dict(self.options)
+        host = given.get("unix_socket") or given.get("service") or given.get("hostaddr") or given["host"]
+        host = "localhost" if host in ("", "127.0.0.1", "::1") else host
+        return f"{self.driver.name}://{host}:{given['port']}/{self.database}"
 
     def anchored(self, folder: Path) -> Self:
         """With a file's path made absolute, from `folder`."""

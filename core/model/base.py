@@ -1,11 +1,20 @@
 """What all models share: strictness, names, values written as text, and readable validation errors."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Final, Self, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, TypeAdapter, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails, core_schema
 
 from .errors import Invalid
@@ -13,6 +22,7 @@ from .names import suggestion
 
 T = TypeVar("T")
 MAX_NAME = 100
+NONE: Final = "none"
 
 
 class Model(BaseModel):
@@ -32,6 +42,15 @@ class Definition(Model):
     """A model that users write."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
+    _NARROWING: ClassVar = ("where", "older_than", "keep_last")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_not_everything(cls, data: Any) -> Any:
+        for key in cls._NARROWING if isinstance(data, Mapping) else ():
+            if key in data and data[key] is None:
+                raise ValueError(f"'{key}' is empty. Fill it in, or leave the key out")
+        return data
 
     def plain(self) -> dict[str, Any]:
         """As it is stored and dumped: without the keys that hold their default."""
@@ -61,6 +80,29 @@ class Parsed:
         )
 
 
+class OrNone:
+    """Marks `X | Literal["none"]`, so that a wrong value gets X's message alone. Only that word switches it off."""
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:
+        inner = handler.generate_schema(get_args(source)[0])
+
+        def read(value: Any, validator: Callable[[Any], Any]) -> Any:
+            if value is None or isinstance(value, bool):
+                raise ValueError(f"give it a value, or write '{NONE}' to switch it off")
+            return NONE if isinstance(value, str) and value.strip().lower() == NONE else validator(value)
+
+        def write(value: Any, serializer: Callable[[Any], Any]) -> Any:
+            return value if value == NONE else serializer(value)
+
+        return core_schema.no_info_wrap_validator_function(
+            read,
+            inner,
+            json_schema_input_schema=handler(source),
+            serialization=core_schema.wrap_serializer_function_ser_schema(write, schema=inner),
+        )
+
+
 def _name(name: str) -> str:
     name = name.strip()
     if not name:
@@ -74,6 +116,9 @@ def _name(name: str) -> str:
 
 Name = Annotated[str, AfterValidator(_name)]
 """The name of a target, process, step or task."""
+
+Remark = Annotated[str, BeforeValidator(lambda text: "" if text is None else text)]
+"""Free text, which may be left blank."""
 
 Identifier = Annotated[str, StringConstraints(min_length=1, max_length=1000)]
 """The name of something in a target."""

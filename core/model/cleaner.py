@@ -4,8 +4,9 @@ from typing import Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from .base import Definition, Identifier, Name
-from .task import BaseTask
+from .base import NONE, Definition, Identifier, Name
+from .task import BaseTask, Retention
+from .units import Duration
 
 Mode: TypeAlias = Literal["delete", "truncate"]
 
@@ -36,6 +37,11 @@ class CleanerRow(Definition):
 class Cleaner(BaseTask):
     kind: Literal["cleaner"]
     entities: tuple[CleanerRow, ...] = Field(min_length=1)
+    undo: Retention = NONE
+
+    @property
+    def retention(self) -> Duration | None:
+        return None if self.undo == NONE else self.undo
 
     @property
     def targets(self) -> tuple[str, ...]:

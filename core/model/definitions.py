@@ -12,13 +12,21 @@ from .base import Definition, require_unique, validate
 from .errors import Invalid, Refused
 from .process import Process
 from .target import Target
+from .task import Retention
+from .units import Duration
 
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 30
 MAX_VALUES = 500_000
 
 
+class Settings(Definition):
+    keep_history: Retention = Duration.parse("2 years")
+    """For how long the logs of runs are kept; `none` sets no limit."""
+
+
 class Definitions(Definition):
+    settings: Settings | None = None
     targets: tuple[Target, ...] = ()
     processes: tuple[Process, ...] = ()
 

@@ -6,6 +6,9 @@ from collections.abc import Iterable
 class BesomError(Exception):
     """An error whose message is written for the user."""
 
+    entity: str | None = None
+    """Where it happened, if the work had moved on from the entity that it started at."""
+
 
 class Refused(BesomError):
     """Nothing ran: the request itself is wrong or not allowed."""

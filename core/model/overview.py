@@ -1,7 +1,9 @@
 """The state of a workspace, as its lists show it."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
+from .notice import Notice
 from .process import Process, Task
 from .run import Run, Status
 from .target import Target
@@ -18,6 +20,7 @@ class TaskState:
     last: Run | None
     recent: tuple[Status, ...]
     """Of its last runs, oldest first."""
+    paused: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class ProcessState:
     has_draft: bool
     activated: bool
     tasks: tuple[TaskState, ...]
+    due_at: datetime | None = None
+    paused: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,13 @@ class TargetState:
 class Overview:
     processes: tuple[ProcessState, ...]
     targets: tuple[str, ...]
+    notices: tuple[Notice, ...] = ()
+    scheduler_alive: bool = False
+
+    @property
+    def unattended(self) -> bool:
+        """Whether schedules exist that nothing will start."""
+        return not self.scheduler_alive and any(state.due_at and not state.paused for state in self.processes)
 
 
 @dataclass(frozen=True)

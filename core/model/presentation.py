@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
-from .run import Outcome, Run, Status
-from .wording import absolute, counted, elapsed
+from .run import Outcome, Plan, Run, Status
+from .units import Duration
+from .wording import absolute, counted, elapsed, in_utc, visible
 
 SYMBOLS = {
     Status.PLANNED: "◇",
@@ -37,14 +39,39 @@ class Grid:
     numbers: frozenset[int] = frozenset()
     """The columns that are aligned to the right."""
 
+    def fitting(self, width: int, gap: int = 2, widest: int = 26) -> "Grid":
+        """With long cells cut, and only the first columns, as many as fit."""
+
+        def cut(cell: str) -> str:
+            return cell if len(cell := visible(cell)) <= widest else cell[: widest - 1] + "…"
+
+        titles, *rows = (tuple(map(cut, row)) for row in (self.titles, *self.rows))
+        ends = accumulate(max(map(len, column)) + gap for column in zip(titles, *rows, strict=True))
+        kept = max(1, sum(end - gap <= width for end in ends))
+        return Grid(titles[:kept], [row[:kept] for row in rows], self.numbers)
+
+
+_COUNTS = {
+    "purge": ("deleted", "unlinked", "held", "spared", "undated"),
+    "undo": ("written", "relinked", "skipped"),
+}
+_TITLES = {("undo", "written"): "Restored", ("undo", "skipped"): "Not restored"}
+
 
 def tally_grid(outcome: Outcome) -> Grid:
+    tallies = outcome.entities
+    if outcome.kind in _COUNTS:
+        first, *others = _COUNTS[outcome.kind]
+        names = [first, *(name for name in others if outcome.total(name))]
+        titles = (_TITLES.get((outcome.kind, name)) or name.capitalize() for name in names)
+        rows = [(t.target, t.entity, *(f"{getattr(t, name):,}" for name in names)) for t in tallies]
+        return Grid(("Target", "Entity", *titles), rows, frozenset(range(2, 2 + len(names))))
     if not isinstance(outcome, Run):
-        rows = [(str(t.order), t.target, t.entity, t.mode or "", f"{t.deleted:,}") for t in outcome.entities]
+        rows = [(str(t.order), t.target, t.entity, t.mode or "", f"{t.deleted:,}") for t in tallies]
         return Grid(("Order", "Target", "Entity", "Mode", "Rows"), rows, frozenset({0, 4}))
     rows = [
         (t.target, t.entity, str(t.order), "✓ yes" if t.cleaned else "– no", f"{t.deleted:,}" if t.cleaned else "")
-        for t in outcome.entities
+        for t in tallies
     ]
     return Grid(("Target", "Entity", "Order", "Cleaned", "Deleted"), rows, frozenset({2, 4}))
 
@@ -58,38 +85,90 @@ def error_grid(outcome: Outcome) -> Grid:
 def facts(run: Run) -> list[tuple[str, str]]:
     found = [
         ("Process", run.process_name),
-        (run.kind.capitalize(), run.task_name),
+        ("Task" if run.kind == "undo" else run.kind.capitalize(), run.task_name),
         ("Status", run.status.value),
         ("Task id", run.task_id),
         ("Parent task id", run.parent_task_id),
         ("Queued", f"{absolute(run.queued_at)} by {run.requested_by}"),
         ("Last executed", absolute(run.started_at) or "not started"),
         ("Duration", elapsed(run.duration)),
+        ("Cutoff", in_utc(run.cutoff)),
         ("Result", result(run)),
+        ("Decision", run.decision or (run.notice and f"notice {run.notice.id}: {run.notice.outcome}")),
+        ("Undo", run.undo_until and not run.status.active and f"possible until {absolute(run.undo_until)}"),
     ]
     return [(label, value) for label, value in found if value]
 
 
 def result(outcome: Outcome) -> str:
     """One line on what it would do, or did."""
-    rows, entities = counted(outcome.deleted, "row"), counted(len(outcome.entities), "entity", "entities")
     if not isinstance(outcome, Run):
-        return "fails its checks, so nothing would be changed" if outcome.errors else f"deletes {rows} from {entities}"
+        return _intent(outcome)
     if outcome.status.active:
         return "stopping" if outcome.stop_requested else str(outcome.progress or "")
-    cleaned = sum(tally.cleaned for tally in outcome.entities)
-    if outcome.status == Status.SUCCESS:
-        return f"{rows} deleted from {entities}"
-    return f"{cleaned} of {entities} cleaned, {rows} deleted" if cleaned else "nothing cleaned"
+    if outcome.notice:
+        return outcome.notice.headline
+    if outcome.status == Status.DECLINED:
+        return "the cleanup was not carried out"
+    if outcome.kind == "undo":
+        skipped = f", {outcome.total('skipped'):,} not" if outcome.total("skipped") else ""
+        return f"{_restored(outcome)} of run {outcome.undoes} put back{skipped}"
+    rows = counted(outcome.deleted, "row")
+    if outcome.kind == "cleaner" and outcome.status != Status.SUCCESS:
+        cleaned = sum(tally.cleaned for tally in outcome.entities)
+        return f"{cleaned} of {_entities([outcome])} cleaned, {rows} deleted" if cleaned else "nothing cleaned"
+    if outcome.kind != "cleaner" and not outcome.removed:
+        return "nothing to delete" if outcome.status == Status.SUCCESS else "nothing deleted"
+    return f"{rows} deleted from {_entities([outcome])}{_unlinked([outcome], ', {} unlinked')}"
 
 
-def question(plans: Sequence[Outcome]) -> str:
+def _intent(plan: Outcome) -> str:
+    if plan.errors:
+        return "fails its checks, so nothing would be changed"
+    if plan.kind == "undo":
+        return f"puts back {_restored(plan)} of run {plan.undoes}"
+    deletion = f"{counted(plan.deleted, 'row')} from {_entities([plan])}"
+    if plan.notice:
+        return f"asks before it deletes {deletion}"
+    return f"deletes {deletion}{_unlinked([plan], ', and unlinks {}')}"
+
+
+def _entities(outcomes: Sequence[Outcome]) -> str:
+    number = sum(o.kind == "cleaner" or tally.deleted > 0 for o in outcomes for tally in o.entities)
+    return counted(number or len(outcomes), "entity", "entities")
+
+
+def _unlinked(outcomes: Sequence[Outcome], wording: str) -> str:
+    rows = sum(outcome.total("unlinked") for outcome in outcomes)
+    return wording.format(f"{rows:,}") if rows else ""
+
+
+def _restored(undo: Outcome) -> str:
+    links = undo.total("relinked")
+    return counted(undo.total("written"), "row") + (f" and {counted(links, 'link')}" if links else "")
+
+
+def question(plans: Sequence[Plan]) -> str:
     """What a person agrees to."""
-    tallies = [tally for plan in plans for tally in plan.entities]
-    rows, entities = counted(sum(t.deleted for t in tallies), "row"), counted(len(tallies), "entity", "entities")
-    return f"Delete {rows} from {entities}? This cannot be undone."
+    if plans[0].kind == "undo":
+        return f"Put back {_restored(plans[0])}? No row that is there now is overwritten."
+    going = [plan for plan in plans if not plan.notice]
+    if not going:
+        return "Run it? The guard will suspend the cleanup, and nothing goes until you release it."
+    keeps = {plan.undo for plan in going if plan.removed} or {plan.undo for plan in going}
+    if keeps == {None}:
+        back = "This cannot be undone."
+    elif None in keeps:
+        back = "Some of this cannot be undone."
+    else:
+        back = f"It can be undone for {min(keeps, key=lambda keep: Duration.parse(str(keep)).seconds)}."
+    rows = counted(sum(plan.deleted for plan in going), "row")
+    return f"Delete {rows} from {_entities(going)}{_unlinked(going, ', and unlink {}')}? {back}"
 
 
-def verb(plans: Sequence[Outcome]) -> str:
+def verb(plans: Sequence[Plan]) -> str:
     """The label of the button that agrees."""
-    return f"Delete {counted(sum(plan.deleted for plan in plans), 'row')}"
+    if plans[0].kind == "undo":
+        return f"Put back {counted(plans[0].total('written'), 'row')}"
+    rows = sum(plan.deleted for plan in plans if not plan.notice)
+    return f"Delete {counted(rows, 'row')}" if rows else "Run"

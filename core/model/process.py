@@ -6,11 +6,15 @@ from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from .base import Definition, Name, require_unique, validate
+from .base import Definition, Name, Remark, require_unique, validate
 from .cleaner import Cleaner
 from .names import find, suggestion
+from .purge import Purge
+from .schedule import Schedule
 
-Task: TypeAlias = Annotated[Cleaner, Field(discriminator="kind")]
+Task: TypeAlias = Annotated[Cleaner | Purge, Field(discriminator="kind")]
+ONE_OFF = "(one-off)"
+"""In the history, the process of purges that have no definition."""
 
 
 class Step(Definition):
@@ -20,11 +24,14 @@ class Step(Definition):
 
 class Process(Definition):
     name: Name
-    description: str = ""
+    description: Remark = ""
+    schedule: Schedule | None = None
     steps: tuple[Step, ...] = ()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.name == ONE_OFF:
+            raise ValueError(f"the name {ONE_OFF} is taken by one-off purges")
         require_unique("step", (step.name for step in self.steps))
         require_unique("task", (task.name for step in self.steps for task in step.tasks))
         tasks = self.tasks

@@ -1,13 +1,16 @@
 """Plans and runs: what a task would do, and what it did. They print as the same JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field, computed_field
 
 from .base import Model
+from .forecast import Forecast
+from .notice import Notice
+from .wording import elapsed
 
 
 class Status(StrEnum):
@@ -47,6 +50,20 @@ class Tally(Model):
     mode: str | None = None
     cleaned: bool = False
     deleted: int = 0
+    unlinked: int = 0
+    held: int = 0
+    """Roots that stay, because their family reaches something that must not go."""
+    undated: int = 0
+    spared: int = 0
+    """By `keep_last`."""
+    written: int = 0
+    relinked: int = 0
+    deactivated: int = 0
+    skipped: int = 0
+
+    def plus(self, changes: Mapping[str, int]) -> Self:
+        sums = {name: getattr(self, name) + change for name, change in changes.items()}
+        return self.but(**sums | {"cleaned": bool(sums.get("cleaned", self.cleaned))})
 
 
 class Progress(Model):
@@ -54,10 +71,15 @@ class Progress(Model):
     total: int = 0
     unit: str = "entities"
     activity: str = ""
+    rate: int | None = None
+    """Rows a second, related ones included."""
+    seconds_left: int | None = None
 
     def __str__(self) -> str:
         amount = f"{self.done:,} of {self.total:,} {self.unit}" if self.total else ""
-        return " · ".join(part for part in (amount, self.activity) if part)
+        rate = f"{self.rate:,} rows/s" if self.rate else ""
+        left = f"{elapsed(self.seconds_left).replace('.0 ', ' ')} left" if self.seconds_left else ""
+        return " · ".join(part for part in (amount, rate, left, self.activity) if part)
 
 
 class Outcome(Model):
@@ -69,6 +91,13 @@ class Outcome(Model):
     errors: tuple[Problem, ...] = ()
     warnings: tuple[str, ...] = ()
     stack_trace: str | None = None
+    notice: Notice | None = None
+    cutoff: datetime | None = None
+    undoes: int | None = None
+    """For an undo, the run whose rows it puts back."""
+
+    def total(self, count: str) -> int:
+        return sum(getattr(tally, count) for tally in self.entities)
 
     @property
     def process_name(self) -> str:
@@ -80,12 +109,20 @@ class Outcome(Model):
 
     @property
     def deleted(self) -> int:
-        return sum(tally.deleted for tally in self.entities)
+        return self.total("deleted")
+
+    @property
+    def removed(self) -> int:
+        """The rows that an undo would have to do with."""
+        return self.deleted + self.total("unlinked") + self.total("deactivated")
 
 
 class Plan(Outcome):
     status: Status = Status.PLANNED
     sql: tuple[str, ...] = ()
+    undo: str | None = None
+    """For how long the run could be undone."""
+    forecast: Forecast | None = None
     fingerprint: str = Field(default="", exclude=True)
     """Stands for the definitions behind it, so that a run can tell that it is not what was previewed."""
 
@@ -101,6 +138,10 @@ class Run(Outcome):
     finished_at: datetime | None = None
     stop_requested: bool = False
     progress: Progress | None = None
+    decision: str | None = None
+    """For a release or a discard: who decided, and why."""
+    undo_until: datetime | None = None
+    """While its undo archive is kept."""
 
     @computed_field
     @property

@@ -65,7 +65,8 @@ class Trigger:
     name: str
     events: frozenset[str]
     """Of insert, update, delete and truncate."""
-    body: str = ""
+    body: str | None = ""
+    """None where the account may not read it."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class Table:
     indexes: tuple[Index, ...] = ()
     triggers: tuple[Trigger, ...] = ()
     transactional: bool = True
+    checked: bool = False
+    """Whether it may have CHECK constraints."""
     caveats: tuple[str, ...] = ()
     """What someone who deletes from it should know."""
 

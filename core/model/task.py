@@ -1,15 +1,21 @@
 """What every kind of task has."""
 
-from typing import Any
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
-from .base import Definition, Name
+from .base import Definition, Name, OrNone, Remark
+from .guard import Guard
+from .units import Duration, PositiveDuration
+
+Retention: TypeAlias = Annotated[PositiveDuration | Literal["none"], OrNone]
+Guarding: TypeAlias = Annotated[Guard | Literal["none"], OrNone]
+WEEK = Duration.parse("7 days")
 
 
 class BaseTask(Definition):
     name: Name
-    description: str = ""
+    description: Remark = ""
     after: tuple[Name, ...] = ()
 
     @model_serializer(mode="wrap")
@@ -26,3 +32,8 @@ class BaseTask(Definition):
     def summary(self) -> str:
         """What it does, in a line."""
         raise NotImplementedError
+
+    @property
+    def retention(self) -> Duration | None:
+        """For how long a run can be undone."""
+        return None

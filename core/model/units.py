@@ -74,6 +74,22 @@ class Duration(Parsed):
         return timedelta(seconds=self.seconds)
 
 
+@dataclass(frozen=True)
+class Share(Parsed):
+    percent: Decimal
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """The sign is needed: 0.2 could be a fifth or a five-hundredth."""
+        match = re.fullmatch(r"\s*([0-9]{1,3}(?:\.[0-9]{1,6})?)\s*%\s*", text)
+        if not match or Decimal(match[1]) > 100:
+            raise ValueError(f"'{text[:40]}' is not a share. Write one from 0% to 100%, such as 20%")
+        return cls(Decimal(match[1]))
+
+    def __str__(self) -> str:
+        return f"{self.percent}%"
+
+
 def _positive(duration: Duration) -> Duration:
     if not duration.amount:
         raise ValueError("must be longer than zero")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 # C0 and C1 controls but for the line feed, bidirectional overrides, line separators, and undecodable bytes.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -41,6 +41,10 @@ def absolute(instant: datetime | None, *, zone: bool = True) -> str:
     return instant.astimezone().strftime("%Y-%m-%d %H:%M:%S" + " %Z" * zone) if instant else ""
 
 
+def in_utc(instant: datetime | None) -> str:
+    return instant.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S UTC") if instant else ""
+
+
 def relative(instant: datetime | None, now: datetime) -> str:
     """No finer than minutes, so that a screen at rest stays still."""
     if instant is None:
@@ -50,3 +54,12 @@ def relative(instant: datetime | None, now: datetime) -> str:
         if amount := int(abs(seconds) // size):
             return f"{amount} {unit} ago" if seconds > 0 else f"in {amount} {unit}"
     return "just now" if seconds >= 0 else "in <1 min"
+
+
+def size(number: float) -> str:
+    """Bytes."""
+    for unit in ("B", "kB", "MB", "GB"):
+        if number < 1000:
+            return f"{number:.{0 if unit == 'B' or number >= 10 else 1}f} {unit}"
+        number /= 1000
+    return f"{number:,.1f} TB"

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
@@ -15,6 +16,9 @@ from ..model.errors import Refused
 from ..store.definitions import Definitions
 from ..store.store import Store, put_setting, setting
 from ..targets.connections import Connections
+
+if TYPE_CHECKING:
+    from ..archive.undo import Archive
 
 _STORE = "store.db"
 
@@ -76,6 +80,11 @@ class Folder:
     def connections(self, cancellation: Cancellation | None = None) -> Connections:
         with self.store.reading() as connection:
             return Connections(self.definitions(connection).targets(), self.owns, cancellation)
+
+    def archive(self, name: str) -> "Archive":
+        from ..archive.undo import Archive
+
+        return Archive(self.archives / name, self.key)
 
     def owns(self, path: Path) -> bool:
         """Whether a file is one of the workspace's own, under any name."""

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 
+import sqlalchemy as sa
 from pydantic_core import to_jsonable_python
 
 from ..model.errors import RunLost
@@ -31,21 +32,28 @@ class Journal:
     def flush(self) -> None:
         self._save(always=False)
 
-    def finish(self, status: Status) -> None:
-        self._save(always=True, ending=status)
+    def finish(self, status: Status, conclude: Callable[[sa.Connection], None] = lambda connection: None) -> None:
+        """`conclude` shares the transaction."""
 
-    def _save(self, always: bool, ending: Status | None = None) -> None:
+        def end(connection: sa.Connection) -> None:
+            conclude(connection)
+            Runs(connection).finish(self.run_id, Status.RUNNING, status)
+
+        self._save(always=True, then=end)
+
+    def _save(self, always: bool, then: Callable[[sa.Connection], None] = lambda connection: None) -> None:
         with self._lock:
             body = to_jsonable_python(findings(self.log, self._redact) | {"progress": self.log.progress})
-            tallies, (old_body, old_tallies) = list(self.log.tallies), self._saved
+            with self.log.lock:
+                tallies, batch = list(self.log.tallies), self.log.batch
+            old_body, old_tallies = self._saved
             changed = {
                 n: tally for n, tally in enumerate(tallies) if n >= len(old_tallies) or tally is not old_tallies[n]
             }
             if not (always or changed or body != old_body):
                 return
             with self._store.writing() as connection:
-                if not Runs(connection).save(self.run_id, body, changed, self._doubt):
+                if not Runs(connection).save(self.run_id, body, changed, doubt=self._doubt, batch=batch):
                     raise RunLost
-                if ending:
-                    Runs(connection).finish(self.run_id, Status.RUNNING, ending)
+                then(connection)
             self._saved = body, tallies

@@ -26,10 +26,8 @@ def launching(folder: Folder, parent_task_id: str) -> Iterator[Callable[[], None
     fcntl.flock(lock, fcntl.LOCK_EX)
 
     def launch() -> None:
-        command = [sys.executable, "-P", "-m", "besom.core.workspace.worker", str(folder.path), parent_task_id]
         # Its output goes into the locked file, which both hands the lock on and keeps the last words of a crash.
-        worker = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=lock, stderr=lock, start_new_session=True)
-        threading.Thread(target=worker.wait, daemon=True).start()
+        _detach(folder, [parent_task_id], lock)
 
     try:
         yield launch
@@ -38,6 +36,16 @@ def launching(folder: Folder, parent_task_id: str) -> Iterator[Callable[[], None
         raise
     finally:
         os.close(lock)
+
+
+def launch_tidying(folder: Folder) -> None:
+    _detach(folder, [], subprocess.DEVNULL)
+
+
+def _detach(folder: Folder, arguments: list[str], output: int) -> None:
+    command = [sys.executable, "-P", "-m", "besom.core.workspace.worker", str(folder.path), *arguments]
+    worker = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True)
+    threading.Thread(target=worker.wait, daemon=True).start()
 
 
 def last_words(folder: Folder, parent_task_id: str) -> str | None:

@@ -11,9 +11,13 @@ from ..model.graph import components
 from ..model.process import Process, Task
 from ..model.run import Plan, Status
 from ..model.target import Target
+from ..model.units import now
 from ..targets.connections import Connections, redactor
 from ..tasks.kinds import work_for
+from ..tasks.records import Records
 from ..tasks.work import Context, Log, Place
+from .folder import Folder
+from .memory import records_to_plan, with_evidence
 
 
 def in_order(process: Process) -> list[Task]:
@@ -33,32 +37,46 @@ def logging_failures(log: Log) -> Iterator[None]:
         log.fail(error)
 
 
-def check_in_turn(tasks: Sequence[Task], connections: Connections, *, preview: bool) -> list[Log]:
+def check_in_turn(tasks: Sequence[tuple[Task, Records]], connections: Connections, *, preview: bool) -> list[Log]:
     earlier: set[Place] = set()
     logs: list[Log] = []
-    for task in tasks:
-        work = work_for(task, Context(connections, preview=preview, earlier=set(earlier)))
+    for task, records in tasks:
+        work = work_for(task, Context(connections, records, preview=preview, earlier=set(earlier)))
         with connections, logging_failures(work.log):
             work.plan()
-            earlier |= work.deletes_from
+            earlier |= work.empties
         logs.append(work.log)
     return logs
 
 
-def plan(process: str, tasks: Sequence[Task], connections: Connections, *, preview: bool) -> list[Plan]:
-    redact = redactor(connections.targets)
-    return [
-        Plan(
-            task=f"{process}/{task.name}",
-            kind=task.kind,
-            status=Status.ERROR if log.errors else Status.PLANNED,
-            entities=tuple(log.tallies),
-            sql=tuple(log.sql),
-            fingerprint=fingerprint(task, connections.targets),
-            **findings(log, redact),
-        )
-        for task, log in zip(tasks, check_in_turn(tasks, connections, preview=preview), strict=True)
-    ]
+def plan(folder: Folder, process: str, tasks: Sequence[Task], connections: Connections, *, preview: bool) -> list[Plan]:
+    definitions = [fingerprint(task, connections.targets) for task in tasks]
+    with folder.store.reading() as connection:
+        store = folder.definitions(connection)
+        ids = {row.name: row.id for row in store.identities(process)}
+        records = [records_to_plan(folder, store, ids.get(t.name), d) for t, d in zip(tasks, definitions, strict=True)]
+    logs = check_in_turn(list(zip(tasks, records, strict=True)), connections, preview=preview)
+    with folder.store.reading() as connection:
+        for task, log, own, definition in zip(tasks, logs, records, definitions, strict=True):
+            if log.notice and log.census:
+                past, notice = own.past.having_seen(log.census, now()), log.notice.but(task=f"{process}/{task.name}")
+                log.notice = with_evidence(folder.definitions(connection), ids.get(task.name), notice, past, definition)
+    return [as_plan(f"{process}/{task.name}", task, log, connections) for task, log in zip(tasks, logs, strict=True)]
+
+
+def as_plan(job: str, task: Task, log: Log, connections: Connections) -> Plan:
+    return Plan(
+        task=job,
+        kind=task.kind,
+        status=Status.ERROR if log.errors else Status.PLANNED,
+        entities=tuple(log.tallies),
+        sql=tuple(log.sql),
+        undo=task.retention and str(task.retention),
+        forecast=log.forecast,
+        notice=log.notice,
+        fingerprint=fingerprint(task, connections.targets),
+        **findings(log, redactor(connections.targets)),
+    )
 
 
 def findings(log: Log, redact: Callable[[str], str]) -> dict[str, Any]:
@@ -67,6 +85,7 @@ def findings(log: Log, redact: Callable[[str], str]) -> dict[str, Any]:
         "errors": [problem.but(message=redact(problem.message)) for problem in log.errors],
         "warnings": [redact(warning) for warning in log.warnings],
         "stack_trace": log.stack_trace and redact(log.stack_trace),
+        "cutoff": log.cutoff,
     }
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..model.run import Status
 from ..model.units import now
+from ..store.archives import Archives
 from ..store.runs import Runs
 from ..targets.connections import redactor
 from . import local
@@ -23,8 +24,11 @@ def recover(folder: Folder) -> None:
         for record, (cause, output) in dead:
             log = record.log | {"errors": [*record.log.get("errors", []), {"message": f"{cause} {_aftermath(record)}"}]}
             runs.finish(record.id, record.status, Status.ERROR, log=log | {"stack_trace": redact(output) or None})
+        unsettled = Archives(connection).unsettled()
     for record, _ in dead:
         local.release(folder, record.parent_task_id)
+    if dead and unsettled:
+        local.launch_tidying(folder)  # It needs the target, for which a reader must not have to wait.
 
 
 def _death(folder: Folder, record: Any) -> tuple[str, str] | None:

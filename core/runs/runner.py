@@ -5,20 +5,26 @@ import time
 from contextlib import suppress
 from typing import Any
 
+import sqlalchemy as sa
+
 from ..model.base import validate
 from ..model.cancellation import Cancellation
 from ..model.errors import BesomError, Refused, RunLost, Stopped
 from ..model.process import Task
 from ..model.run import Status
 from ..model.wording import listed
+from ..store.archives import Archives
 from ..store.runs import Runs
 from ..store.store import StoreError
 from ..targets.connections import Connections, redactor
 from ..tasks.kinds import work_for
+from ..tasks.records import Records
 from ..tasks.work import Context, Log
 from .folder import Folder
 from .journal import Journal
+from .memory import conclude, records_to_run
 from .planner import check_in_turn, fingerprint, logging_failures
+from .tidying import settle
 
 TICK = 0.2
 HEARTBEAT = 5.0
@@ -34,7 +40,7 @@ class Runner:
             definitions = folder.definitions(connection)
             self._records = Runs(connection).records(parent_task_id)
             self._tasks: list[Task] = [validate(Task, definitions.snapshot(run.snapshot_id)) for run in self._records]
-            self._targets = definitions.targets()
+            self._targets = definitions.targets(self._records[0].request if self._records else None)
         self._redact = redactor(self._targets)
         self._journal: Journal | None = None
         self._cancellation = Cancellation()
@@ -53,7 +59,8 @@ class Runner:
     def _check_whole(self) -> bool:
         """If any task fails its checks, none runs."""
         try:
-            logs = check_in_turn(self._tasks, self._connections(), preview=False)
+            tasks = [(task, self._records_of(run, task)) for run, task in zip(self._records, self._tasks, strict=True)]
+            logs = check_in_turn(tasks, self._connections(), preview=False)
         except Stopped:
             for record in self._records:
                 self._end_unstarted(record.id, Status.STOPPED, "It was stopped before it started.")
@@ -79,25 +86,52 @@ class Runner:
                     record.id, Status.SKIPPED, f"It comes after {listed(unmet)}, which did not succeed."
                 )
             elif self._claim(record.id):
-                statuses[task.name] = self._run_one(record.id, record.request, task)
+                statuses[task.name] = self._run_one(record, task)
 
-    def _run_one(self, run_id: int, request: dict[str, Any], task: Task) -> Status:
+    def _run_one(self, record: Any, task: Task) -> Status:
         log, status = Log(), Status.SUCCESS
         connections = self._connections()
-        self._journal = journal = Journal(self._folder.store, run_id, log, self._redact)
-        work = work_for(task, Context(connections, log, checkpoint=journal.checkpoint))
+        self._journal = journal = Journal(self._folder.store, record.id, log, self._redact)
         try:
             with connections, logging_failures(log):
+                self._settle_earlier(record.of_task)
+                work = work_for(
+                    task, Context(connections, self._records_of(record, task), log, checkpoint=journal.checkpoint)
+                )
                 work.plan()
-                self._check_approval(request, task, log)
+                self._check_approval(record.request, task, log)
                 if not log.errors:
                     work.execute()
         except Stopped:
             status = Status.STOPPED
         self._journal = None
-        status = Status.ERROR if log.errors else status
-        journal.finish(status)
+        journal.flush()
+        try:
+            settle(self._folder, record.id, log)
+        except BesomError as error:
+            log.warn(f"Clearing up after the run failed, and is tried again later: {error}")
+        status = Status.ERROR if log.errors else Status.SUSPENDED if log.counted else status
+        journal.finish(status, lambda connection: self._conclude(connection, record, task, log, status))
         return status
+
+    def _records_of(self, record: Any, task: Task) -> Records:
+        return records_to_run(self._folder, record, task, fingerprint(task, self._targets))
+
+    def _settle_earlier(self, of_task: int) -> None:
+        """Once this run has deleted the same rows, nobody could tell whether an earlier one had."""
+        with self._folder.store.reading() as connection:
+            unsettled = Archives(connection).unsettled(of_task)
+        for run_id in unsettled:
+            try:
+                settle(self._folder, run_id)
+            except BesomError as error:
+                raise Refused(f"Run {run_id} has to be cleared up after first, which failed: {error}") from error
+
+    def _conclude(self, connection: sa.Connection, record: Any, task: Task, log: Log, status: Status) -> None:
+        store, definition = self._folder.definitions(connection), fingerprint(task, self._targets)
+        current = store.identity(record.of_task).snapshot_id == record.snapshot_id
+        current = current and definition == fingerprint(task, store.targets(record.request))
+        conclude(store, record, task, log, status, definition, current)
 
     def _check_approval(self, request: dict[str, Any], task: Task, log: Log) -> None:
         """Nothing goes that the plan which someone confirmed did not name."""
@@ -106,10 +140,11 @@ class Runner:
             return
         named = {tuple(pair) for pair in approved["entities"]}
         with logging_failures(log):
-            if approved["fingerprint"] != fingerprint(task, self._targets):
+            if approved.get("fingerprint") not in (None, fingerprint(task, self._targets)):
                 raise Refused("The task or one of its targets was changed after the preview. Preview it again.")
             if new := [tally.entity for tally in log.tallies if (tally.target, tally.entity) not in named]:
-                raise Refused(f"It would now reach {listed(new)}, which the preview did not name. Preview it again.")
+                seen, fix = ("notice", "Run the task") if "release" in request else ("preview", "Preview it")
+                raise Refused(f"It would now reach {listed(new)}, which the {seen} did not name. {fix} again.")
 
     def _connections(self) -> Connections:
         self._cancellation = Cancellation()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,10 +10,14 @@ from pydantic import SecretStr
 
 from ..archive.key import Key
 from ..model.base import validate
+from ..model.definitions import Settings
+from ..model.guard import Past
 from ..model.process import Process
 from ..model.target import Target
 from ..model.units import now
-from .tables import processes, snapshots, targets, tasks
+from .notices import Notices
+from .store import put_setting, setting
+from .tables import processes, runs, snapshots, targets, tasks
 
 _PASSWORD = b"password"
 
@@ -24,6 +29,8 @@ class StoredProcess:
     draft: Process | None = None
     renames: Mapping[str, str] = field(default_factory=dict)
     """For each task that the draft renames, its active name."""
+    due_at: datetime | None = None
+    paused: bool = False
 
     @property
     def current(self) -> Process:
@@ -46,15 +53,26 @@ class Definitions:
     def snapshot(self, snapshot_id: int) -> Any:
         return self.connection.scalar(sa.select(snapshots.c.body).where(snapshots.c.id == snapshot_id))
 
+    def snapshots(self, kind: str, subject: str) -> list[sa.Row[Any]]:
+        """Oldest first."""
+        query = sa.select(snapshots).where(snapshots.c.kind == kind, snapshots.c.subject == subject)
+        return list(self.connection.execute(query.order_by(snapshots.c.id)))
+
+    def settings(self) -> Settings:
+        return validate(Settings, setting(self.connection, "settings") or {})
+
+    def put_settings(self, settings: Settings) -> None:
+        put_setting(self.connection, "settings", settings.plain())
+
     def _add_snapshot(self, kind: str, subject: str, body: dict[str, Any]) -> int:
         values = {"kind": kind, "subject": subject, "body": body, "activated_by": self.person, "activated_at": now()}
         return self.connection.execute(snapshots.insert().returning(snapshots.c.id), values).scalar_one()
 
     # Targets
 
-    def targets(self) -> dict[str, Target]:
-        """With their passwords."""
-        found: dict[str, Target] = {}
+    def targets(self, request: Mapping[str, Any] | None = None) -> dict[str, Target]:
+        """With their passwords. A run's request may bring a target of its own."""
+        found = {body["name"]: validate(Target, body) for body in (request or {}).get("targets", ())}
         for sealed, body in self.connection.execute(sa.select(targets.c.password, snapshots.c.body).join(snapshots)):
             password = SecretStr(self.key.unseal(sealed, _PASSWORD).decode()) if sealed else None
             found[body["name"]] = validate(Target, body).but(password=password)
@@ -62,12 +80,17 @@ class Definitions:
 
     def put_target(self, target: Target) -> None:
         sealed = self.key.seal(target.password.get_secret_value().encode(), _PASSWORD) if target.password else None
+        old = self.connection.execute(sa.select(snapshots).join(targets).where(targets.c.name == target.name)).first()
+        if old and old.body == target.plain():
+            self.connection.execute(targets.update().where(targets.c.name == target.name).values(password=sealed))
+            return
         self.remove_target(target.name)
         snapshot_id = self._add_snapshot("target", target.name, target.plain())
         self.connection.execute(targets.insert().values(name=target.name, snapshot_id=snapshot_id, password=sealed))
 
     def remove_target(self, name: str) -> None:
         self.connection.execute(targets.delete().where(targets.c.name == name))
+        Notices(self.connection).withdraw_for_target(name)
 
     # Processes
 
@@ -75,13 +98,18 @@ class Definitions:
         return sorted(self.connection.scalars(sa.select(processes.c.name)))
 
     def processes(self, only: str | None = None) -> dict[str, StoredProcess]:
-        query = sa.select(processes.c.name, snapshots.c.body, processes.c.draft, processes.c.renames).outerjoin(
-            snapshots
-        )
+        query = sa.select(processes, snapshots.c.body).outerjoin(snapshots)
         rows = self.connection.execute(query if only is None else query.where(processes.c.name == only))
         return {
-            name: StoredProcess(name, active and validate(Process, active), draft and validate(Process, draft), renames)
-            for name, active, draft, renames in sorted(rows, key=lambda row: row.name)
+            row.name: StoredProcess(
+                row.name,
+                row.body and validate(Process, row.body),
+                row.draft and validate(Process, row.draft),
+                row.renames,
+                row.due_at,
+                row.paused,
+            )
+            for row in sorted(rows, key=lambda row: row.name)
         }
 
     def put_draft(self, name: str, draft: Process | None, renames: Mapping[str, str]) -> None:
@@ -96,30 +124,59 @@ class Definitions:
             stay = self.connection.execute(sa.select(tasks.c.name, tasks.c.id).where(tasks.c.process == name))
             moving = {task: identity for task, identity in stay if identity not in moving.values()} | moving
         self.move_identities(process.name, moving)
-        active = dict(
-            self.connection.execute(
-                sa.select(tasks.c.name, snapshots.c.body).join(snapshots).where(tasks.c.process == process.name)
-            ).all()  # pyright: ignore[reportArgumentType]
-        )
+        active = {row.name: row.body for row in self._active_tasks(tasks.c.process == process.name)}
         for task in process.tasks.values():
             if active.pop(task.name, None) != task.plain():
                 self.activate_task(process.name, task.name, task.plain())
         self._retire(process.name, tasks.c.name.in_(active))
+        old = self.processes(name)[name]
+        if process.schedule != (old.active and old.active.schedule):
+            self.put_due(name, process.schedule and process.schedule.next_after(now()))
         snapshot_id = self._add_snapshot("process", process.name, process.plain())
         update = processes.update().where(processes.c.name == name)
         self.connection.execute(update.values(name=process.name, snapshot_id=snapshot_id))
 
-    def activate_task(self, process: str, name: str, body: dict[str, Any]) -> None:
+    def _active_tasks(self, which: sa.ColumnElement[bool]) -> list[Any]:
+        query = sa.select(tasks.c.name, tasks.c.snapshot_id, snapshots.c.body).join(snapshots)
+        return list(self.connection.execute(query.where(which)))
+
+    def activate_task(self, process: str, name: str, body: dict[str, Any]) -> tuple[int, int]:
+        """Returns the task's identity and its snapshot. A change withdraws its notice."""
         identity = self.task_identity(process, name)
+        for old in self._active_tasks(tasks.c.id == identity):
+            if old.body == body:
+                return identity, old.snapshot_id
         snapshot_id = self._add_snapshot("task", str(identity), body)
         self.connection.execute(tasks.update().where(tasks.c.id == identity).values(snapshot_id=snapshot_id))
+        Notices(self.connection).close(identity, "withdrawn")
+        return identity, snapshot_id
 
     def remove_process(self, name: str) -> None:
         self.connection.execute(processes.delete().where(processes.c.name == name))
         self._retire(name, sa.true())
 
     def _retire(self, process: str, which: sa.ColumnElement[bool]) -> None:
-        self.connection.execute(tasks.update().where(tasks.c.process == process, which).values(snapshot_id=None))
+        update = tasks.update().where(tasks.c.process == process, which).values(snapshot_id=None, paused=False)
+        for identity in self.connection.scalars(update.returning(tasks.c.id)).all():
+            Notices(self.connection).close(identity, "withdrawn")
+
+    # Schedules
+
+    def due(self, instant: datetime) -> list[str]:
+        query = sa.select(processes.c.name).where(processes.c.due_at <= instant, ~processes.c.paused)
+        return list(self.connection.scalars(query.order_by(processes.c.due_at)))
+
+    def put_due(self, process: str, due_at: datetime | None) -> None:
+        self.connection.execute(processes.update().where(processes.c.name == process).values(due_at=due_at))
+
+    def put_paused(self, process: str, task: str | None, paused: bool) -> None:
+        of_task = tasks.update().where(tasks.c.process == process, tasks.c.name == task)
+        update = of_task if task else processes.update().where(processes.c.name == process)
+        self.connection.execute(update.values(paused=paused))
+
+    def running(self, process: str) -> set[str]:
+        query = sa.select(tasks.c.name).join(runs, runs.c.holds_task == tasks.c.id).where(tasks.c.process == process)
+        return set(self.connection.scalars(query))
 
     # Identities
 
@@ -131,6 +188,15 @@ class Definitions:
     def identities(self, process: str | None = None) -> list[sa.Row[Any]]:
         query = sa.select(tasks)
         return list(self.connection.execute(query if process is None else query.where(tasks.c.process == process)))
+
+    def identity(self, of_task: int) -> sa.Row[Any]:
+        return self.connection.execute(sa.select(tasks).where(tasks.c.id == of_task)).one()
+
+    def past(self, of_task: int) -> Past:
+        return Past.model_validate(self.identity(of_task).past or {})
+
+    def put_past(self, of_task: int, past: Past) -> None:
+        self.connection.execute(tasks.update().where(tasks.c.id == of_task).values(past=past.model_dump(mode="json")))
 
     def move_identities(self, process: str, names: Mapping[str, int]) -> None:
         """Give tasks new names. A removed task that had one of them keeps its history under a numbered name."""

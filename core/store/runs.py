@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,7 +11,8 @@ import sqlalchemy as sa
 from ..model.errors import Refused
 from ..model.run import Run, Status, Tally
 from ..model.units import now
-from .tables import runs, tallies, tasks
+from .notices import Notices
+from .tables import archives, leftovers, notices, runs, tallies, tasks
 
 RECENT = 10
 _SHOWN = ("id", "kind", "step", "status", "task_id", "parent_task_id", "requested_by", "stop_requested")
@@ -24,22 +26,41 @@ class Runs:
 
     # Writing
 
-    def queue(self, of_task: int, job: str, **values: Any) -> int:
-        if holder := self.connection.scalar(sa.select(runs.c.id).where(runs.c.holds_task == of_task)):
+    def queue(self, of_task: int, **values: Any) -> int:
+        if holder := self._holder(of_task):
+            job = self.get(holder).task
             raise Refused(f"{job} is running already, as run {holder}. Wait for it, or stop it: besom stop {holder}")
-        values |= {"of_task": of_task, "holds_task": of_task, "status": Status.QUEUED, "stop_requested": False}
-        insert = runs.insert().values(queued_at=now(), heartbeat_at=now(), log={}, **values)
-        run_id = self.connection.execute(insert.returning(runs.c.id)).scalar_one()
-        self.connection.execute(tasks.update().where(tasks.c.id == of_task).values(last_run_id=run_id))
+        return self._add(of_task, holds_task=of_task, status=Status.QUEUED, **values)
+
+    def note(self, of_task: int, status: Status, **values: Any) -> int:
+        """A run that needs no worker, and is over as it begins."""
+        run_id = self._add(of_task, status=status, started_at=now(), finished_at=now(), **values)
+        self._add_to_recent(run_id, status)
         return run_id
+
+    def _add(self, of_task: int, **values: Any) -> int:
+        holder = self._holder(of_task)
+        insert = runs.insert().values(
+            of_task=of_task, queued_at=now(), heartbeat_at=now(), stop_requested=False, log={}
+        )
+        run_id = self.connection.execute(insert.values(values).returning(runs.c.id)).scalar_one()
+        self.connection.execute(tasks.update().where(tasks.c.id == of_task).values(last_run_id=holder or run_id))
+        return run_id
+
+    def _holder(self, of_task: int) -> int | None:
+        return self.connection.scalar(sa.select(runs.c.id).where(runs.c.holds_task == of_task))
 
     def claim(self, run_id: int) -> bool:
         return self._update(run_id, Status.QUEUED, status=Status.RUNNING, started_at=now())
 
-    def save(self, run_id: int, log: dict[str, Any], changed: Mapping[int, Tally], doubt: str | None) -> bool:
+    def save(self, run_id: int, log: dict[str, Any], changed: Mapping[int, Tally], **values: Any) -> bool:
         """False if the run is no longer running."""
-        if not self._update(run_id, Status.RUNNING, log=log, doubt=doubt, heartbeat_at=now()):
+        if not self._update(run_id, Status.RUNNING, log=log, heartbeat_at=now(), **values):
             return False
+        self._put_tallies(run_id, changed)
+        return True
+
+    def _put_tallies(self, run_id: int, changed: Mapping[int, Tally]) -> None:
         if changed:
             self.connection.execute(tallies.delete().where(tallies.c.run_id == run_id, tallies.c.position.in_(changed)))
             rows = [
@@ -47,16 +68,41 @@ class Runs:
                 for n, t in changed.items()
             ]
             self.connection.execute(tallies.insert(), rows)
-        return True
+
+    def settled(self, run_id: int, counts: Sequence[Tally], batch: int | None, remark: str | None) -> None:
+        log = self.record(run_id).log
+        log = log | {"warnings": [*log.get("warnings", []), remark]} if remark else log
+        self.connection.execute(runs.update().where(runs.c.id == run_id).values(log=log, batch=batch, doubt=None))
+        self._put_tallies(run_id, dict(enumerate(counts)))
+
+    def attach_notice(self, run_id: int, notice_id: int) -> None:
+        self._update(run_id, Status.RUNNING, notice_id=notice_id)
 
     def finish(self, run_id: int, was: Status, status: Status, **values: Any) -> bool:
         if not self._update(run_id, was, status=status, finished_at=now(), holds_task=None, **values):
             return False
+        Notices(self.connection).reopen(run_id)
+        self._add_to_recent(run_id, status)
+        return True
+
+    def _add_to_recent(self, run_id: int, status: Status) -> None:
         task = self.connection.execute(sa.select(tasks).join(runs).where(runs.c.id == run_id)).one()
         self.connection.execute(
             tasks.update().where(tasks.c.id == task.id).values(recent=[*task.recent, status][-RECENT:])
         )
-        return True
+
+    def remove_some(self, before: datetime) -> int:
+        """Some of the runs that were queued before then, but for those that something still needs."""
+        needed = sa.union(
+            sa.select(tasks.c.last_run_id).where(tasks.c.last_run_id.is_not(None)),
+            sa.select(notices.c.run_id).where(notices.c.open_for >= 0),
+            sa.select(archives.c.run_id),
+            sa.select(leftovers.c.run_id),
+        )
+        oldest = sa.select(runs.c.id, runs.c.queued_at, runs.c.holds_task).where(runs.c.id.not_in(needed))
+        rows = self.connection.execute(oldest.order_by(runs.c.id).limit(1000))
+        ids = [row.id for row in rows if row.queued_at < before and row.holds_task is None]
+        return self.connection.execute(runs.delete().where(runs.c.id.in_(ids))).rowcount if ids else 0
 
     def beat(self, parent_task_id: str) -> None:
         update = runs.update().where(runs.c.parent_task_id == parent_task_id, _HOLDING)
@@ -75,6 +121,9 @@ class Runs:
     def records(self, parent_task_id: str) -> list[sa.Row[Any]]:
         query = sa.select(runs).where(runs.c.parent_task_id == parent_task_id).order_by(runs.c.id)
         return list(self.connection.execute(query))
+
+    def record(self, run_id: int) -> sa.Row[Any]:
+        return self.connection.execute(sa.select(runs).where(runs.c.id == run_id)).one()
 
     def active_records(self) -> list[sa.Row[Any]]:
         return list(self.connection.execute(sa.select(runs).where(_HOLDING)))
@@ -95,9 +144,20 @@ class Runs:
         for run_id, body in self.connection.execute(query.order_by(tallies.c.run_id, tallies.c.position)):
             counted[run_id].append(body)
         columns = [runs.c[name] for name in (*_SHOWN, *_TIMES)]
-        query = sa.select(*columns, (tasks.c.process + "/" + tasks.c.name).label("task"), runs.c.log).join(tasks)
-        rows = (row._asdict() for row in self.connection.execute(query.where(runs.c.id.in_(ids)).order_by(runs.c.id)))
-        return [Run.model_validate({**row.pop("log"), **row, "entities": counted[row["id"]]}) for row in rows]
+        columns += [(tasks.c.process + "/" + tasks.c.name).label("task"), archives.c.expires_at.label("undo_until")]
+        query = sa.select(*columns, runs.c.log, runs.c.about, runs.c.notice_id.label("notice"))
+        query = query.select_from(runs.join(tasks).outerjoin(archives)).where(runs.c.id.in_(ids))
+        rows = [row._asdict() for row in self.connection.execute(query.order_by(runs.c.id))]
+        raised = {n.id: n for n in Notices(self.connection).several({row["notice"] for row in rows} - {None})}
+        return [
+            Run.model_validate(
+                row.pop("log")
+                | row.pop("about")
+                | row
+                | {"entities": counted[row["id"]], "notice": raised.get(row["notice"])}
+            )
+            for row in rows
+        ]
 
     def page(
         self,

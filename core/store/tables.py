@@ -74,6 +74,8 @@ processes = Table(
     Column("draft", Document),
     # For each task that the draft renames, its name in the snapshot.
     Column("renames", Document, nullable=False),
+    Column("due_at", Instant),
+    Column("paused", Boolean, nullable=False, default=False),
 )
 
 # A task's identity. It follows a rename or a move, and stays after a removal, so that history does too.
@@ -87,6 +89,9 @@ tasks = Table(
     # The statuses of its last runs, oldest first, and its newest run: all that Home needs.
     Column("recent", Document, nullable=False),
     Column("last_run_id", Integer),
+    Column("paused", Boolean, nullable=False, default=False),
+    # What its guard remembers.
+    Column("past", Document),
     UniqueConstraint("process", "name", name="tasks_by_name"),
 )
 
@@ -104,7 +109,10 @@ runs = Table(
     Column("task_id", Text, nullable=False),
     Column("parent_task_id", Text, nullable=False),
     Column("requested_by", Text, nullable=False),
+    # `request` is for its worker, and `about` for whoever reads its log.
     Column("request", Document, nullable=False),
+    Column("about", Document, nullable=False, default={}),
+    Column("notice_id", Integer),
     Column("queued_at", Instant, nullable=False),
     Column("started_at", Instant),
     Column("finished_at", Instant),
@@ -113,6 +121,8 @@ runs = Table(
     Column("stop_requested", Boolean, nullable=False),
     # What was being committed, while it is not known whether that worked.
     Column("doubt", Text),
+    # The last batch of its archive that its tallies include.
+    Column("batch", Integer),
     Column("log", Document, nullable=False),
     Index("runs_holding_task", "holds_task", unique=True),
     Index("runs_of_task", "of_task", "id"),
@@ -128,4 +138,45 @@ tallies = Table(
     Column("run_id", ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True),
     Column("body", Document, nullable=False),
+)
+
+notices = Table(
+    "notices",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("of_task", ForeignKey("tasks.id"), nullable=False),
+    # Equals of_task until it is closed. Being unique, it allows one open notice for each task.
+    Column("open_for", Integer),
+    Column("state", Text, nullable=False),
+    Column("raised_at", Instant, nullable=False),
+    # The last run that found it so.
+    Column("run_id", Integer, nullable=False),
+    Column("body", Document, nullable=False),
+    Column("sample", LargeBinary),
+    # Where the keys of its rows are kept, and their digest.
+    Column("counted", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("decided_by", Text),
+    Column("decided_at", Instant),
+    Column("decided_in", Integer),
+    Column("decision_reason", Text),
+    Index("notices_open_for", "open_for", unique=True),
+    sqlite_autoincrement=True,
+)
+
+archives = Table(
+    "archives",
+    metadata,
+    Column("run_id", ForeignKey("runs.id"), primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("expires_at", Instant, nullable=False),
+    Index("archives_by_expiry", "expires_at"),
+)
+
+# A row for each run that may have left unmarked batches or temporary indexes.
+leftovers = Table(
+    "leftovers",
+    metadata,
+    Column("run_id", ForeignKey("runs.id"), primary_key=True),
+    Column("indexes", Document, nullable=False),
 )

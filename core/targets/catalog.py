@@ -3,20 +3,22 @@
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 from ..model.errors import Refused
+from ..model.graph import reachable
 from ..model.names import find
 from ..model.schema import Entity, Link, Table, Trigger
 from ..model.target import DeclaredLink, Target
 
 _NAME = r"""(?:"[^"]+"|`[^`]+`|\[[^\]]+\]|[\w$]+)"""
 _WRITE = re.compile(
-    rf"\b(?:delete\s+from|update(?:\s+or\s+\w+)?|into|truncate(?:\s+table)?)\s+(?:only\s+)?({_NAME}(?:\.{_NAME})?)",
+    rf"\b(delete\s+from|update(?:\s+or\s+\w+)?|into|truncate(?:\s+table)?)\s+(?:only\s+)?({_NAME}(?:\.{_NAME})?)",
     re.IGNORECASE,
 )
+_EVENTS = {"d": "delete", "t": "delete", "u": "update", "i": "insert"}
 
 
 class Catalog(ABC):
@@ -41,6 +43,10 @@ class Catalog(ABC):
     @abstractmethod
     def estimates(self) -> dict[Entity, int]:
         """Row counts that are cheap to get, for the entities that have one."""
+
+    @abstractmethod
+    def stamp(self, entities: Sequence[Entity]) -> object:
+        """Read afresh. It differs once their columns, or what deleting from them sets off, have been changed."""
 
     def _part_of(self, name: str) -> Entity | None:
         """The entity that holds the rows of a table which is not an entity itself."""
@@ -69,6 +75,16 @@ class Catalog(ABC):
                 name = rest
         return self.entities[find(name, self.entities, "entity", f"target '{self._target.name}'")]
 
+    def at(self, schema: str, table: str) -> Entity:
+        if (schema, table) not in self._places:
+            raise Refused(f"The table {schema}.{table} is no longer in target '{self._target.name}'.")
+        return self._places[schema, table]
+
+    def adopt(self, table: Table) -> Entity:
+        """Know a temporary table too, without listing it."""
+        self._tables[table.entity] = table
+        return table.entity
+
     def table(self, entity: Entity) -> Table:
         if entity not in self._tables:
             self._tables[entity] = self._read_table(entity)
@@ -84,7 +100,7 @@ class Catalog(ABC):
     def _links(self) -> tuple[dict[Entity, list[Link]], dict[Entity, list[Link]]]:
         links = list(self._read_links())
         enforced = {(link.child, link.columns, link.parent, link.references) for link in links}
-        for target, schema in [(self._target, self.default_schema), *self.twins]:
+        for target, schema in [(self._target, self.default_schema), *self._twins_in_sight]:
             for declared in target.links:
                 link = self._declared(declared, target, schema)
                 if (link.child, link.columns, link.parent, link.references) not in enforced:
@@ -95,6 +111,25 @@ class Catalog(ABC):
             into[link.parent].append(link)
             out_of[link.child].append(link)
         return into, out_of
+
+    @property
+    def _twins_in_sight(self) -> list[tuple[Target, str]]:
+        """Each with only what it says of schemas that this account can see. It cannot change the others."""
+        seen = {entity.schema for entity in self.entities.values()}
+
+        def visible(name: str, default: str) -> bool:
+            return default in seen or ("." in name and name.partition(".")[0] in seen)
+
+        return [
+            (
+                twin.but(
+                    protected=tuple(name for name in twin.protected if visible(name, schema)),
+                    links=tuple(link for link in twin.links if visible(link.to, schema)),
+                ),
+                schema,
+            )
+            for twin, schema in self.twins
+        ]
 
     def _declared(self, link: DeclaredLink, target: Target, schema: str) -> Link:
         try:
@@ -114,7 +149,7 @@ class Catalog(ABC):
     def protected(self) -> dict[Entity, str]:
         """Each with the target that protects it. A name that fits nothing is an error: a typo must not unprotect."""
         found: dict[Entity, str] = {}
-        for target, schema in [*self.twins, (self._target, self.default_schema)]:
+        for target, schema in [*self._twins_in_sight, (self._target, self.default_schema)]:
             for name in target.protected:
                 try:
                     found[self._part_of(name) or self._from_schema(name, schema)] = target.name
@@ -134,6 +169,24 @@ class Catalog(ABC):
         _ = self.protected, self._links
 
     def written_by(self, trigger: Trigger) -> list[Entity]:
-        """The entities that a trigger's own text names as written. What it calls or builds at run time is not seen."""
-        names = {re.sub(r'["`\[\]]', "", match).casefold() for match in _WRITE.findall(trigger.body)}
-        return [e for e in self.entities.values() if names & {e.table.casefold(), f"{e.schema}.{e.table}".casefold()}]
+        """What a trigger's own text names as written, and what that sets off through links and further triggers.
+
+        What it calls, or builds at run time, is not seen.
+        """
+
+        def set_off(change: tuple[Entity, str]) -> Iterator[tuple[Entity, str]]:
+            entity, event = change
+            for other in (other for other in self.table(entity).triggers if event in other.events):
+                yield from self._writes(other)
+            for link in self.links_into(entity) if event == "delete" else ():
+                if link.enforced and link.on_delete not in ("no action", "restrict"):
+                    yield link.child, "update" if link.on_delete.startswith("set") else "delete"
+
+        return list(dict.fromkeys(entity for entity, _ in reachable(self._writes(trigger), set_off)))
+
+    def _writes(self, trigger: Trigger) -> Iterator[tuple[Entity, str]]:
+        for verb, written in _WRITE.findall(trigger.body or ""):
+            name, event = re.sub(r'["`\[\]]', "", written).casefold(), _EVENTS[verb[0].lower()]
+            for entity in self.entities.values():
+                if name in (entity.table.casefold(), f"{entity.schema}.{entity.table}".casefold()):
+                    yield entity, event

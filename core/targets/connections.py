@@ -50,6 +50,13 @@ class Connections:
             self._named[name] = database
         return self._named[name]
 
+    def another(self, name: str) -> Database:
+        """A further connection, for another thread."""
+        first = self.open(name)
+        self._all.append(database := self._connect(first.target))
+        database.catalog.twins = first.catalog.twins
+        return database
+
     def _connect(self, target: Target) -> Database:
         address = target.address
         if address.driver.port is None and self._off_limits(Path(address.database)):
@@ -74,7 +81,7 @@ class Connections:
                         twins.append((other, candidate.catalog.default_schema))
             except BesomError:
                 # A wrong password over there must not lift a protection here.
-                if _place(theirs) == _place(mine):
+                if _server(theirs) == _server(mine):
                     twins.append((other, database.default_schema_at(theirs)))
         return twins
 
@@ -84,11 +91,8 @@ class Connections:
                 database.cancel()
 
 
-def _place(address: Address) -> tuple[object, ...]:
-    if address.driver.port is None:
-        return (os.path.realpath(address.database),)
-    host = "localhost" if address.host in ("", "127.0.0.1", "::1") else address.host
-    return host, address.port or address.driver.port
+def _server(address: Address) -> str:
+    return (address if address.driver.port is None else replace(address, database="")).location
 
 
 def redactor(targets: Mapping[str, Target]) -> Callable[[str], str]:

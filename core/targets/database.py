@@ -3,31 +3,50 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import datetime
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 from zoneinfo import ZoneInfo
 
 from ..model.address import Address
-from ..model.errors import BesomError, InDoubt, Refused, TargetError
-from ..model.schema import TIMES, Column, Entity, Link
+from ..model.errors import BesomError, Contention, InDoubt, Refused, Rejected, TargetError
+from ..model.schema import NUMBERS, TIMES, Column, Entity, Kind, Link
 from ..model.target import Target
 from .catalog import Catalog
-from .sql import TRUE, bound, where
+from .sql import TRUE, Bindable, bound, row, where
+
+if TYPE_CHECKING:
+    from .scratch import Scratch
+    from .transfer import Transfer
+
+Field: TypeAlias = tuple[str, Column]
+"""An SQL expression, with the column whose type it has."""
+
+LOCKED = "Another session holds a lock that Besom needs, for longer than the target's lock_timeout allows"
+ORDERED: tuple[Kind, ...] = ("integer", "decimal", "text", "uuid", "binary", *TIMES)
+"""Kinds whose values sort as they compare, and survive being read and bound again."""
 
 
 class Database(ABC):
     catalog: Catalog
+    scratch: "Scratch"
+    transfer: "Transfer"
     version: str
     instance: str
     """Equal for two connections if, and only if, a schema and table mean the same rows in both."""
 
     driver_error: ClassVar[type[Exception]]
     quote_mark: ClassVar[str] = '"'
+    for_update: ClassVar[str] = " FOR UPDATE"
+    has_truncate: ClassVar[bool] = True
+    always_checks_links: ClassVar[bool] = True
+    one_writer: ClassVar[bool] = False
+    """Whether a transaction that writes keeps all other writers out."""
 
     def __init__(self, target: Target, address: Address) -> None:
         self.target = target
-        with self._translated():
-            self._connection = self._connect(address)
+        with self.translated():
+            self.connection = self._connect(address)
         try:
             self._start()
         except BaseException:
@@ -41,7 +60,7 @@ class Database(ABC):
 
     @abstractmethod
     def _start(self) -> None:
-        """Pin the connection's settings, and set `catalog`, `version` and `instance`."""
+        """Pin the connection's settings, and set the attributes that are declared above."""
 
     @abstractmethod
     def _parameters(self, statement: str) -> tuple[str, list[Any]]: ...
@@ -59,8 +78,9 @@ class Database(ABC):
     @abstractmethod
     def check_writable(self) -> None: ...
 
-    @abstractmethod
-    def truncating(self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]) -> list[str]: ...
+    def truncating(self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]) -> list[str]:
+        """For an engine that `has_truncate`."""
+        raise NotImplementedError
 
     @abstractmethod
     def restarting_identity(self, entity: Entity) -> list[str]: ...
@@ -75,17 +95,17 @@ class Database(ABC):
     # Statements
 
     @contextmanager
-    def _translated(self) -> Iterator[None]:
+    def translated(self) -> Iterator[None]:
         try:
             yield
         except self.driver_error as error:
             raise self._error(error) from error
 
     @contextmanager
-    def _cursor(self, statement: str) -> Iterator[Any]:
+    def cursor(self, statement: str, *options: Any) -> Iterator[Any]:
         text, values = self._parameters(f"/* besom */ {statement}")
-        with self._translated():
-            cursor = self._connection.cursor()
+        with self.translated():
+            cursor = self.connection.cursor(*options)
             try:
                 cursor.execute(text, values)
                 yield cursor
@@ -93,19 +113,30 @@ class Database(ABC):
                 cursor.close()
 
     def execute(self, statement: str) -> int:
-        with self._cursor(statement) as cursor:
+        with self.cursor(statement) as cursor:
             return cursor.rowcount
 
     def rows(self, query: str) -> list[Any]:
-        with self._cursor(query) as cursor:
+        with self.cursor(query) as cursor:
             return list(cursor.fetchall())
 
     def value(self, query: str) -> Any:
         rows = self.rows(query)
         return rows[0][0] if rows else None
 
-    def count(self, entity: Entity, condition: str = TRUE) -> int:
-        return self.value(f"SELECT count(*) FROM {self.source(entity)}{where(condition)}")
+    def count(self, entity: Entity, condition: str = TRUE, most: int | None = None) -> int:
+        rows = f"{self.source(entity)}{where(condition)}"
+        rows = rows if most is None else f"(SELECT 1 AS one FROM {rows} LIMIT {most}) AS besom_some"
+        return self.value(f"SELECT count(*) FROM {rows}")
+
+    def count_each(self, entity: Entity, conditions: Sequence[str], among: str = TRUE) -> list[int]:
+        """In one pass."""
+        counts = ("count(*)" if each == TRUE else f"count(CASE WHEN {each} THEN 1 END)" for each in conditions)
+        return list(self.rows(f"SELECT {', '.join(counts)} FROM {self.source(entity)}{where(among)}")[0])
+
+    def lock(self, entity: Entity, condition: str) -> None:
+        rows = f"SELECT 1 AS one FROM {self.source(entity)}{where(condition)}{self.for_update}"
+        self.value(f"SELECT count(*) FROM ({rows}) AS besom_locked")
 
     def exists(self, entity: Entity, condition: str = TRUE) -> bool:
         return bool(self.rows(f"SELECT 1 FROM {self.source(entity)}{where(condition)} LIMIT 1"))
@@ -122,6 +153,20 @@ class Database(ABC):
             with suppress(BesomError):  # A lost connection has rolled back by itself.
                 self._roll_back()
             raise
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        self.execute("SAVEPOINT besom")
+        try:
+            yield
+        except Rejected:
+            self.execute("ROLLBACK TO SAVEPOINT besom")
+            self.execute("RELEASE SAVEPOINT besom")
+            raise
+        self.execute("RELEASE SAVEPOINT besom")
+
+    def wait_briefly(self) -> None:  # noqa: B027
+        """From now on give up on a lock soon, so that the locks already held are not held for long."""
 
     def _commit(self) -> None:
         try:
@@ -140,7 +185,7 @@ class Database(ABC):
 
     def close(self) -> None:
         with suppress(self.driver_error):
-            self._connection.close()
+            self.connection.close()
 
     # Names
 
@@ -159,12 +204,69 @@ class Database(ABC):
     def columns(self, qualifier: str, names: Sequence[str]) -> list[str]:
         return [f"{qualifier}.{self.quote(name)}" for name in names]
 
+    def fields(self, entity: Entity, names: Sequence[str], qualifier: str | None = None) -> list[Field]:
+        table, expressions = self.catalog.table(entity), self.columns(qualifier or self.name(entity), names)
+        return [(expression, table.column(name)) for expression, name in zip(expressions, names, strict=True)]
+
+    # Paging
+
+    def position(self, entity: Entity) -> list[Field]:
+        """What a large table can be cut into ranges by: its key, else anything that the engine can seek to."""
+        key = self.fields(entity, self.catalog.table(entity).key)
+        return key if key and all(column.kind in ORDERED for _, column in key) else self._address_of_rows(entity)
+
+    @abstractmethod
+    def _address_of_rows(self, entity: Entity) -> list[Field]: ...
+
+    def landmarks(self, entity: Entity, position: Sequence[Field]) -> list[tuple[Bindable, ...]] | None:
+        """Evenly spread positions, where sorting by position would be too slow to find them."""
+        return None
+
+    def as_bindable(self, expression: str, column: Column) -> str:
+        """A value that equals the original when it is bound again."""
+        return expression
+
+    def compare_rows(self, expressions: Sequence[str], operator: str, values: Sequence[Bindable]) -> str:
+        return f"{row(expressions)} {operator} {row(map(bound, values))}"
+
+    # Indexes and replicas
+
+    def indexing(self, entity: Entity, columns: Sequence[str], name: str) -> dict[Entity, str]:
+        """Statements that index the columns and lock out nobody, if the engine can; each under the index it makes."""
+        statement = f"CREATE INDEX {self.quote(name)} ON {self.name(entity)} ({', '.join(map(self.quote, columns))})"
+        return {replace(entity, name=name): statement}
+
+    @abstractmethod
+    def drop_index(self, index: Entity) -> None:
+        """If it exists. `index` has the index's name, and its table's schema and table."""
+
+    def lag_behind(self, primary: "Database") -> float:
+        """Seconds by which this replica is behind; infinite while it does not replicate."""
+        raise Refused("It is not a replica.")
+
     # Checks
+
+    def check_readable(self, entity: Entity) -> None:
+        try:
+            self.rows(f"SELECT 1 FROM {self.source(entity)} LIMIT 0")
+        except Contention:
+            raise
+        except TargetError as error:
+            raise TargetError(f"Besom has to read {entity.name}, which takes the SELECT right: {error}") from error
 
     def check_deletable(self, entity: Entity) -> None:
         """Have the database check rights and names, and delete nothing."""
-        self.rows(f"SELECT 1 FROM {self.source(entity)} LIMIT 0")
+        self.check_readable(entity)
         self.rows(f"EXPLAIN DELETE FROM {self.source(entity)}")
+
+    def check_lockable(self, entity: Entity) -> None:  # noqa: B027
+        """Raise if the account may not lock its rows."""
+
+    def check_updatable(self, entity: Entity, values: Mapping[str, str]) -> None:
+        self.rows(f"EXPLAIN {self.updating(entity, values, TRUE)}")
+
+    def may_insert(self, entity: Entity) -> bool:
+        return True
 
     def check_truncatable(self, entities: Sequence[Entity]) -> None:  # noqa: B027
         """Raise if a right is missing."""
@@ -182,24 +284,24 @@ class Database(ABC):
         """Statements that delete rows of one entity, or of several that point to each other through `cycle`."""
         return [f"DELETE FROM {self.source(entity)}{where(condition)}" for entity, condition in conditions.items()]
 
-    def delete(self, conditions: Mapping[Entity, str], cycle: Sequence[Link] = ()) -> dict[Entity, int]:
-        statements = self.deleting(conditions, cycle)
-        if not cycle:
-            return dict(zip(conditions, map(self.execute, statements), strict=True))
-        # Inside a cycle one statement's cascade can take another's rows, so row counts would be too low.
-        before = {entity: self.count(entity, condition) for entity, condition in conditions.items()}
-        for statement in statements:
-            self.execute(statement)
-        return {entity: before[entity] - self.count(entity, condition) for entity, condition in conditions.items()}
-
-    def updating(self, entity: Entity, values: Mapping[str, str], condition: str) -> str:
+    def updating(self, entity: Entity, values: Mapping[str, str], condition: str, using: Entity | None = None) -> str:
+        """`values` and `condition` may name the columns of `using`."""
         assignments = ", ".join(f"{self.quote(name)} = {value}" for name, value in values.items())
-        return f"UPDATE {self.source(entity)} SET {assignments}{where(condition)}"
+        joined = f" FROM {self.source(using)}" if using else ""
+        return f"UPDATE {self.source(entity)} SET {assignments}{joined}{where(condition)}"
+
+    def default_of(self, column: Column) -> str:
+        return f"({column.default})" if column.default else "NULL"
 
     def nullable(self, link: Link) -> list[str]:
         """The link's columns that can be set to NULL. One is enough to cut it."""
         columns = (self.catalog.table(link.child).column(name) for name in link.columns)
         return [column.name for column in columns if column.nullable and not column.generated]
+
+    def _can_cut(self, link: Link) -> bool:
+        """Whether rows that are about to go can have the link set to NULL first, with nothing else set off."""
+        table = self.catalog.table(link.child)
+        return bool(self.nullable(link)) and not table.checked and all("update" not in t.events for t in table.triggers)
 
     def _cutting(self, links: Sequence[Link], conditions: Mapping[Entity, str]) -> list[str]:
         return [
@@ -232,9 +334,16 @@ class Database(ABC):
     def holds_times(self, column: Column) -> bool:
         return column.kind in TIMES
 
+    def holds_numbers(self, column: Column) -> bool:
+        return column.kind in NUMBERS
+
     def as_time(self, expression: str, column: Column) -> str:
         """Comparable, and NULL where the value is not a time."""
         return expression
+
+    @abstractmethod
+    def as_seconds(self, expression: str, column: Column) -> str:
+        """A time as seconds since 1970, roughly: zones are ignored."""
 
     @abstractmethod
     def compare_time(self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo) -> str:

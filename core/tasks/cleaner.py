@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ..model.cleaner import Cleaner
-from ..model.errors import Refused, TargetError
+from ..model.errors import Refused
 from ..model.graph import components
 from ..model.run import Progress
 from ..model.schema import Entity, Link
@@ -11,7 +11,10 @@ from ..model.wording import listed
 from ..selection.emptying import certain_to_fail, children_first, effect, in_use, links_among
 from ..targets.database import Database
 from ..targets.sql import TRUE, shown
+from .changes import Changes
 from .cleaner_rows import Listed, entities_of
+from .manifest import Contents, Manifest
+from .removal import Group, Removal, statements
 from .work import Context, Log, Place, Work, place
 
 
@@ -20,7 +23,7 @@ class _Group:
     """What goes in one transaction: one entity, unless links tie several together."""
 
     members: list[Listed]
-    truncation: list[str] = field(default_factory=list)
+    truncates: bool = False
     empty_referrers: list[Entity] = field(default_factory=list)
     restarts: list[str] = field(default_factory=list)
 
@@ -40,9 +43,8 @@ class _Group:
     def where(self) -> tuple[str, str, int]:
         return self.database.target.name, self.label, self.members[0].row
 
-    def deletions(self) -> list[tuple[dict[Entity, str], list[Link]]]:
-        cycles = children_first(self.database, self.entities)
-        return [(dict.fromkeys(cycle, TRUE), links_among(self.database, cycle)) for cycle in cycles]
+    def deletions(self) -> list[Group]:
+        return [dict.fromkeys(cycle, (TRUE,)) for cycle in children_first(self.database, self.entities)]
 
 
 class CleanerWork(Work):
@@ -51,9 +53,10 @@ class CleanerWork(Work):
         self._cleaner = cleaner
         self._listed: dict[Place, Listed] = {}
         self._groups: list[_Group] = []
+        self._untruncated: dict[str, list[str]] = {}
 
     @property
-    def deletes_from(self) -> set[Place]:
+    def empties(self) -> set[Place]:
         return set(self._listed)
 
     def plan(self) -> None:
@@ -71,7 +74,9 @@ class CleanerWork(Work):
                 done.add(member.place)
                 member.tally = self.log.tally(*member.where[:2], mode=member.mode)
                 with self.context.blaming(*member.where):
-                    self._check_entity(member)
+                    self._check_entity(member, group)
+        for why, names in self._untruncated.items():
+            self.log.warn(f"DELETE stands in for TRUNCATE on {listed(names)}, as {why}.")
 
     def _find_entities(self) -> None:
         databases: dict[str, Database] = {}
@@ -86,14 +91,29 @@ class CleanerWork(Work):
                         item = Listed(database, entity, index, row, row.mode)
                         first = self._listed.setdefault(item.place, item)
                         if first is not item and not row.all:
-                            self.log.warn(
-                                f"{entity.name} is listed in row {first.row + 1} already, and is cleaned there."
-                            )
-                    if row.all and (protected := [entity.name for entity in database.catalog.protected]):
+                            self._listed_again(first, item)
+                    if row.all and (protected := [e.name for e in database.catalog.protected if e.in_all]):
                         self.log.warn(f"{row.target}: 'all' leaves out what is protected: {listed(protected)}.")
 
-    def _check_entity(self, item: Listed) -> None:
-        self.context.check_changeable(item.database, item.entity, item.mode)
+    def _listed_again(self, first: Listed, item: Listed) -> None:
+        """A row that names an entity says how it goes, even where an earlier `all` says when."""
+        if first.definition.all:
+            first.definition, first.mode, first.row = item.definition, item.mode, item.row
+        elif (first.mode, first.definition.restart_identity) != (item.mode, item.definition.restart_identity):
+            raise Refused(f"It is listed in row {first.row + 1} too, with another mode. Remove one of them.")
+        else:
+            self.log.warn(f"{item.entity.name} is listed in row {first.row + 1} already, and is cleaned there.")
+
+    def _check_entity(self, item: Listed, group: _Group) -> None:
+        database, archived = item.database, self._cleaner.retention is not None
+        excepted = (
+            name for row in self._cleaner.entities if row.target == database.target.name for name in row.except_
+        )
+        spared = [e for e in map(database.catalog.entity, excepted) if place(database, e) not in self._listed]
+        self.context.check_changeable(database, item.entity, item.mode, atomic=archived, spared=spared)
+        within = (link for link in links_among(database, group.entities) if link.child == item.entity)
+        if item.mode == "delete" and any(link.on_delete.startswith("set") for link in within):
+            self.context.check_changeable(database, item.entity, "update", spared=spared)
         if item.mode == "delete":
             item.database.check_deletable(item.entity)
         if self.context.preview:
@@ -125,6 +145,7 @@ class CleanerWork(Work):
     def _check_referrer(self, item: Listed, link: Link, later: Listed | None) -> bool:
         """For a referrer that is not emptied first: whether it has to go in the same transaction."""
         database = item.database
+        database.check_readable(link.child)
         if place(database, link.child) in self.context.earlier or not in_use(database, link):
             return False
         if later is None:
@@ -144,75 +165,83 @@ class CleanerWork(Work):
         for member in group.members:
             if member.definition.restart_identity:
                 group.restarts += database.restarting_identity(member.entity)
-        deletions = (sql for conditions, cycle in group.deletions() for sql in database.deleting(conditions, cycle))
-        self.log.sql += map(shown, [*(group.truncation or deletions), *group.restarts])
+        if group.truncates:
+            emptying = database.truncating(group.entities, group.empty_referrers)
+        else:
+            emptying = [sql for each in group.deletions() for sql in statements(database, each)]
+        self.log.sql += map(shown, [*emptying, *group.restarts])
 
     def _choose_truncation(self, group: _Group, done: set[Place]) -> None:
         database = group.database
         obstacles = database.truncation_obstacles(group.entities)
         emptied = done if database.truncates_referrers else set()
-        blocking = [entity.name for entity in obstacles if place(database, entity) not in emptied]
-        if all(member.mode == "truncate" for member in group.members) and not blocking:
+        blocking = listed([entity.name for entity in obstacles if place(database, entity) not in emptied])
+        mixed = any(member.mode != "truncate" for member in group.members)
+        named = any(member.mode == "truncate" and not member.definition.all for member in group.members)
+        if not database.has_truncate:
+            why = None
+        elif self._cleaner.retention:
+            why = "only that can be undone"
+        elif not blocking and not mixed:
             database.check_truncatable([*group.entities, *obstacles])
-            group.truncation, group.empty_referrers = database.truncating(group.entities, obstacles), obstacles
+            group.truncates, group.empty_referrers = True, obstacles
             return
-        fix = f"List {listed(blocking)} before it, or use" if database.truncates_referrers else "Use"
-        why = f"{listed(blocking)} points to it" if blocking else "it goes together with an entity in mode delete"
-        if any(member.mode == "truncate" and not member.definition.all for member in group.members):
-            raise Refused(f"It cannot be truncated: {why}. {fix if blocking else 'Use'} mode delete.")
-        self.log.warn(f"{group.label} cannot be truncated, as {why}. It is emptied with DELETE.")
+        elif not named:
+            why = "links forbid it"
+        elif blocking:
+            fix = f"List {blocking} before it, or use" if database.truncates_referrers else "Use"
+            raise Refused(f"It cannot be truncated, because of links from {blocking}. {fix} mode delete.")
+        else:
+            raise Refused("It cannot be truncated: it goes together with an entity in mode delete. Use mode delete.")
+        if why:
+            self._untruncated.setdefault(why, []).extend(entity.name for entity in group.entities)
         for member in group.members:
             member.mode = "delete"
 
     def execute(self) -> None:
-        done = 0
+        done, changes = 0, Changes(self.context, self._manifest() if self._cleaner.retention else None)
         for group in self._groups:
             self.context.connections.cancellation.check()
             self.log.progress = Progress(done=done, total=len(self._listed), activity=f"Emptying {group.label}")
             with self.context.blaming(*group.where):
-                self._empty(group)
+                self._empty(group, changes)
             if self.log.errors:
                 return
             done += len(group.members)
         self.log.progress = Progress(done=done, total=done)
         _warn_of_refilled(list(self._listed.values()), self.log)
 
-    def _empty(self, group: _Group) -> None:
-        database, entities = group.database, group.entities
+    def _manifest(self) -> Manifest:
+        entities: dict[Database, list[Entity]] = {}
+        for group in self._groups:
+            entities.setdefault(group.database, []).extend(group.entities)
+        return Manifest(targets={db.target.name: Contents.of(db, own) for db, own in entities.items()})
+
+    def _empty(self, group: _Group, changes: Changes) -> None:
+        database, entities, doubt = group.database, group.entities, f"emptying {group.label}"
         incoming = [link for entity in entities for link in database.catalog.links_into(entity)]
-        linked = [entity for entity in entities if any(link.parent == entity for link in incoming)]
-        with database.transaction(exclusive=[*linked, *group.empty_referrers]):
+        locked = [e for e in entities if self._cleaner.retention or any(link.parent == e for link in incoming)]
+        with changes.transaction(database, doubt, exclusive=[*locked, *group.empty_referrers]) as change:
             # Rows may have come since the check. Under the lock no more can.
             for link in incoming:
                 if link.child not in entities and in_use(database, link):
                     raise Refused(f"Rows of {link} have come to point to it since the check, and {effect(link)}.")
             if refilled := [entity.name for entity in group.empty_referrers if database.exists(entity)]:
                 raise Refused(f"{listed(refilled)} has new rows, which truncating this would remove too.")
-            deleted = self._truncate(group) if group.truncation else self._delete(group)
-            self.context.checkpoint(f"emptying {group.label}")
-        for member in group.members:
-            self.log.amend(member.tally, cleaned=True, deleted=deleted[member.entity])
-        self.context.checkpoint(None)
+            if group.truncates or not all(database.catalog.table(entity).transactional for entity in entities):
+                self.context.checkpoint(doubt)  # On MySQL such a statement is its own commit.
+            deleted = self._truncate(group) if group.truncates else Removal(change, group.deletions()).delete()
+            for member in group.members:
+                change.counts[member.tally].update(cleaned=1, deleted=deleted[member.entity])
         for statement in group.restarts:  # After the commit: on MySQL each would commit by itself.
             database.execute(statement)
 
     def _truncate(self, group: _Group) -> dict[Entity, int]:
         counts = {entity: group.database.count(entity) for entity in group.entities}
-        self.context.checkpoint(f"emptying {group.label}")  # On MySQL the statement is its own commit.
-        for statement in group.truncation:
+        # Made anew, since MySQL's statements hold the table's counter as it is now.
+        for statement in group.database.truncating(group.entities, group.empty_referrers):
             group.database.execute(statement)
         return counts
-
-    def _delete(self, group: _Group) -> dict[Entity, int]:
-        database, deleted = group.database, {}
-        if not all(database.catalog.table(entity).transactional for entity in group.entities):
-            self.context.checkpoint(f"emptying {group.label}")
-        for conditions, cycle in group.deletions():
-            deleted |= database.delete(conditions, cycle)
-        for entity in group.entities:
-            if database.catalog.table(entity).triggers and database.exists(entity):
-                raise TargetError(f"{entity.name} still has rows after DELETE: a trigger or rule keeps them.")
-        return deleted
 
 
 def _unlisted(database: Database, link: Link) -> Refused:

@@ -1,17 +1,24 @@
 """What a task is given, and what it gives back."""
 
+import threading
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, TypeAlias
 
 from ..model.errors import BesomError, Refused, RunLost, Stopped
+from ..model.forecast import Forecast
+from ..model.guard import Census
+from ..model.notice import Notice
 from ..model.run import Problem, Progress, Tally
 from ..model.schema import Entity
+from ..model.wording import listed
 from ..targets.connections import Connections
 from ..targets.database import Database
+from .records import Records
 
 Place: TypeAlias = tuple[str, str, str]
 
@@ -31,6 +38,24 @@ class Log:
     sql: list[str] = field(default_factory=list)
     progress: Progress | None = None
     stack_trace: str | None = None
+    cutoff: datetime | None = None
+    forecast: Forecast | None = None
+    census: Census | None = None
+    notice: Notice | None = None
+    """Set if the guard suspends the cleanup."""
+    counted: tuple[str, str] | None = None
+    """For a notice: where the keys of its rows are kept, and their digest."""
+    complete: bool = False
+    """Whether the cleanup got through all its rows."""
+    batch: int | None = None
+    """The last of the archive's batches that the tallies include."""
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def add(self, counts: Mapping[int, Mapping[str, int]], batch: int | None = None) -> None:
+        with self.lock:
+            for index, changes in counts.items():
+                self.tallies[index] = self.tallies[index].plus(changes)
+            self.batch = batch
 
     def tally(self, target: str, entity: str, **facts: Any) -> int:
         self.tallies.append(Tally(target=target, entity=entity, order=len(self.tallies) + 1, **facts))
@@ -54,11 +79,12 @@ class Log:
 @dataclass
 class Context:
     connections: Connections
+    records: Records
     log: Log = field(default_factory=Log)
     preview: bool = False
     """Whether a person will read the plan, so that counting everything is worth its time."""
     earlier: set[Place] = field(default_factory=set)
-    """What tasks before this one will have deleted from by then. Their rows today say nothing."""
+    """What tasks before this one will have emptied by then. Their rows today say nothing."""
     checkpoint: Callable[[str | None], None] = lambda doubt: None
     """Stores the log, or raises `RunLost`. Called with what is in doubt before a commit, and with None after it."""
 
@@ -71,21 +97,32 @@ class Context:
             raise
         except BesomError as error:
             self.connections.cancellation.check()  # The statement was broken off on request.
-            self.log.fail(error, target, entity, row)
+            self.log.fail(error, target, error.entity or entity, row)
 
-    def check_changeable(self, database: Database, entity: Entity, event: str) -> None:
+    def check_changeable(
+        self, database: Database, entity: Entity, event: str, *, atomic: bool = False, spared: Collection[Entity] = ()
+    ) -> None:
         """Refuse a protected entity, and tell what else an insert, update, delete or truncate sets off."""
         catalog, table = database.catalog, database.catalog.table(entity)
         if entity in catalog.protected:
             raise Refused(f"It is protected by target '{catalog.protected[entity]}', so no task may change it.")
+        if atomic and not table.transactional:
+            raise Refused("Its engine cannot roll back, so a failure would leave the work half done. Use InnoDB.")
         for caveat in table.caveats:
             self.log.warn(f"{entity.name}: {caveat}")
         for trigger in (trigger for trigger in table.triggers if event in trigger.events):
             written = [other for other in catalog.written_by(trigger) if other != entity]
-            if protected := [other.name for other in written if other in catalog.protected]:
-                raise Refused(f"Its trigger {trigger.name} changes {', '.join(protected)}, which is protected.")
-            writes = f", and writes to {', '.join(other.name for other in written)}" if written else ""
-            self.log.warn(f"{entity.name}: the trigger {trigger.name} fires on {event}{writes}.")
+            for kept, why in ((catalog.protected, "is protected"), (spared, "'except' spares")):
+                if reached := [other.name for other in written if other in kept]:
+                    raise Refused(f"Its trigger {trigger.name} changes {listed(reached)}, which {why}.")
+                if kept and trigger.body is None:
+                    raise Refused(
+                        f"The account cannot read its trigger {trigger.name}, which might change"
+                        f" {listed([other.name for other in kept])}. Grant it the TRIGGER right on {entity.name}."
+                    )
+            writes = f", and writes to {listed([other.name for other in written])}" if written else ""
+            hidden = ". Without the TRIGGER right, what it does cannot be read" * (trigger.body is None)
+            self.log.warn(f"{entity.name}: the trigger {trigger.name} fires on {event}{writes}{hidden}.")
 
     def writable(self, target: str) -> Database:
         database = self.connections.open(target)
@@ -112,5 +149,5 @@ class Work(ABC):
         """Carry out a plan that had no errors."""
 
     @property
-    @abstractmethod
-    def deletes_from(self) -> set[Place]: ...
+    def empties(self) -> set[Place]:
+        return set()

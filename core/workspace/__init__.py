@@ -6,13 +6,18 @@ from pathlib import Path
 import platformdirs
 
 from ..runs.folder import Folder
+from ..runs.tidying import erase_expired
 from .definitions import DefinitionService
 from .files import FileService
 from .history import HistoryService
+from .notices import NoticeService
+from .one_off import OneOffService
 from .preferences import PreferenceService
 from .processes import ProcessService
 from .runs import RunService
+from .schedules import ScheduleService
 from .targets import TargetService
+from .undo import UndoService
 
 
 class Workspace:
@@ -26,8 +31,13 @@ class Workspace:
         self.processes = ProcessService(folder)
         self.runs = RunService(folder)
         self.history = HistoryService(folder)
+        self.notices = NoticeService(folder)
+        self.undo = UndoService(folder)
+        self.one_off = OneOffService(folder)
+        self.schedules = ScheduleService(folder)
         self.files = FileService(folder)
         self.preferences = PreferenceService(folder)
+        erase_expired(folder)
 
     def close(self) -> None:
         self._folder.store.close()

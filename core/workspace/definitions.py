@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..model.definitions import Definitions, difference, to_yaml
+from ..model.definitions import Definitions, Settings, difference, to_yaml
 from ..model.errors import Invalid
 from ..model.overview import Change
 from ..model.target import Target
@@ -17,22 +17,35 @@ class DefinitionService(Service):
         """Without secrets."""
         with self._reading() as store:
             targets = tuple(target.but(password=None) for target in store.targets().values())
-            return Definitions(
-                targets=targets, processes=tuple(p.active for p in store.processes().values() if p.active)
-            )
+            processes = tuple(stored.active for stored in store.processes().values() if stored.active)
+            settings = store.settings()
+            return Definitions(settings=settings if settings.plain() else None, targets=targets, processes=processes)
 
     def dump(self) -> str:
         return to_yaml(self.active().plain() or {"targets": [], "processes": []})
 
-    def apply(self, definitions: Definitions, *, prune: bool = False, dry_run: bool = False) -> list[Change]:
-        """Replace and activate each definition, by name: all of them, or none. Connects to no target."""
+    def apply(
+        self, definitions: Definitions, *, prune: bool = False, dry_run: bool = False, seed: bool = False
+    ) -> list[Change]:
+        """Replace and activate each definition, by name: all of them, or none. Connects to no target.
+
+        A `seed` only adds what does not exist.
+        """
         with self._writing() as store:
-            old_targets, old_processes = store.targets(), store.processes()
+            old_targets, old_processes, old_settings = store.targets(), store.processes(), store.settings()
+            if seed:
+                definitions = Definitions(
+                    settings=None if old_settings.plain() else definitions.settings,
+                    targets=tuple(each for each in definitions.targets if each.name not in old_targets),
+                    processes=tuple(each for each in definitions.processes if each.name not in old_processes),
+                )
             targets = {t.name: accepted(self._folder, t, old_targets.get(t.name)) for t in definitions.targets}
             processes = {process.name: process for process in definitions.processes}
             for process in processes.values():
                 require_targets(process, targets if prune else old_targets | targets)
-            changes: list[Change | None] = []
+            settings = definitions.settings or (Settings() if prune else old_settings)
+            changes = [_change("settings", "of the workspace", old_settings.plain(), settings.plain())]
+            store.put_settings(settings)
             for name in targets | (old_targets if prune else {}):
                 old, new = old_targets.get(name), targets.get(name)
                 changes.append(_change("target", name, _shown(old, old), _shown(new, old)))

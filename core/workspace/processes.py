@@ -15,7 +15,9 @@ from ..model.overview import Overview, ProcessState, TaskState
 from ..model.process import Process, Task
 from ..model.run import Status
 from ..runs.recovery import recover
+from ..runs.scheduler import any_alive
 from ..store.definitions import Definitions, StoredProcess
+from ..store.notices import Notices
 from ..store.runs import Runs
 from .service import Service, stored_process
 
@@ -38,7 +40,9 @@ class ProcessService(Service):
                     step,
                 )
                 recent = tuple(map(Status, row.recent))
-                return TaskState(task, step, f"{stored.name}/{name}", edited, last.get(row.last_run_id), recent)
+                return TaskState(
+                    task, step, f"{stored.name}/{name}", edited, last.get(row.last_run_id), recent, row.paused
+                )
 
             processes = (
                 ProcessState(
@@ -47,10 +51,13 @@ class ProcessService(Service):
                     stored.draft is not None,
                     stored.active is not None,
                     tuple(state(stored, step.name, task) for step in stored.current.steps for task in step.tasks),
+                    stored.due_at,
+                    stored.paused,
                 )
                 for name, stored in store.processes().items()
             )
-            return Overview(tuple(processes), tuple(store.targets()))
+            waiting = tuple(Notices(store.connection).waiting())
+            return Overview(tuple(processes), tuple(store.targets()), waiting, any_alive(store.connection))
 
     # Drafts
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..model.cancellation import Cancellation
 from ..model.errors import Invalid, Refused
+from ..model.filter import Filter
 from ..model.names import find
 from ..model.overview import TargetState
 from ..model.schema import Entity, Link, Table
@@ -14,8 +15,11 @@ from ..model.target import Target
 from ..model.wording import counted, listed
 from ..runs.folder import Folder
 from ..store.definitions import Definitions, StoredProcess
+from ..targets.conditions import matching
 from ..targets.connections import Connections
 from ..targets.database import Database
+from ..targets.sql import TRUE
+from ..tasks.samples import frequent_values
 from .processes import edit_at_once
 from .service import Service
 
@@ -66,6 +70,22 @@ class TargetService(Service):
         with self._opened(target, password_of) as database:
             catalog, found = database.catalog, database.catalog.entity(entity)
             return catalog.table(found), list(dict.fromkeys([*catalog.links_from(found), *catalog.links_into(found)]))
+
+    def values(
+        self, target: str, entity: str, column: str, cancellation: Cancellation | None = None
+    ) -> list[tuple[str, int]]:
+        """A column's most frequent values, each with its number of rows, among the table's first rows."""
+        with self._opened(target, None, cancellation) as database:
+            return frequent_values(database, database.catalog.entity(entity), column)
+
+    def matches(
+        self, target: str, entity: str, filter_: Filter | None, cancellation: Cancellation | None = None
+    ) -> tuple[int, int]:
+        """How many rows pass the filter, and how many there are."""
+        with self._opened(target, None, cancellation) as database:
+            found = database.catalog.entity(entity)
+            passing, total = database.count_each(found, [matching(database, found, filter_), TRUE])
+            return passing, total
 
     @contextmanager
     def _opened(

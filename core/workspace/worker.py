@@ -1,4 +1,7 @@
-"""The entry point of a local worker: `python -m besom.core.workspace.worker WORKSPACE PARENT_TASK_ID`."""
+"""The entry point of a local worker: `python -m besom.core.workspace.worker WORKSPACE [PARENT_TASK_ID]`.
+
+Without runs to work on, it only tidies up.
+"""
 
 import signal
 import sys
@@ -8,6 +11,7 @@ from pathlib import Path
 from ..runs import local
 from ..runs.folder import Folder
 from ..runs.runner import Runner
+from ..runs.tidying import tidy
 
 
 def work(folder: Folder, parent_task_id: str, stopping: threading.Event | None = None) -> None:
@@ -15,12 +19,15 @@ def work(folder: Folder, parent_task_id: str, stopping: threading.Event | None =
     local.release(folder, parent_task_id)
 
 
-def main(path: str, parent_task_id: str) -> None:
+def main(path: str, parent_task_id: str | None = None) -> None:
     # A handler would not run until the main thread came back from a long statement.
     stopping, stops = threading.Event(), {signal.SIGTERM, signal.SIGINT}
     signal.pthread_sigmask(signal.SIG_BLOCK, stops)
     threading.Thread(target=lambda: signal.sigwait(stops) and stopping.set(), daemon=True).start()
-    work(Folder(Path(path), create=False), parent_task_id, stopping)
+    folder = Folder(Path(path), create=False)
+    if parent_task_id:
+        work(folder, parent_task_id, stopping)
+    tidy(folder)
 
 
 if __name__ == "__main__":

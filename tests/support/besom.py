@@ -30,6 +30,18 @@ def cleaner(*entities, name="t", **keys):
     return {"name": name, "kind": "cleaner", "entities": rows, **keys}
 
 
+def purge(entity="job", name="t", **keys):
+    """Unguarded, unless a test is about the guard."""
+    chosen = {} if {"where", "older_than"} & keys.keys() else {"where": "status = 'done'"}
+    return {"name": name, "kind": "purge", "target": "db", "entity": entity, "guard": "none", **chosen, **keys}
+
+
+def counts(outcome, *names):
+    """By entity, without those where all are zero."""
+    found = {t.entity: tuple(getattr(t, name) for name in names or ["deleted"]) for t in outcome.entities}
+    return {entity: values if len(values) > 1 else values[0] for entity, values in found.items() if any(values)}
+
+
 class Besom:
     """Its one process is `p`, and its first target is `db`."""
 
@@ -59,6 +71,32 @@ class Besom:
 
     def run(self, job="p", approved=None):
         return self.run_all(job, approved)[0]
+
+    def succeed(self, job="p"):
+        run = self.run(job)
+        assert run.status == "success", (run.errors, run.notice, run.stack_trace)
+        return run
+
+    def undo(self, run, status="success", **options):
+        (undone,) = self.finish(lambda: self.workspace.undo.start(run.id, **options))
+        assert undone.status == status, (undone.errors, undone.stack_trace)
+        return undone
+
+    def round_trip(self, db):
+        """Plan, purge and undo. Returns the run, and the tables as the purge left them."""
+        before, plan = db.contents(), self.plan()
+        assert not plan.errors, plan.stack_trace
+        assert db.contents() == before
+        run, names = self.succeed(), ("deleted", "unlinked", "held", "undated", "spared")
+        assert counts(run, *names) == counts(plan, *names)
+        left = {table: db.rows(f"SELECT * FROM {table} ORDER BY 1") for table in before if table != "every_type"}
+        for _ in range(2):
+            assert counts(self.undo(run), "written") == counts(run)
+            assert db.contents() == before
+        return run, left
+
+    def release(self, notice, reason=None):
+        return self.finish(lambda: self.workspace.notices.release(notice.id, reason))[0]
 
     def start(self, job="p"):
         return self.workspace.runs.start(job)[0]

@@ -94,7 +94,8 @@ class Db:
 
     def _exact(self, table):
         def quoted(name):
-            return '"' + name.replace('"', '""') + '"'
+            mark = "`" if self.engine == "mariadb" else '"'
+            return mark + name.replace(mark, mark * 2) + mark
 
         if self.engine == "postgresql":
             return f"SELECT besom_row::text FROM ONLY {quoted(table)} besom_row"

@@ -93,6 +93,15 @@ class PostgreSQLServer(Server):
         settings += self.options
         return [self.tool("postgres"), "-D", self.data, "-p", str(self.port), *(f"--{each}" for each in settings)]
 
+    def replica(self):
+        copying = [self.tool("pg_basebackup"), "-h", "127.0.0.1", "-p", str(self.port), "-U", self.admin, "-RN", "-cfast"]
+
+        class Replica(PostgreSQLServer):
+            def initialising(self):
+                return [*copying, "-D", self.data]
+
+        return Replica()
+
     def connect(self, database="postgres"):
         return psycopg.connect(host="127.0.0.1", port=self.port, user=self.admin, dbname=database, autocommit=True)
 

@@ -1,7 +1,7 @@
 """The catalog of MySQL and MariaDB. Links can cross databases, so the whole server is read."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import Any, cast
@@ -11,6 +11,8 @@ from ..catalog import Catalog
 from ..sql import bound
 
 _OWN_SCHEMAS = "('mysql', 'sys', 'information_schema', 'performance_schema')"
+_FEW_TABLES = 300
+"""To list links, MariaDB opens every table. With more than these, that is too slow for every batch."""
 _KINDS: tuple[tuple[str, Kind], ...] = (
     ("(tiny|small|medium|big)?int|year|bit", "integer"),
     ("decimal", "decimal"),
@@ -91,10 +93,31 @@ class MySQLCatalog(Catalog):
             entity,
             tuple(_column(*row) for row in columns),
             tuple(index for index in indexes if index.columns and None not in index.columns),
-            tuple(Trigger(name, frozenset([event]), body or "") for name, event, body in triggers),
+            tuple(Trigger(name, frozenset([event]), body) for name, event, body in triggers),
             transactional=transactions == "YES",
+            checked=bool(
+                self._rows(
+                    f"SELECT 1 FROM information_schema.table_constraints WHERE {this} AND constraint_type = 'CHECK'"
+                )
+            ),
             caveats=tuple(caveats),
         )
+
+    def stamp(self, entities: Sequence[Entity]) -> object:
+        found: list[object] = []
+        for entity in entities:
+            found += self._rows(
+                "SELECT column_name, column_type FROM information_schema.columns"
+                f" WHERE table_schema = {bound(entity.schema)} AND table_name = {bound(entity.table)} ORDER BY 1"
+            )
+        if len(self.entities) <= _FEW_TABLES:
+            for schema in sorted({entity.schema for entity in entities}):
+                names = ", ".join(bound(entity.table) for entity in entities if entity.schema == schema)
+                found += self._rows(
+                    "SELECT table_name, constraint_name, delete_rule FROM information_schema.referential_constraints"
+                    f" WHERE constraint_schema = {bound(schema)} AND referenced_table_name IN ({names}) ORDER BY 1, 2"
+                )
+        return found
 
 
 def _column(

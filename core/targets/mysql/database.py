@@ -10,22 +10,26 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import pymysql
+from pymysql.cursors import DictCursor
 
 from ...model.address import Address
 from ...model.errors import Contention, Rejected, TargetError
 from ...model.graph import components
 from ...model.schema import Column, Entity, Link
-from ..database import Database
-from ..sql import bound, percent_style, where
+from ..database import LOCKED, ORDERED, Database, Field
+from ..sql import Bindable, all_of, any_of, bound, percent_style, where
 from .catalog import MySQLCatalog
 from .connecting import connect
 from .rights import Rights
+from .scratch import MySQLScratch
+from .transfer import SQL_MODE, MySQLTransfer
 
 _CONTENTION = (1205, 1213)
-SQL_MODE = "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION"
+_REJECTED = (1364, 1644, 3819, 4025)  # A missing value, a trigger's SIGNAL, a CHECK.
 
 
 class MySQL(Database):
+    scratch: MySQLScratch
     driver_error = pymysql.Error
     quote_mark = "`"
 
@@ -52,6 +56,7 @@ class MySQL(Database):
         if not self.mariadb:
             self.execute("SET SESSION information_schema_stats_expiry = 0")
         self.catalog = MySQLCatalog(self.rows, self.target, schema)
+        self.scratch, self.transfer = MySQLScratch(self, self.mariadb), MySQLTransfer(self)
 
     def _parameters(self, statement: str) -> tuple[str, list[Any]]:
         return percent_style(statement)
@@ -59,9 +64,9 @@ class MySQL(Database):
     def _error(self, error: pymysql.Error) -> TargetError:
         code, message = error.args if len(error.args) == 2 else (0, str(error))
         if code in _CONTENTION:
-            return Contention(message)
-        kind = Rejected if isinstance(error, pymysql.IntegrityError | pymysql.DataError) else TargetError
-        return kind(message or "The connection is closed.")
+            return Contention(message if code == 1213 else f"{LOCKED}: {message}")
+        rejected = code in _REJECTED or isinstance(error, pymysql.IntegrityError | pymysql.DataError)
+        return (Rejected if rejected else TargetError)(message or "The connection is closed.")
 
     def _beginning(self, exclusive: Sequence[Entity]) -> list[str]:
         if not exclusive:
@@ -80,12 +85,51 @@ class MySQL(Database):
         self.execute("SET SESSION foreign_key_checks = 1")
         super()._roll_back()
 
+    def wait_briefly(self) -> None:
+        self.execute("SET SESSION lock_wait_timeout = 1, innodb_lock_wait_timeout = 1")
+
     def cancel(self) -> None:
-        with self._translated(), closing(self._connect(self._address)) as other:
-            other.query(f"KILL QUERY {self._connection.thread_id()}")
+        with self.translated(), closing(self._connect(self._address)) as other:
+            other.query(f"KILL QUERY {self.connection.thread_id()}")
 
     def default_schema_at(self, address: Address) -> str:
         return address.database
+
+    def _address_of_rows(self, entity: Entity) -> list[Field]:
+        """Rows have no address, but any index will do."""
+        leading = self.fields(entity, [index.columns[0] for index in self.catalog.table(entity).indexes])
+        return [field for field in leading if field[1].kind in ORDERED and not field[1].type.startswith("set")][:1]
+
+    def as_bindable(self, expression: str, column: Column) -> str:
+        if column.kind in ("integer", "decimal", "binary"):
+            return f"{expression} + 0" if column.type.startswith("bit") else expression
+        return f"CAST({expression} AS CHAR)"
+
+    def compare_rows(self, expressions: Sequence[str], operator: str, values: Sequence[Bindable]) -> str:
+        """Written out, since a comparison of rows is not answered from an index."""
+        first, value = expressions[0], bound(values[0])
+        if len(expressions) == 1:
+            return f"{first} {operator} {value}"
+        rest = self.compare_rows(expressions[1:], operator, values[1:])
+        return any_of([f"{first} {operator[0]} {value}", all_of([f"{first} = {value}", rest])])
+
+    def indexing(self, entity: Entity, columns: Sequence[str], name: str) -> dict[Entity, str]:
+        parts = ", ".join(map(self.scratch.index_part, map(self.catalog.table(entity).column, columns)))
+        statement = f"CREATE INDEX {self.quote(name)} ON {self.name(entity)} ({parts}) LOCK = NONE"
+        return {Entity(name, entity.schema, entity.table): statement}
+
+    def drop_index(self, index: Entity) -> None:
+        this = f"table_schema = {bound(index.schema)} AND table_name = {bound(index.table)}"
+        if self.rows(f"SELECT 1 FROM information_schema.statistics WHERE {this} AND index_name = {bound(index.name)}"):
+            self.execute(f"DROP INDEX {self.quote(index.name)} ON {self.name(index)}")
+
+    def lag_behind(self, primary: Database) -> float:
+        with self.cursor(f"SHOW {'ALL SLAVES' if self.mariadb else 'REPLICA'} STATUS", DictCursor) as cursor:
+            lags = [row["Seconds_Behind_Master" if self.mariadb else "Seconds_Behind_Source"] for row in cursor]
+        return max(math.inf if lag is None else lag for lag in lags) if lags else super().lag_behind(primary)
+
+    def may_insert(self, entity: Entity) -> bool:
+        return self._rights.has("INSERT", entity.schema, entity.table)
 
     @cached_property
     def _rights(self) -> Rights:
@@ -144,7 +188,7 @@ class MySQL(Database):
 
     def cycle_order(self, entities: Sequence[Entity], cycle: Sequence[Link]) -> tuple[list[Link], bool, list[Entity]]:
         """The links that NULL can cut, whether a cycle remains without them, and the entities with children first."""
-        cut = [link for link in cycle if link.enforced and self.nullable(link)]
+        cut = [link for link in cycle if link.enforced and self._can_cut(link)]
         kept = [link for link in cycle if link.enforced and link not in cut]
         groups = components(entities, lambda entity: (link.child for link in kept if link.parent == entity))
         rigid = len(groups) < len(entities) or any(link.child == link.parent for link in kept)
@@ -155,14 +199,14 @@ class MySQL(Database):
         named = f"{self.name(entity)} " if "(SELECT " in condition else ""
         return f"DELETE {named}FROM {self.name(entity)}{where(condition)}"
 
-    def updating(self, entity: Entity, values: Mapping[str, str], condition: str) -> str:
+    def updating(self, entity: Entity, values: Mapping[str, str], condition: str, using: Entity | None = None) -> str:
         """A column that stamps every update is set to itself, which keeps its value."""
         columns = self.catalog.table(entity).columns
         kept = {c.name: f"{self.name(entity)}.{self.quote(c.name)}" for c in columns if c.self_updating}
         assignments = (
             f"{self.name(entity)}.{self.quote(name)} = {value}" for name, value in {**kept, **values}.items()
         )
-        joined = ", (SELECT 1) AS besom_join" if "(SELECT " in condition else ""
+        joined = f", {self.name(using)}" if using else ", (SELECT 1) AS besom_join" * ("(SELECT " in condition)
         return f"UPDATE {self.name(entity)}{joined} SET {', '.join(assignments)}{where(condition)}"
 
     def truncating(self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]) -> list[str]:
@@ -193,6 +237,9 @@ class MySQL(Database):
     def as_time(self, expression: str, column: Column) -> str:
         """A date with a zero month or day is older than any cutoff, but it is no date."""
         return f"IF(MONTH({expression}) > 0 AND DAYOFMONTH({expression}) > 0, {expression}, NULL)"
+
+    def as_seconds(self, expression: str, column: Column) -> str:
+        return f"TO_SECONDS({self.as_time(expression, column)}) - TO_SECONDS('1970-01-01')"
 
     def compare_time(self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo) -> str:
         local = instant.astimezone(UTC if column.kind == "instant" else zone).replace(tzinfo=None)

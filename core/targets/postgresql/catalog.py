@@ -1,6 +1,6 @@
 """PostgreSQL's catalog, read by OID across all schemas. A partition counts as its table."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -63,6 +63,11 @@ class PostgreSQLCatalog(Catalog):
     def partitioned(self, entity: Entity) -> bool:
         oid = self._oids.get((entity.schema, entity.table))
         return oid is not None and self._relations[oid].partitioned
+
+    def leaves(self, entity: Entity) -> dict[int, tuple[str, str]]:
+        """The tables that hold its rows: itself, or its partitions."""
+        root = self.oid(entity)
+        return {oid: (r.schema, r.table) for oid, r in self._relations.items() if r.root == root and not r.partitioned}
 
     def _entity_of(self, oid: int) -> Entity:
         root = self._relations[self._relations[oid].root]
@@ -128,6 +133,15 @@ class PostgreSQLCatalog(Catalog):
         ]
         caveats = [f"Tables that inherit from it are entities of their own: {', '.join(heirs)}."] if heirs else []
         return Table(entity, self._columns(oid), self._indexes(oid), self._triggers(oid), caveats=tuple(caveats))
+
+    def stamp(self, entities: Sequence[Entity]) -> object:
+        oids = ", ".join(str(oid) for entity in entities for oid in (self.oid(entity), *self.leaves(entity)))
+        return self._rows(
+            f"""SELECT ARRAY(SELECT concat(attname, atttypid, atttypmod) FROM pg_attribute
+                    WHERE attrelid IN ({oids}) AND attnum > 0 ORDER BY attrelid, attnum),
+                ARRAY(SELECT concat(oid, tgenabled) FROM pg_trigger WHERE tgrelid IN ({oids}) ORDER BY oid),
+                ARRAY(SELECT oid FROM pg_rewrite WHERE ev_class IN ({oids}) ORDER BY oid)"""
+        )  # A link is a trigger on the table that it points to.
 
     def _columns(self, oid: int) -> tuple[Column, ...]:
         rows = self._rows(

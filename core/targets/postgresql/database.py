@@ -13,9 +13,11 @@ from ...model.address import Address
 from ...model.errors import Contention, Rejected, TargetError
 from ...model.graph import reachable
 from ...model.schema import Column, Entity, Link
-from ..database import Database
-from ..sql import TRUE, bound, percent_style
+from ..database import LOCKED, Database, Field
+from ..sql import TRUE, Bindable, bound, percent_style
 from .catalog import PostgreSQLCatalog
+from .scratch import PostgreSQLScratch
+from .transfer import PostgreSQLTransfer, as_one
 
 # The text of a value must not depend on the server's settings, and a row that a policy hides must be an error.
 _SETTINGS = {
@@ -34,6 +36,8 @@ _SETTINGS = {
 }
 _KEEPALIVE = {"keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
 _CONTENTION = ("40001", "40P01", "55P03")
+_TID = Column("ctid", "tid", "other", nullable=False)
+_PAGES = 256
 
 
 class PostgreSQL(Database):
@@ -65,6 +69,7 @@ class PostgreSQL(Database):
         )
         self.version = f"PostgreSQL {version.split()[0]}"
         self.catalog = PostgreSQLCatalog(self.rows, self.target, schema or "public")
+        self.scratch, self.transfer = PostgreSQLScratch(self), PostgreSQLTransfer(self)
 
     def _parameters(self, statement: str) -> tuple[str, list[Any]]:
         return percent_style(statement)
@@ -75,15 +80,19 @@ class PostgreSQL(Database):
         if isinstance(error, psycopg.errors.ConnectionTimeout):
             message = f"The server did not answer within {self.target.connect_timeout}."
         if error.sqlstate in _CONTENTION:
-            return Contention(message)
-        return (Rejected if isinstance(error, psycopg.IntegrityError | psycopg.DataError) else TargetError)(message)
+            return Contention(f"{LOCKED}: {message}" if error.sqlstate == "55P03" else message)
+        rejected = isinstance(error, psycopg.IntegrityError | psycopg.DataError | psycopg.errors.RaiseException)
+        return (Rejected if rejected else TargetError)(message)
 
     def _beginning(self, exclusive: Sequence[Entity]) -> list[str]:
         return ["BEGIN", *(f"LOCK TABLE {self.source(entity)} IN EXCLUSIVE MODE" for entity in exclusive)]
 
+    def wait_briefly(self) -> None:
+        self.execute(f"SET lock_timeout = {min(500, math.ceil(self.target.lock_timeout.seconds * 1000))}")
+
     def cancel(self) -> None:
-        with self._translated():
-            self._connection.cancel_safe(timeout=self.target.connect_timeout.seconds)
+        with self.translated():
+            self.connection.cancel_safe(timeout=self.target.connect_timeout.seconds)
 
     def may_be_at(self, address: Address) -> bool:
         return super().may_be_at(address) and address.database == self.target.address.database
@@ -91,6 +100,52 @@ class PostgreSQL(Database):
     def source(self, entity: Entity) -> str:
         """Without ONLY, tables that inherit would be reached too. With it, a partitioned table would have no rows."""
         return self.name(entity) if self.catalog.partitioned(entity) else f"ONLY {self.name(entity)}"
+
+    def _address_of_rows(self, entity: Entity) -> list[Field]:
+        """It repeats across partitions, which is harmless: it bounds a range and never stands for a row."""
+        return [(f"{self.name(entity)}.ctid", _TID)]
+
+    def landmarks(self, entity: Entity, position: Sequence[Field]) -> list[tuple[Bindable, ...]] | None:
+        if position[0][1] is not _TID:
+            return None
+        sizes = self.rows(
+            "SELECT pg_relation_size(oid) / current_setting('block_size')::int FROM pg_class"
+            f" WHERE oid IN ({', '.join(map(str, self.catalog.leaves(entity))) or 0})"
+        )
+        return [(f"({page},0)",) for page in range(_PAGES, max((size for (size,) in sizes), default=0), _PAGES)]
+
+    def as_bindable(self, expression: str, column: Column) -> str:
+        return expression if column.kind == "integer" else f"{expression}::text"
+
+    def indexing(self, entity: Entity, columns: Sequence[str], name: str) -> dict[Entity, str]:
+        """CONCURRENTLY takes one partition at a time."""
+        leaves = self.catalog.leaves(entity).values()
+        indexes = [Entity(f"{name}_{n}" if n else name, *leaf) for n, leaf in enumerate(leaves)]
+        listed = ", ".join(map(self.quote, columns))
+        return {i: f"CREATE INDEX CONCURRENTLY {self.quote(i.name)} ON {self.name(i)} ({listed})" for i in indexes}
+
+    def drop_index(self, index: Entity) -> None:
+        self.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {self.quote(index.schema)}.{self.quote(index.name)}")
+
+    def lag_behind(self, primary: Database) -> float:
+        """The time of the last replayed commit says nothing while there is nothing to replay."""
+        if not isinstance(primary, PostgreSQL) or not self.value("SELECT pg_is_in_recovery()"):
+            return super().lag_behind(primary)
+        written = bound(primary.value("SELECT pg_current_wal_lsn()::text"))
+        lag = self.value(
+            f"SELECT CASE WHEN pg_last_wal_replay_lsn() >= {written}::pg_lsn THEN 0"
+            " ELSE extract(epoch FROM now() - pg_last_xact_replay_timestamp()) END"
+        )
+        return math.inf if lag is None else float(lag)
+
+    def check_lockable(self, entity: Entity) -> None:
+        if not self.value(f"SELECT has_any_column_privilege({self.catalog.oid(entity)}, 'UPDATE')"):
+            raise TargetError(
+                f"To lock rows of {entity.name}, the account needs the UPDATE right on one of its columns."
+            )
+
+    def may_insert(self, entity: Entity) -> bool:
+        return self.value(f"SELECT has_any_column_privilege({self.catalog.oid(entity)}, 'INSERT')")
 
     def check_writable(self) -> None:
         if self.value("SELECT current_setting('transaction_read_only')") == "on":
@@ -109,10 +164,8 @@ class PostgreSQL(Database):
 
     def deleting(self, conditions: Mapping[Entity, str], cycle: Sequence[Link] = ()) -> list[str]:
         """Links are checked when a statement ends, so a cycle goes in one."""
-        *others, last = statements = super().deleting(conditions)
-        if not cycle or not others:
-            return statements
-        return ["WITH " + ", ".join(f"besom_{n} AS ({sql})" for n, sql in enumerate(others)) + f" {last}"]
+        statements = super().deleting(conditions)
+        return [as_one(statements)] if cycle else statements
 
     def truncating(self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]) -> list[str]:
         return ["TRUNCATE " + ", ".join(map(self.source, [*entities, *empty_referrers]))]
@@ -141,6 +194,9 @@ class PostgreSQL(Database):
 
     def as_text(self, expression: str, column: Column) -> str:
         return f"{expression}::text" if column.kind == "enum" else expression
+
+    def as_seconds(self, expression: str, column: Column) -> str:
+        return f"extract(epoch FROM {expression})"
 
     def compare_time(self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo) -> str:
         if column.kind == "instant":

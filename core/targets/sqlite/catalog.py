@@ -1,7 +1,7 @@
 """SQLite's catalog, from its pragmas."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import cast
@@ -104,7 +104,17 @@ class SQLiteCatalog(Catalog):
         loose = " OR ".join(f"t.{_quoted(column)} IS NULL" for column in primary if columns[column].nullable)
         if loose and not self._rows(f"SELECT 1 FROM {_quoted(entity.table)} t WHERE {loose} LIMIT 1"):
             columns |= {column: replace(columns[column], nullable=False) for column in primary}
-        return Table(entity, tuple(columns.values()), tuple(indexes), tuple(self._triggers(entity)))
+        checked = bool(self._rows(f"SELECT 1 FROM sqlite_schema WHERE name = {name} AND sql LIKE '%check%'"))
+        return Table(entity, tuple(columns.values()), tuple(indexes), tuple(self._triggers(entity)), checked=checked)
+
+    def stamp(self, entities: Sequence[Entity]) -> object:
+        names = ", ".join(bound(entity.table) for entity in entities)
+        return self._rows(
+            f"""SELECT m.sql FROM sqlite_schema m WHERE m.type <> 'index' AND (m.tbl_name COLLATE NOCASE IN ({names})
+                OR m.type = 'table' AND m.sql LIKE '%references%' AND EXISTS (
+                    SELECT 1 FROM pragma_foreign_key_list(m.name) f WHERE f."table" COLLATE NOCASE IN ({names})))
+            ORDER BY m.name"""
+        )
 
     def _triggers(self, entity: Entity) -> Iterator[Trigger]:
         query = "SELECT name, sql FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = {} COLLATE NOCASE"

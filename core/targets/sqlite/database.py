@@ -14,13 +14,19 @@ from zoneinfo import ZoneInfo
 from ...model.address import Address
 from ...model.errors import Contention, Rejected, TargetError
 from ...model.schema import TIMES, Column, Entity, Link
-from ..database import Database
-from ..sql import TRUE, bound, split
+from ..database import Database, Field
+from ..sql import bound, split
 from .catalog import SQLiteCatalog
+from .scratch import SQLiteScratch
+from .transfer import SQLiteTransfer
 
 
 class SQLite(Database):
     driver_error = sqlite3.Error
+    for_update = ""
+    has_truncate = False  # It speeds up a DELETE without a condition by itself.
+    always_checks_links = False
+    one_writer = True
 
     def _connect(self, address: Address) -> sqlite3.Connection:
         self._path = Path(address.database)
@@ -48,10 +54,17 @@ class SQLite(Database):
         self.instance = f"sqlite:{status.st_dev}:{status.st_ino}"
         self.version = f"SQLite {sqlite3.sqlite_version}"
         self.catalog = SQLiteCatalog(self.rows, self.target, "main")
+        self.scratch, self.transfer = SQLiteScratch(self), SQLiteTransfer(self)
 
     def _parameters(self, statement: str) -> tuple[str, list[Any]]:
         texts, values = split(statement)
-        return "?".join(texts), [float(value) if isinstance(value, Decimal) else value for value in values]
+        marks = ["?"] * len(values)
+        for index, value in enumerate(values):
+            if isinstance(value, Decimal):
+                values[index] = float(value)
+            elif isinstance(value, str) and re.search("[\udc80-\udcff]", value):  # Stored text need not be UTF-8.
+                marks[index], values[index] = "CAST(? AS TEXT)", value.encode(errors="surrogateescape")
+        return "".join(text + mark for text, mark in zip(texts, [*marks, ""], strict=True)), values
 
     def _error(self, error: sqlite3.Error) -> TargetError:
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
@@ -62,11 +75,21 @@ class SQLite(Database):
         return ["BEGIN IMMEDIATE"]
 
     def cancel(self) -> None:
-        with self._translated():
-            self._connection.interrupt()
+        with self.translated():
+            self.connection.interrupt()
 
     def name(self, entity: Entity) -> str:
         return self.quote(entity.table)
+
+    def _address_of_rows(self, entity: Entity) -> list[Field]:
+        table = self.catalog.table(entity)
+        if self.value(f"SELECT wr FROM pragma_table_list WHERE schema = 'main' AND name = {bound(entity.table)}"):
+            return self.fields(entity, table.key)
+        free = [name for name in ("_rowid_", "rowid", "oid") if name not in {c.name.lower() for c in table.columns}]
+        return [(f"{self.name(entity)}.{name}", Column(name, "INTEGER", "integer", False)) for name in free[:1]]
+
+    def drop_index(self, index: Entity) -> None:
+        self.execute(f"DROP INDEX IF EXISTS {self.quote(index.name)}")
 
     def check_writable(self) -> None:
         for path in (self._path, self._path.resolve().parent):  # The journal goes beside the file.
@@ -77,18 +100,13 @@ class SQLite(Database):
         if not cycle:
             return super().deleting(conditions)
         # A cascade recurses, and fails on a chain of a thousand rows.
-        cascades = [link for link in cycle if link.on_delete == "cascade" and self.nullable(link)]
+        cascades = [link for link in cycle if link.on_delete == "cascade" and self._can_cut(link)]
         return ["PRAGMA defer_foreign_keys = ON", *self._cutting(cascades, conditions), *super().deleting(conditions)]
-
-    def truncating(self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]) -> list[str]:
-        """SQLite has no TRUNCATE; it speeds up a DELETE without a condition by itself."""
-        cycle = [link for entity in entities for link in self.catalog.links_from(entity) if link.parent in entities]
-        return self.deleting(dict.fromkeys(entities, TRUE), cycle)
 
     def restarting_identity(self, entity: Entity) -> list[str]:
         if not self.rows("SELECT 1 FROM sqlite_schema WHERE name = 'sqlite_sequence'"):
             return []
-        return [f"DELETE FROM sqlite_sequence WHERE name = {bound(entity.table)}"]
+        return [f"DELETE FROM main.sqlite_sequence WHERE name = {bound(entity.table)}"]
 
     def referring(self, link: Link, qualifier: str) -> list[str]:
         """A foreign key compares by its parent's collation."""
@@ -119,10 +137,16 @@ class SQLite(Database):
     def holds_times(self, column: Column) -> bool:
         return column.kind in (*TIMES, "text", "any")
 
+    def holds_numbers(self, column: Column) -> bool:
+        return column.kind != "text"
+
     def as_time(self, expression: str, column: Column) -> str:
         """julianday alone would take '10:00', 0 and 30 February for dates."""
         day = f"substr({expression}, 1, 10)"
         return f"CASE WHEN date({day}, '+0 days') = {day} AND {day} > '0001' THEN julianday({expression}) END"
+
+    def as_seconds(self, expression: str, column: Column) -> str:
+        return f"({self.as_time(expression, column)} - 2440587.5) * 86400"
 
     def compare_time(self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo) -> str:
         in_utc, local = (

@@ -1,0 +1,111 @@
+"""The definition of a purge."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal, Self, TypeAlias
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, model_validator
+
+from .base import NONE, Definition, Identifier, Name, Parsed
+from .filter import Filter
+from .guard import Guard
+from .task import WEEK, BaseTask, Guarding, Retention
+from .units import Duration, PositiveDuration, Zone
+
+Action: TypeAlias = Literal["delete", "unlink", "keep"]
+
+
+@dataclass(frozen=True)
+class Moment(Parsed):
+    """With or without a zone."""
+
+    value: datetime
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            value = datetime.fromisoformat(text.strip())
+        except ValueError:
+            value = None
+        if value is None or not 1 < value.year < 9999:
+            raise ValueError(f"'{text[:40]}' is not a time. Write one such as 2026-01-31 or 2026-01-31T12:00:00Z")
+        return cls(value)
+
+    def __str__(self) -> str:
+        return self.value.isoformat().replace("+00:00", "Z")
+
+
+class OlderThan(Definition):
+    column: Identifier
+    age: PositiveDuration | None = None
+    before: Moment | None = None
+    epoch: Literal["seconds", "milliseconds"] | None = None
+    timezone: Zone = "UTC"
+
+    @model_validator(mode="after")
+    def _one_cutoff(self) -> Self:
+        if (self.age is None) == (self.before is None):
+            raise ValueError("give either an age, such as '12 months', or a time for 'before'")
+        return self
+
+    def cutoff(self, instant: datetime) -> datetime:
+        if self.before:
+            value = self.before.value
+            return (value if value.tzinfo else value.replace(tzinfo=ZoneInfo(self.timezone))).astimezone(UTC)
+        return self.age.before(instant) if self.age else instant
+
+    def __str__(self) -> str:
+        return f"{self.column} is older than {self.age}" if self.age else f"{self.column} is before {self.before}"
+
+
+class KeepLast(Definition):
+    count: int = Field(ge=1, le=10**9)
+    per: tuple[Identifier, ...] = ()
+    by: Identifier | None = None
+    """Default: the column of `older_than`."""
+    where: Filter | None = None
+
+
+class Pace(Definition):
+    workers: int = Field(default=1, ge=1, le=16)
+    pause: Duration = Duration.parse("0 seconds")
+    max_runtime: PositiveDuration | None = None
+    replicas: tuple[Name, ...] = ()
+    max_lag: PositiveDuration = Duration.parse("5 seconds")
+
+
+class Purge(BaseTask):
+    kind: Literal["purge"]
+    target: Name
+    entity: Identifier
+    older_than: OlderThan | None = None
+    where: Filter | None = None
+    related: dict[Identifier, Action] = {}
+    keep_last: KeepLast | None = None
+    orphans: tuple[Identifier, ...] = ()
+    undo: Retention = WEEK
+    guard: Guarding = Guard()
+    pace: Pace = Pace()
+    temporary_indexes: bool = False
+
+    @model_validator(mode="after")
+    def _never_everything(self) -> Self:
+        if self.older_than is None and self.where is None:
+            raise ValueError("a purge needs 'older_than', 'where' or both. To empty a table, use a cleaner")
+        if self.keep_last and not (self.keep_last.by or self.older_than):
+            raise ValueError("keep_last needs 'by': the column that tells which rows are the last")
+        return self
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([self.target, *self.pace.replicas]))
+
+    @property
+    def summary(self) -> str:
+        conditions = " and ".join(str(part) for part in (self.older_than, self.where and f"({self.where})") if part)
+        return f"Deletes from {self.target}.{self.entity} where {conditions}"
+
+    @property
+    def retention(self) -> Duration | None:
+        return None if self.undo == NONE else self.undo

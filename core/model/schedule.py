@@ -1,0 +1,56 @@
+"""When a process is due."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Self
+from zoneinfo import ZoneInfo
+
+from pydantic import model_validator
+
+from .base import Definition
+from .units import PositiveDuration, Zone, now
+
+
+class Schedule(Definition):
+    every: PositiveDuration | None = None
+    cron: str | None = None
+    timezone: Zone = "UTC"
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.every is None) == (self.cron is None):
+            raise ValueError("give either 'every', such as '7 days', or 'cron', such as '0 3 * * *'")
+        if self.every and self.every.seconds < 1:
+            raise ValueError("'every' is at least 1 second")
+        if self.every and self.timezone != "UTC":
+            raise ValueError("'timezone' goes with 'cron'; a period is the same in every zone")
+        self.next_after(now())
+        return self
+
+    def next_after(self, instant: datetime, last_due: datetime | None = None) -> datetime:
+        """A period counts from `last_due`, so that late starts do not add up. Times that were missed are skipped."""
+        if self.every is None:
+            return self._next_by_cron(instant)
+        due = last_due or instant
+        if self.every.unit not in ("month", "year"):
+            period = timedelta(seconds=self.every.seconds)
+            return due + period * ((instant - due) // period + 1)
+        while due <= instant:
+            due = self.every.after(due)
+        return due
+
+    def _next_by_cron(self, instant: datetime) -> datetime:
+        from cronsim import CronSim, CronSimError
+
+        if len(str(self.cron).split()) != 5:
+            raise ValueError("'cron' has five fields: minute, hour, day of month, month, day of week")
+        try:
+            times = CronSim(str(self.cron), instant.astimezone(ZoneInfo(self.timezone)))
+            # In the hour that repeats when clocks go back, the next time on the clock may be over already.
+            return next(due for time in times if (due := time.astimezone(UTC)) > instant)
+        except CronSimError as error:
+            raise ValueError(f"'cron' cannot be read: {str(error).lower()}") from None
+        except StopIteration:
+            raise ValueError("'cron' names a time that never comes") from None
+
+    def __str__(self) -> str:
+        return f"every {self.every}" if self.every else f"cron {self.cron} ({self.timezone})"

@@ -1,0 +1,107 @@
+"""Between a task and the store: what it is told of its past, and what is kept of its run for the guard."""
+
+import uuid
+from dataclasses import replace
+from typing import Any
+
+from ..archive.counted import Counted
+from ..archive.undo import Archive
+from ..model.definitions import difference
+from ..model.guard import Past
+from ..model.notice import Edit, Notice
+from ..model.process import Task
+from ..model.run import Status
+from ..model.units import now
+from ..store.archives import Archives
+from ..store.definitions import Definitions
+from ..store.notices import Notices
+from ..store.runs import Runs
+from ..tasks.records import Records, Undoing
+from ..tasks.work import Log
+from .folder import Folder
+
+
+def records_to_plan(folder: Folder, store: Definitions, of_task: int | None, definition: str) -> Records:
+    counted = Counted(folder.archives / f"counted-{of_task}", folder.key)
+    if of_task is None:
+        return Records(folder.archives, counted)
+    notice = Notices(store.connection).open_record(of_task)
+    return Records(folder.archives, counted, store.past(of_task).under(definition), notice.counted if notice else None)
+
+
+def undoing(folder: Folder, store: Definitions, run_id: int, into: str | None) -> Undoing:
+    kept = Archives(store.connection).get(run_id)
+    return Undoing(Runs(store.connection).get(run_id), folder.archive(kept.name) if kept else None, into)
+
+
+def records_to_run(folder: Folder, record: Any, task: Task, definition: str) -> Records:
+    def new_archive() -> Archive:
+        name = str(uuid.uuid4())
+        with folder.store.writing() as connection:
+            Archives(connection).add(record.id, name, task.retention.after(now()) if task.retention else now())
+        return folder.archive(name)
+
+    def owe(index: dict[str, str]) -> None:
+        with folder.store.writing() as connection:
+            Archives(connection).leave(record.id, [*(Archives(connection).owed(record.id) or []), index])
+
+    with folder.store.reading() as connection:
+        store, undone = folder.definitions(connection), record.about.get("undoes")
+        return replace(
+            records_to_plan(folder, store, record.of_task, definition),
+            releasing="release" in record.request,
+            undoing=undone and undoing(folder, store, undone, record.request.get("into")),
+            new_archive=new_archive,
+            owe=owe,
+        )
+
+
+def conclude(
+    store: Definitions, record: Any, task: Task, log: Log, status: Status, definition: str, current: bool
+) -> None:
+    """In the transaction that ends the run. Unless the definitions are still `current`, no notice stays open."""
+    notices, past, of_task = Notices(store.connection), store.past(record.of_task), record.of_task
+    release = record.request.get("release")
+    if task.retention:
+        Archives(store.connection).keep_until(record.id, task.retention.after(now()))
+    if undone := record.about.get("undoes"):
+        past = past.having_undone(undone)
+    if log.census and not release:
+        past = past.having_seen(log.census, now())
+        if status == Status.SUSPENDED and log.notice and log.counted:
+            notice, (counted, digest) = with_evidence(store, of_task, log.notice, past, definition), log.counted
+            notice_id = notices.put(of_task, notice, store.key, digest, counted=counted, run_id=record.id)
+            Runs(store.connection).attach_notice(record.id, notice_id)
+        if not log.notice or not current:
+            notices.close(of_task, "withdrawn" if log.notice else "resolved")
+    if log.census and log.complete and status == Status.SUCCESS:
+        past = past.having_completed(log.census, record.id, definition, record.snapshot_id, now())
+        if release:
+            notices.released(release)
+    store.put_past(of_task, past)
+
+
+def with_evidence(store: Definitions, of_task: int | None, notice: Notice, past: Past, definition: str) -> Notice:
+    edit = _last_edit(store, of_task, notice, past) if of_task and past.definition != definition else None
+    # Before a first complete run, an edit counts if a run had come before it.
+    changed = bool(edit and (past.definition or (past.sizes and past.sizes[0].at < edit.at)))
+    return notice.but(first_cleanup=not past.has_cleaned, definition_changed=changed, edit=edit, sizes=past.sizes)
+
+
+def _last_edit(store: Definitions, of_task: int, notice: Notice, past: Past) -> Edit | None:
+    """Against what its last complete run went by; with no such run, against the snapshot before."""
+    edits: list[Edit] = []
+    for kind, subject in [("task", str(of_task)), *(("target", name) for name in notice.targets)]:
+        snapshots = store.snapshots(kind, subject)
+        if kind == "task":
+            then = [each for each in snapshots if each.id == past.snapshot]
+        else:
+            then = [each for each in snapshots if past.completed_at and each.activated_at <= past.completed_at]
+        if not (then := then or snapshots[:-1]):
+            continue
+        before, last = then[-1].body, snapshots[-1]
+        what = f"Target '{subject}'" if kind == "target" else "The task"
+        what = "The filter" if any(before.get(key) != last.body.get(key) for key in ("where", "older_than")) else what
+        if diff := difference(before, last.body):
+            edits.append(Edit(what=what, by=last.activated_by, at=last.activated_at, diff=tuple(diff)))
+    return max(edits, key=lambda edit: (edit.what == "The filter", edit.at), default=None)

@@ -1,0 +1,110 @@
+"""Sets of keys that stay in the database, and the conditions that select rows by them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..model.schema import Column, Entity
+from ..targets.database import Database
+from ..targets.scratch import STEP
+from ..targets.sql import TRUE, all_of, row, where
+
+
+class KeySet:
+    """Its table is made at first use. Unless it is `distinct`, it may hold a key twice, which selects no more."""
+
+    def __init__(
+        self,
+        database: Database,
+        like: Entity,
+        columns: Sequence[Column],
+        *,
+        distinct: bool = False,
+        indexed: bool = False,
+    ) -> None:
+        """`indexed` is for a set that may be large, and that many statements will look into."""
+        self.database, self._like, self.columns = database, like, columns
+        self.distinct, self._indexed, self._used = distinct, indexed, False
+        self.names = [column.name for column in columns]
+        self.size = 0
+        self.step = 0
+        """How many additions have brought keys."""
+
+    @classmethod
+    def of_rows(cls, database: Database, entity: Entity, **kind: bool) -> "KeySet":
+        return cls(database, entity, [column for _, column in database.transfer.identity(entity)], **kind)
+
+    @cached_property
+    def table(self) -> Entity:
+        return self.database.scratch.keys(self._like, self.columns, distinct=self.distinct, indexed=self._indexed)
+
+    def adding(self, entity: Entity, values: Sequence[str], condition: str, ending: str = "") -> str:
+        database = self.database
+        # A key with a NULL part is pointed to by nothing.
+        known = (f"{value} IS NOT NULL" for value, column in zip(values, self.columns, strict=True) if column.nullable)
+        condition = all_of([condition, *known])
+        query = f"SELECT {', '.join(values)}, {self.step + 1} FROM {database.source(entity)}{where(condition)}{ending}"
+        columns = ", ".join(map(database.quote, [*self.names, STEP.name]))
+        if self.distinct:
+            return database.scratch.adding_new(self.table, columns, query)
+        return f"INSERT INTO {database.name(self.table)} ({columns}) {query}"
+
+    def add(
+        self, entity: Entity, values: Sequence[str], condition: str, *, lock: bool = False, most: int | None = None
+    ) -> int:
+        """How many it added. If that is above `most`, it may have left some out."""
+        limit = "" if most is None or self.distinct else f" LIMIT {most + 1}"
+        self._used = True
+        added = self.database.execute(self.adding(entity, values, condition, limit + self.database.for_update * lock))
+        self.size += added
+        self.step += bool(added)
+        return added
+
+    def add_rows(self, entity: Entity, condition: str, *, lock: bool = False) -> int:
+        return self.add(entity, identity(self.database, entity)(None), condition, lock=lock)
+
+    def load(self, content: Iterable[bytes]) -> None:
+        self.database.transfer.write(self.table, self.names, content)
+        self.database.scratch.filled(self.table)
+
+    def clear(self) -> None:
+        if self._used:  # Whatever its size seems to be: a rollback brings back what was cleared.
+            self.database.scratch.clear(self.table)
+        self.size = self.step = 0
+
+    def rows_of(self, entity: Entity) -> "Term":
+        return Term(self, entity, identity(self.database, entity))
+
+
+def identity(database: Database, entity: Entity) -> Callable[[str | None], list[str]]:
+    return lambda qualifier: [value for value, _ in database.transfer.identity(entity, qualifier)]
+
+
+def read_keys(database: Database, entity: Entity, condition: str) -> Iterator[bytes]:
+    """As `KeySet.load` takes them, in a fixed order."""
+    fields = database.transfer.identity(entity)
+    return database.transfer.read(entity, fields, condition, ending=f" ORDER BY {', '.join(v for v, _ in fields)}")
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """The rows of `entity` whose values are in a set. Its functions take the name that the entity goes by."""
+
+    keys: KeySet
+    entity: Entity
+    values: Callable[[str], list[str]]
+    applies: Callable[[str], str] = lambda qualifier: TRUE
+
+    def selects(self, after_step: int = 0) -> str:
+        database = self.keys.database
+        own, table = database.name(self.entity), database.name(self.keys.table)
+        recent = f" WHERE {table}.{STEP.name} > {after_step}" if after_step else ""
+        keys = f"SELECT {', '.join(database.columns(table, self.keys.names))} FROM {table}{recent}"
+        return all_of([f"{row(self.values(own))} IN ({keys})", self.applies(own)])
+
+    def misses(self, qualifier: str | None = None) -> str:
+        database = self.keys.database
+        own, table = qualifier or database.name(self.entity), database.name(self.keys.table)
+        pairs = zip(database.columns(table, self.keys.names), self.values(own), strict=True)
+        same = all_of([*(f"{key} = {value}" for key, value in pairs), self.applies(own)])
+        return f"NOT EXISTS (SELECT 1 FROM {table} WHERE {same})"

@@ -1,0 +1,79 @@
+"""Cutting a table into ranges of its key, so that no statement has to read all of it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from ..model.schema import Entity
+from ..targets.database import Database
+from ..targets.sql import TRUE, Bindable, all_of, any_of, where
+
+Position: TypeAlias = tuple[Bindable, ...]
+ROWS = 25_000
+
+
+@dataclass(frozen=True)
+class Window:
+    after: Position | None
+    up_to: Position | None
+    roots: int = 0
+    """How many it had when they were counted."""
+
+
+class Windows:
+    def __init__(self, database: Database, entity: Entity) -> None:
+        self._database, self._entity = database, entity
+        self._fields = database.position(entity)
+        self._values = [value for value, _ in self._fields]
+
+    @property
+    def possible(self) -> bool:
+        return bool(self._fields)
+
+    def condition(self, window: Window) -> str:
+        """Every row is in exactly one of a table's windows. One whose position is NULL is in the first."""
+        compare = self._database.compare_rows
+        low = compare(self._values, ">", window.after) if window.after else TRUE
+        high = compare(self._values, "<=", window.up_to) if window.up_to else TRUE
+        nulls = (f"{value} IS NULL" for value, column in self._fields if column.nullable and not window.after)
+        return any_of([all_of([low, high]), *nulls])
+
+    def survey(self, conditions: Sequence[str], check: Callable[[], None]) -> Iterator[tuple[Window, int, list[int]]]:
+        """Each window, with its number of rows and how many of them meet each condition."""
+        marks = self._database.landmarks(self._entity, self._fields) if self._fields else []
+        whole = len(self._fields) == 1 and self._fields[0][1].kind == "integer"
+        after: Position | None = None
+        dense = False
+        while True:
+            check()
+            if marks is not None:
+                up_to = marks.pop(0) if marks else None
+            elif dense and after and isinstance(after[0], int) and after[0] < 2**62:
+                up_to = (after[0] + ROWS,)  # Saves reading the keys twice.
+            else:
+                up_to = self._nth(Window(after, None), TRUE, ROWS)
+            window = Window(after, up_to)
+            rows, *counts = self._database.count_each(self._entity, [TRUE, *conditions], self.condition(window))
+            yield window, rows, counts
+            if up_to is None:
+                return
+            if whole and isinstance(up_to[0], int):
+                dense = not after or (isinstance(after[0], int) and rows * 4 >= up_to[0] - after[0])
+            after = up_to
+
+    def split(self, window: Window, is_root: str, roots: int) -> tuple[Window, Window | None]:
+        """Its first roots, and the rest."""
+        middle = self._nth(window, is_root, roots) if window.roots > roots and self._fields else None
+        if middle is None:
+            return window, None
+        return replace(window, up_to=middle, roots=roots), replace(window, after=middle, roots=window.roots - roots)
+
+    def _nth(self, window: Window, condition: str, number: int) -> Position | None:
+        database = self._database
+        known = (f"{value} IS NOT NULL" for value, column in self._fields if column.nullable)
+        rows = database.rows(
+            f"SELECT {', '.join(database.as_bindable(*field) for field in self._fields)}"
+            f" FROM {database.source(self._entity)}{where(all_of([self.condition(window), *known, condition]))}"
+            f" ORDER BY {', '.join(self._values)} LIMIT 1 OFFSET {number - 1}"
+        )
+        return tuple(rows[0]) if rows else None

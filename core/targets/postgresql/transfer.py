@@ -1,0 +1,74 @@
+"""PostgreSQL's rows as lines: what COPY gives, under the connection's pinned settings."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from ...model.schema import Column, Entity, Link
+from ..database import Field
+from ..sql import bound, percent_style, where
+from ..transfer import SHOWN, Transfer, chunks
+
+
+def as_one(statements: Sequence[str]) -> str:
+    """Links are checked when a statement ends, so a cycle goes in one."""
+    *others, last = statements
+    return f"WITH {', '.join(f'besom_{n} AS ({sql})' for n, sql in enumerate(others))} {last}" if others else last
+
+
+def _listed(fields: Sequence[Field]) -> str:
+    return ", ".join(expression for expression, _ in fields)
+
+
+class PostgreSQLTransfer(Transfer):
+    returns_deleted = True
+    overriding = " OVERRIDING SYSTEM VALUE"
+
+    def exact(self, fields: Sequence[Field]) -> str:
+        return f'ROW({_listed(fields)})::text COLLATE "C"'
+
+    def digest(self, fields: Sequence[Field]) -> str:
+        return f"left(encode(sha256(convert_to(ROW({_listed(fields)})::text, 'UTF8')), 'hex'), 32)"
+
+    def shown(self, expression: str, column: Column) -> str:
+        return f"left({expression}::text, {SHOWN})"
+
+    def _read(self, fields: Sequence[Field], source: str) -> Iterator[bytes]:
+        return self._copy(f"SELECT {_listed(fields)} FROM {source}")
+
+    def take(self, entity: Entity, fields: Sequence[Field], condition: str) -> Iterator[bytes]:
+        return self._copy(f"DELETE FROM {self.database.source(entity)}{where(condition)} RETURNING {_listed(fields)}")
+
+    def _copy(self, query: str) -> Iterator[bytes]:
+        text, values = percent_style(f"/* besom */ COPY ({query}) TO STDOUT")
+        with (
+            self.database.translated(),
+            self.database.connection.cursor() as cursor,
+            cursor.copy(text if values else text % (), values) as copy,
+        ):
+            yield from chunks(copy)
+
+    def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
+        database = self.database
+        statement = f"/* besom */ COPY {database.name(entity)} ({', '.join(map(database.quote, columns))}) FROM STDIN"
+        with database.translated(), database.connection.cursor() as cursor, cursor.copy(statement) as copy:
+            for chunk in content:
+                copy.write(chunk)
+
+    def inserting(self, rows: Mapping[Entity, tuple[Mapping[str, str], str]], cycle: Sequence[Link] = ()) -> list[str]:
+        return [as_one(super().inserting(rows))]
+
+    def move_identity_on(self, entity: Entity) -> None:
+        """Forwards only: setval is not rolled back, and a number once given out may be in use elsewhere."""
+        database = self.database
+        sequences = database.rows(
+            f"""SELECT a.attname, s.seqrelid::regclass::text, s.seqstart FROM pg_attribute a JOIN pg_sequence s
+            ON s.seqrelid = pg_get_serial_sequence(a.attrelid::regclass::text, a.attname)::regclass OR s.seqrelid IN (
+                SELECT d.refobjid FROM pg_depend d JOIN pg_attrdef f ON f.oid = d.objid
+                WHERE d.classid = 'pg_attrdef'::regclass AND f.adrelid = a.attrelid AND f.adnum = a.attnum)
+            WHERE a.attrelid = {bound(database.name(entity))}::regclass AND a.attnum > 0 AND NOT a.attisdropped
+                AND a.atttypid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype) AND s.seqincrement > 0"""
+        )
+        for column, sequence, start in sequences:
+            highest = database.value(f"SELECT max({database.quote(column)}) FROM {database.source(entity)}")
+            last = database.value(f"SELECT pg_sequence_last_value({bound(sequence)}::regclass)")
+            if highest is not None and highest > (start - 1 if last is None else last):
+                database.value(f"SELECT setval({bound(sequence)}::regclass, {highest})")

@@ -1,0 +1,76 @@
+"""Temporary tables, in which the database keeps sets of keys and rows on their way in. They end with the connection."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import count
+from typing import ClassVar
+
+from ..model.errors import TargetError
+from ..model.schema import Column, Entity, Index, Table
+from .database import Database
+
+STEP = Column("besom_step", "integer", "integer", nullable=False)
+"""In a set of keys: which addition brought the key."""
+NUMBER = Column("besom_row", "bigint", "integer", nullable=False)
+"""In staged rows: their number, which is never used twice."""
+DIGEST = Column("besom_digest", "varchar(32)", "text", nullable=False)
+"""Stands for a row that has no key."""
+
+
+class Scratch(ABC):
+    right: ClassVar[str] = ""
+    hashes: ClassVar[bool] = False
+    """Whether a small set of keys is as quick without an index."""
+    reopens: bool = True
+    """Whether one statement may name a temporary table twice."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._numbers = count(1)
+
+    def keys(self, like: Entity, columns: Sequence[Column], *, distinct: bool, indexed: bool) -> Entity:
+        names = tuple(column.name for column in columns)
+        plain = [Index(names)] if indexed or not self.hashes else []
+        return self._create(
+            like, [*columns, STEP], [Index(names, unique=True), Index((STEP.name,))] if distinct else plain
+        )
+
+    def stage(self, like: Entity, columns: Sequence[Column], lookups: Sequence[Sequence[str]] = ()) -> Entity:
+        """For rows of `like`, without its constraints. `lookups` are the columns that they will be found by."""
+        indexes = [Index((NUMBER.name,), unique=True, primary=True), *map(Index, dict.fromkeys(map(tuple, lookups)))]
+        return self._create(like, [*columns, NUMBER], indexes)
+
+    def _create(self, like: Entity, columns: list[Column], indexes: list[Index]) -> Entity:
+        name = f"besom_{next(self._numbers)}_{re.sub(r'^besom_[0-9]+_|[^A-Za-z0-9_]', '', like.table)[:30]}"
+        table = Table(Entity(f"temporary {name}", self._schema(), name), tuple(columns), tuple(indexes))
+        try:
+            for statement in self._creating(table, like):
+                self.database.execute(statement)
+        except TargetError as error:
+            raise TargetError(f"A temporary table cannot be made: {error}. {self.right}".strip()) from error
+        return self.database.catalog.adopt(table)
+
+    def clear(self, table: Entity) -> None:
+        self.database.execute(f"DELETE FROM {self.database.name(table)}")
+
+    def filled(self, table: Entity) -> None:  # noqa: B027
+        """Tell the planner that staged rows have come."""
+
+    @abstractmethod
+    def _schema(self) -> str: ...
+
+    @abstractmethod
+    def _creating(self, table: Table, like: Entity) -> list[str]: ...
+
+    @abstractmethod
+    def adding_new(self, table: Entity, columns: str, query: str) -> str:
+        """An INSERT that leaves out what a distinct set has already."""
+
+    def _indexing(self, table: Table) -> list[str]:
+        name, quote = table.entity.table, self.database.quote
+        return [
+            f"CREATE {'UNIQUE ' * index.unique}INDEX {name}_{n} ON {name} ({', '.join(map(quote, index.columns))})"
+            for n, index in enumerate(table.indexes)
+            if not index.primary
+        ]

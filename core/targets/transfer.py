@@ -1,0 +1,100 @@
+"""Rows in and out of a database, with every value exactly as it is stored.
+
+A row is a line in the text format of PostgreSQL's COPY: tabs between fields, `\\N` for NULL, and a backslash before
+a backslash, `t` or `n` that stands for a tab or line feed. What a field holds is up to the driver. A chunk is
+whole lines.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import ClassVar
+
+from ..model.schema import Column, Entity, Link
+from .database import Database, Field
+from .scratch import DIGEST
+from .sql import where
+
+CHUNK = 1 << 18
+SHOWN = 80
+
+
+def chunks(lines: Iterable[bytes]) -> Iterator[bytes]:
+    buffer = bytearray()
+    for line in lines:
+        buffer += line
+        if len(buffer) >= CHUNK:
+            yield bytes(buffer)
+            buffer.clear()
+    if buffer:
+        yield bytes(buffer)
+
+
+class Transfer(ABC):
+    returns_deleted: ClassVar[bool] = False
+    """Whether `take` exists."""
+    overriding: ClassVar[str] = ""
+    insert: ClassVar[str] = "INSERT"
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    @abstractmethod
+    def exact(self, fields: Sequence[Field]) -> str:
+        """One value, never NULL, that is equal for two rows only if all these fields are stored alike."""
+
+    @abstractmethod
+    def digest(self, fields: Sequence[Field]) -> str:
+        """As `exact`, but fit for a DIGEST column."""
+
+    @abstractmethod
+    def shown(self, expression: str, column: Column) -> str:
+        """The start of the value, as text for people."""
+
+    @abstractmethod
+    def _read(self, fields: Sequence[Field], source: str) -> Iterator[bytes]: ...
+
+    @abstractmethod
+    def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
+        """Into a temporary table."""
+
+    def read(
+        self, entity: Entity, fields: Sequence[Field], condition: str, *, lock: bool = False, ending: str = ""
+    ) -> Iterator[bytes]:
+        """The connection does nothing else until all is read. `ending` may be an ORDER BY or a LIMIT."""
+        database = self.database
+        return self._read(fields, f"{database.source(entity)}{where(condition)}{ending}{database.for_update * lock}")
+
+    def take(self, entity: Entity, fields: Sequence[Field], condition: str) -> Iterator[bytes]:
+        """Delete the rows and read them, in one pass."""
+        raise NotImplementedError
+
+    def whole(self, entity: Entity, qualifier: str | None = None) -> list[Field]:
+        names = [column.name for column in self.database.catalog.table(entity).columns]
+        return self.database.fields(entity, names, qualifier)
+
+    def identity(self, entity: Entity, qualifier: str | None = None) -> list[Field]:
+        """What tells its rows apart from one run to the next: the key, or else all that a row holds."""
+        qualifier, table = qualifier or self.database.name(entity), self.database.catalog.table(entity)
+        if key := table.key:
+            values = self.database.referring(Link(entity, key, entity, key), qualifier)
+            return list(zip(values, map(table.column, key), strict=True))
+        return [(self.digest([field for field in self.whole(entity, qualifier) if not field[1].generated]), DIGEST)]
+
+    def inserting(self, rows: Mapping[Entity, tuple[Mapping[str, str], str]], cycle: Sequence[Link] = ()) -> list[str]:
+        """For each entity: its columns' values, and what follows FROM to give them.
+
+        The caller reads the rows back and corrects them, so a driver may insert NULL for a link in the `cycle`.
+        """
+        return [
+            f"{self.insert} INTO {self.database.name(entity)} ({', '.join(map(self.database.quote, values))})"
+            f"{self.overriding} SELECT {', '.join(values.values())} FROM {source}"
+            for entity, (values, source) in rows.items()
+        ]
+
+    def as_stored(self) -> AbstractContextManager[None]:
+        """While it lasts, values that the engine holds but would no longer accept can be written."""
+        return nullcontext()
+
+    def move_identity_on(self, entity: Entity) -> None:  # noqa: B027
+        """See to it that new rows get numbers above those in the table. Most engines do."""

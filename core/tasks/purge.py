@@ -1,0 +1,138 @@
+"""The purge: checks, counts its roots, asks the guard, and then deletes them with their families, in batches."""
+
+import time
+import uuid
+
+from ..model.base import NONE
+from ..model.guard import objection
+from ..model.notice import Notice
+from ..model.purge import Purge
+from ..model.run import Progress
+from ..model.schema import Entity
+from ..model.units import now
+from ..model.wording import counted, listed
+from .changes import Changes
+from .manifest import ArchivedLink, Contents, Cut, Manifest
+from .purge_batch import Batcher
+from .purge_checks import check_purge, unindexed
+from .purge_forecast import forecast, outline, sql
+from .purge_guard import PurgeGuard
+from .purge_run import PurgeRun
+from .purge_scope import Scope, Survey
+from .samples import IN_NOTICE, IN_PLAN
+from .work import Context, Work
+
+
+class PurgeWork(Work):
+    _scope: Scope
+    _guard: PurgeGuard
+
+    def __init__(self, purge: Purge, context: Context) -> None:
+        super().__init__(context)
+        self._purge = purge
+        self._instant, self._started = now(), time.monotonic()
+        self._tallies: dict[Entity, int] = {}
+        self._stamp: object = None
+
+    def plan(self) -> None:
+        purge, context, log = self._purge, self.context, self.log
+        with context.blaming(purge.target, purge.entity):
+            self._scope = scope = Scope(purge, context.writable(purge.target), self._instant)
+            self._stamp = scope.database.catalog.stamp(scope.changed)
+            self._guard = PurgeGuard(scope, context.records)
+            log.cutoff, log.forecast = scope.roots.cutoff, outline(scope.tree)
+            self._tallies = {entity: log.tally(purge.target, entity.name) for entity in scope.changed}
+            check_purge(purge, scope, context)
+            if log.errors:
+                return
+            scope.open(self._guard.released())
+            log.sql = sql(scope)
+            if context.preview:
+                survey = self._count()
+                found = forecast(scope, survey, context, self._tallies, archived=purge.retention is not None)
+                log.forecast = found.but(sample=self._guard.sample(survey, IN_PLAN))
+
+    def _count(self) -> Survey:
+        """Count the roots, and ask the guard."""
+        purge, scope, log, records = self._purge, self._scope, self.log, self.context.records
+        survey = scope.survey(self.context.connections.cancellation.check)
+        log.amend(self._tallies[scope.root], held=survey.held, undated=survey.undated, spared=survey.spared)
+        if survey.held:
+            log.warn(f"Held by {listed(list(map(str, survey.held_by)))}: {counted(survey.held, 'root')}.")
+        if survey.undated and scope.roots.age:
+            log.warn(
+                f"No readable date in {scope.roots.age.column.name}, so they stay: {counted(survey.undated, 'row')}."
+            )
+        guard = None if purge.guard == NONE or records.releasing else purge.guard
+        log.census = census = self._guard.census(survey, guarded=guard is not None)
+        if guard and (reason := objection(guard, census, records.past)):
+            others = [entity.name for entity in scope.changed[1:]]
+            log.notice = Notice(
+                rows=census.rows,
+                total=census.total,
+                reason=reason,
+                subject=f"rows of {scope.root.name} are due to be purged",
+                effect=f"deletes these {counted(census.rows, 'row')}"
+                + (f", with what belongs to them in {listed(others)}" if others else ""),
+                undo=purge.retention and str(purge.retention),
+                targets=purge.targets,
+            )
+        return survey
+
+    def execute(self) -> None:
+        scope, log = self._scope, self.log
+        with self.context.blaming(self._purge.target, scope.root.name):
+            log.progress = Progress(activity=f"Counting {scope.root.name}")
+            survey = self._count()
+            if log.notice:
+                log.notice = log.notice.but(sample=self._guard.sample(survey, IN_NOTICE))
+                log.counted = self._guard.count_in(survey)
+                return
+            log.complete = not survey.roots or self._delete(survey)
+            if log.complete:
+                self._guard.forget_released()
+                for tally in self._tallies.values():
+                    log.amend(tally, cleaned=True)
+
+    def _delete(self, survey: Survey) -> bool:
+        purge, scope, context = self._purge, self._scope, self.context
+        slow = unindexed(scope.tree)
+        if purge.temporary_indexes:
+            for link in slow:
+                self.log.progress = Progress(activity=f"Indexing {link}")
+                self._index(link.child, link.columns)
+            slow = []
+        scopes = [scope]
+        if not scope.database.one_writer and not scope.tree.families_overlap:
+            for _ in range(min(purge.pace.workers, len(survey.windows)) - 1):
+                scopes.append(Scope(purge, context.connections.another(purge.target), self._instant))
+                scopes[-1].open(self._guard.released())
+        changes = Changes(context, self._manifest() if purge.retention else None)
+        run = PurgeRun(context, purge.pace, changes, survey, self._cap(survey), self._started, self._stamp)
+        complete = run.run([Batcher(each, self._tallies, slow) for each in scopes])
+        self.log.amend(self._tallies[scope.root], held=max(each.held() for each in scopes))
+        return complete
+
+    def _cap(self, survey: Survey) -> int | None:
+        """Rows go on coming to match while it runs, but a flood of them must not pass a guard that never saw it."""
+        guard = self._purge.guard
+        if guard == NONE or self.context.records.releasing:
+            return None
+        return min(
+            survey.roots + max(10, survey.roots // 10), survey.total if guard.max_rows is None else guard.max_rows
+        )
+
+    def _index(self, entity: Entity, columns: tuple[str, ...]) -> None:
+        database = self._scope.database
+        where = {"target": database.target.name, "location": database.target.address.location}
+        for index, statement in database.indexing(entity, columns, f"besom_tmp_{uuid.uuid4().hex[:12]}").items():
+            self.context.records.owe(where | {"name": index.name, "schema": index.schema, "table": index.table})
+            database.execute(statement)
+
+    def _manifest(self) -> Manifest:
+        database, tree = self._scope.database, self._scope.tree
+        contents = Contents.of(database, [*tree.deleted, *tree.orphans], tree.root).but(
+            cuts=tuple(Cut.of(database, link, tree.cutting(link)) for link in tree.links("unlink")),
+            family=tuple(map(ArchivedLink.of, tree.links("delete"))),
+        )
+        return Manifest(targets={database.target.name: contents})

@@ -1,0 +1,49 @@
+"""What a task is told of its past, and where it may keep files. The store itself is out of its reach."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..archive.counted import Counted
+from ..archive.undo import Archive
+from ..model.errors import Refused
+from ..model.guard import Past
+from ..model.run import Run
+from ..model.target import Target
+from ..targets.connections import Connections
+
+
+def _only_a_plan(*_: object) -> Any:
+    raise Refused("A plan changes nothing.")
+
+
+@dataclass(frozen=True)
+class Undoing:
+    run: Run
+    archive: Archive | None
+    """None for a run that removed nothing."""
+    into: str | None
+    """The target that a person named, where the rows' own is gone or has moved."""
+
+
+@dataclass(frozen=True)
+class Records:
+    archives: Path
+    counted: Counted
+    past: Past = field(default_factory=Past)
+    noticed: str | None = None
+    """The file, in `counted`, of the task's open notice."""
+    releasing: bool = False
+    undoing: Undoing | None = None
+    new_archive: Callable[[], Archive] = _only_a_plan
+    owe: Callable[[dict[str, str]], None] = _only_a_plan
+    """Records a temporary index before it is made, so that it is dropped whatever happens."""
+
+
+def target_at(connections: Connections, name: str, location: str) -> Target:
+    """The target that leads where `name` once did. Rows must not end up in another database because of an edit."""
+    fitting = [target for target in connections.targets.values() if target.address.location == location]
+    if not fitting:
+        raise Refused(f"No target leads to {location} any more, where '{name}' led at the time.")
+    return min(fitting, key=lambda target: (target.name != name, target.read_only))

@@ -1,0 +1,93 @@
+"""Which staged rows an undo cannot put back. A family comes back whole or not at all."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property
+
+from ..model.schema import Entity, Link
+from ..selection.keys import Term
+from ..selection.walk import Rows, Walk
+from ..targets.conditions import has_parent
+from ..targets.sql import all_of
+from .samples import sample
+from .staging import CutStage, Stage, Staging
+
+WITH_FAMILY = "they belong to a row that could not be put back"
+
+
+class Refusals:
+    """It lasts for a whole archive: a row that points to one refused in an earlier batch is refused too."""
+
+    def __init__(self, staging: Staging) -> None:
+        self._staging, self._database = staging, staging.database
+        self.reasons: Counter[tuple[Entity, str]] = Counter()
+        self.examples: dict[tuple[Entity, str], str] = {}
+        self._pending: Counter[Stage] = Counter()
+        self._cut_off: dict[CutStage, Term] = {}
+
+    def _staged(self, link: Link, child: Stage, parent: Entity) -> Link:
+        where = None if isinstance(child, CutStage) else link.where
+        return replace(link, child=child.table, parent=parent, where=where, child_partitions=(), parent_partitions=())
+
+    @cached_property
+    def _walk(self) -> tuple[Walk, Rows]:
+        """Made at the first refusal, which most undos never have."""
+        staging, catalog, walk = self._staging, self._database.catalog, Walk(self._database, lasting=True)
+        rows, stages = Rows(walk), staging.stages
+        for stage in stages.values():
+            rows.pin(stage.table)
+        family = [link.resolved(catalog) for link in staging.contents.family]
+        present = (link for entity in stages for link in catalog.links_into(entity) if link.child in stages)
+        for link in [*family, *present]:
+            child, parent = stages[link.child], stages[link.parent]
+            if child.has(link.columns) and parent.has(link.references):
+                walk.down(rows, staged := self._staged(link, child, parent.table), rows)
+                if link in family:
+                    walk.up(rows, staged, rows)
+        for cut in staging.cuts:
+            self._cut_off[cut] = walk.down(rows, self._staged(cut.link, cut, stages[cut.link.parent].table), None)
+        walk.open()
+        return walk, rows
+
+    def refuse(self, stage: Stage, condition: str, reason: str) -> None:
+        if not self._database.exists(stage.table, condition):
+            return
+        if stage.key and (stage.entity, reason) not in self.examples:
+            (row,) = sample(self._database, stage.table, [condition], 1, stage.key).rows
+            self.examples[stage.entity, reason] = ", ".join(
+                f"{n} = {v}" for n, v in zip(stage.key, row[1:], strict=False)
+            )
+        added = self._walk[1].pin(stage.table).add_rows(stage.table, condition)
+        self.reasons[stage.entity, reason] += added
+        self._pending[stage] += added
+
+    def find(self) -> None:
+        """Rows whose place is taken, or whose parent is gone."""
+        database, stages = self._database, self._staging.stages
+        for stage in self._staging.filled:
+            for columns in dict.fromkeys(i.columns for i in stage.live.indexes if i.unique and stage.has(i.columns)):
+                self.refuse(
+                    stage, stage.has_live(stage.paired(columns)), f"a different row has their {', '.join(columns)}"
+                )
+            for link in database.catalog.links_from(stage.entity):
+                if link.enforced and stage.has(link.columns) and not link.child_partitions:
+                    parent = stages.get(link.parent)
+                    places = [link.parent, *([parent.table] if parent and parent.rows else [])]
+                    gone = [f"NOT {has_parent(database, self._staged(link, stage, place))}" for place in places]
+                    pointing = [f"{column} IS NOT NULL" for column in database.columns(stage.name, link.columns)]
+                    self.refuse(stage, all_of([*pointing, *gone]), f"their row in {link.parent.name} is gone")
+
+    def unstage(self) -> Counter[Entity]:
+        """Take out what is refused, with its family. Returns how many rows that were."""
+        dropped: Counter[Entity] = Counter()
+        if "_walk" not in vars(self):
+            return dropped
+        walk, rows = self._walk
+        walk.again()
+        walk.spread()
+        for stage in self._staging.filled:
+            dropped[stage.entity] = sum(stage.drop(condition) for condition in rows.conditions(stage.table))
+            self.reasons[stage.entity, WITH_FAMILY] += max(0, dropped[stage.entity] - self._pending.pop(stage, 0))
+        for cut in (cut for cut in self._staging.cuts if cut.rows):
+            dropped[cut.entity] += cut.drop(self._cut_off[cut].selects())
+        return dropped

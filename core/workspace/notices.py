@@ -1,0 +1,77 @@
+"""Suspended cleanups, and the decisions on them."""
+
+import uuid
+
+from ..model.errors import Refused
+from ..model.notice import Notice
+from ..model.run import Run, Status
+from ..runs.recovery import recover
+from ..runs.starting import follow_up, start
+from ..store.definitions import Definitions
+from ..store.notices import Notices
+from ..store.runs import Runs
+from .service import Service
+
+MAX_REASON = 2000
+
+
+class NoticeService(Service):
+    def waiting(self) -> list[Notice]:
+        recover(self._folder)
+        with self._reading() as store:
+            return Notices(store.connection).waiting()
+
+    def latest(self, most: int = 200) -> list[Notice]:
+        """Decided ones too."""
+        with self._reading() as store:
+            return Notices(store.connection).latest(most)
+
+    def get(self, notice_id: int) -> Notice:
+        """With its sample rows."""
+        recover(self._folder)
+        with self._reading() as store:
+            return Notices(store.connection).get(notice_id, store.key)
+
+    def undecided(self, notice_id: int) -> Notice:
+        return _require_open(self.get(notice_id))
+
+    def release(self, notice_id: int, reason: str | None = None) -> list[Run]:
+        """Starts a run, which acts on those of the counted rows that still qualify."""
+
+        def queue(store: Definitions, parent: str) -> list[int]:
+            runs, notices = Runs(store.connection), Notices(store.connection)
+            notice, raised = _require_open(notices.get(notice_id)), runs.record(notices.record(notice_id).run_id)
+            # It may reach what the suspended run would have reached, and no table that has been linked since.
+            reached = [(tally.target, tally.entity) for tally in runs.get(raised.id).entities]
+            request = {"release": notice_id, "approved": {"entities": reached}}
+            about = _about("Released", notice, store.person, reason)
+            run_id = runs.queue(raised.of_task, **follow_up(store, raised, parent, request=request, about=about))
+            notices.decide(notice_id, "releasing", store.person, reason, run_id)
+            return [run_id]
+
+        return start(self._folder, queue)
+
+    def discard(self, notice_id: int, reason: str | None = None) -> list[Run]:
+        """Changes no data."""
+        recover(self._folder)
+        with self._writing() as store:
+            runs, notices = Runs(store.connection), Notices(store.connection)
+            notice, raised = _require_open(notices.get(notice_id)), runs.record(notices.record(notice_id).run_id)
+            values = follow_up(
+                store, raised, str(uuid.uuid4()), about=_about("Discarded", notice, store.person, reason)
+            )
+            run_id = runs.note(raised.of_task, Status.DECLINED, **values)
+            notices.decide(notice_id, "discarded", store.person, reason, run_id)
+            return runs.several([run_id])
+
+
+def _require_open(notice: Notice) -> Notice:
+    if notice.state != "open":
+        raise Refused(f"Notice {notice.id} was {notice.outcome}. See what is waiting with: besom notices")
+    return notice
+
+
+def _about(word: str, notice: Notice, person: str, reason: str | None) -> dict[str, str]:
+    if len(reason or "") > MAX_REASON:
+        raise Refused(f"A reason has at most {MAX_REASON:,} characters.")
+    return {"decision": f"{word} by {person}{f': {reason}' if reason else ''} (notice {notice.id}: {notice.headline})"}

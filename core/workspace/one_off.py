@@ -1,0 +1,69 @@
+"""Purges that have no definition. Those of one entity share a history, and so a guard's memory."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+
+from ..model.address import Address
+from ..model.base import MAX_NAME, validate
+from ..model.errors import Refused
+from ..model.names import find
+from ..model.process import ONE_OFF, Task
+from ..model.run import Plan, Run
+from ..model.target import Target
+from ..runs import planner
+from ..runs.starting import approval, new_run, start
+from ..store.definitions import Definitions
+from ..store.runs import Runs
+from ..targets.connections import Connections
+from .service import Service
+from .targets import accepted
+
+
+class OneOffService(Service):
+    def prepare(self, keys: dict[str, Any], password_env: str | None = None) -> tuple[Task, dict[str, Any]]:
+        """From a purge's keys, whose target may be a URL: the task, and the request that carries such a target."""
+        with self._reading() as store:
+            known = store.targets()
+        request: dict[str, Any] = {"after": []}
+        if "://" in keys["target"]:
+            target = self._unsaved(keys["target"], password_env, known)
+            request["targets"] = [target.plain()]
+        elif password_env:
+            raise Refused("--password-env goes with a URL. A saved target has its own password.")
+        else:
+            target = known[find(keys["target"], known, "target")]
+        name = "".join(c if c.isprintable() and c != "/" else "_" for c in f"{target.name}.{keys['entity']}".casefold())
+        return validate(Task, keys | {"name": name[:MAX_NAME], "kind": "purge", "target": target.name}), request
+
+    def _unsaved(self, url: str, password_env: str | None, known: dict[str, Target]) -> Target:
+        target = validate(Target, {"name": "url", "url": url, "password_env": password_env})
+        if target.password:
+            raise Refused(
+                "The URL holds a password, which others on this machine can see. Name a variable with"
+                " --password-env, or save a target."
+            )
+        address = accepted(self._folder, target, None).address
+        same = [other for other in known.values() if other.address.location == address.location]
+        if same and all(other.read_only for other in same):
+            raise Refused(f"That URL leads to target '{same[0].name}', which is read-only.")
+        return target.but(name=_name_of(address), url=str(replace(address, password=None)))
+
+    def plan(self, task: Task, request: dict[str, Any]) -> list[Plan]:
+        with self._reading() as store:
+            connections = Connections(store.targets(request), self._folder.owns)
+        return planner.plan(self._folder, ONE_OFF, [task], connections, preview=True)
+
+    def start(self, task: Task, request: dict[str, Any], approved: Plan | None = None) -> list[Run]:
+        def queue(store: Definitions, parent: str) -> list[int]:
+            of_task, snapshot_id = store.activate_task(ONE_OFF, task.name, task.plain())
+            values = new_run(store, parent, snapshot_id=snapshot_id, kind=task.kind, step="")
+            return [Runs(store.connection).queue(of_task, request=request | {"approved": approval(approved)}, **values)]
+
+        return start(self._folder, queue)
+
+
+def _name_of(address: Address) -> str:
+    label = "".join(filter(str.isalnum, PurePath(address.database).stem))[:30]
+    return f"{label}@{hashlib.sha256(address.location.encode()).hexdigest()[:6]}"

@@ -1,0 +1,66 @@
+"""Putting back what a run removed, and giving up the means to."""
+
+from dataclasses import replace
+from typing import Any
+
+from ..model.base import validate
+from ..model.cancellation import Cancellation
+from ..model.errors import Refused
+from ..model.process import Task
+from ..model.run import Plan, Run
+from ..model.units import now
+from ..runs import memory, planner, tidying
+from ..runs.recovery import recover
+from ..runs.starting import follow_up, start
+from ..store.definitions import Definitions
+from ..store.notices import Notices
+from ..store.runs import Runs
+from ..targets.connections import Connections
+from .service import Service
+
+
+class UndoService(Service):
+    def plan(self, run_id: int, into: str | None = None, cancellation: Cancellation | None = None) -> Plan:
+        """`into` names the target, where the run's own is gone or has moved."""
+        recover(self._folder)
+        with self._reading() as store:
+            run, record = _undoable(store, run_id)
+            task = validate(Task, store.snapshot(record.snapshot_id))
+            records = memory.records_to_plan(self._folder, store, record.of_task, "")
+            records = replace(records, undoing=memory.undoing(self._folder, store, run_id, into))
+            connections = Connections(store.targets(record.request), self._folder.owns, cancellation)
+        (log,) = planner.check_in_turn([(task, records)], connections, preview=True)
+        return planner.as_plan(run.task, task, log, connections).but(kind="undo", undo=None, undoes=run_id)
+
+    def start(self, run_id: int, into: str | None = None) -> list[Run]:
+        def queue(store: Definitions, parent: str) -> list[int]:
+            _, record = _undoable(store, run_id)
+            values = follow_up(store, record, parent, kind="undo", request={"into": into}, about={"undoes": run_id})
+            return [Runs(store.connection).queue(record.of_task, **values)]
+
+        return start(self._folder, queue)
+
+    def forget(self, run_id: int) -> bool:
+        """Erase its archive and its notice's sample rows. Returns whether it had either."""
+        recover(self._folder)
+        with self._reading() as store:
+            run = Runs(store.connection).get(run_id)
+        if not tidying.erase(self._folder, run_id):
+            raise Refused(f"Run {run_id}, or an undo of it, is still running. Wait for it, or stop it.")
+        with self._writing() as store:
+            sampled = bool(run.notice and run.notice.id and Notices(store.connection).erase_sample(run.notice.id))
+        return sampled or run.undo_until is not None
+
+
+def _undoable(store: Definitions, run_id: int) -> tuple[Run, Any]:
+    runs = Runs(store.connection)
+    run, record = runs.get(run_id), runs.record(run_id)
+    if run.status.active:
+        raise Refused(f"Run {run_id} is still running. Wait for it, or stop it: besom stop {run_id}")
+    if run.kind == "undo":
+        raise Refused(f"Run {run_id} is an undo. To remove its rows again, run {run.task}.")
+    if not validate(Task, store.snapshot(record.snapshot_id)).retention:
+        raise Refused(f"Run {run_id} kept no undo archive: its task had none, or 'undo: none'.")
+    if run.removed and (run.undo_until is None or run.undo_until <= now()):
+        raise Refused(f"The undo archive of run {run_id} has expired, or was erased with 'forget'.")
+    return run, record
