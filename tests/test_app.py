@@ -31,7 +31,7 @@ async def test_from_nothing_to_a_run_and_its_log_by_keyboard(besom, db):
         await user.sees("✓ Add a target")
         await user.press("enter")
         await user.type("wipe")
-        await user.press("tab", "tab", "tab", "tab", "a")
+        await user.press("tab", "tab", "tab", "tab", "tab", "a")
         await user.sees("All tables")
         await user.type("invoice")
         await user.press("ctrl+a", "enter")

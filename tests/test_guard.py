@@ -143,8 +143,18 @@ def test_of_two_people_deciding_at_once_one_wins(besom, jobs):
             results.append(str(error))
 
     service = besom.workspace.notices
-    threads = [threading.Thread(target=decide, args=[answer]) for answer in (service.release, service.release, service.discard)]
+    threads = [
+        threading.Thread(target=decide, args=[answer]) for answer in (service.release, service.release, service.discard)
+    ]
     [thread.start() for thread in threads]
     [thread.join() for thread in threads]
     assert sum(result in ("success", "declined") for result in results) == 1
     assert sum(" by " in result for result in results) == 2
+
+
+@pytest.mark.engines("sqlite")
+def test_a_run_that_was_previewed_as_asking_asks(besom, jobs):
+    db = jobs(40)
+    plan = guarded(besom, db).plan()
+    db.run("UPDATE job SET status = 'running' WHERE id > 3")
+    assert besom.run(approved=[plan]).notice.reason == "The preview said that it would ask."

@@ -14,7 +14,9 @@ def refusal(besom, db, task, **target):
 
 
 def pointing(db, table, rule="", null=""):
-    return db.run(f"CREATE TABLE {table} (id int PRIMARY KEY, job_id int {null}, FOREIGN KEY (job_id) REFERENCES job (id) {rule})")
+    return db.run(
+        f"CREATE TABLE {table} (id int PRIMARY KEY, job_id int {null}, FOREIGN KEY (job_id) REFERENCES job (id) {rule})"
+    )
 
 
 def test_the_defaults(besom, jobs):
@@ -33,7 +35,12 @@ def test_a_link_with_no_safe_default_is_refused_with_the_line_to_add(besom, jobs
 
 @pytest.mark.engines("sqlite", "postgresql")
 def test_restrict_is_refused_and_set_default_unlinks(besom, jobs):
-    db = pointing(pointing(jobs(), "hold", "ON DELETE RESTRICT", "NOT NULL"), "note", "ON DELETE SET DEFAULT", "NOT NULL DEFAULT 2")
+    db = pointing(
+        pointing(jobs(), "hold", "ON DELETE RESTRICT", "NOT NULL"),
+        "note",
+        "ON DELETE SET DEFAULT",
+        "NOT NULL DEFAULT 2",
+    )
     db.run("INSERT INTO note VALUES (1, 1)")
     assert "hold(job_id): keep" in refusal(besom, db, purge())
     assert "NOT NULL" in refusal(besom, db, purge(related={"hold": "unlink"}))
@@ -52,22 +59,32 @@ def test_keep_and_protection_hold_whole_families_and_the_plan_says_by_what(besom
         INSERT INTO hold VALUES (4), (12); INSERT INTO ledger VALUES (1, 5), (2, 2)"""
     )
     besom.define(db, purge(related={"hold": "keep", "ledger": "delete"}), protected=["ledger"])
-    assert {b.link: b.held for b in besom.plan().forecast.branches if b.held} == {"hold(log_id)": 2, "ledger(job_id)": 1}
+    assert {b.link: b.held for b in besom.plan().forecast.branches if b.held} == {
+        "hold(log_id)": 2,
+        "ledger(job_id)": 1,
+    }
     run, left = besom.round_trip(db)
     assert counts(run, "deleted", "held") == {"job": (1, 3), "step": (2, 0), "log": (4, 0)}
     assert 7 not in dict(left["job"])
 
 
 def test_a_descendant_that_fails_the_filter_holds_its_root(besom, db):
-    db.run("CREATE TABLE job (id int PRIMARY KEY, status varchar(9), up int, FOREIGN KEY (up) REFERENCES job (id) ON DELETE CASCADE)")
-    db.insert("job", [(1, "done", None), (2, "done", 1), (3, "running", 2), (4, "running", None), (5, "done", 4), (6, "done", 6)])
+    db.run(
+        "CREATE TABLE job (id int PRIMARY KEY, status varchar(9), up int, FOREIGN KEY (up) REFERENCES job (id) ON DELETE CASCADE)"
+    )
+    db.insert(
+        "job",
+        [(1, "done", None), (2, "done", 1), (3, "running", 2), (4, "running", None), (5, "done", 4), (6, "done", 6)],
+    )
     run, left = besom.define(db, purge()).round_trip(db)
     assert [row[0] for row in left["job"]] == [1, 2, 3, 4]
     assert counts(run, "held") == {"job": 2}
 
 
 def test_a_chain_deeper_than_any_engine_recurses(besom, db):
-    db.run("CREATE TABLE job (id int PRIMARY KEY, status varchar(9), up int, FOREIGN KEY (up) REFERENCES job (id) ON DELETE CASCADE)")
+    db.run(
+        "CREATE TABLE job (id int PRIMARY KEY, status varchar(9), up int, FOREIGN KEY (up) REFERENCES job (id) ON DELETE CASCADE)"
+    )
     db.run("CREATE INDEX job_up ON job (up)").insert("job", [(n, "done", n - 1 or None) for n in range(1, 1101)])
     assert besom.define(db, purge()).round_trip(db)[1] == {"job": []}
 
@@ -86,7 +103,9 @@ def test_composite_and_unique_keys_match_whole_and_never_null(besom, db):
 
 
 def test_a_declared_link_applies_only_where_it_says(besom, jobs):
-    db = jobs().run("CREATE TABLE audit (kind varchar(9), object_id int NOT NULL); INSERT INTO audit VALUES ('job', 1), ('user', 1)")
+    db = jobs().run(
+        "CREATE TABLE audit (kind varchar(9), object_id int NOT NULL); INSERT INTO audit VALUES ('job', 1), ('user', 1)"
+    )
     link = {"entity": "audit", "columns": ["object_id"], "to": "job", "references": ["id"], "where": "kind = 'job'"}
     assert besom.define(db, purge(), links=[link]).round_trip(db)[1]["audit"] == [("user", 1)]
 
@@ -188,7 +207,9 @@ def test_rows_that_a_policy_hides_are_an_error(besom, jobs):
 
 @pytest.mark.engines("postgresql")
 def test_a_constraint_that_is_not_valid_is_warned_of(besom, jobs):
-    db = jobs().run("CREATE TABLE u (id int PRIMARY KEY); ALTER TABLE step ADD u int DEFAULT 1; ALTER TABLE step ADD FOREIGN KEY (u) REFERENCES u NOT VALID")
+    db = jobs().run(
+        "CREATE TABLE u (id int PRIMARY KEY); ALTER TABLE step ADD u int DEFAULT 1; ALTER TABLE step ADD FOREIGN KEY (u) REFERENCES u NOT VALID"
+    )
     warnings = "\n".join(besom.define(db, purge()).plan().warnings)
     assert "step(u) is NOT VALID" in warnings
     assert "points to nothing in 6 rows" in warnings
@@ -221,7 +242,9 @@ def test_mariadb_engines_and_stamps(besom, jobs):
 @pytest.mark.engines("mariadb")
 def test_a_cascade_into_another_database_is_planned(besom, jobs, new_db):
     db, other = jobs(), new_db("mariadb")
-    other.run(f"CREATE TABLE far (job_id int, FOREIGN KEY (job_id) REFERENCES {db.name}.job (id) ON DELETE CASCADE); INSERT INTO far VALUES (1)")
+    other.run(
+        f"CREATE TABLE far (job_id int, FOREIGN KEY (job_id) REFERENCES {db.name}.job (id) ON DELETE CASCADE); INSERT INTO far VALUES (1)"
+    )
     run = besom.define(db, purge()).succeed()
     assert counts(run)[f"{other.name}.far"] == 1
     besom.undo(run)
@@ -232,7 +255,9 @@ def test_a_cascade_into_another_database_is_planned(besom, jobs, new_db):
 def test_sakilas_rentals_come_back_with_their_dates(besom, db):
     db.load("sakila")
     related = {"payment": "delete"} if db.engine == "postgresql" else {}
-    task = purge("rental", older_than={"column": "rental_date", "before": "2005-07-01"}, related=related, temporary_indexes=True)
+    task = purge(
+        "rental", older_than={"column": "rental_date", "before": "2005-07-01"}, related=related, temporary_indexes=True
+    )
     assert counts(besom.define(db, task).round_trip(db)[0])["rental"] == 3467
 
 

@@ -29,7 +29,9 @@ def during(monkeypatch, owner, name, action, call=1):
     monkeypatch.setattr(owner, name, patched)
 
 
-@pytest.mark.parametrize("change", ["UPDATE job SET status = 'running' WHERE id = 1", "INSERT INTO log VALUES (999, 2)"])
+@pytest.mark.parametrize(
+    "change", ["UPDATE job SET status = 'running' WHERE id = 1", "INSERT INTO log VALUES (999, 2)"]
+)
 def test_a_change_that_commits_while_the_batch_waits_is_seen(besom, jobs, monkeypatch, change):
     db = jobs()
     other = db.connect().cursor()
@@ -76,7 +78,9 @@ def test_with_an_application_writing_every_child_is_archived_or_kept(besom, jobs
 
 def test_killed_at_random_points_then_finished_then_undone(besom, jobs):
     db, rng = jobs(12_000), random.Random(2)
-    db.run("CREATE TABLE tag (job_id int NOT NULL, FOREIGN KEY (job_id) REFERENCES job (id)); CREATE INDEX tag_job ON tag (job_id)")
+    db.run(
+        "CREATE TABLE tag (job_id int NOT NULL, FOREIGN KEY (job_id) REFERENCES job (id)); CREATE INDEX tag_job ON tag (job_id)"
+    )
     before, runs = db.run("INSERT INTO tag SELECT job_id FROM step").contents(), []
     besom.define(db, purge())
     for _ in range(3):
@@ -84,7 +88,11 @@ def test_killed_at_random_points_then_finished_then_undone(besom, jobs):
         pid = besom.worker_pid(run)
         until(lambda run=run: list((besom.path / "archives").glob("*/0*")) and besom.get(run).started_at)
         seen = len(list((besom.path / "archives").glob("*/0*")))
-        until(lambda seen=seen, run=run: len(list((besom.path / "archives").glob("*/0*"))) > seen or not besom.get(run).status.active)
+        until(
+            lambda seen=seen, run=run: (
+                len(list((besom.path / "archives").glob("*/0*"))) > seen or not besom.get(run).status.active
+            )
+        )
         time.sleep(rng.random() * 0.02)
         if besom.get(run).status.active:
             os.kill(pid, signal.SIGKILL)
@@ -154,7 +162,13 @@ def test_a_temporary_index_is_dropped_after_a_crash(besom, jobs):
     until(lambda: db.structure() == structure)
 
 
-@pytest.mark.parametrize("ddl", ["ALTER TABLE log ADD extra int DEFAULT 1", "CREATE TABLE late (job_id int, FOREIGN KEY (job_id) REFERENCES job (id) ON DELETE CASCADE)"])
+@pytest.mark.parametrize(
+    "ddl",
+    [
+        "ALTER TABLE log ADD extra int DEFAULT 1",
+        "CREATE TABLE late (job_id int, FOREIGN KEY (job_id) REFERENCES job (id) ON DELETE CASCADE)",
+    ],
+)
 def test_a_change_of_structure_ends_the_run(besom, jobs, monkeypatch, ddl):
     db = jobs()
     during(monkeypatch, pace.Pacer, "rest", lambda: db.run(ddl))
@@ -207,7 +221,9 @@ def test_a_batch_is_sized_by_all_its_rows(besom, jobs, monkeypatch):
     db.run(f"INSERT INTO log SELECT 10000 + n, 2 * (1801 + 2 * (n % 50)) FROM {db.numbers(50_000)}")
     monkeypatch.setattr(pace, "_MOST_ROWS", 2000)
     learn = pace.Sizer.learn
-    monkeypatch.setattr(pace.Sizer, "learn", lambda self, roots, rows, seconds: (sizes.append(rows), learn(self, roots, rows, seconds)))
+    monkeypatch.setattr(
+        pace.Sizer, "learn", lambda self, roots, rows, seconds: (sizes.append(rows), learn(self, roots, rows, seconds))
+    )
     assert besom.define(db, purge()).succeed().deleted == sum(sizes) == 57_000
     assert max(sizes) < 6000
 

@@ -26,10 +26,14 @@ def build(db, rng):
         parents = [rng.choice(tables[:number])] if number else []
         parents += rng.choices(tables, k=rng.choice([0, 0, 1, 1, 2]))
         for place, parent in enumerate(parents):
-            action = "delete" if number and not place and rng.random() < 0.8 else rng.choice(["delete", "unlink", "keep"])
+            action = (
+                "delete" if number and not place and rng.random() < 0.8 else rng.choice(["delete", "unlink", "keep"])
+            )
             links.append(Link(child, f"r{place}", parent, action, declared=rng.random() < 0.2))
     sizes = {table: rng.randint(4, 24) for table in tables}
-    density = {link: rng.choice([0.1, 0.3] if link.action == "keep" or link.column != "r0" else [0.5, 1]) for link in links}
+    density = {
+        link: rng.choice([0.1, 0.3] if link.action == "keep" or link.column != "r0" else [0.5, 1]) for link in links
+    }
     rows = {
         table: {
             n: {"status": rng.choice(["done", "done", "done", "running", None])}
@@ -76,13 +80,16 @@ def naive(links, rows, orphans):
     while more := {root for root in roots - held if any(families[root] & families[other] for other in held)}:
         held |= more
     going = set().union(*(families[root] for root in roots - held))
-    while more := {
-        (table, key)
-        for table in orphans
-        for key in rows[table]
-        if (referrers := {child for link in links if link.parent == table for child in pointing(link, key)})
-        and referrers <= going
-    } - going:
+    while (
+        more := {
+            (table, key)
+            for table in orphans
+            for key in rows[table]
+            if (referrers := {child for link in links if link.parent == table for child in pointing(link, key)})
+            and referrers <= going
+        }
+        - going
+    ):
         going |= more
     for table, key in going:
         del rows[table][key]
@@ -108,7 +115,9 @@ def test_a_purge_agrees_with_a_naive_one_and_is_undone(besom, db, seed, monkeypa
     deleted, below = reached(links, ["delete"]), reached(links, ["delete", "unlink", "keep"])
     orphans = sorted({link.parent for link in links if link.child in deleted} - set(deleted)) if seed % 2 else []
     related = {f"{link.child}({link.column})": link.action for link in links if link.parent in below}
-    declared = [{"entity": k.child, "columns": [k.column], "to": k.parent, "references": ["id"]} for k in links if k.declared]
+    declared = [
+        {"entity": k.child, "columns": [k.column], "to": k.parent, "references": ["id"]} for k in links if k.declared
+    ]
     besom.define(db, purge("t0", related=related, orphans=orphans, pace={"workers": 1 + seed % 3}), links=declared)
     held = naive(links, rows, orphans)
 

@@ -24,7 +24,9 @@ def test_awkward_values_come_back_exactly(besom, db):
     db.run((Path(__file__).parent / "data" / "awkward" / f"{db.engine}.sql").read_text(encoding="utf-8"))
     besom.define(db, purge("every_type", older_than={"column": "created_at", "before": "2021-01-01"}))
     run, _ = besom.round_trip(db)
-    assert counts(run, "deleted", "undated") == {"every_type": ({"sqlite": 6, "postgresql": 5, "mariadb": 4}[db.engine], 1)}
+    assert counts(run, "deleted", "undated") == {
+        "every_type": ({"sqlite": 6, "postgresql": 5, "mariadb": 4}[db.engine], 1)
+    }
 
 
 @pytest.mark.engines("sqlite")
@@ -53,7 +55,10 @@ def test_numbers_in_a_date_column_are_not_old(besom, db):
 
 def test_times_without_a_zone_are_in_the_declared_one(besom, db):
     kind = "timestamp" if db.engine == "postgresql" else "datetime"
-    db.run(f"CREATE TABLE job (id int PRIMARY KEY, at {kind})", postgresql=f"ALTER DATABASE {db.name} SET timezone = 'Asia/Tokyo'")
+    db.run(
+        f"CREATE TABLE job (id int PRIMARY KEY, at {kind})",
+        postgresql=f"ALTER DATABASE {db.name} SET timezone = 'Asia/Tokyo'",
+    )
     db.insert("job", [(1, "2026-03-10 11:30:00"), (2, "2026-03-10 12:30:00"), (3, "2026-03-10 13:30:00")])
     assert staying(besom, db, older_than=NOON) == [2, 3]
     assert staying(besom, db, older_than=NOON | {"timezone": "Europe/Berlin"}) == [3]
@@ -102,7 +107,7 @@ def test_what_could_mean_everything_is_refused(keys, message):
     "text",
     [
         "a = 1 or b <> 'it''s' and not (c in (1, 2.5) or d is not null)",
-        '"odd ""name" not between -1 and 2 and e like \'a%\' and f < now() - interval \'30 days\' and g >= h',
+        "\"odd \"\"name\" not between -1 and 2 and e like 'a%' and f < now() - interval '30 days' and g >= h",
     ],
 )
 def test_a_tree_prints_as_text_that_gives_it_again(text):
@@ -123,7 +128,9 @@ def test_a_tree_prints_as_text_that_gives_it_again(text):
 )
 def test_filters_are_exact_and_treat_null_as_sql_does(besom, db, where, left):
     db.run("CREATE TABLE job (id int PRIMARY KEY, status varchar(10), n int)")
-    db.insert("job", [(1, "done", 0), (2, "running", 0), (3, None, 3), (4, "DONE", 0), (5, "done  ", 0), (6, "döne", 0)])
+    db.insert(
+        "job", [(1, "done", 0), (2, "running", 0), (3, None, 3), (4, "DONE", 0), (5, "done  ", 0), (6, "döne", 0)]
+    )
     assert staying(besom, db, where=where) == left
 
 
@@ -132,7 +139,9 @@ def test_an_or_does_not_escape_the_cutoff(besom, db):
     assert staying(besom, db, older_than=NOON, where="id = 2 or id = 1") == [2]
 
 
-@pytest.mark.parametrize(("where", "message"), [('"Stauts" <> \'x\'', "Did you mean 'status'"), ("status = 0", "Put it in quotes")])
+@pytest.mark.parametrize(
+    ("where", "message"), [("\"Stauts\" <> 'x'", "Did you mean 'status'"), ("status = 0", "Put it in quotes")]
+)
 def test_a_wrong_name_or_type_deletes_nothing(besom, jobs, where, message):
     db = jobs()
     assert message in besom.define(db, purge(where=where)).run().errors[0].message
@@ -143,10 +152,17 @@ def test_the_last_ones_are_spared_whatever_their_age(besom, db):
     db.run("CREATE TABLE job (id int PRIMARY KEY, at date, batch int, kind varchar(9))")
     rows = [(1, "2020-01-03", 1, "a"), (2, "2020-01-02", 1, "a"), (3, "2020-01-04", 1, "manual"), (4, None, 1, "a")]
     db.insert("job", [*rows, (5, "2020-01-01", 2, "a"), (6, "2999-01-01", 2, "a"), (7, "2020-01-01", None, "a")])
-    assert staying(besom, db, older_than=NOON, keep_last={"count": 1, "per": ["batch"], "where": "kind = 'a'"}) == [1, 4, 6, 7]
+    assert staying(besom, db, older_than=NOON, keep_last={"count": 1, "per": ["batch"], "where": "kind = 'a'"}) == [
+        1,
+        4,
+        6,
+        7,
+    ]
 
 
-@pytest.mark.parametrize("key", ["PRIMARY KEY (id)", "PRIMARY KEY (code, id)", "PRIMARY KEY (code)", "UNIQUE (code)", "CHECK (id > 0)"])
+@pytest.mark.parametrize(
+    "key", ["PRIMARY KEY (id)", "PRIMARY KEY (code, id)", "PRIMARY KEY (code)", "UNIQUE (code)", "CHECK (id > 0)"]
+)
 def test_batches_miss_no_row_whatever_the_key(besom, db, key, monkeypatch):
     monkeypatch.setattr(windows, "ROWS", 7)
     db.run(f"CREATE TABLE job (id bigint, code varchar(20), status varchar(9), {key})")

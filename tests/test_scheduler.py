@@ -38,7 +38,9 @@ def test_when_it_is_next_due(schedule, instant, last, due):
     assert validate(Schedule, schedule).next_after(at(instant), last and at(last)) == at(due)
 
 
-@pytest.mark.parametrize("schedule", [{}, {"every": 5}, {"cron": "61 * * * *"}, {"cron": "0 0 30 2 *"}, {"cron": "* * * * * *"}])
+@pytest.mark.parametrize(
+    "schedule", [{}, {"every": 5}, {"cron": "61 * * * *"}, {"cron": "0 0 30 2 *"}, {"cron": "* * * * * *"}]
+)
 def test_a_wrong_schedule_is_refused(schedule):
     with pytest.raises(Invalid):
         validate(Schedule, schedule)
@@ -62,7 +64,9 @@ def test_it_is_first_due_after_a_period_and_missed_times_are_one_run(besom, shop
 
 
 def test_a_pause_holds_a_process_or_leaves_out_a_task(besom, shop, later):
-    service = besom.define(shop, cleaner("line", name="a"), purge("orders", "b", where="id = 1"), process=WEEKLY).workspace.schedules
+    service = besom.define(
+        shop, cleaner("line", name="a"), purge("orders", "b", where="id = 1"), process=WEEKLY
+    ).workspace.schedules
     later(8)
     assert besom.json("pause", "P") == {"job": "p", "paused": True}
     assert besom.finish(service.once) == []
@@ -91,9 +95,13 @@ def test_serve_seeds_only_what_is_missing_and_runs_it(besom, shop, tmp_path):
     seed = tmp_path / "seed.yaml"
     task = "{name: t, kind: cleaner, entities: [{target: db, entity: line}]}"
     process = f"schedule: {{every: 1 second}}, steps: [{{name: s, tasks: [{task}]}}]"
-    seed.write_text(f"targets: [{{name: db, url: 'sqlite:///nowhere.db'}}]\nprocesses: [{{name: p, {process}}}, {{name: q, {process}}}]")
+    seed.write_text(
+        f"targets: [{{name: db, url: 'sqlite:///nowhere.db'}}]\nprocesses: [{{name: p, {process}}}, {{name: q, {process}}}]"
+    )
     besom.define(shop, cleaner("customer"))
-    serving = subprocess.Popen([COMMAND, "serve", "--seed", seed], env=besom.environment, stderr=subprocess.PIPE, text=True)
+    serving = subprocess.Popen(
+        [COMMAND, "serve", "--seed", seed], env=besom.environment, stderr=subprocess.PIPE, text=True
+    )
     try:
         until(lambda: any(run.status == "success" for run in besom.workspace.history.page()))
         assert not besom.workspace.processes.overview().unattended

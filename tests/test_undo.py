@@ -13,7 +13,9 @@ from support.besom import cleaner, counts, purge
 
 
 def test_a_family_never_attaches_to_a_stranger(besom, jobs):
-    db = jobs().run("CREATE TABLE note (id int PRIMARY KEY, job_id int, FOREIGN KEY (job_id) REFERENCES job (id) ON DELETE SET NULL)")
+    db = jobs().run(
+        "CREATE TABLE note (id int PRIMARY KEY, job_id int, FOREIGN KEY (job_id) REFERENCES job (id) ON DELETE SET NULL)"
+    )
     before = db.run("INSERT INTO note VALUES (1, 1), (3, 3), (5, 5)").contents()
     run = besom.define(db, purge()).succeed()
     db.run("INSERT INTO job VALUES (3, 'stranger'); INSERT INTO log VALUES (20, 4)")
@@ -30,7 +32,9 @@ def test_a_family_never_attaches_to_a_stranger(besom, jobs):
 
 
 def test_a_link_that_was_set_since_is_left_alone(besom, jobs):
-    db = jobs().run("CREATE TABLE note (id int PRIMARY KEY, job_id int, FOREIGN KEY (job_id) REFERENCES job (id) ON DELETE SET NULL)")
+    db = jobs().run(
+        "CREATE TABLE note (id int PRIMARY KEY, job_id int, FOREIGN KEY (job_id) REFERENCES job (id) ON DELETE SET NULL)"
+    )
     run = besom.define(db.run("INSERT INTO note VALUES (1, 1), (3, 3)"), purge()).succeed()
     db.run("UPDATE note SET job_id = 2 WHERE id = 3")
     assert "left alone" in besom.undo(run).warnings[0]
@@ -68,9 +72,14 @@ def test_a_tables_own_replace_clause_overwrites_nothing(besom, db):
 
 @pytest.mark.engines("postgresql", "mariadb")
 def test_a_changed_table_takes_rows_only_if_they_fit(besom, db):
-    db.run("CREATE TABLE job (id int PRIMARY KEY, status varchar(9), price decimal(6, 3)); INSERT INTO job VALUES (1, 'done', 1.239)")
+    db.run(
+        "CREATE TABLE job (id int PRIMARY KEY, status varchar(9), price decimal(6, 3)); INSERT INTO job VALUES (1, 'done', 1.239)"
+    )
     run = besom.define(db, purge()).succeed()
-    db.run(postgresql="ALTER TABLE job ALTER price TYPE decimal(6, 2)", mariadb="ALTER TABLE job MODIFY price decimal(6, 2)")
+    db.run(
+        postgresql="ALTER TABLE job ALTER price TYPE decimal(6, 2)",
+        mariadb="ALTER TABLE job MODIFY price decimal(6, 2)",
+    )
     assert "would alter the values" in besom.undo(run, "error").errors[0].message
     db.run("ALTER TABLE job DROP price")
     assert "no longer has the column 'price'" in besom.undo(run, "error").errors[0].message

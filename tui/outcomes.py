@@ -6,7 +6,7 @@ from itertools import zip_longest
 from textual.content import Content
 
 from ..core.model.presentation import SYMBOLS, TONES, Grid, error_grid, facts, result, status_word, tally_grid
-from ..core.model.run import Outcome, Plan, Progress, Run, Status
+from ..core.model.run import Outcome, Progress, Run, Status
 from .text import Cell, block, fitted, hanging, heading, line, pairs, shrunk, text, wrapped
 
 
@@ -45,22 +45,15 @@ def errors(outcome: Outcome, width: int) -> list[Cell]:
     return [hanging(text("✗ ", "bad"), str(problem), width) for problem in outcome.errors]
 
 
-def plan_view(plan: Plan, width: int, sql: bool) -> Content:
-    parts: list[Cell] = [
-        line(text(plan.task.lstrip("/"), "strong"), " ", text(result(plan), "bad" if plan.errors else ""))
-    ]
-    parts += [*errors(plan, width), *warnings(plan, width)]
-    if not plan.errors:
-        parts += ["", grid(tally_grid(plan), width)]
-        parts += [heading("SQL"), *(text(f"{statement};", "quiet") for statement in plan.sql)] if sql else []
-    return block(parts)
-
-
 def progress_view(run: Run, width: int) -> Content:
     parts: list[Cell] = [line(status(run.status), "  ", text(run.task, "strong"))]
     parts += [bar(run.progress, width)] if run.status == Status.RUNNING else []
-    parts += [result(run), *errors(run, width), *warnings(run, width)]
-    return block([*parts, "", grid(tally_grid(run), width)] if run.entities else parts)
+    parts += [result(run), *([run.notice.reason] if run.notice else []), *errors(run, width), *warnings(run, width)]
+    return block(
+        [*parts, "", grid(tally_grid(run), width)]
+        if run.entities and (not run.notice or run.total("written"))
+        else parts
+    )
 
 
 def log_view(run: Run, width: int) -> Content:

@@ -55,6 +55,8 @@ def tree_grid(plan: Plan) -> Grid:
         (limb + b.link, b.action or "?", effect(b), b.why if b.action == b.default else f"chosen; {b.why}")
         for limb, b in zip(limbs(found.branches), found.branches, strict=True)
     ]
+    deleted = {tally.entity: tally.deleted for tally in plan.entities}
+    rows += [(name, "delete", f"{deleted[name]:,}", "orphans") for name in found.orphans]
     return Grid(("Entity and link", "Action", "Rows", "Why"), rows, frozenset({2}))
 
 
@@ -98,6 +100,6 @@ def notice_facts(notice: Notice) -> list[tuple[str, str]]:
 def answers(notice: Notice) -> list[tuple[str, str]]:
     back = f"It can be undone for {notice.undo}." if notice.undo else "It cannot be undone."
     return [
-        ("Release", f"{notice.effect}, if they still qualify. {back}"),
+        ("Release", f"{notice.effect}. {back}"),
         ("Discard", "changes nothing. The next run counts again. In doubt, discard."),
     ]

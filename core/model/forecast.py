@@ -36,6 +36,7 @@ class Forecast(Model):
     entity: str
     total: int | None = None
     branches: tuple[Branch, ...] = ()
+    orphans: tuple[str, ...] = ()
     histogram: tuple[Bucket, ...] = ()
     sample: Sample | None = None
     archive_bytes: int | None = None

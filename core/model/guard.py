@@ -34,6 +34,10 @@ class Census(Model):
     reach: tuple[str, ...] = ()
     """The entities that it can change."""
 
+    @property
+    def size(self) -> int:
+        return self.rows if self.source_matches is None else self.source_matches
+
 
 class Size(Model):
     at: datetime

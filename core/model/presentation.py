@@ -100,6 +100,11 @@ def facts(run: Run) -> list[tuple[str, str]]:
     return [(label, value) for label, value in found if value]
 
 
+def size_of(run: Run) -> int | None:
+    """What a chart of its task's runs compares: the rows in its scope."""
+    return run.size if run.size is not None else run.deleted if run.kind == "cleaner" and run.entities else None
+
+
 def result(outcome: Outcome) -> str:
     """One line on what it would do, or did."""
     if not isinstance(outcome, Run):

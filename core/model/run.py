@@ -138,6 +138,8 @@ class Run(Outcome):
     finished_at: datetime | None = None
     stop_requested: bool = False
     progress: Progress | None = None
+    size: int | None = None
+    """The roots that a purge counted, or the rows in a route's scope."""
     decision: str | None = None
     """For a release or a discard: who decided, and why."""
     undo_until: datetime | None = None

@@ -93,6 +93,7 @@ class Table:
         return columns[find(name, columns, "column", f"'{self.entity.name}'")]
 
     def indexed(self, columns: tuple[str, ...]) -> bool:
+        """Whether rows can be found by these columns without reading all."""
         return any(index.columns[0] in columns for index in self.indexes)
 
 

@@ -51,8 +51,8 @@ def relative(instant: datetime | None, now: datetime) -> str:
         return ""
     seconds = (now - instant).total_seconds()
     for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
-        if amount := int(abs(seconds) // size):
-            return f"{amount} {unit} ago" if seconds > 0 else f"in {amount} {unit}"
+        if abs(seconds) >= size:
+            return f"{int(seconds // size)} {unit} ago" if seconds > 0 else f"in {round(-seconds / size)} {unit}"
     return "just now" if seconds >= 0 else "in <1 min"
 
 

@@ -43,7 +43,8 @@ class Journal:
 
     def _save(self, always: bool, then: Callable[[sa.Connection], None] = lambda connection: None) -> None:
         with self._lock:
-            body = to_jsonable_python(findings(self.log, self._redact) | {"progress": self.log.progress})
+            state = {"progress": self.log.progress, "size": self.log.census and self.log.census.size}
+            body = to_jsonable_python(findings(self.log, self._redact) | state)
             with self.log.lock:
                 tallies, batch = list(self.log.tallies), self.log.batch
             old_body, old_tallies = self._saved

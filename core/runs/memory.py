@@ -50,6 +50,7 @@ def records_to_run(folder: Folder, record: Any, task: Task, definition: str) -> 
         return replace(
             records_to_plan(folder, store, record.of_task, definition),
             releasing="release" in record.request,
+            promised_to_ask=(record.request.get("approved") or {}).get("suspends", False),
             undoing=undone and undoing(folder, store, undone, record.request.get("into")),
             new_archive=new_archive,
             owe=owe,

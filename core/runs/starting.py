@@ -72,4 +72,5 @@ def approval(plan: Plan | None, whole: Iterable[Plan] = ()) -> dict[str, object]
     if plan is None:
         return None
     entities = [] if any(each.errors for each in (plan, *whole)) else plan.entities
-    return {"fingerprint": plan.fingerprint, "entities": [(tally.target, tally.entity) for tally in entities]}
+    named = [(tally.target, tally.entity) for tally in entities]
+    return {"fingerprint": plan.fingerprint, "entities": named, "suspends": plan.notice is not None}

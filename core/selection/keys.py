@@ -7,7 +7,7 @@ from functools import cached_property
 from ..model.schema import Column, Entity
 from ..targets.database import Database
 from ..targets.scratch import STEP
-from ..targets.sql import TRUE, all_of, row, where
+from ..targets.sql import TRUE, all_of
 
 
 class KeySet:
@@ -43,7 +43,7 @@ class KeySet:
         # A key with a NULL part is pointed to by nothing.
         known = (f"{value} IS NOT NULL" for value, column in zip(values, self.columns, strict=True) if column.nullable)
         condition = all_of([condition, *known])
-        query = f"SELECT {', '.join(values)}, {self.step + 1} FROM {database.source(entity)}{where(condition)}{ending}"
+        query = f"SELECT {', '.join(values)}, {self.step + 1} FROM {database.rows_where(entity, condition)}{ending}"
         columns = ", ".join(map(database.quote, [*self.names, STEP.name]))
         if self.distinct:
             return database.scratch.adding_new(self.table, columns, query)
@@ -94,13 +94,20 @@ class Term:
     entity: Entity
     values: Callable[[str], list[str]]
     applies: Callable[[str], str] = lambda qualifier: TRUE
+    sought: bool = False
+    """Whether this is the condition that rows are to be found by."""
 
     def selects(self, after_step: int = 0) -> str:
         database = self.keys.database
         own, table = database.name(self.entity), database.name(self.keys.table)
         recent = f" WHERE {table}.{STEP.name} > {after_step}" if after_step else ""
-        keys = f"SELECT {', '.join(database.columns(table, self.keys.names))} FROM {table}{recent}"
-        return all_of([f"{row(self.values(own))} IN ({keys})", self.applies(own)])
+        keys = database.columns(table, self.keys.names)
+        return all_of(
+            [
+                database.among(self.values(own), keys, table + recent, self.sought and database.seeking),
+                self.applies(own),
+            ]
+        )
 
     def misses(self, qualifier: str | None = None) -> str:
         database = self.keys.database

@@ -57,6 +57,14 @@ class LinkTree:
         children = [self.root, *(link.child for link in self.links("delete") + self.links("unlink"))]
         return len(set(children)) < len(children) or bool(self.in_cycles)
 
+    @cached_property
+    def unindexed(self) -> list[Link]:
+        """Each batch reads all of such a table, and the database does so again for each row that it deletes."""
+        catalog = self._catalog
+        links = [*(step.link for step in self.steps), *(link for e in self.orphans for link in catalog.links_into(e))]
+        slow = (link for link in links if not catalog.table(link.child).indexed(link.columns))
+        return list({(link.child, link.columns): link for link in slow}.values())
+
     def _descend(self) -> Iterator[Step]:
         seen, path = {self.root}, [iter(self._catalog.links_into(self.root))]
         while path:
@@ -64,13 +72,14 @@ class LinkTree:
                 path.pop()
                 continue
             default, why = self._default(link)
-            yield (step := Step(link, len(path), self._chosen.get(link, default), default, why))
+            action: Action | None = self._chosen.get(link) or default
+            yield (step := Step(link, len(path), action, default, why))
             if self.effective(step) == "delete" and link.child not in seen:
                 seen.add(link.child)
                 path.append(iter(self._catalog.links_into(link.child)))
 
     def _default(self, link: Link) -> tuple[Action | None, str]:
-        rule = f"ON DELETE {link.on_delete.upper()}" if link.enforced else "declared in the target"
+        rule = link.on_delete.upper()
         if link.child in self._catalog.protected:
             return "keep", "protected"
         if link.on_delete == "cascade":
@@ -80,7 +89,8 @@ class LinkTree:
         if link.on_delete != "no action":
             return None, rule
         nullable = any(self._catalog.table(link.child).column(name).nullable for name in link.columns)
-        return (None, f"nullable, {rule}") if nullable else ("delete", f"NOT NULL, {rule}")
+        declared = "" if link.enforced else ", declared"
+        return (None, f"nullable{declared}") if nullable else ("delete", f"NOT NULL{declared}")
 
     def cutting(self, link: Link) -> dict[str, str]:
         """The values that unlink a row; none if it cannot be unlinked."""
@@ -98,7 +108,9 @@ class LinkTree:
         catalog = self._catalog
         below = reachable([self.root], lambda entity: (link.child for link in catalog.links_into(entity)))
         links = [link for entity in below for link in catalog.links_into(entity)]
-        found: list[tuple[bool, list[Link], Action]] = [(*self._meant(name, links), action) for name, action in related.items()]
+        found: list[tuple[bool, list[Link], Action]] = [
+            (*self._meant(name, links), action) for name, action in related.items()
+        ]
         # A choice for one link wins over that for its whole entity.
         return {link: action for _, meant, action in sorted(found, key=lambda each: each[0]) for link in meant}
 

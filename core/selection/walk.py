@@ -40,8 +40,8 @@ class Rows:
     def pin(self, entity: Entity, applies: Callable[[str], str] = lambda qualifier: TRUE) -> KeySet:
         """Keep the entity's rows by their identity, so that they stay the same rows whatever happens to their links."""
         if entity not in self.pins:
-            keys = KeySet.of_rows(self.database, entity)
-            self.pins[entity] = Term(keys, entity, identity(self.database, entity), applies)
+            keys, keyed = KeySet.of_rows(self.database, entity), bool(self.database.catalog.table(entity).key)
+            self.pins[entity] = Term(keys, entity, identity(self.database, entity), applies, keyed)
         return self.pins[entity].keys
 
     def terms(self, entity: Entity) -> list[Term]:
@@ -92,7 +92,9 @@ class Walk:
             keys = self._set(name, link.parent, [table.column(name) for name in link.references])
             only = database.in_partitions(parent, link.parent_partitions)
             self._sources[source, keys] = link.parent, database.columns(parent, link.references), only
-        term = Term(keys, link.child, lambda q: database.referring(link, q), lambda q: link_applies(database, link, q))
+        term = Term(
+            keys, link.child, lambda q: database.referring(link, q), lambda q: link_applies(database, link, q), True
+        )
         if target:
             target.entering[link.child].append(term)
         return term
@@ -116,6 +118,7 @@ class Walk:
             link.parent,
             lambda q: database.columns(q, link.references),
             lambda q: database.in_partitions(q, link.parent_partitions),
+            theirs.indexed(link.references),
         )
         if target and not known:
             target.entering[link.parent].append(term)

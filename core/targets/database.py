@@ -35,6 +35,8 @@ class Database(ABC):
     instance: str
     """Equal for two connections if, and only if, a schema and table mean the same rows in both."""
 
+    seeking = False
+
     driver_error: ClassVar[type[Exception]]
     quote_mark: ClassVar[str] = '"'
     for_update: ClassVar[str] = " FOR UPDATE"
@@ -125,21 +127,21 @@ class Database(ABC):
         return rows[0][0] if rows else None
 
     def count(self, entity: Entity, condition: str = TRUE, most: int | None = None) -> int:
-        rows = f"{self.source(entity)}{where(condition)}"
+        rows = self.rows_where(entity, condition)
         rows = rows if most is None else f"(SELECT 1 AS one FROM {rows} LIMIT {most}) AS besom_some"
         return self.value(f"SELECT count(*) FROM {rows}")
 
     def count_each(self, entity: Entity, conditions: Sequence[str], among: str = TRUE) -> list[int]:
         """In one pass."""
         counts = ("count(*)" if each == TRUE else f"count(CASE WHEN {each} THEN 1 END)" for each in conditions)
-        return list(self.rows(f"SELECT {', '.join(counts)} FROM {self.source(entity)}{where(among)}")[0])
+        return list(self.rows(f"SELECT {', '.join(counts)} FROM {self.rows_where(entity, among)}")[0])
 
     def lock(self, entity: Entity, condition: str) -> None:
-        rows = f"SELECT 1 AS one FROM {self.source(entity)}{where(condition)}{self.for_update}"
+        rows = f"SELECT 1 AS one FROM {self.rows_where(entity, condition)}{self.for_update}"
         self.value(f"SELECT count(*) FROM ({rows}) AS besom_locked")
 
     def exists(self, entity: Entity, condition: str = TRUE) -> bool:
-        return bool(self.rows(f"SELECT 1 FROM {self.source(entity)}{where(condition)} LIMIT 1"))
+        return bool(self.rows(f"SELECT 1 FROM {self.rows_where(entity, condition)} LIMIT 1"))
 
     @contextmanager
     def transaction(self, exclusive: Sequence[Entity] = ()) -> Iterator[None]:
@@ -167,6 +169,14 @@ class Database(ABC):
 
     def wait_briefly(self) -> None:  # noqa: B027
         """From now on give up on a lock soon, so that the locks already held are not held for long."""
+
+    def seek(self, on: bool) -> None:
+        """While on, rows are looked up by their keys even where stale or skewed statistics speak for a full scan."""
+        self.seeking = on
+
+    def among(self, values: Sequence[str], keys: Sequence[str], source: str, sought: bool) -> str:
+        """Whether the values equal `keys` in a row of `source`. Only a statement's leading condition is `sought`."""
+        return f"{row(values)} IN (SELECT {', '.join(keys)} FROM {source})"
 
     def _commit(self) -> None:
         try:
@@ -200,6 +210,10 @@ class Database(ABC):
     def source(self, entity: Entity) -> str:
         """The entity after FROM or UPDATE: its own rows and no others."""
         return self.name(entity)
+
+    def rows_where(self, entity: Entity, condition: str) -> str:
+        """What follows FROM."""
+        return self.source(entity) + where(condition)
 
     def columns(self, qualifier: str, names: Sequence[str]) -> list[str]:
         return [f"{qualifier}.{self.quote(name)}" for name in names]
@@ -282,7 +296,7 @@ class Database(ABC):
 
     def deleting(self, conditions: Mapping[Entity, str], cycle: Sequence[Link] = ()) -> list[str]:
         """Statements that delete rows of one entity, or of several that point to each other through `cycle`."""
-        return [f"DELETE FROM {self.source(entity)}{where(condition)}" for entity, condition in conditions.items()]
+        return [f"DELETE FROM {self.rows_where(entity, condition)}" for entity, condition in conditions.items()]
 
     def updating(self, entity: Entity, values: Mapping[str, str], condition: str, using: Entity | None = None) -> str:
         """`values` and `condition` may name the columns of `using`."""

@@ -21,6 +21,20 @@ def bound(value: Bindable) -> str:
     return f"\0d{value}\0" if isinstance(value, Decimal) else f"\0j{json.dumps(value)}\0"
 
 
+def led_by(table: str, condition: str) -> str:
+    """A condition that names the columns of `table`, which the statement has to join first. See `leader`."""
+    return f"\0l{table.encode().hex()}\0{condition}"
+
+
+def leader(condition: str) -> tuple[str | None, str]:
+    """The table that the condition is led by, if any, and the condition as plain SQL."""
+    parts = condition.split("\0")
+    for index in range(1, len(parts), 2):
+        if parts[index].startswith("l"):
+            return bytes.fromhex(parts[index][1:]).decode(), "\0".join(parts[:index]) + "\0".join(parts[index + 1 :])
+    return None, condition
+
+
 def split(statement: str) -> tuple[list[str], list[Any]]:
     """The text around the values, and the values."""
     parts = statement.split("\0")

@@ -13,7 +13,6 @@ from typing import ClassVar
 from ..model.schema import Column, Entity, Link
 from .database import Database, Field
 from .scratch import DIGEST
-from .sql import where
 
 CHUNK = 1 << 18
 SHOWN = 80
@@ -63,7 +62,7 @@ class Transfer(ABC):
     ) -> Iterator[bytes]:
         """The connection does nothing else until all is read. `ending` may be an ORDER BY or a LIMIT."""
         database = self.database
-        return self._read(fields, f"{database.source(entity)}{where(condition)}{ending}{database.for_update * lock}")
+        return self._read(fields, f"{database.rows_where(entity, condition)}{ending}{database.for_update * lock}")
 
     def take(self, entity: Entity, fields: Sequence[Field], condition: str) -> Iterator[bytes]:
         """Delete the rows and read them, in one pass."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..model.cleaner import CleanerRow, Mode
-from ..model.graph import components
+from ..model.graph import components, reachable
 from ..model.schema import Entity
 from ..selection.emptying import children_first
 from ..targets.connections import Connections
@@ -53,3 +53,17 @@ def sort_by_dependencies(connections: Connections, rows: Sequence[CleanerRow]) -
         return [row_of[child] for child in children if child in row_of]
 
     return [index for group in components(range(len(rows)), referrers) for index in group]
+
+
+def missing_referrers(connections: Connections, rows: Sequence[CleanerRow]) -> list[CleanerRow]:
+    """A row for each entity that points to a listed one, directly or through others, and is not listed itself."""
+    found: list[CleanerRow] = []
+    for target in dict.fromkeys(row.target for row in rows):
+        database = connections.open(target)
+        catalog = database.catalog
+        own = [entity for row in rows if row.target == target for entity in entities_of(database, row)]
+        reached = reachable(own, lambda entity, catalog=catalog: (link.child for link in catalog.links_into(entity)))
+        found += [
+            CleanerRow(target=target, entity=e.name) for e in reached if e not in own and e not in catalog.protected
+        ]
+    return found

@@ -36,7 +36,7 @@ class Sizer:
         # Where even the smallest batch is slow, as with an unindexed link, smaller ones would only be more.
         self._quickest = min(self._quickest, seconds)
         self._rows = min(_MOST_ROWS, rows * max(AIM, 2 * self._quickest) / max(seconds, 0.001))
-        self.roots = max(1, min(8 * self.roots, int(self._rows * roots / rows)))
+        self.roots = max(1, min(8 * self.roots, math.ceil(self._rows * roots / rows)))
 
     def shrink(self, tried: int) -> None:
         self.roots = max(1, min(self.roots, tried) // 4)

@@ -4,7 +4,6 @@ import time
 import uuid
 
 from ..model.base import NONE
-from ..model.guard import objection
 from ..model.notice import Notice
 from ..model.purge import Purge
 from ..model.run import Progress
@@ -14,7 +13,7 @@ from ..model.wording import counted, listed
 from .changes import Changes
 from .manifest import ArchivedLink, Contents, Cut, Manifest
 from .purge_batch import Batcher
-from .purge_checks import check_purge, unindexed
+from .purge_checks import check_purge
 from .purge_forecast import forecast, outline, sql
 from .purge_guard import PurgeGuard
 from .purge_run import PurgeRun
@@ -63,17 +62,18 @@ class PurgeWork(Work):
             log.warn(
                 f"No readable date in {scope.roots.age.column.name}, so they stay: {counted(survey.undated, 'row')}."
             )
-        guard = None if purge.guard == NONE or records.releasing else purge.guard
-        log.census = census = self._guard.census(survey, guarded=guard is not None)
-        if guard and (reason := objection(guard, census, records.past)):
-            others = [entity.name for entity in scope.changed[1:]]
+        log.census = census = self._guard.census(survey, guarded=purge.guard != NONE and not records.releasing)
+        if reason := records.objection(purge.guard, census):
+            others = listed([entity.name for entity in (*scope.tree.deleted[1:], *scope.tree.orphans)], 3)
+            unlinked = listed([entity.name for entity in scope.tree.unlinked], 3)
             log.notice = Notice(
                 rows=census.rows,
                 total=census.total,
                 reason=reason,
                 subject=f"rows of {scope.root.name} are due to be purged",
-                effect=f"deletes these {counted(census.rows, 'row')}"
-                + (f", with what belongs to them in {listed(others)}" if others else ""),
+                effect=f"deletes those of the {counted(census.rows, 'row')} that still qualify"
+                + (f", with their rows in {others}" if others else "")
+                + (f", and unlinks {unlinked}" if unlinked else ""),
                 undo=purge.retention and str(purge.retention),
                 targets=purge.targets,
             )
@@ -96,7 +96,7 @@ class PurgeWork(Work):
 
     def _delete(self, survey: Survey) -> bool:
         purge, scope, context = self._purge, self._scope, self.context
-        slow = unindexed(scope.tree)
+        slow = scope.tree.unindexed
         if purge.temporary_indexes:
             for link in slow:
                 self.log.progress = Progress(activity=f"Indexing {link}")
@@ -110,6 +110,7 @@ class PurgeWork(Work):
         changes = Changes(context, self._manifest() if purge.retention else None)
         run = PurgeRun(context, purge.pace, changes, survey, self._cap(survey), self._started, self._stamp)
         complete = run.run([Batcher(each, self._tallies, slow) for each in scopes])
+        scope.database.seek(False)
         self.log.amend(self._tallies[scope.root], held=max(each.held() for each in scopes))
         return complete
 

@@ -20,6 +20,8 @@ class Batcher:
     def __init__(self, scope: Scope, tallies: Mapping[Entity, int], slow: list[Link]) -> None:
         self.scope, self._tallies = scope, tallies
         database, tree = scope.database, scope.tree
+        database.wait_briefly()
+        database.seek(not slow)
         parents = {step.link.parent for step in tree.steps}
         self._ends = [link for link in tree.links("delete") if link.child not in parents] + tree.links("unlink")
         self._ends = [link for link in self._ends if link not in slow]

@@ -101,17 +101,9 @@ def _check_deleting(purge: Purge, tree: LinkTree, entity: Entity, context: Conte
             context.log.warn(f"{link} is NOT VALID. An undo cannot put back a row that points to nothing.")
 
 
-def unindexed(tree: LinkTree) -> list[Link]:
-    """Each batch reads all of such a table, and the database does so again for each row that it deletes."""
-    catalog = tree.database.catalog
-    links = [*(step.link for step in tree.steps), *(link for e in tree.orphans for link in catalog.links_into(e))]
-    found = {(link.child, link.columns): link for link in links if not catalog.table(link.child).indexed(link.columns)}
-    return list(found.values())
-
-
 def _warn(purge: Purge, scope: Scope, context: Context) -> None:
     database, log = scope.database, context.log
-    for link in unindexed(scope.tree):
+    for link in scope.tree.unindexed:
         if purge.temporary_indexes:
             log.warn(f"{link} has no index. One is made for the run, and dropped after it.")
         else:

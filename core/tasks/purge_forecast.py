@@ -42,7 +42,7 @@ def outline(tree: LinkTree) -> Forecast:
         )
         for step in tree.steps
     )
-    return Forecast(entity=tree.root.name, branches=tuple(branches))
+    return Forecast(entity=tree.root.name, branches=tuple(branches), orphans=tuple(e.name for e in tree.orphans))
 
 
 def sql(scope: Scope) -> list[str]:
@@ -121,9 +121,7 @@ def _warn_of_dangling(scope: Scope, going: Group, context: Context) -> None:
                 pointing = [f"{column} IS NOT NULL" for column in database.columns(own, link.columns)]
                 dangling = all_of([*pointing, link_applies(database, link, own), f"NOT {has_parent(database, link)}"])
                 if rows := sum(database.count(entity, all_of([each, dangling])) for each in conditions):
-                    context.log.warn(
-                        f"{link} points to nothing in {counted(rows, 'row')}. No undo can put those back."
-                    )
+                    context.log.warn(f"{link} points to nothing in {counted(rows, 'row')}. No undo restores those.")
 
 
 def _histogram(scope: Scope) -> tuple[Bucket, ...]:
@@ -132,9 +130,8 @@ def _histogram(scope: Scope) -> tuple[Bucket, ...]:
     if not age or not cutoff:
         return ()
     source, present = database.source(scope.root), datetime.now(UTC).timestamp()
-    ((first, last),) = database.rows(
-        f"SELECT min({age.seconds}), max({age.seconds}) FROM {source} WHERE {age.seconds} BETWEEN {_YEAR_ONE} AND {present}"
-    )
+    so_far = f"{age.seconds} BETWEEN {_YEAR_ONE} AND {present}"
+    ((first, last),) = database.rows(f"SELECT min({age.seconds}), max({age.seconds}) FROM {source} WHERE {so_far}")
     if first is None:
         return ()
     first, last, at = float(first), float(last), cutoff.timestamp()

@@ -65,7 +65,6 @@ class PurgeRun:
 
     def _batches(self, batcher: Batcher) -> None:
         scope, sizer, pacer = batcher.scope, Sizer(), self._pacer
-        scope.database.wait_briefly()
         rest: Window | None = None
         moved, took = time.monotonic(), None
         while not self._halted and (rest := rest or self._take(sizer.roots)):

@@ -65,6 +65,7 @@ class Scope:
     def survey(self, check: Callable[[], None]) -> Survey:
         database, family, roots, found = self.database, self.family, self.roots, Survey()
         blockers = [link for link in blocking(self.tree) if database.exists(link.child)]
+        database.seek(bool(blockers) and not self.tree.unindexed)
         for window, rows, (due, undated) in self.windows.survey([roots.due, roots.undated], check):
             among, count = self.windows.condition(window), due
             if due and roots.condition != roots.due:
@@ -79,6 +80,7 @@ class Scope:
                 blocked = family.blocked(blockers)
                 family.holds.add(blocked)
                 found.held_by += [link for link in blocked if link not in found.held_by]
+        database.seek(False)
         found.held = self.held()
         found.roots = max(0, found.roots - found.held)
         return found

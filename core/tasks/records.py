@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ..archive.counted import Counted
 from ..archive.undo import Archive
+from ..model.base import NONE
 from ..model.errors import Refused
-from ..model.guard import Past
+from ..model.guard import Census, Guard, Past, objection
 from ..model.run import Run
 from ..model.target import Target
 from ..targets.connections import Connections
@@ -35,10 +36,18 @@ class Records:
     noticed: str | None = None
     """The file, in `counted`, of the task's open notice."""
     releasing: bool = False
+    promised_to_ask: bool = False
+    """Whether a person started the run on a preview which said that its cleanup would be suspended."""
     undoing: Undoing | None = None
     new_archive: Callable[[], Archive] = _only_a_plan
     owe: Callable[[dict[str, str]], None] = _only_a_plan
     """Records a temporary index before it is made, so that it is dropped whatever happens."""
+
+    def objection(self, guard: Guard | Literal["none"], census: Census) -> str | None:
+        if guard == NONE or self.releasing:
+            return None
+        promised = "The preview said that it would ask." if self.promised_to_ask and census.rows else None
+        return objection(guard, census, self.past) or promised
 
 
 def target_at(connections: Connections, name: str, location: str) -> Target:

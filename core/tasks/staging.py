@@ -112,8 +112,12 @@ class Stage:
         """Without a key, one live row stands for one staged row that is like it."""
         database, twins, staged = self.database, self._twins, self.digest(self.table)
         database.scratch.clear(twins.table)
-        numbered = f"SELECT {NUMBER.name}, {staged} AS d, row_number() OVER (PARTITION BY {staged}) AS n FROM {self.name}"
-        live = f"SELECT {self.digest(self.entity)} AS d, count(*) AS n FROM {database.source(self.entity)}{where(within)}"
+        numbered = (
+            f"SELECT {NUMBER.name}, {staged} AS d, row_number() OVER (PARTITION BY {staged}) AS n FROM {self.name}"
+        )
+        live = (
+            f"SELECT {self.digest(self.entity)} AS d, count(*) AS n FROM {database.source(self.entity)}{where(within)}"
+        )
         database.execute(
             f"INSERT INTO {database.name(twins.table)} ({NUMBER.name}, {STEP.name}) SELECT a.{NUMBER.name}, 1"
             f" FROM ({numbered}) AS a JOIN ({live} GROUP BY 1) AS b ON a.d = b.d WHERE a.n <= b.n"

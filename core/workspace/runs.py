@@ -15,7 +15,7 @@ from ..runs.starting import queue_tasks, start
 from ..store.definitions import Definitions as StoredDefinitions
 from ..store.runs import Runs
 from ..targets.connections import Connections
-from ..tasks.cleaner_rows import sort_by_dependencies
+from ..tasks.cleaner_rows import missing_referrers, sort_by_dependencies
 from .processes import require_targets
 from .service import Service, stored_process
 from .targets import accepted
@@ -48,13 +48,18 @@ class RunService(Service):
             self._folder, process.name, tasks, Connections(targets, self._folder.owns, cancellation), preview=True
         )
 
-    def plan_unsaved(self, task: Task, cancellation: Cancellation | None = None, *, preview: bool = False) -> Plan:
-        """For an editor, while the task is being written."""
-        return planner.plan(self._folder, "", [task], self._folder.connections(cancellation), preview=preview)[0]
+    def plan_unsaved(self, task: Task, cancellation: Cancellation | None = None, *, preview_in: str = "") -> Plan:
+        """For an editor, while the task is being written. Given its process, it counts too, and asks the guard."""
+        connections = self._folder.connections(cancellation)
+        return planner.plan(self._folder, preview_in, [task], connections, preview=bool(preview_in))[0]
 
     def sort_by_dependencies(self, rows: Sequence[CleanerRow]) -> list[int]:
         with self._folder.connections() as connections:
             return sort_by_dependencies(connections, rows)
+
+    def missing_referrers(self, rows: Sequence[CleanerRow]) -> list[CleanerRow]:
+        with self._folder.connections() as connections:
+            return missing_referrers(connections, rows)
 
     def start(self, job: str, approved: Sequence[Plan] | None = None) -> list[Run]:
         """Queue the job's runs and hand them to a worker. They keep within the `approved` plans, if any are given."""

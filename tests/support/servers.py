@@ -94,7 +94,17 @@ class PostgreSQLServer(Server):
         return [self.tool("postgres"), "-D", self.data, "-p", str(self.port), *(f"--{each}" for each in settings)]
 
     def replica(self):
-        copying = [self.tool("pg_basebackup"), "-h", "127.0.0.1", "-p", str(self.port), "-U", self.admin, "-RN", "-cfast"]
+        copying = [
+            self.tool("pg_basebackup"),
+            "-h",
+            "127.0.0.1",
+            "-p",
+            str(self.port),
+            "-U",
+            self.admin,
+            "-RN",
+            "-cfast",
+        ]
 
         class Replica(PostgreSQLServer):
             def initialising(self):

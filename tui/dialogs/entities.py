@@ -4,7 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from ...core.model.address import Driver
-from ...core.model.schema import Entity
+from ...core.model.errors import Refused
+from ...core.model.schema import Column, Entity
 from ...core.model.target import Target
 from ..background import ask, ask_target
 from ..view import View
@@ -47,6 +48,53 @@ class Sources:
 
     async def pick_entity(self, target: str, current: Any, first: Sequence[Option] = ()) -> Any:
         return await self._view.dialog(Picker(f"Entity in {target}", self.entity_options(target, first), current))
+
+
+class Subject:
+    """The entity that a form is about, as it stands there now."""
+
+    def __init__(self, view: View[Any], current: Callable[[], tuple[str | None, str | None]]) -> None:
+        self._view, self._current = view, current
+
+    @property
+    def target(self) -> str:
+        return _chosen(self._current()[0], "target")
+
+    @property
+    def entity(self) -> str:
+        return _chosen(self._current()[1], "entity")
+
+    def _columns(self, order: Callable[[Column], Any] | None = None) -> Callable[[bool], Awaitable[list[Option]]]:
+        target, entity = self.target, self.entity
+
+        async def load(_: bool) -> list[Option]:
+            table, _links = await ask(self._view.workspace.targets.describe, target, entity)
+            return column_options(sorted(table.columns, key=order) if order else table.columns)
+
+        return load
+
+    async def pick_column(
+        self, current: str | None, title: str = "Column", order: Callable[[Column], Any] | None = None
+    ) -> str | None:
+        return await self._view.dialog(Picker(title, self._columns(order), current))
+
+    async def pick_columns(self, current: list[str]) -> list[str] | None:
+        return await self._view.dialog(Picker("Columns", self._columns(), current, several=True))
+
+    async def edit_filter(self, current: str) -> str | None:
+        from .filter_editor import FilterEditor
+
+        return await self._view.dialog(FilterEditor(self.target, self.entity, current))
+
+
+def _chosen(name: str | None, what: str) -> str:
+    if not name:
+        raise Refused(f"Choose the {what} first.")
+    return name
+
+
+def column_options(columns: Sequence[Column]) -> list[Option]:
+    return [Option(column.name, column.name, column.type) for column in columns]
 
 
 def estimate(entity: Entity) -> str:

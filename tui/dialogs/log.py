@@ -7,12 +7,13 @@ from typing import Any
 from textual.widget import Widget
 
 from ...core.model.run import Run
+from ...core.model.wording import counted
 from ..background import ask, flow
 from ..outcomes import log_view
 from ..view import key
 from ..widgets.document import Document
 from ..widgets.form import Buttons, Field, Input, Key
-from .dialog import Dialog
+from .dialog import Dialog, Question
 from .form import FormDialog
 
 
@@ -24,13 +25,16 @@ class LogDialog(Dialog[None]):
         key("y", "copy", "copy trace", "Copy the stack trace, or the log if there is none"),
         key("w", "write", "save to file", "Save the log to a file"),
         key("s", "stop", "stop", "Stop this run"),
-        key("q", "back", "close", "Close this dialog", bar=False),
+        key("u", "undo", "undo", "Put back what this run removed"),
+        key("F", "forget", "forget", "Erase its undo archive and sample rows now", bar=False),
+        key("escape,q", "back", "close", "Close this dialog"),
     ]
 
     def __init__(self, run: Run, *, from_history: bool = False) -> None:
         super().__init__(f"Run {run.id} · {run.task}", classes="large")
         self._run, self._from_history = run, from_history
         self._document = Document(lambda width: log_view(self._run, width))
+        self._undo = Key("Undo", "undo")
 
     def body(self) -> Iterable[Widget]:
         keys = (
@@ -39,10 +43,16 @@ class LogDialog(Dialog[None]):
             Key("Save to file", "write"),
             Key("Close", "back"),
         )
-        return self._document, Buttons(*keys)
+        self._undo.display = not self.why_not("undo")
+        return self._document, Buttons(self._undo, *keys)
 
     def why_not(self, action: str) -> str | None:
-        return "The run has ended." if action == "stop" and not self._run.status.active else None
+        run = self._run
+        if action in ("undo", "forget") and run.status.active:
+            return "It is still running."
+        if (action == "undo" or (action == "forget" and not run.notice)) and not run.undo_until:
+            return "It has no undo archive: it removed nothing or kept none, or the archive has expired."
+        return "The run has ended." if action == "stop" and not run.status.active else None
 
     def on_mount(self) -> None:
         self.set_interval(0.4, lambda: self._run.status.active and self._reload())
@@ -51,7 +61,23 @@ class LogDialog(Dialog[None]):
     async def _reload(self) -> None:
         self._run = await ask(self.workspace.history.get, self._run.id)
         self._document.show(lambda width: log_view(self._run, width))
+        self._undo.display = not self.why_not("undo")
         self.refresh_bindings()
+
+    def action_undo(self) -> None:
+        from .run import RunDialog
+
+        self.close()
+        self.app.push_screen(RunDialog(self._run.task, undoes=self._run.id))
+
+    @flow
+    async def action_forget(self) -> None:
+        body = f"The {counted(self._run.removed, 'row')} that it removed can then never be put back."
+        if await self.dialog(
+            Question(f"Erase the archive of run {self._run.id}?", body, {"erase": "Erase"}, danger="erase")
+        ):
+            await ask(self.workspace.undo.forget, self._run.id)
+            self._reload()
 
     def action_history(self) -> None:
         from ..screens.history import HistoryScreen

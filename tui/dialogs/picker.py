@@ -121,7 +121,7 @@ class Picker(Dialog[Any]):
         self._narrow()
 
     def _narrow(self) -> None:
-        hint = text("Type to search" + ", or a new name" * bool(self._typed), "quiet")
+        hint = text("Type to search" + ", or to enter your own" * bool(self._typed), "quiet")
         self._prompt.update(line(text("/ ", "key"), self._search, text("▏", "accent"), "" if self._search else hint))
         search = self._search.strip()
         folded = search.casefold()

@@ -10,7 +10,8 @@ from ...core.model.errors import BesomError
 from ...core.model.presentation import question, verb
 from ...core.model.run import Plan, Run, Status, overall
 from ..background import ask, ask_target, flow
-from ..outcomes import plan_view, progress_view, status
+from ..forecast import plan_view
+from ..outcomes import progress_view, status
 from ..text import Cell, line, text
 from ..view import key
 from ..widgets.document import Document
@@ -20,7 +21,7 @@ from .log import LogDialog
 
 
 class RunDialog(Dialog[None]):
-    """With `runs`, it only watches them."""
+    """With `runs`, it only watches them. With `undoes`, it is the undo of that run."""
 
     HELP = (
         "The plan is what a run would do now. A run checks everything again, and reaches nothing that the plan did"
@@ -31,17 +32,20 @@ class RunDialog(Dialog[None]):
         key("v", "sql", "SQL", "Show or hide the SQL"),
         key("s", "stop", "stop", "Stop after rolling back the open transaction"),
         key("l", "log", "log", "Open the log"),
+        key("d", "decide", "decide", "Decide the suspended cleanup"),
+        key("down,j", "scroll(1)", "scroll", "Scroll down"),
     ]
 
-    def __init__(self, job: str, runs: Sequence[Run] = ()) -> None:
-        super().__init__(f"Run {job}", classes="large")
-        self._job, self._runs = job, list(runs)
+    def __init__(self, job: str, runs: Sequence[Run] = (), *, undoes: int | None = None) -> None:
+        super().__init__(f"Undo run {undoes} · {job}" if undoes else f"Run {job}", classes="large")
+        self._job, self._runs, self._undoes = job, list(runs), undoes
         self._plans: list[Plan] = []
         self._sql = self._starting = False
         self._document = Document(lambda _: text("Checking the targets and counting rows…", "quiet"))
         self._document.can_focus = False
         self._summary = Static(classes="summary")
         self._close = Key("Cancel", "back", id="close")
+        self._decide = Key("Decide", "decide")
         self._go, self._stop, self._log = (
             Key("", "start", danger=True, id="go"),
             Key("Stop", "stop"),
@@ -49,15 +53,20 @@ class RunDialog(Dialog[None]):
         )
 
     def body(self) -> Iterable[Widget]:
-        return self._document, self._summary, Buttons(self._close, self._go, self._stop, self._log)
+        return self._document, self._summary, Buttons(self._close, self._go, self._stop, self._decide, self._log)
 
     @property
     def _active(self) -> bool:
         return any(run.status.active for run in self._runs)
 
+    @property
+    def _notice(self) -> int | None:
+        return next((run.notice.id for run in self._runs if run.notice and run.notice.state == "open"), None)
+
     def why_not(self, action: str) -> str | None:
         return {
-            "sql": None if self._plans and not self._runs else "There is no plan on show.",
+            "sql": None if any(plan.sql for plan in self._plans) and not self._runs else "There is no SQL on show.",
+            "decide": None if self._notice else "Nothing waits for a decision.",
             "stop": None if self._active else "Nothing is running.",
             "log": None if self._runs else "It has not run yet.",
         }.get(action)
@@ -71,7 +80,10 @@ class RunDialog(Dialog[None]):
     @flow
     async def _plan(self) -> None:
         try:
-            self._plans = await ask_target(lambda c: self.workspace.runs.plan(self._job, cancellation=c))
+            if undoes := self._undoes:
+                self._plans = [await ask_target(lambda c: self.workspace.undo.plan(undoes, cancellation=c))]
+            else:
+                self._plans = await ask_target(lambda c: self.workspace.runs.plan(self._job, cancellation=c))
         except BesomError as error:
             refusal = text(f"✗ {error}", "bad", lines=True)
             self._document.show(lambda _: refusal)
@@ -89,12 +101,21 @@ class RunDialog(Dialog[None]):
             failing = overall(self._plans) == Status.ERROR
             summary = text("It cannot run like this.", "bad") if failing else text(question(self._plans), "strong")
             self._go.relabel("Record this in the log" if failing else verb(self._plans))
-            self._go.set_class(not failing, "danger")
+            self._go.set_class(not failing and not self._undoes, "danger")
         if not text(summary).is_same(text(self._summary.content)):  # pyright: ignore[reportArgumentType]
             self._summary.update(summary)
         self._go.display = bool(self._plans and not self._runs)
         self._stop.display, self._log.display = self._active, bool(self._runs)
+        self._decide.display = self._notice is not None
         self.refresh_bindings()
+
+    @flow
+    async def action_decide(self) -> None:
+        from .decision import decide
+
+        if notice := self._notice:
+            await decide(self, notice)
+            self.close()
 
     def action_sql(self) -> None:
         self._sql = not self._sql
@@ -108,7 +129,10 @@ class RunDialog(Dialog[None]):
     @flow
     async def _start(self) -> None:
         try:
-            self._runs = await ask(self.workspace.runs.start, self._job, self._plans)
+            if self._undoes:
+                self._runs = await ask(self.workspace.undo.start, self._undoes)
+            else:
+                self._runs = await ask(self.workspace.runs.start, self._job, self._plans)
         finally:
             self._starting = bool(self._runs)
         self._close.focus()

@@ -7,19 +7,20 @@ from textual.content import Content
 from textual.widget import Widget
 
 from ...core.model.address import DRIVERS
-from ...core.model.base import validate
+from ...core.model.base import NONE, validate
 from ...core.model.cleaner import CleanerRow
 from ...core.model.overview import ProcessState
 from ...core.model.run import Plan
-from ...core.model.wording import counted
+from ...core.model.wording import counted, listed
 from ..background import ask, flow
+from ..dialogs.keys import pick_undo
 from ..dialogs.menu import Menu
 from ..dialogs.picker import Option, Picker
 from ..outcomes import warnings
 from ..text import Cell, block, hanging, line, text
 from ..view import key
 from ..widgets.document import Document
-from ..widgets.form import Buttons, Form, Key
+from ..widgets.form import Buttons, Choice, Field, Form, Key
 from ..widgets.row_list import HANDLE, RowList
 from ..widgets.table import Column, Row, Table
 from .page import panel
@@ -41,6 +42,7 @@ class _Rows(RowList):
         key("a,plus", "screen.add", "add", "Add rows"),
         key("d,delete", "screen.remove", "remove", "Remove this row"),
         key("s", "screen.sort", "sort", "Sort by dependencies"),
+        key("A", "screen.add_referrers", "add referrers", "Add all that points to these entities, and sort"),
         key("m", f"screen.edit_cell({MODE})", "mode", "Change this row's mode", bar=False),
         key("r,ctrl+r", "screen.refresh", "refresh", "Read the targets and entities again", bar=False),
     ]
@@ -55,7 +57,8 @@ class CleanerEditor(TaskEditor):
 
     def __init__(self, editing: Editing, processes: Sequence[ProcessState], *, unsaved: bool = False) -> None:
         super().__init__(editing, processes, unsaved=unsaved)
-        self.form = Form(*self.common_fields())
+        undo = Choice(editing.task.get("undo", NONE), lambda now: pick_undo(self, now))
+        self.form = Form(*self.common_fields(), Field("undo", "Undo", undo), classes="slim")
         self.rows = [validate(CleanerRow, row) for row in editing.task.get("entities", ())]
         self._plan: Plan | None = None
         columns = [
@@ -80,7 +83,7 @@ class CleanerEditor(TaskEditor):
         )
 
     def own_keys(self) -> dict[str, Any]:
-        return {"entities": [row.plain() for row in self.rows]}
+        return {"entities": [row.plain() for row in self.rows], "undo": self.form["undo"]}
 
     def show_plan(self, plan: Plan | None) -> None:
         self._plan = plan
@@ -163,6 +166,18 @@ class CleanerEditor(TaskEditor):
         if rows is self.rows:
             self._change([rows[index] for index in order])
             self.notify("The order was right already." if order == sorted(order) else "Sorted by dependencies.")
+
+    @flow
+    async def action_add_referrers(self) -> None:
+        rows = self.rows
+        missing = await ask(self.workspace.runs.missing_referrers, rows)
+        whole = [*rows, *missing]
+        order = await ask(self.workspace.runs.sort_by_dependencies, whole)
+        if rows is self.rows:
+            self._change([whole[index] for index in order])
+            self.notify(
+                f"Added {listed([row.label for row in missing])}." if missing else "Nothing else points to them."
+            )
 
     @flow
     async def action_refresh(self, entities: bool = True) -> None:

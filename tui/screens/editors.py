@@ -1,6 +1,7 @@
 """From a kind of task to its editor."""
 
 from .cleaner_editor import CleanerEditor
+from .purge_editor import PurgeEditor
 from .task_editor import TaskEditor
 
-EDITORS: dict[str, type[TaskEditor]] = {"cleaner": CleanerEditor}
+EDITORS: dict[str, type[TaskEditor]] = {"cleaner": CleanerEditor, "purge": PurgeEditor}

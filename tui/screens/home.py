@@ -5,11 +5,14 @@ from pathlib import Path
 
 from textual.containers import Container
 from textual.widget import Widget
+from textual.widgets import Static
 
+from ...core.model.notice import Notice
 from ...core.model.overview import Overview
 from ...core.model.units import now
 from ..background import ask, flow
 from ..dialogs.activate import offer_activation
+from ..dialogs.decision import decide
 from ..dialogs.log import LogDialog
 from ..dialogs.menu import Menu
 from ..dialogs.run import RunDialog
@@ -17,15 +20,33 @@ from ..dialogs.target_form import add_target
 from ..text import line, text
 from ..view import key
 from ..widgets.document import Document
-from ..widgets.table import Table
+from ..widgets.table import Column, Table
 from . import home_edits as edits
+from .detail import DetailScreen
 from .editors import EDITORS
 from .history import HistoryScreen
-from .home_items import COLUMNS, STATUS_COLUMN, Item, details, items, row, welcome
+from .home_items import COLUMNS, STATUS_COLUMN, Item, details, items, notice_details, notice_row, row, welcome
 from .page import Page, panel
 from .targets import TargetsScreen
 
-_OF_WORKSPACE = ("open", "new", "targets", "all_history", "app.quit")
+_OF_WORKSPACE = ("open", "new", "targets", "all_history", "settings", "app.quit")
+
+
+class _Notices(Table):
+    BINDINGS = [
+        key("enter", "screen.open_notice", "open", "Open the task that waits"),
+        key("d", "screen.decide", "decide", "Decide, with the evidence"),
+        key("tab", "app.focus_next", "processes", "Go to the processes"),
+    ]
+
+    def action_move(self, by: int) -> None:
+        self.screen.focus_next() if by == 1 and self.cursor == len(self.rows) - 1 else super().action_move(by)
+
+
+class _Processes(Table):
+    def action_move(self, by: int) -> None:
+        above = self.screen.query_one(_Notices)
+        above.focus() if by == -1 and not self.cursor and above.display else super().action_move(by)
 
 
 class HomeScreen(Page[None]):
@@ -33,7 +54,7 @@ class HomeScreen(Page[None]):
         "A process is ordered steps, and a step holds tasks. Edits go to a draft, marked ✎; only what is activated"
         " runs. Nothing is deleted before you have seen its plan and agreed. A click on a status opens its log."
     )
-    AUTO_FOCUS = "#processes"
+    AUTO_FOCUS = None
     BINDINGS = [
         key("enter", "open", "actions", "Everything you can do with this line"),
         key("r", "run", "run", "Plan and run"),
@@ -44,6 +65,8 @@ class HomeScreen(Page[None]):
         key("n", "new", "new", "New task, step, process or target"),
         key("t", "targets", "targets", "Targets"),
         key("h", "history", "history", "Show whole history"),
+        key("i", "detail", "detail", "Operational information, and recent runs"),
+        key("p", "pause", "pause", "Pause or resume its schedule"),
         key("c", "duplicate", "duplicate", "Duplicate"),
         key("m", "move", "move", "Move to another step or process"),
         key("K,shift+up", "shift(-1)", "up", "Move up", bar=False),
@@ -51,17 +74,27 @@ class HomeScreen(Page[None]):
         key("d,delete", "remove", "remove", "Remove"),
         key("X", "discard", "discard", "Discard its draft", bar=False),
         key("H", "all_history", "all runs", "History of all tasks", bar=False),
+        key("comma", "settings", "settings", "Settings of the workspace", bar=False),
         key("q", "app.quit", "quit", "Quit. Runs go on"),
     ]
 
     def __init__(self, overview: Overview) -> None:
         super().__init__("Home")
         self.overview = overview
-        self._table = Table(COLUMNS, id="processes")
+        self._notices = _Notices(
+            [Column(), Column(flexible=True), Column(flexible=True), Column(spare=1)], classes="notices"
+        )
+        self._unattended = Static(
+            text("▲ Schedules exist, but no scheduler is alive. Start one: besom serve", "alert"), classes="hint"
+        )
+        self._table = _Processes(COLUMNS, id="processes")
         self._detail = Document()
         self._loading = 0
+        self._about_notice = False
 
     def body(self) -> Iterable[Widget]:
+        yield panel(self._notices, "Action required", "alert")
+        yield self._unattended
         yield Container(panel(self._table, "Processes", "list"), panel(self._detail, "", "detail"), classes="split")
 
     @property
@@ -72,6 +105,10 @@ class HomeScreen(Page[None]):
         item: Item | None = self._table.current
         if action in _OF_WORKSPACE:
             return None
+        if action in ("open_notice", "decide"):
+            return None
+        if self._notices.has_focus:
+            return "That is for a line of Processes. Press tab to go there."
         if item is None:
             return "There is nothing here yet. Press n."
         refusals = {
@@ -82,6 +119,14 @@ class HomeScreen(Page[None]):
             "stop": [(not item.active_runs, "It is not running.")],
             "log": [(not item.last_runs, "It has not run yet.")],
             "history": [(not item.job, "It has not run yet.")],
+            "detail": [(not item.task, "Only a task has one."), (not item.job, "It is a draft.")],
+            "pause": [
+                (item.kind == "step", "Pause a task or its process."),
+                (
+                    not item.job or not (item.process.due_at or item.paused),
+                    "It has no schedule. Edit its process to add one.",
+                ),
+            ],
             "activate": [(not item.has_draft, "It has no draft.")],
             "discard": [(not item.has_draft, "It has no draft.")],
             "move": [(not item.step, "Processes stand in name order.")],
@@ -93,6 +138,7 @@ class HomeScreen(Page[None]):
 
     def on_mount(self) -> None:
         self._show(next((each.key for each in items(self.overview) if each.task), None))
+        (self._notices if self.overview.notices else self._table).focus()
         self.set_interval(0.7, lambda: self.is_active and not self._loading and self._reload())
         self._resume()
 
@@ -114,21 +160,37 @@ class HomeScreen(Page[None]):
         if not overview.processes and not text(self._table.empty).is_same(welcome(overview)):
             self._table.show_empty(welcome(overview))
         self._detail.display = bool(overview.processes)
+        if self._notices.has_focus and not overview.notices:
+            self._table.focus()
+        self._notices.display, self._unattended.display = bool(overview.notices), overview.unattended
+        self._notices.show([notice_row(notice, instant) for notice in overview.notices])
         self._table.show([row(item, instant) for item in items(overview)], cursor)
         running = sum(len(Item(process).active_runs) for process in overview.processes)
         place = str(self.workspace.path).replace(str(Path.home()), "~", 1)
         self.top.show("Home", line(text(f"▶ {running} running  " * bool(running), "busy"), text(place, "quiet")))
 
+    def on_descendant_focus(self) -> None:
+        if not self._detail.has_focus:
+            self._about_notice = self._notices.has_focus
+            self.on_table_highlighted()
+
     def on_table_highlighted(self) -> None:
         item: Item | None = self._table.current
-        title = text(f"{item.name} · {item.kind}" if item else "")
+        notice: Notice | None = self._notices.current if self._about_notice else None
+        title = text(f"Notice {notice.id}" if notice else f"{item.name} · {item.kind}" if item else "")
         if title.markup != self._detail.border_title:
             self._detail.border_title = title
-        self._detail.show(lambda width: details(item, width) if item else "")
+        self._detail.show(
+            lambda width: (
+                notice_details(notice, width) if notice else details(item, self.overview, width) if item else ""
+            )
+        )
         self.keys.update()
 
     async def on_table_clicked(self, event: Table.Clicked) -> None:
-        if event.column == STATUS_COLUMN or event.double:
+        if event.table is self._notices:
+            self.action_open_notice()
+        elif event.column == STATUS_COLUMN or event.double:
             await self.app.run_action("open" if event.column != STATUS_COLUMN else "log", self)
 
     @flow
@@ -169,6 +231,29 @@ class HomeScreen(Page[None]):
                 self._reload(await edits.edit_step(self, item, None))
             case str(kind):
                 self._reload(await edits.new_task(self, self.overview, item, kind))
+
+    def action_open_notice(self) -> None:
+        self.app.push_screen(DetailScreen(self._notices.current.task, self.overview))
+
+    @flow
+    async def action_decide(self) -> None:
+        await decide(self, self._notices.current.id)
+
+    def action_detail(self) -> None:
+        self.app.push_screen(DetailScreen(str(self.item.job), self.overview))
+
+    @flow
+    async def action_pause(self) -> None:
+        paused = not self.item.paused
+        job = await ask(self.workspace.schedules.pause, str(self.item.job), paused)
+        self.notify(
+            f"{job} is paused. It can still be run by hand." if paused else f"{job} follows its schedule again."
+        )
+        self._reload()
+
+    @flow
+    async def action_settings(self) -> None:
+        await edits.edit_settings(self)
 
     def action_run(self) -> None:
         self.app.push_screen(RunDialog(str(self.item.job), self.item.active_runs))

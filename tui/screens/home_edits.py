@@ -3,6 +3,7 @@
 from typing import Any, TypeAlias
 
 from ...core.model.base import validate
+from ...core.model.definitions import Definitions, Settings
 from ...core.model.overview import Overview
 from ...core.model.process import Process, Step
 from ...core.model.wording import counted
@@ -151,3 +152,16 @@ async def discard_draft(view: View[Any], item: Item) -> Cursor:
     if await view.dialog(Question(f"Discard the draft of {name}?", body, {"discard": "Discard"}, danger="discard")):
         await ask(view.workspace.processes.discard_draft, item.process.name, item.task_name)
     return None
+
+
+async def edit_settings(view: View[Any]) -> None:
+    service = view.workspace.definitions
+    old = (await ask(service.active)).settings or Settings()
+
+    async def submit(entries: dict[str, Any]) -> None:
+        await ask(service.apply, Definitions(settings=validate(Settings, entries)))
+
+    hint = "Older logs are removed, but for each task's last. Write none to keep all."
+    await view.dialog(
+        FormDialog("Settings", [Field("keep_history", "Keep history", Input(str(old.keep_history)), hint)], submit)
+    )

@@ -6,6 +6,8 @@ from datetime import datetime
 
 from textual.content import Content
 
+from ...core.model.evidence import notice_facts
+from ...core.model.notice import Notice
 from ...core.model.overview import Overview, ProcessState, TaskState
 from ...core.model.presentation import result
 from ...core.model.run import Run, Status, overall
@@ -15,10 +17,11 @@ from ..text import Cell, block, line, pairs, text
 from ..widgets.table import Column, Row
 
 COLUMNS = [
-    Column("Name", flexible=True, least=26),
+    Column("Name", flexible=True, least=22),
     Column("Kind", spare=2),
     Column("Status", least=9),
     Column("Last run", least=10),
+    Column("Next run"),
     Column("History", spare=1),
 ]
 STATUS_COLUMN = 2
@@ -66,6 +69,10 @@ class Item:
         return [run for run in self.last_runs if run.status.active]
 
     @property
+    def paused(self) -> bool:
+        return self.task.paused if self.task else self.process.paused
+
+    @property
     def has_draft(self) -> bool:
         return self.task.has_draft if self.task else self.process.has_draft
 
@@ -86,31 +93,71 @@ def row(item: Item, now: datetime) -> Row:
         when: Cell = relative(last.started_at or last.queued_at, now) if last else ""
         if last and last.status == Status.RUNNING:
             when = bar(last.progress, 10)
-        cells = (line("    ", item.name, draft), text(item.kind, "quiet"), state, when, trail(item.task.recent))
+        cells = (
+            line("    ", item.name, draft),
+            text(item.kind, "quiet"),
+            state,
+            when,
+            text("‖ paused" * item.paused, "alert"),
+            trail(item.task.recent),
+        )
     elif item.step:
         number = [step.name for step in item.process.definition.steps].index(item.step) + 1
-        cells = (text(f"  {number}. {item.step}", "quiet"), "", "", "", "")
+        cells = (text(f"  {number}. {item.step}", "quiet"), "", "", "", "", "")
     else:
         cells = (
             line(text(item.name, "strong"), draft),
             "",
             status(overall(item.last_runs)) if item.last_runs else "",
             "",
+            _next_run(item.process, now),
             "",
         )
     return Row(item.key, cells, item)
 
 
-def details(item: Item, width: int) -> Content:
+def _next_run(process: ProcessState, now: datetime) -> Cell:
+    if process.paused and process.due_at:
+        return text("‖ paused", "alert")
+    return text("due now", "alert") if process.due_at and process.due_at <= now else relative(process.due_at, now)
+
+
+def notice_row(notice: Notice, now: datetime) -> Row:
+    cells = (
+        text("▲", "alert"),
+        text(notice.task, "strong"),
+        text(notice.headline, "alert"),
+        text(relative(notice.raised_at, now), "quiet"),
+    )
+    return Row(notice.id, cells, notice)
+
+
+def notice_details(notice: Notice, width: int) -> Content:
+    return pairs([("Suspended", text(notice.headline, "alert")), *notice_facts(notice)], width)
+
+
+def _schedule(item: Item, overview: Overview) -> Cell:
+    process = item.process
+    if not process.due_at:
+        return ""
+    if process.paused or item.paused:
+        return text("Paused. Press p on it to resume.", "alert")
+    nobody = text("; but no scheduler is alive", "alert") if overview.unattended else ""
+    return line(f"{process.definition.schedule or 'as activated'}, next {absolute(process.due_at)}", nobody)
+
+
+def details(item: Item, overview: Overview, width: int, notice: bool = True) -> Content:
     facts: list[tuple[str, Cell]] = []
     ending: list[Cell] = []
     if item.task:
         task, last = item.task.definition, item.task.last
-        facts = [("About", task.description), ("Does", task.summary), ("After", ", ".join(task.after))]
+        waiting = (each for each in overview.notices if notice and each.task == item.job)
+        facts = [("Decide", text(f"{each.headline}: press i.", "alert")) for each in waiting]
+        facts += [("About", task.description), ("Does", task.summary), ("After", ", ".join(task.after))]
         if last:
             took = f", {elapsed(last.duration)}" if last.duration is not None else ""
             facts += [("Last run", line(status(last.status), f"  {absolute(last.started_at or last.queued_at)}{took}"))]
-            facts += [("Result", result(last))]
+            facts += [("Result", "" if last.notice and last.notice.state == "open" else result(last))]
             ending = errors(last, width)
     elif item.step:
         facts = [("Step", f"{counted(len(item.tasks), 'task')}, run when the steps before it have succeeded")]
@@ -120,6 +167,7 @@ def details(item: Item, width: int) -> Content:
             ("About", process.description),
             ("Holds", f"{counted(len(process.steps), 'step')}, {counted(len(item.tasks), 'task')}"),
         ]
+    facts.append(("Schedule", _schedule(item, overview)))
     if item.has_draft:
         state = "Its snapshot runs until you activate this" if item.job else "It cannot run until you activate it"
         facts.append(("Draft", text(f"{state}: press a.", "accent")))

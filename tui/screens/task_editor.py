@@ -61,14 +61,18 @@ class TaskEditor(Page[tuple[str, str]]):
         editing, task = self.initial, self.initial.task
         fields = [
             Field("name", "Name", Input(task.get("name", ""))),
-            Field("description", "Description", Input(task.get("description", ""), "optional")),
+            Field("description", "Description", Input(task.get("description", ""), "optional"), beside=True),
             Field("process", "Process", Choice(editing.process, self._pick_process)),
-            Field("step", "Step", Choice(editing.step, self._pick_step)),
+            Field("step", "Step", Choice(editing.step, self._pick_step), beside=True),
             Field("after", "Runs after", Choice(task.get("after", []), self._pick_after, ", ".join)),
         ]
-        fields[2].display = editing.replacing is None
+        if editing.replacing is not None:  # Its process is fixed, which leaves room on that line.
+            fields[2].display, fields[3].beside, fields[4].beside = False, False, True
         fields[4].display = bool(self._siblings(editing.process))
         return fields
+
+    def targets_read(self) -> None:
+        """The targets are known now."""
 
     def own_keys(self) -> dict[str, Any]:
         """The keys of this kind of task, as they stand on the screen."""
@@ -90,8 +94,9 @@ class TaskEditor(Page[tuple[str, str]]):
         return Editing(self.form["process"], self.form["step"], task, self.initial.replacing)
 
     async def on_mount(self) -> None:
-        self._saved = None if self._unsaved else self.editing
         await self.sources.read_targets()
+        self.targets_read()
+        self._saved = None if self._unsaved else self.editing
         self.on_edited()
 
     def _siblings(self, process: str) -> list[str]:
@@ -132,12 +137,18 @@ class TaskEditor(Page[tuple[str, str]]):
         self._checked = self.own_keys()
         self.show_plan(None)
         try:
-            task = validate(Task, {"name": "new", "kind": self.initial.task["kind"], **self._checked})
+            task = validate(
+                Task, {"name": self.initial.replacing or "new", "kind": self.initial.task["kind"], **self._checked}
+            )
         except Invalid as error:
             self.show_problems(error.problems, saving=False)
             return
         await asyncio.sleep(_SETTLE)
-        self.show_plan(await ask_target(lambda c: self.workspace.runs.plan_unsaved(task, c, preview=self.PREVIEW)))
+        self.show_plan(plan := await ask_target(lambda c: self.workspace.runs.plan_unsaved(task, c)))
+        if self.PREVIEW and not plan.errors:  # Counting may take long, and the checks are of use without it.
+            self.show_plan(
+                await ask_target(lambda c: self.workspace.runs.plan_unsaved(task, c, preview_in=self.initial.process))
+            )
 
     @flow
     async def action_save(self) -> None:

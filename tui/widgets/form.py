@@ -46,9 +46,11 @@ class Choice(Widget, can_focus=True):
 
     BINDINGS = [key("enter,space", "pick", "choose", "Choose from a list")]
 
-    def __init__(self, entry: Any, pick: Callable[[Any], Awaitable[Any]], label: Callable[[Any], Cell] = str) -> None:
+    def __init__(
+        self, entry: Any, pick: Callable[[Any], Awaitable[Any]], label: Callable[[Any], Cell] = str, empty: str = "none"
+    ) -> None:
         super().__init__()
-        self.entry, self._pick, self._label = entry, pick, label
+        self.entry, self._pick, self._label, self._empty = entry, pick, label, empty
 
     def set(self, entry: Any) -> None:
         self.entry = entry
@@ -56,7 +58,7 @@ class Choice(Widget, can_focus=True):
         self.post_message(Edited())
 
     def render(self) -> Content:
-        shown = self._label(self.entry) if self.entry else text("none", "quiet")
+        shown = self._label(self.entry) if self.entry else text(self._empty, "quiet")
         return line(fitted(shown, self.size.width - 2), text(" ▾", "quiet"))
 
     @flow
@@ -90,9 +92,12 @@ class Toggle(Widget, can_focus=True):
 class Field(Widget):
     """`name` is the key of the definition that it edits, with dots for keys inside keys."""
 
-    def __init__(self, name: str, label: str, control: Input | Choice | Toggle, hint: str = "") -> None:
+    def __init__(
+        self, name: str, label: str, control: Input | Choice | Toggle, hint: str = "", *, beside: bool = False
+    ) -> None:
+        """`beside` puts it on the line of the field before it."""
         super().__init__(name=name)
-        self.control, self.hint = control, hint
+        self.control, self.hint, self.beside = control, hint, beside
         self._label = Static(text(label), classes="label")
         self._note = Static(classes="note")
 
@@ -117,11 +122,21 @@ class Form(Vertical):
     BINDINGS = [Binding("down", "app.focus_next", show=False), Binding("up", "app.focus_previous", show=False)]
 
     def __init__(self, *fields: Field, classes: str = "") -> None:
-        super().__init__(*fields, classes=classes)
+        lines: list[list[Field]] = []
+        for field in fields:
+            field.set_class(field.beside, "beside")
+            lines[-1].append(field) if field.beside else lines.append([field])
+        super().__init__(
+            *(Horizontal(*each, classes="fields") if each[1:] else each[0] for each in lines), classes=classes
+        )
         self.fields = {str(field.name): field for field in fields}
 
     def __getitem__(self, name: str) -> Any:
         return self.fields[name].control.entry
+
+    def set(self, name: str, entry: Any) -> None:
+        if isinstance(control := self.fields[name].control, Choice):
+            control.set(entry)
 
     @property
     def entries(self) -> dict[str, Any]:
@@ -159,7 +174,8 @@ class Key(Widget, can_focus=True):
         self.refresh(layout=True)
 
     def render(self) -> Content:
-        return text(f"[ {self.label} ]")
+        """The focus shows without colour too: it decides whether enter cancels or deletes."""
+        return text(f"[▸{self.label}◂]" if self.has_focus else f"[ {self.label} ]")
 
     async def action_press(self) -> None:
         await self.app.run_action(self._action, self.screen)

@@ -17,7 +17,7 @@ from ...model.errors import Contention, Rejected, TargetError
 from ...model.graph import components
 from ...model.schema import Column, Entity, Link
 from ..database import LOCKED, ORDERED, Database, Field
-from ..sql import Bindable, all_of, any_of, bound, percent_style, where
+from ..sql import Bindable, all_of, any_of, bound, leader, led_by, percent_style, where
 from .catalog import MySQLCatalog
 from .connecting import connect
 from .rights import Rights
@@ -87,6 +87,18 @@ class MySQL(Database):
 
     def wait_briefly(self) -> None:
         self.execute("SET SESSION lock_wait_timeout = 1, innodb_lock_wait_timeout = 1")
+
+    def among(self, values: Sequence[str], keys: Sequence[str], source: str, sought: bool) -> str:
+        """Only a join can be told which table to start from."""
+        if not sought:
+            return super().among(values, keys, source, sought)
+        named = ", ".join(f"{key} AS k{n}" for n, key in enumerate(keys))
+        equal = " AND ".join(f"{value} = besom_keys.k{n}" for n, value in enumerate(values))
+        return led_by(f"(SELECT DISTINCT {named} FROM {source}) AS besom_keys", equal)
+
+    def rows_where(self, entity: Entity, condition: str) -> str:
+        first, condition = leader(condition)
+        return (f"{first} STRAIGHT_JOIN " if first else "") + super().rows_where(entity, condition)
 
     def cancel(self) -> None:
         with self.translated(), closing(self._connect(self._address)) as other:
@@ -196,8 +208,8 @@ class MySQL(Database):
 
     def _delete(self, entity: Entity, condition: str) -> str:
         # Only the form for several tables turns a subquery into a join; the plain one would scan the whole table.
-        named = f"{self.name(entity)} " if "(SELECT " in condition else ""
-        return f"DELETE {named}FROM {self.name(entity)}{where(condition)}"
+        rows = self.rows_where(entity, condition)
+        return f"DELETE {self.name(entity)} FROM {rows}" if "(SELECT " in rows else f"DELETE FROM {rows}"
 
     def updating(self, entity: Entity, values: Mapping[str, str], condition: str, using: Entity | None = None) -> str:
         """A column that stamps every update is set to itself, which keeps its value."""
@@ -206,8 +218,10 @@ class MySQL(Database):
         assignments = (
             f"{self.name(entity)}.{self.quote(name)} = {value}" for name, value in {**kept, **values}.items()
         )
-        joined = f", {self.name(using)}" if using else ", (SELECT 1) AS besom_join" * ("(SELECT " in condition)
-        return f"UPDATE {self.name(entity)}{joined} SET {', '.join(assignments)}{where(condition)}"
+        first, condition = leader(condition)
+        first = self.name(using) if using else first or "(SELECT 1) AS besom_join" * ("(SELECT " in condition)
+        tables = f"{first} STRAIGHT_JOIN {self.name(entity)}" if first else self.name(entity)
+        return f"UPDATE {tables} SET {', '.join(assignments)}{where(condition)}"
 
     def truncating(self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]) -> list[str]:
         """TRUNCATE restarts the identity unasked, so the counter is put back."""

@@ -90,6 +90,17 @@ class PostgreSQL(Database):
     def wait_briefly(self) -> None:
         self.execute(f"SET lock_timeout = {min(500, math.ceil(self.target.lock_timeout.seconds * 1000))}")
 
+    def seek(self, on: bool) -> None:
+        super().seek(on)
+        for setting in ("enable_seqscan", "enable_bitmapscan"):
+            self.execute(f"SET {setting} = {'off' if on else 'DEFAULT'}")
+
+    def among(self, values: Sequence[str], keys: Sequence[str], source: str, sought: bool) -> str:
+        """An array leaves the planner no choice but the index, and is looked up in the index's order."""
+        if sought and len(values) == 1:
+            return f"{values[0]} = ANY(ARRAY(SELECT {keys[0]} FROM {source}))"
+        return super().among(values, keys, source, sought)
+
     def cancel(self) -> None:
         with self.translated():
             self.connection.cancel_safe(timeout=self.target.connect_timeout.seconds)

@@ -1,4 +1,5 @@
 targets:
+  - {name: app, url: "sqlite:///app.db"}
   - {name: staging, url: "sqlite:///staging.db", protected: [setting]}
 
 processes:
@@ -22,3 +23,21 @@ processes:
               - {target: staging, entity: import_row}
               - {target: staging, entity: import_batch}
               - {target: staging, entity: import_error}
+
+  - name: retention
+    description: Keeps the workflow engine's tables small
+    schedule: {every: 7 days}
+    steps:
+      - name: tidy
+        tasks:
+          - name: old-processes
+            kind: purge
+            description: Finished processes go after a year, with all that belongs to them
+            target: app
+            entity: process
+            older_than: {column: created_at, age: 12 months}
+            where: status in ('COMPLETED', 'CANCELLED', 'FAILED', 'ERRORS')
+            related:
+              legal_hold: keep
+              account(last_process_id): unlink
+            orphans: [attachment]

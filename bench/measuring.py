@@ -1,0 +1,78 @@
+"""What the benchmarks share: throwaway servers that write durably, and a run that is measured from inside."""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from besom.core.targets.database import Database
+from support.besom import Besom
+
+ENGINES = ("sqlite", "postgresql", "mariadb")
+
+
+@contextmanager
+def server_of(engine: str) -> Iterator[Any]:
+    from support.servers import MariaDBServer, PostgreSQLServer
+
+    if engine == "sqlite":
+        yield None
+        return
+    if engine == "postgresql":
+        server = PostgreSQLServer("shared_buffers=1GB", "max_wal_size=8GB", durable=True)
+    else:
+        server = MariaDBServer("innodb-buffer-pool-size=2G", "innodb-log-file-size=1G", durable=True)
+    try:
+        yield server
+    finally:
+        server.remove()
+
+
+@contextmanager
+def fresh(engine: str, server: Any) -> Iterator[tuple[Any, Besom]]:
+    from support.databases import Db
+
+    with tempfile.TemporaryDirectory() as folder:
+        db = Db(engine, server, Path(folder))
+        try:
+            yield db, Besom(Path(folder) / "workspace")
+        finally:
+            db.drop()
+
+
+def measured(besom: Besom, undoing: int | None = None) -> dict[str, Any]:
+    """The worker's job, in a process of its own: its run, seconds, peak megabytes and longest transaction."""
+    command = [sys.executable, __file__, str(besom.path), str(undoing or 0)]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def _work(path: str, undoing: int) -> None:
+    lengths, transaction = [0.0], Database.transaction
+
+    @contextmanager
+    def timed(*arguments: Any, **options: Any) -> Iterator[None]:
+        started = time.perf_counter()
+        try:
+            with transaction(*arguments, **options):
+                yield
+        finally:
+            lengths.append(time.perf_counter() - started)
+
+    Database.transaction = timed
+    besom, started = Besom(Path(path)), time.perf_counter()
+    run = besom.undo(besom.workspace.history.get(undoing)) if undoing else besom.succeed()
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    counts = {"id": run.id, "deleted": run.deleted, "written": run.total("written")}
+    print(json.dumps(counts | {"seconds": time.perf_counter() - started, "mb": peak, "longest": max(lengths)}))
+
+
+if __name__ == "__main__":
+    _work(sys.argv[1], int(sys.argv[2]))
