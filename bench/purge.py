@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 from measuring import ENGINES, fresh, measured, server_of
+
 from support.besom import purge
 
 CASES = {"1 M rows": (200_000, 0), "10 M rows": (2_000_000, 0), "one root with 1 M children": (20_000, 1_000_000)}
@@ -17,13 +18,17 @@ def fill(db: Any, jobs: int, crowd: int) -> None:
         CREATE TABLE step (id int PRIMARY KEY, job_id int NOT NULL, note varchar(60){
             ", FOREIGN KEY (job_id) REFERENCES job (id)" * (not db.server)
         });
-        INSERT INTO job SELECT n, CASE WHEN n % 5 < 2 THEN 'done' ELSE 'running' END, 'a job of some kind' FROM {numbers(jobs)};
+        INSERT INTO job SELECT n, CASE WHEN n % 5 < 2 THEN 'done' ELSE 'running' END, 'a job of some kind' FROM {
+            numbers(jobs)
+        };
         INSERT INTO step SELECT n, (n + 3 - (n + 3) % 4) / 4, 'one of the steps of a job' FROM {numbers(4 * jobs)}"""
     )
     if crowd:
         db.run(f"INSERT INTO step SELECT {4 * jobs} + n, {jobs // 2}, 'one of very many' FROM {numbers(crowd)}")
     linking = "ALTER TABLE step ADD FOREIGN KEY (job_id) REFERENCES job (id)"
-    db.run("CREATE INDEX step_job ON step (job_id)", postgresql=linking, mariadb=f"SET foreign_key_checks = 0; {linking}")
+    db.run(
+        "CREATE INDEX step_job ON step (job_id)", postgresql=linking, mariadb=f"SET foreign_key_checks = 0; {linking}"
+    )
     db.run(postgresql="VACUUM ANALYZE", mariadb="ANALYZE TABLE job, step")
 
 

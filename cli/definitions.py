@@ -1,11 +1,11 @@
-"""`apply` and `dump`."""
+"""`apply`, `dump` and `snapshots`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .common import Json, emit, workspace
+from .common import Job, Json, emit, workspace
 
 
 def apply(
@@ -40,4 +40,31 @@ def dump(as_json: Json = False) -> None:
         print(workspace().definitions.dump(), end="")
 
 
-COMMANDS = (apply, dump)
+def snapshots(
+    job: Job,
+    old: Annotated[int | None, typer.Argument(metavar="[OLD]", help="A snapshot to compare.")] = None,
+    new: Annotated[int | None, typer.Argument(metavar="[NEW]", help="Default: the active one.")] = None,
+    revert: Annotated[int | None, typer.Option(metavar="N", help="Activate snapshot N again.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List a task's snapshots with who activated them and when, compare two, or revert to one."""
+    from ..core.model.presentation import Grid
+    from ..core.model.wording import absolute
+    from .render import console, show_diff, table
+
+    opened = workspace()
+    found = opened.snapshots.of(job)
+    if revert is not None:
+        old, new = len(found), revert
+        opened.processes.activate(*opened.snapshots.revert(job, revert))
+    if old is not None:
+        lines = opened.snapshots.compare(job, old, len(found) if new is None else new)
+        emit({"diff": lines}) if as_json else show_diff(console(), lines or [" They are the same."])
+    elif as_json:
+        emit([{"number": s.number, "by": s.by, "at": s.at.isoformat(), "definition": s.body} for s in found])
+    else:
+        rows = [(str(each.number), absolute(each.at), each.by) for each in found]
+        console().print(table(Grid(("Snapshot", "Activated", "By"), rows, frozenset({0}))))
+
+
+COMMANDS = (apply, dump, snapshots)

@@ -120,7 +120,7 @@ def show_results(runs: Sequence[Run]) -> None:
             out.print(table(tally_grid(run)))
         _findings(out, run)
         if notice := run.notice:
-            out.print(text(f"  {notice.reason} Nothing was deleted."))
+            out.print(text(f"  {notice.reason} Nothing was cleaned up."))
             out.print(f"  See the evidence with: besom notices {notice.id}")
             out.print(f"  Decide with: besom decide {notice.id} release, or besom decide {notice.id} discard")
         if run.undo_until and not run.status.active:

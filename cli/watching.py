@@ -13,6 +13,7 @@ from ..core.model.wording import visible
 from ..core.workspace import Workspace
 from .common import FAILED, SUSPENDED, emit
 
+_NOTIFYING = 15
 _EXIT = {Status.ERROR: FAILED, Status.STOPPED: FAILED, Status.SUSPENDED: SUSPENDED}
 
 
@@ -46,7 +47,11 @@ def follow(workspace: Workspace, runs: list[Run]) -> list[Run]:
             # Short runs are noticed at once, and long ones cost next to nothing.
             time.sleep(min(0.15, 0.02 + (time.monotonic() - started) / 50))
             runs = workspace.history.several(ids)
-    return runs
+    # So that what is printed says whether its notifications got through.
+    deadline = time.monotonic() + _NOTIFYING
+    while workspace.history.still_notifying(ids) and time.monotonic() < deadline and not interrupts:
+        time.sleep(0.05)
+    return workspace.history.several(ids)
 
 
 @contextmanager

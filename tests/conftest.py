@@ -1,3 +1,4 @@
+from support.web import Web
 import os
 
 import pytest
@@ -100,6 +101,14 @@ def jobs(db):
         )
 
     return make
+
+
+@pytest.fixture
+def new_web():
+    made = []
+    yield lambda: made.append(Web()) or made[-1]
+    for web in made:
+        web.close()
 
 
 @pytest.fixture

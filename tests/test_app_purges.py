@@ -73,7 +73,7 @@ async def test_a_notice_leads_to_a_decision_that_enter_alone_never_makes(besom, 
         await user.sees("Cleanup declined")
         assert db.counts("job") == [200]
         await user.press("r")
-        await user.sees("The guard will suspend")
+        await user.sees("guard will suspend")
         await user.press("right", "enter")
         await user.sees("[ Decide ]")
         await user.press("d", "shift+tab")

@@ -1,4 +1,4 @@
-"""The keys of rows that a task's guard must not forget: those that a notice counted, or that an undo restored."""
+"""Sets of keys that a task keeps between its runs: those that its guard counted, and those that it transmitted."""
 
 import hashlib
 import uuid
@@ -26,17 +26,19 @@ class Counted:
             writer.end()
         return name, digest.hexdigest()
 
-    def names(self, subject: dict[str, Any]) -> list[str]:
-        return [path.name for path in sorted(self.path.glob("*.keys")) if self._subject(path) == subject]
+    def subjects(self) -> dict[str, dict[str, Any]]:
+        """By file."""
+        found: dict[str, dict[str, Any]] = {}
+        for path in sorted(self.path.glob("*.keys")):
+            with reading(path, self.key) as reader:
+                found[path.name] = reader.heading()
+        return found
 
-    def _subject(self, path: Path) -> dict[str, Any]:
-        with reading(path, self.key) as reader:
-            return reader.heading()
-
-    def content(self, name: str) -> Iterator[bytes]:
-        with reading(self.path / name, self.key) as reader:
-            for _, rows in reader.parts():
-                yield from rows
+    def content(self, names: Iterable[str]) -> Iterator[bytes]:
+        for name in names:
+            with reading(self.path / name, self.key) as reader:
+                for _, rows in reader.parts():
+                    yield from rows
 
     def remove(self, names: Collection[str]) -> None:
         for name in names:

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
 
@@ -14,14 +14,19 @@ class Driver:
     schemes: tuple[str, ...]
     port: int | None = None
     """The server's usual port; a driver without one opens a file."""
+    holds: Literal["tables", "files", "graphs", "nothing"] = "tables"
+    """What its entities are."""
+    web: bool = False
 
 
 DRIVERS = (
     Driver("sqlite", "SQLite", ("sqlite",)),
     Driver("postgresql", "PostgreSQL", ("postgresql", "postgres"), 5432),
     Driver("mysql", "MySQL/MariaDB", ("mysql", "mariadb"), 3306),
+    Driver("http", "HTTP", ("https", "http"), 443, "nothing", web=True),
 )
 _SCHEMES = {scheme: driver for driver in DRIVERS for scheme in driver.schemes}
+_SECRET_WORDS = ("passw", "pwd", "secret", "token", "apikey", "api_key", "api-key")
 _ENCODE = "If a password holds / ? # or @, write them as %2F %3F %23 %40"
 
 
@@ -29,7 +34,7 @@ _ENCODE = "If a password holds / ? # or @, write them as %2F %3F %23 %40"
 class Address:
     scheme: str
     database: str
-    """A database's name, or a file's path."""
+    """A database's name, a file's path, or the path of a web address as it was written."""
     host: str = ""
     port: int | None = None
     user: str = ""
@@ -57,17 +62,27 @@ class Address:
             port = parts.port
         except ValueError:
             raise ValueError(f"the URL's host or port cannot be read. {_ENCODE}") from None
-        options = parse_options(parts.query)
+        options, web = parse_options(parts.query), _SCHEMES[scheme].web
         if "#" in rest or "@" in parts.path or any("@" in key for key in options):
             raise ValueError(f"the URL cannot be read. {_ENCODE}")
         password = unquote(parts.password) if parts.password else None
         password = options.pop("password", password)
-        if secret := next((key for key in options if any(w in key.lower() for w in ("passw", "pwd", "secret"))), None):
+        if secret := next((key for key in options if any(w in key.lower() for w in _SECRET_WORDS)), None):
             raise ValueError(f"the option '{secret}' would be stored as plain text, so it is not accepted")
-        if not parts.path[1:]:
+        if web and not parts.hostname:
+            raise ValueError("the URL names no host")
+        if not web and not parts.path[1:]:
             raise ValueError("the URL names no database. Add /NAME after the host")
         host, user = unquote(parts.hostname or ""), unquote(parts.username or "")
-        return cls(scheme, unquote(parts.path[1:]), host, port, user, password, tuple(options.items()))
+        return cls(
+            scheme,
+            parts.path[1:] if web else unquote(parts.path[1:]),
+            host,
+            port,
+            user,
+            password,
+            tuple(options.items()),
+        )
 
     def __str__(self) -> str:
         """The URL without its password."""
@@ -77,7 +92,17 @@ class Address:
         host = f"[{self.host}]" if ":" in self.host else quote(self.host, safe="")
         port = "" if self.port is None else f":{self.port}"
         query = f"?{self.query}" if self.options else ""
-        return f"{self.scheme}://{user}{host}{port}/{quote(self.database, safe='')}{query}"
+        path = self.database if self.driver.web else quote(self.database, safe="")
+        return f"{self.scheme}://{user}{host}{port}/{path}{query}"
+
+    @property
+    def endpoint(self) -> str:
+        """What a web address is asked at."""
+        return str(replace(self, user="")).replace(self.scheme, self.scheme.rpartition("+")[2], 1)
+
+    @property
+    def is_local(self) -> bool:
+        return self.host in ("", "localhost", "127.0.0.1", "::1")
 
     @property
     def driver(self) -> Driver:
@@ -92,13 +117,21 @@ class Address:
         """Who a password would be sent to, and as whom. Options can redirect a connection too."""
         redirects = {"host", "hostaddr", "port", "user", "service", "unix_socket"}
         options = sorted(option for option in self.options if option[0] in redirects)
-        return (self.driver.name, self.host, self.port or self.driver.port, self.user, options)
+        return (
+            self.scheme if self.driver.web else self.driver.name,
+            self.host,
+            self.port or self.driver.port,
+            self.user,
+            options,
+        )
 
     @property
     def location(self) -> str:
         """Where it leads, whoever connects."""
         if self.driver.port is None:
             return os.path.realpath(self.database)
+        if self.driver.web:
+            return self.endpoint
         given = {"host": self.host, "port": self.port or self.driver.port} | dict(self.options)
         host = given.get("unix_socket") or given.get("service") or given.get("hostaddr") or given["host"]
         host = "localhost" if host in ("", "127.0.0.1", "::1") else host

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from .notice import Notice
 from .process import Process, Task
@@ -53,6 +54,14 @@ class Overview:
     def unattended(self) -> bool:
         """Whether schedules exist that nothing will start."""
         return not self.scheduler_alive and any(state.due_at and not state.paused for state in self.processes)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    number: int
+    by: str
+    at: datetime
+    body: dict[str, Any]
 
 
 @dataclass(frozen=True)

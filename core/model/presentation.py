@@ -53,9 +53,15 @@ class Grid:
 
 _COUNTS = {
     "purge": ("deleted", "unlinked", "held", "spared", "undated"),
+    "route": ("written", "deactivated", "deleted", "spared", "skipped"),
     "undo": ("written", "relinked", "skipped"),
 }
-_TITLES = {("undo", "written"): "Restored", ("undo", "skipped"): "Not restored"}
+_TITLES = {
+    ("route", "spared"): "Kept",
+    ("route", "skipped"): "Another route's",
+    ("undo", "written"): "Restored",
+    ("undo", "skipped"): "Not restored",
+}
 
 
 def tally_grid(outcome: Outcome) -> Grid:
@@ -119,6 +125,13 @@ def result(outcome: Outcome) -> str:
         skipped = f", {outcome.total('skipped'):,} not" if outcome.total("skipped") else ""
         return f"{_restored(outcome)} of run {outcome.undoes} put back{skipped}"
     rows = counted(outcome.deleted, "row")
+    if outcome.kind == "route":
+        done = [
+            f"{outcome.total(what):,} {what}" for what in ("written", "deactivated", "deleted") if outcome.total(what)
+        ]
+        return ", ".join(done) or (
+            "in step: nothing to write" if outcome.status == Status.SUCCESS else "nothing written"
+        )
     if outcome.kind == "cleaner" and outcome.status != Status.SUCCESS:
         cleaned = sum(tally.cleaned for tally in outcome.entities)
         return f"{cleaned} of {_entities([outcome])} cleaned, {rows} deleted" if cleaned else "nothing cleaned"
@@ -132,10 +145,35 @@ def _intent(plan: Outcome) -> str:
         return "fails its checks, so nothing would be changed"
     if plan.kind == "undo":
         return f"puts back {_restored(plan)} of run {plan.undoes}"
+    if plan.kind == "route":
+        cleanup = _cleanup(plan)
+        return (
+            f"writes {counted(plan.total('written'), 'row')}"
+            + f", and {'asks before it ' * bool(plan.notice)}{cleanup}" * bool(cleanup)
+        )
     deletion = f"{counted(plan.deleted, 'row')} from {_entities([plan])}"
     if plan.notice:
         return f"asks before it deletes {deletion}"
     return f"deletes {deletion}{_unlinked([plan], ', and unlinks {}')}"
+
+
+def _cleanup(route: Plan | Outcome) -> str:
+    of = (
+        f" of the {route.transmitted:,} that it has transmitted"
+        if isinstance(route, Plan) and route.transmitted
+        else ""
+    )
+    return f"{'deletes' if route.deleted else 'deactivates'} {route.removed:,}{of}" if route.removed else ""
+
+
+def dropping(route: Plan) -> str:
+    """What a draft would mean for the rows that are in the destination already."""
+    if route.errors:
+        return f"It fails its checks: {route.errors[0]}"
+    left, asking = route.removed + route.total("spared"), " The guard will ask first." * bool(route.notice)
+    if not route.transmitted:
+        return "It has transmitted nothing to this destination yet."
+    return f"{left:,} of {route.transmitted:,} transmitted rows would drop out of scope.{asking}"
 
 
 def _entities(outcomes: Sequence[Outcome]) -> str:
@@ -157,18 +195,25 @@ def question(plans: Sequence[Plan]) -> str:
     """What a person agrees to."""
     if plans[0].kind == "undo":
         return f"Put back {_restored(plans[0])}? No row that is there now is overwritten."
-    going = [plan for plan in plans if not plan.notice]
-    if not going:
-        return "Run it? The guard will suspend the cleanup, and nothing goes until you release it."
-    keeps = {plan.undo for plan in going if plan.removed} or {plan.undo for plan in going}
-    if keeps == {None}:
-        back = "This cannot be undone."
-    elif None in keeps:
-        back = "Some of this cannot be undone."
+    going = [plan for plan in plans if plan.removed and not plan.notice]
+    deleting = [plan for plan in plans if not plan.notice and (plan.deleted or plan.kind == "cleaner")]
+    amounts = {
+        "write": sum(p.total("written") for p in plans),
+        "deactivate": sum(p.total("deactivated") for p in going),
+    }
+    parts = [f"{word} {counted(rows, 'row')}" for word, rows in amounts.items() if rows]
+    if deleting:
+        rows = counted(sum(plan.deleted for plan in deleting), "row")
+        parts.append(f"delete {rows} from {_entities(deleting)}{_unlinked(deleting, ', and unlink {}')}")
+    asked = ", and ".join(parts) or "run it"
+    keeps = {plan.undo for plan in going or deleting}
+    if None in keeps:
+        back = " This cannot be undone." if len(keeps) == 1 else " Some of this cannot be undone."
     else:
-        back = f"It can be undone for {min(keeps, key=lambda keep: Duration.parse(str(keep)).seconds)}."
-    rows = counted(sum(plan.deleted for plan in going), "row")
-    return f"Delete {rows} from {_entities(going)}{_unlinked(going, ', and unlink {}')}? {back}"
+        shortest = min(keeps, key=lambda keep: Duration.parse(str(keep)).seconds, default=None)
+        back = f" {'The cleanup' if amounts['write'] else 'It'} can be undone for {shortest}." * bool(shortest)
+    waiting = " The guard will suspend the cleanup until you release it." * any(plan.notice for plan in plans)
+    return f"{asked[0].upper()}{asked[1:]}?{back}{waiting}"
 
 
 def verb(plans: Sequence[Plan]) -> str:

@@ -9,10 +9,12 @@ from pydantic import Field, model_validator
 from .base import Definition, Name, Remark, require_unique, validate
 from .cleaner import Cleaner
 from .names import find, suggestion
+from .notify import Notify
 from .purge import Purge
+from .route import Route
 from .schedule import Schedule
 
-Task: TypeAlias = Annotated[Cleaner | Purge, Field(discriminator="kind")]
+Task: TypeAlias = Annotated[Cleaner | Purge | Route, Field(discriminator="kind")]
 ONE_OFF = "(one-off)"
 """In the history, the process of purges that have no definition."""
 
@@ -26,6 +28,7 @@ class Process(Definition):
     name: Name
     description: Remark = ""
     schedule: Schedule | None = None
+    notify: tuple[Notify, ...] = ()
     steps: tuple[Step, ...] = ()
 
     @model_validator(mode="after")

@@ -123,6 +123,8 @@ class Plan(Outcome):
     undo: str | None = None
     """For how long the run could be undone."""
     forecast: Forecast | None = None
+    transmitted: int | None = None
+    """For a route: the rows that it has sent, and not cleaned up."""
     fingerprint: str = Field(default="", exclude=True)
     """Stands for the definitions behind it, so that a run can tell that it is not what was previewed."""
 

@@ -47,6 +47,7 @@ class Target(Definition):
     links: tuple[DeclaredLink, ...] = ()
     connect_timeout: PositiveDuration = Duration.parse("10 seconds")
     lock_timeout: PositiveDuration = Duration.parse("5 seconds")
+    request_timeout: PositiveDuration = Duration.parse("30 seconds")
 
     @model_validator(mode="before")
     @classmethod

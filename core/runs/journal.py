@@ -9,16 +9,17 @@ from pydantic_core import to_jsonable_python
 from ..model.errors import RunLost
 from ..model.run import Status, Tally
 from ..store.runs import Runs
-from ..store.store import Store
 from ..tasks.work import Log
+from .folder import Folder
+from .incidents import note
 from .planner import findings
 
 
 class Journal:
-    def __init__(self, store: Store, run_id: int, log: Log, redact: Callable[[str], str]) -> None:
+    def __init__(self, folder: Folder, run_id: int, log: Log, redact: Callable[[str], str]) -> None:
         self.run_id = run_id
         self.log = log
-        self._store = store
+        self._folder, self._store = folder, folder.store
         self._redact = redact
         self._lock = threading.Lock()
         self._saved: tuple[object, list[Tally]] = (None, [])
@@ -38,6 +39,7 @@ class Journal:
         def end(connection: sa.Connection) -> None:
             conclude(connection)
             Runs(connection).finish(self.run_id, Status.RUNNING, status)
+            note(self._folder, self._folder.definitions(connection), self.run_id)
 
         self._save(always=True, then=end)
 

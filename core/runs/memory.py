@@ -22,11 +22,15 @@ from .folder import Folder
 
 
 def records_to_plan(folder: Folder, store: Definitions, of_task: int | None, definition: str) -> Records:
-    counted = Counted(folder.archives / f"counted-{of_task}", folder.key)
+    def shelf(name: str, task: int | None = of_task) -> Counted:
+        return Counted(folder.archives / f"{name}-{task}", folder.key)
+
+    others = [shelf("transmitted", task) for task in store.active_identities() if task != of_task]
+    records = Records(folder.archives, shelf("counted"), shelf("transmitted"), others)
     if of_task is None:
-        return Records(folder.archives, counted)
+        return records
     notice = Notices(store.connection).open_record(of_task)
-    return Records(folder.archives, counted, store.past(of_task).under(definition), notice.counted if notice else None)
+    return replace(records, past=store.past(of_task).under(definition), noticed=notice.counted if notice else None)
 
 
 def undoing(folder: Folder, store: Definitions, run_id: int, into: str | None) -> Undoing:

@@ -6,10 +6,12 @@ from typing import Any
 from ..model.run import Status
 from ..model.units import now
 from ..store.archives import Archives
+from ..store.outbox import Outbox
 from ..store.runs import Runs
 from ..targets.connections import redactor
 from . import local
 from .folder import Folder
+from .incidents import note
 
 SILENCE = timedelta(seconds=60)
 
@@ -24,11 +26,12 @@ def recover(folder: Folder) -> None:
         for record, (cause, output) in dead:
             log = record.log | {"errors": [*record.log.get("errors", []), {"message": f"{cause} {_aftermath(record)}"}]}
             runs.finish(record.id, record.status, Status.ERROR, log=log | {"stack_trace": redact(output) or None})
-        unsettled = Archives(connection).unsettled()
+            note(folder, folder.definitions(connection), record.id)
+        unsettled = Archives(connection).unsettled() or Outbox(connection).all()
     for record, _ in dead:
         local.release(folder, record.parent_task_id)
     if dead and unsettled:
-        local.launch_tidying(folder)  # It needs the target, for which a reader must not have to wait.
+        local.launch_tidying(folder)  # It needs the network, for which a reader must not have to wait.
 
 
 def _death(folder: Folder, record: Any) -> tuple[str, str] | None:

@@ -23,6 +23,7 @@ from ..tasks.work import Context, Log
 from .folder import Folder
 from .journal import Journal
 from .memory import conclude, records_to_run
+from .notifying import deliver
 from .planner import check_in_turn, fingerprint, logging_failures
 from .tidying import settle
 
@@ -53,6 +54,8 @@ class Runner:
             with suppress(RunLost):
                 if len(self._records) == 1 or self._check_whole():
                     self._run_each()
+                else:
+                    deliver(self._folder)
         finally:
             self._done.set()
 
@@ -70,7 +73,7 @@ class Runner:
         failed = [task.name for task, log in zip(self._tasks, logs, strict=True) if log.errors]
         for record, log in zip(self._records, logs, strict=True):
             if log.errors and self._claim(record.id):
-                Journal(self._folder.store, record.id, log, self._redact).finish(Status.ERROR)
+                Journal(self._folder, record.id, log, self._redact).finish(Status.ERROR)
             elif failed:
                 self._end_unstarted(record.id, Status.SKIPPED, f"Nothing ran: {listed(failed)} failed the checks.")
         return not failed
@@ -87,11 +90,12 @@ class Runner:
                 )
             elif self._claim(record.id):
                 statuses[task.name] = self._run_one(record, task)
+                deliver(self._folder)
 
     def _run_one(self, record: Any, task: Task) -> Status:
         log, status = Log(), Status.SUCCESS
         connections = self._connections()
-        self._journal = journal = Journal(self._folder.store, record.id, log, self._redact)
+        self._journal = journal = Journal(self._folder, record.id, log, self._redact)
         try:
             with connections, logging_failures(log):
                 self._settle_earlier(record.of_task)

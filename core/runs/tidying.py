@@ -13,9 +13,12 @@ from ..store.runs import Runs
 from ..targets.connections import Connections
 from ..tasks.work import Log
 from .folder import Folder
+from .notifying import deliver
 
 
-def tidy(folder: Folder) -> None:
+def tidy(folder: Folder, notify: bool = True) -> None:
+    if notify:
+        deliver(folder)
     erase_expired(folder)
     with folder.store.reading() as connection:
         unsettled, keep = Archives(connection).unsettled(), folder.definitions(connection).settings().keep_history

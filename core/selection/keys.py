@@ -1,6 +1,6 @@
 """Sets of keys that stay in the database, and the conditions that select rows by them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -78,12 +78,6 @@ class KeySet:
 
 def identity(database: Database, entity: Entity) -> Callable[[str | None], list[str]]:
     return lambda qualifier: [value for value, _ in database.transfer.identity(entity, qualifier)]
-
-
-def read_keys(database: Database, entity: Entity, condition: str) -> Iterator[bytes]:
-    """As `KeySet.load` takes them, in a fixed order."""
-    fields = database.transfer.identity(entity)
-    return database.transfer.read(entity, fields, condition, ending=f" ORDER BY {', '.join(v for v, _ in fields)}")
 
 
 @dataclass(frozen=True, eq=False)

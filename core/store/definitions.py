@@ -189,6 +189,9 @@ class Definitions:
         query = sa.select(tasks)
         return list(self.connection.execute(query if process is None else query.where(tasks.c.process == process)))
 
+    def active_identities(self) -> list[int]:
+        return list(self.connection.scalars(sa.select(tasks.c.id).where(tasks.c.snapshot_id.is_not(None))))
+
     def identity(self, of_task: int) -> sa.Row[Any]:
         return self.connection.execute(sa.select(tasks).where(tasks.c.id == of_task)).one()
 
@@ -197,6 +200,9 @@ class Definitions:
 
     def put_past(self, of_task: int, past: Past) -> None:
         self.connection.execute(tasks.update().where(tasks.c.id == of_task).values(past=past.model_dump(mode="json")))
+
+    def put_incidents(self, of_task: int, incidents: list[str]) -> None:
+        self.connection.execute(tasks.update().where(tasks.c.id == of_task).values(incidents=incidents))
 
     def move_identities(self, process: str, names: Mapping[str, int]) -> None:
         """Give tasks new names. A removed task that had one of them keeps its history under a numbered name."""

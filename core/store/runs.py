@@ -70,10 +70,16 @@ class Runs:
             self.connection.execute(tallies.insert(), rows)
 
     def settled(self, run_id: int, counts: Sequence[Tally], batch: int | None, remark: str | None) -> None:
-        log = self.record(run_id).log
-        log = log | {"warnings": [*log.get("warnings", []), remark]} if remark else log
-        self.connection.execute(runs.update().where(runs.c.id == run_id).values(log=log, batch=batch, doubt=None))
+        self.connection.execute(runs.update().where(runs.c.id == run_id).values(batch=batch, doubt=None))
         self._put_tallies(run_id, dict(enumerate(counts)))
+        if remark:
+            self.remark(run_id, remark)
+
+    def remark(self, run_id: int, warning: str) -> None:
+        """On a run that has ended."""
+        if (log := self.connection.scalar(sa.select(runs.c.log).where(runs.c.id == run_id))) is not None:
+            log = log | {"warnings": [*log.get("warnings", []), warning]}
+            self.connection.execute(runs.update().where(runs.c.id == run_id).values(log=log))
 
     def attach_notice(self, run_id: int, notice_id: int) -> None:
         self._update(run_id, Status.RUNNING, notice_id=notice_id)

@@ -92,6 +92,8 @@ tasks = Table(
     Column("paused", Boolean, nullable=False, default=False),
     # What its guard remembers.
     Column("past", Document),
+    # What people have been told is wrong with it: "error", "suspended", both or neither.
+    Column("incidents", Document),
     UniqueConstraint("process", "name", name="tasks_by_name"),
 )
 
@@ -179,4 +181,19 @@ leftovers = Table(
     metadata,
     Column("run_id", ForeignKey("runs.id"), primary_key=True),
     Column("indexes", Document, nullable=False),
+)
+
+notifications = Table(
+    "notifications",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("run_id", Integer, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("url_env", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("made_at", Instant, nullable=False),
+    Column("taken_until", Instant, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    sqlite_autoincrement=True,
 )

@@ -54,6 +54,13 @@ def has_parent(database: Database, link: Link, child: str | None = None) -> str:
     return f"EXISTS (SELECT 1 FROM {database.source(link.parent)} AS besom_parent WHERE {join})"
 
 
+def dangling(database: Database, link: Link) -> str:
+    """The rows that point to nothing through the link."""
+    own = database.name(link.child)
+    pointing = [f"{column} IS NOT NULL" for column in database.columns(own, link.columns)]
+    return all_of([*pointing, link_applies(database, link, own), f"NOT {has_parent(database, link)}"])
+
+
 @dataclass(frozen=True)
 class _Compiler:
     database: Database

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from ..model.address import Address
 from ..model.cancellation import Cancellation
@@ -14,6 +14,9 @@ from ..model.errors import BesomError, Refused
 from ..model.names import find
 from ..model.target import Target
 from .database import Database
+
+if TYPE_CHECKING:
+    from .http import Endpoint
 
 
 class Connections:
@@ -31,6 +34,7 @@ class Connections:
         self._off_limits = off_limits
         self._named: dict[str, Database] = {}
         self._all: list[Database] = []
+        self._endpoints: list[Endpoint] = []
 
     def __enter__(self) -> Self:
         return self
@@ -39,9 +43,26 @@ class Connections:
         self._named.clear()
         while self._all:
             self._all.pop().close()
+        while self._endpoints:
+            self._endpoints.pop().close()
+
+    def target(self, name: str) -> Target:
+        return self.targets[find(name, self.targets, "target")]
+
+    def adopt(self, database: Database) -> Database:
+        """It is interrupted and closed with the others."""
+        self._all.append(database)
+        return database
+
+    def endpoint(self, name: str) -> "Endpoint":
+        from .http import Endpoint
+
+        target = self.target(name)
+        self._endpoints.append(Endpoint(target, self.address(target), self.cancellation))
+        return self._endpoints[-1]
 
     def open(self, name: str) -> Database:
-        name = find(name, self.targets, "target")
+        name = self.target(name).name
         if name not in self._named:
             self.cancellation.check()
             database = self._connect(self.targets[name])
@@ -57,7 +78,8 @@ class Connections:
         database.catalog.twins = first.catalog.twins
         return database
 
-    def _connect(self, target: Target) -> Database:
+    def address(self, target: Target) -> Address:
+        """With its password."""
         address = target.address
         if address.driver.port is None and self._off_limits(Path(address.database)):
             raise Refused("The workspace's own files cannot be a target.")
@@ -65,6 +87,12 @@ class Connections:
             if target.password_env not in os.environ:
                 raise Refused(f"The environment variable {target.password_env}, for its password, is not set.")
             address = replace(address, password=os.environ[target.password_env])
+        return address
+
+    def _connect(self, target: Target) -> Database:
+        address = self.address(target)
+        if address.driver.holds != "tables":
+            raise Refused(f"Its driver, {address.driver.label}, has no tables, so it cannot be used here.")
         driver = importlib.import_module(f".{address.driver.name}.database", __package__)
         return driver.DATABASE(target, address)
 

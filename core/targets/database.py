@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
@@ -16,6 +16,7 @@ from .catalog import Catalog
 from .sql import TRUE, Bindable, bound, row, where
 
 if TYPE_CHECKING:
+    from .conversion import Conversion
     from .scratch import Scratch
     from .transfer import Transfer
 
@@ -31,6 +32,7 @@ class Database(ABC):
     catalog: Catalog
     scratch: "Scratch"
     transfer: "Transfer"
+    conversion: "Conversion"
     version: str
     instance: str
     """Equal for two connections if, and only if, a schema and table mean the same rows in both."""
@@ -40,6 +42,7 @@ class Database(ABC):
     driver_error: ClassVar[type[Exception]]
     quote_mark: ClassVar[str] = '"'
     for_update: ClassVar[str] = " FOR UPDATE"
+    beginning_snapshot: ClassVar[Sequence[str]] = ("BEGIN",)
     has_truncate: ClassVar[bool] = True
     always_checks_links: ClassVar[bool] = True
     one_writer: ClassVar[bool] = False
@@ -86,6 +89,11 @@ class Database(ABC):
 
     @abstractmethod
     def restarting_identity(self, entity: Entity) -> list[str]: ...
+
+    @property
+    def identity(self) -> str:
+        """As `instance`, but it outlasts a restart."""
+        return self.instance
 
     def may_be_at(self, address: Address) -> bool:
         """False where another address is certain to reach another database."""
@@ -146,8 +154,21 @@ class Database(ABC):
     @contextmanager
     def transaction(self, exclusive: Sequence[Entity] = ()) -> Iterator[None]:
         """While it lasts, nobody else writes the `exclusive` entities, or makes a row point to them."""
+        with self._transaction(self._beginning(exclusive)):
+            yield
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """All that is read in it comes from one instant."""
+        return self._transaction(self.beginning_snapshot)
+
+    def scratch_transaction(self) -> AbstractContextManager[None]:
+        """For temporary tables alone: it locks nothing of the target's."""
+        return self._transaction(["BEGIN"])
+
+    @contextmanager
+    def _transaction(self, beginning: Sequence[str]) -> Iterator[None]:
         try:
-            for statement in self._beginning(exclusive):
+            for statement in beginning:
                 self.execute(statement)
             yield
             self._commit()
@@ -162,6 +183,7 @@ class Database(ABC):
         try:
             yield
         except Rejected:
+            self._checks_on()
             self.execute("ROLLBACK TO SAVEPOINT besom")
             self.execute("RELEASE SAVEPOINT besom")
             raise
@@ -190,7 +212,11 @@ class Database(ABC):
                 ) from error
             raise
 
+    def _checks_on(self) -> None:  # noqa: B027
+        """After a failure between statements that switch them off and on."""
+
     def _roll_back(self) -> None:
+        self._checks_on()
         self.execute("ROLLBACK")
 
     def close(self) -> None:
@@ -298,8 +324,15 @@ class Database(ABC):
         """Statements that delete rows of one entity, or of several that point to each other through `cycle`."""
         return [f"DELETE FROM {self.rows_where(entity, condition)}" for entity, condition in conditions.items()]
 
-    def updating(self, entity: Entity, values: Mapping[str, str], condition: str, using: Entity | None = None) -> str:
-        """`values` and `condition` may name the columns of `using`."""
+    def updating(
+        self,
+        entity: Entity,
+        values: Mapping[str, str],
+        condition: str,
+        using: Entity | None = None,
+        stamping: bool = False,
+    ) -> str:
+        """`values` and `condition` may name the columns of `using`. Only `stamping` lets a column update itself."""
         assignments = ", ".join(f"{self.quote(name)} = {value}" for name, value in values.items())
         joined = f" FROM {self.source(using)}" if using else ""
         return f"UPDATE {self.source(entity)} SET {assignments}{joined}{where(condition)}"
@@ -334,6 +367,10 @@ class Database(ABC):
 
     def as_number(self, expression: str) -> str:
         return expression
+
+    def widened(self, expression: str) -> str:
+        """A whole number, fit for arithmetic in 64 bits with a sign."""
+        return f"CAST({expression} AS bigint)"
 
     def as_text(self, expression: str, column: Column) -> str:
         return expression

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import count
 from typing import ClassVar
 
@@ -39,7 +40,7 @@ class Scratch(ABC):
     def stage(self, like: Entity, columns: Sequence[Column], lookups: Sequence[Sequence[str]] = ()) -> Entity:
         """For rows of `like`, without its constraints. `lookups` are the columns that they will be found by."""
         indexes = [Index((NUMBER.name,), unique=True, primary=True), *map(Index, dict.fromkeys(map(tuple, lookups)))]
-        return self._create(like, [*columns, NUMBER], indexes)
+        return self._create(like, [*(replace(column, nullable=True) for column in columns), NUMBER], indexes)
 
     def _create(self, like: Entity, columns: list[Column], indexes: list[Index]) -> Entity:
         name = f"besom_{next(self._numbers)}_{re.sub(r'^besom_[0-9]+_|[^A-Za-z0-9_]', '', like.table)[:30]}"

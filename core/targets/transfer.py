@@ -1,7 +1,7 @@
 """Rows in and out of a database, with every value exactly as it is stored.
 
 A row is a line in the text format of PostgreSQL's COPY: tabs between fields, `\\N` for NULL, and a backslash before
-a backslash, `t` or `n` that stands for a tab or line feed. What a field holds is up to the driver. A chunk is
+a backslash, or a letter that stands for a tab or line break. What a field holds is up to the driver. A chunk is
 whole lines.
 """
 
@@ -45,6 +45,10 @@ class Transfer(ABC):
     @abstractmethod
     def digest(self, fields: Sequence[Field]) -> str:
         """As `exact`, but fit for a DIGEST column."""
+
+    @abstractmethod
+    def checksum(self, fields: Sequence[Field]) -> str:
+        """An aggregate that changes with any of these fields in any row, and not with the order of the rows."""
 
     @abstractmethod
     def shown(self, expression: str, column: Column) -> str:

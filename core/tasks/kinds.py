@@ -18,3 +18,7 @@ def work_for(task: Task, context: Context) -> Work:
             from .purge import PurgeWork
 
             return PurgeWork(task, context)
+        case "route":
+            from .route import RouteWork
+
+            return RouteWork(task, context)

@@ -1,7 +1,7 @@
 """What an undo archive holds, as its manifest says. Tables go by schema and name, which no setting changes."""
 
 from collections.abc import Iterable, Mapping
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from ..model.base import Model
 from ..model.filter import Filter
@@ -45,13 +45,15 @@ class ArchivedLink(Model):
 
 
 class Cut(Model):
-    """Rows that lost a link: their key, and what the link's columns held."""
+    """Rows that lost a link or were deactivated: their key, and what the columns held before."""
 
-    link: ArchivedLink
+    link: ArchivedLink | None = None
     table: ArchivedTable
     key: tuple[str, ...]
-    to_default: dict[str, bool]
-    """The columns that were set, each to its default or else to NULL."""
+    to_default: dict[str, bool] = {}
+    """The link's columns that were set, each to its default or else to NULL."""
+    marks: dict[str, int | str | None] = {}
+    """The columns that were set to a mark."""
 
     @classmethod
     def of(cls, database: Database, link: Link, values: Mapping[str, str]) -> Self:
@@ -64,6 +66,15 @@ class Cut(Model):
         )
 
 
+class Watch(Model):
+    """Where an undo records the rows that it restores, so that the next run does not quietly take them again."""
+
+    key: tuple[str, ...] = ()
+    """None for their identity."""
+    doubts: dict[str, Any]
+    ledger: dict[str, Any] | None = None
+
+
 class Contents(Model):
     """Of one target. A part of a batch is headed {"table": N} or {"cut": N}."""
 
@@ -73,6 +84,7 @@ class Contents(Model):
     family: tuple[ArchivedLink, ...] = ()
     """The links along which rows went with their root."""
     root: Place | None = None
+    watch: Watch | None = None
 
     @classmethod
     def of(cls, database: Database, entities: Iterable[Entity], root: Entity | None = None) -> Self:

@@ -17,10 +17,10 @@ _PATIENCE = 6
 
 
 class Sizer:
-    """Starts with one root, and adapts towards batches of a quarter of a second, counting all rows touched."""
+    """Starts small, and adapts towards batches of a quarter of a second, counting all rows touched."""
 
-    def __init__(self) -> None:
-        self.roots = 1
+    def __init__(self, first: int = 1, most: int | None = None) -> None:
+        self.roots, self._most = first, most or _MOST_ROWS
         self._rows = 100.0
         self._quickest = math.inf
 
@@ -36,7 +36,7 @@ class Sizer:
         # Where even the smallest batch is slow, as with an unindexed link, smaller ones would only be more.
         self._quickest = min(self._quickest, seconds)
         self._rows = min(_MOST_ROWS, rows * max(AIM, 2 * self._quickest) / max(seconds, 0.001))
-        self.roots = max(1, min(8 * self.roots, math.ceil(self._rows * roots / rows)))
+        self.roots = max(1, min(8 * self.roots, self._most, math.ceil(self._rows * roots / rows)))
 
     def shrink(self, tried: int) -> None:
         self.roots = max(1, min(self.roots, tried) // 4)

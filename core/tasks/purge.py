@@ -2,8 +2,10 @@
 
 import time
 import uuid
+from itertools import chain
 
 from ..model.base import NONE
+from ..model.guard import Census
 from ..model.notice import Notice
 from ..model.purge import Purge
 from ..model.run import Progress
@@ -11,11 +13,11 @@ from ..model.schema import Entity
 from ..model.units import now
 from ..model.wording import counted, listed
 from .changes import Changes
-from .manifest import ArchivedLink, Contents, Cut, Manifest
+from .doubts import Doubts, Keys
+from .manifest import ArchivedLink, Contents, Cut, Manifest, Watch
 from .purge_batch import Batcher
 from .purge_checks import check_purge
 from .purge_forecast import forecast, outline, sql
-from .purge_guard import PurgeGuard
 from .purge_run import PurgeRun
 from .purge_scope import Scope, Survey
 from .samples import IN_NOTICE, IN_PLAN
@@ -24,7 +26,8 @@ from .work import Context, Work
 
 class PurgeWork(Work):
     _scope: Scope
-    _guard: PurgeGuard
+    _keys: Keys
+    _doubts: Doubts
 
     def __init__(self, purge: Purge, context: Context) -> None:
         super().__init__(context)
@@ -38,18 +41,20 @@ class PurgeWork(Work):
         with context.blaming(purge.target, purge.entity):
             self._scope = scope = Scope(purge, context.writable(purge.target), self._instant)
             self._stamp = scope.database.catalog.stamp(scope.changed)
-            self._guard = PurgeGuard(scope, context.records)
+            self._keys, root = Keys(scope.database, scope.root), scope.root
+            subject = {"place": [root.schema, root.table], "key": list(scope.database.catalog.table(root).key)}
+            self._doubts = Doubts(self._keys, subject, context.records, lambda: root)
             log.cutoff, log.forecast = scope.roots.cutoff, outline(scope.tree)
             self._tallies = {entity: log.tally(purge.target, entity.name) for entity in scope.changed}
             check_purge(purge, scope, context)
             if log.errors:
                 return
-            scope.open(self._guard.released())
+            scope.open(self._doubts.released())
             log.sql = sql(scope)
             if context.preview:
                 survey = self._count()
                 found = forecast(scope, survey, context, self._tallies, archived=purge.retention is not None)
-                log.forecast = found.but(sample=self._guard.sample(survey, IN_PLAN))
+                log.forecast = found.but(sample=scope.sample(survey, IN_PLAN))
 
     def _count(self) -> Survey:
         """Count the roots, and ask the guard."""
@@ -62,7 +67,14 @@ class PurgeWork(Work):
             log.warn(
                 f"No readable date in {scope.roots.age.column.name}, so they stay: {counted(survey.undated, 'row')}."
             )
-        log.census = census = self._guard.census(survey, guarded=purge.guard != NONE and not records.releasing)
+        guarded = survey.roots and purge.guard != NONE and not records.releasing
+        log.census = census = Census(
+            rows=survey.roots,
+            total=survey.total,
+            source_rows=survey.total,
+            doubted=self._doubts.among(scope.root, scope.is_root) if guarded else 0,
+            reach=tuple(entity.name for entity in scope.changed),
+        )
         if reason := records.objection(purge.guard, census):
             others = listed([entity.name for entity in (*scope.tree.deleted[1:], *scope.tree.orphans)], 3)
             unlinked = listed([entity.name for entity in scope.tree.unlinked], 3)
@@ -85,12 +97,14 @@ class PurgeWork(Work):
             log.progress = Progress(activity=f"Counting {scope.root.name}")
             survey = self._count()
             if log.notice:
-                log.notice = log.notice.but(sample=self._guard.sample(survey, IN_NOTICE))
-                log.counted = self._guard.count_in(survey)
+                log.notice = log.notice.but(sample=scope.sample(survey, IN_NOTICE))
+                keys = (self._keys.read(scope.root, among, ordered=True) for among in scope.by_window(survey))
+                log.counted = self._doubts.count_in(chain.from_iterable(keys))
                 return
             log.complete = not survey.roots or self._delete(survey)
             if log.complete:
-                self._guard.forget_released()
+                if scope.roots.released:
+                    self._doubts.forget(scope.roots.released.keys)
                 for tally in self._tallies.values():
                     log.amend(tally, cleaned=True)
 
@@ -106,7 +120,7 @@ class PurgeWork(Work):
         if not scope.database.one_writer and not scope.tree.families_overlap:
             for _ in range(min(purge.pace.workers, len(survey.windows)) - 1):
                 scopes.append(Scope(purge, context.connections.another(purge.target), self._instant))
-                scopes[-1].open(self._guard.released())
+                scopes[-1].open(self._doubts.released())
         changes = Changes(context, self._manifest() if purge.retention else None)
         run = PurgeRun(context, purge.pace, changes, survey, self._cap(survey), self._started, self._stamp)
         complete = run.run([Batcher(each, self._tallies, slow) for each in scopes])
@@ -135,5 +149,6 @@ class PurgeWork(Work):
         contents = Contents.of(database, [*tree.deleted, *tree.orphans], tree.root).but(
             cuts=tuple(Cut.of(database, link, tree.cutting(link)) for link in tree.links("unlink")),
             family=tuple(map(ArchivedLink.of, tree.links("delete"))),
+            watch=Watch(doubts=self._doubts.subject),
         )
         return Manifest(targets={database.target.name: contents})

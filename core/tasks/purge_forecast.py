@@ -12,7 +12,7 @@ from ..model.wording import counted, size
 from ..selection.family import Family, Holds
 from ..selection.tree import LinkTree
 from ..selection.walk import disjoint
-from ..targets.conditions import has_parent, link_applies
+from ..targets.conditions import dangling
 from ..targets.sql import TRUE, all_of, shown, where
 from .purge_scope import Scope, Survey
 from .removal import Group, statements
@@ -116,12 +116,10 @@ def _warn_of_dangling(scope: Scope, going: Group, context: Context) -> None:
     database = scope.database
     for entity, conditions in going.items():
         for link in database.catalog.links_from(entity):
-            if link.enforced and not (link.validated and database.always_checks_links):
-                own = database.name(entity)
-                pointing = [f"{column} IS NOT NULL" for column in database.columns(own, link.columns)]
-                dangling = all_of([*pointing, link_applies(database, link, own), f"NOT {has_parent(database, link)}"])
-                if rows := sum(database.count(entity, all_of([each, dangling])) for each in conditions):
-                    context.log.warn(f"{link} points to nothing in {counted(rows, 'row')}. No undo restores those.")
+            if not link.enforced or (link.validated and database.always_checks_links):
+                continue
+            if rows := sum(database.count(entity, all_of([each, dangling(database, link)])) for each in conditions):
+                context.log.warn(f"{link} points to nothing in {counted(rows, 'row')}. No undo restores those.")
 
 
 def _histogram(scope: Scope) -> tuple[Bucket, ...]:

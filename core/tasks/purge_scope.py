@@ -1,9 +1,10 @@
 """What a purge reaches, on one connection, and the count that it makes before it starts."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from ..model.notice import Sample
 from ..model.purge import Purge
 from ..model.schema import Entity, Link
 from ..selection.family import Family, Holds, blocking
@@ -13,6 +14,7 @@ from ..selection.tree import LinkTree
 from ..selection.windows import Window, Windows
 from ..targets.database import Database
 from ..targets.sql import all_of
+from .samples import sample
 
 
 @dataclass
@@ -61,6 +63,14 @@ class Scope:
     def held(self) -> int:
         holds = self.family and self.family.holds
         return self.database.count(holds.roots.keys.table) if holds else 0
+
+    def by_window(self, survey: Survey) -> Iterator[str]:
+        """The roots, as conditions for one window each."""
+        return (all_of([self.windows.condition(window), self.is_root]) for window in survey.windows)
+
+    def sample(self, survey: Survey, rows: int) -> Sample:
+        first = [self.roots.age.column.name] if self.roots.age else []
+        return sample(self.database, self.root, self.by_window(survey), rows, first)
 
     def survey(self, check: Callable[[], None]) -> Survey:
         database, family, roots, found = self.database, self.family, self.roots, Survey()

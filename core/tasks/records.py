@@ -1,6 +1,6 @@
 """What a task is told of its past, and where it may keep files. The store itself is out of its reach."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -32,6 +32,9 @@ class Undoing:
 class Records:
     archives: Path
     counted: Counted
+    transmitted: Counted
+    others: Sequence[Counted] = ()
+    """What each other active task has transmitted."""
     past: Past = field(default_factory=Past)
     noticed: str | None = None
     """The file, in `counted`, of the task's open notice."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from ..model.schema import Entity, Link
 from ..selection.keys import Term
 from ..selection.walk import Rows, Walk
-from ..targets.conditions import has_parent
+from ..targets.conditions import dangling
 from ..targets.sql import all_of
 from .samples import sample
 from .staging import CutStage, Stage, Staging
@@ -45,7 +45,8 @@ class Refusals:
                 if link in family:
                     walk.up(rows, staged, rows)
         for cut in staging.cuts:
-            self._cut_off[cut] = walk.down(rows, self._staged(cut.link, cut, stages[cut.link.parent].table), None)
+            if cut.link:
+                self._cut_off[cut] = walk.down(rows, self._staged(cut.link, cut, stages[cut.link.parent].table), None)
         walk.open()
         return walk, rows
 
@@ -73,9 +74,8 @@ class Refusals:
                 if link.enforced and stage.has(link.columns) and not link.child_partitions:
                     parent = stages.get(link.parent)
                     places = [link.parent, *([parent.table] if parent and parent.rows else [])]
-                    gone = [f"NOT {has_parent(database, self._staged(link, stage, place))}" for place in places]
-                    pointing = [f"{column} IS NOT NULL" for column in database.columns(stage.name, link.columns)]
-                    self.refuse(stage, all_of([*pointing, *gone]), f"their row in {link.parent.name} is gone")
+                    gone = all_of(dangling(database, self._staged(link, stage, place)) for place in places)
+                    self.refuse(stage, gone, f"their row in {link.parent.name} is gone")
 
     def unstage(self) -> Counter[Entity]:
         """Take out what is refused, with its family. Returns how many rows that were."""
@@ -88,6 +88,6 @@ class Refusals:
         for stage in self._staging.filled:
             dropped[stage.entity] = sum(stage.drop(condition) for condition in rows.conditions(stage.table))
             self.reasons[stage.entity, WITH_FAMILY] += max(0, dropped[stage.entity] - self._pending.pop(stage, 0))
-        for cut in (cut for cut in self._staging.cuts if cut.rows):
+        for cut in (cut for cut in self._cut_off if cut.rows):
             dropped[cut.entity] += cut.drop(self._cut_off[cut].selects())
         return dropped

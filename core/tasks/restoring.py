@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 from ..model.errors import Rejected
 from ..model.schema import Entity
@@ -9,10 +10,9 @@ from ..selection.emptying import children_first, links_among
 from ..targets.conditions import has_parent
 from ..targets.scratch import NUMBER
 from ..targets.sql import TRUE, all_of
+from .halving import between, numbers, refused
 from .removal import naming
 from .staging import CutStage, Stage, Staging, holds
-
-_MOST_TRIES = 200
 
 
 class RowsRejected(Exception):
@@ -26,8 +26,9 @@ class Restoring:
     def __init__(self, staging: Staging) -> None:
         self._staging, self._database = staging, staging.database
         self.relinked: Counter[Entity] = Counter()
+        self.reactivated: Counter[Entity] = Counter()
         self.left_alone: Counter[Entity] = Counter()
-        """Rows whose link somebody has set since."""
+        """Rows whose link or mark somebody has set since."""
         self.altered: Counter[Entity] = Counter()
         """Rows that are back, but with a value that a trigger insists on."""
         self.failures: list[tuple[Entity, str]] = []
@@ -45,27 +46,15 @@ class Restoring:
                 self.altered[stage.entity] = self._correct(stage, TRUE)
 
     def _insert(self, group: list[Stage]) -> None:
-        """Where the target refuses, halve the rows until the ones that it means are found."""
         database, first = self._database, group[0]
         if links_among(database, [stage.entity for stage in group]):
             try:
                 return self._insert_some(group, TRUE)
             except Rejected as error:
                 raise RowsRejected([(stage, TRUE, str(error)) for stage in group]) from None
-        ranges = database.rows(f"SELECT min({NUMBER.name}), max({NUMBER.name}) FROM {first.name}")
-        rejected: list[tuple[Stage, str, str]] = []
-        while ranges:
-            low, high = ranges.pop()
-            condition = f"{first.name}.{NUMBER.name} BETWEEN {low} AND {high}"
-            try:
-                with database.savepoint():
-                    self._insert_some(group, condition)
-            except Rejected as error:
-                if low == high or len(rejected) >= _MOST_TRIES:
-                    rejected.append((first, condition, str(error)))
-                else:
-                    ranges += [((low + high) // 2 + 1, high), (low, (low + high) // 2)]
-        if rejected:
+        among = partial(between, database, first.table)
+        bad = refused(database, numbers(database, first.table), lambda span: self._insert_some(group, among(span)))
+        if rejected := [(first, among(span), str(error)) for span, error in bad]:
             raise RowsRejected(rejected)
 
     def _insert_some(self, group: list[Stage], condition: str) -> None:
@@ -106,18 +95,23 @@ class Restoring:
         return database.value(f"SELECT count(*) {both}")
 
     def _relink(self, cut: CutStage) -> None:
-        """Only where the row still holds what the purge left in it."""
+        """Only where the row still holds what the run left in it."""
         database, link, same_row = self._database, cut.link, cut.paired(cut.key)
-        kept = [name for name in link.columns if name not in cut.values]
-        untouched = [holds(database, cut.entity, name, value) for name, value in cut.values.items()]
-        parent = has_parent(database, replace(link, child=cut.table, where=None))
-        condition = all_of([same_row, *untouched, cut.alike(kept) if kept else TRUE, parent])
+        conditions = [same_row, *(holds(database, cut.entity, name, value) for name, value in cut.values.items())]
+        if link:
+            kept = [name for name in link.columns if name not in cut.values]
+            conditions += [
+                cut.alike(kept) if kept else TRUE,
+                has_parent(database, replace(link, child=cut.table, where=None)),
+            ]
         values = dict(zip(cut.values, database.columns(cut.name, list(cut.values)), strict=True))
         try:
             with database.savepoint():
-                database.execute(database.updating(cut.entity, values, condition, using=cut.table))
+                database.execute(database.updating(cut.entity, values, all_of(conditions), using=cut.table))
         except Rejected as error:
-            self.failures.append((cut.entity, f"The links of {link} were not restored: {error}"))
-        linked = database.count(cut.table, cut.has_live(all_of([same_row, cut.alike(link.columns)])))
-        self.relinked[cut.entity] += linked
-        self.left_alone[cut.entity] += cut.rows - linked
+            self.failures.append((cut.entity, f"{', '.join(cut.values)} could not be restored: {error}"))
+        back = database.count(
+            cut.table, cut.has_live(all_of([same_row, cut.alike(link.columns if link else list(values))]))
+        )
+        (self.relinked if link else self.reactivated)[cut.entity] += back
+        self.left_alone[cut.entity] += cut.rows - back

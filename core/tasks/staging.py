@@ -10,7 +10,7 @@ from ..model.schema import Entity, Link
 from ..selection.keys import KeySet
 from ..targets.database import Database
 from ..targets.scratch import NUMBER, STEP
-from ..targets.sql import TRUE, all_of, any_of, where
+from ..targets.sql import TRUE, all_of, any_of, bound, where
 from .manifest import ArchivedTable, Contents, Cut
 
 
@@ -131,15 +131,15 @@ def holds(database: Database, entity: Entity, column: str, value: str) -> str:
 
 
 class CutStage(Stage):
-    """The keys of rows that lost a link, with what they pointed to."""
+    """The keys of rows that lost a link or were deactivated, with what they held before."""
 
     def __init__(self, database: Database, cut: Cut) -> None:
         super().__init__(database, cut.table)
-        self.link, self.key = cut.link.resolved(database.catalog), cut.key
+        self.link, self.key = cut.link and cut.link.resolved(database.catalog), cut.key
         self.values = {
             name: database.default_of(self.live.column(name)) if default else "NULL"
             for name, default in cut.to_default.items()
-        }
+        } | {name: bound(mark) for name, mark in cut.marks.items()}
 
     @cached_property
     def table(self) -> Entity:

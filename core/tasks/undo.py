@@ -9,8 +9,8 @@ from ..model.run import Problem, Progress
 from ..model.schema import Entity
 from ..model.wording import counted
 from ..targets.sql import TRUE
+from .doubts import Keys
 from .manifest import Contents, Manifest
-from .purge_guard import subject
 from .records import Undoing, target_at
 from .refusals import Refusals
 from .restoring import Restoring, RowsRejected
@@ -49,7 +49,7 @@ class UndoWork(Work):
         for entity in dict.fromkeys([*staging.stages, *(cut.entity for cut in staging.cuts)]):
             self._tallies[name, entity] = tally = self.log.tally(database.target.name, entity.name)
             if context.preview and (was := removed.get(entity.name)):
-                self.log.amend(tally, written=was.deleted, relinked=was.unlinked)
+                self.log.amend(tally, written=was.deleted + was.deactivated, relinked=was.unlinked)
             with context.blaming(target, entity.name):
                 context.check_changeable(
                     database, entity, "insert" if entity in staging.stages else "update", atomic=True
@@ -89,7 +89,7 @@ class UndoWork(Work):
             for entity, number in rows.items():
                 counts[self._tallies[name, entity]][what] += number
 
-        self._remember_roots(staging)
+        self._watch(staging, ledger=False)
         present = {stage.entity: stage.drop_present() for stage in staging.filled if stage.key}
         if batch.state != "done" or any(present.values()):  # Else a live twin of a row with no key is another row.
             present |= {stage.entity: stage.drop_present() for stage in staging.filled if not stage.key}
@@ -99,11 +99,12 @@ class UndoWork(Work):
         while (restoring := self._commit(staging, refusals, batch)) is None:
             count("skipped", refusals.unstage())
         count("written", {stage.entity: stage.rows for stage in staging.filled})
+        count("written", restoring.reactivated)
         count("relinked", restoring.relinked)
         self.log.add(counts)
         self._altered.update({(name, entity): rows for entity, rows in restoring.altered.items() if rows})
         for entity in (entity for entity, rows in restoring.left_alone.items() if rows):
-            self.log.warn(f"{entity.name}: links that were changed or removed since the run were left alone.")
+            self.log.warn(f"{entity.name}: rows that were changed or removed since the run were left alone.")
         self.log.errors += [Problem(target=name, entity=e.name, message=text) for e, text in restoring.failures]
         self.context.checkpoint(None)
 
@@ -113,6 +114,7 @@ class UndoWork(Work):
         try:
             with database.transfer.as_stored(), database.transaction():
                 restoring.run()
+                self._watch(staging, ledger=True)
                 self.context.checkpoint("restoring its last batch")
                 if batch.path.exists():
                     batch.marked("open")
@@ -128,12 +130,13 @@ class UndoWork(Work):
             return restoring
         return None
 
-    def _remember_roots(self, staging: Staging) -> None:
-        """So that the next run does not quietly delete them again."""
-        if (root := staging.root) and root.rows:
-            database = staging.database
-            keys = database.transfer.read(root.table, database.transfer.identity(root.entity, root.name), TRUE)
-            self.context.records.counted.add(subject(database, root.entity), keys)
+    def _watch(self, staging: Staging, ledger: bool) -> None:
+        """The guard doubts all of a batch's rows. A route takes for its own again only those that are put back."""
+        watch, records = staging.contents.watch, self.context.records
+        stage = staging.root or next(iter(staging.cuts), None)
+        if watch and stage and stage.rows and (subject := watch.ledger if ledger else watch.doubts):
+            keys = Keys(staging.database, stage.entity, watch.key).read(stage.table)
+            (records.transmitted if ledger else records.counted).add(subject, keys)
 
     def _report(self) -> None:
         for name, (_, refusals) in self._targets.items():

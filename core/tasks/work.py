@@ -45,6 +45,8 @@ class Log:
     """Set if the guard suspends the cleanup."""
     counted: tuple[str, str] | None = None
     """For a notice: where the keys of its rows are kept, and their digest."""
+    undoable: bool = True
+    """False where no archive can be kept, whatever the definition says."""
     complete: bool = False
     """Whether the cleanup got through all its rows."""
     batch: int | None = None

@@ -16,6 +16,7 @@ from .preferences import PreferenceService
 from .processes import ProcessService
 from .runs import RunService
 from .schedules import ScheduleService
+from .snapshots import SnapshotService
 from .targets import TargetService
 from .undo import UndoService
 
@@ -29,6 +30,7 @@ class Workspace:
         self.definitions = DefinitionService(folder)
         self.targets = TargetService(folder)
         self.processes = ProcessService(folder)
+        self.snapshots = SnapshotService(folder)
         self.runs = RunService(folder)
         self.history = HistoryService(folder)
         self.notices = NoticeService(folder)

@@ -1,17 +1,24 @@
 """A sample workspace, with real targets of its own."""
 
 import shutil
+import uuid
 from pathlib import Path
 
 import platformdirs
 
 from ..model.definitions import read_definitions
 from ..model.errors import Refused
+from ..model.filter import Filter
+from ..runs import local
+from ..runs.folder import Folder
+from ..runs.starting import queue_tasks
 from ..targets.sqlite.database import create_file
 from . import Workspace
+from .worker import work
 
 _SAMPLES = Path(__file__).parent / "samples"
 _MARK = ".besom-demo"
+_PROCESS, _ROUTE = "webshop", "price-export"
 
 
 def build_demo(path: Path | None = None) -> Workspace:
@@ -29,7 +36,31 @@ def build_demo(path: Path | None = None) -> Workspace:
     for script in _SAMPLES.glob("*.sql"):
         create_file(data / f"{script.stem}.db", script.read_text(encoding="utf-8"))
     workspace.definitions.apply(read_definitions(Path(shutil.copy(_SAMPLES / "besom.yaml", data))))
+    _suspend_a_cleanup(workspace)
     return workspace
+
+
+def _suspend_a_cleanup(workspace: Workspace) -> None:
+    """By real runs: the prices are exported, and then a change to the filter drops one of two price lists."""
+    folder = Folder(workspace.path, create=False)
+
+    def run() -> None:
+        parent = str(uuid.uuid4())
+        with local.launching(folder, parent):
+            with folder.store.writing() as connection:
+                store = folder.definitions(connection)
+                process = store.processes(_PROCESS)[_PROCESS].current
+                queue_tasks(store, process, [process.task(_ROUTE)], parent)
+            work(folder, parent)
+
+    for _ in range(3):
+        run()
+    (process,) = (each for each in workspace.definitions.active().processes if each.name == _PROCESS)
+    narrowed = process.task(_ROUTE).but(where=Filter.parse("list_id in (1)"))
+    workspace.processes.save_task(_PROCESS, narrowed, process.step_of(_ROUTE), _ROUTE)
+    workspace.processes.activate(_PROCESS)
+    run()
+    folder.store.close()
 
 
 def _check_untouched(path: Path) -> None:

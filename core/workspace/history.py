@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from ..model.names import find
 from ..model.run import Run, Status
+from ..runs.notifying import untried
 from ..runs.recovery import recover
 from ..store.runs import Runs
 from .service import Service
@@ -28,6 +29,10 @@ class HistoryService(Service):
     def several(self, ids: Collection[int]) -> list[Run]:
         with self._runs() as runs:
             return runs.several(ids)
+
+    def still_notifying(self, ids: Collection[int]) -> bool:
+        """Whether a notification about these runs has yet to be tried."""
+        return untried(self._folder, ids)
 
     def of_parent(self, parent_task_id: str) -> list[Run]:
         with self._runs() as runs:

@@ -62,6 +62,9 @@ class NoticeService(Service):
             )
             run_id = runs.note(raised.of_task, Status.DECLINED, **values)
             notices.decide(notice_id, "discarded", store.person, reason, run_id)
+            # That settles the incident, so the next notice is news again.
+            others = [each for each in store.identity(raised.of_task).incidents or () if each != "suspended"]
+            store.put_incidents(raised.of_task, others)
             return runs.several([run_id])
 
 

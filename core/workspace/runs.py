@@ -53,6 +53,19 @@ class RunService(Service):
         connections = self._folder.connections(cancellation)
         return planner.plan(self._folder, preview_in, [task], connections, preview=bool(preview_in))[0]
 
+    def plan_routes(self, process: str, task: str | None, cancellation: Cancellation | None = None) -> list[Plan]:
+        """What the drafts of a process's routes, or of one, would do if they were activated."""
+        with self._reading() as store:
+            stored = stored_process(store, process)
+        active = stored.active.tasks if stored.active else {}
+        routes = [
+            draft.but(name=name)  # What it has transmitted is kept under its active name.
+            for draft in stored.current.tasks.values()
+            if draft.kind == "route" and task in (None, draft.name) and (name := stored.active_name(draft.name))
+            if active[name] != draft
+        ]
+        return planner.plan(self._folder, stored.name, routes, self._folder.connections(cancellation), preview=True)
+
     def sort_by_dependencies(self, rows: Sequence[CleanerRow]) -> list[int]:
         with self._folder.connections() as connections:
             return sort_by_dependencies(connections, rows)

@@ -14,7 +14,7 @@ from .service import Service, stored_process
 
 _TICK = 1.0
 _HEARTBEAT = 10.0
-_TIDY = 300.0
+_TIDY = 60.0
 _BETWEEN_CALLS = timedelta(minutes=65)
 """For how long a call from cron counts as a living scheduler."""
 
@@ -45,6 +45,7 @@ class ScheduleService(Service):
 
         name, watched = f"{local.HOST}:{os.getpid()}", set[int]()
         announced = tidied = -float("inf")
+        tidier: threading.Thread | None = None
         while not stopping.is_set():
             try:
                 if time.monotonic() - announced > _HEARTBEAT:
@@ -57,11 +58,18 @@ class ScheduleService(Service):
                 for run in scheduler.start_due(self._folder):
                     watched.add(run.id)
                     tell(run)
-                if time.monotonic() - tidied > _TIDY:
-                    local.launch_tidying(self._folder)  # It may wait for a target, and schedules must not.
+                if time.monotonic() - tidied > _TIDY and not (tidier and tidier.is_alive()):
+                    # It may wait for the network, and schedules must not.
+                    (tidier := threading.Thread(target=self._tidy, args=[tell], daemon=True)).start()
                     tidied = time.monotonic()
             except BesomError as error:
                 tell(error)
                 stopping.wait(5 * _TICK)
             stopping.wait(_TICK)
         scheduler.announce(self._folder, name, timedelta(0))
+
+    def _tidy(self, tell: Callable[[BesomError], None]) -> None:
+        try:
+            tidying.tidy(self._folder)
+        except BesomError as error:
+            tell(error)

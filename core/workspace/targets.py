@@ -53,6 +53,12 @@ class TargetService(Service):
 
     def test(self, target: Target, password_of: str | None = None) -> str:
         """Connect, and check the names in the definition. Says what answered."""
+        if target.address.driver.name == "http":
+            from ..tasks.route_http import post_batch
+
+            with self._connections(target, password_of) as (connections, name):
+                post_batch(connections.endpoint(name), "", [], "keep", attempts=1)
+            return "it accepts an empty batch"
         with self._opened(target, password_of) as database:
             database.catalog.check_names()
             return f"{database.version}, {counted(len(database.catalog.entities), 'entity', 'entities')}"
@@ -91,7 +97,14 @@ class TargetService(Service):
     def _opened(
         self, target: str | Target, password_of: str | None, cancellation: Cancellation | None = None
     ) -> Iterator[Database]:
-        """A saved target by its name, or one that is still in a form."""
+        with self._connections(target, password_of, cancellation) as (connections, name):
+            yield connections.open(name)
+
+    @contextmanager
+    def _connections(
+        self, target: str | Target, password_of: str | None, cancellation: Cancellation | None = None
+    ) -> Iterator[tuple[Connections, str]]:
+        """For a saved target by its name, or for one that is still in a form."""
         with self._reading() as store:
             known = store.targets()
         if isinstance(target, str):
@@ -99,7 +112,7 @@ class TargetService(Service):
         else:
             target = accepted(self._folder, target, known.get(password_of or ""))
         with Connections({target.name: target}, self._folder.owns, cancellation) as connections:
-            yield connections.open(target.name)
+            yield connections, target.name
 
 
 def accepted(folder: Folder, target: Target, previous: Target | None) -> Target:

@@ -62,5 +62,6 @@ def _undoable(store: Definitions, run_id: int) -> tuple[Run, Any]:
     if not validate(Task, store.snapshot(record.snapshot_id)).retention:
         raise Refused(f"Run {run_id} kept no undo archive: its task had none, or 'undo: none'.")
     if run.removed and (run.undo_until is None or run.undo_until <= now()):
-        raise Refused(f"The undo archive of run {run_id} has expired, or was erased with 'forget'.")
+        why = ", or its destination is one that cannot be undone" * (run.kind == "route")
+        raise Refused(f"Run {run_id} has no undo archive: it has expired, or was erased with 'forget'{why}.")
     return run, record

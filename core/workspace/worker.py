@@ -27,7 +27,7 @@ def main(path: str, parent_task_id: str | None = None) -> None:
     folder = Folder(Path(path), create=False)
     if parent_task_id:
         work(folder, parent_task_id, stopping)
-    tidy(folder)
+    tidy(folder, notify=not parent_task_id)  # Its runs have just tried.
 
 
 if __name__ == "__main__":

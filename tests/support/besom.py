@@ -36,6 +36,12 @@ def purge(entity="job", name="t", **keys):
     return {"name": name, "kind": "purge", "target": "db", "entity": entity, "guard": "none", **chosen, **keys}
 
 
+def route(name="t", **keys):
+    """From the table price of target db to that of target shop."""
+    ends = {"source": {"target": "db", "entity": "price"}, "destination": {"target": "shop", "entity": "price"}}
+    return {"name": name, "kind": "route", **ends, "on_missing": "delete", **keys}
+
+
 def counts(outcome, *names):
     """By entity, without those where all are zero."""
     found = {t.entity: tuple(getattr(t, name) for name in names or ["deleted"]) for t in outcome.entities}

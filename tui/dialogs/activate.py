@@ -4,10 +4,45 @@ from typing import Any
 
 from textual.content import Content
 
-from ..background import ask
-from ..text import block, diff, text
+from ...core.model.presentation import dropping
+from ..background import ask, ask_target, flow
+from ..text import Cell, block, diff, text
 from ..view import View
 from .dialog import Question
+
+
+class _Activation(Question):
+    """For a route that has run, it also tells how many transmitted rows the draft would drop."""
+
+    def __init__(self, process: str, task: str | None, lines: list[str], saved: bool) -> None:
+        title = f"Activate {process}/{task}?" if task else f"Activate {process}?"
+        super().__init__(title, self._draw, {"activate": "Activate"}, decline="Keep as draft", focus="activate")
+        self.add_class("wide")
+        self._job, self._lines = (process, task), lines
+        self._intro = "Saved as a draft. " * saved + "Only what is activated runs; activating starts no run."
+        self._effects: list[Cell] = []
+
+    def _draw(self, width: int) -> Content:
+        return block([text(self._intro, "quiet"), *self._effects, "", diff(self._lines, width)])
+
+    def on_mount(self) -> None:
+        self._count()
+
+    @flow
+    async def _count(self) -> None:
+        slow = self.set_timer(0.3, lambda: self._tell([text("Counting what it would drop…", "quiet")]))
+        plans = await ask_target(lambda c: self.workspace.runs.plan_routes(*self._job, c))
+        slow.stop()
+        self._tell(
+            [
+                text(f"{plan.task_name}: {dropping(plan)}", "alert" if plan.removed or plan.errors else "")
+                for plan in plans
+            ]
+        )
+
+    def _tell(self, effects: list[Cell]) -> None:
+        self._effects = effects
+        self._document.show(self._draw)
 
 
 async def offer_activation(view: View[Any], process: str, task: str | None = None, *, saved: bool = False) -> bool:
@@ -17,12 +52,7 @@ async def offer_activation(view: View[Any], process: str, task: str | None = Non
     if not lines:
         return False
 
-    def draw(width: int) -> Content:
-        intro = "Saved as a draft. " * saved + "Only what is activated runs; activating starts no run."
-        return block([text(intro, "quiet"), "", diff(lines, width)])
-
-    question = Question(f"Activate {name}?", draw, {"activate": "Activate"}, decline="Keep as draft", focus="activate")
-    question.add_class("wide")
+    question = _Activation(process, task, lines, saved)
     if not await view.dialog(question):
         return False
     await ask(service.activate, process, task, lines)

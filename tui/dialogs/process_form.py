@@ -3,13 +3,48 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from ...core.model.base import validate
+from ...core.model.notify import EVENTS, Notify
 from ...core.model.process import Process
-from ..widgets.form import Field, Input
+from ..view import View
+from ..widgets.form import Choice, Field, Input
 from .form import FormDialog
-from .keys import given
+from .keys import Plain, given
+from .menu import Menu
+from .picker import Picker, options
 
 
-def process_form(process: Process | None, submit: Callable[[dict[str, Any]], Awaitable[Any]]) -> FormDialog:
+async def _edit_notify(view: View[Any], old: list[Plain]) -> list[Plain] | None:
+    """One change: an address added, edited or removed."""
+    entries = [("", f"${each['url_env']}", None, index) for index, each in enumerate(old)]
+    index = await view.dialog(Menu("Notify", [*entries, ("a", "Add an address", None, len(old))])) if old else 0
+    if index is None:
+        return None
+    keys = old[index] if index < len(old) else {}
+
+    async def submit(entries: Plain) -> list[Plain]:
+        return [validate(Notify, entries).plain()] if entries["url_env"].strip() else []
+
+    def pick(now: list[str]) -> Awaitable[Any]:
+        return view.dialog(Picker("Events", options(EVENTS), now, several=True))
+
+    hint = "An environment variable that holds Apprise URLs. Leave it blank to remove this address."
+    events = Choice(keys.get("events", list(Notify(url_env="X").events)), pick, ", ".join)
+    fields = [
+        Field("url_env", "Variable", Input(keys.get("url_env", ""), "e.g. PAGER_URL"), hint),
+        Field("events", "Events", events, "Once for each incident, and not for each run."),
+    ]
+    new = await view.dialog(FormDialog("Notify", fields, submit, "Keep"))
+    return None if new is None else [*old[:index], *new, *old[index + 1 :]]
+
+
+def _addresses(notify: list[Plain]) -> str:
+    return ", ".join(f"${each['url_env']}" for each in notify)
+
+
+def process_form(
+    view: View[Any], process: Process | None, submit: Callable[[dict[str, Any]], Awaitable[Any]]
+) -> FormDialog:
     old = process.plain() if process else {}
     schedule = old.get("schedule", {})
 
@@ -32,5 +67,8 @@ def process_form(process: Process | None, submit: Callable[[dict[str, Any]], Awa
         ),
         timing("cron", "Or by cron", "e.g. 0 3 * * *", "Minute, hour, day of month, month, day of week."),
         timing("timezone", "In time zone", "UTC", "For cron, such as Europe/Berlin."),
+        Field(
+            "notify", "Notify", Choice(old.get("notify", []), lambda now: _edit_notify(view, now), _addresses, "nobody")
+        ),
     ]
     return FormDialog(f"Process {process.name}" if process else "New process", fields, nested)

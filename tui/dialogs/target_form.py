@@ -19,7 +19,11 @@ from .links import edit_links
 from .menu import Menu
 from .picker import Option, Picker
 
-_OPTIONS = {"postgresql": "sslmode=verify-full&sslrootcert=/path/ca.pem", "mysql": "ssl_ca=/path/ca.pem"}
+_OPTIONS = {
+    "postgresql": "sslmode=verify-full&sslrootcert=/path/ca.pem",
+    "mysql": "ssl_ca=/path/ca.pem",
+    "http": "https://shop.internal/sync",
+}
 
 
 async def add_target(view: View[Any]) -> str | None:
@@ -44,7 +48,7 @@ class TargetForm(FormDialog):
         links = Choice(old.get("links", []), self._pick_links, lambda links: counted(len(links), "link"))
         fields = [
             Field("name", "Name", Input(copy_as or old.get("name", "")), "What tasks call this target."),
-            *(self._server_fields(address, old) if driver.port else self._file_fields(address)),
+            *self._connection_fields(address, old),
             Field("read_only", "Read-only", Toggle(old.get("read_only", False), "no task may change it")),
             Field(
                 "protected",
@@ -60,33 +64,49 @@ class TargetForm(FormDialog):
                 "How long to wait for a lock.",
             ),
         ]
+        fields[-3].display = driver.holds != "nothing"
+        fields[-2].display = fields[-1].display = driver.holds == "tables"
         title = f"Target {self._replacing}" if self._replacing else "New target"
         super().__init__(f"{title} · {driver.label}", fields, self._save)
 
-    def _file_fields(self, address: Address) -> list[Field]:
-        return [Field("url", "File", Input(address.database, "e.g. /srv/app.db"), "It must exist: Besom creates none.")]
-
-    def _server_fields(self, address: Address, old: dict[str, Any]) -> list[Field]:
+    def _connection_fields(self, address: Address, old: dict[str, Any]) -> list[Field]:
+        if not self._driver.port:
+            hint = "It must exist: Besom creates none."
+            return [Field("url", "File", Input(address.database, "e.g. /srv/app.db"), hint)]
         stored = "stored; type to replace it" if self._state and self._state.has_password else ""
+        secret = [
+            Field(
+                "password",
+                "Token" if self._driver.web else "Password",
+                Input("", stored, password=True),
+                "Stored encrypted, and never shown again.",
+            ),
+            Field(
+                "password_env",
+                "or its variable",
+                Input(old.get("password_env", ""), "e.g. APP_PASSWORD"),
+                "An environment variable to read it from, at run time.",
+            ),
+        ]
+        connecting = Field("connect_timeout", "Connect time-out", Input(old.get("connect_timeout", ""), "10 seconds"))
+        if self._driver.web:
+            hint = "With a user in the URL, the token is that user's password. Without one, it is a bearer token."
+            url = Field("url", "URL", Input(old.get("url", ""), f"e.g. {_OPTIONS[self._driver.name]}"), hint)
+            answering = Field("request_timeout", "Answer time-out", Input(old.get("request_timeout", ""), "30 seconds"))
+            return [url, *secret, connecting, answering]
         return [
             Field("host", "Host", Input(address.host, "localhost")),
             Field("port", "Port", Input(str(address.port or ""), str(self._driver.port))),
             Field("database", "Database", Input(address.database)),
             Field("user", "User", Input(address.user)),
-            Field("password", "Password", Input("", stored, password=True), "Stored encrypted, and never shown again."),
-            Field(
-                "password_env",
-                "or its variable",
-                Input(old.get("password_env", ""), "e.g. APP_PASSWORD"),
-                "An environment variable to read the password from, at run time.",
-            ),
+            *secret,
             Field(
                 "url",
                 "Options",
                 Input(address.query, f"e.g. {_OPTIONS[self._driver.name]}"),
                 "TLS and other URL options.",
             ),
-            Field("connect_timeout", "Connect time-out", Input(old.get("connect_timeout", ""), "10 seconds")),
+            connecting,
         ]
 
     def buttons(self) -> list[Key]:
@@ -96,7 +116,9 @@ class TargetForm(FormDialog):
         entries = self.form.entries | ({"name": name} if name else {})
         password = entries.pop("password", "")
         entries = {key: value.strip() if isinstance(value, str) else value for key, value in entries.items()}
-        if self._driver.port:
+        if self._driver.web:
+            address = entries["url"]
+        elif self._driver.port:
             host, port, database, user = (entries.pop(key) for key in ("host", "port", "database", "user"))
             problems = [("port", "must be a number from 1 to 65535")] * bool(
                 port and not (port.isdecimal() and 0 < int(port) < 65536)

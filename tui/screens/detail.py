@@ -25,6 +25,7 @@ from ..widgets.table import Column, Row, Table
 from .history import HistoryScreen
 from .home_items import Item, details, items
 from .page import BACK, Page, panel
+from .snapshots import SnapshotsScreen
 
 _RUNS = 40
 _BAR = 14
@@ -39,6 +40,7 @@ class DetailScreen(Page[None]):
     BINDINGS = [
         key("d", "decide", "decide", "Decide the suspended cleanup"),
         key("r", "run", "run", "Plan and run"),
+        key("v", "snapshots", "snapshots", "Its snapshots: compare and revert"),
         key("h", "history", "history", "Show whole history"),
         BACK,
     ]
@@ -69,7 +71,7 @@ class DetailScreen(Page[None]):
     def why_not(self, action: str) -> str | None:
         if action == "decide" and not self._notice:
             return "Nothing waits for a decision."
-        return "A one-off purge is run with besom purge." if action == "run" and not self._item else None
+        return "A one-off purge has no definition." if action in ("run", "snapshots") and not self._item else None
 
     def on_mount(self) -> None:
         self._show()
@@ -131,6 +133,9 @@ class DetailScreen(Page[None]):
 
     def action_run(self) -> None:
         self.app.push_screen(RunDialog(self._job, [run for run in self._runs if run.status.active]))
+
+    def action_snapshots(self) -> None:
+        self.app.push_screen(SnapshotsScreen(self._job))
 
     def action_log(self) -> None:
         if run := self._table.current:

@@ -2,6 +2,7 @@
 
 from .cleaner_editor import CleanerEditor
 from .purge_editor import PurgeEditor
+from .route_editor import RouteEditor
 from .task_editor import TaskEditor
 
-EDITORS: dict[str, type[TaskEditor]] = {"cleaner": CleanerEditor, "purge": PurgeEditor}
+EDITORS: dict[str, type[TaskEditor]] = {"cleaner": CleanerEditor, "purge": PurgeEditor, "route": RouteEditor}

@@ -27,6 +27,7 @@ from .editors import EDITORS
 from .history import HistoryScreen
 from .home_items import COLUMNS, STATUS_COLUMN, Item, details, items, notice_details, notice_row, row, welcome
 from .page import Page, panel
+from .snapshots import SnapshotsScreen
 from .targets import TargetsScreen
 
 _OF_WORKSPACE = ("open", "new", "targets", "all_history", "settings", "app.quit")
@@ -66,6 +67,7 @@ class HomeScreen(Page[None]):
         key("t", "targets", "targets", "Targets"),
         key("h", "history", "history", "Show whole history"),
         key("i", "detail", "detail", "Operational information, and recent runs"),
+        key("v", "snapshots", "snapshots", "Its snapshots: compare and revert", bar=False),
         key("p", "pause", "pause", "Pause or resume its schedule"),
         key("c", "duplicate", "duplicate", "Duplicate"),
         key("m", "move", "move", "Move to another step or process"),
@@ -120,6 +122,7 @@ class HomeScreen(Page[None]):
             "log": [(not item.last_runs, "It has not run yet.")],
             "history": [(not item.job, "It has not run yet.")],
             "detail": [(not item.task, "Only a task has one."), (not item.job, "It is a draft.")],
+            "snapshots": [(not item.task, "Only a task has them."), (not item.job, "It is a draft.")],
             "pause": [
                 (item.kind == "step", "Pause a task or its process."),
                 (
@@ -238,6 +241,9 @@ class HomeScreen(Page[None]):
     @flow
     async def action_decide(self) -> None:
         await decide(self, self._notices.current.id)
+
+    def action_snapshots(self) -> None:
+        self.app.push_screen(SnapshotsScreen(str(self.item.job)))
 
     def action_detail(self) -> None:
         self.app.push_screen(DetailScreen(str(self.item.job), self.overview))

@@ -68,7 +68,7 @@ async def edit_process(view: View[Any], item: Item | None) -> Cursor:
         await (ask(service.edit, item.process.name, change) if item else ask(service.create, validate(Process, own)))
         return own["name"].strip()
 
-    name = await view.dialog(process_form(item.process.definition if item else None, submit))
+    name = await view.dialog(process_form(view, item.process.definition if item else None, submit))
     if name and item and item.process.activated and not await offer_activation(view, item.process.name, saved=True):
         name = item.process.name
     return (name, None, None) if name else None

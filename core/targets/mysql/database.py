@@ -20,18 +20,23 @@ from ..database import LOCKED, ORDERED, Database, Field
 from ..sql import Bindable, all_of, any_of, bound, leader, led_by, percent_style, where
 from .catalog import MySQLCatalog
 from .connecting import connect
+from .conversion import MySQLConversion
 from .rights import Rights
 from .scratch import MySQLScratch
 from .transfer import SQL_MODE, MySQLTransfer
 
 _CONTENTION = (1205, 1213)
-_REJECTED = (1364, 1644, 3819, 4025)  # A missing value, a trigger's SIGNAL, a CHECK.
+_REJECTED = (1292, 1364, 1416, 1644, 3140, 3819, 4025)  # A wrong or missing value, a trigger's SIGNAL, a CHECK.
 
 
 class MySQL(Database):
     scratch: MySQLScratch
     driver_error = pymysql.Error
     quote_mark = "`"
+    beginning_snapshot = (
+        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+        "START TRANSACTION WITH CONSISTENT SNAPSHOT",
+    )
 
     def _connect(self, address: Address) -> Any:
         self._address = address
@@ -57,6 +62,7 @@ class MySQL(Database):
             self.execute("SET SESSION information_schema_stats_expiry = 0")
         self.catalog = MySQLCatalog(self.rows, self.target, schema)
         self.scratch, self.transfer = MySQLScratch(self, self.mariadb), MySQLTransfer(self)
+        self.conversion = MySQLConversion(self)
 
     def _parameters(self, statement: str) -> tuple[str, list[Any]]:
         return percent_style(statement)
@@ -81,9 +87,8 @@ class MySQL(Database):
         )
         return ["SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION", *locks]
 
-    def _roll_back(self) -> None:
+    def _checks_on(self) -> None:
         self.execute("SET SESSION foreign_key_checks = 1")
-        super()._roll_back()
 
     def wait_briefly(self) -> None:
         self.execute("SET SESSION lock_wait_timeout = 1, innodb_lock_wait_timeout = 1")
@@ -211,10 +216,19 @@ class MySQL(Database):
         rows = self.rows_where(entity, condition)
         return f"DELETE {self.name(entity)} FROM {rows}" if "(SELECT " in rows else f"DELETE FROM {rows}"
 
-    def updating(self, entity: Entity, values: Mapping[str, str], condition: str, using: Entity | None = None) -> str:
+    def updating(
+        self,
+        entity: Entity,
+        values: Mapping[str, str],
+        condition: str,
+        using: Entity | None = None,
+        stamping: bool = False,
+    ) -> str:
         """A column that stamps every update is set to itself, which keeps its value."""
         columns = self.catalog.table(entity).columns
-        kept = {c.name: f"{self.name(entity)}.{self.quote(c.name)}" for c in columns if c.self_updating}
+        kept = {
+            c.name: f"{self.name(entity)}.{self.quote(c.name)}" for c in columns if c.self_updating and not stamping
+        }
         assignments = (
             f"{self.name(entity)}.{self.quote(name)} = {value}" for name, value in {**kept, **values}.items()
         )
@@ -241,6 +255,9 @@ class MySQL(Database):
     def _counter(self, entity: Entity) -> int:
         this = f"table_schema = {bound(entity.schema)} AND table_name = {bound(entity.table)}"
         return int(self.value(f"SELECT auto_increment FROM information_schema.tables WHERE {this}") or 0)
+
+    def widened(self, expression: str) -> str:
+        return f"CAST({expression} AS SIGNED)"
 
     def exactly(self, text: str) -> str:
         return f"CAST(CONVERT({text} USING utf8mb4) AS BINARY)"

@@ -3,9 +3,11 @@
 import re
 
 from ...model.schema import Column, Entity, Table
+from ..conversion import RAW
 from ..database import Database
 from ..scratch import DIGEST, NUMBER, STEP, Scratch
 
+_TEXT = "longtext CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
 _OWN = {NUMBER: "bigint AUTO_INCREMENT PRIMARY KEY", STEP: "int NOT NULL DEFAULT 0", DIGEST: "varbinary(32)"}
 
 
@@ -21,13 +23,17 @@ class MySQLScratch(Scratch):
 
     def _creating(self, table: Table, like: Entity) -> list[str]:
         database = self.database
-        parts = [f"{column.name} {_OWN[column]}" for column in table.columns if column in _OWN]
+        own = {column: _OWN.get(column, _TEXT) for column in table.columns if column in _OWN or column.type == RAW}
+        parts = [f"{column.name} {declared}" for column, declared in own.items()]
         for index in (index for index in table.indexes if not index.primary):
             # A prefix must not decide what is unique.
             named = (database.quote(n) if index.unique else self.index_part(table.column(n)) for n in index.columns)
             parts.append(f"{'UNIQUE ' * index.unique}KEY ({', '.join(named)})")
-        copied = ", ".join(database.quote(column.name) for column in table.columns if column not in _OWN)
-        source = f" SELECT {copied} FROM {database.name(like)} LIMIT 0" if copied else ""
+        copied = ", ".join(database.columns("t", [column.name for column in table.columns if column not in own]))
+        # The outer join makes every column take NULL, which the original would turn into a default or refuse.
+        source = (
+            f" SELECT {copied} FROM (SELECT 1) AS d LEFT JOIN {database.name(like)} AS t ON 0 LIMIT 0" if copied else ""
+        )
         return [f"CREATE TEMPORARY TABLE {database.name(table.entity)} ({', '.join(parts)}) ENGINE = InnoDB{source}"]
 
     def index_part(self, column: Column) -> str:

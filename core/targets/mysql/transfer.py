@@ -22,7 +22,8 @@ def _field(expression: str, column: Column) -> str:
     # As text, a FLOAT is cut to six digits.
     value = f"CAST({f'CAST({expression} AS DOUBLE)' if column.kind == 'float' else expression} AS BINARY)"
     if column.kind not in _PLAIN or column.type.startswith("bit"):
-        value = rf"REPLACE(REPLACE(REPLACE({value}, '\\', '\\\\'), '\t', '\\t'), '\n', '\\n')"
+        for plain, escape in ((r"\\", r"\\\\"), (r"\t", r"\\t"), (r"\n", r"\\n"), (r"\r", r"\\r")):
+            value = f"REPLACE({value}, '{plain}', '{escape}')"
     # Not IFNULL: a value that outgrows max_allowed_packet becomes NULL too. And IS NULL is true of a zero date.
     return rf"IF({expression} <=> NULL, _binary'\\N', {value})" if column.nullable else value
 
@@ -35,6 +36,9 @@ class MySQLTransfer(Transfer):
 
     def digest(self, fields: Sequence[Field]) -> str:
         return f"CAST(LEFT(SHA2({self.exact(fields)}, 256), 32) AS BINARY)"
+
+    def checksum(self, fields: Sequence[Field]) -> str:
+        return f"sum(CAST(CONV(LEFT(SHA1({self.exact(fields)}), 15), 16, 10) AS UNSIGNED))"
 
     def shown(self, expression: str, column: Column) -> str:
         if column.kind == "binary" or column.type.startswith("bit"):

@@ -16,6 +16,7 @@ from ...model.schema import Column, Entity, Link
 from ..database import LOCKED, Database, Field
 from ..sql import TRUE, Bindable, bound, percent_style
 from .catalog import PostgreSQLCatalog
+from .conversion import PostgreSQLConversion
 from .scratch import PostgreSQLScratch
 from .transfer import PostgreSQLTransfer, as_one
 
@@ -44,6 +45,7 @@ class PostgreSQL(Database):
     catalog: PostgreSQLCatalog
     driver_error = psycopg.Error
     truncates_referrers = True
+    beginning_snapshot = ("BEGIN ISOLATION LEVEL REPEATABLE READ",)
 
     def _connect(self, address: Address) -> psycopg.Connection[Any]:
         given = {"host": address.host, "port": address.port, "user": address.user, "password": address.password}
@@ -70,6 +72,7 @@ class PostgreSQL(Database):
         self.version = f"PostgreSQL {version.split()[0]}"
         self.catalog = PostgreSQLCatalog(self.rows, self.target, schema or "public")
         self.scratch, self.transfer = PostgreSQLScratch(self), PostgreSQLTransfer(self)
+        self.conversion = PostgreSQLConversion(self)
 
     def _parameters(self, statement: str) -> tuple[str, list[Any]]:
         return percent_style(statement)
@@ -104,6 +107,15 @@ class PostgreSQL(Database):
     def cancel(self) -> None:
         with self.translated():
             self.connection.cancel_safe(timeout=self.target.connect_timeout.seconds)
+
+    @property
+    def identity(self) -> str:
+        if not self.value("SELECT has_function_privilege('pg_control_system()', 'EXECUTE')"):
+            return self.instance
+        return self.value(
+            "SELECT concat(system_identifier, ':', oid) FROM pg_control_system(), pg_database"
+            " WHERE datname = current_database()"
+        )
 
     def may_be_at(self, address: Address) -> bool:
         return super().may_be_at(address) and address.database == self.target.address.database

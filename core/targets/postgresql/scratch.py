@@ -1,6 +1,7 @@
 """PostgreSQL's temporary tables."""
 
 from ...model.schema import Entity, Table
+from ..conversion import RAW
 from ..scratch import DIGEST, NUMBER, STEP, Scratch
 
 
@@ -13,8 +14,9 @@ class PostgreSQLScratch(Scratch):
 
     def _creating(self, table: Table, like: Entity) -> list[str]:
         database, name = self.database, table.entity.table
+        own = {c.name: c.type.replace(RAW, "text") for c in table.columns if c in (STEP, DIGEST) or c.type == RAW}
         selected = ", ".join(
-            f"NULL::{column.type} AS {column.name}" if column in (STEP, DIGEST) else database.quote(column.name)
+            f"NULL::{own[column.name]} AS {column.name}" if column.name in own else database.quote(column.name)
             for column in table.columns
             if column is not NUMBER
         )

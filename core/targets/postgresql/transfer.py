@@ -28,6 +28,9 @@ class PostgreSQLTransfer(Transfer):
     def digest(self, fields: Sequence[Field]) -> str:
         return f"left(encode(sha256(convert_to(ROW({_listed(fields)})::text, 'UTF8')), 'hex'), 32)"
 
+    def checksum(self, fields: Sequence[Field]) -> str:
+        return f"sum(hashtextextended({self.exact(fields)}, 0))"
+
     def shown(self, expression: str, column: Column) -> str:
         return f"left({expression}::text, {SHOWN})"
 

@@ -14,9 +14,11 @@ from zoneinfo import ZoneInfo
 from ...model.address import Address
 from ...model.errors import Contention, Rejected, TargetError
 from ...model.schema import TIMES, Column, Entity, Link
+from ...model.target import Target
 from ..database import Database, Field
 from ..sql import bound, split
 from .catalog import SQLiteCatalog
+from .conversion import SQLiteConversion
 from .scratch import SQLiteScratch
 from .transfer import SQLiteTransfer
 
@@ -50,11 +52,20 @@ class SQLite(Database):
         if not self.value("PRAGMA foreign_keys"):
             raise TargetError("This SQLite cannot enforce foreign keys.")
         self.value("SELECT count(*) FROM sqlite_schema")  # Fails here if the file is not a database.
-        status = self._path.stat()
-        self.instance = f"sqlite:{status.st_dev}:{status.st_ino}"
+        self.instance = self._instance()
         self.version = f"SQLite {sqlite3.sqlite_version}"
         self.catalog = SQLiteCatalog(self.rows, self.target, "main")
         self.scratch, self.transfer = SQLiteScratch(self), SQLiteTransfer(self)
+        self.conversion = SQLiteConversion(self)
+
+    def _instance(self) -> str:
+        status = self._path.stat()
+        return f"sqlite:{status.st_dev}:{status.st_ino}"
+
+    @property
+    def identity(self) -> str:
+        """A file system gives a removed file's number to the next new one."""
+        return self.target.address.location
 
     def _parameters(self, statement: str) -> tuple[str, list[Any]]:
         texts, values = split(statement)
@@ -156,6 +167,20 @@ class SQLite(Database):
             has_zone = f"substr({expression}, 11) GLOB '*[-+Zz]*'"
             in_utc = f"CASE WHEN {has_zone} THEN {in_utc} ELSE {local} END"
         return f"{self.as_time(expression, column)} {operator} {in_utc}"
+
+
+class _Private(SQLite):
+    def _connect(self, address: Address) -> sqlite3.Connection:
+        return sqlite3.connect("", isolation_level=None, check_same_thread=False)
+
+    def _instance(self) -> str:
+        return f"private:{id(self)}"
+
+
+def private_database() -> SQLite:
+    """For temporary tables, where a target has none. It spills into a nameless file, and ends when closed."""
+    target = Target(name="private", url="sqlite:///private")
+    return _Private(target, target.address)
 
 
 def create_file(path: Path, script: str) -> None:

@@ -1,6 +1,7 @@
 """SQLite's temporary tables."""
 
 from ...model.schema import Column, Entity, Table
+from ..conversion import RAW
 from ..scratch import DIGEST, NUMBER, Scratch
 
 
@@ -17,7 +18,9 @@ class SQLiteScratch(Scratch):
         quote = self.database.quote
         if column is NUMBER:
             return f"{column.name} INTEGER PRIMARY KEY AUTOINCREMENT"
-        declared = "" if column is DIGEST or column.type.upper() in ("", "ANY") else quote(column.type)
+        declared = (
+            "" if column is DIGEST or column.type == RAW or column.type.upper() in ("", "ANY") else quote(column.type)
+        )
         return f"{quote(column.name)} {declared}" + (f" COLLATE {quote(column.collation)}" if column.collation else "")
 
     def adding_new(self, table: Entity, columns: str, query: str) -> str:

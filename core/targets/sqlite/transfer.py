@@ -8,7 +8,29 @@ from ...model.schema import Column, Entity, Link
 from ..database import Database, Field
 from ..transfer import SHOWN, Transfer, chunks
 
-_ESCAPES = {b"t": b"\t", b"n": b"\n", b"\\": b"\\"}
+_ESCAPES = {b"t": b"\t", b"n": b"\n", b"r": b"\r", b"\\": b"\\"}
+
+
+def escaped(text: str) -> str:
+    for plain, letter in (("'\\'", "\\"), ("char(9)", "t"), ("char(10)", "n"), ("char(13)", "r")):
+        text = f"replace({text}, {plain}, '\\{letter}')"
+    return text
+
+
+def joined(fields: Sequence[str]) -> str:
+    """In halves, since an expression is at most 1,000 deep."""
+    half = len(fields) // 2
+    return f"({joined(fields[:half])} || char(9) || {joined(fields[half:])})" if half else fields[0]
+
+
+def lines(database: Database, line: str, source: str) -> Iterator[bytes]:
+    connection = database.connection
+    usual, connection.text_factory = connection.text_factory, bytes
+    try:
+        with database.cursor(f"SELECT {line} || char(10) FROM {source}") as cursor:
+            yield from chunks(text for (text,) in cursor)
+    finally:
+        connection.text_factory = usual
 
 
 class SQLiteTransfer(Transfer):
@@ -19,17 +41,19 @@ class SQLiteTransfer(Transfer):
         # SQLite's own text for a real can lose its last bit.
         database.connection.create_function("besom_real", 1, repr, deterministic=True)
         database.connection.create_function("besom_digest", 1, _digest, deterministic=True)
+        database.connection.create_function("besom_hash", 1, _hash, deterministic=True)
 
     def exact(self, fields: Sequence[Field]) -> str:
-        if len(fields) > 1:  # In halves, since an expression is at most 1,000 deep.
-            half = len(fields) // 2
-            return f"({self.exact(fields[:half])} || char(9) || {self.exact(fields[half:])})"
-        value = fields[0][0]
-        escaped = f"replace(replace(replace({value}, '\\', '\\\\'), char(9), '\\t'), char(10), '\\n')"
-        return (
-            f"CASE typeof({value}) WHEN 'integer' THEN 'i' || {value} WHEN 'text' THEN 't' || {escaped}"
-            f" WHEN 'null' THEN '\\N' WHEN 'real' THEN 'r' || besom_real({value}) ELSE 'b' || hex({value}) END"
+        return joined(
+            [
+                f"CASE typeof({value}) WHEN 'integer' THEN 'i' || {value} WHEN 'text' THEN 't' || {escaped(value)}"
+                f" WHEN 'null' THEN '\\N' WHEN 'real' THEN 'r' || besom_real({value}) ELSE 'b' || hex({value}) END"
+                for value, _ in fields
+            ]
         )
+
+    def checksum(self, fields: Sequence[Field]) -> str:
+        return f"sum(besom_hash(CAST({self.exact(fields)} AS BLOB)))"
 
     def digest(self, fields: Sequence[Field]) -> str:
         return f"besom_digest(CAST({self.exact(fields)} AS BLOB))"
@@ -41,13 +65,7 @@ class SQLiteTransfer(Transfer):
         )
 
     def _read(self, fields: Sequence[Field], source: str) -> Iterator[bytes]:
-        connection = self.database.connection
-        usual, connection.text_factory = connection.text_factory, bytes
-        try:
-            with self.database.cursor(f"SELECT {self.exact(fields)} || char(10) FROM {source}") as cursor:
-                yield from chunks(line for (line,) in cursor)
-        finally:
-            connection.text_factory = usual
+        return lines(self.database, self.exact(fields), source)
 
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
         database = self.database
@@ -69,6 +87,11 @@ class SQLiteTransfer(Transfer):
 
 def _digest(line: bytes) -> str:
     return hashlib.blake2b(line, digest_size=16).hexdigest()
+
+
+def _hash(line: bytes) -> int:
+    """With a sign and 48 bits, so that a sum of very many does not overflow."""
+    return int.from_bytes(hashlib.blake2b(line, digest_size=6).digest(), signed=True)
 
 
 def _value(field: bytes) -> int | float | str | bytes | None:

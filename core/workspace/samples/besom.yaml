@@ -1,5 +1,7 @@
 targets:
   - {name: app, url: "sqlite:///app.db"}
+  - {name: erp, url: "sqlite:///erp.db", read_only: true}
+  - {name: webshop, url: "sqlite:///webshop.db"}
   - {name: staging, url: "sqlite:///staging.db", protected: [setting]}
 
 processes:
@@ -41,3 +43,18 @@ processes:
               legal_hold: keep
               account(last_process_id): unlink
             orphans: [attachment]
+
+  - name: webshop
+    description: Keeps the web shop's prices in step with the ERP system
+    schedule: {cron: "0 3 * * *"}
+    steps:
+      - name: publish
+        tasks:
+          - name: price-export
+            kind: route
+            description: Price list export to the web shop
+            source: {target: erp, entity: price}
+            where: list_id in (1, 2)
+            destination: {target: webshop, entity: price}
+            columns: {id: id, sku: sku, amount: net}
+            on_missing: {deactivate: {column: active, value: false}}

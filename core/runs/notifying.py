@@ -1,0 +1,62 @@
+"""Sending what waits in the outbox. A failure is logged and tried again later, and never fails a run."""
+
+import os
+from collections.abc import Collection
+from datetime import timedelta
+from typing import Any
+
+from ..model.units import now
+from ..store.outbox import Outbox
+from ..store.runs import Runs
+from .folder import Folder
+
+_GIVEN_UP = timedelta(days=7)
+_KINDS = {"suspended": "warning", "error": "failure", "recovered": "success", "success": "success"}
+
+
+def deliver(folder: Folder) -> None:
+    """Those for one address keep their order."""
+    with folder.store.reading() as connection:
+        waiting = Outbox(connection).all()
+    stuck: set[str] = set()
+    for each in waiting:
+        with folder.store.writing() as connection:
+            if each.url_env in stuck and each.attempts:
+                continue
+            if not Outbox(connection).take(each.id):
+                stuck.add(each.url_env)
+                continue
+        failure = "an earlier one is still waiting" if each.url_env in stuck else _send(each)
+        what, old = f"The notification '{each.event}' to ${each.url_env}", now() - each.made_at > _GIVEN_UP
+        with folder.store.writing() as connection:
+            outbox, runs = Outbox(connection), Runs(connection)
+            outbox.put_back(each.id) if failure and not old else outbox.remove(each.id)
+            if failure and (old or not each.attempts):
+                runs.remark(
+                    each.run_id, f"{what} failed: {failure}. It is {'given up' if old else 'tried again later'}."
+                )
+            elif not failure and each.attempts:
+                runs.remark(each.run_id, f"{what} was sent at a later try.")
+        stuck |= {each.url_env} if failure else set()
+
+
+def untried(folder: Folder, run_ids: Collection[int]) -> bool:
+    with folder.store.reading() as connection:
+        return any(each.run_id in run_ids and not each.attempts for each in Outbox(connection).all())
+
+
+def _send(notification: Any) -> str | None:
+    """Why it failed. The address is a secret, and so is whatever the library might say about it."""
+    if not (urls := os.environ.get(notification.url_env, "").strip()):
+        return "that variable is not set"
+    try:
+        import apprise
+
+        services = apprise.Apprise()
+        if not services.add(urls):
+            return "that variable holds no Apprise URL"
+        kind = apprise.NotifyType(_KINDS[notification.event])
+        sent = services.notify(notification.body, notification.title, kind, body_format=apprise.NotifyFormat.TEXT)
+    except Exception as error:
+        return f"Apprise raised {type(error).__name__}"
+    return None if sent else "the service could not be reached, or did not accept it"

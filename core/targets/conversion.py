@@ -1,0 +1,59 @@
+"""Values on their way between columns of different types or engines, as text that every driver reads and writes.
+
+Lines are as in `transfer`, in UTF-8, with `\\r` escaped too. Numbers are digits; truth is 1 or 0; times are ISO 8601,
+in UTC; bytes are `\\x` and hex.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+
+from ..model.lines import split_line
+from ..model.schema import Column, Entity, Kind
+from .database import Database, Field
+
+RAW = "besom text"
+"""The type of a temporary column that takes any text."""
+
+
+def raw_column(number: int) -> Column:
+    return Column(f"besom_raw_{number}", RAW, "text")
+
+
+class Conversion(ABC):
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    @abstractmethod
+    def as_text(self, expression: str, column: Column, into: Kind) -> str:
+        """The value as text, for a column of that kind."""
+
+    def read(self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: str) -> Iterator[bytes]:
+        texts = [(self.as_text(*field, kind), raw_column(0)) for field, kind in zip(fields, into, strict=True)]
+        return self.database.transfer.read(entity, texts, condition)
+
+    def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
+        """Into RAW columns."""
+        self.database.transfer.write(entity, columns, content)
+
+    def unfit(self, chunk: bytes) -> tuple[list[str | None], str] | None:
+        """The first line that not even a RAW column can take, and why."""
+        try:
+            chunk.decode()
+        except UnicodeDecodeError as error:
+            return self._line_at(chunk, error.start), "it holds text that is not UTF-8"
+        return None
+
+    def _line_at(self, chunk: bytes, offset: int) -> list[str | None]:
+        return split_line(chunk[chunk.rfind(b"\n", 0, offset) + 1 : chunk.index(b"\n", offset)])
+
+    @abstractmethod
+    def from_text(self, raw: str, column: Column, was: Kind) -> str:
+        """For an INSERT into the column. It may fail, and it may round."""
+
+    @abstractmethod
+    def kept(self, typed: str, raw: str, column: Column, was: Kind) -> str:
+        """Whether a converted value is all that its text said."""
+
+    def same_type(self, one: Column, other: Column) -> bool:
+        """Of two columns on this engine: whether one holds every value of the other just as it is."""
+        return (one.type, one.collation) == (other.type, other.collation)

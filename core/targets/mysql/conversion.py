@@ -1,0 +1,49 @@
+"""MySQL's values as text for others, and others' text as its values. Strict mode refuses much, but rounds silently."""
+
+from ...model.schema import NUMBERS, TIMES, Column, Kind
+from ..conversion import Conversion
+from ..sql import TRUE
+
+_EXACT = "DECIMAL(65, 30)"
+
+
+class MySQLConversion(Conversion):
+    def as_text(self, expression: str, column: Column, into: Kind) -> str:
+        if column.kind == "binary" or (column.kind == "text" and into == "binary"):
+            value = expression if column.kind == "binary" else f"CONVERT({expression} USING utf8mb4)"
+            return rf"CONCAT('\\x', LOWER(HEX({value})))"
+        if column.type.startswith("float"):  # Six digits where they give the value again, else all.
+            short = f"CAST({expression} AS CHAR)"
+            return f"IF(CAST({short} AS FLOAT) = {expression}, {short}, CAST(CAST({expression} AS DOUBLE) AS CHAR))"
+        if column.kind in TIMES:
+            return f"TRIM(TRAILING '.000000' FROM CAST({expression} AS CHAR))"
+        if column.kind == "integer":
+            return f"CAST({expression} + 0 AS CHAR)"
+        return f"CAST({expression} AS CHAR CHARACTER SET utf8mb4)"
+
+    def from_text(self, raw: str, column: Column, was: Kind) -> str:
+        if column.kind == "binary":
+            return rf"IF({raw} LIKE '\\\\x%', UNHEX(SUBSTRING({raw}, 3)), CAST({raw} AS BINARY))"
+        if column.type.startswith("bit"):
+            return f"CAST({raw} AS UNSIGNED)"
+        if column.kind in TIMES:
+            return f"TRIM(TRAILING '+00:00' FROM TRIM(TRAILING 'Z' FROM {raw}))"
+        return raw
+
+    def kept(self, typed: str, raw: str, column: Column, was: Kind) -> str:
+        if column.kind == "float":
+            shown = self.as_text(typed, column, "text")
+            return f"{shown} + 0e0 = {raw} + 0e0 AND CAST({shown} AS {_EXACT}) = CAST({raw} AS {_EXACT})"
+        if column.kind in NUMBERS:
+            return f"{typed} + 0 = CAST({raw} AS {_EXACT}) AND {raw} NOT REGEXP '[.][0-9]{{30}}0*[1-9]'"
+        if column.kind in TIMES:
+            whole = f"CAST({self.from_text(raw, column, was)} AS DATETIME(6))"
+            return f"{typed} = {whole} AND {raw} NOT REGEXP '[.][0-9]{{6}}0*[1-9]'"
+        if column.type.startswith("time"):
+            return f"{typed} = CAST({raw} AS TIME(6))"
+        if column.kind == "binary" and column.type.startswith("binary"):
+            return f"{typed} = {self.from_text(raw, column, was)}"
+        if column.kind in ("text", "enum"):
+            whole = f"RTRIM({raw})" if column.type.startswith("char") else raw
+            return f"{self.database.exactly(typed)} = {self.database.exactly(whole)}"
+        return TRUE

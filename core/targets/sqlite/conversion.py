@@ -1,0 +1,101 @@
+"""SQLite's values as text for others, and others' text as its values."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from decimal import Decimal, InvalidOperation
+
+from ...model.lines import rows_of
+from ...model.schema import NUMBERS, TIMES, Column, Entity, Kind
+from ..conversion import Conversion
+from ..database import Database, Field
+from ..sql import TRUE
+from .transfer import escaped, joined, lines
+
+_NUMERIC: tuple[Kind, ...] = (*NUMBERS, "boolean")
+
+
+class SQLiteConversion(Conversion):
+    def __init__(self, database: Database) -> None:
+        super().__init__(database)
+        for function, arguments in ((_in_utc, 1), (_number, 1), (_bytes, 1), (_is_kept, 2)):
+            database.connection.create_function(f"besom{function.__name__}", arguments, function, deterministic=True)
+
+    def as_text(self, expression: str, column: Column, into: Kind) -> str:
+        as_hex = f"'\\x' || lower(hex({expression}))"
+        text = as_hex if into == "binary" else expression
+        if into in TIMES:  # Another engine would drop an offset, or refuse it.
+            text = f"CASE WHEN substr({expression}, 11) GLOB '*[-+Zz]*' THEN besom_in_utc({expression}) ELSE {text} END"
+        return (
+            f"CASE typeof({expression}) WHEN 'text' THEN {text} WHEN 'real' THEN besom_real({expression})"
+            f" WHEN 'blob' THEN {as_hex} ELSE {expression} END"
+        )
+
+    def read(self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: str) -> Iterator[bytes]:
+        texts = [
+            f"coalesce({escaped(self.as_text(*field, kind))}, '\\N')" for field, kind in zip(fields, into, strict=True)
+        ]
+        return lines(self.database, joined(texts), self.database.rows_where(entity, condition))
+
+    def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
+        database, marks = self.database, ", ".join("?" * len(columns))
+        insert = f"INSERT INTO {database.name(entity)} ({', '.join(map(database.quote, columns))}) VALUES ({marks})"
+        with database.savepoint(), database.translated():
+            database.connection.executemany(insert, rows_of(content))
+
+    def _is_number(self, column: Column, was: Kind) -> bool:
+        return column.kind in _NUMERIC or (column.kind == "any" and was in _NUMERIC)
+
+    def from_text(self, raw: str, column: Column, was: Kind) -> str:
+        """SQLite's own reading of a real can be off in the last bit."""
+        if was == "binary" or column.kind == "binary":
+            return f"besom_bytes({raw})"
+        if self._is_number(column, was):
+            return f"CASE WHEN CAST(CAST({raw} AS INTEGER) AS TEXT) = {raw} THEN {raw} + 0 ELSE besom_number({raw}) END"
+        return raw
+
+    def kept(self, typed: str, raw: str, column: Column, was: Kind) -> str:
+        """A column of any type but text turns what looks like a number into one."""
+        if was == "binary" or column.kind in ("text", "binary"):
+            return TRUE
+        as_it_was = f"typeof({typed}) = 'integer'" if column.kind in NUMBERS else f"typeof({typed}) <> 'real'"
+        return f"({as_it_was} AND CAST({typed} AS TEXT) = {raw}) OR besom_is_kept({typed}, {raw})"
+
+    def same_type(self, one: Column, other: Column) -> bool:
+        return one.kind == other.kind != "any" or one.type.upper() == other.type.upper()
+
+
+def _in_utc(text: str) -> str:
+    with suppress(ValueError, OverflowError):
+        if not re.search(r"\.[0-9]{6}0*[1-9]", text) and (time := datetime.fromisoformat(text.upper())).tzinfo:
+            return time.astimezone(UTC).replace(tzinfo=None).isoformat(" ")
+    return text
+
+
+def _decimal(text: str) -> Decimal | None:
+    try:
+        return Decimal(text) if text.isascii() and "_" not in text else None
+    except InvalidOperation:
+        return None
+
+
+def _number(text: str | None) -> int | float | str | None:
+    number = None if text is None else _decimal(text)
+    if number is None or number.is_nan():
+        return {"true": 1, "false": 0}.get(str(text).lower(), text)
+    whole = abs(number) < 2**63 and number == number.to_integral_value() and abs(number) > 2**53
+    return int(number) if whole else float(number)
+
+
+def _bytes(text: str | None) -> bytes | None:
+    with suppress(ValueError):
+        if text and text.startswith("\\x"):
+            return bytes.fromhex(text[2:])
+    return None if text is None else text.encode()
+
+
+def _is_kept(value: object, text: str) -> bool:
+    return isinstance(value, int | float) and (
+        text.lower() in ("true", "false") or Decimal(repr(value)) == _decimal(text)
+    )

@@ -1,0 +1,147 @@
+"""Rows on their way into a table: staged with its types, and checked that no value was altered to fit."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..model.errors import TargetError
+from ..model.schema import Column, Entity, Kind
+from ..targets.conversion import raw_column
+from ..targets.database import Database
+from ..targets.scratch import NUMBER
+from ..targets.sql import TRUE, all_of, unless
+from .halving import Span, between, numbers, refused
+
+
+@dataclass(frozen=True)
+class Outlet:
+    """Some columns of the rows of a table that meet a condition."""
+
+    database: Database
+    entity: Entity
+    columns: Sequence[Column]
+    condition: str
+
+    def as_stored(self) -> Iterator[bytes]:
+        fields = self.database.fields(self.entity, [column.name for column in self.columns])
+        return self.database.transfer.read(self.entity, fields, self.condition)
+
+    def as_text(self, into: Sequence[Kind]) -> Iterator[bytes]:
+        fields = self.database.fields(self.entity, [column.name for column in self.columns])
+        return self.database.conversion.read(self.entity, fields, into, self.condition)
+
+
+def described(names: Sequence[str], values: Sequence[str | None]) -> str:
+    pairs = (f"{name} = {'NULL' if value is None else value}" for name, value in zip(names, values, strict=False))
+    return f"The row with {', '.join(pairs)}"
+
+
+class Intake:
+    """`key` are the columns that a row is looked up and named by. Without any, it is named by its first ones."""
+
+    def __init__(self, database: Database, entity: Entity, columns: Sequence[Column], key: Sequence[str] = ()) -> None:
+        self.database, self.entity, self.columns, self.key = database, entity, columns, key
+        self.names = [column.name for column in columns]
+        self._naming = list(key) or self.names[:3]
+        self.rows = 0
+        self.tell: Callable[[int], None] = lambda rows: None
+
+    def new_table(self) -> Entity:
+        lookups = [self.key] if self.key and not self.database.scratch.hashes else []
+        return self.database.scratch.stage(self.entity, self.columns, lookups)
+
+    @cached_property
+    def table(self) -> Entity:
+        return self.new_table()
+
+    @cached_property
+    def _raw(self) -> Entity:
+        return self.database.scratch.stage(self.entity, [raw_column(n) for n in range(len(self.columns))])
+
+    def subset(self, condition: str) -> Entity:
+        """A table of those staged rows that meet the condition."""
+        database, subset = self.database, self.new_table()
+        names = ", ".join(map(database.quote, self.names))
+        selected = ", ".join(database.columns(database.name(self.table), self.names))
+        rows = database.rows_where(self.table, condition)
+        database.execute(f"INSERT INTO {database.name(subset)} ({names}) SELECT {selected} FROM {rows}")
+        database.scratch.filled(subset)
+        return subset
+
+    def takes_as_stored(self, outlet: Outlet) -> bool:
+        same = map(self.database.conversion.same_type, outlet.columns, self.columns)
+        return type(outlet.database) is type(self.database) and all(same)
+
+    def take(self, outlet: Outlet) -> None:
+        if self.takes_as_stored(outlet):
+            self.database.transfer.write(self.table, self.names, self._counting(outlet.as_stored()))
+            self.database.scratch.filled(self.table)
+        else:
+            self.take_text(outlet.as_text([column.kind for column in self.columns]), [c.kind for c in outlet.columns])
+
+    def take_text(self, content: Iterable[bytes], kinds: Sequence[Kind]) -> None:
+        """`kinds` are those of the columns that the text came from."""
+        database, conversion, raw = self.database, self.database.conversion, self._raw
+        names = [raw_column(n).name for n in range(len(self.columns))]
+        conversion.write(raw, names, self._counting(map(self._checked, content)))
+        texts, staged = database.columns(database.name(raw), names), database.name(self.table)
+        values = map(conversion.from_text, texts, self.columns, kinds)
+        start = f"INSERT INTO {staged} ({NUMBER.name}, {', '.join(map(database.quote, self.names))})"
+        start += f" SELECT {database.name(raw)}.{NUMBER.name}, {', '.join(values)} FROM {database.name(raw)} WHERE "
+
+        def convert(span: Span) -> None:
+            database.execute(start + between(database, raw, span))
+
+        with database.scratch_transaction():
+            for span, error in refused(database, numbers(database, raw), convert):
+                raise self._misfit(between(database, raw, span), str(error))
+        database.scratch.filled(self.table)
+        self._check_kept(texts, kinds)
+        database.scratch.clear(raw)
+
+    def _check_kept(self, texts: Sequence[str], kinds: Sequence[Kind]) -> None:
+        database, raw, staged = self.database, self.database.name(self._raw), self.database.name(self.table)
+        kept = map(database.conversion.kept, database.columns(staged, self.names), texts, self.columns, kinds)
+        lost = {n: all_of([f"{texts[n]} IS NOT NULL", unless(each)]) for n, each in enumerate(kept) if each != TRUE}
+        if not lost:
+            return
+        first = f"CASE {' '.join(f'WHEN {each} THEN {n}' for n, each in lost.items())} END"
+        both = f"{raw} JOIN {staged} ON {raw}.{NUMBER.name} = {staged}.{NUMBER.name}"
+        for number, n in database.rows(
+            f"SELECT {raw}.{NUMBER.name}, {first} FROM {both} WHERE {first} IS NOT NULL LIMIT 1"
+        ):
+            column, this = self.columns[n], between(database, self._raw, (number, number))
+            (value,) = self._first(self._raw, this, [raw_column(n).name])
+            raise self._misfit(this, f"the column '{column.name}' ({column.type}) cannot hold '{value}' unaltered")
+
+    def _misfit(self, condition: str, why: str) -> TargetError:
+        names = [raw_column(self.names.index(name)).name for name in self._naming]
+        row = described(self._naming, self._first(self._raw, condition, names))
+        return TargetError(f"{row} does not fit: {why.rstrip('.')}.")
+
+    def name_row(self, table: Entity, condition: str, columns: Sequence[str] = ()) -> str:
+        """The first row of a staged table that meets the condition."""
+        return described(columns or self._naming, self._first(table, condition, columns or self._naming))
+
+    def _first(self, table: Entity, condition: str, columns: Sequence[str]) -> Sequence[str | None]:
+        database = self.database
+        shown = ", ".join(database.transfer.shown(*field) for field in database.fields(table, columns))
+        return database.rows(f"SELECT {shown} FROM {database.rows_where(table, condition)} LIMIT 1")[0]
+
+    def _checked(self, chunk: bytes) -> bytes:
+        if unfit := self.database.conversion.unfit(chunk):
+            values = [unfit[0][self.names.index(name)] for name in self._naming]
+            raise TargetError(f"{described(self._naming, values)} does not fit: {unfit[1]}.")
+        return chunk
+
+    def _counting(self, content: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in content:
+            self.rows += chunk.count(b"\n")
+            self.tell(self.rows)
+            yield chunk
+
+    def write(self, table: Entity, span: Span, write: Callable[[Span], None]) -> None:
+        """Inside a transaction. Where the target refuses a row of the staged table, the error names it."""
+        for bad, error in refused(self.database, span, write):
+            row = self.name_row(table, between(self.database, table, bad))
+            raise TargetError(f"{row} is refused: {error}") from error

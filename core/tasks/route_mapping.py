@@ -1,0 +1,49 @@
+"""Which column of a route's source goes to which of its destination, and which of them are the key."""
+
+from dataclasses import dataclass
+
+from ..model.errors import Refused
+from ..model.names import find
+from ..model.route import Route
+from ..model.schema import Column, Table
+
+
+@dataclass(frozen=True)
+class Mapping:
+    sources: list[Column]
+    names: list[str]
+    """The destination's columns, in the same order."""
+    key: list[str]
+    """Of those."""
+
+    def source_of(self, name: str) -> Column:
+        return self.sources[self.names.index(name)]
+
+
+def mapping_of(route: Route, source: Table, destination: Table | None) -> Mapping:
+    """An HTTP destination has no table, and takes any name."""
+    pairs: dict[str, Column] = {}
+    for name, origin in (route.columns or {column.name: column.name for column in source.columns}).items():
+        try:
+            column = destination and destination.column(name)
+        except Refused as error:
+            raise Refused(
+                str(error) if route.columns else f"{error} To send only some columns, set 'columns'."
+            ) from None
+        if column and column.generated:
+            if route.columns:
+                raise Refused(f"The column '{column.name}' is generated, so nothing can be written to it.")
+        elif (name := column.name if column else name) in pairs:
+            raise Refused(f"The destination's column '{name}' is given twice.")
+        else:
+            pairs[name] = source.column(origin)
+    if not (wanted := route.key or source.key):
+        raise Refused(f"{source.entity.name} has no primary key. Say which columns tell its rows apart, with 'key'.")
+    return Mapping(list(pairs.values()), list(pairs), list(dict.fromkeys(_key_column(name, pairs) for name in wanted)))
+
+
+def _key_column(name: str, pairs: dict[str, Column]) -> str:
+    """By its name in the source, or else by that in the destination."""
+    by_source = {column.name: own for own, column in pairs.items()} | {n: n for n, c in pairs.items() if c.name == n}
+    known = {own: own for own in pairs} | by_source
+    return known[find(name, known, "key column", "the columns that are sent")]

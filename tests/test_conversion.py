@@ -1,0 +1,89 @@
+"""Values between engines: they arrive whole, or the row is named."""
+
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from support.besom import route
+
+TYPES = {
+    "sqlite": "bigint, numeric, real, boolean, text, blob, date, datetime, datetime, text",
+    "postgresql": "bigint, numeric(12,3), float8, boolean, text, bytea, date, timestamp, timestamptz, uuid",
+    "mariadb": "bigint, decimal(12,3), double, boolean, text, blob, date, datetime(6), timestamp(6) NULL, uuid",
+}
+TEXT = "tab\t line\n cr\r \\ \\N \\x41 ' \" é 😀 \b\f\v %s"
+ROW = (2**63 - 1, "1234.125", 0.1 + 0.2, True, TEXT, b"\0\xff\t\n\\'", "2020-02-29", "2020-02-29 23:59:59.000001", "2020-06-01 06:00:00", "550e8400-e29b-41d4-a716-446655440000")  # fmt: skip
+
+
+def table(db):
+    columns = ", ".join(f"c{n} {kind}" for n, kind in enumerate(TYPES[db.engine].split(", ")))
+    return db.run(f"CREATE TABLE price (id int PRIMARY KEY, {columns})", postgresql="SET timezone = 'UTC'", mariadb="SET time_zone = '+00:00'")
+
+
+def plain(value):
+    if isinstance(value, date):
+        return str(value.replace(tzinfo=None) if isinstance(value, datetime) else value)
+    return str(value) if isinstance(value, Decimal) or type(value).__name__ == "UUID" or value == 1234.125 else value
+
+
+def send(besom, source, destination, /, **keys):
+    return besom.define(source, route(**keys), targets=[{"name": "shop", "url": destination.url}]).run()
+
+
+@pytest.mark.parametrize("origin", TYPES)
+def test_every_kind_of_value_crosses_between_all_engines(besom, db, new_db, origin):
+    source = table(new_db(origin))
+    source.insert("price", [(1, *ROW), (2, *[None] * len(ROW))])
+    run = send(besom, source, table(db))
+    assert run.status == "success", run.errors
+    assert [tuple(map(plain, row)) for row in db.rows("SELECT * FROM price ORDER BY id")] == [(1, *ROW), (2, *[None] * len(ROW))]
+    assert besom.succeed().total("written") == 0
+
+
+def test_awkward_values_cross_within_an_engine_as_they_are_stored(besom, db, new_db):
+    script = (Path(__file__).parent / "data" / "awkward" / f"{db.engine}.sql").read_text(encoding="utf-8")
+    source, ends = new_db(db.engine).run(script), {"entity": "every_type"}
+    source.run(mariadb="UPDATE every_type SET choice = 'x', touched = touched WHERE id = 2")  # No strict session can write it.
+    db.run(script).run("DELETE FROM every_type WHERE id > 0; UPDATE every_type SET txt = 'changed'")
+    run = send(besom, source, db, source={"target": "db"} | ends, destination={"target": "shop"} | ends)
+    assert run.status == "success", run.errors
+    assert db.contents() == source.contents()
+
+
+@pytest.mark.parametrize(
+    ("into", "kind", "value"),
+    [
+        *((engine, kind, value) for engine in ("postgresql", "mariadb") for kind, value in [
+            ("decimal(5, 2)", "1.239"), ("int", "1.5"), ("smallint", "99999"), ("int", "abc"), ("varchar(3)", "abcd"),
+            ("varchar(3)", "abc  "), ("date", "2020-01-01 10:00:00"), ("float4", "0.123456789012"), ("float8", "0.1234567890123456789012"),
+        ]),
+        ("postgresql", "timestamp(0)", "2020-01-01 23:59:59.9"),
+        ("postgresql", "text", "a\0b"),
+        ("postgresql", "int NOT NULL", None),
+        ("mariadb", "int NOT NULL", None),
+        ("mariadb", "datetime", "2020-01-01 23:59:59.9"),
+        ("mariadb", "enum('a', 'b')", "1"),
+        ("mariadb", "varchar(5) CHARACTER SET latin1", "😀"),
+        ("sqlite", "numeric", "0.1234567890123456789012"),
+        ("sqlite", "real", "9007199254740993"),
+        ("sqlite", "int", "abc"),
+    ],
+)  # fmt: skip
+def test_a_value_that_does_not_fit_names_its_row(besom, new_db, into, kind, value):
+    good = {"date": "2020-01-01", "time": "2020-01-01", "enum": "a"}.get(kind[:4], "1")
+    source = new_db("sqlite").run("CREATE TABLE price (id int PRIMARY KEY, v text)")
+    source.insert("price", [(n, value if n == 17 else good) for n in range(30)])
+    shop = new_db(into).run(f"CREATE TABLE price (id int PRIMARY KEY, v {kind})")
+    run = send(besom, source, shop)
+    assert "The row with id = 17 " in run.errors[0].message
+    assert shop.counts("price") == [0]
+
+
+@pytest.mark.engines("postgresql", "mariadb")
+def test_an_offset_is_converted_and_never_dropped(besom, db, new_db):
+    source = new_db("sqlite").run("CREATE TABLE price (id int PRIMARY KEY, at text); INSERT INTO price VALUES (1, '2020-06-01T08:00:00+02:00')")
+    db.run(f"CREATE TABLE price (id int PRIMARY KEY, at {'timestamp' if db.engine == 'postgresql' else 'datetime'})")
+    assert not send(besom, source, db).errors
+    assert db.column("SELECT at FROM price") == [datetime(2020, 6, 1, 6)]
