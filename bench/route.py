@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from measuring import fresh, measured, server_of
+
 from support.besom import route
 
 CASES = [

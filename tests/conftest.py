@@ -1,4 +1,3 @@
-from support.web import Web
 import os
 
 import pytest
@@ -7,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from support.besom import Besom
 from support.databases import Db
 from support.servers import MariaDBServer, MissingProgram, PostgreSQLServer
+from support.web import Web
 
 ENGINES = ("sqlite", "postgresql", "mariadb")
 

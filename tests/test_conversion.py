@@ -19,7 +19,11 @@ ROW = (2**63 - 1, "1234.125", 0.1 + 0.2, True, TEXT, b"\0\xff\t\n\\'", "2020-02-
 
 def table(db):
     columns = ", ".join(f"c{n} {kind}" for n, kind in enumerate(TYPES[db.engine].split(", ")))
-    return db.run(f"CREATE TABLE price (id int PRIMARY KEY, {columns})", postgresql="SET timezone = 'UTC'", mariadb="SET time_zone = '+00:00'")
+    return db.run(
+        f"CREATE TABLE price (id int PRIMARY KEY, {columns})",
+        postgresql="SET timezone = 'UTC'",
+        mariadb="SET time_zone = '+00:00'",
+    )
 
 
 def plain(value):
@@ -38,14 +42,19 @@ def test_every_kind_of_value_crosses_between_all_engines(besom, db, new_db, orig
     source.insert("price", [(1, *ROW), (2, *[None] * len(ROW))])
     run = send(besom, source, table(db))
     assert run.status == "success", run.errors
-    assert [tuple(map(plain, row)) for row in db.rows("SELECT * FROM price ORDER BY id")] == [(1, *ROW), (2, *[None] * len(ROW))]
+    assert [tuple(map(plain, row)) for row in db.rows("SELECT * FROM price ORDER BY id")] == [
+        (1, *ROW),
+        (2, *[None] * len(ROW)),
+    ]
     assert besom.succeed().total("written") == 0
 
 
 def test_awkward_values_cross_within_an_engine_as_they_are_stored(besom, db, new_db):
     script = (Path(__file__).parent / "data" / "awkward" / f"{db.engine}.sql").read_text(encoding="utf-8")
     source, ends = new_db(db.engine).run(script), {"entity": "every_type"}
-    source.run(mariadb="UPDATE every_type SET choice = 'x', touched = touched WHERE id = 2")  # No strict session can write it.
+    source.run(
+        mariadb="UPDATE every_type SET choice = 'x', touched = touched WHERE id = 2"
+    )  # No strict session can write it.
     db.run(script).run("DELETE FROM every_type WHERE id > 0; UPDATE every_type SET txt = 'changed'")
     run = send(besom, source, db, source={"target": "db"} | ends, destination={"target": "shop"} | ends)
     assert run.status == "success", run.errors
@@ -83,7 +92,9 @@ def test_a_value_that_does_not_fit_names_its_row(besom, new_db, into, kind, valu
 
 @pytest.mark.engines("postgresql", "mariadb")
 def test_an_offset_is_converted_and_never_dropped(besom, db, new_db):
-    source = new_db("sqlite").run("CREATE TABLE price (id int PRIMARY KEY, at text); INSERT INTO price VALUES (1, '2020-06-01T08:00:00+02:00')")
+    source = new_db("sqlite").run(
+        "CREATE TABLE price (id int PRIMARY KEY, at text); INSERT INTO price VALUES (1, '2020-06-01T08:00:00+02:00')"
+    )
     db.run(f"CREATE TABLE price (id int PRIMARY KEY, at {'timestamp' if db.engine == 'postgresql' else 'datetime'})")
     assert not send(besom, source, db).errors
     assert db.column("SELECT at FROM price") == [datetime(2020, 6, 1, 6)]

@@ -25,7 +25,9 @@ class Shop:
             INSERT INTO price SELECT n, CASE WHEN n % 5 < 3 THEN 1 ELSE 2 END, n FROM {db.numbers(rows)}"""
         )
         stamp = "timestamp" if shop.engine == "postgresql" else "datetime"
-        shop.run(f"CREATE TABLE price (id int PRIMARY KEY, list_id int, amount decimal(8, 2), active boolean, gone {stamp})")
+        shop.run(
+            f"CREATE TABLE price (id int PRIMARY KEY, list_id int, amount decimal(8, 2), active boolean, gone {stamp})"
+        )
 
     def define(self, *tasks, targets=(), **keys):
         shop = {"name": "shop", "url": self.shop.url}
@@ -137,7 +139,9 @@ def test_a_row_that_another_route_holds_stays_under_any_target_name(shop):
 @pytest.mark.engines("sqlite")
 def test_another_destination_starts_with_no_rows_of_its_own(shop, new_db):
     shop.define(guard="none").succeed()
-    shop.shop = new_db("sqlite").run("CREATE TABLE price (id int PRIMARY KEY, list_id int, amount); INSERT INTO price VALUES (3, 9, 9)")
+    shop.shop = new_db("sqlite").run(
+        "CREATE TABLE price (id int PRIMARY KEY, list_id int, amount); INSERT INTO price VALUES (3, 9, 9)"
+    )
     shop.define(guard="none", where="id = 1")
     assert (shop.did(), shop.shop.ids("price")) == ((1, 0, 0), [1, 3])
 
@@ -153,11 +157,16 @@ def test_keep_leaves_rows_for_a_first_cleanup_to_catch_up_on(shop):
 
 def test_deleting_makes_the_link_check(shop):
     shop.define().succeed()
-    shop.shop.run("CREATE TABLE offer (price_id int, FOREIGN KEY (price_id) REFERENCES price (id) ON DELETE CASCADE); INSERT INTO offer VALUES (1)")
+    shop.shop.run(
+        "CREATE TABLE offer (price_id int, FOREIGN KEY (price_id) REFERENCES price (id) ON DELETE CASCADE); INSERT INTO offer VALUES (1)"
+    )
     shop.db.run("DELETE FROM price WHERE id = 2")
     assert shop.did() == (0, 0, 1)
     shop.db.run("DELETE FROM price WHERE id = 1")
-    assert "offer(price_id) point to rows that have left the scope, and would be deleted too" in shop.run("error").errors[0].message
+    assert (
+        "offer(price_id) point to rows that have left the scope, and would be deleted too"
+        in shop.run("error").errors[0].message
+    )
     assert shop.shop.counts("offer") == [1]
 
 
@@ -193,8 +202,12 @@ def test_what_cannot_work_writes_nothing(shop, keys, message):
 
 @pytest.mark.engines("mariadb")
 def test_the_destination_decides_which_keys_are_equal(besom, db, new_db):
-    source = new_db("sqlite").run("CREATE TABLE price (code text PRIMARY KEY, mail text); INSERT INTO price VALUES ('abc', 'a')")
-    db.run("CREATE TABLE price (code varchar(9) PRIMARY KEY, mail varchar(9) UNIQUE); INSERT INTO price VALUES ('other', 'taken')")
+    source = new_db("sqlite").run(
+        "CREATE TABLE price (code text PRIMARY KEY, mail text); INSERT INTO price VALUES ('abc', 'a')"
+    )
+    db.run(
+        "CREATE TABLE price (code varchar(9) PRIMARY KEY, mail varchar(9) UNIQUE); INSERT INTO price VALUES ('other', 'taken')"
+    )
     besom.define(source, route(guard="none"), targets=[{"name": "shop", "url": db.url}]).succeed()
     source.run("UPDATE price SET code = 'ABC'")
     assert besom.succeed().deleted == 0
@@ -212,12 +225,31 @@ def test_random_changes_on_both_sides_with_only_the_differing_ranges_read(besom,
     monkeypatch.setattr(route_buckets, "_MOST_RANGES", 2)
     shop, rng, read = Shop(besom, new_db("postgresql"), db, 200), random.Random(3), []
     counting = intake.Intake._counting
-    monkeypatch.setattr(intake.Intake, "_counting", lambda self, content: (read.append(c.count(b"\n")) or c for c in counting(self, content)))
+    monkeypatch.setattr(
+        intake.Intake,
+        "_counting",
+        lambda self, content: (read.append(c.count(b"\n")) or c for c in counting(self, content)),
+    )
     shop.define(where="list_id = 1", on_missing=FLAG, guard="none", key=key).succeed()
     for turn in range(12):
         n = rng.randint(1, 200)
-        shop.db.run(rng.choice([f"UPDATE price SET list_id = 3 - list_id WHERE id % 50 = {n % 50}", f"INSERT INTO price VALUES ({(-1) ** turn * (300 + turn * 170)}, 1, {1000 + turn})"]))
-        shop.shop.run(rng.choice([f"DELETE FROM price WHERE id = {n}", f"UPDATE price SET active = false WHERE id = {n}", f"UPDATE price SET list_id = 9 WHERE id = {n}"]))
+        shop.db.run(
+            rng.choice(
+                [
+                    f"UPDATE price SET list_id = 3 - list_id WHERE id % 50 = {n % 50}",
+                    f"INSERT INTO price VALUES ({(-1) ** turn * (300 + turn * 170)}, 1, {1000 + turn})",
+                ]
+            )
+        )
+        shop.shop.run(
+            rng.choice(
+                [
+                    f"DELETE FROM price WHERE id = {n}",
+                    f"UPDATE price SET active = false WHERE id = {n}",
+                    f"UPDATE price SET list_id = 9 WHERE id = {n}",
+                ]
+            )
+        )
         shop.run()
         assert shop.shop.column("SELECT id FROM price WHERE active AND list_id = 1 ORDER BY id") == shop.active
         assert shop.active == shop.db.column("SELECT id FROM price WHERE list_id = 1 ORDER BY id")

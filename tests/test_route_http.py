@@ -37,7 +37,10 @@ def test_changes_and_deletions_are_sent_once(besom, prices, web):
     prices.run("UPDATE price SET note = NULL WHERE id = 2; DELETE FROM price WHERE id = 3")
     run = besom.succeed()
     besom.succeed()
-    assert [([row["id"] for row in b["upserts"]], b["deletions"]) for b in web.accepted[1:]] == [([2], []), ([], [{"id": 3}])]
+    assert [([row["id"] for row in b["upserts"]], b["deletions"]) for b in web.accepted[1:]] == [
+        ([2], []),
+        ([], [{"id": 3}]),
+    ]
     with pytest.raises(Refused, match="no undo archive"):
         besom.undo(run)
 
@@ -60,7 +63,12 @@ def test_failures_and_stalls_are_retried_under_one_key(besom, prices, web):
 
 @pytest.mark.parametrize(
     ("script", "message", "requests"),
-    [([500] * 9, "tried 5 times", 5), ([400], "400 Bad Request: nope", 1), ([(503, {"Retry-After": "9999"})], "too long", 1), ([(302, {"Location": "/x"})], "would drop", 1)],
+    [
+        ([500] * 9, "tried 5 times", 5),
+        ([400], "400 Bad Request: nope", 1),
+        ([(503, {"Retry-After": "9999"})], "too long", 1),
+        ([(302, {"Location": "/x"})], "would drop", 1),
+    ],
 )
 def test_retries_are_bounded(besom, prices, web, script, message, requests):
     web.script = list(script)
@@ -106,7 +114,12 @@ def test_a_failed_notification_is_logged_and_retried_and_fails_no_run(besom, sho
     pager = new_web()
     pager.script = [500]
     monkeypatch.setenv("PAGER_URL", f"json://user:hunter2@127.0.0.1:{pager.port}/")
-    besom.define(shop, cleaner("line"), cleaner("orders", name="u"), process={"notify": [{"url_env": "PAGER_URL", "events": ["success"]}]})
+    besom.define(
+        shop,
+        cleaner("line"),
+        cleaner("orders", name="u"),
+        process={"notify": [{"url_env": "PAGER_URL", "events": ["success"]}]},
+    )
     report = besom.json("run", "p", "--yes")
     assert report["status"] == "success"
     assert "The notification 'success' to $PAGER_URL failed" in report["warnings"][0]

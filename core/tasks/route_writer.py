@@ -43,7 +43,7 @@ class TableWriter(Destination):
         self._mark = route.on_missing.mark and Mark(database, entity, route.on_missing.mark, instant)
         self._values = [name for name in mapping.names if name not in mapping.key]
         self._new = self._changed = 0
-        self.effect = f"{'deactivates' if self._mark else 'deletes'} {{rows}} in {database.target.name}.{entity.name}"
+        self.effect = f"{'deactivates' if self._mark else 'deletes'} {{rows}}, in {database.target.name}.{entity.name}"
         self._check()
 
     def _check(self) -> None:

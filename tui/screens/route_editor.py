@@ -136,6 +136,7 @@ class RouteEditor(TaskEditor):
     async def _show_columns(self) -> None:
         """Of an HTTP destination, the rows are the source's columns, each with the name that it is sent by."""
         rows: list[Row] = []
+        mark = leaving["deactivate"]["column"] if isinstance(leaving := self.form["on_missing"], dict) else None
         with suppress(BesomError):  # The plan says why.
             origins = await self._columns_of(self._from)
             theirs = origins if self._to_http else await self._columns_of(self._into)
@@ -154,7 +155,7 @@ class RouteEditor(TaskEditor):
                 cells = (
                     name or text("not sent", "quiet"),
                     text(column.type, "quiet"),
-                    f"← {origin}" if origin else text("left alone", "quiet"),
+                    f"← {origin}" if origin else text("marks a row" if column.name == mark else "left alone", "quiet"),
                 )
                 rows.append(Row(column.name, cells, column.name))
         self._columns.show(rows)
