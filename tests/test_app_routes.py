@@ -16,7 +16,7 @@ async def test_the_demo_waits_with_the_manuals_case_and_a_revert_ends_it(tmp_pat
         await user.press("escape", "v", "down", "r")
         await user.sees("0 of 1,038 transmitted rows would drop")
         await user.press("enter", "down", "r")
-        await user.sees("412 of 1,038 transmitted rows would drop out of scope. The guard")
+        await user.sees("412 of 1,038 transmitted rows would drop out of scope.", "guard will ask first")
         await user.press("escape", "escape", "escape")
         await user.sees("Processes")
         assert "Action required" not in user.text

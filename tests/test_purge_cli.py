@@ -35,3 +35,11 @@ def test_a_url_brings_no_password_and_lifts_no_protection(besom, jobs):
     besom.define(db, purge(), read_only=True)
     assert "read-only" in besom.json("purge", db.url, "job", *where, status=2)["error"]
     assert db.counts("job") == [6]
+
+
+def test_a_discard_holds_under_another_name_for_the_same_table(besom, jobs):
+    db, where = jobs(40), ("--where", "status = 'done'", "--yes")
+    besom.define(db, purge()).json("purge", "db", "job", *where, status=3)
+    besom.workspace.notices.discard(1)
+    db.run(f"INSERT INTO job SELECT n + 100, 'running' FROM {db.numbers(1000)}")
+    assert besom.json("purge", db.url, "main.JOB", *where, status=3)["runs"][0]["notice"]["rows"] == 20

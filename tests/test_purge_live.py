@@ -241,3 +241,10 @@ def test_it_waits_for_a_replica(besom, jobs, start_server):
     assert db.counts("job")[0] >= 39
     control.execute("SELECT pg_wal_replay_resume()")
     assert besom.wait(run).deleted == 140
+
+
+@pytest.mark.engines("sqlite")
+def test_new_matches_never_add_up_to_what_the_guard_would_suspend(besom, jobs, monkeypatch):
+    db = jobs(19).run("UPDATE job SET status = 'running' WHERE id = 19")
+    during(monkeypatch, pace.Pacer, "rest", lambda: db.run("UPDATE job SET status = 'done'"))
+    assert counts(besom.define(db, purge(guard={})).succeed())["job"] <= 9

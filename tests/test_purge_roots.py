@@ -170,3 +170,9 @@ def test_batches_miss_no_row_whatever_the_key(besom, db, key, monkeypatch):
     nulls = 3 if key.startswith(("UNIQUE", "CHECK")) else 0
     db.insert("job", [(n, None if n <= nulls else f"{'aB'[n % 2]}{n}", "done" if n % 3 else "new") for n in ids])
     assert staying(besom, db) == [n for n in ids if not n % 3]
+
+
+def test_text_that_only_starts_like_a_date_is_ranked_as_text(besom, db):
+    db.run("CREATE TABLE job (id int PRIMARY KEY, tag varchar(30))")
+    db.insert("job", [(1, "2023-01-01"), (2, "2024-01-01"), (3, "2024-03-01_nightly")])
+    assert {3} <= set(staying(besom, db, where="id > 0", keep_last={"count": 1, "by": "tag"})) <= {2, 3}

@@ -1,6 +1,7 @@
 """Undo in a database that has moved on, and the life of an archive."""
 
 import io
+import random
 import time
 
 import pytest
@@ -160,3 +161,89 @@ def test_no_change_to_a_row_file_goes_unseen():
                 read(damaged)
     with pytest.raises(ArchiveError, match="newer Besom"):
         read(MAGIC + b"\2" + good[len(MAGIC) + 1 :])
+
+
+def test_large_values_go_and_come_back_in_good_time(besom, db):
+    kind = {"sqlite": "blob", "postgresql": "bytea", "mariadb": "longblob"}[db.engine]
+    db.run(f"CREATE TABLE job (id int PRIMARY KEY, status varchar(9), file {kind}, note text)")
+    values = [random.Random(4).randbytes(3_000_000), b"'\n" * 4_500_000, b"\\N" * 3000, b"", None]
+    for n, value in enumerate(values):
+        db.insert("job", [(n, "done", b"" if n == 1 and db.engine == "mariadb" else value, None if n % 2 else "")])
+    db.run(mariadb="UPDATE job SET file = repeat('\\'\\n', 4500000) WHERE id = 1")
+    besom.undo(besom.define(db, purge()).succeed())
+    assert db.rows("SELECT file, note FROM job ORDER BY id") == [
+        (v, None if n % 2 else "") for n, v in enumerate(values)
+    ]
+
+
+def test_children_that_an_insert_trigger_makes_give_way_to_the_archived_ones(besom, jobs):
+    make = "INSERT INTO step VALUES (2 * new.id, new.id), (1000 + new.id, new.id)"
+    db = jobs().run(
+        sqlite=f"CREATE TRIGGER t AFTER INSERT ON job BEGIN {make}; END",
+        postgresql=f"CREATE FUNCTION t() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN {make}; RETURN NULL; END';"
+        " CREATE TRIGGER t AFTER INSERT ON job FOR EACH ROW EXECUTE FUNCTION t()",
+        mariadb=f"CREATE TRIGGER t AFTER INSERT ON job FOR EACH ROW {make}",
+    )
+    assert "job: an undo would fire the trigger t." in besom.define(db, purge()).round_trip(db)[0].warnings
+
+
+@pytest.mark.engines("postgresql")
+def test_a_trigger_that_insists_never_costs_the_original_values(besom, db):
+    db.run(
+        """CREATE TABLE job (id serial PRIMARY KEY, status text, at date); INSERT INTO job VALUES (1, 'done', '2020-01-01');
+        CREATE FUNCTION t() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN new.at = now(); RETURN new; END';
+        CREATE TRIGGER t BEFORE INSERT OR UPDATE ON job FOR EACH ROW EXECUTE FUNCTION t()"""
+    )
+    besom.define(db, purge()).round_trip(db)
+    before, run = db.contents(), besom.define(db.account("secret-1", ["ALL ON job"]), purge()).succeed()
+    assert "a trigger insists on changing at" in besom.undo(run, "error").errors[0].message
+    db.run("ALTER TABLE job DISABLE TRIGGER t")
+    besom.undo(run)
+    assert db.contents() == before
+
+
+def test_rows_wait_for_the_later_run_that_took_their_parent(besom, jobs):
+    db = jobs().run(
+        "CREATE TABLE note (id int PRIMARY KEY, step_id int, FOREIGN KEY (step_id) REFERENCES step (id) ON DELETE SET NULL)"
+    )
+    before = db.run("INSERT INTO note VALUES (1, 4)").contents()
+    besom.define(
+        db,
+        [
+            purge("step", "a", where="job_id <= 2"),
+            purge("job", "b", where="id = 1"),
+            purge("note", "c", where="id = 1"),
+        ],
+    )
+    steps, job, note = besom.run_all()
+    db.run("INSERT INTO job VALUES (1, 'stranger')")
+    messages = " ".join(problem.message for problem in besom.undo(steps, "error").errors)
+    assert f"run {job.id} has since removed their row in job" in messages
+    assert f"Undo run {note.id} first" in messages
+    assert db.column("SELECT id FROM step WHERE job_id <= 2 ORDER BY id") == [4, 5]
+    db.run("DELETE FROM job WHERE id = 1")
+    for run in (note, job, steps):
+        besom.undo(run)
+    assert db.contents() == before
+
+
+def test_in_a_table_that_points_to_itself_one_bad_row_stays_out_alone(besom, db):
+    db.run(
+        "CREATE TABLE job (id int PRIMARY KEY, status varchar(9), up int, FOREIGN KEY (up) REFERENCES job (id) ON DELETE SET NULL)"
+    )
+    db.insert("job", [(n, "done", 20 if n == 30 else None) for n in range(1, 61)])
+    run = besom.define(db, purge()).succeed()
+    db.run(
+        sqlite="CREATE TRIGGER t BEFORE INSERT ON job WHEN new.id = 41 BEGIN SELECT RAISE(ABORT, 'no'); END",
+        **dict.fromkeys(["postgresql", "mariadb"], "ALTER TABLE job ADD CHECK (id <> 41)"),
+    )
+    assert "The first has id = 41" in besom.undo(run, "error").errors[0].message
+    assert db.rows("SELECT count(*), max(up) FROM job") == [(59, 20)]
+
+
+@pytest.mark.engines("sqlite")
+def test_a_repeated_undo_leaves_what_the_application_did_since(besom, jobs):
+    run = besom.define(db := jobs(), purge()).succeed()
+    besom.undo(run)
+    db.run("DELETE FROM log WHERE id = 4; UPDATE job SET status = 'new'")
+    assert (besom.undo(run).total("written"), db.counts("log")) == (21, [23])

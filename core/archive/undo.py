@@ -8,8 +8,9 @@ from typing import Any, Literal, TypeAlias
 from .key import Key
 from .rowfile import ArchiveError, file_errors, reading, writing
 
-State: TypeAlias = Literal["pending", "done", "open"]
-"""`pending`: written, and perhaps committed. `done`: committed. `open`: some of its rows may be in the target."""
+State: TypeAlias = Literal["pending", "done", "open", "restored"]
+"""`pending`: written, and perhaps committed. `done`: committed. `open`: some of its rows may be in the target.
+`restored`: an undo has put all of it back."""
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,13 @@ class Batch:
     def state(self) -> str:
         return self.path.suffix[1:]
 
+    def now(self, state: State) -> "Batch":
+        """The same batch, where it is known to have been marked since."""
+        return Batch(self.path.with_suffix(f".{state}"))
+
     def marked(self, state: State) -> "Batch":
         with file_errors(f"mark {self.path}"):
-            return Batch(self.path.rename(self.path.with_suffix(f".{state}")))
+            return Batch(self.path.rename(self.now(state).path))
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)

@@ -90,6 +90,8 @@ def sparkline(values: Sequence[int]) -> str:
 
 def notice_facts(notice: Notice) -> list[tuple[str, str]]:
     facts = [("Why it asks", notice.reason), ("Likely cause", notice.cause)]
+    if notice.scope and not notice.definition_changed:
+        facts.append(("Filter", notice.scope if len(notice.scope) < 120 else notice.scope[:119] + "…"))
     if len(notice.sizes) > 1:
         sizes = [each.rows if each.matches is None else each.matches for each in notice.sizes]
         what = "rows in the table" if notice.sizes[-1].matches is None else "rows match"

@@ -51,6 +51,8 @@ class Notice(Model):
     """What a release does."""
     undo: str | None = None
     """For how long a release can be undone."""
+    scope: str = ""
+    """The filter, with its cutoff."""
     targets: tuple[str, ...] = ()
     edit: Edit | None = None
     sizes: tuple[Size, ...] = ()

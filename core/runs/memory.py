@@ -35,7 +35,8 @@ def records_to_plan(folder: Folder, store: Definitions, of_task: int | None, def
 
 def undoing(folder: Folder, store: Definitions, run_id: int, into: str | None) -> Undoing:
     kept = Archives(store.connection).get(run_id)
-    return Undoing(Runs(store.connection).get(run_id), folder.archive(kept.name) if kept else None, into)
+    later = [(each.run_id, folder.archive(each.name)) for each in Archives(store.connection).after(run_id)]
+    return Undoing(Runs(store.connection).get(run_id), folder.archive(kept.name) if kept else None, into, later)
 
 
 def records_to_run(folder: Folder, record: Any, task: Task, definition: str) -> Records:

@@ -6,11 +6,11 @@ from zoneinfo import ZoneInfo
 
 from ..model.errors import Refused
 from ..model.purge import KeepLast, OlderThan, Purge
-from ..model.schema import NUMBERS, Entity
+from ..model.schema import NUMBERS, TIMES, Entity
 from ..targets.conditions import matching
 from ..targets.database import Database
 from ..targets.scratch import STEP
-from ..targets.sql import FALSE, TRUE, all_of, bound, where
+from ..targets.sql import FALSE, TRUE, all_of, any_of, bound, where
 from .keys import KeySet, Term
 
 
@@ -74,13 +74,13 @@ class Roots:
         )
 
     def find_the_last(self) -> None:
-        if not self._ranked or not self._purge.keep_last:
+        if not self._ranked:
             return
         database, keys = self.database, KeySet.of_rows(self.database, self.entity, indexed=True)
         names = ", ".join(map(database.quote, keys.names))
         database.execute(
             f"INSERT INTO {database.name(keys.table)} ({names}, {STEP.name}) SELECT {names}, 1"
-            f" FROM ({self._ranked}) AS besom_ranked WHERE besom_rank <= {self._purge.keep_last.count}"
+            f" FROM ({self._ranked}) AS besom_ranked WHERE besom_last"
         )
         database.scratch.filled(keys.table)
         self.last = keys.rows_of(self.entity)
@@ -90,20 +90,26 @@ class Roots:
         database, entity, table = self.database, self.entity, self.database.catalog.table(self.entity)
         by = table.column(keep_last.by) if keep_last.by else self.age.column if self.age else table.columns[0]
         ((name, _),) = database.fields(entity, [by.name])
-        if self.age and by == self.age.column:
-            value = self.age.value
-        else:
-            value = database.as_time(name, by) if database.holds_times(by) else name
+        as_time = database.as_time(name, by) if database.holds_times(by) else name
+        # Text may or may not be meant as a time. Where the two orders disagree, the last of both stay.
+        readings = (
+            [self.age.value] if self.age and by == self.age.column else [as_time, *[name] * (by.kind not in TIMES)]
+        )
         identity = database.transfer.identity(entity)
-        order = [
-            f"({value}) IS NULL",
-            f"{value} DESC",
-            f"{name} IS NULL",
-            f"{name} DESC",
-            *(f"{key} DESC" for key, _ in identity),
-        ]
         per = database.columns(database.name(entity), [table.column(column).name for column in keep_last.per])
-        over = (f"PARTITION BY {', '.join(per)} " if per else "") + f"ORDER BY {', '.join(order)}"
+
+        def is_last(value: str) -> str:
+            order = [
+                f"({value}) IS NULL",
+                f"{value} DESC",
+                f"{name} IS NULL",
+                f"{name} DESC",
+                *(f"{key} DESC" for key, _ in identity),
+            ]
+            over = (f"PARTITION BY {', '.join(per)} " if per else "") + f"ORDER BY {', '.join(order)}"
+            return f"row_number() OVER ({over}) <= {keep_last.count}"
+
+        last = any_of(map(is_last, dict.fromkeys(readings)))
         keys = ", ".join(f"{key} AS {database.quote(column.name)}" for key, column in identity)
         among = matching(database, entity, keep_last.where, None, self._instant, self._zone)
-        return f"SELECT {keys}, row_number() OVER ({over}) AS besom_rank FROM {database.source(entity)}{where(among)}"
+        return f"SELECT {keys}, {last} AS besom_last FROM {database.source(entity)}{where(among)}"

@@ -20,6 +20,9 @@ class Archives:
     def get(self, run_id: int) -> sa.Row[Any] | None:
         return self.connection.execute(sa.select(archives).where(archives.c.run_id == run_id)).first()
 
+    def after(self, run_id: int) -> list[sa.Row[Any]]:
+        return list(self.connection.execute(sa.select(archives).where(archives.c.run_id > run_id)))
+
     def keep_until(self, run_id: int, expires_at: datetime) -> None:
         self.connection.execute(archives.update().where(archives.c.run_id == run_id).values(expires_at=expires_at))
 

@@ -184,6 +184,10 @@ class Catalog(ABC):
 
         return list(dict.fromkeys(entity for entity, _ in reachable(self._writes(trigger), set_off)))
 
+    def only_inserted_by(self, trigger: Trigger) -> set[Entity]:
+        writes = set(self._writes(trigger))
+        return {entity for entity, _ in writes} - {entity for entity, event in writes if event != "insert"}
+
     def _writes(self, trigger: Trigger) -> Iterator[tuple[Entity, str]]:
         for verb, written in _WRITE.findall(trigger.body or ""):
             name, event = re.sub(r'["`\[\]]', "", written).casefold(), _EVENTS[verb[0].lower()]

@@ -99,5 +99,10 @@ class Transfer(ABC):
         """While it lasts, values that the engine holds but would no longer accept can be written."""
         return nullcontext()
 
-    def move_identity_on(self, entity: Entity) -> None:  # noqa: B027
-        """See to it that new rows get numbers above those in the table. Most engines do."""
+    def without_triggers(self) -> AbstractContextManager[bool]:
+        """Inside a transaction, for this connection alone. Gives whether the engine and the account allow that."""
+        return nullcontext(False)
+
+    def move_identity_on(self, entity: Entity) -> list[str]:
+        """Have new rows numbered above those there, as most engines do. Returns sequences that it may not move."""
+        return []

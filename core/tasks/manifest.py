@@ -91,6 +91,9 @@ class Contents(Model):
         tables = tuple(ArchivedTable.of(database.catalog.table(entity)) for entity in entities)
         return cls(location=database.target.address.location, tables=tables, root=root and _place(root))
 
+    def has(self, entity: Entity) -> bool:
+        return any(table.place == _place(entity) for table in self.tables)
+
     def number(self, entity: Entity) -> int:
         return [table.place for table in self.tables].index(_place(entity))
 

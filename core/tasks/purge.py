@@ -2,16 +2,17 @@
 
 import time
 import uuid
+from bisect import bisect_left
 from itertools import chain
 
 from ..model.base import NONE
-from ..model.guard import Census
+from ..model.guard import Census, objection
 from ..model.notice import Notice
 from ..model.purge import Purge
 from ..model.run import Progress
 from ..model.schema import Entity
 from ..model.units import now
-from ..model.wording import counted, listed
+from ..model.wording import counted, in_utc, listed
 from .changes import Changes
 from .doubts import Doubts, Keys
 from .manifest import ArchivedLink, Contents, Cut, Manifest, Watch
@@ -88,6 +89,15 @@ class PurgeWork(Work):
                 + (f", and unlinks {unlinked}" if unlinked else ""),
                 undo=purge.retention and str(purge.retention),
                 targets=purge.targets,
+                scope=" and ".join(
+                    filter(
+                        None,
+                        [
+                            purge.older_than and f"{purge.older_than.column} < {in_utc(log.cutoff)}",
+                            purge.where and f"({purge.where})",
+                        ],
+                    )
+                ),
             )
         return survey
 
@@ -129,13 +139,13 @@ class PurgeWork(Work):
         return complete
 
     def _cap(self, survey: Survey) -> int | None:
-        """Rows go on coming to match while it runs, but a flood of them must not pass a guard that never saw it."""
-        guard = self._purge.guard
-        if guard == NONE or self.context.records.releasing:
+        """Rows go on coming to match while it runs, but no more may go than the guard would have let pass."""
+        guard, census, past = self._purge.guard, self.log.census, self.context.records.past
+        if guard == NONE or self.context.records.releasing or not census:
             return None
-        return min(
-            survey.roots + max(10, survey.roots // 10), survey.total if guard.max_rows is None else guard.max_rows
-        )
+        allowed = range(survey.roots, survey.roots + max(10, survey.roots // 10) + 1)
+        passing = bisect_left(allowed, True, key=lambda rows: bool(objection(guard, census.but(rows=rows), past)))
+        return allowed[max(0, passing - 1)]
 
     def _index(self, entity: Entity, columns: tuple[str, ...]) -> None:
         database = self._scope.database

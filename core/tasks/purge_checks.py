@@ -1,9 +1,10 @@
 """All that can be known to be wrong with a purge, or worth a warning, before any row is read."""
 
-from ..model.errors import Refused
+from ..model.errors import Refused, TargetError
 from ..model.purge import Purge
 from ..model.schema import Entity, Link
 from ..selection.emptying import links_among
+from ..selection.keys import KeySet
 from ..selection.tree import LinkTree
 from ..targets.conditions import link_applies
 from .purge_scope import Scope
@@ -12,6 +13,9 @@ from .work import Context
 
 def check_purge(purge: Purge, scope: Scope, context: Context) -> None:
     tree, database, target = scope.tree, scope.database, purge.target
+    for entity in dict.fromkeys([*tree.deleted, *tree.orphans]):
+        with context.blaming(target, entity.name):
+            _check_deleting(purge, tree, entity, context)
     with context.blaming(target, scope.root.name):
         _check_choices(tree)
         database.rows(f"SELECT 1 FROM {database.source(scope.root)} WHERE {scope.roots.due} LIMIT 0")
@@ -26,9 +30,6 @@ def check_purge(purge: Purge, scope: Scope, context: Context) -> None:
     for entity in tree.orphans:
         with context.blaming(target, entity.name):
             _check_orphans(tree, entity)
-    for entity in dict.fromkeys([*tree.deleted, *tree.orphans]):
-        with context.blaming(target, entity.name):
-            _check_deleting(purge, tree, entity, context)
     for name in purge.pace.replicas:
         with context.blaming(name):
             context.connections.open(name).lag_behind(database)
@@ -97,6 +98,8 @@ def _check_deleting(purge: Purge, tree: LinkTree, entity: Entity, context: Conte
     if purge.retention:
         if not database.may_insert(entity):
             context.log.warn(f"{entity.name}: an undo will need the INSERT right, which the account lacks.")
+        for trigger in (each for each in database.catalog.table(entity).triggers if "insert" in each.events):
+            context.log.warn(f"{entity.name}: an undo would fire the trigger {trigger.name}.")
         for link in (link for link in database.catalog.links_from(entity) if not link.validated):
             context.log.warn(f"{link} is NOT VALID. An undo cannot put back a row that points to nothing.")
 
@@ -110,6 +113,11 @@ def _warn(purge: Purge, scope: Scope, context: Context) -> None:
             name = "_".join([link.child.table, *link.columns, "idx"])[-55:]
             statements = "; ".join(database.indexing(link.child, link.columns, name).values())
             log.warn(f"{link} has no index, which makes a purge slow. Set 'temporary_indexes', or run: {statements};")
+    if purge.retention and not scope.tree.steps:  # With links, it cannot run without them at all.
+        try:
+            _ = KeySet.of_rows(database, scope.root).table
+        except TargetError as error:
+            log.warn(f"An undo would fail. {error}")
     if not scope.windows.possible:
         log.warn(f"{scope.root.name} has no key or index to cut it into batches by, so it goes in one transaction.")
     if purge.pace.workers > 1 and (database.one_writer or scope.tree.families_overlap):

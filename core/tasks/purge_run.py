@@ -2,8 +2,9 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from threading import Lock
 
 from ..model.errors import Contention, Refused
@@ -11,7 +12,8 @@ from ..model.purge import Pace
 from ..model.run import Progress
 from ..selection.walk import TooMany
 from ..selection.windows import Window
-from .changes import Changes
+from ..targets.database import Database
+from .changes import Change, Changes
 from .pace import Pacer, Sizer
 from .purge_batch import Batcher
 from .purge_scope import Survey
@@ -40,7 +42,7 @@ class PurgeRun:
         self._total, self._windows = survey.roots, deque(survey.windows)
         self._pacer = Pacer(pace, context.connections, started, self._tell)
         self._lock = Lock()
-        self._roots = self._rows = 0
+        self._roots = self._rows = self._claimed = 0
         self._began = time.monotonic()
         self._halted = False
 
@@ -106,10 +108,13 @@ class PurgeRun:
         scope, started = batcher.scope, time.monotonic()
         among = scope.windows.condition(window)
         most = sizer.most_rows if sizer.roots > 1 and scope.windows.possible else None
-        with self._changes.transaction(scope.database, "its last batch", within=among) as change:
+        with ExitStack() as claim, self._committed(claim, scope.database, among) as change:
             roots = batcher.purge(change, among, most)[scope.root]
-            if self._cap is not None and self._roots + roots > self._cap:
-                raise _Outgrown
+            with self._lock:
+                if self._cap is not None and self._claimed + roots > self._cap:
+                    raise _Outgrown
+                self._claimed += roots
+            claim.callback(self._give_back, roots)
             # Last, since from the first DELETE on nobody can alter these tables.
             if scope.database.catalog.stamp(scope.changed) != self._stamp:
                 raise Refused("A table, link or trigger was changed during the run. Run it again.")
@@ -122,6 +127,17 @@ class PurgeRun:
             self._roots, self._rows = self._roots + roots, self._rows + rows
         self._tell("")
         return seconds
+
+    @contextmanager
+    def _committed(self, claim: ExitStack, database: Database, among: str) -> Iterator[Change]:
+        """Its roots stay claimed against the cap only if it commits."""
+        with self._changes.transaction(database, "its last batch", within=among) as change:
+            yield change
+        claim.pop_all()
+
+    def _give_back(self, roots: int) -> None:
+        with self._lock:
+            self._claimed -= roots
 
     def _halt(self, why: str) -> None:
         self._halted = True

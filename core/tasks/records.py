@@ -26,6 +26,7 @@ class Undoing:
     """None for a run that removed nothing."""
     into: str | None
     """The target that a person named, where the rows' own is gone or has moved."""
+    later: Sequence[tuple[int, Archive]]
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from functools import cached_property
 from ..model.schema import Entity, Link
 from ..selection.keys import Term
 from ..selection.walk import Rows, Walk
-from ..targets.conditions import dangling
-from ..targets.sql import all_of
+from ..targets.conditions import dangling, has_parent
+from ..targets.sql import TRUE, all_of
+from .later_runs import LaterRuns
 from .samples import sample
 from .staging import CutStage, Stage, Staging
 
@@ -18,8 +19,8 @@ WITH_FAMILY = "they belong to a row that could not be put back"
 class Refusals:
     """It lasts for a whole archive: a row that points to one refused in an earlier batch is refused too."""
 
-    def __init__(self, staging: Staging) -> None:
-        self._staging, self._database = staging, staging.database
+    def __init__(self, staging: Staging, later: LaterRuns) -> None:
+        self._staging, self._database, self._later = staging, staging.database, later
         self.reasons: Counter[tuple[Entity, str]] = Counter()
         self.examples: dict[tuple[Entity, str], str] = {}
         self._pending: Counter[Stage] = Counter()
@@ -64,23 +65,36 @@ class Refusals:
 
     def find(self) -> None:
         """Rows whose place is taken, or whose parent is gone."""
-        database, stages = self._database, self._staging.stages
+        database = self._database
         for stage in self._staging.filled:
             for columns in dict.fromkeys(i.columns for i in stage.live.indexes if i.unique and stage.has(i.columns)):
                 self.refuse(
                     stage, stage.has_live(stage.paired(columns)), f"a different row has their {', '.join(columns)}"
                 )
             for link in database.catalog.links_from(stage.entity):
-                if link.enforced and stage.has(link.columns) and not link.child_partitions:
-                    parent = stages.get(link.parent)
-                    places = [link.parent, *([parent.table] if parent and parent.rows else [])]
-                    gone = all_of(dangling(database, self._staged(link, stage, place)) for place in places)
-                    self.refuse(stage, gone, f"their row in {link.parent.name} is gone")
+                if stage.has(link.columns) and not link.child_partitions:
+                    self._find_parentless(stage, link)
+
+    def _find_parentless(self, stage: Stage, link: Link) -> None:
+        database, parent = self._database, self._staging.stages.get(link.parent)
+        alone = dangling(database, self._staged(link, stage, parent.table)) if parent and parent.rows else TRUE
+        if self._later.deleting_from(link.parent) and database.exists(stage.table, alone):
+            for run_id, removed in self._later.removed(link.parent):
+                if removed.rows:
+                    theirs = all_of([alone, has_parent(database, self._staged(link, stage, removed.table))])
+                    self.refuse(
+                        stage,
+                        theirs,
+                        f"run {run_id} has since removed their row in {link.parent.name}. Undo that first",
+                    )
+        if link.enforced:
+            gone = all_of([alone, dangling(database, self._staged(link, stage, link.parent))])
+            self.refuse(stage, gone, f"their row in {link.parent.name} is gone")
 
     def unstage(self) -> Counter[Entity]:
         """Take out what is refused, with its family. Returns how many rows that were."""
         dropped: Counter[Entity] = Counter()
-        if "_walk" not in vars(self):
+        if not self.reasons:
             return dropped
         walk, rows = self._walk
         walk.again()

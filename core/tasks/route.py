@@ -132,6 +132,7 @@ class RouteWork(Work):
                 effect=to.effect.replace("{rows}", f"those of the {counted(left, 'row')} that are still out of scope"),
                 undo=str(self._route.retention) if self._route.retention and to.undoable else None,
                 targets=self._route.targets,
+                scope=str(self._route.where or ""),
             )
         return written, left
 

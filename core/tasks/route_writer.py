@@ -129,7 +129,7 @@ class TableWriter(Destination):
                 self.in_batches(table, f"Writing {self.label}", partial(batch, table, write), Sizer(500))
         database.seek(False)
         if new:
-            database.transfer.move_identity_on(self.entity)
+            self.context.move_identity_on(database, self.entity)
 
     def _subset(self, rows: int, condition: str) -> Entity | None:
         return None if not rows else self.intake.table if rows == self.intake.rows else self.intake.subset(condition)

@@ -1,7 +1,7 @@
 """A batch of an undo archive, in temporary tables beside those that its rows came from."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from ..archive.rowfile import Reader
@@ -63,8 +63,7 @@ class Stage:
                 raise Refused(f"A column of {self.entity.name} has another type now, which would alter the values.")
 
     def clear(self) -> None:
-        if "table" in vars(self):
-            self.database.scratch.clear(self.table)
+        self.database.scratch.clear(self.table)
         self.rows = 0
 
     def drop(self, condition: str) -> int:
@@ -165,4 +164,7 @@ class Staging:
         for stage in (stage for stage in (*self._numbered, *self.cuts) if stage.rows):
             stage.clear()
         for heading, content in reader.parts():
-            (self._numbered[heading["table"]] if "table" in heading else self.cuts[heading["cut"]]).load(content)
+            self.of(heading).load(content)
+
+    def of(self, heading: Mapping[str, int]) -> Stage:
+        return self._numbered[heading["table"]] if "table" in heading else self.cuts[heading["cut"]]

@@ -126,6 +126,12 @@ class Context:
             hidden = ". Without the TRIGGER right, what it does cannot be read" * (trigger.body is None)
             self.log.warn(f"{entity.name}: the trigger {trigger.name} fires on {event}{writes}{hidden}.")
 
+    def move_identity_on(self, database: Database, entity: Entity) -> None:
+        for sequence in database.transfer.move_identity_on(entity):
+            self.log.warn(
+                f"The sequence {sequence} may be behind the ids in {entity.name}, and the account may not move it."
+            )
+
     def writable(self, target: str) -> Database:
         database = self.connections.open(target)
         if database.target.read_only:

@@ -34,7 +34,7 @@ class OneOffService(Service):
             raise Refused("--password-env goes with a URL. A saved target has its own password.")
         else:
             target = known[find(keys["target"], known, "target")]
-        name = "".join(c if c.isprintable() and c != "/" else "_" for c in f"{target.name}.{keys['entity']}".casefold())
+        name = _task_name(target.address, keys["entity"])
         return validate(Task, keys | {"name": name[:MAX_NAME], "kind": "purge", "target": target.name}), request
 
     def _unsaved(self, url: str, password_env: str | None, known: dict[str, Target]) -> Target:
@@ -62,6 +62,13 @@ class OneOffService(Service):
             return [Runs(store.connection).queue(of_task, request=request | {"approved": approval(approved)}, **values)]
 
         return start(self._folder, queue)
+
+
+def _task_name(address: Address, entity: str) -> str:
+    """The same however the database and the table are called, or a discard could be got round by another name."""
+    schema, dot, table = entity.casefold().partition(".")
+    entity = table if dot and schema in ("public", "main", address.database.casefold()) else entity.casefold()
+    return "".join(c if c.isprintable() and c != "/" else "_" for c in f"{_name_of(address)}.{entity}")
 
 
 def _name_of(address: Address) -> str:

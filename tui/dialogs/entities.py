@@ -7,6 +7,7 @@ from ...core.model.address import Driver
 from ...core.model.errors import Refused
 from ...core.model.schema import Column, Entity
 from ...core.model.target import Target
+from ...core.model.wording import counted
 from ..background import ask, ask_target
 from ..view import View
 from .picker import Option, Picker
@@ -98,4 +99,4 @@ def column_options(columns: Sequence[Column]) -> list[Option]:
 
 
 def estimate(entity: Entity) -> str:
-    return "" if entity.estimate is None else f"~{entity.estimate:,} rows" if entity.estimate else "empty"
+    return "" if entity.estimate is None else f"~{counted(entity.estimate, 'row')}" if entity.estimate else "empty"

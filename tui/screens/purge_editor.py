@@ -88,10 +88,6 @@ class PurgeEditor(TaskEditor):
             panel(self._links, "What goes with them", "list"), panel(self._findings, "Plan", "detail"), classes="split"
         )
 
-    def on_descendant_focus(self) -> None:
-        """On a small screen, the form makes room for what has the focus below it."""
-        self.form.set_class(not self.form.has_focus_within, "folded")
-
     def targets_read(self) -> None:
         if not self.form["target"] and len(self.sources.targets) == 1:
             self.form.set("target", next(iter(self.sources.targets)))

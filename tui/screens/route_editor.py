@@ -87,9 +87,6 @@ class RouteEditor(TaskEditor):
             panel(self._columns, "Columns", "list"), panel(self._findings, "Plan", "detail"), classes="split"
         )
 
-    def on_descendant_focus(self) -> None:
-        self.form.set_class(not self.form.has_focus_within, "folded")
-
     @property
     def _to_http(self) -> bool:
         target = self.sources.targets.get(self.form["destination.target"])

@@ -118,6 +118,11 @@ class TaskEditor(Page[tuple[str, str]]):
             Picker("Runs after", options(self._siblings(self.form["process"])), current, several=True)
         )
 
+    def on_descendant_focus(self) -> None:
+        """On a small screen, a long form makes room for what is below it. Not under a click, which would then miss."""
+        if self.form.has_focus_within or not (self.focused and self.focused.is_mouse_over):
+            self.form.set_class(not self.form.has_focus_within, "folded")
+
     def on_input_submitted(self) -> None:
         self.focus_next()
 

@@ -1,5 +1,9 @@
-"""MySQL's rows as lines, which the server builds. A field holds the value's bytes, in its column's character set."""
+"""MySQL's rows as lines. A field holds the value's bytes, in its column's character set.
 
+The server builds a short row's line. Its REPLACE takes quadratic time, so a long row comes unescaped, as `_framed`.
+"""
+
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
@@ -9,30 +13,74 @@ from pymysql.cursors import SSCursor
 from ...model.errors import TargetError
 from ...model.schema import Column, Entity, Link
 from ..database import Field
-from ..transfer import SHOWN, Transfer, chunks
+from ..transfer import CHUNK, SHOWN, Transfer, chunks
 
 if TYPE_CHECKING:
     from .database import MySQL
 
 SQL_MODE = "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION"
 _PLAIN = ("integer", "decimal", "float", "date", "timestamp", "instant")
+_SHORT = 4096
+_ESCAPES = {b"\\": b"\\\\", b"\t": b"\\t", b"\n": b"\\n", b"\r": b"\\r"}
+_UNESCAPES = {escape: plain for plain, escape in _ESCAPES.items()}
+_WIDTH = 10
+_NULL = b"\\N"
 
 
-def _field(expression: str, column: Column) -> str:
-    # As text, a FLOAT is cut to six digits.
-    value = f"CAST({f'CAST({expression} AS DOUBLE)' if column.kind == 'float' else expression} AS BINARY)"
+def _bytes(expression: str, column: Column) -> str:
+    """As text, a FLOAT is cut to six digits."""
+    return f"CAST({f'CAST({expression} AS DOUBLE)' if column.kind == 'float' else expression} AS BINARY)"
+
+
+def _or_null(expression: str, column: Column, null: str, value: str) -> str:
+    """Not IFNULL: a value that outgrows max_allowed_packet becomes NULL too. And IS NULL is true of a zero date."""
+    return f"IF({expression} <=> NULL, _binary'{null}', {value})" if column.nullable else value
+
+
+def _may_be_long(column: Column) -> bool:
+    return column.kind not in _PLAIN and not re.match(r"(var)?(char|binary)\(\d{1,3}\)|enum|uuid", column.type)
+
+
+def _escaped(expression: str, column: Column) -> str:
+    value = _bytes(expression, column)
     if column.kind not in _PLAIN or column.type.startswith("bit"):
         for plain, escape in ((r"\\", r"\\\\"), (r"\t", r"\\t"), (r"\n", r"\\n"), (r"\r", r"\\r")):
             value = f"REPLACE({value}, '{plain}', '{escape}')"
-    # Not IFNULL: a value that outgrows max_allowed_packet becomes NULL too. And IS NULL is true of a zero date.
-    return rf"IF({expression} <=> NULL, _binary'\\N', {value})" if column.nullable else value
+    return _or_null(expression, column, r"\\N", value)
+
+
+def _framed(expression: str, column: Column) -> str:
+    value = _bytes(expression, column)
+    return _or_null(expression, column, "N" * _WIDTH, f"CONCAT(LPAD(LENGTH({value}), {_WIDTH}, '0'), {value})")
+
+
+def _line(row: bytes | None) -> bytes:
+    """A framed row starts with a line feed, as no line of two bytes or more does."""
+    if row is None:
+        raise TargetError("A row is larger than the server's max_allowed_packet, so it cannot be read. Raise that.")
+    if row[0] != 10 or len(row) == 1:
+        return row
+    fields, start = [], 1
+    while start < len(row):
+        length, start = row[start : start + _WIDTH], start + _WIDTH
+        value = row[start : (start := start + int(length))] if length.isdigit() else None
+        for plain, escape in _ESCAPES.items():
+            value = value and value.replace(plain, escape)
+        fields.append(_NULL if value is None else value)
+    return b"\t".join(fields) + b"\n"
 
 
 class MySQLTransfer(Transfer):
     database: "MySQL"
 
     def exact(self, fields: Sequence[Field]) -> str:
-        return "CONCAT({}, '\\n')".format(", '\\t', ".join(_field(*field) for field in fields))
+        def part(expression: str, column: Column) -> str:
+            value = _bytes(expression, column)
+            if _may_be_long(column):
+                return _or_null(expression, column, "N", f"CAST(SHA2({value}, 256) AS BINARY)")
+            return _escaped(expression, column)
+
+        return "CONCAT({}, '')".format(", '\\t', ".join(part(*field) for field in fields))
 
     def digest(self, fields: Sequence[Field]) -> str:
         return f"CAST(LEFT(SHA2({self.exact(fields)}, 256), 32) AS BINARY)"
@@ -46,17 +94,34 @@ class MySQLTransfer(Transfer):
         return f"LEFT(CAST({expression} AS CHAR), {SHOWN})"
 
     def _read(self, fields: Sequence[Field], source: str) -> Iterator[bytes]:
-        with self.database.cursor(f"SELECT {self.exact(fields)} FROM {source}", SSCursor) as cursor:
-            yield from chunks(line or _too_large() for (line,) in cursor)
+        line = "CONCAT({}, '\\n')".format(", '\\t', ".join(_escaped(*field) for field in fields))
+        if long := " OR ".join(f"LENGTH({value}) > {_SHORT}" for value, column in fields if _may_be_long(column)):
+            framed = ", ".join(_framed(*field) for field in fields)
+            line = f"IF({long}, CONCAT(_binary'\\n', {framed}), {line})"
+        with self.database.cursor(f"SELECT {line} FROM {source}", SSCursor) as cursor:
+            yield from chunks(_line(row) for (row,) in cursor)
 
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
-        """A line's escapes are those of a string in SQL, so a chunk becomes an INSERT with no look at its rows."""
         database = self.database
         start = f"/* besom */ INSERT INTO {database.name(entity)} ({', '.join(map(database.quote, columns))}) VALUES "
         with self.as_stored(), database.translated():
             for chunk in content:
-                rows = chunk[:-1].replace(b"'", b"\\'").replace(b"\t", b"',_binary'").replace(b"\n", b"'),(_binary'")
-                database.connection.query(start.encode() + (b"(_binary'%b')" % rows).replace(b"_binary'\\N'", b"NULL"))
+                for lines in [chunk[:-1]] if len(chunk) < 4 * CHUNK else chunk[:-1].split(b"\n"):
+                    database.connection.query(start.encode() + self._values(lines))
+
+    def _values(self, lines: bytes) -> bytes:
+        """A line's escapes are those of a string in SQL, so lines become values with no look at each."""
+        if len(lines) < 4 * CHUNK:
+            rows = lines.replace(b"'", b"\\'").replace(b"\t", b"',_binary'").replace(b"\n", b"'),(_binary'")
+            return (b"(_binary'%b')" % rows).replace(b"_binary'\\N'", b"NULL")
+        # One long row goes in pieces: escaped, it may not fit a packet, though it did when it was read.
+        fields = lines.split(b"\t")
+        for number, field in enumerate(fields):
+            value = re.sub(rb"\\.", lambda match: _UNESCAPES.get(match[0], b""), field)
+            self.database.execute(f"SET @besom_{number} = {'NULL' if field == _NULL else 'UNHEX(SPACE(0))'}")
+            for piece in (value[at : at + 2 * CHUNK] for at in range(0, len(value), 2 * CHUNK)):
+                self.database.execute(f"SET @besom_{number} = CONCAT(@besom_{number}, x'{piece.hex()}')")
+        return f"({', '.join(f'@besom_{number}' for number in range(len(fields)))})".encode()
 
     def inserting(self, rows: Mapping[Entity, tuple[Mapping[str, str], str]], cycle: Sequence[Link] = ()) -> list[str]:
         """Links are checked row by row. So a cycle is closed afterwards where it is nullable, else goes unchecked."""
@@ -80,8 +145,4 @@ class MySQLTransfer(Transfer):
             yield
         finally:
             with suppress(TargetError):  # The connection is lost, and its first error says why.
-                self.database.execute(f"SET SESSION sql_mode = '{before}', foreign_key_checks = 1")
-
-
-def _too_large() -> bytes:
-    raise TargetError("A row is larger than the server's max_allowed_packet, so it cannot be archived. Raise that.")
+                self.database.execute(f"SET SESSION sql_mode = '{before}'")

@@ -1,6 +1,7 @@
 """PostgreSQL's rows as lines: what COPY gives, under the connection's pinned settings."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from ...model.schema import Column, Entity, Link
 from ..database import Field
@@ -59,19 +60,35 @@ class PostgreSQLTransfer(Transfer):
     def inserting(self, rows: Mapping[Entity, tuple[Mapping[str, str], str]], cycle: Sequence[Link] = ()) -> list[str]:
         return [as_one(super().inserting(rows))]
 
-    def move_identity_on(self, entity: Entity) -> None:
+    @contextmanager
+    def without_triggers(self) -> Iterator[bool]:
+        database = self.database
+        if allowed := database.value("SELECT current_setting('is_superuser') = 'on'"):
+            database.execute("SET LOCAL session_replication_role = replica")
+        yield allowed
+        if allowed:
+            database.execute("SET LOCAL session_replication_role = DEFAULT")
+
+    def move_identity_on(self, entity: Entity) -> list[str]:
         """Forwards only: setval is not rolled back, and a number once given out may be in use elsewhere."""
         database = self.database
         sequences = database.rows(
-            f"""SELECT a.attname, s.seqrelid::regclass::text, s.seqstart FROM pg_attribute a JOIN pg_sequence s
+            f"""SELECT a.attname, s.seqrelid::regclass::text, s.seqstart,
+                has_sequence_privilege(s.seqrelid, 'SELECT, USAGE'), has_sequence_privilege(s.seqrelid, 'UPDATE')
+            FROM pg_attribute a JOIN pg_sequence s
             ON s.seqrelid = pg_get_serial_sequence(a.attrelid::regclass::text, a.attname)::regclass OR s.seqrelid IN (
                 SELECT d.refobjid FROM pg_depend d JOIN pg_attrdef f ON f.oid = d.objid
                 WHERE d.classid = 'pg_attrdef'::regclass AND f.adrelid = a.attrelid AND f.adnum = a.attnum)
             WHERE a.attrelid = {bound(database.name(entity))}::regclass AND a.attnum > 0 AND NOT a.attisdropped
                 AND a.atttypid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype) AND s.seqincrement > 0"""
         )
-        for column, sequence, start in sequences:
+        behind: list[str] = []
+        for column, sequence, start, readable, movable in sequences:
             highest = database.value(f"SELECT max({database.quote(column)}) FROM {database.source(entity)}")
-            last = database.value(f"SELECT pg_sequence_last_value({bound(sequence)}::regclass)")
+            last = database.value(f"SELECT pg_sequence_last_value({bound(sequence)}::regclass)") if readable else None
             if highest is not None and highest > (start - 1 if last is None else last):
-                database.value(f"SELECT setval({bound(sequence)}::regclass, {highest})")
+                if readable and movable:
+                    database.value(f"SELECT setval({bound(sequence)}::regclass, {highest})")
+                else:
+                    behind.append(sequence)
+        return behind
