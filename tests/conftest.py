@@ -106,7 +106,7 @@ def jobs(db):
 @pytest.fixture
 def new_web():
     made = []
-    yield lambda: made.append(Web()) or made[-1]
+    yield lambda **options: made.append(Web(**options)) or made[-1]
     for web in made:
         web.close()
 

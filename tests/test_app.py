@@ -13,7 +13,7 @@ def active_entities(besom):
 async def to_rows(user):
     await user.press("e")
     await user.sees("Entities to clean")
-    await user.press("tab", "tab", "tab")
+    await user.press("tab", "tab", "tab", "tab")
 
 
 async def test_from_nothing_to_a_run_and_its_log_by_keyboard(besom, db):

@@ -77,6 +77,7 @@ _KEY_NAMES = {
     "shift+up": "shift+↑",
     "shift+down": "shift+↓",
     "plus": "+",
+    "minus": "-",
     "comma": ",",
     "delete": "del",
     "pageup": "pgup",

@@ -23,6 +23,9 @@ DRIVERS = (
     Driver("sqlite", "SQLite", ("sqlite",)),
     Driver("postgresql", "PostgreSQL", ("postgresql", "postgres"), 5432),
     Driver("mysql", "MySQL/MariaDB", ("mysql", "mariadb"), 3306),
+    Driver("csv", "CSV folder", ("csv",), holds="files"),
+    Driver("rdf", "RDF file", ("rdf",), holds="graphs"),
+    Driver("sparql", "SPARQL", ("sparql+https", "sparql+http"), 443, "graphs", web=True),
     Driver("http", "HTTP", ("https", "http"), 443, "nothing", web=True),
 )
 _SCHEMES = {scheme: driver for driver in DRIVERS for scheme in driver.schemes}

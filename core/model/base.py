@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, ClassVar, Final, Self, TypeVar, get_args
 
@@ -80,20 +81,23 @@ class Parsed:
         )
 
 
-class OrNone:
-    """Marks `X | Literal["none"]`, so that a wrong value gets X's message alone. Only that word switches it off."""
+@dataclass(frozen=True)
+class OrWord:
+    """Marks `X | Literal[word]`, so that a wrong value gets X's message alone, and a blank one is never the word."""
 
-    @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:
+    word: str
+    advice: str
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
         inner = handler.generate_schema(get_args(source)[0])
 
         def read(value: Any, validator: Callable[[Any], Any]) -> Any:
             if value is None or isinstance(value, bool):
-                raise ValueError(f"give it a value, or write '{NONE}' to switch it off")
-            return NONE if isinstance(value, str) and value.strip().lower() == NONE else validator(value)
+                raise ValueError(f"give it a value, {self.advice}")
+            return self.word if isinstance(value, str) and value.strip().lower() == self.word else validator(value)
 
         def write(value: Any, serializer: Callable[[Any], Any]) -> Any:
-            return value if value == NONE else serializer(value)
+            return value if value == self.word else serializer(value)
 
         return core_schema.no_info_wrap_validator_function(
             read,
@@ -101,6 +105,9 @@ class OrNone:
             json_schema_input_schema=handler(source),
             serialization=core_schema.wrap_serializer_function_ser_schema(write, schema=inner),
         )
+
+
+OrNone = OrWord(NONE, f"or write '{NONE}' to switch it off")
 
 
 def _name(name: str) -> str:

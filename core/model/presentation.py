@@ -53,10 +53,12 @@ class Grid:
 
 _COUNTS = {
     "purge": ("deleted", "unlinked", "held", "spared", "undated"),
+    "load": ("written", "deleted"),
     "route": ("written", "deactivated", "deleted", "spared", "skipped"),
     "undo": ("written", "relinked", "skipped"),
 }
 _TITLES = {
+    ("load", "deleted"): "Cleared",
     ("route", "spared"): "Kept",
     ("route", "skipped"): "Another route's",
     ("undo", "written"): "Restored",
@@ -108,7 +110,7 @@ def facts(run: Run) -> list[tuple[str, str]]:
 
 def size_of(run: Run) -> int | None:
     """What a chart of its task's runs compares: the rows in its scope."""
-    return run.size if run.size is not None else run.deleted if run.kind == "cleaner" and run.entities else None
+    return run.size if run.size is not None else {"cleaner": run.deleted, "load": run.total("written")}.get(run.kind)
 
 
 def result(outcome: Outcome) -> str:
@@ -125,6 +127,10 @@ def result(outcome: Outcome) -> str:
         skipped = f", {outcome.total('skipped'):,} not" if outcome.total("skipped") else ""
         return f"{_restored(outcome)} of run {outcome.undoes} put back{skipped}"
     rows = counted(outcome.deleted, "row")
+    if outcome.kind == "load":
+        cleared = [f"{outcome.deleted:,} cleared"] * any(tally.cleaned for tally in outcome.entities)
+        done = [*cleared, *[f"{outcome.total('written'):,} written"] * (bool(outcome.total("written")) or not cleared)]
+        return ", ".join(done) if outcome.status == Status.SUCCESS or outcome.total("written") else "nothing changed"
     if outcome.kind == "route":
         done = [
             f"{outcome.total(what):,} {what}" for what in ("written", "deactivated", "deleted") if outcome.total(what)
@@ -145,6 +151,11 @@ def _intent(plan: Outcome) -> str:
         return "fails its checks, so nothing would be changed"
     if plan.kind == "undo":
         return f"puts back {_restored(plan)} of run {plan.undoes}"
+    if plan.kind == "load":
+        return (
+            f"clears {counted(plan.deleted, 'row')}, and " * bool(plan.deleted)
+            + f"writes {counted(plan.total('written'), 'row')}"
+        )
     if plan.kind == "route":
         cleanup = _cleanup(plan)
         return (

@@ -1,6 +1,6 @@
 """The definition of a process, and the edits that can be made to one."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Self, TypeAlias
 
@@ -8,13 +8,15 @@ from pydantic import Field, model_validator
 
 from .base import Definition, Name, Remark, require_unique, validate
 from .cleaner import Cleaner
+from .graph import components, reachable
+from .load import Load
 from .names import find, suggestion
 from .notify import Notify
 from .purge import Purge
 from .route import Route
 from .schedule import Schedule
 
-Task: TypeAlias = Annotated[Cleaner | Purge | Route, Field(discriminator="kind")]
+Task: TypeAlias = Annotated[Cleaner | Purge | Load | Route, Field(discriminator="kind")]
 ONE_OFF = "(one-off)"
 """In the history, the process of purges that have no definition."""
 
@@ -39,11 +41,13 @@ class Process(Definition):
         require_unique("task", (task.name for step in self.steps for task in step.tasks))
         tasks = self.tasks
         for task in tasks.values():
-            for name in task.after:
+            for name in (*task.after, *task.reads_from):
                 if name not in tasks:
                     raise ValueError(
                         f"'{task.name}' runs after '{name}', which is no task here.{suggestion(name, tasks)}"
                     )
+            for name in (name for name in task.reads_from if tasks[name].output is None):
+                raise ValueError(f"'{task.name}' reads the output of '{name}', but only loads and routes have one")
         try:
             TopologicalSorter(self.predecessors()).prepare()
         except CycleError as error:
@@ -57,17 +61,46 @@ class Process(Definition):
     def task(self, name: str) -> Task:
         return self.tasks[find(name, self.tasks, "task", f"process '{self.name}'")]
 
+    @property
+    def outputs(self) -> dict[str, tuple[str, str]]:
+        return {name: task.output for name, task in self.tasks.items() if task.output}
+
+    def with_order(self, first: str, then: str, wanted: bool = True) -> Self:
+        """With, or without, one task in another's `after`."""
+        task = self.tasks[then]
+        after = tuple(name for name in task.after if name != first) + (first,) * wanted
+        return self.with_task(task.but(after=after), self.step_of(then), then)
+
     def step_of(self, task: str) -> str:
         return next(step.name for step in self.steps if any(each.name == task for each in step.tasks))
 
     def predecessors(self) -> dict[str, list[str]]:
-        """For each task, those that directly come before it: the previous step's, and its `after`."""
+        """For each task, those that directly come before it: the previous step's, its `after`, and those it reads."""
         found: dict[str, list[str]] = {}
         previous: list[str] = []
         for step in self.steps:
-            found |= {task.name: [*previous, *task.after] for task in step.tasks}
+            found |= {task.name: [*previous, *task.after, *task.reads_from] for task in step.tasks}
             previous = [task.name for task in step.tasks] or previous
         return found
+
+    def in_order(self, names: Sequence[str] | None = None) -> list[str]:
+        """As listed or given, except that each task follows those that it waits for."""
+        return [
+            name for group in components(names or list(self.tasks), self.predecessors().__getitem__) for name in group
+        ]
+
+    @property
+    def ordered(self) -> list[Task]:
+        return list(map(self.tasks.__getitem__, self.in_order()))
+
+    def order_among(self, names: Collection[str]) -> dict[str, list[str]]:
+        """As `predecessors`, for some of its tasks, and through those that are left out."""
+        before = self.predecessors()
+
+        def nearest(task: str) -> list[str]:
+            return reachable(before.get(task, ()), lambda name: () if name in names else before[name])
+
+        return {task: [name for name in nearest(task) if name in names] for task in names}
 
     def with_step(self, name: str, like: "Process | None" = None) -> Self:
         """With that step. A new one goes last, or where it stands in `like`."""
@@ -95,7 +128,7 @@ class Process(Definition):
         steps = list(self.with_step(step).steps)
         for index, each in enumerate(steps):
             names = [old.name for old in each.tasks]
-            tasks = [_following(old, replacing, task.name) for old in each.tasks if old.name != replacing]
+            tasks = [old.following(replacing, task.name) for old in each.tasks if old.name != replacing]
             if each.name == step:
                 tasks.insert(names.index(replacing) if replacing in names else len(tasks), task)
             steps[index] = each.but(tasks=tuple(tasks))
@@ -122,8 +155,3 @@ class Process(Definition):
         place = [step.name for step in steps].index(name)
         steps.insert(max(0, place + by), steps.pop(place))
         return self.but(steps=tuple(steps))
-
-
-def _following(task: Task, old: str | None, new: str) -> Task:
-    """A task that runs after a renamed one still does."""
-    return task.but(after=tuple(new if name == old else name for name in task.after))

@@ -101,3 +101,7 @@ class Route(BaseTask):
     @property
     def retention(self) -> Duration | None:
         return None if self.undo == NONE or self.on_missing.action == "keep" else self.undo
+
+    @property
+    def output(self) -> tuple[str, str] | None:
+        return (self.destination.target, self.destination.entity) if self.destination.entity else None

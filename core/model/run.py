@@ -10,6 +10,7 @@ from pydantic import Field, computed_field
 from .base import Model
 from .forecast import Forecast
 from .notice import Notice
+from .order import Unordered
 from .wording import elapsed
 
 
@@ -123,6 +124,8 @@ class Plan(Outcome):
     undo: str | None = None
     """For how long the run could be undone."""
     forecast: Forecast | None = None
+    unordered: tuple[Unordered, ...] = ()
+    """The pairs in which this task is the clear."""
     transmitted: int | None = None
     """For a route: the rows that it has sent, and not cleaned up."""
     fingerprint: str = Field(default="", exclude=True)

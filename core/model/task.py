@@ -1,6 +1,7 @@
 """What every kind of task has."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
@@ -37,3 +38,21 @@ class BaseTask(Definition):
     def retention(self) -> Duration | None:
         """For how long a run can be undone."""
         return None
+
+    @property
+    def output(self) -> tuple[str, str] | None:
+        """The target and the entity that it writes, which another task may read."""
+        return None
+
+    @property
+    def reads_from(self) -> tuple[str, ...]:
+        """The tasks whose output it reads."""
+        return ()
+
+    def following(self, old: str | None, new: str) -> Self:
+        """A task that comes after a renamed one still does."""
+        return self.but(after=tuple(new if name == old else name for name in self.after))
+
+    def resolved(self, outputs: Mapping[str, Sequence[str]]) -> Self:
+        """With the tasks that it reads from replaced by their outputs."""
+        return self

@@ -2,28 +2,23 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from ..model.errors import RunLost, Stopped
-from ..model.graph import components
+from ..model.order import settle
 from ..model.process import Process, Task
-from ..model.run import Plan, Status
+from ..model.run import Plan, Problem, Status
 from ..model.target import Target
 from ..model.units import now
+from ..model.wording import listed
 from ..targets.connections import Connections, redactor
 from ..tasks.kinds import work_for
 from ..tasks.records import Records
-from ..tasks.work import Context, Log, Place
+from ..tasks.work import Context, Log
 from .folder import Folder
 from .memory import records_to_plan, with_evidence
-
-
-def in_order(process: Process) -> list[Task]:
-    """As listed, except that each task follows those that it runs after."""
-    tasks, before = process.tasks, process.predecessors()
-    return [tasks[name] for group in components(list(tasks), before.__getitem__) for name in group]
 
 
 @contextmanager
@@ -37,31 +32,68 @@ def logging_failures(log: Log) -> Iterator[None]:
         log.fail(error)
 
 
-def check_in_turn(tasks: Sequence[tuple[Task, Records]], connections: Connections, *, preview: bool) -> list[Log]:
-    earlier: set[Place] = set()
-    logs: list[Log] = []
+def check_in_turn(tasks: Sequence[tuple[Task, Records]], connections: Connections, *, preview: bool) -> dict[str, Log]:
+    emptied: set[Hashable] = set()
+    written: set[Hashable] = set()
+    logs: dict[str, Log] = {}
     for task, records in tasks:
-        work = work_for(task, Context(connections, records, preview=preview, earlier=set(earlier)))
+        work = work_for(task, Context(connections, records, preview=preview, earlier=emptied, to_come=written))
         with connections, logging_failures(work.log):
             work.plan()
-            earlier |= work.empties
-        logs.append(work.log)
+        emptied = (emptied | work.touches.empties.keys()) - work.touches.writes.keys()
+        written = written | work.touches.writes.keys()
+        logs[task.name] = work.log
     return logs
 
 
-def plan(folder: Folder, process: str, tasks: Sequence[Task], connections: Connections, *, preview: bool) -> list[Plan]:
-    definitions = [fingerprint(task, connections.targets) for task in tasks]
+def check_whole(
+    tasks: Sequence[tuple[Task, Records]],
+    before: Mapping[str, Sequence[str]],
+    connections: Connections,
+    *,
+    preview: bool,
+) -> dict[str, Log]:
+    """The logs come in the order in which the tasks are to run. `before` is their explicit order."""
+    by_name = {task.name: (task, records) for task, records in tasks}
+    logs = check_in_turn(tasks, connections, preview=preview)
+    order = settle(list(logs), before, {name: log.touches for name, log in logs.items()})
+    if order.tasks != list(logs) and not order.impossible:  # What each task finds depends on those before it.
+        logs = check_in_turn([by_name[name] for name in order.tasks], connections, preview=preview)
+    for pair in order.unordered:
+        logs[pair.clear].unordered.append(pair)
+        for name in (pair.clear, pair.write):
+            logs[name].warn(str(pair))
+    for group in order.impossible:
+        message = f"In whatever order {listed(group)} run, one wipes what another writes or has yet to read."
+        message += " Say which comes first, with 'after'."
+        for name in group:
+            logs[name].warnings = [each for each in logs[name].warnings if each not in map(str, order.unordered)]
+            logs[name].errors.append(Problem(message=message))
+    return logs
+
+
+def plan(
+    folder: Folder, process: Process, tasks: Sequence[Task], connections: Connections, *, preview: bool
+) -> list[Plan]:
+    resolved = {task.name: task.resolved(process.outputs) for task in tasks}
+    definitions = {name: fingerprint(task, connections.targets) for name, task in resolved.items()}
     with folder.store.reading() as connection:
         store = folder.definitions(connection)
-        ids = {row.name: row.id for row in store.identities(process)}
-        records = [records_to_plan(folder, store, ids.get(t.name), d) for t, d in zip(tasks, definitions, strict=True)]
-    logs = check_in_turn(list(zip(tasks, records, strict=True)), connections, preview=preview)
+        ids = {row.name: row.id for row in store.identities(process.name)}
+        records = {name: records_to_plan(folder, store, ids.get(name), definitions[name]) for name in resolved}
+    pairs = [(task, records[name]) for name, task in resolved.items()]
+    logs = check_whole(pairs, process.order_among(resolved), connections, preview=preview)
     with folder.store.reading() as connection:
-        for task, log, own, definition in zip(tasks, logs, records, definitions, strict=True):
+        for name, log in logs.items():
             if log.notice and log.census:
-                past, notice = own.past.having_seen(log.census, now()), log.notice.but(task=f"{process}/{task.name}")
-                log.notice = with_evidence(folder.definitions(connection), ids.get(task.name), notice, past, definition)
-    return [as_plan(f"{process}/{task.name}", task, log, connections) for task, log in zip(tasks, logs, strict=True)]
+                past, notice = (
+                    records[name].past.having_seen(log.census, now()),
+                    log.notice.but(task=f"{process.name}/{name}"),
+                )
+                log.notice = with_evidence(
+                    folder.definitions(connection), ids.get(name), notice, past, definitions[name]
+                )
+    return [as_plan(f"{process.name}/{name}", resolved[name], log, connections) for name, log in logs.items()]
 
 
 def as_plan(job: str, task: Task, log: Log, connections: Connections) -> Plan:
@@ -75,6 +107,7 @@ def as_plan(job: str, task: Task, log: Log, connections: Connections) -> Plan:
         transmitted=log.census.total if log.census and task.kind == "route" else None,
         forecast=log.forecast,
         notice=log.notice,
+        unordered=tuple(log.unordered),
         fingerprint=fingerprint(task, connections.targets),
         **findings(log, redactor(connections.targets)),
     )

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import defaultdict
 from contextlib import suppress
 from typing import Any
 
@@ -24,7 +25,7 @@ from .folder import Folder
 from .journal import Journal
 from .memory import conclude, records_to_run
 from .notifying import deliver
-from .planner import check_in_turn, fingerprint, logging_failures
+from .planner import check_whole, fingerprint, logging_failures
 from .tidying import settle
 
 TICK = 0.2
@@ -40,7 +41,12 @@ class Runner:
         with folder.store.reading() as connection:
             definitions = folder.definitions(connection)
             self._records = Runs(connection).records(parent_task_id)
-            self._tasks: list[Task] = [validate(Task, definitions.snapshot(run.snapshot_id)) for run in self._records]
+            self._work: dict[str, tuple[Any, Task]] = {}
+            """By name, in the order in which they run."""
+            for record in self._records:
+                task: Task = validate(Task, definitions.snapshot(record.snapshot_id))
+                self._work[task.name] = record, task.resolved(record.request.get("outputs", {}))
+            self._warnings: dict[str, list[str]] = defaultdict(list)
             self._targets = definitions.targets(self._records[0].request if self._records else None)
         self._redact = redactor(self._targets)
         self._journal: Journal | None = None
@@ -61,26 +67,31 @@ class Runner:
 
     def _check_whole(self) -> bool:
         """If any task fails its checks, none runs."""
+        tasks = [(task, self._records_of(record, task)) for record, task in self._work.values()]
+        before = {name: record.request["after"] for name, (record, _) in self._work.items()}
         try:
-            tasks = [(task, self._records_of(run, task)) for run, task in zip(self._records, self._tasks, strict=True)]
-            logs = check_in_turn(tasks, self._connections(), preview=False)
+            logs = check_whole(tasks, before, self._connections(), preview=False)
         except Stopped:
             for record in self._records:
                 self._end_unstarted(record.id, Status.STOPPED, "It was stopped before it started.")
             return False
-        for record, task, log in zip(self._records, self._tasks, logs, strict=True):
-            self._check_approval(record.request, task, log)
-        failed = [task.name for task, log in zip(self._tasks, logs, strict=True) if log.errors]
-        for record, log in zip(self._records, logs, strict=True):
-            if log.errors and self._claim(record.id):
-                Journal(self._folder, record.id, log, self._redact).finish(Status.ERROR)
+        self._work = {name: self._work[name] for name in logs}
+        for name, (record, task) in self._work.items():
+            self._check_approval(record.request, task, logs[name])
+            for pair in logs[name].unordered:
+                self._warnings[pair.clear].append(str(pair))
+                self._warnings[pair.write].append(str(pair))
+        failed = [name for name, log in logs.items() if log.errors]
+        for name, (record, _) in self._work.items():
+            if logs[name].errors and self._claim(record.id):
+                Journal(self._folder, record.id, logs[name], self._redact).finish(Status.ERROR)
             elif failed:
                 self._end_unstarted(record.id, Status.SKIPPED, f"Nothing ran: {listed(failed)} failed the checks.")
         return not failed
 
     def _run_each(self) -> None:
         statuses: dict[str, Status] = {}
-        for record, task in zip(self._records, self._tasks, strict=True):
+        for record, task in self._work.values():
             statuses[task.name] = Status.STOPPED
             if self._stopping.is_set():
                 self._end_unstarted(record.id, Status.STOPPED, "It was stopped before it started.")
@@ -93,7 +104,7 @@ class Runner:
                 deliver(self._folder)
 
     def _run_one(self, record: Any, task: Task) -> Status:
-        log, status = Log(), Status.SUCCESS
+        log, status = Log(warnings=self._warnings[task.name]), Status.SUCCESS
         connections = self._connections()
         self._journal = journal = Journal(self._folder, record.id, log, self._redact)
         try:

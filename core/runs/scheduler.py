@@ -11,7 +11,6 @@ from ..model.units import now
 from ..store.definitions import Definitions
 from ..store.store import put_setting, setting
 from .folder import Folder
-from .planner import in_order
 from .starting import queue_tasks, start
 
 _ALIVE = "schedulers"
@@ -29,7 +28,7 @@ def _queue_if_due(name: str, store: Definitions, parent: str) -> list[int]:
     if name not in store.due(instant) or not stored or not stored.active or not stored.active.schedule:
         return []
     paused = {row.name for row in store.identities(name) if row.paused}
-    tasks = [task for task in in_order(stored.active) if task.name not in paused]
+    tasks = [task for task in stored.active.ordered if task.name not in paused]
     if store.running(name) & {task.name for task in tasks}:
         return []  # It stays due, and starts once when that run has ended.
     store.put_due(name, stored.active.schedule.next_after(instant, stored.due_at))

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ..model.errors import Refused
-from ..model.graph import reachable
 from ..model.process import Process, Task
 from ..model.run import Plan, Run
 from ..store.definitions import Definitions
@@ -35,14 +34,11 @@ def queue_tasks(
     store: Definitions, process: Process, tasks: Sequence[Task], parent: str, approved: Sequence[Plan] | None = None
 ) -> list[int]:
     identities = {row.name: row for row in store.identities(process.name)}
-    before, names = process.predecessors(), {task.name for task in tasks}
+    names = {task.name for task in tasks}
+    before, outputs = process.order_among(names), process.outputs
     plans = {plan.task_name: plan for plan in approved or ()}
     if approved is not None and plans.keys() != names:
         raise Refused(f"{process.name} was changed after the preview. Preview it again.")
-
-    def after(task: str) -> list[str]:
-        """Through any that are left out."""
-        return [name for name in reachable(before[task], lambda n: () if n in names else before[n]) if name in names]
 
     return [
         Runs(store.connection).queue(
@@ -53,7 +49,11 @@ def queue_tasks(
                 snapshot_id=identities[task.name].snapshot_id,
                 kind=task.kind,
                 step=process.step_of(task.name),
-                request={"after": after(task.name), "approved": approval(plans.get(task.name), plans.values())},
+                request={
+                    "after": before[task.name],
+                    "outputs": {name: outputs[name] for name in task.reads_from},
+                    "approved": approval(plans.get(task.name), plans.values()),
+                },
             ),
         )
         for task in tasks

@@ -132,6 +132,8 @@ class _Compiler:
     def _sides(self, column: Column, operator: str, value: Value) -> tuple[str, str]:
         if isinstance(value, ColumnName):
             other = self._other_column(column, value)
+            if column.kind == other.kind == "any" and operator not in ("=", "<>"):
+                return self.database.as_untyped(self._name(column)), self.database.as_untyped(self._name(other))
             return self._comparable(column, operator), self._comparable(other, operator)
         if column.kind in NUMBERS or (column.kind == "any" and not isinstance(value, str)):
             return self.database.as_number(self._name(column)), bound(self._number(column, value))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 from ..model.address import Address
 from ..model.cancellation import Cancellation
@@ -14,9 +14,12 @@ from ..model.errors import BesomError, Refused
 from ..model.names import find
 from ..model.target import Target
 from .database import Database
+from .holder import Holder
 
 if TYPE_CHECKING:
+    from .csv.folder import CsvFolder
     from .http import Endpoint
+    from .rdf.graphs import Graphs
 
 
 class Connections:
@@ -33,6 +36,7 @@ class Connections:
         self.cancellation.on_request(self._interrupt)
         self._off_limits = off_limits
         self._named: dict[str, Database] = {}
+        self._holders: dict[str, Holder] = {}
         self._all: list[Database] = []
         self._endpoints: list[Endpoint] = []
 
@@ -41,6 +45,7 @@ class Connections:
 
     def __exit__(self, *_: object) -> None:
         self._named.clear()
+        self._holders.clear()
         while self._all:
             self._all.pop().close()
         while self._endpoints:
@@ -55,11 +60,51 @@ class Connections:
         return database
 
     def endpoint(self, name: str) -> "Endpoint":
+        return self._endpoint(self.target(name))
+
+    def _endpoint(self, target: Target) -> "Endpoint":
         from .http import Endpoint
 
-        target = self.target(name)
         self._endpoints.append(Endpoint(target, self.address(target), self.cancellation))
         return self._endpoints[-1]
+
+    def holder(self, name: str) -> Holder:
+        """For a target that is no SQL database."""
+        target = self.target(name)
+        if target.name not in self._holders:
+            self._holders[target.name] = holder = self._hold(target)
+            for other in self.targets.values():
+                if other.protected and other.address.driver == target.address.driver:
+                    with suppress(BesomError):  # What is not there has nothing to protect.
+                        holder.twins.append(holder if other is target else self._hold(other.but(password_env=None)))
+        return self._holders[target.name]
+
+    def csv(self, name: str) -> "CsvFolder":
+        return cast("CsvFolder", self._holding(name, "files", "CSV files"))
+
+    def graphs(self, name: str) -> "Graphs":
+        return cast("Graphs", self._holding(name, "graphs", "graphs, and a graph is loaded only from a graph"))
+
+    def _holding(self, name: str, what: str, lack: str) -> Holder:
+        if (driver := self.target(name).address.driver).holds != what:
+            raise Refused(f"Its driver, {driver.label}, has no {lack}.")
+        return self.holder(name)
+
+    def _hold(self, target: Target) -> Holder:
+        match target.address.driver.name:
+            case "csv":
+                from .csv.folder import CsvFolder
+
+                return CsvFolder(target, self.address(target), self._off_limits)
+            case "rdf":
+                from .rdf.file import RdfFile
+
+                return RdfFile(target, self.address(target))
+            case "sparql":
+                from .rdf.sparql import Sparql
+
+                return Sparql(self._endpoint(target))
+        raise Refused("An HTTP target can only be a route's destination.")
 
     def open(self, name: str) -> Database:
         name = self.target(name).name

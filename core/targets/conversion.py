@@ -4,6 +4,7 @@ Lines are as in `transfer`, in UTF-8, with `\\r` escaped too. Numbers are digits
 in UTC; bytes are `\\x` and hex.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -53,6 +54,10 @@ class Conversion(ABC):
     @abstractmethod
     def kept(self, typed: str, raw: str, column: Column, was: Kind) -> str:
         """Whether a converted value is all that its text said."""
+
+    def plainly_fitting(self, columns: Sequence[Column]) -> re.Pattern[bytes] | None:
+        """Matches only lines that these columns take unaltered or else refuse. None if that goes for all lines."""
+        return re.compile(b"")
 
     def same_type(self, one: Column, other: Column) -> bool:
         """Of two columns on this engine: whether one holds every value of the other just as it is."""

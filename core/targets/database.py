@@ -43,6 +43,8 @@ class Database(ABC):
     quote_mark: ClassVar[str] = '"'
     for_update: ClassVar[str] = " FOR UPDATE"
     beginning_snapshot: ClassVar[Sequence[str]] = ("BEGIN",)
+    checks_row_by_row: ClassVar[bool] = False
+    """Whether links are checked after each row, and not after each statement."""
     has_truncate: ClassVar[bool] = True
     always_checks_links: ClassVar[bool] = True
     one_writer: ClassVar[bool] = False
@@ -366,6 +368,10 @@ class Database(ABC):
         return TRUE
 
     def as_number(self, expression: str) -> str:
+        return expression
+
+    def as_untyped(self, expression: str) -> str:
+        """The value of a column with no type, to be compared with another column's."""
         return expression
 
     def widened(self, expression: str) -> str:

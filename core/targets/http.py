@@ -29,7 +29,7 @@ class _Passing(TargetError):
 
 class Endpoint:
     def __init__(self, target: Target, address: Address, cancellation: Cancellation) -> None:
-        self.target, self.url, self._cancellation = target, address.endpoint, cancellation
+        self.target, self.url, self.cancellation = target, address.endpoint, cancellation
         self.tell: Callable[[str], None] = lambda waiting_for: None
         headers = {"User-Agent": "besom"}
         if address.password and not address.user:
@@ -58,7 +58,7 @@ class Endpoint:
                 if attempt == attempts:
                     raise TargetError(str(error) + f" It was tried {attempts} times." * (attempts > 1)) from error
                 self.tell(f"{error} Trying again in {elapsed(wait)}")
-                self._cancellation.sleep(wait)
+                self.cancellation.sleep(wait)
 
     @contextmanager
     def post(
@@ -67,7 +67,7 @@ class Endpoint:
         """One try. The answer is a success, and has not been read."""
         first = place = httpx.URL(url or self.url)
         for _ in range(_REDIRECTS + 1):
-            self._cancellation.check()
+            self.cancellation.check()
             try:
                 with self._client.stream("POST", place, content=body(), headers=headers) as response:
                     if response.is_success:

@@ -42,6 +42,9 @@ class Scratch(ABC):
         indexes = [Index((NUMBER.name,), unique=True, primary=True), *map(Index, dict.fromkeys(map(tuple, lookups)))]
         return self._create(like, [*(replace(column, nullable=True) for column in columns), NUMBER], indexes)
 
+    def plain(self, like: Entity, columns: Sequence[Column]) -> Entity:
+        return self._create(like, list(columns), [])
+
     def _create(self, like: Entity, columns: list[Column], indexes: list[Index]) -> Entity:
         name = f"besom_{next(self._numbers)}_{re.sub(r'^besom_[0-9]+_|[^A-Za-z0-9_]', '', like.table)[:30]}"
         table = Table(Entity(f"temporary {name}", self._schema(), name), tuple(columns), tuple(indexes))

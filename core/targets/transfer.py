@@ -32,6 +32,8 @@ def chunks(lines: Iterable[bytes]) -> Iterator[bytes]:
 class Transfer(ABC):
     returns_deleted: ClassVar[bool] = False
     """Whether `take` exists."""
+    writes_tables: ClassVar[bool] = False
+    """Whether `write` is fit for the target's own tables too, and takes the lines of a conversion."""
     overriding: ClassVar[str] = ""
     insert: ClassVar[str] = "INSERT"
 
@@ -84,10 +86,13 @@ class Transfer(ABC):
             return list(zip(values, map(table.column, key), strict=True))
         return [(self.digest([field for field in self.whole(entity, qualifier) if not field[1].generated]), DIGEST)]
 
-    def inserting(self, rows: Mapping[Entity, tuple[Mapping[str, str], str]], cycle: Sequence[Link] = ()) -> list[str]:
+    def inserting(
+        self, rows: Mapping[Entity, tuple[Mapping[str, str], str]], cycle: Sequence[Link] = (), *, whole: bool = False
+    ) -> list[str]:
         """For each entity: its columns' values, and what follows FROM to give them.
 
-        The caller reads the rows back and corrects them, so a driver may insert NULL for a link in the `cycle`.
+        A driver may insert NULL for a link in the `cycle`, for the caller to correct. With `whole`, it may instead
+        leave links unchecked, for the caller to check.
         """
         return [
             f"{self.insert} INTO {self.database.name(entity)} ({', '.join(map(self.database.quote, values))})"

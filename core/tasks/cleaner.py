@@ -1,6 +1,7 @@
 """The cleaner: checks everything, then empties entities in order, each in its own transaction."""
 
 from dataclasses import dataclass, field
+from heapq import merge
 
 from ..model.cleaner import Cleaner
 from ..model.errors import Refused
@@ -10,8 +11,10 @@ from ..model.schema import Entity, Link
 from ..model.wording import listed
 from ..selection.emptying import certain_to_fail, children_first, effect, in_use, links_among
 from ..targets.database import Database
+from ..targets.holder import Holder
 from ..targets.sql import TRUE, shown
 from .changes import Changes
+from .cleaner_holders import Held, held_in
 from .cleaner_rows import Listed, entities_of
 from .manifest import Contents, Manifest
 from .removal import Group, Removal, statements
@@ -52,12 +55,10 @@ class CleanerWork(Work):
         super().__init__(context)
         self._cleaner = cleaner
         self._listed: dict[Place, Listed] = {}
+        self._held: dict[Place, Held] = {}
         self._groups: list[_Group] = []
+        self._steps: list[_Group | Held] = []
         self._untruncated: dict[str, list[str]] = {}
-
-    @property
-    def empties(self) -> set[Place]:
-        return set(self._listed)
 
     def plan(self) -> None:
         self._find_entities()
@@ -66,8 +67,16 @@ class CleanerWork(Work):
                 self.log.tally(row.target, row.label, mode=row.mode)
             return
         self._groups = [_Group(members) for members in self._check_links()]
+        self._steps = list(merge(self._groups, self._held.values(), key=lambda step: step.where[2]))
+        for item in (*self._listed.values(), *self._held.values()):
+            self.touches.empties[item.place] = ".".join(item.where[:2])
         done: set[Place] = set()
-        for group in self._groups:
+        for group in self._steps:
+            if isinstance(group, Held):
+                group.tally = self.log.tally(*group.where[:2], mode="delete")
+                with self.context.blaming(*group.where):
+                    group.check(self.context, named=not self._cleaner.entities[group.row].all)
+                continue
             with self.context.blaming(*group.where):
                 self._choose_statements(group, done)
             for member in group.members:
@@ -80,11 +89,21 @@ class CleanerWork(Work):
 
     def _find_entities(self) -> None:
         databases: dict[str, Database] = {}
+        holders: dict[str, Holder] = {}
         for target in self._cleaner.targets:
             first_row = next(index for index, row in enumerate(self._cleaner.entities) if row.target == target)
             with self.context.blaming(target, row=first_row):
-                databases[target] = self.context.writable(target)
+                if self.context.connections.target(target).address.driver.holds == "tables":
+                    databases[target] = self.context.writable(target)
+                elif self._cleaner.retention:
+                    raise Refused("Only tables can be archived. Clean this target in a cleaner without 'undo'.")
+                else:
+                    holders[target] = self.context.connections.holder(target)
         for index, row in enumerate(self._cleaner.entities):
+            if holder := holders.get(row.target):
+                with self.context.blaming(row.target, row.entity, index):
+                    for held in held_in(holder, row, index, self.context):
+                        self._held.setdefault(held.place, held)
             if database := databases.get(row.target):
                 with self.context.blaming(row.target, row.entity, index):
                     for entity in entities_of(database, row):
@@ -200,14 +219,14 @@ class CleanerWork(Work):
 
     def execute(self) -> None:
         done, changes = 0, Changes(self.context, self._manifest() if self._cleaner.retention else None)
-        for group in self._groups:
+        for step in self._steps:
             self.context.connections.cancellation.check()
-            self.log.progress = Progress(done=done, total=len(self._listed), activity=f"Emptying {group.label}")
-            with self.context.blaming(*group.where):
-                self._empty(group, changes)
+            self.log.progress = Progress(done=done, total=len(self.log.tallies), activity=f"Emptying {step.where[1]}")
+            with self.context.blaming(*step.where):
+                step.empty(self.context) if isinstance(step, Held) else self._empty(step, changes)
             if self.log.errors:
                 return
-            done += len(group.members)
+            done += 1 if isinstance(step, Held) else len(step.members)
         self.log.progress = Progress(done=done, total=done)
         _warn_of_refilled(list(self._listed.values()), self.log)
 

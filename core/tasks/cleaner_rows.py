@@ -44,10 +44,16 @@ def entities_of(database: Database, row: CleanerRow) -> list[Entity]:
 
 def sort_by_dependencies(connections: Connections, rows: Sequence[CleanerRow]) -> list[int]:
     """The rows' indexes, with each row after those that point to it, and otherwise as they were."""
-    meant = [(database := connections.open(row.target), entities_of(database, row)) for row in rows]
-    row_of = {place(db, entity): index for index, (db, entities) in enumerate(meant) for entity in entities}
+    meant = {
+        index: (database := connections.open(row.target), entities_of(database, row))
+        for index, row in enumerate(rows)
+        if _has_tables(connections, row)
+    }
+    row_of = {place(db, entity): index for index, (db, entities) in meant.items() for entity in entities}
 
     def referrers(index: int) -> list[int]:
+        if index not in meant:
+            return []
         database, entities = meant[index]
         children = (place(database, link.child) for entity in entities for link in database.catalog.links_into(entity))
         return [row_of[child] for child in children if child in row_of]
@@ -58,7 +64,7 @@ def sort_by_dependencies(connections: Connections, rows: Sequence[CleanerRow]) -
 def missing_referrers(connections: Connections, rows: Sequence[CleanerRow]) -> list[CleanerRow]:
     """A row for each entity that points to a listed one, directly or through others, and is not listed itself."""
     found: list[CleanerRow] = []
-    for target in dict.fromkeys(row.target for row in rows):
+    for target in dict.fromkeys(row.target for row in rows if _has_tables(connections, row)):
         database = connections.open(target)
         catalog = database.catalog
         own = [entity for row in rows if row.target == target for entity in entities_of(database, row)]
@@ -67,3 +73,7 @@ def missing_referrers(connections: Connections, rows: Sequence[CleanerRow]) -> l
             CleanerRow(target=target, entity=e.name) for e in reached if e not in own and e not in catalog.protected
         ]
     return found
+
+
+def _has_tables(connections: Connections, row: CleanerRow) -> bool:
+    return connections.target(row.target).address.driver.holds == "tables"

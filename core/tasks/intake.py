@@ -1,11 +1,13 @@
 """Rows on their way into a table: staged with its types, and checked that no value was altered to fit."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..model.errors import TargetError
+from ..model.errors import Rejected, TargetError
 from ..model.schema import Column, Entity, Kind
+from ..selection.emptying import links_among
+from ..targets.conditions import dangling
 from ..targets.conversion import raw_column
 from ..targets.database import Database
 from ..targets.scratch import NUMBER
@@ -39,16 +41,24 @@ def described(names: Sequence[str], values: Sequence[str | None]) -> str:
 class Intake:
     """`key` are the columns that a row is looked up and named by. Without any, it is named by its first ones."""
 
-    def __init__(self, database: Database, entity: Entity, columns: Sequence[Column], key: Sequence[str] = ()) -> None:
-        self.database, self.entity, self.columns, self.key = database, entity, columns, key
+    def __init__(
+        self,
+        database: Database,
+        entity: Entity,
+        columns: Sequence[Column],
+        key: Sequence[str] = (),
+        *,
+        looked_up: bool = True,
+    ) -> None:
+        self.database, self.entity, self.columns = database, entity, columns
+        self._lookups = [key] if key and looked_up and not database.scratch.hashes else []
         self.names = [column.name for column in columns]
         self._naming = list(key) or self.names[:3]
         self.rows = 0
         self.tell: Callable[[int], None] = lambda rows: None
 
     def new_table(self) -> Entity:
-        lookups = [self.key] if self.key and not self.database.scratch.hashes else []
-        return self.database.scratch.stage(self.entity, self.columns, lookups)
+        return self.database.scratch.stage(self.entity, self.columns, self._lookups)
 
     @cached_property
     def table(self) -> Entity:
@@ -85,6 +95,12 @@ class Intake:
         names = [raw_column(n).name for n in range(len(self.columns))]
         conversion.write(raw, names, self._counting(map(self._checked, content)))
         texts, staged = database.columns(database.name(raw), names), database.name(self.table)
+        # In a file, `""` is how many programs write a number or a date that is not there.
+        blank = (
+            was == "any" and column.kind not in ("text", "enum", "any")
+            for was, column in zip(kinds, self.columns, strict=True)
+        )
+        texts = [f"NULLIF({text}, '')" if is_null else text for text, is_null in zip(texts, blank, strict=True)]
         values = map(conversion.from_text, texts, self.columns, kinds)
         start = f"INSERT INTO {staged} ({NUMBER.name}, {', '.join(map(database.quote, self.names))})"
         start += f" SELECT {database.name(raw)}.{NUMBER.name}, {', '.join(values)} FROM {database.name(raw)} WHERE "
@@ -139,6 +155,17 @@ class Intake:
             self.rows += chunk.count(b"\n")
             self.tell(self.rows)
             yield chunk
+
+    def insert(self, staged: Entity, span: Span, also: Mapping[str, str] | None = None) -> None:
+        """Staged rows into the entity. Those of one that points to itself have to come in one span."""
+        database, name, cycle = self.database, self.database.name(staged), links_among(self.database, [self.entity])
+        values = dict(zip(self.names, database.columns(name, self.names), strict=True)) | dict(also or {})
+        rows = f"{database.rows_where(staged, between(database, staged, span))} ORDER BY {name}.{NUMBER.name}"
+        for statement in database.transfer.inserting({self.entity: (values, rows)}, cycle, whole=True):
+            database.execute(statement)
+        for link in database.catalog.links_from(self.entity) if cycle and database.checks_row_by_row else ():
+            if link.enforced and database.exists(self.entity, dangling(database, link)):
+                raise Rejected(f"{link} points to nothing")
 
     def write(self, table: Entity, span: Span, write: Callable[[Span], None]) -> None:
         """Inside a transaction. Where the target refuses a row of the staged table, the error names it."""

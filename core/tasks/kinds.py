@@ -18,6 +18,13 @@ def work_for(task: Task, context: Context) -> Work:
             from .purge import PurgeWork
 
             return PurgeWork(task, context)
+        case "load":
+            from .load_holder import CsvLoad, GraphLoad
+            from .load_table import TableLoad
+
+            target = context.connections.targets.get(task.target)
+            holds = target.address.driver.holds if target else "tables"
+            return {"files": CsvLoad, "graphs": GraphLoad}.get(holds, TableLoad)(task, context)
         case "route":
             from .route import RouteWork
 

@@ -11,7 +11,6 @@ from ..model.run import Progress
 from ..model.schema import Entity
 from ..model.units import now
 from ..model.wording import counted
-from ..targets.conditions import matching
 from ..targets.database import Database
 from ..targets.sql import FALSE, TRUE, all_of
 from .intake import Outlet
@@ -19,10 +18,12 @@ from .route_buckets import SMALL, Buckets, Side
 from .route_destination import Destination
 from .route_transmitted import Transmitted
 from .samples import IN_NOTICE
+from .tabular import Tabular
 from .work import Context, Work, place
 
 
 class RouteWork(Work):
+    _rows: Tabular
     _source: Database
     _entity: Entity
     _to: Destination
@@ -46,11 +47,9 @@ class RouteWork(Work):
     def plan(self) -> None:
         route, context = self._route, self.context
         with context.blaming(*self._from):
-            # A connection of its own, since the destination may be in the same target.
-            self._source = source = context.connections.another(route.source.target)
-            self._entity = entity = source.catalog.entity(route.source.entity)
-            self._scope = matching(source, entity, route.where, instant=self._instant)
-            source.rows(f"SELECT 1 FROM {source.rows_where(entity, self._scope)} LIMIT 0")
+            self._rows = rows = Tabular(context.connections, *self._from, route.where, self._instant)
+            self._source, self._entity, self._scope = rows.database, rows.entity, rows.condition
+            self.touches.reads[rows.place] = ".".join(self._from)
         if self.log.errors:
             return
         with context.blaming(*self._into):
@@ -58,7 +57,9 @@ class RouteWork(Work):
             self._keys = Transmitted(to)
             to.tally = self.log.tally(route.destination.target, to.label, mode=route.on_missing.action)
             self.log.undoable = to.undoable
-            if to.undoable and place(to.database, to.intake.entity) == place(self._source, self._entity):
+            if to.undoable:
+                self.touches.writes[place(to.database, to.intake.entity)] = str(route.destination)
+            if self._rows.place in self.touches.writes:
                 raise Refused("The source and the destination are the same table.")
             _ = to.intake.table
             if context.preview:
@@ -141,14 +142,15 @@ class RouteWork(Work):
         source, entity, to, log = self._source, self._entity, self._to, self.log
         first = to.mapping.source_of(to.mapping.key[0])
         side = Side(source, entity, first.name, [column.name for column in to.mapping.sources], self._scope)
-        log.progress = Progress(activity=f"Reading {entity.name}")
+        log.progress = Progress(activity=f"Reading {self._rows.name}")
+        self._rows.load()
         with source.snapshot():
             rows, matches = self._measure(side)
             outlet = Outlet(source, entity, to.mapping.sources, all_of([self._scope, self._in_buckets(side.value())]))
             to.intake.tell = lambda done: setattr(
                 log,
                 "progress",
-                Progress(done=done, total=max(done, matches), unit="rows", activity=f"Reading {entity.name}"),
+                Progress(done=done, total=max(done, matches), unit="rows", activity=f"Reading {self._rows.name}"),
             )
             if outlet.condition != FALSE:
                 to.intake.take(outlet)

@@ -16,10 +16,10 @@ from ..targets.sql import FALSE
 from .doubts import Keys
 from .halving import Span, numbers
 from .intake import Intake
+from .mapping import Mapping
 from .pace import Pacer, Sizer
 from .route_buckets import Side
 from .route_ledger import Ledger
-from .route_mapping import Mapping
 from .work import Context
 
 

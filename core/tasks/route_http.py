@@ -17,14 +17,14 @@ from ..selection.keys import KeySet, Term
 from ..targets.http import ATTEMPTS, Endpoint
 from ..targets.scratch import DIGEST
 from ..targets.sql import TRUE, bound
-from ..targets.sqlite.database import private_database
+from ..targets.sqlite.database import PrivateSQLite
 from .doubts import Keys
 from .halving import Span, between
 from .intake import Intake, Outlet
+from .mapping import mapping_of
 from .pace import Sizer
 from .route_destination import Destination
 from .route_ledger import DIGESTS, Ledger, Whereto
-from .route_mapping import mapping_of
 from .samples import sample
 from .work import Context
 
@@ -62,14 +62,14 @@ class HttpDestination(Destination):
         self._endpoint = endpoint = context.connections.endpoint(route.destination.target)
         if endpoint.target.read_only:
             raise Refused("The target is read-only.")
-        address, self.label = endpoint.target.address, route.destination.entity or source.entity.name
+        address, self.label = endpoint.target.address, route.destination.entity or route.source.entity
         if self.label in endpoint.target.protected:
             raise Refused(f"It is protected by target '{endpoint.target.name}', so no task may change it.")
         if address.scheme == "http" and not address.is_local:
             self.log.warn(
                 f"{endpoint.target.name} is reached without TLS, so its rows and token can be read on the way."
             )
-        self.database = database = context.connections.adopt(private_database())
+        self.database = database = context.connections.adopt(PrivateSQLite())
         self.mapping = mapping = mapping_of(route, source, None)
         columns = [Column(name, "TEXT", "text") for name in mapping.names]
         like = database.catalog.adopt(Table(Entity(self.label, "temp", "rows"), tuple(columns)))

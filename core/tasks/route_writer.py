@@ -4,22 +4,20 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 
-from ..model.errors import Refused, Rejected, TargetError
+from ..model.errors import Refused, TargetError
 from ..model.route import Route
 from ..model.schema import Entity, Table
 from ..selection.emptying import links_among
-from ..targets.conditions import dangling
-from ..targets.scratch import NUMBER
 from ..targets.sql import FALSE, TRUE, all_of, any_of, unless
 from .changes import Changes
 from .doubts import Keys
 from .halving import Span, between, numbers
 from .intake import Intake
+from .mapping import mapping_of
 from .pace import Sizer
 from .route_buckets import Side
 from .route_destination import Destination
 from .route_ledger import Ledger, Whereto
-from .route_mapping import mapping_of
 from .route_marks import Mark
 from .work import Context
 
@@ -147,19 +145,7 @@ class TableWriter(Destination):
         )
 
     def _insert(self, staged: Entity, span: Span) -> None:
-        database, cycle = self.database, links_among(self.database, [self.entity])
-        rows = database.rows_where(staged, between(database, staged, span))
-        rows += f" ORDER BY {database.name(staged)}.{NUMBER.name}"
-        for statement in database.transfer.inserting(
-            {self.entity: (self._assigned(staged, self.mapping.names), rows)}, cycle
-        ):
-            database.execute(statement)
-        if cycle:  # The driver may have left links out, or unchecked.
-            if self._values:
-                self._update(staged, span)
-            for link in (link for link in database.catalog.links_from(self.entity) if link.enforced):
-                if database.exists(self.entity, all_of([self._among(staged, span), dangling(database, link)])):
-                    raise Rejected(f"{link} points to nothing")
+        self.intake.insert(staged, span, self._reactivation)
 
     def _among(self, left: Entity, span: Span | None = None) -> str:
         """The destination's rows that have these keys."""

@@ -3,24 +3,24 @@
 import threading
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, TypeAlias
+from typing import Any
 
 from ..model.errors import BesomError, Refused, RunLost, Stopped
 from ..model.forecast import Forecast
 from ..model.guard import Census
 from ..model.notice import Notice
+from ..model.order import Touches, Unordered
 from ..model.run import Problem, Progress, Tally
 from ..model.schema import Entity
 from ..model.wording import listed
 from ..targets.connections import Connections
 from ..targets.database import Database
+from ..targets.holder import Holder, Place
 from .records import Records
-
-Place: TypeAlias = tuple[str, str, str]
 
 
 def place(database: Database, entity: Entity) -> Place:
@@ -38,6 +38,8 @@ class Log:
     sql: list[str] = field(default_factory=list)
     progress: Progress | None = None
     stack_trace: str | None = None
+    touches: Touches = field(default_factory=Touches)
+    unordered: list[Unordered] = field(default_factory=list)
     cutoff: datetime | None = None
     forecast: Forecast | None = None
     census: Census | None = None
@@ -85,7 +87,9 @@ class Context:
     log: Log = field(default_factory=Log)
     preview: bool = False
     """Whether a person will read the plan, so that counting everything is worth its time."""
-    earlier: set[Place] = field(default_factory=set)
+    to_come: set[Hashable] = field(default_factory=set)
+    """What tasks before this one will have written by then. It may not exist yet."""
+    earlier: set[Hashable] = field(default_factory=set)
     """What tasks before this one will have emptied by then. Their rows today say nothing."""
     checkpoint: Callable[[str | None], None] = lambda doubt: None
     """Stores the log, or raises `RunLost`. Called with what is in doubt before a commit, and with None after it."""
@@ -126,6 +130,14 @@ class Context:
             hidden = ". Without the TRIGGER right, what it does cannot be read" * (trigger.body is None)
             self.log.warn(f"{entity.name}: the trigger {trigger.name} fires on {event}{writes}{hidden}.")
 
+    def check_replaceable(self, holder: Holder, entity: Entity) -> None:
+        if holder.target.read_only:
+            raise Refused("The target is read-only.")
+        if protector := holder.protector(entity):
+            raise Refused(f"It is protected by target '{protector}', so no task may change it.")
+        for warning in holder.check_writable(entity):
+            self.log.warn(warning)
+
     def move_identity_on(self, database: Database, entity: Entity) -> None:
         for sequence in database.transfer.move_identity_on(entity):
             self.log.warn(
@@ -147,6 +159,7 @@ class Work(ABC):
     def __init__(self, context: Context) -> None:
         self.context = context
         self.log = context.log
+        self.touches = context.log.touches
 
     @abstractmethod
     def plan(self) -> None:
@@ -155,7 +168,3 @@ class Work(ABC):
     @abstractmethod
     def execute(self) -> None:
         """Carry out a plan that had no errors."""
-
-    @property
-    def empties(self) -> set[Place]:
-        return set()

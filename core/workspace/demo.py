@@ -35,6 +35,9 @@ def build_demo(path: Path | None = None) -> Workspace:
     data.mkdir(mode=0o700)
     for script in _SAMPLES.glob("*.sql"):
         create_file(data / f"{script.stem}.db", script.read_text(encoding="utf-8"))
+    (data / "exchange").mkdir(mode=0o700)
+    shutil.copyfile(_SAMPLES / "suppliers.csv", data / "exchange" / "suppliers.csv")
+    shutil.copyfile(_SAMPLES / "catalogue.trig", data / "catalogue.trig")
     workspace.definitions.apply(read_definitions(Path(shutil.copy(_SAMPLES / "besom.yaml", data))))
     _suspend_a_cleanup(workspace)
     return workspace

@@ -9,7 +9,7 @@ from ..model.address import Address
 from ..model.base import MAX_NAME, validate
 from ..model.errors import Refused
 from ..model.names import find
-from ..model.process import ONE_OFF, Task
+from ..model.process import ONE_OFF, Process, Task
 from ..model.run import Plan, Run
 from ..model.target import Target
 from ..runs import planner
@@ -53,7 +53,7 @@ class OneOffService(Service):
     def plan(self, task: Task, request: dict[str, Any]) -> list[Plan]:
         with self._reading() as store:
             connections = Connections(store.targets(request), self._folder.owns)
-        return planner.plan(self._folder, ONE_OFF, [task], connections, preview=True)
+        return planner.plan(self._folder, Process.model_construct(name=ONE_OFF), [task], connections, preview=True)
 
     def start(self, task: Task, request: dict[str, Any], approved: Plan | None = None) -> list[Run]:
         def queue(store: Definitions, parent: str) -> list[int]:

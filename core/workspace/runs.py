@@ -13,6 +13,7 @@ from ..runs import planner
 from ..runs.recovery import recover
 from ..runs.starting import queue_tasks, start
 from ..store.definitions import Definitions as StoredDefinitions
+from ..store.definitions import StoredProcess
 from ..store.runs import Runs
 from ..targets.connections import Connections
 from ..tasks.cleaner_rows import missing_referrers, sort_by_dependencies
@@ -26,12 +27,12 @@ class RunService(Service):
         """The checks of one job, or of every process, with no counting."""
         with self._reading() as store:
             processes = [stored.active for stored in store.processes().values() if stored.active]
-            jobs = [_job(store, job)] if job else [(process, planner.in_order(process)) for process in processes]
+            jobs = [_job(store, job)] if job else [(process, process.ordered) for process in processes]
         connections = self._folder.connections()
         return [
             plan
             for process, tasks in jobs
-            for plan in planner.plan(self._folder, process.name, tasks, connections, preview=False)
+            for plan in planner.plan(self._folder, process, tasks, connections, preview=False)
         ]
 
     def plan(self, job: str, file: Definitions | None = None, cancellation: Cancellation | None = None) -> list[Plan]:
@@ -45,13 +46,24 @@ class RunService(Service):
             process, tasks = _job(store, job, file.processes)
         require_targets(process, targets)
         return planner.plan(
-            self._folder, process.name, tasks, Connections(targets, self._folder.owns, cancellation), preview=True
+            self._folder, process, tasks, Connections(targets, self._folder.owns, cancellation), preview=True
         )
 
-    def plan_unsaved(self, task: Task, cancellation: Cancellation | None = None, *, preview_in: str = "") -> Plan:
-        """For an editor, while the task is being written. Given its process, it counts too, and asks the guard."""
-        connections = self._folder.connections(cancellation)
-        return planner.plan(self._folder, preview_in, [task], connections, preview=bool(preview_in))[0]
+    def plan_unsaved(
+        self, task: Task, process: str, cancellation: Cancellation | None = None, *, preview: bool = False
+    ) -> Plan:
+        """For an editor, while the task is being written. The process need not exist yet."""
+        with self._reading() as store:
+            stored = store.processes(process).get(process) or StoredProcess(process)
+        whole = stored.current.but(name=process)
+        return planner.plan(self._folder, whole, [task], self._folder.connections(cancellation), preview=preview)[0]
+
+    def check_draft(self, process: str, cancellation: Cancellation | None = None) -> list[Plan]:
+        """The checks of a process as it is being edited, in the order in which its tasks would run."""
+        with self._reading() as store:
+            stored = stored_process(store, process)
+        draft, connections = stored.current.but(name=stored.name), self._folder.connections(cancellation)
+        return planner.plan(self._folder, draft, draft.ordered, connections, preview=False)
 
     def plan_routes(self, process: str, task: str | None, cancellation: Cancellation | None = None) -> list[Plan]:
         """What the drafts of a process's routes, or of one, would do if they were activated."""
@@ -64,7 +76,13 @@ class RunService(Service):
             if draft.kind == "route" and task in (None, draft.name) and (name := stored.active_name(draft.name))
             if active[name] != draft
         ]
-        return planner.plan(self._folder, stored.name, routes, self._folder.connections(cancellation), preview=True)
+        return planner.plan(
+            self._folder,
+            stored.current.but(name=stored.name, steps=()),
+            routes,
+            self._folder.connections(cancellation),
+            preview=True,
+        )
 
     def sort_by_dependencies(self, rows: Sequence[CleanerRow]) -> list[int]:
         with self._folder.connections() as connections:
@@ -95,7 +113,7 @@ def _job(store: StoredDefinitions, job: str, preferred: Sequence[Process] = ()) 
     process = stored.active if stored else given[name]
     if process is None or (stored and task in stored.current.tasks and task not in process.tasks):
         raise Refused(f"{job} is a draft, and only what is activated runs. Activate it first.")
-    tasks = [process.task(task)] if task else planner.in_order(process)
+    tasks = [process.task(task)] if task else process.ordered
     if not tasks:
         raise Refused(f"{name} has no tasks.")
     return process, tasks

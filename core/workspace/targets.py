@@ -15,11 +15,10 @@ from ..model.target import Target
 from ..model.wording import counted, listed
 from ..runs.folder import Folder
 from ..store.definitions import Definitions, StoredProcess
-from ..targets.conditions import matching
 from ..targets.connections import Connections
-from ..targets.database import Database
 from ..targets.sql import TRUE
 from ..tasks.samples import frequent_values
+from ..tasks.tabular import Tabular
 from .processes import edit_at_once
 from .service import Service
 
@@ -53,52 +52,56 @@ class TargetService(Service):
 
     def test(self, target: Target, password_of: str | None = None) -> str:
         """Connect, and check the names in the definition. Says what answered."""
-        if target.address.driver.name == "http":
-            from ..tasks.route_http import post_batch
+        driver = target.address.driver
+        with self._connections(target, password_of) as (connections, name):
+            if driver.holds == "nothing":
+                from ..tasks.route_http import post_batch
 
-            with self._connections(target, password_of) as (connections, name):
                 post_batch(connections.endpoint(name), "", [], "keep", attempts=1)
-            return "it accepts an empty batch"
-        with self._opened(target, password_of) as database:
-            database.catalog.check_names()
+                return "it accepts an empty batch"
+            if driver.holds != "tables":
+                (holder := connections.holder(name)).protected(strict=True)
+                return f"{driver.label}, {counted(len(holder.entities()), 'entity', 'entities')}"
+            (database := connections.open(name)).catalog.check_names()
             return f"{database.version}, {counted(len(database.catalog.entities), 'entity', 'entities')}"
 
     def entities(
         self, target: str | Target, cancellation: Cancellation | None = None, password_of: str | None = None
     ) -> list[Entity]:
         """With row estimates. Those of the default schema come first."""
-        with self._opened(target, password_of, cancellation) as database:
-            estimates = database.catalog.estimates()
-            return [replace(entity, estimate=estimates.get(entity)) for entity in database.catalog.entities.values()]
+        with self._connections(target, password_of, cancellation) as (connections, name):
+            if connections.target(name).address.driver.holds != "tables":
+                return connections.holder(name).entities()
+            catalog = connections.open(name).catalog
+            estimates = catalog.estimates()
+            return [replace(entity, estimate=estimates.get(entity)) for entity in catalog.entities.values()]
 
     def describe(self, target: str | Target, entity: str, password_of: str | None = None) -> tuple[Table, list[Link]]:
         """An entity's table, and the links from and to it."""
-        with self._opened(target, password_of) as database:
-            catalog, found = database.catalog, database.catalog.entity(entity)
+        with self._connections(target, password_of) as (connections, name):
+            if connections.target(name).address.driver.holds != "tables":
+                holder = connections.holder(name)
+                return holder.table(holder.entity(entity)), []
+            catalog = connections.open(name).catalog
+            found = catalog.entity(entity)
             return catalog.table(found), list(dict.fromkeys([*catalog.links_from(found), *catalog.links_into(found)]))
 
     def values(
         self, target: str, entity: str, column: str, cancellation: Cancellation | None = None
     ) -> list[tuple[str, int]]:
         """A column's most frequent values, each with its number of rows, among the table's first rows."""
-        with self._opened(target, None, cancellation) as database:
-            return frequent_values(database, database.catalog.entity(entity), column)
+        with self._connections(target, None, cancellation) as (connections, name):
+            (rows := Tabular(connections, name, entity, None)).load()
+            return frequent_values(rows.database, rows.entity, column)
 
     def matches(
         self, target: str, entity: str, filter_: Filter | None, cancellation: Cancellation | None = None
     ) -> tuple[int, int]:
         """How many rows pass the filter, and how many there are."""
-        with self._opened(target, None, cancellation) as database:
-            found = database.catalog.entity(entity)
-            passing, total = database.count_each(found, [matching(database, found, filter_), TRUE])
+        with self._connections(target, None, cancellation) as (connections, name):
+            (rows := Tabular(connections, name, entity, filter_)).load()
+            passing, total = rows.database.count_each(rows.entity, [rows.condition, TRUE])
             return passing, total
-
-    @contextmanager
-    def _opened(
-        self, target: str | Target, password_of: str | None, cancellation: Cancellation | None = None
-    ) -> Iterator[Database]:
-        with self._connections(target, password_of, cancellation) as (connections, name):
-            yield connections.open(name)
 
     @contextmanager
     def _connections(
@@ -123,7 +126,7 @@ def accepted(folder: Folder, target: Target, previous: Target | None) -> Target:
         raise Invalid(
             [("url", f"target '{target.name}' is one of the workspace's own files, which cannot be a target")]
         )
-    if target.password is None and previous and previous.address.account == address.account:
+    if target.password is None and previous and previous.account == target.account:
         target = target.but(password=previous.password)
     return target if target.password and not target.password_env else target.but(password=None)
 

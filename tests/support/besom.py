@@ -42,6 +42,14 @@ def route(name="t", **keys):
     return {"name": name, "kind": "route", **ends, "on_missing": "delete", **keys}
 
 
+def load(entity, *inputs, name="t", target="db", **keys):
+    """An input is "clear", (target, entity), or its keys."""
+    listed = [
+        dict(zip(("target", "entity"), each, strict=True)) if isinstance(each, tuple) else each for each in inputs
+    ]
+    return {"name": name, "kind": "load", "target": target, "entity": entity, "inputs": listed, **keys}
+
+
 def counts(outcome, *names):
     """By entity, without those where all are zero."""
     found = {t.entity: tuple(getattr(t, name) for name in names or ["deleted"]) for t in outcome.entities}

@@ -5,10 +5,12 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
+import httpx
 import psycopg
 import pymysql
 from pymysql.constants import CLIENT
@@ -161,3 +163,34 @@ class MariaDBServer(Server):
             client_flag=CLIENT.MULTI_STATEMENTS,
             init_command="SET SESSION sql_mode = CONCAT(@@sql_mode, ',ANSI_QUOTES'), time_zone = '+00:00'",
         )
+
+
+class OxigraphServer:
+    def __init__(self, *options):
+        self.port = free_port()
+        command = [
+            program("oxigraph", Path(sys.executable).parent),
+            "serve",
+            "--bind",
+            f"127.0.0.1:{self.port}",
+            *options,
+        ]
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.base = f"http://127.0.0.1:{self.port}"
+        self.target = {"url": f"sparql+{self.base}/query", "update_url": f"{self.base}/update"}
+        for _ in range(600):
+            with socket.socket() as probe:
+                if not probe.connect_ex(("127.0.0.1", self.port)):
+                    return
+            time.sleep(0.05)
+        raise RuntimeError("Oxigraph did not start")
+
+    def put(self, trig):
+        httpx.put(f"{self.base}/store", content=trig, headers={"Content-Type": "application/trig"}).raise_for_status()
+
+    def quads(self):
+        return httpx.get(f"{self.base}/store", headers={"Accept": "application/n-quads"}).content
+
+    def remove(self):
+        self.process.kill()
+        self.process.wait()

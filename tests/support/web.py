@@ -6,17 +6,23 @@ import time
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import httpx
+
 
 class Web:
     """`script` has what to do with the next requests: a status, (status, headers), or seconds to stall."""
 
-    def __init__(self):
+    def __init__(self, forward_to=None, demanding=None):
+        """With `forward_to`, it is a gate before another server, for requests with that Authorization."""
         self.script, self.requests, self.accepted = [], [], []
         web = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])), parse_float=Decimal)
+                content = self.rfile.read(int(self.headers["Content-Length"]))
+                if forward_to:
+                    return self.forward(content)
+                body = json.loads(content, parse_float=Decimal)
                 web.requests.append((time.monotonic(), self.path, self.headers, body))
                 step = web.script.pop(0) if web.script else 200
                 if isinstance(step, float):
@@ -30,6 +36,15 @@ class Web:
                     self.send_header(*pair)
                 self.end_headers()
                 self.wfile.write(b"nope" if status >= 400 else b"fine")
+
+            def forward(self, content):
+                if self.headers["Authorization"] != demanding:
+                    return self.send_error(401)
+                headers = {name: self.headers[name] for name in ("Content-Type", "Accept")}
+                answer = httpx.post(forward_to + self.path, content=content, headers=headers)
+                self.send_response(answer.status_code)
+                self.end_headers()
+                self.wfile.write(answer.content)
 
             def log_message(self, *_):
                 pass

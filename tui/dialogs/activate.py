@@ -12,7 +12,7 @@ from .dialog import Question
 
 
 class _Activation(Question):
-    """For a route that has run, it also tells how many transmitted rows the draft would drop."""
+    """It also tells how many transmitted rows a route's draft would drop, and which clears it leaves unordered."""
 
     def __init__(self, process: str, task: str | None, lines: list[str], saved: bool) -> None:
         title = f"Activate {process}/{task}?" if task else f"Activate {process}?"
@@ -21,12 +21,14 @@ class _Activation(Question):
         self._job, self._lines = (process, task), lines
         self._intro = "Saved as a draft. " * saved + "Only what is activated runs; activating starts no run."
         self._effects: list[Cell] = []
+        self._unordered: list[Cell] = []
 
     def _draw(self, width: int) -> Content:
-        return block([text(self._intro, "quiet"), *self._effects, "", diff(self._lines, width)])
+        return block([text(self._intro, "quiet"), *self._effects, *self._unordered, "", diff(self._lines, width)])
 
     def on_mount(self) -> None:
         self._count()
+        self._check_order()
 
     @flow
     async def _count(self) -> None:
@@ -39,6 +41,14 @@ class _Activation(Question):
                 for plan in plans
             ]
         )
+
+    @flow
+    async def _check_order(self) -> None:
+        process, task = self._job
+        plans = await ask_target(lambda c: self.workspace.runs.check_draft(process, c))
+        pairs = [pair for plan in plans for pair in plan.unordered if task in (None, pair.clear, pair.write)]
+        self._unordered = [text(f"▲ {pair} Or press o on Home.", "alert") for pair in pairs[:3]]
+        self._document.show(self._draw)
 
     def _tell(self, effects: list[Cell]) -> None:
         self._effects = effects

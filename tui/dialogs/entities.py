@@ -47,8 +47,15 @@ class Sources:
         empty = f"There is no {driver.label + ' ' if driver else ''}target yet. Add one from Home, with t."
         return await self._view.dialog(Picker("Target", load, current, empty=empty))
 
-    async def pick_entity(self, target: str, current: Any, first: Sequence[Option] = ()) -> Any:
-        return await self._view.dialog(Picker(f"Entity in {target}", self.entity_options(target, first), current))
+    async def pick_entity(
+        self, target: str, current: Any, first: Sequence[Option] = (), *, may_be_new: bool = False
+    ) -> Any:
+        """An empty graph is in no list, so a graph can always be typed."""
+        holds = self.targets[target].address.driver.holds if target in self.targets else "tables"
+        typed = {"graphs": "another graph", "files": "a new file" * may_be_new}.get(holds, "")
+        return await self._view.dialog(
+            Picker(f"Entity in {target}", self.entity_options(target, first), current, typed=typed)
+        )
 
 
 class Subject:

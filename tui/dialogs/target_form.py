@@ -19,16 +19,22 @@ from .links import edit_links
 from .menu import Menu
 from .picker import Option, Picker
 
-_OPTIONS = {
+_EXAMPLES = {
     "postgresql": "sslmode=verify-full&sslrootcert=/path/ca.pem",
     "mysql": "ssl_ca=/path/ca.pem",
     "http": "https://shop.internal/sync",
+    "sqlite": "/srv/app.db",
+    "csv": "/srv/exports",
+    "rdf": "/srv/graph.trig",
+    "sparql": "https://kg.internal/query",
 }
 
 
 async def add_target(view: View[Any]) -> str | None:
     """Returns the new target's name."""
-    driver = await view.dialog(Menu("New target: its driver", [(d.name[0], d.label, None, d) for d in DRIVERS]))
+    driver = await view.dialog(
+        Menu("New target: its driver", [("q" if d.name == "sparql" else d.name[0], d.label, None, d) for d in DRIVERS])
+    )
     return driver and await view.dialog(TargetForm(driver))
 
 
@@ -72,7 +78,14 @@ class TargetForm(FormDialog):
     def _connection_fields(self, address: Address, old: dict[str, Any]) -> list[Field]:
         if not self._driver.port:
             hint = "It must exist: Besom creates none."
-            return [Field("url", "File", Input(address.database, "e.g. /srv/app.db"), hint)]
+            label = "Folder" if self._driver.holds == "files" else "File"
+            path = Field("url", label, Input(address.database, f"e.g. {_EXAMPLES[self._driver.name]}"), hint)
+            separator = Input(old.get("separator", "").replace("\t", "tab"), "the header's")
+            of_csv = [
+                Field("separator", "Separator", separator, "Needed where a header holds several, such as , and ;"),
+                Field("encoding", "Encoding", Input(old.get("encoding", ""), "utf-8"), "Such as cp1252 or utf-16."),
+            ]
+            return [path, *of_csv] if self._driver.name == "csv" else [path]
         stored = "stored; type to replace it" if self._state and self._state.has_password else ""
         secret = [
             Field(
@@ -91,9 +104,17 @@ class TargetForm(FormDialog):
         connecting = Field("connect_timeout", "Connect time-out", Input(old.get("connect_timeout", ""), "10 seconds"))
         if self._driver.web:
             hint = "With a user in the URL, the token is that user's password. Without one, it is a bearer token."
-            url = Field("url", "URL", Input(old.get("url", ""), f"e.g. {_OPTIONS[self._driver.name]}"), hint)
+            url = Field(
+                "url",
+                "URL",
+                Input(old.get("url", "").removeprefix("sparql+"), f"e.g. {_EXAMPLES[self._driver.name]}"),
+                hint,
+            )
             answering = Field("request_timeout", "Answer time-out", Input(old.get("request_timeout", ""), "30 seconds"))
-            return [url, *secret, connecting, answering]
+            updates = Field(
+                "update_url", "Update URL", Input(old.get("update_url", ""), "the same"), "Where updates go."
+            )
+            return [url, *[updates] * (self._driver.name == "sparql"), *secret, connecting, answering]
         return [
             Field("host", "Host", Input(address.host, "localhost")),
             Field("port", "Port", Input(str(address.port or ""), str(self._driver.port))),
@@ -103,7 +124,7 @@ class TargetForm(FormDialog):
             Field(
                 "url",
                 "Options",
-                Input(address.query, f"e.g. {_OPTIONS[self._driver.name]}"),
+                Input(address.query, f"e.g. {_EXAMPLES[self._driver.name]}"),
                 "TLS and other URL options.",
             ),
             connecting,
@@ -117,7 +138,7 @@ class TargetForm(FormDialog):
         password = entries.pop("password", "")
         entries = {key: value.strip() if isinstance(value, str) else value for key, value in entries.items()}
         if self._driver.web:
-            address = entries["url"]
+            address = "sparql+" * (self._driver.name == "sparql") + entries["url"].removeprefix("sparql+")
         elif self._driver.port:
             host, port, database, user = (entries.pop(key) for key in ("host", "port", "database", "user"))
             problems = [("port", "must be a number from 1 to 65535")] * bool(

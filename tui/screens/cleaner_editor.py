@@ -211,7 +211,9 @@ class CleanerEditor(TaskEditor):
                 return entity and row.but(entity=entity, all=False, except_=())
             kept = await self._pick_except(row.target, row.except_)
             return None if kept is None else row.but(entity=None, all=True, except_=kept)
-        driver = column == DRIVER and await self.dialog(Picker("Driver", [Option(d, d.label) for d in DRIVERS]))
+        driver = column == DRIVER and await self.dialog(
+            Picker("Driver", [Option(d, d.label) for d in DRIVERS if d.holds != "nothing"])
+        )
         target = driver is not None and await self.sources.pick_target(row.target, driver or None)
         return row.but(target=target) if target else None
 

@@ -1,8 +1,14 @@
 """From a kind of task to its editor."""
 
 from .cleaner_editor import CleanerEditor
+from .load_editor import LoadEditor
 from .purge_editor import PurgeEditor
 from .route_editor import RouteEditor
 from .task_editor import TaskEditor
 
-EDITORS: dict[str, type[TaskEditor]] = {"cleaner": CleanerEditor, "purge": PurgeEditor, "route": RouteEditor}
+EDITORS: dict[str, type[TaskEditor]] = {
+    "cleaner": CleanerEditor,
+    "purge": PurgeEditor,
+    "load": LoadEditor,
+    "route": RouteEditor,
+}

@@ -24,6 +24,7 @@ from ..widgets.table import Column, Table
 from . import home_edits as edits
 from .detail import DetailScreen
 from .editors import EDITORS
+from .graph import GraphScreen
 from .history import HistoryScreen
 from .home_items import COLUMNS, STATUS_COLUMN, Item, details, items, notice_details, notice_row, row, welcome
 from .page import Page, panel
@@ -66,6 +67,7 @@ class HomeScreen(Page[None]):
         key("n", "new", "new", "New task, step, process or target"),
         key("t", "targets", "targets", "Targets"),
         key("h", "history", "history", "Show whole history"),
+        key("o", "graph", "graph", "Its process as a graph: order and dependencies"),
         key("i", "detail", "detail", "Operational information, and recent runs"),
         key("v", "snapshots", "snapshots", "Its snapshots: compare and revert", bar=False),
         key("p", "pause", "pause", "Pause or resume its schedule"),
@@ -241,6 +243,9 @@ class HomeScreen(Page[None]):
     @flow
     async def action_decide(self) -> None:
         await decide(self, self._notices.current.id)
+
+    def action_graph(self) -> None:
+        self.app.push_screen(GraphScreen(self.item.process.name, self.overview, self.item.task_name))
 
     def action_snapshots(self) -> None:
         self.app.push_screen(SnapshotsScreen(str(self.item.job)))

@@ -52,7 +52,7 @@ class TaskEditor(Page[tuple[str, str]]):
         kind = editing.task["kind"]
         super().__init__(f"{editing.process} › {editing.replacing}" if editing.replacing else f"New {kind}")
         self.initial, self._unsaved = editing, unsaved
-        self._processes = {state.name: state.definition for state in processes}
+        self.processes = {state.name: state.definition for state in processes}
         self.sources = Sources(self)
         self._saved: Editing | None = None
         self._checked: dict[str, Any] | None = None
@@ -100,16 +100,16 @@ class TaskEditor(Page[tuple[str, str]]):
         self.on_edited()
 
     def _siblings(self, process: str) -> list[str]:
-        tasks = self._processes[process].tasks if process in self._processes else {}
+        tasks = self.processes[process].tasks if process in self.processes else {}
         return [name for name in tasks if name != self.initial.replacing]
 
     async def _pick_process(self, current: str) -> str | None:
         return await self.dialog(
-            Picker("Process", options({**self._processes, current: None}), current, typed="new process")
+            Picker("Process", options({**self.processes, current: None}), current, typed="new process")
         )
 
     async def _pick_step(self, current: str) -> str | None:
-        process = self._processes.get(self.form["process"])
+        process = self.processes.get(self.form["process"])
         steps = dict.fromkeys([*(step.name for step in (process.steps if process else ())), current])
         return await self.dialog(Picker("Step", options(steps), current, typed="new step"))
 
@@ -149,11 +149,10 @@ class TaskEditor(Page[tuple[str, str]]):
             self.show_problems(error.problems, saving=False)
             return
         await asyncio.sleep(_SETTLE)
-        self.show_plan(plan := await ask_target(lambda c: self.workspace.runs.plan_unsaved(task, c)))
+        process = self.form["process"]
+        self.show_plan(plan := await ask_target(lambda c: self.workspace.runs.plan_unsaved(task, process, c)))
         if self.PREVIEW and not plan.errors:  # Counting may take long, and the checks are of use without it.
-            self.show_plan(
-                await ask_target(lambda c: self.workspace.runs.plan_unsaved(task, c, preview_in=self.initial.process))
-            )
+            self.show_plan(await ask_target(lambda c: self.workspace.runs.plan_unsaved(task, process, c, preview=True)))
 
     @flow
     async def action_save(self) -> None:

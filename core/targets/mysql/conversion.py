@@ -24,6 +24,9 @@ class MySQLConversion(Conversion):
     def from_text(self, raw: str, column: Column, was: Kind) -> str:
         if column.kind == "binary":
             return rf"IF({raw} LIKE '\\\\x%', UNHEX(SUBSTRING({raw}, 3)), CAST({raw} AS BINARY))"
+        if column.type.startswith(("tinyint(1)", "bit(1)")):
+            truth = f"WHEN LOWER({raw}) IN ('true', 't') THEN 1 WHEN LOWER({raw}) IN ('false', 'f') THEN 0"
+            return f"CASE {truth} ELSE CAST({raw} AS SIGNED) END"
         if column.type.startswith("bit"):
             return f"CAST({raw} AS UNSIGNED)"
         if column.kind in TIMES:
@@ -34,11 +37,13 @@ class MySQLConversion(Conversion):
         if column.kind == "float":
             shown = self.as_text(typed, column, "text")
             return f"{shown} + 0e0 = {raw} + 0e0 AND CAST({shown} AS {_EXACT}) = CAST({raw} AS {_EXACT})"
+        if column.type.startswith(("tinyint(1)", "bit(1)")):
+            return f"LOWER({raw}) IN ('true', 't', 'false', 'f') OR {typed} + 0 = CAST({raw} AS {_EXACT})"
         if column.kind in NUMBERS:
             return f"{typed} + 0 = CAST({raw} AS {_EXACT}) AND {raw} NOT REGEXP '[.][0-9]{{30}}0*[1-9]'"
         if column.kind in TIMES:
             whole = f"CAST({self.from_text(raw, column, was)} AS DATETIME(6))"
-            return f"{typed} = {whole} AND {raw} NOT REGEXP '[.][0-9]{{6}}0*[1-9]'"
+            return f"{typed} = {whole} AND {raw} REGEXP '^ *[0-9]{{4}}-' AND {raw} NOT REGEXP '[.][0-9]{{6}}0*[1-9]'"
         if column.type.startswith("time"):
             return f"{typed} = CAST({raw} AS TIME(6))"
         if column.kind == "binary" and column.type.startswith("binary"):

@@ -33,6 +33,7 @@ class MySQL(Database):
     scratch: MySQLScratch
     driver_error = pymysql.Error
     quote_mark = "`"
+    checks_row_by_row = True
     beginning_snapshot = (
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
         "START TRANSACTION WITH CONSISTENT SNAPSHOT",

@@ -123,10 +123,12 @@ class MySQLTransfer(Transfer):
                 self.database.execute(f"SET @besom_{number} = CONCAT(@besom_{number}, x'{piece.hex()}')")
         return f"({', '.join(f'@besom_{number}' for number in range(len(fields)))})".encode()
 
-    def inserting(self, rows: Mapping[Entity, tuple[Mapping[str, str], str]], cycle: Sequence[Link] = ()) -> list[str]:
+    def inserting(
+        self, rows: Mapping[Entity, tuple[Mapping[str, str], str]], cycle: Sequence[Link] = (), *, whole: bool = False
+    ) -> list[str]:
         """Links are checked row by row. So a cycle is closed afterwards where it is nullable, else goes unchecked."""
         cut, rigid, children_first = self.database.cycle_order(list(rows), cycle)
-        if rigid:
+        if rigid or (whole and cycle):
             return [
                 "SET SESSION foreign_key_checks = 0",
                 *super().inserting(rows),

@@ -46,10 +46,40 @@ class PostgreSQLConversion(Conversion):
         if column.type == "money":
             return f"{typed}::numeric = {raw}::numeric"
         if column.kind in TIMES:  # The connection's zone is UTC. Digits after the sixth are rounded away.
-            return f"{typed}::timestamptz = {raw}::timestamptz AND {raw} !~ '[.][0-9]{{6}}0*[1-9]'"
+            iso = f"{raw} ~ '^ *([0-9]{{4,}}-[0-9]|-?infinity)' AND {raw} !~ '[.][0-9]{{6}}0*[1-9]'"
+            return f"{typed}::timestamptz = {raw}::timestamptz AND {iso}"
         if column.kind == "text":
             return f"{typed}::text = {f'rtrim({raw})' if column.type.startswith('character(') else raw}"
         if "(" in column.type:
             unsized = re.sub(r"\(.*?\)", "", column.type.replace("character(", "bpchar(").replace("bit(", "varbit("))
             return f"{typed}::{unsized} = {raw}::{unsized}"
         return TRUE
+
+    def plainly_fitting(self, columns: Sequence[Column]) -> re.Pattern[bytes] | None:
+        patterns = [_plain(column) for column in columns]
+        if not any(patterns):
+            return None
+        ends = [*[r"\t"] * (len(columns) - 1), r"\n"]
+        line = "".join(
+            (rf"(?:{each}|\\N)" if each else f"[^{end}]*+") + end for each, end in zip(patterns, ends, strict=True)
+        )
+        return re.compile(f"(?:{line})*+".encode())
+
+
+def _plain(column: Column) -> str | None:
+    """None for a type that never alters a value."""
+    sizes = [int(size) for size in re.findall(r"-?[0-9]+", column.type.partition("(")[2])]
+    day = "[0-9]{4}-[0-9][0-9]-[0-9][0-9]"
+    if column.kind == "decimal" and column.type.startswith("numeric") and min(sizes, default=0) >= 0:
+        return rf"-?[0-9]++(?:\.[0-9]{{0,{sizes[1]}}}+0*+)?+" if sizes else None
+    if column.kind == "float":  # So few digits always survive.
+        return rf"-?[.0-9]{{1,{6 if column.type != 'double precision' else 15}}}+"
+    if column.kind == "date":
+        return day
+    if column.kind in TIMES and column.type.startswith("timestamp"):
+        zone = "(?:Z|[-+][0-9][0-9](?::?[0-9][0-9])?+)?+" * (column.kind == "instant")
+        return rf"{day}(?:[ T][0-2][0-9]:[0-5][0-9]:[0-5][0-9](?:\.[0-9]{{0,{sizes[0] if sizes else 6}}}+)?+{zone})?+"
+    if column.type.startswith("character varying("):  # Spaces beyond its length are cut in silence.
+        return r"[^\t\n]*+(?<! )"
+    safe = ("text", "character varying", "json", "jsonb", "bytea")
+    return None if column.kind in ("integer", "boolean", "uuid", "enum") or column.type in safe else "(?!)"

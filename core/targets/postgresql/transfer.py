@@ -20,7 +20,7 @@ def _listed(fields: Sequence[Field]) -> str:
 
 
 class PostgreSQLTransfer(Transfer):
-    returns_deleted = True
+    returns_deleted = writes_tables = True
     overriding = " OVERRIDING SYSTEM VALUE"
 
     def exact(self, fields: Sequence[Field]) -> str:
@@ -57,7 +57,9 @@ class PostgreSQLTransfer(Transfer):
             for chunk in content:
                 copy.write(chunk)
 
-    def inserting(self, rows: Mapping[Entity, tuple[Mapping[str, str], str]], cycle: Sequence[Link] = ()) -> list[str]:
+    def inserting(
+        self, rows: Mapping[Entity, tuple[Mapping[str, str], str]], cycle: Sequence[Link] = (), *, whole: bool = False
+    ) -> list[str]:
         return [as_one(super().inserting(rows))]
 
     @contextmanager

@@ -13,14 +13,15 @@ from ..database import Database, Field
 from ..sql import TRUE
 from .transfer import escaped, joined, lines
 
+_TRUTH = {"true": 1, "false": 0, "t": 1, "f": 0}
 _NUMERIC: tuple[Kind, ...] = (*NUMBERS, "boolean")
 
 
 class SQLiteConversion(Conversion):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
-        for function, arguments in ((_in_utc, 1), (_number, 1), (_bytes, 1), (_is_kept, 2)):
-            database.connection.create_function(f"besom{function.__name__}", arguments, function, deterministic=True)
+        for name, function in {"in_utc": _in_utc, "number": as_number, "bytes": _bytes, "is_kept": _is_kept}.items():
+            database.connection.create_function(f"besom_{name}", -1, function, deterministic=True)
 
     def as_text(self, expression: str, column: Column, into: Kind) -> str:
         as_hex = f"'\\x' || lower(hex({expression}))"
@@ -80,10 +81,10 @@ def _decimal(text: str) -> Decimal | None:
         return None
 
 
-def _number(text: str | None) -> int | float | str | None:
+def as_number(text: str | None) -> int | float | str | None:
     number = None if text is None else _decimal(text)
     if number is None or number.is_nan():
-        return {"true": 1, "false": 0}.get(str(text).lower(), text)
+        return _TRUTH.get(str(text).lower(), text)
     whole = abs(number) < 2**63 and number == number.to_integral_value() and abs(number) > 2**53
     return int(number) if whole else float(number)
 
@@ -96,6 +97,4 @@ def _bytes(text: str | None) -> bytes | None:
 
 
 def _is_kept(value: object, text: str) -> bool:
-    return isinstance(value, int | float) and (
-        text.lower() in ("true", "false") or Decimal(repr(value)) == _decimal(text)
-    )
+    return isinstance(value, int | float) and (text.lower() in _TRUTH or Decimal(repr(value)) == _decimal(text))

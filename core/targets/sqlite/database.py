@@ -169,18 +169,18 @@ class SQLite(Database):
         return f"{self.as_time(expression, column)} {operator} {in_utc}"
 
 
-class _Private(SQLite):
+class PrivateSQLite(SQLite):
+    """For temporary tables, where a target has none. It spills into a nameless file, and ends when closed."""
+
+    def __init__(self) -> None:
+        target = Target(name="private", url="sqlite:///private")
+        super().__init__(target, target.address)
+
     def _connect(self, address: Address) -> sqlite3.Connection:
         return sqlite3.connect("", isolation_level=None, check_same_thread=False)
 
     def _instance(self) -> str:
         return f"private:{id(self)}"
-
-
-def private_database() -> SQLite:
-    """For temporary tables, where a target has none. It spills into a nameless file, and ends when closed."""
-    target = Target(name="private", url="sqlite:///private")
-    return _Private(target, target.address)
 
 
 def create_file(path: Path, script: str) -> None:

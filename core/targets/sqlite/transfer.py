@@ -81,7 +81,9 @@ class SQLiteTransfer(Transfer):
                 f"INSERT INTO {database.name(entity)} ({names}) VALUES ({', '.join(values)})", rows
             )
 
-    def inserting(self, rows: Mapping[Entity, tuple[Mapping[str, str], str]], cycle: Sequence[Link] = ()) -> list[str]:
+    def inserting(
+        self, rows: Mapping[Entity, tuple[Mapping[str, str], str]], cycle: Sequence[Link] = (), *, whole: bool = False
+    ) -> list[str]:
         return ["PRAGMA defer_foreign_keys = ON"] * (len(rows) > 1) + super().inserting(rows)
 
 

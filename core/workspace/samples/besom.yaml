@@ -1,5 +1,8 @@
 targets:
   - {name: app, url: "sqlite:///app.db"}
+  - {name: catalogue, url: "rdf:///catalogue.trig"}
+  - {name: dwh, url: "sqlite:///dwh.db"}
+  - {name: exchange, url: "csv:///exchange"}
   - {name: erp, url: "sqlite:///erp.db", read_only: true}
   - {name: webshop, url: "sqlite:///webshop.db"}
   - {name: staging, url: "sqlite:///staging.db", protected: [setting]}
@@ -58,3 +61,60 @@ processes:
             destination: {target: webshop, entity: price}
             columns: {id: id, sku: sku, amount: net}
             on_missing: {deactivate: {column: active, value: false}}
+
+  - name: workflow
+    description: Three ways to order a clear and a write. Press o for the graph
+    steps:
+      - name: build
+        tasks:
+          - name: rebuild-suppliers
+            kind: load
+            description: "Clear, then write, on one node: the order of its inputs decides"
+            target: dwh
+            entity: supplier
+            inputs: [clear, {target: exchange, entity: suppliers.csv}]
+
+          - name: clear-prices
+            kind: cleaner
+            description: "A clear on its own node: each write waits for it"
+            entities: [{target: dwh, entity: all_prices}]
+          - name: retail-prices
+            kind: load
+            after: [clear-prices]
+            target: dwh
+            entity: all_prices
+            inputs: [{target: erp, entity: price, where: list_id = 1}]
+          - name: trade-prices
+            kind: load
+            after: [clear-prices]
+            target: dwh
+            entity: all_prices
+            inputs: [{target: erp, entity: price, where: list_id = 2}]
+
+          - name: fill-staging
+            kind: load
+            description: Write, consume, then clear
+            target: dwh
+            entity: stage_price
+            inputs: [{target: erp, entity: price, where: list_id = 3}]
+          - name: staff-prices-csv
+            kind: load
+            target: exchange
+            entity: staff-prices.csv
+            inputs: [clear, {task: fill-staging}]
+          - name: clear-staging
+            kind: cleaner
+            after: [staff-prices-csv]
+            entities: [{target: dwh, entity: stage_price}]
+
+      - name: publish
+        tasks:
+          - name: publish-graph
+            kind: load
+            target: catalogue
+            entity: https://example.org/published
+            inputs: [{target: catalogue, entity: "https://example.org/draft"}]
+          - name: clear-graph
+            kind: cleaner
+            description: Has no order with publish-graph, to show the warning and its fixes
+            entities: [{target: catalogue, entity: "https://example.org/published"}]

@@ -1,4 +1,4 @@
-"""Which column of a route's source goes to which of its destination, and which of them are the key."""
+"""Which column of a source goes to which of its destination, and which of them are the key."""
 
 from dataclasses import dataclass
 
@@ -20,25 +20,28 @@ class Mapping:
         return self.sources[self.names.index(name)]
 
 
-def mapping_of(route: Route, source: Table, destination: Table | None) -> Mapping:
-    """An HTTP destination has no table, and takes any name."""
+def paired(columns: dict[str, str], source: Table, destination: Table | None) -> dict[str, Column]:
+    """For each of the destination's columns that is written, the source's. With no table, any name will do."""
     pairs: dict[str, Column] = {}
-    for name, origin in (route.columns or {column.name: column.name for column in source.columns}).items():
+    for name, origin in (columns or {column.name: column.name for column in source.columns}).items():
         try:
             column = destination and destination.column(name)
         except Refused as error:
-            raise Refused(
-                str(error) if route.columns else f"{error} To send only some columns, set 'columns'."
-            ) from None
+            raise Refused(str(error) if columns else f"{error} To send only some columns, set 'columns'.") from None
         if column and column.generated:
-            if route.columns:
+            if columns:
                 raise Refused(f"The column '{column.name}' is generated, so nothing can be written to it.")
         elif (name := column.name if column else name) in pairs:
             raise Refused(f"The destination's column '{name}' is given twice.")
         else:
             pairs[name] = source.column(origin)
+    return pairs
+
+
+def mapping_of(route: Route, source: Table, destination: Table | None) -> Mapping:
+    pairs = paired(route.columns, source, destination)
     if not (wanted := route.key or source.key):
-        raise Refused(f"{source.entity.name} has no primary key. Say which columns tell its rows apart, with 'key'.")
+        raise Refused("The source has no primary key. Say which columns tell its rows apart, with 'key'.")
     return Mapping(list(pairs.values()), list(pairs), list(dict.fromkeys(_key_column(name, pairs) for name in wanted)))
 
 

@@ -1,0 +1,1 @@
+"""Knowledge graphs: in a file, or behind a SPARQL endpoint."""

@@ -1,0 +1,3 @@
+CREATE TABLE stage_price (id INTEGER PRIMARY KEY, list_id INTEGER, sku TEXT, net NUMERIC);
+CREATE TABLE all_prices (id INTEGER PRIMARY KEY, list_id INTEGER, sku TEXT, net NUMERIC);
+CREATE TABLE supplier (id INTEGER PRIMARY KEY, name TEXT NOT NULL, city TEXT);
