@@ -20,7 +20,7 @@ _EXIT = {Status.ERROR: FAILED, Status.STOPPED: FAILED, Status.SUSPENDED: SUSPEND
 def watch(workspace: Workspace, runs: list[Run], as_json: bool, detach: bool = False) -> None:
     """Print the result, and exit with its status."""
     if not detach:
-        runs = follow(workspace, runs)
+        runs = sorted(follow(workspace, runs), key=lambda run: run.started_at or run.finished_at or run.queued_at)
     if as_json:
         emit(report(runs))
     else:

@@ -98,3 +98,31 @@ def test_an_offset_is_converted_and_never_dropped(besom, db, new_db):
     db.run(f"CREATE TABLE price (id int PRIMARY KEY, at {'timestamp' if db.engine == 'postgresql' else 'datetime'})")
     assert not send(besom, source, db).errors
     assert db.column("SELECT at FROM price") == [datetime(2020, 6, 1, 6)]
+
+
+@pytest.mark.parametrize(
+    ("origin", "was", "value", "into", "kind", "arrives"),
+    [
+        ("postgresql", "bit(8)", "B'00000011'", "mariadb", "bit(8)", b"\3"),
+        ("postgresql", "bit(4)", "B'0101'", "mariadb", "int", 5),
+        ("mariadb", "bit(4)", "b'0101'", "postgresql", "bit(4)", "0101"),
+        ("postgresql", "real", "12345.67", "mariadb", "float", pytest.approx(12345.67, rel=1e-5)),
+        ("mariadb", "float", "1.2345678", "postgresql", "real", 1.2345678),
+        ("postgresql", "float8", "1e40", "mariadb", "decimal(50, 0)", 10**40),
+        ("postgresql", "text", "'2020-06-01 08:00:00+02:00'", "postgresql", "timestamp", datetime(2020, 6, 1, 6)),
+        ("postgresql", "text", "'2020-06-01T08:00:00+02:00'", "mariadb", "datetime", datetime(2020, 6, 1, 6)),
+        ("sqlite", "int", "1701011200", "mariadb", "datetime", None),
+        ("postgresql", "float8", "1e-40", "mariadb", "decimal(5, 2)", None),
+        ("postgresql", "timetz", "'10:00+02'", "postgresql", "time", None),
+        ("postgresql", "timestamp", "'2020-01-01 10:00'", "mariadb", "time", None),
+        ("postgresql", "text", "'today'", "postgresql", "date", None),
+        ("postgresql", "text", "'007'", "sqlite", "string", None),
+    ],
+)
+def test_a_value_keeps_its_meaning_or_is_refused(besom, new_db, origin, was, value, into, kind, arrives):
+    source = new_db(origin).run(
+        f"CREATE TABLE price (id int PRIMARY KEY, v {was}); INSERT INTO price VALUES (1, {value})"
+    )
+    run = send(besom, source, shop := new_db(into).run(f"CREATE TABLE price (id int PRIMARY KEY, v {kind})"))
+    assert shop.column("SELECT v FROM price") == [arrives] * (arrives is not None), run.errors
+    assert ("does not fit" in str(run.errors)) == (arrives is None)

@@ -60,7 +60,7 @@ def test_a_failure_leaves_the_old_rows_and_names_the_row(define, db, tmp_path, l
 @pytest.mark.engines("postgresql")
 @pytest.mark.parametrize(
     ("kind", "value"),
-    [("numeric(6, 2)", "1.239"), ("numeric(6)", "1.5"), ("real", "0.123456789"), ("varchar(2)", "ab "), ("char(2)", "abc"), ("date", "01/02/03"), ("date", "2020-01-01 10:00:00"), ("timestamp(0)", "2020-01-01 10:00:00.5"), ("timestamp", "2020-01-01 10:00:00+02:00"), ("time(0)", "10:00:00.5")],
+    [("numeric(6, 2)", "1.239"), ("numeric(6)", "1.5"), ("real", "0.123456789"), ("varchar(2)", "ab "), ("char(2)", "abc"), ("date", "01/02/03"), ("date", "2020-01-01 10:00:00"), ("timestamp(0)", "2020-01-01 10:00:00.5"), ("time", "2020-01-01 10:00:00"), ("time", "10:00+02"), ("time(0)", "10:00:00.5")],
 )  # fmt: skip
 def test_copying_straight_in_alters_no_value(define, db, tmp_path, kind, value):
     db.run(f"CREATE TABLE u (id int PRIMARY KEY, v {kind})")

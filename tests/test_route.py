@@ -272,3 +272,48 @@ def test_a_kill_is_made_good_by_the_next_run(besom, db, new_db, moment):
     shop.db.run("DELETE FROM price WHERE id > 100")
     shop.run()
     assert shop.active == list(range(1, 101))
+
+
+def test_a_run_that_fails_to_write_neither_opens_the_guard_nor_claims_rows(shop):
+    shop.define().succeed()
+    shop.shop.run(
+        "INSERT INTO price (id) VALUES (900)",
+        sqlite="CREATE TRIGGER t BEFORE INSERT ON price WHEN new.id = 700 BEGIN SELECT RAISE(ABORT, 'no'); END;"
+        " CREATE TRIGGER u BEFORE UPDATE ON price BEGIN SELECT RAISE(ABORT, 'no'); END",
+        **dict.fromkeys(
+            ["postgresql", "mariadb"], "ALTER TABLE price ADD CHECK (id <> 700 AND (id <> 900 OR amount IS NULL))"
+        ),
+    )
+    shop.db.run("INSERT INTO price VALUES (900, 1, 1)")
+    shop.run("error")
+    shop.db.run("DELETE FROM price WHERE id = 900")
+    assert (shop.did(), 900 in shop.active) == ((0, 0, 0), True)
+    shop.db.run(f"DELETE FROM price; INSERT INTO price SELECT 100 + n, 1, 1 FROM {shop.db.numbers(600)}")
+    assert shop.run("error").total("written") == 500
+    shop.db.run("DELETE FROM price WHERE id = 700")
+    assert shop.run("suspended").notice.rows == 50
+
+
+@pytest.mark.engines("sqlite")
+def test_an_incident_never_comes_to_look_usual(shop):
+    shop.define().succeed()
+    shop.db.run("DELETE FROM price")
+    assert {shop.run("suspended").notice.cause for _ in range(5)} == {
+        "The source table is far smaller than in earlier runs: 0 rows, where 50 is usual."
+    }
+
+
+def test_a_row_made_again_under_a_new_id_takes_the_old_ones_place(shop):
+    shop.shop.run("CREATE UNIQUE INDEX by_amount ON price (amount)")
+    shop.define().succeed()
+    shop.db.run("UPDATE price SET id = 200 WHERE id = 5")
+    assert shop.did() == (1, 0, 1)
+
+
+@pytest.mark.engines("sqlite")
+def test_the_guard_speaks_before_the_link_check_and_key_order_does_not_matter(shop, besom):
+    shop.define(key=["amount", "id"]).succeed()
+    shop.shop.run("CREATE TABLE offer (price_id int REFERENCES price); INSERT INTO offer VALUES (1)")
+    shop.db.run("DELETE FROM price")
+    shop.define(key=["id", "amount"])
+    assert "offer(price_id)" in besom.release(shop.run("suspended").notice).errors[0].message

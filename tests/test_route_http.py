@@ -127,3 +127,27 @@ def test_a_failed_notification_is_logged_and_retried_and_fails_no_run(besom, sho
     for _ in range(2):
         besom.workspace.schedules.once()
     assert [body["title"] for body in pager.accepted] == ["Besom: p succeeded"]
+
+
+def test_routes_to_one_endpoint_are_told_apart_by_entity_and_share_rows_within_one(besom, prices, web):
+    prices.run("CREATE TABLE customer (id int PRIMARY KEY); INSERT INTO customer VALUES (7)")
+    ends = {"destination": {"target": "shop"}, "guard": "none"}
+    tasks = [
+        route("a", where="sale = true", **ends),
+        route("b", **ends),
+        route("c", source={"target": "db", "entity": "customer"}, **ends),
+    ]
+    besom.define(prices, tasks).run_all()
+    prices.run("DELETE FROM customer; UPDATE price SET sale = false WHERE id = 7")
+    assert (besom.succeed("p/c").deleted, besom.succeed("p/a").total("skipped")) == (1, 1)
+    prices.run("UPDATE price SET sale = true WHERE id = 7")
+    assert besom.succeed("p/a").total("written") == 1
+
+
+def test_one_dead_address_does_not_repeat_the_page_at_the_others(besom, prices, web, new_web, monkeypatch):
+    dead, alive = new_web(), new_web()
+    dead.script, web.script = [500] * 2, [400] * 9
+    monkeypatch.setenv("PAGER_URL", f"json://127.0.0.1:{dead.port}/ json://127.0.0.1:{alive.port}/")
+    for _ in range(4):
+        besom.run()
+    assert (len(dead.accepted), len(alive.accepted)) == (1, 1)

@@ -22,12 +22,14 @@ def lanes(nodes: Sequence[T], before: Mapping[T, Sequence[T]]) -> list[str]:
     last = {earlier: node for node in nodes for earlier in direct[node]}
     open_lanes: list[T | None] = []
     lines: list[str] = []
+    own = -1
     for node in nodes:
         joining = [n for n, owner in enumerate(open_lanes) if owner in direct[node]]
         below = [None if owner is not None and last[owner] == node else owner for owner in open_lanes]
-        free = [n for n in (*joining, *range(len(below))) if below[n] is None]
-        own = free[0] if free else len(below)
-        below[own : own + 1] = [node if node in last else None]
+        # Right below another node, it would seem to follow from that.
+        below += [None, None]
+        own = next(n for n in (*joining, *range(len(below))) if below[n] is None and (n in joining or n != own))
+        below[own] = node if node in last else None
         left, right = min([own, *joining]), max([own, *joining])
         cells = []
         for n, owner in enumerate(below):
@@ -35,5 +37,5 @@ def lanes(nodes: Sequence[T], before: Mapping[T, Sequence[T]]) -> list[str]:
             cell = NODE if n == own else _JOINS[owner is not None, n > left, n < right] if n in joining else passing
             cells.append(cell + ("─" if left <= n < right else " "))
         lines.append("".join(cells).rstrip())
-        open_lanes = below
+        open_lanes = below[: max((n + 1 for n, owner in enumerate(below) if owner is not None), default=0)]
     return lines

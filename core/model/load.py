@@ -66,6 +66,6 @@ class Load(BaseTask):
     def resolved(self, outputs: Mapping[str, Sequence[str]]) -> Self:
         def named(each: Input) -> Input:
             target, entity = outputs.get(each.task or "", (each.target, each.entity))
-            return each.but(target=target, entity=entity, task=None if target else each.task)
+            return each.but(target=target, entity=entity)
 
         return self.but(inputs=tuple(each if each == CLEAR else named(each) for each in self.inputs))

@@ -119,7 +119,7 @@ def result(outcome: Outcome) -> str:
         return _intent(outcome)
     if outcome.status.active:
         return "stopping" if outcome.stop_requested else str(outcome.progress or "")
-    if outcome.notice:
+    if outcome.notice and outcome.status == Status.SUSPENDED:
         return outcome.notice.headline
     if outcome.status == Status.DECLINED:
         return "the cleanup was not carried out"

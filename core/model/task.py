@@ -54,5 +54,5 @@ class BaseTask(Definition):
         return self.but(after=tuple(new if name == old else name for name in self.after))
 
     def resolved(self, outputs: Mapping[str, Sequence[str]]) -> Self:
-        """With the tasks that it reads from replaced by their outputs."""
+        """With the target and the entity of each task that it reads from."""
         return self

@@ -73,8 +73,8 @@ def conclude(
     if undone := record.about.get("undoes"):
         past = past.having_undone(undone)
     if log.census and not release:
-        past = past.having_seen(log.census, now())
-        if status == Status.SUSPENDED and log.notice and log.counted:
+        past = past.having_seen(log.census, now(), suspended=log.notice is not None)
+        if log.notice and log.counted:
             notice, (counted, digest) = with_evidence(store, of_task, log.notice, past, definition), log.counted
             notice_id = notices.put(of_task, notice, store.key, digest, counted=counted, run_id=record.id)
             Runs(store.connection).attach_notice(record.id, notice_id)
@@ -89,8 +89,7 @@ def conclude(
 
 def with_evidence(store: Definitions, of_task: int | None, notice: Notice, past: Past, definition: str) -> Notice:
     edit = _last_edit(store, of_task, notice, past) if of_task and past.definition != definition else None
-    # Before a first complete run, an edit counts if a run had come before it.
-    changed = bool(edit and (past.definition or (past.sizes and past.sizes[0].at < edit.at)))
+    changed = bool(edit and past.definition)
     return notice.but(first_cleanup=not past.has_cleaned, definition_changed=changed, edit=edit, sizes=past.sizes)
 
 

@@ -87,7 +87,7 @@ def plan(
         for name, log in logs.items():
             if log.notice and log.census:
                 past, notice = (
-                    records[name].past.having_seen(log.census, now()),
+                    records[name].past.having_seen(log.census, now(), suspended=True),
                     log.notice.but(task=f"{process.name}/{name}"),
                 )
                 log.notice = with_evidence(

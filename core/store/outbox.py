@@ -28,9 +28,11 @@ class Outbox:
         free = notifications.update().where(notifications.c.id == notification_id, notifications.c.taken_until <= now())
         return bool(self.connection.execute(free.values(taken_until=now() + _LEASE)).rowcount)
 
-    def put_back(self, notification_id: int) -> None:
+    def put_back(self, notification_id: int, delivered: list[int]) -> None:
         update = notifications.update().where(notifications.c.id == notification_id)
-        self.connection.execute(update.values(taken_until=now(), attempts=notifications.c.attempts + 1))
+        self.connection.execute(
+            update.values(taken_until=now(), attempts=notifications.c.attempts + 1, delivered=delivered)
+        )
 
     def remove(self, notification_id: int) -> None:
         self.connection.execute(notifications.delete().where(notifications.c.id == notification_id))

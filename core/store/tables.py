@@ -195,5 +195,7 @@ notifications = Table(
     Column("made_at", Instant, nullable=False),
     Column("taken_until", Instant, nullable=False),
     Column("attempts", Integer, nullable=False),
+    # The places, in its variable, of the addresses that have taken it.
+    Column("delivered", Document, nullable=False, default=[]),
     sqlite_autoincrement=True,
 )

@@ -95,12 +95,12 @@ class Intake:
         names = [raw_column(n).name for n in range(len(self.columns))]
         conversion.write(raw, names, self._counting(map(self._checked, content)))
         texts, staged = database.columns(database.name(raw), names), database.name(self.table)
-        # In a file, `""` is how many programs write a number or a date that is not there.
+        # In a file, `""` or a space is how many programs write a number or a date that is not there.
         blank = (
             was == "any" and column.kind not in ("text", "enum", "any")
             for was, column in zip(kinds, self.columns, strict=True)
         )
-        texts = [f"NULLIF({text}, '')" if is_null else text for text, is_null in zip(texts, blank, strict=True)]
+        texts = [f"NULLIF(TRIM({text}), '')" if is_null else text for text, is_null in zip(texts, blank, strict=True)]
         values = map(conversion.from_text, texts, self.columns, kinds)
         start = f"INSERT INTO {staged} ({NUMBER.name}, {', '.join(map(database.quote, self.names))})"
         start += f" SELECT {database.name(raw)}.{NUMBER.name}, {', '.join(values)} FROM {database.name(raw)} WHERE "

@@ -91,8 +91,8 @@ class LoadWork(Work, ABC):
     def _preview(self) -> None:
         cleared, written = self.count_destination() if self.clears else 0, sum(feed.count() for feed in self.feeds)
         self.log.amend(self.tally, deleted=cleared, written=written)
-        if self.touches.reads.keys() & self.context.to_come:
-            self.log.warn("An earlier task writes what this one reads, so its numbers will differ.")
+        if self.touches.reads.keys() & self.context.to_come or self.load.reads_from:
+            self.log.warn("An earlier task writes what this one reads, so its numbers may differ in a run.")
         else:
             self.check_not_emptied(cleared, written)
 

@@ -27,7 +27,7 @@ def paired(columns: dict[str, str], source: Table, destination: Table | None) ->
         try:
             column = destination and destination.column(name)
         except Refused as error:
-            raise Refused(str(error) if columns else f"{error} To send only some columns, set 'columns'.") from None
+            raise Refused(str(error) if columns else f"{error} {_advice(source, destination)}") from None
         if column and column.generated:
             if columns:
                 raise Refused(f"The column '{column.name}' is generated, so nothing can be written to it.")
@@ -38,11 +38,20 @@ def paired(columns: dict[str, str], source: Table, destination: Table | None) ->
     return pairs
 
 
+def _advice(source: Table, destination: Table | None) -> str:
+    known = {column.name.casefold() for column in destination.columns} if destination else set()
+    foreign = all(not column.type and column.name.casefold() not in known for column in source.columns)
+    return "A file's first line must be its header." if foreign else "To send only some columns, set 'columns'."
+
+
 def mapping_of(route: Route, source: Table, destination: Table | None) -> Mapping:
     pairs = paired(route.columns, source, destination)
     if not (wanted := route.key or source.key):
         raise Refused("The source has no primary key. Say which columns tell its rows apart, with 'key'.")
-    return Mapping(list(pairs.values()), list(pairs), list(dict.fromkeys(_key_column(name, pairs) for name in wanted)))
+    # In an order that does not depend on how it was written, since a route's ledger goes by it.
+    order = [*source.key, *(column.name for column in source.columns)]
+    key = sorted({_key_column(name, pairs) for name in wanted}, key=lambda name: (order.index(pairs[name].name), name))
+    return Mapping(list(pairs.values()), list(pairs), key)
 
 
 def _key_column(name: str, pairs: dict[str, Column]) -> str:

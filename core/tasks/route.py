@@ -32,7 +32,7 @@ class RouteWork(Work):
     def __init__(self, route: Route, context: Context) -> None:
         super().__init__(context)
         self._route, self._instant = route, now()
-        self._scope = TRUE
+        self._scope, self._matches = TRUE, 0
         self._buckets: Buckets | None = None
         self._memo: dict[str, Any] | None = None
 
@@ -81,18 +81,22 @@ class RouteWork(Work):
         log.progress = Progress(activity=f"Waiting for another route into {to.label}")
         with self.context.blaming(*self._into), to.ledger.alone(self.context.connections.cancellation):
             written, left = self._compare()
-            self._keys.record()
+            keys, keeps = self._keys, self._route.on_missing.action == "keep"
+            going = keys.left if left and not keeps and not log.notice else None
+            if log.notice and keys.left:  # First, or new rows and then a failure would let the next run pass.
+                log.notice = log.notice.but(sample=to.sample(keys.left, IN_NOTICE))
+                log.counted = keys.doubts.count_in(to.keys.read(keys.left, ordered=True))
+            in_the_way = bool(going and written and to.is_in_the_way(going))
+            if going and in_the_way:
+                to.clean(going)
             if written:
                 to.write()
-            if log.notice and self._keys.left:
-                log.notice = log.notice.but(sample=to.sample(self._keys.left, IN_NOTICE))
-                log.counted = self._keys.doubts.count_in(to.keys.read(self._keys.left, ordered=True))
-            elif self._route.on_missing.action == "keep":
-                log.amend(to.tally, spared=left)
-            elif left and self._keys.left:
-                to.clean(self._keys.left)
-            self._keys.strike_out(cleaned=not log.notice and self._route.on_missing.action != "keep")
-            self._remember()
+            total = (log.census.total if log.census else 0) + keys.record()
+            if going and not in_the_way:
+                to.clean(going)
+            total -= keys.strike_out(cleaned=going is not None)
+            log.amend(to.tally, spared=(total - self._matches) * keeps)
+            self._remember(total)
             if self._keys.released:
                 self._keys.doubts.forget(self._keys.released)
             log.complete = not log.notice
@@ -103,7 +107,7 @@ class RouteWork(Work):
     def _compare(self) -> tuple[int, int]:
         """How many rows are to be written, and how many have left the scope. Asks the guard."""
         to, log = self._to, self.log
-        source_rows, matches = self._stage()
+        source_rows, self._matches = self._stage()
         log.progress = Progress(activity=f"Comparing with {to.label}")
         unchanged = self._memo and self._buckets and self._buckets.ranges == []
         written = 0 if unchanged else to.compare()
@@ -118,12 +122,10 @@ class RouteWork(Work):
             rows=left * cleans,
             total=total,
             source_rows=source_rows,
-            source_matches=matches,
+            source_matches=self._matches,
             doubted=self._keys.doubts.among(self._keys.left) if guarded and self._keys.left else 0,
             reach=(to.label,),
         )
-        if census.rows and self._keys.left:
-            to.check_cleanup(self._keys.left)
         if reason := self.context.records.objection(self._route.guard, census):
             log.notice = Notice(
                 rows=left,
@@ -135,6 +137,8 @@ class RouteWork(Work):
                 targets=self._route.targets,
                 scope=str(self._route.where or ""),
             )
+        elif census.rows and self._keys.left:
+            to.check_cleanup(self._keys.left)
         return written, left
 
     def _stage(self) -> tuple[int, int]:
@@ -183,13 +187,12 @@ class RouteWork(Work):
     def _in_buckets(self, value: str) -> str:
         return self._buckets.condition(value) if self._buckets else TRUE
 
-    def _remember(self) -> None:
+    def _remember(self, total: int) -> None:
         to, buckets, there = self._to, self._buckets, self._to.side()
         if buckets and buckets.ranges == []:
             return
         memo = buckets.memo(there) if buckets and there and not (self.log.notice or self._keys.unreleased) else None
         if memo and not to.compare():
-            total = sum(chunk.count(b"\n") for chunk in to.ledger.content())
             to.ledger.put_memo(memo | {"stands_for": self._stands_for, "files": to.ledger.files(), "total": total})
         else:
             to.ledger.put_memo(None)

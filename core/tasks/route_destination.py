@@ -60,6 +60,13 @@ class Destination(ABC):
     def check_cleanup(self, left: Entity) -> None:  # noqa: B027
         """`left` has the keys that have left the scope."""
 
+    def is_in_the_way(self, left: Entity) -> bool:
+        """Whether a staged row can only be written once one of these has been cleaned up."""
+        return False
+
+    def give_up(self, staged: Entity) -> None:  # noqa: B027
+        """Forget whatever else is remembered of the rows with these keys."""
+
     @abstractmethod
     def clean(self, left: Entity) -> None: ...
 

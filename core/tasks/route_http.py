@@ -43,14 +43,17 @@ def _as_json(text: str | None, kind: Kind) -> str:
         return "true" if text == "1" else "false"
     if kind in NUMBERS and _NUMBER.fullmatch(text):
         return text
-    if kind in TIMES and re.fullmatch(r"[-0-9]{10} [:.0-9]+", text):
+    if kind in TIMES and re.fullmatch(r"[-0-9]{10} [-+:.0-9Z]+", text):
         text = text.replace(" ", "T") + "Z" * (kind == "instant")
     return json.dumps(text.removeprefix("\\x") if kind == "binary" else text)
 
 
 class _TextIntake(Intake):
     def take(self, outlet: Outlet) -> None:
-        kinds: list[Kind] = [column.kind for column in outlet.columns]
+        # An offset in SQLite's text is sent as it stands.
+        kinds: list[Kind] = [
+            _TEXT if column.kind in ("timestamp", "date") else column.kind for column in outlet.columns
+        ]
         self.take_text(outlet.as_text(kinds), (_TEXT,) * len(kinds))
 
 
@@ -74,7 +77,7 @@ class HttpDestination(Destination):
         columns = [Column(name, "TEXT", "text") for name in mapping.names]
         like = database.catalog.adopt(Table(Entity(self.label, "temp", "rows"), tuple(columns)))
         self.intake, self.keys = _TextIntake(database, like, columns, mapping.key), Keys(database, like, mapping.key)
-        whereto = Whereto(address.location, address.location, ("", route.destination.entity or ""))
+        whereto = Whereto(address.location, address.location, ("", self.label))
         self.ledger = Ledger(context.records, whereto, mapping.key)
         self.effect = f"sends {{rows}} to {endpoint.target.name} as deletions"
         self._known = KeySet(database, like, [*(column for _, column in self.keys.fields("")), DIGEST])
@@ -96,11 +99,12 @@ class HttpDestination(Destination):
 
     def write(self) -> None:
         database, unsent = self.database, self.intake.subset(self._unsent)
-        self._unknow(unsent)
+        self.give_up(unsent)
         acknowledged = 0
 
         def send(span: Span) -> None:
             nonlocal acknowledged
+            self.ledger.add_batch(self.keys.read(unsent, between(database, unsent, span)))
             self._send(unsent, self.mapping.names, "upserts", "written", span)
             acknowledged = span[1]
 
@@ -110,8 +114,8 @@ class HttpDestination(Destination):
             sent = between(database, unsent, (0, acknowledged))
             self.ledger.add(database.transfer.read(unsent, self._state(database.name(unsent)), sent), DIGESTS)
 
-    def _unknow(self, staged: Entity) -> None:
-        """Before rows are sent: if no answer comes, nobody knows what the destination holds for their keys."""
+    def give_up(self, staged: Entity) -> None:
+        """Also before rows are sent: if no answer comes, nobody knows what the destination holds for their keys."""
         database, known = self.database, self._known.table
         others = self.keys.absent(known, staged)
         database.scratch.clear(known)
@@ -119,7 +123,7 @@ class HttpDestination(Destination):
         self.ledger.replace(database.transfer.read(known, database.fields(known, self._known.names), others), DIGESTS)
 
     def clean(self, left: Entity) -> None:
-        self._unknow(left)
+        self.give_up(left)
         send = partial(self._send, left, self.mapping.key, "deletions", self.count)
         self.in_batches(left, f"Cleaning up {self.label}", send, Sizer(MOST_ROWS, MOST_ROWS))
 

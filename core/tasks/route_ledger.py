@@ -31,10 +31,11 @@ class Whereto:
 
 
 class Ledger:
-    """Its KEYS are the union of its files. A key is added before it is sent, and taken out after its cleanup."""
+    """Its KEYS are the union of its files. A key comes before its row is committed, and goes after its cleanup."""
 
     def __init__(self, records: Records, whereto: Whereto, key: list[str]) -> None:
         self._records, self._shelf, self._whereto, self._key = records, records.transmitted, whereto, key
+        self._batches: list[str] = []
 
     def subject(self, holds: str) -> dict[str, Any]:
         return {"holds": holds, "key": self._key, **vars(self._whereto), "place": list(self._whereto.place)}
@@ -53,6 +54,13 @@ class Ledger:
 
     def add(self, content: Iterable[bytes], holds: str = KEYS, **more: Any) -> None:
         self._shelf.add(self.subject(holds) | more, content)
+
+    def add_batch(self, content: Iterable[bytes]) -> None:
+        """The keys of rows that are about to be committed or sent. They stay if the run gets no further."""
+        self._batches.append(self._shelf.add(self.subject(KEYS), content)[0])
+
+    def drop_batches(self) -> None:
+        self._shelf.remove(self._batches)
 
     def replace(self, content: Iterable[bytes], holds: str = KEYS, **more: Any) -> None:
         old = self.files(holds)

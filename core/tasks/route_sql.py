@@ -42,6 +42,20 @@ class SqlDestination(TableWriter):
             if database.exists(self.entity, all_of([self._among(left, span), pointed_to])):
                 raise _pointed_to(link)
 
+    def is_in_the_way(self, left: Entity) -> bool:
+        """As when a row is made again under a new id, with the same unique name."""
+        names, staged = set(self.mapping.names), self.intake.table
+        unique = {i.columns for i in self._table.indexes if i.unique and set(i.columns) <= names} - {
+            tuple(self.mapping.key)
+        }
+        database = self.database
+        for columns in () if self._mark else unique:
+            wanted = database.columns(database.name(staged), columns)
+            taken = database.among(database.columns(self._name, columns), wanted, database.name(staged), sought=False)
+            if database.exists(self.entity, all_of([self._among(left), taken])):
+                return True
+        return False
+
     def sample(self, left: Entity, most: int) -> Sample:
         return sample(self.database, self.entity, [self._among(left)], most, self.mapping.key)
 
@@ -96,5 +110,5 @@ class SqlDestination(TableWriter):
 def _pointed_to(link: Link) -> Refused:
     return Refused(
         f"Rows of {link} point to rows that have left the scope, and {effect(link)}."
-        " Remove them first, or let the route deactivate its rows."
+        " If they are to stay, let the route deactivate its rows instead."
     )

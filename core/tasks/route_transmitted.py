@@ -87,16 +87,24 @@ class Transmitted:
     def _drop(self, entity: Entity, condition: str) -> int:
         return sum(map(self._database.execute, self._database.deleting({entity: condition})))
 
-    def record(self) -> None:
-        """Each key, before it is transmitted."""
-        intake = self._to.intake
-        if intake.rows and self._database.exists(intake.table, new := self._keys.absent(intake.table, self._ledger)):
-            self._to.ledger.add(self._keys.read(intake.table, new))
+    def record(self) -> int:
+        """Once all rows are right: the keys that are new, in place of each batch's own. Returns how many they are."""
+        intake, ledger, database = self._to.intake, self._to.ledger, self._database
+        new = self._keys.absent(intake.table, self._ledger) if intake.rows else FALSE
+        if rows := intake.rows and database.count(intake.table, new):
+            ledger.add(self._keys.read(intake.table, new))
+        ledger.drop_batches()
+        return rows
 
-    def strike_out(self, cleaned: bool) -> None:
-        """The keys that are no longer this route's. That also folds the ledger's files into one."""
-        keys, ledger = self._keys, self._to.ledger
-        gone = [table for table in (self._given_up, cleaned and self.left) if table and self._database.exists(table)]
-        if gone or len(ledger.files()) > _MOST_FILES:
+    def strike_out(self, cleaned: bool) -> int:
+        """The keys that are no longer this route's. Returns how many they are."""
+        keys, ledger, database = self._keys, self._to.ledger, self._database
+        gone = [table for table in (self._given_up, cleaned and self.left) if table and database.exists(table)]
+        if self._given_up in gone and self._given_up:
+            self._to.give_up(self._given_up)
+        if gone:
             whole = keys.loaded(ledger.content(), indexed=False).table
             ledger.replace(keys.read(whole, all_of(keys.absent(whole, table) for table in gone)))
+        elif len(ledger.files()) > _MOST_FILES:
+            ledger.replace(ledger.content())
+        return sum(map(database.count, gone))

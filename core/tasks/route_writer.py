@@ -114,6 +114,7 @@ class TableWriter(Destination):
         def batch(table: Entity, write: Callable[[Entity, Span], None], span: Span) -> None:
             with changes.transaction(database, "its last batch") as change:
                 self.intake.write(table, span, partial(write, table))
+                self.ledger.add_batch(self.keys.read(table, between(database, table, span)))
                 change.counts[self.tally]["written"] = database.count(table, between(database, table, span))
 
         if new and links_among(database, [self.entity]):  # Its rows may point to each other, in any order.

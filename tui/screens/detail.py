@@ -23,6 +23,7 @@ from ..widgets.document import Document
 from ..widgets.form import Buttons, Key
 from ..widgets.table import Column, Row, Table
 from .history import HistoryScreen
+from .home_edits import edit
 from .home_items import Item, details, items
 from .page import BACK, Page, panel
 from .snapshots import SnapshotsScreen
@@ -40,6 +41,7 @@ class DetailScreen(Page[None]):
     BINDINGS = [
         key("d", "decide", "decide", "Decide the suspended cleanup"),
         key("r", "run", "run", "Plan and run"),
+        key("e", "edit", "edit", "Edit this task"),
         key("v", "snapshots", "snapshots", "Its snapshots: compare and revert"),
         key("h", "history", "history", "Show whole history"),
         BACK,
@@ -71,7 +73,9 @@ class DetailScreen(Page[None]):
     def why_not(self, action: str) -> str | None:
         if action == "decide" and not self._notice:
             return "Nothing waits for a decision."
-        return "A one-off purge has no definition." if action in ("run", "snapshots") and not self._item else None
+        return (
+            "A one-off purge has no definition." if action in ("run", "edit", "snapshots") and not self._item else None
+        )
 
     def on_mount(self) -> None:
         self._show()
@@ -133,6 +137,11 @@ class DetailScreen(Page[None]):
 
     def action_run(self) -> None:
         self.app.push_screen(RunDialog(self._job, [run for run in self._runs if run.status.active]))
+
+    @flow
+    async def action_edit(self) -> None:
+        if (item := self._item) and (saved := await edit(self, self._overview, item)) and saved != item.key:
+            self.close()  # It goes by another name now.
 
     def action_snapshots(self) -> None:
         self.app.push_screen(SnapshotsScreen(self._job))

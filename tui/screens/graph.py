@@ -131,7 +131,9 @@ class GraphScreen(Page[None]):
             problem = f"{pair.clear} empties {pair.entity} and {pair.write} writes it, with no order between them."
             fixes = line("  ", text("c", "key"), " clear first, as a run does now   ", text("w", "key"), " write first")
             parts += [hanging(text("▲ ", "alert"), text(problem, "alert"), width), fixes]
-        waits = ", ".join(dict.fromkeys(state.definition.predecessors().get(name, ()))) if state else ""
+        steps = {each.definition.name: each.step for each in state.tasks} if state else {}
+        before = state.definition.predecessors().get(name, ()) if state else ()
+        waits = ", ".join(dict.fromkeys(each if steps[each] == task.step else f"step {steps[each]}" for each in before))
         return block([*parts, pairs([("Does", task.definition.summary), ("Waits for", waits or "nothing")], width)])
 
     async def _set_order(self, first: str, then: str, wanted: bool = True) -> None:

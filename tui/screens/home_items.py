@@ -153,7 +153,11 @@ def details(item: Item, overview: Overview, width: int, notice: bool = True) -> 
         task, last = item.task.definition, item.task.last
         waiting = (each for each in overview.notices if notice and each.task == item.job)
         facts = [("Decide", text(f"{each.headline}: press i.", "alert")) for each in waiting]
-        facts += [("About", task.description), ("Does", task.summary), ("After", ", ".join(task.after))]
+        facts += [
+            ("About", task.description),
+            ("Draft does" if item.has_draft and item.job else "Does", task.summary),
+            ("After", ", ".join(task.after)),
+        ]
         if last:
             took = f", {elapsed(last.duration)}" if last.duration is not None else ""
             facts += [("Last run", line(status(last.status), f"  {absolute(last.started_at or last.queued_at)}{took}"))]

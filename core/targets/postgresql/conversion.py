@@ -23,6 +23,9 @@ class PostgreSQLConversion(Conversion):
             return f"convert_to({expression}, 'UTF8')"
         if column.type == "money":
             return f"{expression}::numeric"
+        if column.type.startswith("bit") and into in NUMBERS:
+            as_number = f"lpad({expression}::text, 64, '0')::bit(64)::bigint"
+            return f"CASE WHEN length({expression}) > 63 THEN 'b' || {expression}::text ELSE {as_number}::text END"
         return f"{expression}::text" if column.kind == "text" else expression
 
     def read(self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: str) -> Iterator[bytes]:
@@ -38,17 +41,28 @@ class PostgreSQLConversion(Conversion):
     def from_text(self, raw: str, column: Column, was: Kind) -> str:
         """A number goes by way of numeric, so that 2.0 fits an integer."""
         through = "::numeric" if column.kind == "integer" and was != "integer" else ""
+        if column.type.startswith("bit(") and was == "integer":
+            through = "::bigint"
+        elif column.kind == "timestamp":  # So that an offset is converted: the connection's zone is UTC.
+            through = "::timestamptz"
         return f"{raw}{through}::{column.type}"
 
     def kept(self, typed: str, raw: str, column: Column, was: Kind) -> str:
-        if column.kind in NUMBERS:
-            return f"{typed}::text::numeric = {raw}::numeric"
+        if column.kind in NUMBERS:  # A real may come with all the digits of the double that equals it.
+            exactly = f" OR {typed}::float8::text = {raw}" * (column.type == "real")
+            return f"{typed}::text::numeric = {raw}::numeric{exactly}"
+        if column.type.startswith("bit(") and was == "integer":
+            return f"{typed}::bigint = {raw}::bigint"
+        if column.type.startswith("time") and column.kind == "other":
+            zone = "" if "without" in column.type else "(Z|[-+][:0-9]+)?"
+            whole = re.sub(r"\(.*?\)", "", column.type)
+            return f"{typed} = {raw}::{whole} AND {raw} ~ '^ *[0-9]+:[:0-9]+([.][0-9]{{1,6}}0*)?{zone} *$'"
         if column.type == "money":
             return f"{typed}::numeric = {raw}::numeric"
         if column.kind in TIMES:  # The connection's zone is UTC. Digits after the sixth are rounded away.
             iso = f"{raw} ~ '^ *([0-9]{{4,}}-[0-9]|-?infinity)' AND {raw} !~ '[.][0-9]{{6}}0*[1-9]'"
             return f"{typed}::timestamptz = {raw}::timestamptz AND {iso}"
-        if column.kind == "text":
+        if column.kind == "text" or column.type == '"char"':
             return f"{typed}::text = {f'rtrim({raw})' if column.type.startswith('character(') else raw}"
         if "(" in column.type:
             unsized = re.sub(r"\(.*?\)", "", column.type.replace("character(", "bpchar(").replace("bit(", "varbit("))

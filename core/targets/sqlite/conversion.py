@@ -60,6 +60,8 @@ class SQLiteConversion(Conversion):
         """A column of any type but text turns what looks like a number into one."""
         if was == "binary" or column.kind in ("text", "binary"):
             return TRUE
+        if not self._is_number(column, was) and column.kind == "any":
+            return f"CAST({typed} AS TEXT) = {raw}"
         as_it_was = f"typeof({typed}) = 'integer'" if column.kind in NUMBERS else f"typeof({typed}) <> 'real'"
         return f"({as_it_was} AND CAST({typed} AS TEXT) = {raw}) OR besom_is_kept({typed}, {raw})"
 
