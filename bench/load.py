@@ -1,5 +1,6 @@
 """A 1 GB CSV file into PostgreSQL, beside `psql \\copy`, and into another file: `python bench/load.py [MEGABYTES]`."""
 
+import os
 import subprocess
 import sys
 import time
@@ -37,15 +38,15 @@ def main(megabytes: int) -> None:
     with server_of("postgresql") as server, fresh("postgresql", server) as (db, besom):
         (folder := besom.path.parent / "drop").mkdir()
         rows, targets = write(folder / "in.csv", megabytes), [{"name": "drop", "url": f"csv:///{folder}"}]
+        os.sync()
         contents = "SELECT count(*), sum(hashtext(sale::text)) FROM sale"
         db.run(TABLE)
         started = time.perf_counter()
         copy = f"\\copy sale FROM '{folder}/in.csv' CSV HEADER"
         subprocess.run([server.tool("psql"), "-Xq", db.url, "-c", copy], check=True)
         peer, expected = time.perf_counter() - started, db.rows(contents)
-        print(
-            f"| {megabytes:,} MB, {rows:,} rows | Time | Peak memory |\n|---|---|---|\n| `psql \\copy` | {peer:.1f} s | |"
-        )
+        print(f"| {megabytes:,} MB, {rows:,} rows | Time | Peak memory |\n|---|---|---|")
+        print(f"| `psql \\copy` | {peer:.1f} s | |")
         besom.define(db.run(TABLE), load("sale", "clear", ("drop", "in.csv")), targets=targets)
         started = time.perf_counter()
         run = measured(besom)

@@ -9,6 +9,7 @@ import pytest
 from besom.core.model.lines import rows_of
 from besom.core.model.target import Target
 from besom.core.targets.csv import reading
+from besom.core.targets.csv.writing import as_csv
 from support.besom import cleaner, counts, load, route
 
 CLEAN = 'id,name,note\n1,Zoë,"a, b; ""c"""\n2,,"two\nlines"\n3,5" disk,""\n'
@@ -96,7 +97,7 @@ def test_what_is_ambiguous_is_refused_by_name(define, folder, content, message):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_any_block_size_reads_what_the_standard_library_wrote(folder, monkeypatch, seed):
+def test_it_reads_and_writes_as_the_standard_library_does_in_any_block_size(folder, monkeypatch, seed):
     rng, width = random.Random(seed), 1 + seed % 4
     pieces = ["a", "é", ",", ";", "\t", '"', "\n", "\r\n", "\\", "\\N", " ", "x" * 40]
     rows = [[str(n), *("".join(rng.choices(pieces, k=rng.randint(0, 4))) for _ in range(width))] for n in range(60)]
@@ -109,6 +110,8 @@ def test_any_block_size_reads_what_the_standard_library_wrote(folder, monkeypatc
     monkeypatch.setattr(reading, "BLOCK", rng.choice([1, 7, 64, 1000]))
     blank = "" if quoting == csv.QUOTE_ALL else None
     assert list(rows_of(reading.read(file, header))) == [[value or blank for value in row] for row in rows]
+    written = b"".join(as_csv(chunk, header.names, header) for chunk in reading.read(file, header)).decode()
+    assert list(csv.reader(io.StringIO(written, newline=""), delimiter=header.separator)) == rows
 
 
 def test_a_file_keeps_its_mode_and_its_links_and_no_name_leaves_the_folder(define, folder, tmp_path):

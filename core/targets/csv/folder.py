@@ -1,7 +1,6 @@
 """The CSV files of one folder, which no name and no link can leave."""
 
 import os
-import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -9,13 +8,13 @@ from typing import BinaryIO
 
 from ...model.address import Address
 from ...model.errors import Refused, TargetError
-from ...model.lines import rows_of
 from ...model.names import find
 from ...model.schema import Column, Entity, Table
 from ...model.target import Target
 from ..holder import Holder, Place, Ready, named
 from ..replacing import check_replaceable, os_errors, replacing
 from .reading import Header, header_of, read
+from .writing import as_csv, new_header
 
 Part = tuple[Sequence[str], Iterable[bytes]]
 """Rows as lines, with the names of their columns."""
@@ -94,13 +93,13 @@ class CsvFolder(Holder):
             tail = self._keep(path, header, clear, file) if header else b""
             for names, lines in content:
                 if header is None:
-                    header = self._new_header(path, names)
+                    header = new_header(path, self.target, names)
                     file.write(header.raw)
                 elif tail and not tail.endswith(tuple(each.encode(header.encoding) for each in "\r\n")):
                     file.write(header.line_end.encode(header.encoding))
                 tail = b""
                 for chunk in lines:
-                    file.write(_as_csv(chunk, names, header))
+                    file.write(as_csv(chunk, names, header))
                     written += chunk.count(b"\n")
             ready(cleared, written)
 
@@ -115,44 +114,3 @@ class CsvFolder(Holder):
             shutil.copyfileobj(old, file)
             old.seek(-min(4, old.tell()), os.SEEK_END)
             return old.read()
-
-    def _new_header(self, path: Path, names: Sequence[str]) -> Header:
-        separator = self.target.separator or ("\t" if path.suffix.lower() == ".tsv" else ",")
-        quoted = (_quoted(name) if re.search(r'[",;|\t\r\n]', name) else name for name in names)
-        raw, encoding = (separator.join(quoted) + "\n").encode(self.target.encoding), self.target.encoding
-        # These two would put a byte order mark before every piece.
-        plain = "".encode(encoding) and ("utf-8" if raw.startswith(b"\xef") else f"{encoding}-le")
-        return Header(raw, tuple(names), separator, "\n", plain or encoding)
-
-
-def _quoted(value: str) -> str:
-    return '"' + value.replace('"', '""') + '"'
-
-
-def _as_csv(chunk: bytes, names: Sequence[str], header: Header) -> bytes:
-    special, text = re.compile(rf'["\r\n{re.escape(header.separator)}]|^[ \t]*$'), ""
-    try:
-        needs_care = re.search(
-            rb'\\[^N]|["%b]|(?<![^\t\n])[ ]*[\t\n]' % re.escape(header.separator.replace("\t", '"').encode()), chunk
-        )
-        if tuple(names) == header.names and len(names) > 1 and not header.unnamed and not needs_care:
-            text = chunk.replace(b"\\N", b"").decode().replace("\t", header.separator).replace("\n", header.line_end)
-        else:
-            places = [
-                names.index(name) if name in names else None for name in (*header.names, *[None] * header.unnamed)
-            ]
-            rows = ((None if n is None else row[n] for n in places) for row in rows_of([chunk]))
-            fields = (
-                ("" if value is None else _quoted(value) if special.search(value) else value for value in row)
-                for row in rows
-            )
-            text = "".join((header.separator.join(row) or '""') + header.line_end for row in fields)
-        return text.encode(header.encoding)
-    except UnicodeEncodeError as error:
-        line = text[text.rfind("\n", 0, error.start) + 1 :].partition("\n")[0]
-        raise TargetError(
-            f"The row '{line[:60]}' holds '{text[error.start]}', which {header.encoding} has no code for."
-        ) from None
-    except UnicodeDecodeError as error:
-        line = chunk[chunk.rfind(b"\n", 0, error.start) + 1 :][:60].decode(errors="replace").partition("\n")[0]
-        raise TargetError(f"The row '{line}' holds text that is not UTF-8.") from None
