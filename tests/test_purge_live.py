@@ -12,7 +12,8 @@ from besom.core.archive import undo
 from besom.core.model.errors import InDoubt
 from besom.core.selection import windows
 from besom.core.targets.database import Database
-from besom.core.tasks import pace, purge_run
+from besom.core.tasks import pace
+from besom.core.tasks.purging.run import PurgeRun
 from support.besom import counts, purge, until
 
 
@@ -41,7 +42,7 @@ def test_a_change_that_commits_while_the_batch_waits_is_seen(besom, jobs, monkey
         other.execute(change)
         threading.Timer(0.3, other.execute, ["COMMIT"]).start()
 
-    during(monkeypatch, purge_run.PurgeRun, "run", begin)
+    during(monkeypatch, PurgeRun, "run", begin)
     run = besom.define(db, purge()).succeed()
     assert (1 in db.ids("job")) == change.startswith("UPDATE")
     besom.undo(run)

@@ -8,8 +8,9 @@ import threading
 import pytest
 
 from besom.core.model.errors import Refused, TargetError
-from besom.core.tasks import intake, route_buckets
+from besom.core.tasks import intake
 from besom.core.tasks import route as route_work
+from besom.core.tasks.routing import buckets
 from support.besom import counts, route, until
 
 FLAG = {"deactivate": {"column": "active", "value": False}}
@@ -221,8 +222,8 @@ def test_the_destination_decides_which_keys_are_equal(besom, db, new_db):
 @pytest.mark.parametrize("key", [["id"], ["amount"]])
 def test_random_changes_on_both_sides_with_only_the_differing_ranges_read(besom, db, new_db, monkeypatch, key):
     monkeypatch.setattr(route_work, "SMALL", 10)
-    monkeypatch.setattr(route_buckets, "_BUCKETS", 16)
-    monkeypatch.setattr(route_buckets, "_MOST_RANGES", 2)
+    monkeypatch.setattr(buckets, "_BUCKETS", 16)
+    monkeypatch.setattr(buckets, "_MOST_RANGES", 2)
     shop, rng, read = Shop(besom, new_db("postgresql"), db, 200), random.Random(3), []
     counting = intake.Intake._counting
     monkeypatch.setattr(

@@ -64,7 +64,7 @@ def settle(folder: Folder, run_id: int, live: Log | None = None) -> None:
         archive = kept and folder.archive(kept.name)
         pending = [batch for batch in archive.batches() if batch.state == "pending"] if archive else []
         if pending or owed:
-            from ..tasks.settling import drop_index, settle_batch
+            from ..tasks.undoing.settling import drop_index, settle_batch
 
             log = live or Log(list(run.entities), batch=record.batch)
             with Connections(targets, folder.owns) as connections:

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..model.lines import split_line
 from ..model.schema import Column, Entity, Kind
-from .database import Database, Field
+from .database import Database
+from .dialect import Field
 
 RAW = "besom text"
 """The type of a temporary column that takes any text."""

@@ -1,35 +1,30 @@
 """One connection to a SQL target. What is standard SQL is here; each driver overrides what is not."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
-from datetime import datetime
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
-from zoneinfo import ZoneInfo
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..model.address import Address
 from ..model.errors import BesomError, Contention, InDoubt, Refused, Rejected, TargetError
-from ..model.schema import NUMBERS, TIMES, Column, Entity, Kind, Link
+from ..model.schema import TIMES, Column, Entity, Kind, Link
 from ..model.target import Target
-from .catalog import Catalog
-from .sql import TRUE, Bindable, bound, row, where
+from .dialect import Dialect, Field
+from .sql import TRUE, Bindable, where
 
 if TYPE_CHECKING:
     from .conversion import Conversion
     from .scratch import Scratch
     from .transfer import Transfer
 
-Field: TypeAlias = tuple[str, Column]
-"""An SQL expression, with the column whose type it has."""
 
 LOCKED = "Another session holds a lock that Besom needs, for longer than the target's lock_timeout allows"
 ORDERED: tuple[Kind, ...] = ("integer", "decimal", "text", "uuid", "binary", *TIMES)
 """Kinds whose values sort as they compare, and survive being read and bound again."""
 
 
-class Database(ABC):
-    catalog: Catalog
+class Database(Dialect):
     scratch: "Scratch"
     transfer: "Transfer"
     conversion: "Conversion"
@@ -40,7 +35,6 @@ class Database(ABC):
     seeking = False
 
     driver_error: ClassVar[type[Exception]]
-    quote_mark: ClassVar[str] = '"'
     for_update: ClassVar[str] = " FOR UPDATE"
     beginning_snapshot: ClassVar[Sequence[str]] = ("BEGIN",)
     checks_row_by_row: ClassVar[bool] = False
@@ -191,16 +185,12 @@ class Database(ABC):
             raise
         self.execute("RELEASE SAVEPOINT besom")
 
-    def wait_briefly(self) -> None:  # noqa: B027
+    def wait_briefly(self) -> None:
         """From now on give up on a lock soon, so that the locks already held are not held for long."""
 
     def seek(self, on: bool) -> None:
         """While on, rows are looked up by their keys even where stale or skewed statistics speak for a full scan."""
         self.seeking = on
-
-    def among(self, values: Sequence[str], keys: Sequence[str], source: str, sought: bool) -> str:
-        """Whether the values equal `keys` in a row of `source`. Only a statement's leading condition is `sought`."""
-        return f"{row(values)} IN (SELECT {', '.join(keys)} FROM {source})"
 
     def _commit(self) -> None:
         try:
@@ -214,7 +204,7 @@ class Database(ABC):
                 ) from error
             raise
 
-    def _checks_on(self) -> None:  # noqa: B027
+    def _checks_on(self) -> None:
         """After a failure between statements that switch them off and on."""
 
     def _roll_back(self) -> None:
@@ -224,31 +214,6 @@ class Database(ABC):
     def close(self) -> None:
         with suppress(self.driver_error):
             self.connection.close()
-
-    # Names
-
-    def quote(self, name: str) -> str:
-        if "\0" in name:
-            raise Refused("A name cannot hold the NUL character.")
-        return self.quote_mark + name.replace(self.quote_mark, self.quote_mark * 2) + self.quote_mark
-
-    def name(self, entity: Entity) -> str:
-        return f"{self.quote(entity.schema)}.{self.quote(entity.table)}"
-
-    def source(self, entity: Entity) -> str:
-        """The entity after FROM or UPDATE: its own rows and no others."""
-        return self.name(entity)
-
-    def rows_where(self, entity: Entity, condition: str) -> str:
-        """What follows FROM."""
-        return self.source(entity) + where(condition)
-
-    def columns(self, qualifier: str, names: Sequence[str]) -> list[str]:
-        return [f"{qualifier}.{self.quote(name)}" for name in names]
-
-    def fields(self, entity: Entity, names: Sequence[str], qualifier: str | None = None) -> list[Field]:
-        table, expressions = self.catalog.table(entity), self.columns(qualifier or self.name(entity), names)
-        return [(expression, table.column(name)) for expression, name in zip(expressions, names, strict=True)]
 
     # Paging
 
@@ -263,13 +228,6 @@ class Database(ABC):
     def landmarks(self, entity: Entity, position: Sequence[Field]) -> list[tuple[Bindable, ...]] | None:
         """Evenly spread positions, where sorting by position would be too slow to find them."""
         return None
-
-    def as_bindable(self, expression: str, column: Column) -> str:
-        """A value that equals the original when it is bound again."""
-        return expression
-
-    def compare_rows(self, expressions: Sequence[str], operator: str, values: Sequence[Bindable]) -> str:
-        return f"{row(expressions)} {operator} {row(map(bound, values))}"
 
     # Indexes and replicas
 
@@ -301,7 +259,7 @@ class Database(ABC):
         self.check_readable(entity)
         self.rows(f"EXPLAIN DELETE FROM {self.source(entity)}")
 
-    def check_lockable(self, entity: Entity) -> None:  # noqa: B027
+    def check_lockable(self, entity: Entity) -> None:
         """Raise if the account may not lock its rows."""
 
     def check_updatable(self, entity: Entity, values: Mapping[str, str]) -> None:
@@ -310,7 +268,7 @@ class Database(ABC):
     def may_insert(self, entity: Entity) -> bool:
         return True
 
-    def check_truncatable(self, entities: Sequence[Entity]) -> None:  # noqa: B027
+    def check_truncatable(self, entities: Sequence[Entity]) -> None:
         """Raise if a right is missing."""
 
     def truncation_obstacles(self, entities: Sequence[Entity]) -> list[Entity]:
@@ -357,51 +315,3 @@ class Database(ABC):
             self.updating(link.child, dict.fromkeys(self.nullable(link), "NULL"), conditions[link.child])
             for link in links
         ]
-
-    # Comparing
-
-    def referring(self, link: Link, qualifier: str) -> list[str]:
-        """The link's columns, to be compared with its references as the foreign key compares them."""
-        return self.columns(qualifier, link.columns)
-
-    def in_partitions(self, qualifier: str, partitions: Sequence[int]) -> str:
-        return TRUE
-
-    def as_number(self, expression: str) -> str:
-        return expression
-
-    def as_untyped(self, expression: str) -> str:
-        """The value of a column with no type, to be compared with another column's."""
-        return expression
-
-    def widened(self, expression: str) -> str:
-        """A whole number, fit for arithmetic in 64 bits with a sign."""
-        return f"CAST({expression} AS bigint)"
-
-    def as_text(self, expression: str, column: Column) -> str:
-        return expression
-
-    def exactly(self, text: str) -> str:
-        """Text that equals no other, whatever its collation."""
-        return text
-
-    def like(self, text: str, pattern: str, exact: bool) -> str:
-        return f"{self.exactly(text) if exact else text} LIKE {bound(pattern)}"
-
-    def holds_times(self, column: Column) -> bool:
-        return column.kind in TIMES
-
-    def holds_numbers(self, column: Column) -> bool:
-        return column.kind in NUMBERS
-
-    def as_time(self, expression: str, column: Column) -> str:
-        """Comparable, and NULL where the value is not a time."""
-        return expression
-
-    @abstractmethod
-    def as_seconds(self, expression: str, column: Column) -> str:
-        """A time as seconds since 1970, roughly: zones are ignored."""
-
-    @abstractmethod
-    def compare_time(self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo) -> str:
-        """`zone` is that of values which have none."""

@@ -11,7 +11,8 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import ClassVar
 
 from ..model.schema import Column, Entity, Link
-from .database import Database, Field
+from .database import Database
+from .dialect import Field
 from .scratch import DIGEST
 
 CHUNK = 1 << 18

@@ -16,11 +16,11 @@ from ..model.wording import counted, in_utc, listed
 from .changes import Changes
 from .doubts import Doubts, Keys
 from .manifest import ArchivedLink, Contents, Cut, Manifest, Watch
-from .purge_batch import Batcher
-from .purge_checks import check_purge
-from .purge_forecast import forecast, outline, sql
-from .purge_run import PurgeRun
-from .purge_scope import Scope, Survey
+from .purging.batch import Batcher
+from .purging.checks import check_purge
+from .purging.forecast import forecast, outline, sql
+from .purging.run import PurgeRun
+from .purging.scope import Scope, Survey
 from .samples import IN_NOTICE, IN_PLAN
 from .work import Context, Work
 

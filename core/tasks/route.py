@@ -14,9 +14,9 @@ from ..model.wording import counted
 from ..targets.database import Database
 from ..targets.sql import FALSE, TRUE, all_of
 from .intake import Outlet
-from .route_buckets import SMALL, Buckets, Side
-from .route_destination import Destination
-from .route_transmitted import Transmitted
+from .routing.buckets import SMALL, Buckets, Side
+from .routing.destination import Destination
+from .routing.transmitted import Transmitted
 from .samples import IN_NOTICE
 from .tabular import Tabular
 from .work import Context, Work, place
@@ -69,10 +69,10 @@ class RouteWork(Work):
     def _destination(self) -> Destination:
         route, context, table = self._route, self.context, self._source.catalog.table(self._entity)
         if context.connections.target(route.destination.target).address.driver.name == "http":
-            from .route_http import HttpDestination
+            from .routing.http import HttpDestination
 
             return HttpDestination(route, context, table)
-        from .route_sql import SqlDestination
+        from .routing.sql import SqlDestination
 
         return SqlDestination(route, context, table, self._instant)
 

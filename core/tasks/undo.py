@@ -11,12 +11,12 @@ from ..model.schema import Entity
 from ..model.wording import counted, listed
 from ..targets.sql import TRUE
 from .doubts import Keys
-from .later_runs import LaterRuns
 from .manifest import Contents, Manifest
 from .records import Undoing, target_at
-from .refusals import Refusals
-from .restoring import Restoring, RowsRejected
-from .staging import Staging
+from .undoing.later_runs import LaterRuns
+from .undoing.refusals import Refusals
+from .undoing.restoring import Restoring, RowsRejected
+from .undoing.staging import Staging
 from .work import Context, Work
 
 

@@ -55,7 +55,7 @@ class TargetService(Service):
         driver = target.address.driver
         with self._connections(target, password_of) as (connections, name):
             if driver.holds == "nothing":
-                from ..tasks.route_http import post_batch
+                from ..tasks.routing.http import post_batch
 
                 post_batch(connections.endpoint(name), "", [], "keep", attempts=1)
                 return "it accepts an empty batch"

@@ -129,9 +129,7 @@ class CleanerEditor(TaskEditor):
         self.on_edited()
 
     def on_row_list_moved(self, event: RowList.Moved) -> None:
-        rows = list(self.rows)
-        rows.insert(event.goal, rows.pop(event.origin))
-        self._change(rows)
+        self._change(event.applied(self.rows))
 
     def on_table_clicked(self, event: Table.Clicked) -> None:
         if DRIVER <= event.column <= REMOVE:

@@ -107,9 +107,7 @@ class LoadEditor(TaskEditor):
         self.on_edited()
 
     def on_row_list_moved(self, event: RowList.Moved) -> None:
-        inputs = list(self.inputs)
-        inputs.insert(event.goal, inputs.pop(event.origin))
-        self._change(inputs)
+        self._change(event.applied(self.inputs))
 
     def on_table_clicked(self, event: Table.Clicked) -> None:
         if INPUT <= event.column <= REMOVE:

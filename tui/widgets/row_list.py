@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from textual import events
 from textual.message import Message
@@ -10,6 +11,7 @@ from ..text import Cell, text
 from ..view import key
 from .table import Column, Table
 
+T = TypeVar("T")
 HANDLE = "≡"
 
 
@@ -27,6 +29,11 @@ class RowList(Table):
     class Moved(Message):
         origin: int
         goal: int
+
+        def applied(self, items: Sequence[T]) -> list[T]:
+            moved = list(items)
+            moved.insert(self.goal, moved.pop(self.origin))
+            return moved
 
     def __init__(self, columns: Sequence[Column], stops: Sequence[int], empty: Cell, classes: str = "") -> None:
         super().__init__(columns, empty, classes=classes)

@@ -16,7 +16,8 @@ from ...model.address import Address
 from ...model.errors import Contention, Rejected, TargetError
 from ...model.graph import components
 from ...model.schema import Column, Entity, Link
-from ..database import LOCKED, ORDERED, Database, Field
+from ..database import LOCKED, ORDERED, Database
+from ..dialect import Field
 from ..sql import Bindable, all_of, any_of, bound, leader, led_by, percent_style, where
 from .catalog import MySQLCatalog
 from .connecting import connect

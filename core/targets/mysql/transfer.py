@@ -12,7 +12,7 @@ from pymysql.cursors import SSCursor
 
 from ...model.errors import TargetError
 from ...model.schema import Column, Entity, Link
-from ..database import Field
+from ..dialect import Field
 from ..transfer import CHUNK, SHOWN, Transfer, chunks
 
 if TYPE_CHECKING:

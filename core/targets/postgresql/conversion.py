@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ...model.schema import NUMBERS, TIMES, Column, Entity, Kind
 from ..conversion import Conversion
-from ..database import Field
+from ..dialect import Field
 from ..sql import TRUE
 
 _RARE = {b"b": b"\b", b"f": b"\f", b"v": b"\v"}

@@ -13,7 +13,8 @@ from ...model.address import Address
 from ...model.errors import Contention, Rejected, TargetError
 from ...model.graph import reachable
 from ...model.schema import Column, Entity, Link
-from ..database import LOCKED, Database, Field
+from ..database import LOCKED, Database
+from ..dialect import Field
 from ..sql import TRUE, Bindable, bound, percent_style
 from .catalog import PostgreSQLCatalog
 from .conversion import PostgreSQLConversion

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from ...model.schema import Column, Entity, Link
-from ..database import Field
+from ..dialect import Field
 from ..sql import bound, percent_style, where
 from ..transfer import SHOWN, Transfer, chunks
 

@@ -9,7 +9,8 @@ from decimal import Decimal, InvalidOperation
 from ...model.lines import rows_of
 from ...model.schema import NUMBERS, TIMES, Column, Entity, Kind
 from ..conversion import Conversion
-from ..database import Database, Field
+from ..database import Database
+from ..dialect import Field
 from ..sql import TRUE
 from .transfer import escaped, joined, lines
 

@@ -15,7 +15,8 @@ from ...model.address import Address
 from ...model.errors import Contention, Rejected, TargetError
 from ...model.schema import TIMES, Column, Entity, Link
 from ...model.target import Target
-from ..database import Database, Field
+from ..database import Database
+from ..dialect import Field
 from ..sql import bound, split
 from .catalog import SQLiteCatalog
 from .conversion import SQLiteConversion

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ...model.schema import Column, Entity, Link
-from ..database import Database, Field
+from ..database import Database
+from ..dialect import Field
 from ..transfer import SHOWN, Transfer, chunks
 
 _ESCAPES = {b"t": b"\t", b"n": b"\n", b"r": b"\r", b"\\": b"\\"}

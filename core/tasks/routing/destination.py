@@ -5,22 +5,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..model.errors import Contention
-from ..model.notice import Sample
-from ..model.purge import Pace
-from ..model.route import Route
-from ..model.run import Progress
-from ..model.schema import Entity
-from ..targets.database import Database
-from ..targets.sql import FALSE
-from .doubts import Keys
-from .halving import Span, numbers
-from .intake import Intake
-from .mapping import Mapping
-from .pace import Pacer, Sizer
-from .route_buckets import Side
-from .route_ledger import Ledger
-from .work import Context
+from ...model.errors import Contention
+from ...model.notice import Sample
+from ...model.purge import Pace
+from ...model.route import Route
+from ...model.run import Progress
+from ...model.schema import Entity
+from ...targets.database import Database
+from ...targets.sql import FALSE
+from ..doubts import Keys
+from ..halving import Span, numbers
+from ..intake import Intake
+from ..mapping import Mapping
+from ..pace import Pacer, Sizer
+from ..work import Context
+from .buckets import Side
+from .ledger import Ledger
 
 
 class Destination(ABC):

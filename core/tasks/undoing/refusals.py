@@ -4,13 +4,13 @@ from collections import Counter
 from dataclasses import replace
 from functools import cached_property
 
-from ..model.schema import Entity, Link
-from ..selection.keys import Term
-from ..selection.walk import Rows, Walk
-from ..targets.conditions import dangling, has_parent
-from ..targets.sql import TRUE, all_of
+from ...model.schema import Entity, Link
+from ...selection.keys import Term
+from ...selection.walk import Rows, Walk
+from ...targets.conditions import dangling, has_parent
+from ...targets.sql import TRUE, all_of
+from ..samples import sample
 from .later_runs import LaterRuns
-from .samples import sample
 from .staging import CutStage, Stage, Staging
 
 WITH_FAMILY = "they belong to a row that could not be put back"

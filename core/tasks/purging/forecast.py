@@ -4,19 +4,19 @@ import shutil
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
-from ..archive.rowfile import packed_size
-from ..model.forecast import Branch, Bucket, Forecast
-from ..model.purge import Action
-from ..model.schema import Entity, Link
-from ..model.wording import counted, size
-from ..selection.family import Family, Holds
-from ..selection.tree import LinkTree
-from ..selection.walk import disjoint
-from ..targets.conditions import dangling
-from ..targets.sql import TRUE, all_of, shown, where
-from .purge_scope import Scope, Survey
-from .removal import Group, statements
-from .work import Context
+from ...archive.rowfile import packed_size
+from ...model.forecast import Branch, Bucket, Forecast
+from ...model.purge import Action
+from ...model.schema import Entity, Link
+from ...model.wording import counted, size
+from ...selection.family import Family, Holds
+from ...selection.tree import LinkTree
+from ...selection.walk import disjoint
+from ...targets.conditions import dangling
+from ...targets.sql import TRUE, all_of, shown, where
+from ..removal import Group, statements
+from ..work import Context
+from .scope import Scope, Survey
 
 _BUCKETS = 10
 _WEIGHED = 500

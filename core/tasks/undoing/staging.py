@@ -4,14 +4,14 @@ import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from ..archive.rowfile import Reader
-from ..model.errors import Refused
-from ..model.schema import Entity, Link
-from ..selection.keys import KeySet
-from ..targets.database import Database
-from ..targets.scratch import NUMBER, STEP
-from ..targets.sql import TRUE, all_of, any_of, bound, where
-from .manifest import ArchivedTable, Contents, Cut
+from ...archive.rowfile import Reader
+from ...model.errors import Refused
+from ...model.schema import Entity, Link
+from ...selection.keys import KeySet
+from ...targets.database import Database
+from ...targets.scratch import NUMBER, STEP
+from ...targets.sql import TRUE, all_of, any_of, bound, where
+from ..manifest import ArchivedTable, Contents, Cut
 
 
 class Stage:

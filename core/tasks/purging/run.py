@@ -7,17 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from threading import Lock
 
-from ..model.errors import Contention, Refused
-from ..model.purge import Pace
-from ..model.run import Progress
-from ..selection.walk import TooMany
-from ..selection.windows import Window
-from ..targets.database import Database
-from .changes import Change, Changes
-from .pace import Pacer, Sizer
-from .purge_batch import Batcher
-from .purge_scope import Survey
-from .work import Context
+from ...model.errors import Contention, Refused
+from ...model.purge import Pace
+from ...model.run import Progress
+from ...selection.walk import TooMany
+from ...selection.windows import Window
+from ...targets.database import Database
+from ..changes import Change, Changes
+from ..pace import Pacer, Sizer
+from ..work import Context
+from .batch import Batcher
+from .scope import Survey
 
 _MOST_WINDOWS = 12
 

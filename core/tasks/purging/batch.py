@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from ..model.errors import Contention, TargetError
-from ..model.schema import Entity, Link
-from ..selection.family import Family
-from ..selection.keys import KeySet
-from ..selection.walk import TooMany
-from ..targets.sql import all_of
-from .changes import Change
-from .purge_scope import Scope
-from .removal import Group, Removal, naming
+from ...model.errors import Contention, TargetError
+from ...model.schema import Entity, Link
+from ...selection.family import Family
+from ...selection.keys import KeySet
+from ...selection.walk import TooMany
+from ...targets.sql import all_of
+from ..changes import Change
+from ..removal import Group, Removal, naming
+from .scope import Scope
 
 
 class Batcher:

@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
-from ..model.errors import Refused
-from ..model.lines import as_line
-from ..model.route import Deactivation
-from ..model.schema import NUMBERS, Entity
-from ..targets.database import Database
-from ..targets.sql import bound, unless
-from .intake import Intake
-from .staging import holds
+from ...model.errors import Refused
+from ...model.lines import as_line
+from ...model.route import Deactivation
+from ...model.schema import NUMBERS, Entity
+from ...targets.database import Database
+from ...targets.sql import bound, unless
+from ..intake import Intake
+from ..undoing.staging import holds
 
 
 class Mark:

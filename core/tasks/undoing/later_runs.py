@@ -5,11 +5,11 @@ A key that such a run freed may belong to a stranger by now, so nothing may be a
 
 from collections.abc import Sequence
 
-from ..archive.rowfile import ArchiveError, reading
-from ..archive.undo import Archive
-from ..model.schema import Entity
-from ..targets.database import Database
-from .manifest import Contents, Manifest
+from ...archive.rowfile import ArchiveError, reading
+from ...archive.undo import Archive
+from ...model.schema import Entity
+from ...targets.database import Database
+from ..manifest import Contents, Manifest
 from .staging import Stage
 
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..model.errors import Rejected
-from ..model.schema import Entity, Link
-from ..selection.emptying import children_first, links_among
-from ..targets.conditions import has_parent, joined
-from ..targets.scratch import NUMBER
-from ..targets.sql import TRUE, all_of
-from .halving import between, numbers, refused
-from .removal import naming
+from ...model.errors import Rejected
+from ...model.schema import Entity, Link
+from ...selection.emptying import children_first, links_among
+from ...targets.conditions import has_parent, joined
+from ...targets.scratch import NUMBER
+from ...targets.sql import TRUE, all_of
+from ..halving import between, numbers, refused
+from ..removal import naming
 from .staging import CutStage, Stage, Staging, holds
 
 _MOST_NAMED = 1000

@@ -1,14 +1,14 @@
 """All that can be known to be wrong with a purge, or worth a warning, before any row is read."""
 
-from ..model.errors import Refused, TargetError
-from ..model.purge import Purge
-from ..model.schema import Entity, Link
-from ..selection.emptying import links_among
-from ..selection.keys import KeySet
-from ..selection.tree import LinkTree
-from ..targets.conditions import link_applies
-from .purge_scope import Scope
-from .work import Context
+from ...model.errors import Refused, TargetError
+from ...model.purge import Purge
+from ...model.schema import Entity, Link
+from ...selection.emptying import links_among
+from ...selection.keys import KeySet
+from ...selection.tree import LinkTree
+from ...targets.conditions import link_applies
+from ..work import Context
+from .scope import Scope
 
 
 def check_purge(purge: Purge, scope: Scope, context: Context) -> None:

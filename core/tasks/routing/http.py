@@ -8,25 +8,25 @@ import uuid
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ..model.errors import Refused
-from ..model.lines import rows_of
-from ..model.notice import Sample
-from ..model.route import Route
-from ..model.schema import NUMBERS, TIMES, Column, Entity, Kind, Table
-from ..selection.keys import KeySet, Term
-from ..targets.http import ATTEMPTS, Endpoint
-from ..targets.scratch import DIGEST
-from ..targets.sql import TRUE, bound
-from ..targets.sqlite.database import PrivateSQLite
-from .doubts import Keys
-from .halving import Span, between
-from .intake import Intake, Outlet
-from .mapping import mapping_of
-from .pace import Sizer
-from .route_destination import Destination
-from .route_ledger import DIGESTS, Ledger, Whereto
-from .samples import sample
-from .work import Context
+from ...model.errors import Refused
+from ...model.lines import rows_of
+from ...model.notice import Sample
+from ...model.route import Route
+from ...model.schema import NUMBERS, TIMES, Column, Entity, Kind, Table
+from ...selection.keys import KeySet, Term
+from ...targets.http import ATTEMPTS, Endpoint
+from ...targets.scratch import DIGEST
+from ...targets.sql import TRUE, bound
+from ...targets.sqlite.database import PrivateSQLite
+from ..doubts import Keys
+from ..halving import Span, between
+from ..intake import Intake, Outlet
+from ..mapping import mapping_of
+from ..pace import Sizer
+from ..samples import sample
+from ..work import Context
+from .destination import Destination
+from .ledger import DIGESTS, Ledger, Whereto
 
 PROTOCOL = 1
 MOST_ROWS = 500

@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from ..model.notice import Sample
-from ..model.purge import Purge
-from ..model.schema import Entity, Link
-from ..selection.family import Family, Holds, blocking
-from ..selection.keys import KeySet
-from ..selection.roots import Roots
-from ..selection.tree import LinkTree
-from ..selection.windows import Window, Windows
-from ..targets.database import Database
-from ..targets.sql import all_of
-from .samples import sample
+from ...model.notice import Sample
+from ...model.purge import Purge
+from ...model.schema import Entity, Link
+from ...selection.family import Family, Holds, blocking
+from ...selection.keys import KeySet
+from ...selection.roots import Roots
+from ...selection.tree import LinkTree
+from ...selection.windows import Window, Windows
+from ...targets.database import Database
+from ...targets.sql import all_of
+from ..samples import sample
 
 
 @dataclass

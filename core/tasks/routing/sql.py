@@ -2,22 +2,22 @@
 
 from collections.abc import Iterable
 
-from ..model.errors import Refused
-from ..model.notice import Sample
-from ..model.schema import Entity, Link
-from ..selection.emptying import effect, links_among
-from ..targets.conditions import joined
-from ..targets.sql import all_of
-from .changes import Change, Changes
-from .doubts import Keys
-from .halving import Span
-from .manifest import ArchivedTable, Contents, Cut, Manifest, Watch
-from .pace import Sizer
-from .removal import Removal
-from .route_ledger import KEYS
-from .route_marks import Mark
-from .route_writer import TableWriter
-from .samples import sample
+from ...model.errors import Refused
+from ...model.notice import Sample
+from ...model.schema import Entity, Link
+from ...selection.emptying import effect, links_among
+from ...targets.conditions import joined
+from ...targets.sql import all_of
+from ..changes import Change, Changes
+from ..doubts import Keys
+from ..halving import Span
+from ..manifest import ArchivedTable, Contents, Cut, Manifest, Watch
+from ..pace import Sizer
+from ..removal import Removal
+from ..samples import sample
+from .ledger import KEYS
+from .marks import Mark
+from .writer import TableWriter
 
 
 class SqlDestination(TableWriter):

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 
-from ..archive.rowfile import reading
-from ..archive.undo import Archive, Batch, State
-from ..model.errors import Refused
-from ..model.schema import Entity
-from ..targets.connections import Connections
-from ..targets.sql import TRUE, row
-from .manifest import Manifest
-from .records import target_at
+from ...archive.rowfile import reading
+from ...archive.undo import Archive, Batch, State
+from ...model.errors import Refused
+from ...model.schema import Entity
+from ...targets.connections import Connections
+from ...targets.sql import TRUE, row
+from ..manifest import Manifest
+from ..records import target_at
+from ..work import Log
 from .staging import Staging
-from .work import Log
 
 
 def drop_index(connections: Connections, owed: Mapping[str, str]) -> None:

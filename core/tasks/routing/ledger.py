@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ..archive.counted import Counted
-from ..archive.rowfile import file_errors
-from ..model.cancellation import Cancellation
-from .records import Records
+from ...archive.counted import Counted
+from ...archive.rowfile import file_errors
+from ...model.cancellation import Cancellation
+from ..records import Records
 
 KEYS, DIGESTS, MEMO = "keys", "digests", "memo"
 

@@ -4,22 +4,22 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 
-from ..model.errors import Refused, TargetError
-from ..model.route import Route
-from ..model.schema import Entity, Table
-from ..selection.emptying import links_among
-from ..targets.sql import FALSE, TRUE, all_of, any_of, unless
-from .changes import Changes
-from .doubts import Keys
-from .halving import Span, between, numbers
-from .intake import Intake
-from .mapping import mapping_of
-from .pace import Sizer
-from .route_buckets import Side
-from .route_destination import Destination
-from .route_ledger import Ledger, Whereto
-from .route_marks import Mark
-from .work import Context
+from ...model.errors import Refused, TargetError
+from ...model.route import Route
+from ...model.schema import Entity, Table
+from ...selection.emptying import links_among
+from ...targets.sql import FALSE, TRUE, all_of, any_of, unless
+from ..changes import Changes
+from ..doubts import Keys
+from ..halving import Span, between, numbers
+from ..intake import Intake
+from ..mapping import mapping_of
+from ..pace import Sizer
+from ..work import Context
+from .buckets import Side
+from .destination import Destination
+from .ledger import Ledger, Whereto
+from .marks import Mark
 
 
 class TableWriter(Destination):

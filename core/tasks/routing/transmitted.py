@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from ..model.errors import Refused
-from ..model.schema import Entity, Table
-from ..selection.keys import KeySet
-from ..targets.scratch import NUMBER
-from ..targets.sql import FALSE, all_of, any_of
-from .doubts import Doubts
-from .halving import between
-from .route_destination import Destination
+from ...model.errors import Refused
+from ...model.schema import Entity, Table
+from ...selection.keys import KeySet
+from ...targets.scratch import NUMBER
+from ...targets.sql import FALSE, all_of, any_of
+from ..doubts import Doubts
+from ..halving import between
+from .destination import Destination
 
 _MOST_FILES = 20
 

@@ -1,0 +1,104 @@
+"""How names and comparisons are written. What is standard SQL is here; each driver overrides what is not."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from datetime import datetime
+from typing import ClassVar, TypeAlias
+from zoneinfo import ZoneInfo
+
+from ..model.errors import Refused
+from ..model.schema import NUMBERS, TIMES, Column, Entity, Link
+from .catalog import Catalog
+from .sql import TRUE, Bindable, bound, row, where
+
+Field: TypeAlias = tuple[str, Column]
+"""An SQL expression, with the column whose type it has."""
+
+
+class Dialect(ABC):
+    catalog: Catalog
+    quote_mark: ClassVar[str] = '"'
+
+    # Names
+
+    def quote(self, name: str) -> str:
+        if "\0" in name:
+            raise Refused("A name cannot hold the NUL character.")
+        return self.quote_mark + name.replace(self.quote_mark, self.quote_mark * 2) + self.quote_mark
+
+    def name(self, entity: Entity) -> str:
+        return f"{self.quote(entity.schema)}.{self.quote(entity.table)}"
+
+    def source(self, entity: Entity) -> str:
+        """The entity after FROM or UPDATE: its own rows and no others."""
+        return self.name(entity)
+
+    def rows_where(self, entity: Entity, condition: str) -> str:
+        """What follows FROM."""
+        return self.source(entity) + where(condition)
+
+    def columns(self, qualifier: str, names: Sequence[str]) -> list[str]:
+        return [f"{qualifier}.{self.quote(name)}" for name in names]
+
+    def fields(self, entity: Entity, names: Sequence[str], qualifier: str | None = None) -> list[Field]:
+        table, expressions = self.catalog.table(entity), self.columns(qualifier or self.name(entity), names)
+        return [(expression, table.column(name)) for expression, name in zip(expressions, names, strict=True)]
+
+    # Comparing
+
+    def among(self, values: Sequence[str], keys: Sequence[str], source: str, sought: bool) -> str:
+        """Whether the values equal `keys` in a row of `source`. Only a statement's leading condition is `sought`."""
+        return f"{row(values)} IN (SELECT {', '.join(keys)} FROM {source})"
+
+    def as_bindable(self, expression: str, column: Column) -> str:
+        """A value that equals the original when it is bound again."""
+        return expression
+
+    def compare_rows(self, expressions: Sequence[str], operator: str, values: Sequence[Bindable]) -> str:
+        return f"{row(expressions)} {operator} {row(map(bound, values))}"
+
+    def referring(self, link: Link, qualifier: str) -> list[str]:
+        """The link's columns, to be compared with its references as the foreign key compares them."""
+        return self.columns(qualifier, link.columns)
+
+    def in_partitions(self, qualifier: str, partitions: Sequence[int]) -> str:
+        return TRUE
+
+    def as_number(self, expression: str) -> str:
+        return expression
+
+    def as_untyped(self, expression: str) -> str:
+        """The value of a column with no type, to be compared with another column's."""
+        return expression
+
+    def widened(self, expression: str) -> str:
+        """A whole number, fit for arithmetic in 64 bits with a sign."""
+        return f"CAST({expression} AS bigint)"
+
+    def as_text(self, expression: str, column: Column) -> str:
+        return expression
+
+    def exactly(self, text: str) -> str:
+        """Text that equals no other, whatever its collation."""
+        return text
+
+    def like(self, text: str, pattern: str, exact: bool) -> str:
+        return f"{self.exactly(text) if exact else text} LIKE {bound(pattern)}"
+
+    def holds_times(self, column: Column) -> bool:
+        return column.kind in TIMES
+
+    def holds_numbers(self, column: Column) -> bool:
+        return column.kind in NUMBERS
+
+    def as_time(self, expression: str, column: Column) -> str:
+        """Comparable, and NULL where the value is not a time."""
+        return expression
+
+    @abstractmethod
+    def as_seconds(self, expression: str, column: Column) -> str:
+        """A time as seconds since 1970, roughly: zones are ignored."""
+
+    @abstractmethod
+    def compare_time(self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo) -> str:
+        """`zone` is that of values which have none."""

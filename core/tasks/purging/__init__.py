@@ -1,0 +1,1 @@
+"""The parts of a purge. Start at `purge.py`, one folder up."""

@@ -1,0 +1,1 @@
+"""The parts of a route. Start at `route.py`, one folder up."""

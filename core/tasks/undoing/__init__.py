@@ -1,0 +1,1 @@
+"""The parts of an undo. Start at `undo.py`, one folder up."""
