@@ -84,11 +84,10 @@ class Walk:
         """The rows that point to the source's rows. They enter `target`, if there is one. Pin entities first."""
         database, parent = self.database, self.database.name(link.parent)
         pin, table = source.pins.get(link.parent), database.catalog.table(link.parent)
-        shared = database.scratch.reopens
-        if shared and pin and link.references == table.key and not link.parent_partitions:
+        if pin and link.references == table.key and not link.parent_partitions:
             keys = pin.keys
         else:
-            name = (source, link.parent, link.references, link.parent_partitions, None if shared else link)
+            name = (source, link.parent, link.references, link.parent_partitions)
             keys = self._set(name, link.parent, [table.column(name) for name in link.references])
             only = database.in_partitions(parent, link.parent_partitions)
             self._sources[source, keys] = link.parent, database.columns(parent, link.references), only

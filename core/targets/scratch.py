@@ -23,8 +23,6 @@ class Scratch(ABC):
     right: ClassVar[str] = ""
     hashes: ClassVar[bool] = False
     """Whether a small set of keys is as quick without an index."""
-    reopens: bool = True
-    """Whether one statement may name a temporary table twice."""
 
     def __init__(self, database: Database) -> None:
         self.database = database

@@ -33,6 +33,7 @@ _REJECTED = (1292, 1364, 1416, 1644, 3140, 3819, 4025)  # A wrong or missing val
 class MySQL(Database):
     scratch: MySQLScratch
     driver_error = pymysql.Error
+    mariadb = False
     quote_mark = "`"
     checks_row_by_row = True
     beginning_snapshot = (
@@ -48,6 +49,7 @@ class MySQL(Database):
             raise TargetError(f"A TLS file in the URL cannot be used: {error}") from error
 
     def _start(self) -> None:
+        self.scratch, self.transfer, self.conversion = MySQLScratch(self), MySQLTransfer(self), MySQLConversion(self)
         wait = math.ceil(self.target.lock_timeout.seconds)
         self.execute(
             f"SET SESSION time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,{SQL_MODE}', foreign_key_checks = 1,"
@@ -63,11 +65,12 @@ class MySQL(Database):
         if not self.mariadb:
             self.execute("SET SESSION information_schema_stats_expiry = 0")
         self.catalog = MySQLCatalog(self.rows, self.target, schema)
-        self.scratch, self.transfer = MySQLScratch(self, self.mariadb), MySQLTransfer(self)
-        self.conversion = MySQLConversion(self)
 
     def _parameters(self, statement: str) -> tuple[str, list[Any]]:
-        return percent_style(statement)
+        return percent_style(statement if self.mariadb else self.scratch.named_once(statement))
+
+    def name(self, entity: Entity) -> str:
+        return super().name(entity) if entity.schema else self.quote(entity.table)
 
     def _error(self, error: pymysql.Error) -> TargetError:
         code, message = error.args if len(error.args) == 2 else (0, str(error))

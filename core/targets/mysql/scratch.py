@@ -1,12 +1,13 @@
 """The temporary tables of MySQL and MariaDB. They are InnoDB's, so that they roll back with a batch."""
 
 import re
+from collections import Counter
 
 from ...model.schema import Column, Entity, Table
 from ..conversion import RAW
-from ..database import Database
 from ..scratch import DIGEST, NUMBER, STEP, Scratch
 
+_NAMED = re.compile(r"(?:(?<=FROM )|(?<=JOIN )|(?<=INTO )|(?<=UPDATE ))`(besom_[0-9]+_\w*)`(?!\.)( AS \w+)?")
 _TEXT = "longtext CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
 _OWN = {NUMBER: "bigint AUTO_INCREMENT PRIMARY KEY", STEP: "int NOT NULL DEFAULT 0", DIGEST: "varbinary(32)"}
 
@@ -14,12 +15,25 @@ _OWN = {NUMBER: "bigint AUTO_INCREMENT PRIMARY KEY", STEP: "int NOT NULL DEFAULT
 class MySQLScratch(Scratch):
     right = "The account needs the CREATE TEMPORARY TABLES right."
 
-    def __init__(self, database: Database, mariadb: bool) -> None:
-        super().__init__(database)
-        self.reopens = mariadb
-
     def _schema(self) -> str:
-        return self.database.catalog.default_schema
+        return ""
+
+    def named_once(self, statement: str) -> str:
+        """MySQL proper lets a statement name a temporary table only once. For every further time, it gets a copy."""
+        seen: Counter[str] = Counter()
+
+        def copied(match: re.Match[str]) -> str:
+            seen[name := match[1]] += 1
+            if seen[name] == 1:
+                return match[0]
+            copy = f"`{name}_copy{seen[name]}`"
+            self.database.execute(f"CREATE TEMPORARY TABLE IF NOT EXISTS {copy} LIKE `{name}`")
+            self.database.execute(f"DELETE FROM {copy}")
+            self.database.execute(f"INSERT INTO {copy} SELECT * FROM `{name}`")
+            return f"{copy}{match[2] or f' AS `{name}`'}"
+
+        parts = statement.split("\0")  # Every other part is a bound value.
+        return "\0".join(part if n % 2 else _NAMED.sub(copied, part) for n, part in enumerate(parts))
 
     def _creating(self, table: Table, like: Entity) -> list[str]:
         database = self.database

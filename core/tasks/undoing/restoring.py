@@ -153,10 +153,11 @@ class Restoring:
         conditions = [same_row, *(holds(database, cut.entity, name, value) for name, value in cut.values.items())]
         if link:
             kept = [name for name in link.columns if name not in cut.values]
-            conditions += [
-                cut.alike(kept) if kept else TRUE,
-                has_parent(database, replace(link, child=cut.table, where=None)),
-            ]
+            linkable = has_parent(database, replace(link, child=cut.table, where=None))
+            if link.parent == link.child:  # MySQL reads the table that it changes only through a copy.
+                found = f"SELECT DISTINCT {NUMBER.name} FROM {cut.name} WHERE {linkable}"
+                linkable = f"{cut.name}.{NUMBER.name} IN (SELECT {NUMBER.name} FROM ({found}) AS linkable)"
+            conditions += [cut.alike(kept) if kept else TRUE, linkable]
         values = dict(zip(cut.values, database.columns(cut.name, list(cut.values)), strict=True))
         try:
             with database.savepoint():
