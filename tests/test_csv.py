@@ -166,3 +166,60 @@ def test_a_file_is_a_routes_source(define, folder):
     assert besom.run().status == "error"
     file.write_text(CLEAN[: CLEAN.index("3,5")])
     assert (besom.succeed().deleted, define.db.ids("t")) == (1, [1, 2])
+
+
+def test_all_covers_the_files_that_the_process_creates(define, folder):
+    define.db.run("INSERT INTO t VALUES (1, 'a', 'b')")
+    fill = load("n.csv", ("db", "t"), name="fill", target="drop")
+
+    def left(*spared, ordered):
+        wipe = cleaner({"target": "drop", "all": True, "except": list(spared)}, name="wipe")
+        besom = define(fill, wipe) if ordered else define([fill, wipe])
+        runs = besom.run_all(approved=besom.workspace.runs.plan("p"))
+        assert [run.status for run in runs] == ["success"] * 2, [run.errors for run in runs]
+        assert any("no order between" in warning for run in runs for warning in run.warnings) != ordered
+        rows = (folder / "n.csv").read_text().splitlines()[1:]
+        (folder / "n.csv").unlink()
+        return rows
+
+    assert [left(ordered=False), left(ordered=True), left("n.csv", ordered=True)] == [["1,a,b"], [], ["1,a,b"]]
+
+
+def test_the_file_of_another_target_is_no_csv_file(besom, folder):
+    (folder / "g.ttl").write_text(content := "@prefix : <http://x/> .\n:a :b :c .\n")
+    targets = [{"name": "kg", "url": f"rdf:///{folder}/g.ttl", "protected": ["default"]}]
+    run = besom.define(f"csv:///{folder}", cleaner("g.ttl"), targets=targets).run()
+    assert "the file of target 'kg'" in run.errors[0].message
+    assert (folder / "g.ttl").read_text() == content
+
+
+@pytest.mark.parametrize("columns", [["name"], ["name", "note"]])
+def test_a_row_of_nulls_is_warned_of(define, columns):
+    define.db.run("INSERT INTO t VALUES (1, 'a', 'b'), (2, NULL, NULL)")
+    source = {"target": "db", "entity": "t", "columns": {name: name for name in columns}}
+    run = define(load("n.csv", source, target="drop")).succeed()
+    assert "rows of nothing but NULL" in run.warnings[-1]
+
+
+def test_a_loop_of_links_is_named(define, folder):
+    (folder / "loop.csv").symlink_to("loop.csv")
+    run = define(load("loop.csv", ("db", "t"), target="drop")).run()
+    assert "symbolic links" in run.errors[0].message
+
+
+def test_a_route_reads_a_file_that_the_process_creates(define, folder):
+    define.db.run("INSERT INTO t VALUES (1, 'a', 'b'); CREATE TABLE u (id int PRIMARY KEY, name text, note text)")
+    sync = {"source": {"target": "drop", "entity": "n.csv"}, "destination": {"target": "db", "entity": "u"}}
+    besom = define(
+        load("n.csv", ("db", "t"), target="drop"),
+        {"name": "sync", "kind": "route", "key": ["id"], "on_missing": "delete", **sync},
+    )
+    runs = besom.run_all(approved=besom.workspace.runs.plan("p"))
+    assert [run.status for run in runs] == ["success"] * 2, [run.errors for run in runs]
+    assert define.db.ids("u") == [1]
+
+
+def test_an_unknown_column_is_said_to_be_missing_from_the_file(define, folder):
+    (folder / "n.csv").write_text(CLEAN)
+    run = define(load("t", {"target": "drop", "entity": "n.csv", "where": "nope = 1"})).run()
+    assert "no column 'nope' in 'n.csv'" in run.errors[0].message

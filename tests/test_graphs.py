@@ -114,7 +114,7 @@ def test_a_union_default_graph_and_an_endpoint_without_updates_are_refused(besom
     union = start_server(OxigraphServer, "--union-default-graph")
     union.put(TRIG)
     assert (
-        "shows the named graphs too"
+        "may be their union"
         in besom.define(union.target["url"], cleaner("default"), update_url=union.target["update_url"])
         .run()
         .errors[0]
@@ -133,3 +133,23 @@ def test_credentials_are_sent(besom, oxigraph, new_web, user, header):
     assert besom.define(url, cleaner("http://x/g"), password="secret-1", **keys).succeed().deleted == 4
     besom.define(url, cleaner("http://x/g"), update_url="http://localhost:1/update")
     assert not besom.workspace.targets.all()[0].has_password
+
+
+@pytest.mark.parametrize("typo", ["http://x/gg", "x:g"])
+def test_a_mistyped_graph_spares_nothing_and_so_is_refused(besom, store, typo):
+    for spared, protected in [([typo], []), ([], [typo])]:
+        run = store.define(besom, cleaner({"all": True, "except": spared}), protected=protected).run()
+        assert f"There is no graph {typo}" in run.errors[0].message
+        assert len(store.graph("http://x/g")) == 4
+
+
+def test_all_goes_before_an_unordered_load_of_a_new_graph(besom, store):
+    tasks = [
+        load("http://x/new", ("db", "http://x/g"), name="fill"),
+        cleaner({"all": True, "except": ["http://x/g"]}, name="wipe"),
+    ]
+    runs = store.define(besom, tasks).run_all()
+    assert [(run.status, "'wipe' empties db.http://x/new" in run.warnings[0]) for run in runs] == [
+        ("success", True)
+    ] * 2
+    assert (len(store.graph("http://x/new")), store.graph("default")) == (4, [])

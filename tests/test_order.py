@@ -136,3 +136,18 @@ async def test_a_load_is_built_by_picking(besom, tables):
         await user.press("K", "ctrl+s", "enter")
     besom.succeed("p/fill")
     assert tables.ids("a") == [1]
+
+
+def test_a_clear_is_skipped_if_a_read_that_was_put_before_it_fails(besom, tables):
+    tables.run("CREATE TABLE c (id int UNIQUE); INSERT INTO c VALUES (0)")
+    runs = besom.define(tables, [cleaner("a", name="wipe"), load("c", ("db", "a"), name="copy")]).run_all()
+    assert {run.task_name: run.status for run in runs} == {"copy": "error", "wipe": "skipped"}
+    assert tables.ids("a") == [0]
+
+
+def test_a_read_that_is_put_before_a_refresh_is_told_so(besom, tables):
+    tasks = [load("a", "clear", ("db", "s"), name="refresh"), load("b", ("db", "a"), name="copy")]
+    told = "'copy' reads db.a and 'refresh' replaces it"
+    assert told in besom.define(tables, tasks).json("check")["warnings"][0]
+    assert [run.task_name for run in besom.run_all() if any(told in each for each in run.warnings)] == ["copy"]
+    assert (tables.ids("a"), tables.ids("b")) == ([1], [0])

@@ -88,7 +88,7 @@ class Folder:
 
     def owns(self, path: Path) -> bool:
         """Whether a file is one of the workspace's own, under any name."""
-        resolved = path.resolve()
+        resolved = Path(os.path.realpath(path))
         for own in (self.key_file, *(self.path / f"{_STORE}{ending}" for ending in ("", "-wal", "-shm"))):
             with suppress(OSError):
                 if resolved == own or resolved.samefile(own):

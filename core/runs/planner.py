@@ -63,6 +63,10 @@ def check_whole(
         logs[pair.clear].unordered.append(pair)
         for name in (pair.clear, pair.write):
             logs[name].warn(str(pair))
+    for early in order.early_reads:
+        logs[early.clear].early_reads.append(early)
+        if early.rewritten and not order.impossible:
+            logs[early.read].warn(str(early))
     for group in order.impossible:
         message = f"In whatever order {listed(group)} run, one wipes what another writes or has yet to read."
         message += " Say which comes first, with 'after'."

@@ -47,6 +47,7 @@ class Runner:
                 task: Task = validate(Task, definitions.snapshot(record.snapshot_id))
                 self._work[task.name] = record, task.resolved(record.request.get("outputs", {}))
             self._warnings: dict[str, list[str]] = defaultdict(list)
+            self._after: dict[str, list[str]] = {name: each.request["after"] for name, (each, _) in self._work.items()}
             self._targets = definitions.targets(self._records[0].request if self._records else None)
         self._redact = redactor(self._targets)
         self._journal: Journal | None = None
@@ -68,9 +69,8 @@ class Runner:
     def _check_whole(self) -> bool:
         """If any task fails its checks, none runs."""
         tasks = [(task, self._records_of(record, task)) for record, task in self._work.values()]
-        before = {name: record.request["after"] for name, (record, _) in self._work.items()}
         try:
-            logs = check_whole(tasks, before, self._connections(), preview=False)
+            logs = check_whole(tasks, self._after, self._connections(), preview=False)
         except Stopped:
             for record in self._records:
                 self._end_unstarted(record.id, Status.STOPPED, "It was stopped before it started.")
@@ -81,6 +81,9 @@ class Runner:
             for pair in logs[name].unordered:
                 self._warnings[pair.clear].append(str(pair))
                 self._warnings[pair.write].append(str(pair))
+            for early in logs[name].early_reads:
+                self._after[name] = list(dict.fromkeys([*self._after[name], early.read]))
+                self._warnings[early.read] += [str(early)] * early.rewritten
         failed = [name for name, log in logs.items() if log.errors]
         for name, (record, _) in self._work.items():
             if logs[name].errors and self._claim(record.id):
@@ -95,7 +98,7 @@ class Runner:
             statuses[task.name] = Status.STOPPED
             if self._stopping.is_set():
                 self._end_unstarted(record.id, Status.STOPPED, "It was stopped before it started.")
-            elif unmet := [name for name in record.request["after"] if statuses[name] not in _GOES_ON]:
+            elif unmet := [name for name in self._after[task.name] if statuses[name] not in _GOES_ON]:
                 self._end_unstarted(
                     record.id, Status.SKIPPED, f"It comes after {listed(unmet)}, which did not succeed."
                 )

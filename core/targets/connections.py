@@ -95,7 +95,9 @@ class Connections:
             case "csv":
                 from .csv.folder import CsvFolder
 
-                return CsvFolder(target, self.address(target), self._off_limits)
+                files = (each for each in self.targets.values() if each.address.driver.port is None)
+                taken = {os.path.realpath(each.address.database): each.name for each in files}
+                return CsvFolder(target, self.address(target), self._off_limits, taken)
             case "rdf":
                 from .rdf.file import RdfFile
 

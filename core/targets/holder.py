@@ -1,9 +1,11 @@
 """A target that is no SQL database: its entities are replaced whole, or not at all."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
 
+from ..model.errors import Refused
 from ..model.schema import Entity, Table
 from ..model.target import Target
 
@@ -31,6 +33,14 @@ class Holder(ABC):
         """The same for one entity under any target's name."""
 
     @abstractmethod
+    def in_all_at(self, place: Hashable) -> Entity | None:
+        """The entity that `all` would find at that place, once something is there. It opens nothing."""
+
+    def known(self, name: str) -> Entity:
+        """For `except` and `protected`, where a name that fits nothing would spare nothing."""
+        return self.entity(name)
+
+    @abstractmethod
     def count(self, entity: Entity) -> int: ...
 
     @abstractmethod
@@ -44,16 +54,24 @@ class Holder(ABC):
     def table(self, entity: Entity) -> Table:
         return Table(entity, ())
 
-    def protector(self, entity: Entity) -> str | None:
-        """The target that protects it."""
-        for twin in self.twins:
-            if any(twin.place(each) == self.place(entity) for each in twin.protected(strict=twin is self)):
-                return twin.target.name
-        return None
+    @cached_property
+    def protectors(self) -> dict[Place, str]:
+        """For each protected place, the target that protects it."""
+        return {
+            twin.place(entity): twin.target.name
+            for twin in self.twins
+            for entity in twin.protected(strict=twin is self)
+        }
 
-    @abstractmethod
     def protected(self, strict: bool) -> list[Entity]:
         """With `strict`, a name that fits nothing is an error: a typo must not unprotect."""
+        try:
+            return [self.known(name) if strict else self._perhaps(name) for name in self.target.protected]
+        except Refused as error:
+            raise Refused(f"Target '{self.target.name}' protects something unknown: {error}") from None
+
+    def _perhaps(self, name: str) -> Entity:
+        return self.entity(name)
 
 
 def named(name: str, estimate: int | None = None) -> Entity:

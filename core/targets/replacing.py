@@ -21,6 +21,8 @@ def os_errors(path: Path) -> Iterator[None]:
 
 def check_replaceable(path: Path) -> list[str]:
     """Returns warnings."""
+    with os_errors(path):
+        _state(path)
     real = path.resolve()
     if real.exists() and not real.stat().st_mode & 0o222:
         raise TargetError(f"{real} is marked read-only.")

@@ -75,7 +75,7 @@ class CleanerWork(Work):
             if isinstance(group, Held):
                 group.tally = self.log.tally(*group.where[:2], mode="delete")
                 with self.context.blaming(*group.where):
-                    group.check(self.context, named=not self._cleaner.entities[group.row].all)
+                    group.check(self.context, listed=not self._cleaner.entities[group.row].all)
                 continue
             with self.context.blaming(*group.where):
                 self._choose_statements(group, done)
@@ -269,6 +269,7 @@ def _unlisted(database: Database, link: Link) -> Refused:
         return Refused(f"Rows of {link} point to it and {effect(link)}. {child} is protected, so leave out {parent}.")
     return Refused(
         f"Rows of {link} point to it and {effect(link)}. List {child} before {parent}, or leave out {parent}."
+        f" If another task empties {child}, run this one 'after' it."
     )
 
 

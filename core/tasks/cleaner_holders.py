@@ -1,10 +1,11 @@
 """A cleaner's entities that are no tables: CSV files and graphs."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from ..model.cleaner import CleanerRow
 from ..model.schema import Entity
-from ..targets.holder import Holder, Place
+from ..targets.holder import Holder, Place, named
 from .work import Context
 
 
@@ -23,11 +24,11 @@ class Held:
     def where(self) -> tuple[str, str, int]:
         return self.holder.target.name, self.entity.name, self.row
 
-    def check(self, context: Context, named: bool) -> None:
+    def check(self, context: Context, listed: bool) -> None:
         context.check_replaceable(self.holder, self.entity)
         rows = self.holder.count(self.entity)  # Which also shows that all of it can be read.
         context.log.amend(self.tally, deleted=rows * context.preview)
-        if named and not rows and self.holder.unit == "triple" and self.place not in context.to_come:
+        if listed and not rows and self.holder.unit == "triple" and self.place not in context.to_come:
             context.log.warn(f"The graph {self.entity.name} is empty already. If it should not be, check its name.")
 
     def empty(self, context: Context) -> None:
@@ -43,9 +44,20 @@ class Held:
 
 
 def held_in(holder: Holder, row: CleanerRow, index: int, context: Context) -> list[Held]:
+    def found(name: str, existing: Callable[[str], Entity]) -> Entity:
+        entity = holder.entity(name, may_be_new=True)
+        return entity if holder.place(entity) in context.to_come else existing(name)
+
     if row.entity is not None:
-        coming = holder.place(holder.entity(row.entity, may_be_new=True)) in context.to_come
-        return [Held(holder, holder.entity(row.entity, may_be_new=coming), index)]
-    spared = {holder.place(holder.entity(name)) for name in row.except_}
-    wanted = (entity for entity in holder.entities() if holder.place(entity) not in spared)
-    return [Held(holder, holder.entity(entity.name), index) for entity in wanted if not holder.protector(entity)]
+        return [Held(holder, found(row.entity, holder.entity), index)]
+    kept = {holder.place(found(name, holder.known)) for name in row.except_} | holder.protectors.keys()
+
+    def swept(place: Hashable) -> str | None:
+        entity = None if place in kept else holder.in_all_at(place)
+        return entity and f"{holder.target.name}.{entity.name}"
+
+    context.log.touches.sweeps.append(swept)
+    coming = sorted(entity.name for entity in map(holder.in_all_at, context.to_come) if entity)
+    there = (entity.name for entity in holder.entities() if holder.place(entity) not in kept)
+    wanted = [*map(holder.entity, there), *map(named, coming)]
+    return [Held(holder, entity, index) for entity in wanted if holder.place(entity) not in kept]

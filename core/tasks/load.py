@@ -67,7 +67,7 @@ class LoadWork(Work, ABC):
     def _plan_input(self, number: int, definition: Input) -> None:
         if not definition.target or not definition.entity:
             raise Refused(f"There is no task '{definition.task}' here that writes an entity.")
-        if place := self._coming(definition.target, definition.entity):
+        if place := self.context.coming(definition.target, definition.entity):
             self.touches.reads[place] = str(definition)
             return
         feed, place = self.open_input(definition, definition.target, definition.entity)
@@ -78,15 +78,6 @@ class LoadWork(Work, ABC):
             self.feeds.append(feed)
         else:
             self.log.warn(f"{definition} comes before a clear, which wipes it again. Put the clear first.")
-
-    def _coming(self, target: str, name: str) -> Place | None:
-        """A file that an earlier task has yet to create."""
-        if self.context.to_come and self.context.connections.target(target).address.driver.holds == "files":
-            folder = self.context.connections.csv(target)
-            entity = folder.entity(name, may_be_new=True)
-            if folder.place(entity) in self.context.to_come and not folder.header(entity):
-                return folder.place(entity)
-        return None
 
     def _preview(self) -> None:
         cleared, written = self.count_destination() if self.clears else 0, sum(feed.count() for feed in self.feeds)

@@ -1,11 +1,12 @@
 """A load into a CSV file or a graph, which is replaced whole."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..model.errors import Refused
-from ..model.load import Input
+from ..model.load import CLEAR, Input
 from ..model.schema import Column, Entity, Kind, Table
 from ..targets.holder import Place
 from .load import LoadWork
@@ -22,7 +23,7 @@ class _HolderLoad(LoadWork):
     def open_destination(self) -> None:
         self.holder = holder = self.context.connections.holder(self.load.target)
         self.entity = entity = holder.entity(
-            self.load.entity, may_be_new=any(each != "clear" for each in self.load.inputs)
+            self.load.entity, may_be_new=any(each != CLEAR for each in self.load.inputs)
         )
         self.label, self.place, self.unit = entity.name, holder.place(entity), holder.unit
         self.context.check_replaceable(holder, entity)
@@ -30,8 +31,8 @@ class _HolderLoad(LoadWork):
     def count_destination(self) -> int:
         return self.holder.count(self.entity)
 
-    def content(self) -> Iterable[Any]:
-        raise NotImplementedError
+    @abstractmethod
+    def content(self) -> Iterable[Any]: ...
 
     def write(self) -> None:
         counts: dict[str, int] = {}
@@ -71,7 +72,17 @@ class CsvLoad(_HolderLoad):
     def content(self) -> Iterator[tuple[list[str], Iterator[bytes]]]:
         for feed in self.feeds:
             lines = feed.source.outlet(list(feed.pairs.values())).as_text((_TEXT,) * len(feed.pairs))
-            yield list(feed.pairs), self.watched(lines)
+            yield list(feed.pairs), self.watched(self._noting_blanks(lines, len(feed.pairs)))
+
+    def _noting_blanks(self, lines: Iterable[bytes], columns: int) -> Iterator[bytes]:
+        blank = b"\t".join([b"\\N"] * columns) + b"\n"
+        for chunk in lines:
+            if chunk.startswith(blank) or b"\n" + blank in chunk:
+                self.log.warn(
+                    f"{self.label} gets rows of nothing but NULL, which CSV cannot hold. Read again, they are"
+                    " passed over as blank, or in a file of one column, are empty text."
+                )
+            yield chunk
 
 
 @dataclass

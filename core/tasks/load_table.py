@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ..model.errors import Refused, Rejected
-from ..model.load import Input
+from ..model.load import CLEAR, Input
 from ..model.schema import Column
 from ..selection.emptying import effect, in_use
 from ..targets.holder import Place
@@ -43,7 +43,7 @@ class TableLoad(LoadWork):
             context.check_changeable(database, entity, "delete", atomic=True)
             database.check_deletable(entity)
             self._check_links(before_the_run=True)
-        if any(each != "clear" for each in self.load.inputs):
+        if any(each != CLEAR for each in self.load.inputs):
             context.check_changeable(database, entity, "insert", atomic=True)
             if not database.may_insert(entity):
                 raise Refused("The account needs the INSERT right.")

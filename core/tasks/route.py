@@ -12,6 +12,7 @@ from ..model.schema import Entity
 from ..model.units import now
 from ..model.wording import counted
 from ..targets.database import Database
+from ..targets.holder import Place
 from ..targets.sql import FALSE, TRUE, all_of
 from .intake import Outlet
 from .routing.buckets import SMALL, Buckets, Side
@@ -47,6 +48,8 @@ class RouteWork(Work):
     def plan(self) -> None:
         route, context = self._route, self.context
         with context.blaming(*self._from):
+            if coming := context.coming(*self._from):
+                return self._plan_ahead(coming)
             self._rows = rows = Tabular(context.connections, *self._from, route.where, self._instant)
             self._source, self._entity, self._scope = rows.database, rows.entity, rows.condition
             self.touches.reads[rows.place] = ".".join(self._from)
@@ -65,6 +68,20 @@ class RouteWork(Work):
             if context.preview:
                 written, left = self._compare()
                 self.log.amend(to.tally, written=written, **{to.count: left})
+
+    def _plan_ahead(self, source: Place) -> None:
+        """With no source yet, only the destination can be checked. The rest is, in the route's own turn."""
+        route, context = self._route, self.context
+        self.touches.reads[source] = ".".join(self._from)
+        with context.blaming(*self._into):
+            label = route.destination.entity or route.source.entity
+            if context.connections.target(route.destination.target).address.driver.name != "http":
+                database = context.writable(route.destination.target)
+                entity = database.catalog.entity(label)
+                context.check_changeable(database, entity, "insert", atomic=True)
+                label, self.touches.writes[place(database, entity)] = entity.name, str(route.destination)
+            self.log.tally(route.destination.target, label, mode=route.on_missing.action)
+            self.log.warn(f"An earlier task creates {route.source.entity}, so its rows are counted only in a run.")
 
     def _destination(self) -> Destination:
         route, context, table = self._route, self.context, self._source.catalog.table(self._entity)

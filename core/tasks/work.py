@@ -13,7 +13,7 @@ from ..model.errors import BesomError, Refused, RunLost, Stopped
 from ..model.forecast import Forecast
 from ..model.guard import Census
 from ..model.notice import Notice
-from ..model.order import Touches, Unordered
+from ..model.order import EarlyRead, Touches, Unordered
 from ..model.run import Problem, Progress, Tally
 from ..model.schema import Entity
 from ..model.wording import listed
@@ -40,6 +40,7 @@ class Log:
     stack_trace: str | None = None
     touches: Touches = field(default_factory=Touches)
     unordered: list[Unordered] = field(default_factory=list)
+    early_reads: list[EarlyRead] = field(default_factory=list)
     cutoff: datetime | None = None
     forecast: Forecast | None = None
     census: Census | None = None
@@ -133,7 +134,7 @@ class Context:
     def check_replaceable(self, holder: Holder, entity: Entity) -> None:
         if holder.target.read_only:
             raise Refused("The target is read-only.")
-        if protector := holder.protector(entity):
+        if protector := holder.protectors.get(holder.place(entity)):
             raise Refused(f"It is protected by target '{protector}', so no task may change it.")
         for warning in holder.check_writable(entity):
             self.log.warn(warning)
@@ -143,6 +144,15 @@ class Context:
             self.log.warn(
                 f"The sequence {sequence} may be behind the ids in {entity.name}, and the account may not move it."
             )
+
+    def coming(self, target: str, name: str) -> Place | None:
+        """A file that an earlier task has yet to create."""
+        if self.to_come and self.connections.target(target).address.driver.holds == "files":
+            folder = self.connections.csv(target)
+            entity = folder.entity(name, may_be_new=True)
+            if folder.place(entity) in self.to_come and not folder.header(entity):
+                return folder.place(entity)
+        return None
 
     def writable(self, target: str) -> Database:
         database = self.connections.open(target)

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,6 +16,7 @@ from ..replacing import check_replaceable, os_errors, replacing
 from .reading import Header, header_of, read
 from .writing import as_csv, new_header
 
+_IN_ALL = (".csv", ".tsv")
 Part = tuple[Sequence[str], Iterable[bytes]]
 """Rows as lines, with the names of their columns."""
 
@@ -23,8 +24,12 @@ Part = tuple[Sequence[str], Iterable[bytes]]
 class CsvFolder(Holder):
     unit = "row"
 
-    def __init__(self, target: Target, address: Address, off_limits: Callable[[Path], bool]) -> None:
+    def __init__(
+        self, target: Target, address: Address, off_limits: Callable[[Path], bool], taken: Mapping[str, str]
+    ) -> None:
+        """`taken` has the real paths of files that targets of other drivers open, with their names."""
         super().__init__(target)
+        self._taken = taken
         self._folder, self._off_limits = Path(address.database).resolve(), off_limits
         if not self._folder.is_dir():
             raise TargetError(f"There is no folder {address.database}.")
@@ -34,7 +39,7 @@ class CsvFolder(Holder):
             return sorted(path.name for path in self._folder.iterdir() if path.is_file() and path.name[0] != ".")
 
     def entities(self) -> list[Entity]:
-        return [named(name) for name in self._names() if name.lower().endswith((".csv", ".tsv"))]
+        return [named(name) for name in self._names() if name.lower().endswith(_IN_ALL)]
 
     def entity(self, name: str, *, may_be_new: bool = False) -> Entity:
         if "/" in name or "\0" in name or name.startswith("."):
@@ -46,25 +51,24 @@ class CsvFolder(Holder):
         return entity
 
     def path(self, entity: Entity) -> Path:
-        real = (self._folder / entity.name).resolve()
+        real = Path(self.place(entity)[1])
         if not real.is_relative_to(self._folder):
             raise Refused(f"{entity.name} is a link to {real}. An entity cannot leave its folder.")
         if self._off_limits(real):
             raise Refused("The workspace's own files cannot be a target.")
+        if other := self._taken.get(str(real)):
+            raise Refused(f"{entity.name} is the file of target '{other}', and no CSV file.")
         return real
 
     def place(self, entity: Entity) -> Place:
         return "file", os.path.realpath(self._folder / entity.name), ""
 
-    def protected(self, strict: bool) -> list[Entity]:
-        known = {name.casefold(): name for name in self._names()}
-        try:
-            return [
-                self.entity(name) if strict else named(known.get(name.casefold(), name))
-                for name in self.target.protected
-            ]
-        except Refused as error:
-            raise Refused(f"Target '{self.target.name}' protects something unknown: {error}") from None
+    def in_all_at(self, place: Hashable) -> Entity | None:
+        entity = named(Path(place[1]).name) if isinstance(place, tuple) else None
+        return entity if entity and entity.name.lower().endswith(_IN_ALL) and self.place(entity) == place else None
+
+    def _perhaps(self, name: str) -> Entity:
+        return named({each.casefold(): each for each in self._names()}.get(name.casefold(), name))
 
     def header(self, entity: Entity) -> Header | None:
         return header_of(self.path(entity), self.target)

@@ -1,6 +1,7 @@
 """A CSV file as a table in a private database, so that filters and routes work on it as on any other."""
 
 import sqlite3
+from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -28,7 +29,8 @@ class CsvView(PrivateSQLite):
         self.connection.create_function("besom_complain", 2, self._complain)
         if not (columns := folder.table(file).columns):
             raise TargetError(f"{file.name} is empty: it has no header.")
-        self.entity = self.scratch.plain(file, columns)
+        table = self.catalog.table(self.scratch.plain(file, columns))
+        self.entity = self.catalog.adopt(replace(table, entity=replace(table.entity, name=file.name)))
 
     def load(self) -> None:
         names = [column.name for column in self.catalog.table(self.entity).columns]

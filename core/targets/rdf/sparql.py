@@ -81,7 +81,8 @@ class Sparql(Graphs):
         """An update that changes nothing shows whether updates are taken, and with which credentials."""
         if entity.name == DEFAULT and self._default_is_union():
             raise Refused(
-                "Its default graph shows the named graphs too, so a change to it might reach them. Name a graph."
+                "Its default graph holds what the named graphs do, so it may be their union, and a change to it"
+                " might reach them. Name a graph."
             )
         try:
             self._update(io.BytesIO(b"INSERT DATA { }"))
