@@ -62,14 +62,18 @@ AnyJob = Annotated[
 RunId = Annotated[int, typer.Argument(metavar="RUN", help="A run's id, as `besom runs` lists it.")]
 
 
+def option(name: str, metavar: str, description: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=description, show_default=False)
+
+
 def emit(document: Any) -> None:
     print(json.dumps(document, indent=2))
 
 
-def registrar(app: typer.Typer) -> Callable[[Callable[..., None]], None]:
+def registrar(app: typer.Typer) -> Callable[..., None]:
     """Adds commands that take --workspace after their name too, and that turn Besom's errors into refusals."""
 
-    def register(function: Callable[..., None]) -> None:
+    def register(function: Callable[..., None], name: str | None = None) -> None:
         @functools.wraps(function)
         def command(*, _workspace: Path | None = None, **arguments: Any) -> None:
             from ..core.model.errors import BesomError
@@ -91,7 +95,7 @@ def registrar(app: typer.Typer) -> Callable[[Callable[..., None]], None]:
         )
         command.__signature__ = signature.replace(parameters=[*signature.parameters.values(), extra])  # pyright: ignore
         command.__annotations__ = {**function.__annotations__, "_workspace": WorkspaceOption}
-        app.command()(command)
+        app.command(name or function.__name__.rstrip("_"))(command)
 
     return register
 

@@ -2,12 +2,13 @@
 
 import io
 import sys
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from . import deciding, definitions, history, purging, running, scheduling
+from . import deciding, definitions, history, packaging, purging, running, scheduling
 from .common import REFUSED, Json, WorkspaceOption, chosen, emit, registrar
 
 app = typer.Typer(
@@ -71,9 +72,18 @@ def demo(
         _open_app(path)
 
 
-for module in (definitions, running, purging, deciding, history, scheduling):
+for module in (definitions, running, purging, deciding, history, packaging, scheduling):
     for function in module.COMMANDS:
         command(function)
+
+
+def _group(name: str, about: str, commands: Mapping[str, Callable[..., None]]) -> None:
+    app.add_typer(group := typer.Typer(rich_markup_mode=None, no_args_is_help=True), name=name, help=about)
+    for own_name, function in commands.items():
+        registrar(group)(function, own_name)
+
+
+_group("task", "Export a task into a file, or import one.", packaging.TASK_COMMANDS)
 
 
 def main() -> None:

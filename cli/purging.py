@@ -4,48 +4,42 @@ from typing import Annotated, Any
 
 import typer
 
-from .common import Detach, Json, RunId, Yes, confirm, emit, require_terminal, workspace
+from .common import Detach, Json, RunId, Yes, confirm, emit, option, require_terminal, workspace
 from .running import ask_about, end_plans
-
-
-def _option(name: str, metavar: str, description: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=description, show_default=False)
 
 
 def purge(
     target: Annotated[str, typer.Argument(metavar="TARGET|URL", help="A saved target, or a URL without a password.")],
     entity: Annotated[str, typer.Argument(metavar="ENTITY", help="The table whose rows are the roots.")],
-    column: Annotated[str | None, _option("--column", "C", "The column that tells a row's age.")] = None,
-    older_than: Annotated[str | None, _option("--older-than", "AGE", "Such as '12 months'.")] = None,
-    before: Annotated[str | None, _option("--before", "TIME", "A fixed cutoff, in place of an age.")] = None,
-    epoch: Annotated[str | None, _option("--epoch", "UNIT", "For numbers: seconds or milliseconds.")] = None,
-    timezone: Annotated[str | None, _option("--timezone", "ZONE", "Of times that have none. Default: UTC.")] = None,
-    where: Annotated[list[str] | None, _option("--where", "FILTER", "Such as \"status = 'DONE'\".")] = None,
+    column: Annotated[str | None, option("--column", "C", "The column that tells a row's age.")] = None,
+    older_than: Annotated[str | None, option("--older-than", "AGE", "Such as '12 months'.")] = None,
+    before: Annotated[str | None, option("--before", "TIME", "A fixed cutoff, in place of an age.")] = None,
+    epoch: Annotated[str | None, option("--epoch", "UNIT", "For numbers: seconds or milliseconds.")] = None,
+    timezone: Annotated[str | None, option("--timezone", "ZONE", "Of times that have none. Default: UTC.")] = None,
+    where: Annotated[list[str] | None, option("--where", "FILTER", "Such as \"status = 'DONE'\".")] = None,
     related: Annotated[
-        list[str] | None, _option("--related", "LINK=ACTION", "delete, unlink or keep. Repeatable.")
+        list[str] | None, option("--related", "LINK=ACTION", "delete, unlink or keep. Repeatable.")
     ] = None,
-    keep_last: Annotated[int | None, _option("--keep-last", "N", "Spare the last N rows.")] = None,
-    keep_per: Annotated[list[str] | None, _option("--keep-per", "C", "…of each value of C. Repeatable.")] = None,
-    keep_by: Annotated[str | None, _option("--keep-by", "C", "…in the order of C. Default: --column.")] = None,
-    keep_where: Annotated[str | None, _option("--keep-where", "FILTER", "…among those that pass this.")] = None,
+    keep_last: Annotated[int | None, option("--keep-last", "N", "Spare the last N rows.")] = None,
+    keep_per: Annotated[list[str] | None, option("--keep-per", "C", "…of each value of C. Repeatable.")] = None,
+    keep_by: Annotated[str | None, option("--keep-by", "C", "…in the order of C. Default: --column.")] = None,
+    keep_where: Annotated[str | None, option("--keep-where", "FILTER", "…among those that pass this.")] = None,
     orphans: Annotated[
-        list[str] | None, _option("--orphans", "ENTITY", "Delete its rows that lose their last referrer.")
+        list[str] | None, option("--orphans", "ENTITY", "Delete its rows that lose their last referrer.")
     ] = None,
-    undo: Annotated[str | None, _option("--undo", "DURATION|none", "Default: 7 days.")] = None,
-    guard: Annotated[
-        str | None, _option("--guard", "SHARE|none", "The share from which it asks. Default: 20%.")
-    ] = None,
-    min_rows: Annotated[int | None, _option("--min-rows", "N", "The share counts from N rows. Default: 10.")] = None,
-    max_rows: Annotated[int | None, _option("--max-rows", "N", "Ask above N rows, whatever the share.")] = None,
-    workers: Annotated[int | None, _option("--workers", "N", "Connections side by side. Default: 1.")] = None,
-    pause: Annotated[str | None, _option("--pause", "DURATION", "Between batches.")] = None,
-    max_runtime: Annotated[str | None, _option("--max-runtime", "DURATION", "End cleanly after this long.")] = None,
-    replicas: Annotated[list[str] | None, _option("--replicas", "TARGET", "Wait while it lags. Repeatable.")] = None,
-    max_lag: Annotated[str | None, _option("--max-lag", "DURATION", "Default: 5 seconds.")] = None,
+    undo: Annotated[str | None, option("--undo", "DURATION|none", "Default: 7 days.")] = None,
+    guard: Annotated[str | None, option("--guard", "SHARE|none", "The share from which it asks. Default: 20%.")] = None,
+    min_rows: Annotated[int | None, option("--min-rows", "N", "The share counts from N rows. Default: 10.")] = None,
+    max_rows: Annotated[int | None, option("--max-rows", "N", "Ask above N rows, whatever the share.")] = None,
+    workers: Annotated[int | None, option("--workers", "N", "Connections side by side. Default: 1.")] = None,
+    pause: Annotated[str | None, option("--pause", "DURATION", "Between batches.")] = None,
+    max_runtime: Annotated[str | None, option("--max-runtime", "DURATION", "End cleanly after this long.")] = None,
+    replicas: Annotated[list[str] | None, option("--replicas", "TARGET", "Wait while it lags. Repeatable.")] = None,
+    max_lag: Annotated[str | None, option("--max-lag", "DURATION", "Default: 5 seconds.")] = None,
     temporary_indexes: Annotated[
         bool, typer.Option("--temporary-indexes", help="Index unindexed links for the run.")
     ] = False,
-    password_env: Annotated[str | None, _option("--password-env", "VARIABLE", "Holds the password for a URL.")] = None,
+    password_env: Annotated[str | None, option("--password-env", "VARIABLE", "Holds the password for a URL.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
     yes: Yes = False,
     detach: Detach = False,
@@ -94,7 +88,7 @@ def purge(
 
 def undo(
     run_id: RunId,
-    target: Annotated[str | None, _option("--target", "TARGET", "Where the database is now, if it has moved.")] = None,
+    target: Annotated[str | None, option("--target", "TARGET", "Where the database is now, if it has moved.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
     yes: Yes = False,
     detach: Detach = False,

@@ -271,3 +271,15 @@ def test_the_plan_shows_ages_samples_and_sql(besom, db):
     assert plan.forecast.sample.rows[1] == ("3", "2020-03-01", "done")
     assert 0 < plan.forecast.archive_bytes < 1000
     assert plan.sql[0].startswith("DELETE FROM")
+
+
+def test_names_in_mixed_case(besom, db):
+    db.run(
+        """CREATE TABLE "Job" ("Id" int PRIMARY KEY, status varchar(9)); INSERT INTO "Job" VALUES (1, 'done'), (2, 'new');
+        CREATE TABLE "Job Step" ("JobId" int NOT NULL, FOREIGN KEY ("JobId") REFERENCES "Job" ("Id"));
+        INSERT INTO "Job Step" VALUES (1), (2)"""
+    )
+    before, run = db.contents(), besom.define(db, purge("Job")).succeed()
+    assert counts(run) == {"Job": 1, "Job Step": 1}
+    besom.undo(run)
+    assert db.contents() == before

@@ -1,12 +1,14 @@
-"""The workspace's key, which encrypts passwords, samples and undo archives."""
+"""What encrypts: the workspace's key for all that stays in it, and a password for a file that travels."""
 
 import hmac
 import os
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Self
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from ..model.errors import Refused
 
@@ -41,3 +43,13 @@ class Key:
             return AESGCM(self.derive(purpose)).decrypt(nonce, content, version)
         except (InvalidTag, ValueError):
             raise Refused(f"A stored {purpose.decode()} cannot be decrypted: it was altered.") from None
+
+
+@dataclass(frozen=True)
+class Password:
+    text: str = field(repr=False)
+
+    def derive(self, salt: bytes) -> bytes:
+        """It takes 64 MiB. The cost is fixed by a file's version, so that no file can ask for more."""
+        typed = unicodedata.normalize("NFC", self.text).encode(errors="surrogateescape")
+        return Scrypt(salt, SIZE, n=2**16, r=8, p=2).derive(typed)

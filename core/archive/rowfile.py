@@ -1,6 +1,7 @@
 """The one file format for rows: streaming, compressed, versioned and, given a key, encrypted and authenticated.
 
-    file   = MAGIC, version (1 byte), encrypted (1 byte), salt (16 bytes), frame…
+    file   = MAGIC, version (1 byte), lock (1 byte), salt (16 bytes), frame…, and with no lock the SHA-256 of all that
+    lock   = 0: none · 1: the workspace's key · 2: a password
     frame  = length (4 bytes, big-endian), AES-256-GCM of (kind (1 byte), zstd of the content)
     kind   = H: a heading, as JSON · R: whole lines of rows, under the last heading · E: the end, with JSON
 
@@ -8,6 +9,7 @@ Each file has a key of its own, derived from its salt. A frame's nonce is its nu
 its associated data, so no frame can be changed, moved or left out unseen.
 """
 
+import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -20,13 +22,16 @@ import zstandard
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from ..model.errors import BesomError
-from .key import Key
+from ..model.errors import BesomError, PasswordNeeded
+from ..model.wording import size
+from .key import Key, Password
 
 MAGIC = b"BESOM-ROWS\n"
 VERSION = 1
 _LEVEL = 1
 _START = len(MAGIC) + 18
+_LOCKS = (type(None), Key, Password)
+_UNLIMITED = 1 << 32
 
 
 class ArchiveError(BesomError):
@@ -42,15 +47,25 @@ def file_errors(doing: str) -> Iterator[None]:
 
 
 class _Cipher:
-    def __init__(self, start: bytes, key: Key | None) -> None:
+    def __init__(self, start: bytes, key: Key | Password | None) -> None:
         self._start, self._numbers = start, count()
         self._aes = key and AESGCM(key.derive(start))
+        self._sum = hashlib.sha256(start)
 
     def seal(self, frame: bytes) -> bytes:
-        return self._aes.encrypt(next(self._numbers).to_bytes(12), frame, self._start) if self._aes else frame
+        if self._aes:
+            return self._aes.encrypt(next(self._numbers).to_bytes(12), frame, self._start)
+        self._sum.update(len(frame).to_bytes(4) + frame)
+        return frame
 
     def unseal(self, frame: bytes) -> bytes:
-        return self._aes.decrypt(next(self._numbers).to_bytes(12), frame, self._start) if self._aes else frame
+        return (
+            self._aes.decrypt(next(self._numbers).to_bytes(12), frame, self._start) if self._aes else self.seal(frame)
+        )
+
+    @property
+    def ending(self) -> bytes:
+        return b"" if self._aes else self._sum.digest()
 
 
 def packed_size(chunk: bytes) -> int:
@@ -58,8 +73,8 @@ def packed_size(chunk: bytes) -> int:
 
 
 class Writer:
-    def __init__(self, file: BinaryIO, key: Key | None) -> None:
-        start = MAGIC + bytes([VERSION, key is not None]) + os.urandom(16)
+    def __init__(self, file: BinaryIO, key: Key | Password | None) -> None:
+        start = MAGIC + bytes([VERSION, _LOCKS.index(type(key))]) + os.urandom(16)
         self._file, self._cipher = file, _Cipher(start, key)
         self._compressor = zstandard.ZstdCompressor(level=_LEVEL, write_checksum=key is None)
         file.write(start)
@@ -75,6 +90,7 @@ class Writer:
 
     def end(self, summary: dict[str, Any] | None = None) -> None:
         self._frame(b"E", json.dumps(summary or {}).encode())
+        self._file.write(self._cipher.ending)
 
     def _frame(self, kind: bytes, content: bytes) -> None:
         frame = self._cipher.seal(kind + self._compressor.compress(content))
@@ -83,22 +99,40 @@ class Writer:
 
 
 class Reader:
-    def __init__(self, file: BinaryIO, key: Key | None, name: str) -> None:
-        self._file, self._name = file, name
+    def __init__(
+        self,
+        file: BinaryIO,
+        key: Key | Password | None,
+        name: str,
+        most_rows: int = _UNLIMITED,
+        most_json: int = _UNLIMITED,
+    ) -> None:
+        """The limits are bytes in one frame, for a file from elsewhere. A file with no lock needs no password."""
+        self._file, self._name, self._most = file, name, {b"R": most_rows, b"H": most_json, b"E": most_json}
         start = file.read(_START)
         if len(start) < _START or not start.startswith(MAGIC):
-            raise ArchiveError(f"{name} is not a file of Besom's.")
-        if start[len(MAGIC)] > VERSION:
+            cut = start and MAGIC.startswith(start[: len(MAGIC)])
+            raise ArchiveError(f"{name} is {'cut short' if cut else 'not a file that Besom wrote'}.")
+        version, lock = start[len(MAGIC) : len(MAGIC) + 2]
+        if version > VERSION:
             raise ArchiveError(f"{name} was written by a newer Besom. Upgrade Besom to open it.")
+        self.identity, self.encrypted = start[-16:].hex(), bool(lock)
+        if lock == _LOCKS.index(Password) and key is None:
+            raise PasswordNeeded(f"{name} is encrypted, and needs its password.")
+        if lock == _LOCKS.index(Key) and not isinstance(key, Key):
+            raise ArchiveError(f"{name} is part of an undo archive, which only its own workspace can read.")
+        key = key if lock or isinstance(key, Key) else None
         self._cipher = _Cipher(start, key)
         self._decompressor = zstandard.ZstdDecompressor()
+        self._doubt = {Key: ", or was written with another key", Password: ", or the password is wrong"}.get(type(key))  # pyright: ignore
         self._kind, self._content = self._frame()
+        self._doubt = None
         self.summary: dict[str, Any] = {}
         """Known once all parts have been read."""
 
     def heading(self) -> dict[str, Any]:
         """The next part's."""
-        heading = json.loads(self._content)
+        heading = self._json(b"H")
         self._kind, self._content = self._frame()
         return heading
 
@@ -107,7 +141,21 @@ class Reader:
             yield self.heading(), self._rows()
             for _ in self._rows():
                 pass
-        self.summary = json.loads(self._content)
+        self.summary = self._json(b"E")
+        if self._file.read(len(self._cipher.ending) + 1) != self._cipher.ending:
+            raise self.damaged("its checksum is wrong or cut short")
+
+    def damaged(self, how: str = "") -> ArchiveError:
+        return ArchiveError(f"{self._name} is damaged{f': {how}' if how else self._doubt or ''}.")
+
+    def _json(self, kind: bytes) -> dict[str, Any]:
+        try:
+            content = json.loads(self._content) if self._kind == kind else None
+        except (ValueError, RecursionError):
+            content = None
+        if not isinstance(content, dict):
+            raise self.damaged("a heading cannot be read")
+        return content
 
     def _rows(self) -> Iterator[bytes]:
         while self._kind == b"R":
@@ -117,14 +165,21 @@ class Reader:
 
     def _frame(self) -> tuple[bytes, bytes]:
         length = int.from_bytes(self._file.read(4))
+        self._check_size(length * 99 // 100 - 100, max(self._most.values()))  # What does not shrink, grows a little.
         frame = self._file.read(length)
         if not frame or len(frame) < length:
             raise ArchiveError(f"{self._name} is cut short.")
         try:
             frame = self._cipher.unseal(frame)
-            return frame[:1], self._decompressor.decompress(frame[1:])
-        except (InvalidTag, zstandard.ZstdError):
-            raise ArchiveError(f"{self._name} is damaged, or was written with another key.") from None
+            kind, packed = frame[:1], frame[1:]
+            self._check_size(zstandard.frame_content_size(packed), self._most[kind])
+            return kind, self._decompressor.decompress(packed)
+        except (InvalidTag, KeyError, zstandard.ZstdError):
+            raise self.damaged() from None
+
+    def _check_size(self, length: int, most: int) -> None:
+        if length > most:
+            raise ArchiveError(f"{self._name} is damaged or too large: a part of it is over the limit of {size(most)}.")
 
 
 @contextmanager

@@ -121,6 +121,10 @@ def _name(name: str) -> str:
     return name
 
 
+def as_name(text: str) -> str:
+    return "".join(c if c.isprintable() and c != "/" else "_" for c in text)[:MAX_NAME]
+
+
 Name = Annotated[str, AfterValidator(_name)]
 """The name of a target, process, step or task."""
 

@@ -10,6 +10,7 @@ from pydantic import model_validator
 
 from .base import Definition, require_unique, validate
 from .errors import Invalid, Refused
+from .package import Package
 from .process import Process
 from .target import Target
 from .task import Retention
@@ -29,11 +30,13 @@ class Definitions(Definition):
     settings: Settings | None = None
     targets: tuple[Target, ...] = ()
     processes: tuple[Process, ...] = ()
+    packages: tuple[Package, ...] = ()
 
     @model_validator(mode="after")
     def _unique(self) -> Self:
         require_unique("target", (target.name for target in self.targets))
         require_unique("process", (process.name for process in self.processes))
+        require_unique("package", (package.name for package in self.packages))
         return self
 
 
@@ -48,7 +51,7 @@ def read_definitions(path: Path) -> Definitions:
         raise Refused(f"{path} is larger than the limit of {MAX_BYTES // 1_000_000} MB.")
     data = _load(content, path.name)
     if not isinstance(data, dict):
-        raise Invalid([(path.name, "it holds no definitions. Expected the keys 'targets' and 'processes'")])
+        raise Invalid([(path.name, "it holds no definitions. Expected the keys 'targets', 'processes' or 'packages'")])
     definitions = validate(Definitions, data)
     return definitions.but(targets=tuple(target.anchored(path.parent) for target in definitions.targets))
 

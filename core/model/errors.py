@@ -14,6 +14,10 @@ class Refused(BesomError):
     """Nothing ran: the request itself is wrong or not allowed."""
 
 
+class PasswordNeeded(Refused):
+    """A file is encrypted, and no password was given."""
+
+
 class Invalid(Refused):
     """A definition breaks its rules. `problems` pairs each place with what is wrong there."""
 

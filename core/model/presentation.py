@@ -56,23 +56,54 @@ _COUNTS = {
     "load": ("written", "deleted"),
     "route": ("written", "deactivated", "deleted", "spared", "skipped"),
     "undo": ("written", "relinked", "skipped"),
+    "import": ("written", "unlinked", "present", "skipped", "conflicts"),
 }
 _TITLES = {
     ("load", "deleted"): "Cleared",
     ("route", "spared"): "Kept",
     ("route", "skipped"): "Another route's",
+    ("import", "written"): "Inserted",
+    ("import", "unlinked"): "Of them nulled",
+    ("import", "present"): "There already",
+    ("import", "conflicts"): "Of them conflicts",
     ("undo", "written"): "Restored",
     ("undo", "skipped"): "Not restored",
 }
 
 
+FILTER_KINDS = ("tenant", "custom", "entity")
+
+
+def export_grid(outcome: Outcome) -> Grid:
+    """With a column for each kind of filter in use."""
+    kinds = [kind for kind in FILTER_KINDS if any(kind in tally.filters for tally in outcome.entities)]
+    withheld = ["Withheld"] * bool(outcome.total("held"))
+    rows = [
+        (
+            tally.entity,
+            f"{tally.written:,}",
+            f"{tally.total:,}",
+            *(f"{tally.held:,}" if tally.held else "" for _ in withheld),
+            *(tally.filters.get(kind, ("",))[0] for kind in kinds),
+        )
+        for tally in outcome.entities
+    ]
+    titles = ("Entity", "Rows", "Of", *withheld, *(f"{kind.capitalize()} filter" for kind in kinds))
+    return Grid(titles, rows, frozenset(range(1, 3 + len(withheld))))
+
+
 def tally_grid(outcome: Outcome) -> Grid:
     tallies = outcome.entities
+    if outcome.kind == "export":
+        return export_grid(outcome)
     if outcome.kind in _COUNTS:
         first, *others = _COUNTS[outcome.kind]
         names = [first, *(name for name in others if outcome.total(name))]
         titles = (_TITLES.get((outcome.kind, name)) or name.capitalize() for name in names)
-        rows = [(t.target, t.entity, *(f"{getattr(t, name):,}" for name in names)) for t in tallies]
+        rows = [
+            (t.target, t.entity + " (new)" * (t.mode == "create"), *(f"{getattr(t, name):,}" for name in names))
+            for t in tallies
+        ]
         return Grid(("Target", "Entity", *titles), rows, frozenset(range(2, 2 + len(names))))
     if not isinstance(outcome, Run):
         rows = [(str(t.order), t.target, t.entity, t.mode or "", f"{t.deleted:,}") for t in tallies]
@@ -101,6 +132,7 @@ def facts(run: Run) -> list[tuple[str, str]]:
         ("Last executed", absolute(run.started_at) or "not started"),
         ("Duration", elapsed(run.duration)),
         ("Cutoff", in_utc(run.cutoff)),
+        ("File", run.file),
         ("Result", result(run)),
         ("Decision", run.decision or (run.notice and f"notice {run.notice.id}: {run.notice.outcome}")),
         ("Undo", run.undo_until and not run.status.active and f"possible until {absolute(run.undo_until)}"),
@@ -110,7 +142,15 @@ def facts(run: Run) -> list[tuple[str, str]]:
 
 def size_of(run: Run) -> int | None:
     """What a chart of its task's runs compares: the rows in its scope."""
-    return run.size if run.size is not None else {"cleaner": run.deleted, "load": run.total("written")}.get(run.kind)
+    return (
+        run.size
+        if run.size is not None
+        else run.deleted
+        if run.kind == "cleaner"
+        else run.total("written")
+        if run.kind in ("load", "export", "import")
+        else None
+    )
 
 
 def result(outcome: Outcome) -> str:
@@ -126,6 +166,9 @@ def result(outcome: Outcome) -> str:
     if outcome.kind == "undo":
         skipped = f", {outcome.total('skipped'):,} not" if outcome.total("skipped") else ""
         return f"{_restored(outcome)} of run {outcome.undoes} put back{skipped}"
+    if outcome.kind in ("export", "import"):
+        done = outcome.status == Status.SUCCESS or outcome.total("written")
+        return _moved(outcome, "ed") if done else f"nothing {outcome.kind}ed"
     rows = counted(outcome.deleted, "row")
     if outcome.kind == "load":
         cleared = [f"{outcome.deleted:,} cleared"] * any(tally.cleaned for tally in outcome.entities)
@@ -149,6 +192,8 @@ def result(outcome: Outcome) -> str:
 def _intent(plan: Outcome) -> str:
     if plan.errors:
         return "fails its checks, so nothing would be changed"
+    if plan.kind in ("export", "import"):
+        return _moved(plan, "s")
     if plan.kind == "undo":
         return f"puts back {_restored(plan)} of run {plan.undoes}"
     if plan.kind == "load":
@@ -166,6 +211,12 @@ def _intent(plan: Outcome) -> str:
     if plan.notice:
         return f"asks before it deletes {deletion}"
     return f"deletes {deletion}{_unlinked([plan], ', and unlinks {}')}"
+
+
+def _moved(outcome: Outcome, ending: str) -> str:
+    asides = {"held": "withheld", "unlinked": "with a link nulled", "present": "there already", "skipped": "skipped"}
+    rest = "".join(f", {outcome.total(name):,} {words}" for name, words in asides.items() if outcome.total(name))
+    return f"{outcome.kind}{ending} {outcome.total('written'):,} of {counted(outcome.total('total'), 'row')}{rest}"
 
 
 def _cleanup(route: Plan | Outcome) -> str:
@@ -206,6 +257,10 @@ def question(plans: Sequence[Plan]) -> str:
     """What a person agrees to."""
     if plans[0].kind == "undo":
         return f"Put back {_restored(plans[0])}? No row that is there now is overwritten."
+    if plans[0].kind == "import":
+        new = sum(tally.mode == "create" for tally in plans[0].entities)
+        creating = f"Create {counted(new, 'table')}, and insert" if new else "Insert"
+        return f"{creating} {counted(plans[0].total('written'), 'row')}? No row that is there now is changed."
     going = [plan for plan in plans if plan.removed and not plan.notice]
     deleting = [plan for plan in plans if not plan.notice and (plan.deleted or plan.kind == "cleaner")]
     amounts = {
@@ -231,5 +286,7 @@ def verb(plans: Sequence[Plan]) -> str:
     """The label of the button that agrees."""
     if plans[0].kind == "undo":
         return f"Put back {counted(plans[0].total('written'), 'row')}"
+    if plans[0].kind == "import":
+        return f"Import {counted(plans[0].total('written'), 'row')}"
     rows = sum(plan.deleted for plan in plans if not plan.notice)
     return f"Delete {counted(rows, 'row')}" if rows else "Run"

@@ -1,6 +1,6 @@
 """The definition of a process, and the edits that can be made to one."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Self, TypeAlias
 
@@ -12,13 +12,24 @@ from .graph import components, reachable
 from .load import Load
 from .names import find, suggestion
 from .notify import Notify
+from .package import Export, Import
 from .purge import Purge
 from .route import Route
 from .schedule import Schedule
 
 Task: TypeAlias = Annotated[Cleaner | Purge | Load | Route, Field(discriminator="kind")]
-ONE_OFF = "(one-off)"
-"""In the history, the process of purges that have no definition."""
+Runnable: TypeAlias = Annotated[Cleaner | Purge | Load | Route | Export | Import, Field(discriminator="kind")]
+ONE_OFF, EXPORTS, IMPORTS = "(one-off)", "(export)", "(import)"
+"""In the history, the processes of runs that belong to none."""
+
+
+def with_targets_renamed(plain: Any, names: Mapping[str, str], key: str = "") -> Any:
+    """In a process or a task, as plain data. The keys of `columns` are a user's own."""
+    if isinstance(plain, dict) and key != "columns":
+        return {inner: with_targets_renamed(item, names, inner) for inner, item in plain.items()}
+    if isinstance(plain, list):
+        return [with_targets_renamed(item, names, key) for item in plain]
+    return names.get(plain, plain) if key in ("target", "replicas") and isinstance(plain, str) else plain
 
 
 class Step(Definition):
@@ -35,8 +46,8 @@ class Process(Definition):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.name == ONE_OFF:
-            raise ValueError(f"the name {ONE_OFF} is taken by one-off purges")
+        if self.name in (ONE_OFF, EXPORTS, IMPORTS):
+            raise ValueError(f"the name {self.name} is taken by runs that belong to no process")
         require_unique("step", (step.name for step in self.steps))
         require_unique("task", (task.name for step in self.steps for task in step.tasks))
         tasks = self.tasks
@@ -114,14 +125,7 @@ class Process(Definition):
         return self.but(steps=(*self.steps[:place], validate(Step, {"name": name}), *self.steps[place:]))
 
     def with_target_renamed(self, old: str, new: str) -> Self:
-        def renamed(value: Any, key: str = "") -> Any:
-            if isinstance(value, dict):
-                return {inner: renamed(item, inner) for inner, item in value.items()}
-            if isinstance(value, list):
-                return [renamed(item, key) for item in value]
-            return new if value == old and key in ("target", "replicas") else value
-
-        return validate(type(self), renamed(self.plain()))
+        return validate(type(self), with_targets_renamed(self.plain(), {old: new}))
 
     def with_task(self, task: Task, step: str, replacing: str | None = None) -> Self:
         """`task` in `step`, which is added if need be. It keeps the place of the one it replaces in the same step."""

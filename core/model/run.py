@@ -53,7 +53,7 @@ class Tally(Model):
     deleted: int = 0
     unlinked: int = 0
     held: int = 0
-    """Roots that stay, because their family reaches something that must not go."""
+    """Roots that stay, because their family reaches something that must not go; rows that an export withholds."""
     undated: int = 0
     spared: int = 0
     """By `keep_last`."""
@@ -61,6 +61,13 @@ class Tally(Model):
     relinked: int = 0
     deactivated: int = 0
     skipped: int = 0
+    total: int = 0
+    """The rows that an export chose from, or that a file holds."""
+    present: int = 0
+    """Rows of a file that the target has already."""
+    conflicts: int = 0
+    filters: dict[str, tuple[str, str]] = {}
+    """For an export, by kind of filter: its part in a word, and in a sentence."""
 
     def plus(self, changes: Mapping[str, int]) -> Self:
         sums = {name: getattr(self, name) + change for name, change in changes.items()}
@@ -96,6 +103,8 @@ class Outcome(Model):
     cutoff: datetime | None = None
     undoes: int | None = None
     """For an undo, the run whose rows it puts back."""
+    file: str | None = None
+    """Of an export or an import."""
 
     def total(self, count: str) -> int:
         return sum(getattr(tally, count) for tally in self.entities)
@@ -115,7 +124,7 @@ class Outcome(Model):
     @property
     def removed(self) -> int:
         """The rows that an undo would have to do with."""
-        return self.deleted + self.total("unlinked") + self.total("deactivated")
+        return 0 if self.kind == "import" else self.deleted + self.total("unlinked") + self.total("deactivated")
 
 
 class Plan(Outcome):

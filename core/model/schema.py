@@ -50,6 +50,8 @@ class Column:
     """MySQL's ON UPDATE CURRENT_TIMESTAMP."""
     collation: str | None = None
     choices: tuple[str, ...] = ()
+    numbered: bool = False
+    """Whether the database numbers new rows in it."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from ..archive.key import SIZE, Key
 from ..model.cancellation import Cancellation
-from ..model.errors import Refused
+from ..model.errors import Invalid, Refused
 from ..store.definitions import Definitions
 from ..store.store import Store, put_setting, setting
 from ..targets.connections import Connections
@@ -85,6 +85,15 @@ class Folder:
         from ..archive.undo import Archive
 
         return Archive(self.archives / name, self.key)
+
+    def outside(self, name: str) -> Path:
+        """A file that a person names, to be read or written."""
+        if not name.strip() or "\0" in name:
+            raise Invalid([("file", "give the name of a file")])
+        path = Path(os.path.expanduser(name)).absolute()  # noqa: PTH111
+        if self.owns(path):
+            raise Invalid([("file", f"{path} is one of the workspace's own files")])
+        return path
 
     def owns(self, path: Path) -> bool:
         """Whether a file is one of the workspace's own, under any name."""

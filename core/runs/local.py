@@ -5,21 +5,25 @@ comes, so a dead worker is seen at once, and a reused process id cannot mislead.
 """
 
 import fcntl
+import json
 import os
 import socket
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from typing import IO, cast
 
+from ..tasks.work import Handover
 from .folder import Folder
 
 HOST = socket.gethostname()
 
 
 @contextmanager
-def launching(folder: Folder, parent_task_id: str) -> Iterator[Callable[[], None]]:
+def launching(folder: Folder, parent_task_id: str, handover: Handover | None = None) -> Iterator[Callable[[], None]]:
     """Holds the worker's lock from before its runs are queued until the worker has inherited it."""
     path = folder.locks / parent_task_id
     lock = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
@@ -27,7 +31,7 @@ def launching(folder: Folder, parent_task_id: str) -> Iterator[Callable[[], None
 
     def launch() -> None:
         # Its output goes into the locked file, which both hands the lock on and keeps the last words of a crash.
-        _detach(folder, [parent_task_id], lock)
+        _detach(folder, [parent_task_id], lock, handover or Handover())
 
     try:
         yield launch
@@ -39,12 +43,18 @@ def launching(folder: Folder, parent_task_id: str) -> Iterator[Callable[[], None
 
 
 def launch_tidying(folder: Folder) -> None:
-    _detach(folder, [], subprocess.DEVNULL)
+    _detach(folder, [], subprocess.DEVNULL, Handover())
 
 
-def _detach(folder: Folder, arguments: list[str], output: int) -> None:
+def _detach(folder: Folder, arguments: list[str], output: int, handover: Handover) -> None:
+    """The handover goes through a pipe, so that a password is in no argument, variable or file."""
     command = [sys.executable, "-P", "-m", "besom.core.workspace.worker", str(folder.path), *arguments]
-    worker = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True)
+    kept = [] if handover.output is None else [handover.output]
+    worker = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True, pass_fds=kept
+    )
+    with suppress(BrokenPipeError), cast(IO[bytes], worker.stdin) as pipe:  # Its death is seen by its lock.
+        pipe.write(json.dumps(asdict(handover)).encode())
     threading.Thread(target=worker.wait, daemon=True).start()
 
 

@@ -9,7 +9,7 @@ from ..archive.undo import Archive
 from ..model.definitions import difference
 from ..model.guard import Past
 from ..model.notice import Edit, Notice
-from ..model.process import Task
+from ..model.process import Runnable
 from ..model.run import Status
 from ..model.units import now
 from ..store.archives import Archives
@@ -39,7 +39,7 @@ def undoing(folder: Folder, store: Definitions, run_id: int, into: str | None) -
     return Undoing(Runs(store.connection).get(run_id), folder.archive(kept.name) if kept else None, into, later)
 
 
-def records_to_run(folder: Folder, record: Any, task: Task, definition: str) -> Records:
+def records_to_run(folder: Folder, record: Any, task: Runnable, definition: str) -> Records:
     def new_archive() -> Archive:
         name = str(uuid.uuid4())
         with folder.store.writing() as connection:
@@ -63,7 +63,7 @@ def records_to_run(folder: Folder, record: Any, task: Task, definition: str) -> 
 
 
 def conclude(
-    store: Definitions, record: Any, task: Task, log: Log, status: Status, definition: str, current: bool
+    store: Definitions, record: Any, task: Runnable, log: Log, status: Status, definition: str, current: bool
 ) -> None:
     """In the transaction that ends the run. Unless the definitions are still `current`, no notice stays open."""
     notices, past, of_task = Notices(store.connection), store.past(record.of_task), record.of_task

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..model.errors import RunLost, Stopped
 from ..model.order import settle
-from ..model.process import Process, Task
+from ..model.process import Process, Runnable
 from ..model.run import Plan, Problem, Status
 from ..model.target import Target
 from ..model.units import now
@@ -16,7 +16,7 @@ from ..model.wording import listed
 from ..targets.connections import Connections, redactor
 from ..tasks.kinds import work_for
 from ..tasks.records import Records
-from ..tasks.work import Context, Log
+from ..tasks.work import Context, Handover, Log
 from .folder import Folder
 from .memory import records_to_plan, with_evidence
 
@@ -32,12 +32,18 @@ def logging_failures(log: Log) -> Iterator[None]:
         log.fail(error)
 
 
-def check_in_turn(tasks: Sequence[tuple[Task, Records]], connections: Connections, *, preview: bool) -> dict[str, Log]:
+def check_in_turn(
+    tasks: Sequence[tuple[Runnable, Records]],
+    connections: Connections,
+    *,
+    preview: bool,
+    handover: Handover | None = None,
+) -> dict[str, Log]:
     emptied: set[Hashable] = set()
     written: set[Hashable] = set()
     logs: dict[str, Log] = {}
     for task, records in tasks:
-        work = work_for(task, Context(connections, records, preview=preview, earlier=emptied, to_come=written))
+        work = work_for(task, Context(connections, records, Log(), handover or Handover(), preview, written, emptied))
         with connections, logging_failures(work.log):
             work.plan()
         emptied = (emptied | work.touches.empties.keys()) - work.touches.writes.keys()
@@ -47,7 +53,7 @@ def check_in_turn(tasks: Sequence[tuple[Task, Records]], connections: Connection
 
 
 def check_whole(
-    tasks: Sequence[tuple[Task, Records]],
+    tasks: Sequence[tuple[Runnable, Records]],
     before: Mapping[str, Sequence[str]],
     connections: Connections,
     *,
@@ -77,7 +83,7 @@ def check_whole(
 
 
 def plan(
-    folder: Folder, process: Process, tasks: Sequence[Task], connections: Connections, *, preview: bool
+    folder: Folder, process: Process, tasks: Sequence[Runnable], connections: Connections, *, preview: bool
 ) -> list[Plan]:
     resolved = {task.name: task.resolved(process.outputs) for task in tasks}
     definitions = {name: fingerprint(task, connections.targets) for name, task in resolved.items()}
@@ -100,7 +106,7 @@ def plan(
     return [as_plan(f"{process.name}/{name}", resolved[name], log, connections) for name, log in logs.items()]
 
 
-def as_plan(job: str, task: Task, log: Log, connections: Connections) -> Plan:
+def as_plan(job: str, task: Runnable, log: Log, connections: Connections) -> Plan:
     return Plan(
         task=job,
         kind=task.kind,
@@ -124,9 +130,10 @@ def findings(log: Log, redact: Callable[[str], str]) -> dict[str, Any]:
         "warnings": [redact(warning) for warning in log.warnings],
         "stack_trace": log.stack_trace and redact(log.stack_trace),
         "cutoff": log.cutoff,
+        "file": log.file,
     }
 
 
-def fingerprint(task: Task, targets: Mapping[str, Target]) -> str:
+def fingerprint(task: Runnable, targets: Mapping[str, Target]) -> str:
     used = [targets[name].plain() for name in task.targets if name in targets]
     return hashlib.sha256(json.dumps([task.plain(), used]).encode()).hexdigest()

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from ..model.base import validate
 from ..model.cancellation import Cancellation
 from ..model.errors import BesomError, Refused, RunLost, Stopped
-from ..model.process import Task
+from ..model.process import Runnable
 from ..model.run import Status
 from ..model.wording import listed
 from ..store.archives import Archives
@@ -20,7 +20,7 @@ from ..store.store import StoreError
 from ..targets.connections import Connections, redactor
 from ..tasks.kinds import work_for
 from ..tasks.records import Records
-from ..tasks.work import Context, Log
+from ..tasks.work import Context, Handover, Log
 from .folder import Folder
 from .journal import Journal
 from .memory import conclude, records_to_run
@@ -34,17 +34,17 @@ _GOES_ON = (Status.SUCCESS, Status.SUSPENDED)
 
 
 class Runner:
-    def __init__(self, folder: Folder, parent_task_id: str, stopping: threading.Event) -> None:
+    def __init__(self, folder: Folder, parent_task_id: str, stopping: threading.Event, handover: Handover) -> None:
         """Once `stopping` is set, the current run ends cleanly and no other starts."""
         self._folder = folder
-        self._parent = parent_task_id
+        self._parent, self._handover = parent_task_id, handover
         with folder.store.reading() as connection:
             definitions = folder.definitions(connection)
             self._records = Runs(connection).records(parent_task_id)
-            self._work: dict[str, tuple[Any, Task]] = {}
+            self._work: dict[str, tuple[Any, Runnable]] = {}
             """By name, in the order in which they run."""
             for record in self._records:
-                task: Task = validate(Task, definitions.snapshot(record.snapshot_id))
+                task: Runnable = validate(Runnable, definitions.snapshot(record.snapshot_id))
                 self._work[task.name] = record, task.resolved(record.request.get("outputs", {}))
             self._warnings: dict[str, list[str]] = defaultdict(list)
             self._after: dict[str, list[str]] = {name: each.request["after"] for name, (each, _) in self._work.items()}
@@ -106,7 +106,7 @@ class Runner:
                 statuses[task.name] = self._run_one(record, task)
                 deliver(self._folder)
 
-    def _run_one(self, record: Any, task: Task) -> Status:
+    def _run_one(self, record: Any, task: Runnable) -> Status:
         log, status = Log(warnings=self._warnings[task.name]), Status.SUCCESS
         connections = self._connections()
         self._journal = journal = Journal(self._folder, record.id, log, self._redact)
@@ -114,7 +114,10 @@ class Runner:
             with connections, logging_failures(log):
                 self._settle_earlier(record.of_task)
                 work = work_for(
-                    task, Context(connections, self._records_of(record, task), log, checkpoint=journal.checkpoint)
+                    task,
+                    Context(
+                        connections, self._records_of(record, task), log, self._handover, checkpoint=journal.checkpoint
+                    ),
                 )
                 work.plan()
                 self._check_approval(record.request, task, log)
@@ -132,7 +135,7 @@ class Runner:
         journal.finish(status, lambda connection: self._conclude(connection, record, task, log, status))
         return status
 
-    def _records_of(self, record: Any, task: Task) -> Records:
+    def _records_of(self, record: Any, task: Runnable) -> Records:
         return records_to_run(self._folder, record, task, fingerprint(task, self._targets))
 
     def _settle_earlier(self, of_task: int) -> None:
@@ -145,13 +148,13 @@ class Runner:
             except BesomError as error:
                 raise Refused(f"Run {run_id} has to be cleared up after first, which failed: {error}") from error
 
-    def _conclude(self, connection: sa.Connection, record: Any, task: Task, log: Log, status: Status) -> None:
+    def _conclude(self, connection: sa.Connection, record: Any, task: Runnable, log: Log, status: Status) -> None:
         store, definition = self._folder.definitions(connection), fingerprint(task, self._targets)
         current = store.identity(record.of_task).snapshot_id == record.snapshot_id
         current = current and definition == fingerprint(task, store.targets(record.request))
         conclude(store, record, task, log, status, definition, current)
 
-    def _check_approval(self, request: dict[str, Any], task: Task, log: Log) -> None:
+    def _check_approval(self, request: dict[str, Any], task: Runnable, log: Log) -> None:
         """Nothing goes that the plan which someone confirmed did not name."""
         approved = request.get("approved")
         if approved is None or log.errors:

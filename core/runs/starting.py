@@ -1,24 +1,27 @@
 """Queueing runs, and handing them to a worker."""
 
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ..model.errors import Refused
-from ..model.process import Process, Task
+from ..model.process import Process, Runnable, Task
 from ..model.run import Plan, Run
 from ..store.definitions import Definitions
 from ..store.runs import Runs
+from ..tasks.work import Handover
 from . import local
 from .folder import Folder
 from .recovery import recover
 
 
-def start(folder: Folder, queue: Callable[[Definitions, str], list[int]]) -> list[Run]:
+def start(
+    folder: Folder, queue: Callable[[Definitions, str], list[int]], handover: Handover | None = None
+) -> list[Run]:
     """`queue` is given the store, in one transaction, and the parent task id. It may find nothing to queue."""
     recover(folder)
     parent = str(uuid.uuid4())
-    with local.launching(folder, parent) as launch:
+    with local.launching(folder, parent, handover) as launch:
         with folder.store.writing() as connection:
             queued = Runs(connection).several(queue(folder.definitions(connection), parent))
         launch() if queued else local.release(folder, parent)
@@ -58,6 +61,25 @@ def queue_tasks(
         )
         for task in tasks
     ]
+
+
+def start_alone(
+    folder: Folder,
+    process: str,
+    task: Runnable,
+    approved: Plan | None,
+    request: Mapping[str, Any] | None = None,
+    handover: Handover | None = None,
+) -> list[Run]:
+    """A task that is in no definition. `process` is what its history goes by."""
+
+    def queue(store: Definitions, parent: str) -> list[int]:
+        of_task, snapshot_id = store.activate_task(process, task.name, task.plain())
+        values = new_run(store, parent, snapshot_id=snapshot_id, kind=task.kind, step="")
+        whole = {"after": [], **(request or {}), "approved": approval(approved)}
+        return [Runs(store.connection).queue(of_task, request=whole, **values)]
+
+    return start(folder, queue, handover)
 
 
 def follow_up(store: Definitions, earlier: Any, parent: str, **values: Any) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Sets of keys that stay in the database, and the conditions that select rows by them."""
 
+import tempfile
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +10,7 @@ from ..model.schema import Column, Entity
 from ..targets.database import Database
 from ..targets.scratch import STEP
 from ..targets.sql import TRUE, all_of
+from ..targets.transfer import chunks
 
 
 class KeySet:
@@ -27,8 +30,12 @@ class KeySet:
         self.distinct, self._indexed, self._used = distinct, indexed, False
         self.names = [column.name for column in columns]
         self.size = 0
-        self.step = 0
-        """How many additions have brought keys."""
+        self.added_at: list[int] = []
+        """When each addition came that brought keys, by a clock that all sets share."""
+
+    @property
+    def step(self) -> int:
+        return len(self.added_at)
 
     @classmethod
     def of_rows(cls, database: Database, entity: Entity, **kind: bool) -> "KeySet":
@@ -55,10 +62,28 @@ class KeySet:
         """How many it added. If that is above `most`, it may have left some out."""
         limit = "" if most is None or self.distinct else f" LIMIT {most + 1}"
         self._used = True
+        if self.database.in_snapshot and not self.database.copies_from_snapshot:
+            entity = self._fetch(entity, values, condition)
+            values, condition = self.database.columns(self.database.name(entity), self.names), TRUE
         added = self.database.execute(self.adding(entity, values, condition, limit + self.database.for_update * lock))
         self.size += added
-        self.step += bool(added)
+        self.added_at += [time.monotonic_ns()] * bool(added)
         return added
+
+    @cached_property
+    def _fetched(self) -> "KeySet":
+        return KeySet(self.database, self._like, self.columns)
+
+    def _fetch(self, entity: Entity, values: Sequence[str], condition: str) -> Entity:
+        """By a plain SELECT, into a table of their own. The connection cannot write while it reads."""
+        self.database.scratch.clear(self._fetched.table)
+        with tempfile.TemporaryFile() as spool:
+            spool.writelines(
+                self.database.transfer.read(entity, list(zip(values, self.columns, strict=True)), condition)
+            )
+            spool.seek(0)
+            self._fetched.load(chunks(spool))
+        return self._fetched.table
 
     def add_rows(self, entity: Entity, condition: str, *, lock: bool = False) -> int:
         return self.add(entity, identity(self.database, entity)(None), condition, lock=lock)
@@ -70,7 +95,7 @@ class KeySet:
     def clear(self) -> None:
         if self._used:  # Whatever its size seems to be: a rollback brings back what was cleared.
             self.database.scratch.clear(self.table)
-        self.size = self.step = 0
+        self.size, self.added_at = 0, []
 
     def rows_of(self, entity: Entity) -> "Term":
         return Term(self, entity, identity(self.database, entity))

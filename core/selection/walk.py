@@ -1,4 +1,4 @@
-"""The one walk over links. No row or key leaves the database: sets of keys feed each other until none grows.
+"""The one walk over links. Sets of keys, kept in the database, feed each other until none grows.
 
 walk = Walk(database)
 rows = Rows(walk)
@@ -163,6 +163,11 @@ class Walk:
             if most is not None and reached > most:
                 raise TooMany
         return reached
+
+    def settle(self) -> None:
+        """Tell the planner how large the sets have become."""
+        for keys in self._sets.values():
+            self.database.scratch.filled(keys.table)
 
     def statements(self) -> Iterator[str]:
         for feed in self._feeds:

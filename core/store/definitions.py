@@ -1,4 +1,4 @@
-"""Targets and processes in the store, with their drafts and snapshots."""
+"""Targets, packages and processes in the store, with their drafts and snapshots."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,12 +12,13 @@ from ..archive.key import Key
 from ..model.base import validate
 from ..model.definitions import Settings
 from ..model.guard import Past
+from ..model.package import Package
 from ..model.process import Process
 from ..model.target import Target
 from ..model.units import now
 from .notices import Notices
 from .store import put_setting, setting
-from .tables import processes, runs, snapshots, targets, tasks
+from .tables import packages, processes, runs, snapshots, targets, tasks
 
 _PASSWORD = b"password"
 
@@ -91,6 +92,20 @@ class Definitions:
     def remove_target(self, name: str) -> None:
         self.connection.execute(targets.delete().where(targets.c.name == name))
         Notices(self.connection).withdraw_for_target(name)
+
+    # Packages
+
+    def packages(self) -> dict[str, Package]:
+        bodies = self.connection.scalars(sa.select(snapshots.c.body).join(packages))
+        return dict(sorted((body["name"], validate(Package, body)) for body in bodies))
+
+    def put_package(self, package: Package) -> None:
+        self.remove_package(package.name)
+        snapshot_id = self._add_snapshot("package", package.name, package.plain())
+        self.connection.execute(packages.insert().values(name=package.name, snapshot_id=snapshot_id))
+
+    def remove_package(self, name: str) -> None:
+        self.connection.execute(packages.delete().where(packages.c.name == name))
 
     # Processes
 

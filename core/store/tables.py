@@ -66,6 +66,13 @@ targets = Table(
     Column("password", LargeBinary),
 )
 
+packages = Table(
+    "packages",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("snapshot_id", ForeignKey("snapshots.id"), nullable=False),
+)
+
 processes = Table(
     "processes",
     metadata,

@@ -125,6 +125,10 @@ class Connections:
         database.catalog.twins = first.catalog.twins
         return database
 
+    def apart(self, name: str) -> Database:
+        """A connection that no stop interrupts, for clearing up. The caller closes it."""
+        return self._connect(self.target(name))
+
     def address(self, target: Target) -> Address:
         """With its password."""
         address = target.address

@@ -14,6 +14,7 @@ from .dialect import Dialect, Field
 from .sql import TRUE, Bindable, where
 
 if TYPE_CHECKING:
+    from .building import Builder
     from .conversion import Conversion
     from .scratch import Scratch
     from .transfer import Transfer
@@ -28,15 +29,19 @@ class Database(Dialect):
     scratch: "Scratch"
     transfer: "Transfer"
     conversion: "Conversion"
+    builder: "Builder"
     version: str
     instance: str
     """Equal for two connections if, and only if, a schema and table mean the same rows in both."""
 
     seeking = False
+    in_snapshot = False
 
     driver_error: ClassVar[type[Exception]]
     for_update: ClassVar[str] = " FOR UPDATE"
     beginning_snapshot: ClassVar[Sequence[str]] = ("BEGIN",)
+    copies_from_snapshot: ClassVar[bool] = True
+    """False where INSERT … SELECT locks and reads the latest rows, even in a snapshot."""
     checks_row_by_row: ClassVar[bool] = False
     """Whether links are checked after each row, and not after each statement."""
     has_truncate: ClassVar[bool] = True
@@ -153,9 +158,15 @@ class Database(Dialect):
         with self._transaction(self._beginning(exclusive)):
             yield
 
-    def snapshot(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
         """All that is read in it comes from one instant."""
-        return self._transaction(self.beginning_snapshot)
+        with self._transaction(self.beginning_snapshot):
+            self.in_snapshot = True
+            try:
+                yield
+            finally:
+                self.in_snapshot = False
 
     def scratch_transaction(self) -> AbstractContextManager[None]:
         """For temporary tables alone: it locks nothing of the target's."""

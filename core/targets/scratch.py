@@ -43,11 +43,21 @@ class Scratch(ABC):
     def plain(self, like: Entity, columns: Sequence[Column]) -> Entity:
         return self._create(like, list(columns), [])
 
+    def declared(self, like: Table, declarations: Sequence[str]) -> Entity:
+        table = replace(like, entity=self._next(like.entity))
+        return self._make(table, [f"CREATE TEMPORARY TABLE {table.entity.table} ({', '.join(declarations)})"])
+
     def _create(self, like: Entity, columns: list[Column], indexes: list[Index]) -> Entity:
-        name = f"besom_{next(self._numbers)}_{re.sub(r'^besom_[0-9]+_|[^A-Za-z0-9_]', '', like.table)[:30]}"
-        table = Table(Entity(f"temporary {name}", self._schema(), name), tuple(columns), tuple(indexes))
+        table = Table(self._next(like), tuple(columns), tuple(indexes))
+        return self._make(table, self._creating(table, like))
+
+    def _next(self, like: Entity) -> Entity:
+        name = f"besom_{next(self._numbers)}_{re.sub(r'^besom_[0-9]+_|[^A-Za-z0-9_]', '', like.table)[:30].lower()}"
+        return Entity(f"temporary {name}", self._schema(), name)
+
+    def _make(self, table: Table, statements: Sequence[str]) -> Entity:
         try:
-            for statement in self._creating(table, like):
+            for statement in statements:
                 self.database.execute(statement)
         except TargetError as error:
             raise TargetError(f"A temporary table cannot be made: {error}. {self.right}".strip()) from error

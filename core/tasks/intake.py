@@ -84,10 +84,13 @@ class Intake:
 
     def take(self, outlet: Outlet) -> None:
         if self.takes_as_stored(outlet):
-            self.database.transfer.write(self.table, self.names, self._counting(outlet.as_stored()))
-            self.database.scratch.filled(self.table)
+            self.take_stored(outlet.as_stored())
         else:
             self.take_text(outlet.as_text([column.kind for column in self.columns]), [c.kind for c in outlet.columns])
+
+    def take_stored(self, content: Iterable[bytes]) -> None:
+        self.database.transfer.write(self.table, self.names, self._counting(content))
+        self.database.scratch.filled(self.table)
 
     def take_text(self, content: Iterable[bytes], kinds: Sequence[Kind]) -> None:
         """`kinds` are those of the columns that the text came from."""

@@ -1,10 +1,10 @@
 """From a definition to its work. Each kind is imported when it is needed."""
 
-from ..model.process import Task
+from ..model.process import Runnable
 from .work import Context, Work
 
 
-def work_for(task: Task, context: Context) -> Work:
+def work_for(task: Runnable, context: Context) -> Work:
     if context.records.undoing:
         from .undo import UndoWork
 
@@ -29,3 +29,11 @@ def work_for(task: Task, context: Context) -> Work:
             from .route import RouteWork
 
             return RouteWork(task, context)
+        case "export":
+            from .export import ExportWork
+
+            return ExportWork(task, context)
+        case "import":
+            from .importing import ImportWork
+
+            return ImportWork(task, context)

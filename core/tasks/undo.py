@@ -11,11 +11,12 @@ from ..model.schema import Entity
 from ..model.wording import counted, listed
 from ..targets.sql import TRUE
 from .doubts import Keys
+from .inserting import RowsRejected
 from .manifest import Contents, Manifest
 from .records import Undoing, target_at
 from .undoing.later_runs import LaterRuns
 from .undoing.refusals import Refusals
-from .undoing.restoring import Restoring, RowsRejected
+from .undoing.restoring import Restoring
 from .undoing.staging import Staging
 from .work import Context, Work
 

@@ -42,6 +42,7 @@ class Log:
     unordered: list[Unordered] = field(default_factory=list)
     early_reads: list[EarlyRead] = field(default_factory=list)
     cutoff: datetime | None = None
+    file: str | None = None
     forecast: Forecast | None = None
     census: Census | None = None
     notice: Notice | None = None
@@ -81,11 +82,21 @@ class Log:
         self.stack_trace = self.stack_trace or "".join(traceback.format_exception(error))
 
 
+@dataclass(frozen=True)
+class Handover:
+    """What a worker is given directly, since it must not or cannot be stored."""
+
+    password: str | None = field(default=None, repr=False)
+    output: int | None = None
+    """The descriptor that an export is written to, in place of a file."""
+
+
 @dataclass
 class Context:
     connections: Connections
     records: Records
     log: Log = field(default_factory=Log)
+    handover: Handover = field(default_factory=Handover)
     preview: bool = False
     """Whether a person will read the plan, so that counting everything is worth its time."""
     to_come: set[Hashable] = field(default_factory=set)

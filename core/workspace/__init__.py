@@ -12,6 +12,8 @@ from .files import FileService
 from .history import HistoryService
 from .notices import NoticeService
 from .one_off import OneOffService
+from .packages import PackageService
+from .parcels import ParcelService
 from .preferences import PreferenceService
 from .processes import ProcessService
 from .runs import RunService
@@ -36,6 +38,8 @@ class Workspace:
         self.notices = NoticeService(folder)
         self.undo = UndoService(folder)
         self.one_off = OneOffService(folder)
+        self.packages = PackageService(folder)
+        self.parcels = ParcelService(folder)
         self.schedules = ScheduleService(folder)
         self.files = FileService(folder)
         self.preferences = PreferenceService(folder)

@@ -7,7 +7,7 @@ from ..model.errors import Invalid
 from ..model.overview import Change
 from ..model.target import Target
 from ..store.definitions import StoredProcess
-from .processes import activate_whole, require_targets
+from .processes import activate_whole, require_target, require_targets
 from .service import Service
 from .targets import accepted
 
@@ -19,7 +19,10 @@ class DefinitionService(Service):
             targets = tuple(target.but(password=None) for target in store.targets().values())
             processes = tuple(stored.active for stored in store.processes().values() if stored.active)
             settings = store.settings()
-            return Definitions(settings=settings if settings.plain() else None, targets=targets, processes=processes)
+            packages = tuple(store.packages().values())
+            return Definitions(
+                settings=settings if settings.plain() else None, targets=targets, processes=processes, packages=packages
+            )
 
     def dump(self) -> str:
         return to_yaml(self.active().plain() or {"targets": [], "processes": []})
@@ -33,11 +36,13 @@ class DefinitionService(Service):
         """
         with self._writing() as store:
             old_targets, old_processes, old_settings = store.targets(), store.processes(), store.settings()
+            old_packages = store.packages()
             if seed:
                 definitions = Definitions(
                     settings=None if old_settings.plain() else definitions.settings,
                     targets=tuple(each for each in definitions.targets if each.name not in old_targets),
                     processes=tuple(each for each in definitions.processes if each.name not in old_processes),
+                    packages=tuple(each for each in definitions.packages if each.name not in old_packages),
                 )
             targets = {t.name: accepted(self._folder, t, old_targets.get(t.name)) for t in definitions.targets}
             processes = {process.name: process for process in definitions.processes}
@@ -63,6 +68,14 @@ class DefinitionService(Service):
                             [(name, "it has a draft, which this would drop. Activate or discard it in the app")]
                         )
                     activate_whole(store, stored, new, stored.renames)
+            packages = {package.name: package for package in definitions.packages}
+            for name in packages | (old_packages if prune else {}):
+                old, new = old_packages.get(name), packages.get(name)
+                if new:
+                    require_target(new.target, targets if prune else old_targets | targets, f"package {name}")
+                changes.append(_change("package", name, old and old.plain(), new and new.plain()))
+                if changes[-1]:
+                    store.put_package(new) if new else store.remove_package(name)
             if dry_run:
                 store.connection.rollback()
             return [change for change in changes if change]

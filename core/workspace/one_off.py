@@ -6,16 +6,14 @@ from pathlib import PurePath
 from typing import Any
 
 from ..model.address import Address
-from ..model.base import MAX_NAME, validate
+from ..model.base import as_name, validate
 from ..model.errors import Refused
 from ..model.names import find
 from ..model.process import ONE_OFF, Process, Task
 from ..model.run import Plan, Run
 from ..model.target import Target
 from ..runs import planner
-from ..runs.starting import approval, new_run, start
-from ..store.definitions import Definitions
-from ..store.runs import Runs
+from ..runs.starting import start_alone
 from ..targets.connections import Connections
 from .service import Service
 from .targets import accepted
@@ -26,7 +24,7 @@ class OneOffService(Service):
         """From a purge's keys, whose target may be a URL: the task, and the request that carries such a target."""
         with self._reading() as store:
             known = store.targets()
-        request: dict[str, Any] = {"after": []}
+        request: dict[str, Any] = {}
         if "://" in keys["target"]:
             target = self._unsaved(keys["target"], password_env, known)
             request["targets"] = [target.plain()]
@@ -35,7 +33,7 @@ class OneOffService(Service):
         else:
             target = known[find(keys["target"], known, "target")]
         name = _task_name(target.address, keys["entity"])
-        return validate(Task, keys | {"name": name[:MAX_NAME], "kind": "purge", "target": target.name}), request
+        return validate(Task, keys | {"name": name, "kind": "purge", "target": target.name}), request
 
     def _unsaved(self, url: str, password_env: str | None, known: dict[str, Target]) -> Target:
         target = validate(Target, {"name": "url", "url": url, "password_env": password_env})
@@ -56,19 +54,14 @@ class OneOffService(Service):
         return planner.plan(self._folder, Process.model_construct(name=ONE_OFF), [task], connections, preview=True)
 
     def start(self, task: Task, request: dict[str, Any], approved: Plan | None = None) -> list[Run]:
-        def queue(store: Definitions, parent: str) -> list[int]:
-            of_task, snapshot_id = store.activate_task(ONE_OFF, task.name, task.plain())
-            values = new_run(store, parent, snapshot_id=snapshot_id, kind=task.kind, step="")
-            return [Runs(store.connection).queue(of_task, request=request | {"approved": approval(approved)}, **values)]
-
-        return start(self._folder, queue)
+        return start_alone(self._folder, ONE_OFF, task, approved, request)
 
 
 def _task_name(address: Address, entity: str) -> str:
     """The same however the database and the table are called, or a discard could be got round by another name."""
     schema, dot, table = entity.casefold().partition(".")
     entity = table if dot and schema in ("public", "main", address.database.casefold()) else entity.casefold()
-    return "".join(c if c.isprintable() and c != "/" else "_" for c in f"{_name_of(address)}.{entity}")
+    return as_name(f"{_name_of(address)}.{entity}")
 
 
 def _name_of(address: Address) -> str:

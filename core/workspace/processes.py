@@ -75,13 +75,7 @@ class ProcessService(Service):
     def save_task(self, process: str, task: Task, step: str, replacing: str | None = None) -> None:
         """Put a task into the draft. A process or step that is not there yet is added."""
         with self._writing() as store:
-            stored = store.processes(process).get(process) or StoredProcess(process)
-            if task.name != replacing and task.name in stored.current.tasks:
-                raise Invalid([("name", f"there is already a task named '{task.name}' in {process}")])
-            renames = {new: old for new, old in stored.renames.items() if new != replacing}
-            if replacing and (origin := stored.active_name(replacing)):
-                renames[task.name] = origin
-            _put_draft(store, stored, stored.current.with_task(task, step, replacing), renames)
+            put_task(store, process, task, step, replacing)
 
     def duplicate(self, name: str, step: str | None = None, task: str | None = None) -> str:
         """Copy a task, a step or the whole process, as a draft. Returns the copy's name."""
@@ -112,19 +106,10 @@ class ProcessService(Service):
             stored = stored_process(store, name)
             if seen is not None and seen != _difference(stored, task):
                 raise Refused("Someone changed it just now. Look at the diff again.")
-            draft = stored.current
             if task is None:
-                activate_whole(store, stored, draft, stored.renames)
-                return
-            origin = stored.active_name(task)
-            active = (stored.active or draft.but(steps=())).with_step(draft.step_of(task), like=draft)
-            active = _checked(
-                active.with_task(draft.task(task), draft.step_of(task), origin), "Activate the whole process"
-            )
-            require_targets(active, store.targets())
-            store.activate(stored.name, active, {task: origin} if origin and origin != task else {})
-            renames = {new: old for new, old in stored.renames.items() if new != task}
-            _put_draft(store, StoredProcess(stored.name, active), draft, renames)
+                activate_whole(store, stored, stored.current, stored.renames)
+            else:
+                activate_one(store, stored, task)
 
     def discard_draft(self, name: str, task: str | None = None) -> None:
         """Back to the snapshot. What was never activated is removed."""
@@ -204,6 +189,27 @@ def _difference(stored: StoredProcess, task: str | None) -> list[str]:
     return difference(placed(stored.active, stored.active_name(task)), placed(stored.current, task))
 
 
+def put_task(store: Definitions, process: str, task: Task, step: str, replacing: str | None = None) -> None:
+    stored = store.processes(process).get(process) or StoredProcess(process)
+    if task.name != replacing and task.name in stored.current.tasks:
+        raise Invalid([("name", f"there is already a task named '{task.name}' in {process}")])
+    renames = {new: old for new, old in stored.renames.items() if new != replacing}
+    if replacing and (origin := stored.active_name(replacing)):
+        renames[task.name] = origin
+    _put_draft(store, stored, stored.current.with_task(task, step, replacing), renames)
+
+
+def activate_one(store: Definitions, stored: StoredProcess, task: str) -> None:
+    draft = stored.current
+    origin = stored.active_name(task)
+    active = (stored.active or draft.but(steps=())).with_step(draft.step_of(task), like=draft)
+    active = _checked(active.with_task(draft.task(task), draft.step_of(task), origin), "Activate the whole process")
+    require_targets(active, store.targets())
+    store.activate(stored.name, active, {task: origin} if origin and origin != task else {})
+    renames = {new: old for new, old in stored.renames.items() if new != task}
+    _put_draft(store, StoredProcess(stored.name, active), draft, renames)
+
+
 def activate_whole(store: Definitions, stored: StoredProcess, process: Process, renames: Mapping[str, str]) -> None:
     if process.name != stored.name:
         _require_free(store, process.name)
@@ -225,11 +231,15 @@ def edit_at_once(
 def require_targets(process: Process, targets: Collection[str]) -> None:
     for task in process.tasks.values():
         for target in task.targets:
-            try:
-                if (meant := find(target, targets, "target")) != target:
-                    raise Refused(f"There is no target '{target}'. Did you mean '{meant}'?")
-            except Refused as error:
-                raise Invalid([(f"{process.name}/{task.name}", str(error))]) from None
+            require_target(target, targets, f"{process.name}/{task.name}")
+
+
+def require_target(target: str, targets: Collection[str], place: str) -> None:
+    try:
+        if (meant := find(target, targets, "target")) != target:
+            raise Refused(f"There is no target '{target}'. Did you mean '{meant}'?")
+    except Refused as error:
+        raise Invalid([(place, str(error))]) from None
 
 
 def _put_draft(store: Definitions, stored: StoredProcess, draft: Process, renames: Mapping[str, str]) -> None:

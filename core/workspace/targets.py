@@ -1,6 +1,6 @@
 """Targets: keeping them, testing them and looking into them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from ..model.schema import Entity, Link, Table
 from ..model.target import Target
 from ..model.wording import counted, listed
 from ..runs.folder import Folder
-from ..store.definitions import Definitions, StoredProcess
+from ..store.definitions import Definitions
 from ..targets.connections import Connections
 from ..targets.sql import TRUE
 from ..tasks.samples import frequent_values
@@ -27,7 +27,7 @@ class TargetService(Service):
     def all(self) -> list[TargetState]:
         """Without their passwords, which never leave the core."""
         with self._reading() as store:
-            users = users_of_targets(store.processes().values())
+            users = users_of_targets(store)
             return [
                 TargetState(target.but(password=None), target.password is not None, tuple(users.get(name, ())))
                 for name, target in store.targets().items()
@@ -46,7 +46,7 @@ class TargetService(Service):
     def remove(self, name: str) -> None:
         with self._writing() as store:
             name = find(name, store.targets(), "target")
-            if users := users_of_targets(store.processes().values()).get(name):
+            if users := users_of_targets(store).get(name):
                 raise Refused(f"'{name}' is used by {listed(users)}. Change or remove that first.")
             store.remove_target(name)
 
@@ -131,9 +131,11 @@ def accepted(folder: Folder, target: Target, previous: Target | None) -> Target:
     return target if target.password and not target.password_env else target.but(password=None)
 
 
-def users_of_targets(processes: Iterable[StoredProcess]) -> Mapping[str, list[str]]:
+def users_of_targets(store: Definitions) -> Mapping[str, list[str]]:
     users: dict[str, dict[str, None]] = {}
-    for stored in processes:
+    for package in store.packages().values():
+        users.setdefault(package.target, {})[f"package {package.name}"] = None
+    for stored in store.processes().values():
         for process in filter(None, (stored.active, stored.draft)):
             for task in process.tasks.values():
                 for target in task.targets:
@@ -143,5 +145,7 @@ def users_of_targets(processes: Iterable[StoredProcess]) -> Mapping[str, list[st
 
 def _rename(store: Definitions, old: str, new: str) -> None:
     store.remove_target(old)
+    for package in (package for package in store.packages().values() if package.target == old):
+        store.put_package(package.but(target=new))
     for stored in store.processes().values():
         edit_at_once(store, stored, lambda process, _: process.with_target_renamed(old, new))

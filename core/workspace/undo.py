@@ -59,6 +59,8 @@ def _undoable(store: Definitions, run_id: int) -> tuple[Run, Any]:
         raise Refused(f"Run {run_id} is still running. Wait for it, or stop it: besom stop {run_id}")
     if run.kind == "undo":
         raise Refused(f"Run {run_id} is an undo. To remove its rows again, run {run.task}.")
+    if run.kind in ("export", "import"):
+        raise Refused(f"Run {run_id} is an {run.kind}, which removes nothing and cannot be undone.")
     if not validate(Task, store.snapshot(record.snapshot_id)).retention:
         raise Refused(f"Run {run_id} kept no undo archive: its task had none, or 'undo: none'.")
     if run.removed and (run.undo_until is None or run.undo_until <= now()):

@@ -3,6 +3,8 @@
 Without runs to work on, it only tidies up.
 """
 
+import json
+import os
 import signal
 import sys
 import threading
@@ -12,10 +14,13 @@ from ..runs import local
 from ..runs.folder import Folder
 from ..runs.runner import Runner
 from ..runs.tidying import tidy
+from ..tasks.work import Handover
 
 
-def work(folder: Folder, parent_task_id: str, stopping: threading.Event | None = None) -> None:
-    Runner(folder, parent_task_id, stopping or threading.Event()).run()
+def work(
+    folder: Folder, parent_task_id: str, stopping: threading.Event | None = None, handover: Handover | None = None
+) -> None:
+    Runner(folder, parent_task_id, stopping or threading.Event(), handover or Handover()).run()
     local.release(folder, parent_task_id)
 
 
@@ -24,9 +29,11 @@ def main(path: str, parent_task_id: str | None = None) -> None:
     stopping, stops = threading.Event(), {signal.SIGTERM, signal.SIGINT}
     signal.pthread_sigmask(signal.SIG_BLOCK, stops)
     threading.Thread(target=lambda: signal.sigwait(stops) and stopping.set(), daemon=True).start()
-    folder = Folder(Path(path), create=False)
+    folder, handover = Folder(Path(path), create=False), Handover(**json.loads(sys.stdin.read() or "{}"))
     if parent_task_id:
-        work(folder, parent_task_id, stopping)
+        work(folder, parent_task_id, stopping, handover)
+    if handover.output is not None:
+        os.close(handover.output)  # Its reader must not wait for the tidying.
     tidy(folder, notify=not parent_task_id)  # Its runs have just tried.
 
 

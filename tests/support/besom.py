@@ -109,6 +109,39 @@ class Besom:
             assert db.contents() == before
         return run, left
 
+    def package(self, db, targets=None, **keys):
+        """The package `k` on the target `db`. `targets` are further databases, by name."""
+        others = [{"name": name, "url": getattr(each, "url", each)} for name, each in (targets or {}).items()]
+        first = {"name": "db", "url": getattr(db, "url", db), **keys.pop("target", {})}
+        data = {"targets": [first, *others], "packages": [{"name": "k", "target": "db", **keys}]}
+        self.workspace.definitions.apply(validate(Definitions, data))
+        return self
+
+    def chosen(self, tenant=None, provider=None, custom=None):
+        service = self.workspace.packages
+        return service.choose(service.get("k"), tenant, provider, custom, all_tenants=tenant is None)
+
+    @property
+    def file(self):
+        return self.path.with_name("k.besom")
+
+    def export(self, password=None, status="success", **choice):
+        (run,) = self.finish(
+            lambda: self.workspace.packages.start_export(self.chosen(**choice), str(self.file), password)
+        )
+        assert run.status == status, (run.errors, run.stack_trace)
+        return run
+
+    def import_(self, target="to", password=None, on_conflict="fail", status="success", preview=False):
+        """With `preview`, the run must do just what the plan said."""
+        service = self.workspace.packages
+        request = service.read(str(self.file), password, target, on_conflict)
+        plan = service.plan(request, password) if preview else None
+        (run,) = self.finish(lambda: service.start_import(request, password, plan))
+        assert run.status == status, (plan and plan.errors, run.errors, run.stack_trace)
+        assert not plan or plan.entities == run.entities
+        return run
+
     def release(self, notice, reason=None):
         return self.finish(lambda: self.workspace.notices.release(notice.id, reason))[0]
 
@@ -153,9 +186,9 @@ def _in_process():
     launching = local.launching
 
     @contextmanager
-    def here(folder, parent_task_id):
+    def here(folder, parent_task_id, handover=None):
         with launching(folder, parent_task_id):
-            yield lambda: worker.work(folder, parent_task_id)
+            yield lambda: worker.work(folder, parent_task_id, handover=handover)
 
     with mock.patch.object(local, "launching", here):
         yield

@@ -130,8 +130,7 @@ def _column(
     generation: str | None,
     collation: str | None,
 ) -> Column:
-    kind = cast(Kind, next((kind for pattern, kind in _KINDS if re.fullmatch(pattern, base)), "other"))
-    labels = re.findall(r"'((?:[^']|'')*)'", declared) if kind == "enum" else []
+    kind = kind_of(base)
     return Column(
         name,
         declared,
@@ -141,5 +140,16 @@ def _column(
         generated=bool(generation),
         self_updating="on update" in extra.lower(),
         collation=collation,
-        choices=tuple(label.replace("''", "'").replace("\\\\", "\\") for label in labels),
+        choices=labels(declared) if kind == "enum" else (),
+        numbered="auto_increment" in extra.lower(),
     )
+
+
+def kind_of(base: str) -> Kind:
+    return cast(Kind, next((kind for pattern, kind in _KINDS if re.fullmatch(pattern, base)), "other"))
+
+
+def labels(declared: str) -> tuple[str, ...]:
+    """Of an ENUM or a SET."""
+    found = re.findall(r"'((?:[^']|'')*+)'", declared)
+    return tuple(label.replace("''", "'").replace("\\\\", "\\") for label in found)

@@ -19,6 +19,7 @@ from ...model.schema import Column, Entity, Link
 from ..database import LOCKED, ORDERED, Database
 from ..dialect import Field
 from ..sql import Bindable, all_of, any_of, bound, leader, led_by, percent_style, where
+from .building import MySQLBuilder
 from .catalog import MySQLCatalog
 from .connecting import connect
 from .conversion import MySQLConversion
@@ -36,6 +37,7 @@ class MySQL(Database):
     mariadb = False
     quote_mark = "`"
     checks_row_by_row = True
+    copies_from_snapshot = False
     beginning_snapshot = (
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
         "START TRANSACTION WITH CONSISTENT SNAPSHOT",
@@ -50,6 +52,7 @@ class MySQL(Database):
 
     def _start(self) -> None:
         self.scratch, self.transfer, self.conversion = MySQLScratch(self), MySQLTransfer(self), MySQLConversion(self)
+        self.builder = MySQLBuilder(self)
         wait = math.ceil(self.target.lock_timeout.seconds)
         self.execute(
             f"SET SESSION time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,{SQL_MODE}', foreign_key_checks = 1,"

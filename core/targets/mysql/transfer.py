@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from pymysql.cursors import SSCursor
 
 from ...model.errors import TargetError
+from ...model.lines import escape, unescape
 from ...model.schema import Column, Entity, Link
 from ..dialect import Field
 from ..transfer import CHUNK, SHOWN, Transfer, chunks
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
 SQL_MODE = "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION"
 _PLAIN = ("integer", "decimal", "float", "date", "timestamp", "instant")
 _SHORT = 4096
-_ESCAPES = {b"\\": b"\\\\", b"\t": b"\\t", b"\n": b"\\n", b"\r": b"\\r"}
-_UNESCAPES = {escape: plain for plain, escape in _ESCAPES.items()}
 _WIDTH = 10
 _NULL = b"\\N"
 
@@ -44,8 +43,8 @@ def _may_be_long(column: Column) -> bool:
 def _escaped(expression: str, column: Column) -> str:
     value = _bytes(expression, column)
     if column.kind not in _PLAIN or column.type.startswith("bit"):
-        for plain, escape in ((r"\\", r"\\\\"), (r"\t", r"\\t"), (r"\n", r"\\n"), (r"\r", r"\\r")):
-            value = f"REPLACE({value}, '{plain}', '{escape}')"
+        for plain, written in ((r"\\", r"\\\\"), (r"\t", r"\\t"), (r"\n", r"\\n"), (r"\r", r"\\r")):
+            value = f"REPLACE({value}, '{plain}', '{written}')"
     return _or_null(expression, column, r"\\N", value)
 
 
@@ -64,9 +63,7 @@ def _line(row: bytes | None) -> bytes:
     while start < len(row):
         length, start = row[start : start + _WIDTH], start + _WIDTH
         value = row[start : (start := start + int(length))] if length.isdigit() else None
-        for plain, escape in _ESCAPES.items():
-            value = value and value.replace(plain, escape)
-        fields.append(_NULL if value is None else value)
+        fields.append(_NULL if value is None else escape(value))
     return b"\t".join(fields) + b"\n"
 
 
@@ -117,7 +114,7 @@ class MySQLTransfer(Transfer):
         # One long row goes in pieces: escaped, it may not fit a packet, though it did when it was read.
         fields = lines.split(b"\t")
         for number, field in enumerate(fields):
-            value = re.sub(rb"\\.", lambda match: _UNESCAPES.get(match[0], b""), field)
+            value = b"" if field == _NULL else unescape(field)
             self.database.execute(f"SET @besom_{number} = {'NULL' if field == _NULL else 'UNHEX(SPACE(0))'}")
             for piece in (value[at : at + 2 * CHUNK] for at in range(0, len(value), 2 * CHUNK)):
                 self.database.execute(f"SET @besom_{number} = CONCAT(@besom_{number}, x'{piece.hex()}')")

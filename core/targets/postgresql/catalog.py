@@ -27,6 +27,10 @@ _TRIGGER_BITS = {"insert": 4, "delete": 8, "update": 16, "truncate": 32}
 _RULE_EVENTS = {"2": "update", "3": "insert", "4": "delete"}
 
 
+def kind_of(base: str, category: str) -> Kind:
+    return _KINDS.get(base) or _CATEGORIES.get(category, "other")
+
+
 def _names(relation: str, numbers: str) -> str:
     return f"""ARRAY(SELECT a.attname::text FROM unnest({numbers}) WITH ORDINALITY k(number, place)
         LEFT JOIN pg_attribute a ON a.attrelid = {relation} AND a.attnum = k.number ORDER BY k.place)"""
@@ -147,7 +151,8 @@ class PostgreSQLCatalog(Catalog):
         rows = self._rows(
             f"""SELECT a.attname, format_type(a.atttypid, a.atttypmod), b.typname, b.typcategory::text,
                 NOT (a.attnotnull OR t.typnotnull), pg_get_expr(d.adbin, d.adrelid), a.attgenerated <> '',
-                ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = b.oid ORDER BY enumsortorder)
+                ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = b.oid ORDER BY enumsortorder),
+                a.attidentity <> '' OR coalesce(pg_get_expr(d.adbin, d.adrelid) ~ '^nextval[(]', false)
             FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
             JOIN pg_type b ON b.oid = CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END
             LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
@@ -155,9 +160,14 @@ class PostgreSQLCatalog(Catalog):
         )
         return tuple(
             Column(
-                name, declared, _KINDS.get(base) or _CATEGORIES.get(category, "other"), *facts, choices=tuple(choices)
+                name,
+                declared,
+                kind_of(base, category),
+                *facts,
+                choices=tuple(choices),
+                numbered=numbered,
             )
-            for name, declared, base, category, *facts, choices in rows
+            for name, declared, base, category, *facts, choices, numbered in rows
         )
 
     def _indexes(self, oid: int) -> tuple[Index, ...]:

@@ -7,8 +7,7 @@ from ...model.schema import NUMBERS, TIMES, Column, Entity, Kind
 from ..conversion import Conversion
 from ..dialect import Field
 from ..sql import TRUE
-
-_RARE = {b"b": b"\b", b"f": b"\f", b"v": b"\v"}
+from .foreign import with_usual_escapes
 
 
 class PostgreSQLConversion(Conversion):
@@ -29,9 +28,7 @@ class PostgreSQLConversion(Conversion):
         return f"{expression}::text" if column.kind == "text" else expression
 
     def read(self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: str) -> Iterator[bytes]:
-        for chunk in super().read(entity, fields, into, condition):
-            rare = any(b"\\" + letter in chunk for letter in _RARE)
-            yield re.sub(rb"\\(.)", lambda match: _RARE.get(match[1], match[0]), chunk) if rare else chunk
+        return map(with_usual_escapes, super().read(entity, fields, into, condition))
 
     def unfit(self, chunk: bytes) -> tuple[list[str | None], str] | None:
         if b"\0" in chunk:

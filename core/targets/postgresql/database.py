@@ -16,6 +16,7 @@ from ...model.schema import Column, Entity, Link
 from ..database import LOCKED, Database
 from ..dialect import Field
 from ..sql import TRUE, Bindable, bound, percent_style
+from .building import PostgreSQLBuilder
 from .catalog import PostgreSQLCatalog
 from .conversion import PostgreSQLConversion
 from .scratch import PostgreSQLScratch
@@ -73,7 +74,7 @@ class PostgreSQL(Database):
         self.version = f"PostgreSQL {version.split()[0]}"
         self.catalog = PostgreSQLCatalog(self.rows, self.target, schema or "public")
         self.scratch, self.transfer = PostgreSQLScratch(self), PostgreSQLTransfer(self)
-        self.conversion = PostgreSQLConversion(self)
+        self.conversion, self.builder = PostgreSQLConversion(self), PostgreSQLBuilder(self)
 
     def _parameters(self, statement: str) -> tuple[str, list[Any]]:
         return percent_style(statement)

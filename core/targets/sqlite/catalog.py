@@ -83,7 +83,7 @@ class SQLiteCatalog(Catalog):
         name = bound(entity.table)
         rows = self._rows(f'SELECT name, type, "notnull", dflt_value, hidden, pk FROM pragma_table_xinfo({name})')
         columns = {
-            column: Column(column, declared, _kind(declared), not required, default, generated=hidden > 1)
+            column: Column(column, declared, kind_of(declared), not required, default, generated=hidden > 1)
             for column, declared, required, default, hidden, _ in rows
             if hidden != 1
         }
@@ -100,6 +100,8 @@ class SQLiteCatalog(Catalog):
                 for column, collation in zip(names, collations, strict=True):
                     if unique and columns[column].collation is None:
                         columns[column] = replace(columns[column], collation=collation)
+        if len(primary) == 1 and columns[primary[0]].type.upper() == "INTEGER":
+            columns[primary[0]] = replace(columns[primary[0]], numbered=True)
         # SQLite lets a primary key hold NULL. It counts as a key only while it does not.
         loose = " OR ".join(f"t.{_quoted(column)} IS NULL" for column in primary if columns[column].nullable)
         if loose and not self._rows(f"SELECT 1 FROM {_quoted(entity.table)} t WHERE {loose} LIMIT 1"):
@@ -123,5 +125,5 @@ class SQLiteCatalog(Catalog):
                 yield Trigger(name, frozenset([event[1].lower()]), sql[event.end() :])
 
 
-def _kind(declared: str) -> Kind:
+def kind_of(declared: str) -> Kind:
     return cast(Kind, next((kind for pattern, kind in _KINDS if re.search(pattern, declared.upper())), "any"))

@@ -21,7 +21,7 @@ _NUMERIC: tuple[Kind, ...] = (*NUMBERS, "boolean")
 class SQLiteConversion(Conversion):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
-        for name, function in {"in_utc": _in_utc, "number": as_number, "bytes": _bytes, "is_kept": _is_kept}.items():
+        for name, function in {"in_utc": in_utc, "number": as_number, "bytes": _bytes, "is_kept": _is_kept}.items():
             database.connection.create_function(f"besom_{name}", -1, function, deterministic=True)
 
     def as_text(self, expression: str, column: Column, into: Kind) -> str:
@@ -70,7 +70,7 @@ class SQLiteConversion(Conversion):
         return one.kind == other.kind != "any" or one.type.upper() == other.type.upper()
 
 
-def _in_utc(text: str) -> str:
+def in_utc(text: str) -> str:
     with suppress(ValueError, OverflowError):
         if not re.search(r"\.[0-9]{6}0*[1-9]", text) and (time := datetime.fromisoformat(text.upper())).tzinfo:
             return time.astimezone(UTC).replace(tzinfo=None).isoformat(" ")

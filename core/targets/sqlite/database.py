@@ -18,6 +18,7 @@ from ...model.target import Target
 from ..database import Database
 from ..dialect import Field
 from ..sql import bound, split
+from .building import SQLiteBuilder
 from .catalog import SQLiteCatalog
 from .conversion import SQLiteConversion
 from .scratch import SQLiteScratch
@@ -57,7 +58,7 @@ class SQLite(Database):
         self.version = f"SQLite {sqlite3.sqlite_version}"
         self.catalog = SQLiteCatalog(self.rows, self.target, "main")
         self.scratch, self.transfer = SQLiteScratch(self), SQLiteTransfer(self)
-        self.conversion = SQLiteConversion(self)
+        self.conversion, self.builder = SQLiteConversion(self), SQLiteBuilder(self)
 
     def _instance(self) -> str:
         status = self._path.stat()

@@ -1,15 +1,13 @@
 """SQLite's rows as lines. Any column can hold any type, so a field starts with a letter: i, r, t or b (in hex)."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from ...model.lines import unescape
 from ...model.schema import Column, Entity, Link
 from ..database import Database
 from ..dialect import Field
 from ..transfer import SHOWN, Transfer, chunks
-
-_ESCAPES = {b"t": b"\t", b"n": b"\n", b"r": b"\r", b"\\": b"\\"}
 
 
 def escaped(text: str) -> str:
@@ -103,7 +101,7 @@ def _value(field: bytes) -> int | float | str | bytes | None:
     if kind == b"i":
         return int(rest)
     if kind == b"t":
-        text = re.sub(rb"\\(.)", lambda match: _ESCAPES[match[1]], rest) if b"\\" in rest else rest
+        text = unescape(rest)
         try:
             return text.decode()
         except UnicodeDecodeError:

@@ -9,7 +9,7 @@ from ...model.schema import NUMBERS, Entity
 from ...targets.database import Database
 from ...targets.sql import bound, unless
 from ..intake import Intake
-from ..undoing.staging import holds
+from ..stage import holds
 
 
 class Mark:

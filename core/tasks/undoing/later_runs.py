@@ -10,13 +10,13 @@ from ...archive.undo import Archive
 from ...model.schema import Entity
 from ...targets.database import Database
 from ..manifest import Contents, Manifest
-from .staging import Stage
+from .staging import ArchivedStage
 
 
 class LaterRuns:
     def __init__(self, database: Database, location: str, archives: Sequence[tuple[int, Archive]]) -> None:
         self._database = database
-        self._stages: dict[Entity, list[tuple[int, Stage]]] = {}
+        self._stages: dict[Entity, list[tuple[int, ArchivedStage]]] = {}
         self._runs: list[tuple[int, Archive, str, Contents]] = []
         for run_id, archive in archives:
             if any(batch.state != "restored" for batch in archive.batches()):
@@ -31,16 +31,16 @@ class LaterRuns:
     def deleting_from(self, entity: Entity) -> list[int]:
         return [run_id for run_id, _, _, contents in self._runs if contents.has(entity)]
 
-    def removed(self, entity: Entity) -> list[tuple[int, Stage]]:
+    def removed(self, entity: Entity) -> list[tuple[int, ArchivedStage]]:
         """For each run, its rows of the entity that are not back."""
         if entity not in self._stages:
             runs = (run for run in self._runs if run[3].has(entity))
             self._stages[entity] = [(run[0], self._load(entity, *run[1:])) for run in runs]
         return self._stages[entity]
 
-    def _load(self, entity: Entity, archive: Archive, target: str, contents: Contents) -> Stage:
+    def _load(self, entity: Entity, archive: Archive, target: str, contents: Contents) -> ArchivedStage:
         number = contents.number(entity)
-        stage = Stage(self._database, contents.tables[number])
+        stage = ArchivedStage(self._database, contents.tables[number])
         for batch in (batch for batch in archive.batches() if batch.state != "restored"):
             with reading(batch.path, archive.key) as reader:
                 for heading, content in reader.parts() if reader.heading()["target"] == target else ():

@@ -10,8 +10,9 @@ from ...selection.walk import Rows, Walk
 from ...targets.conditions import dangling, has_parent
 from ...targets.sql import TRUE, all_of
 from ..samples import sample
+from ..stage import Stage
 from .later_runs import LaterRuns
-from .staging import CutStage, Stage, Staging
+from .staging import CutStage, Staging
 
 WITH_FAMILY = "they belong to a row that could not be put back"
 
@@ -67,7 +68,7 @@ class Refusals:
         """Rows whose place is taken, or whose parent is gone."""
         database = self._database
         for stage in self._staging.filled:
-            for columns in dict.fromkeys(i.columns for i in stage.live.indexes if i.unique and stage.has(i.columns)):
+            for columns in stage.unique:
                 self.refuse(
                     stage, stage.has_live(stage.paired(columns)), f"a different row has their {', '.join(columns)}"
                 )

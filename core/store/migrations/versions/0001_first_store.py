@@ -41,6 +41,13 @@ def upgrade() -> None:
     )
     op.create_index("snapshots_of_subject", "snapshots", ["kind", "subject", "id"])
     op.create_table(
+        "packages",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("snapshot_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["snapshot_id"], ["snapshots.id"]),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
         "processes",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("snapshot_id", sa.Integer(), nullable=True),

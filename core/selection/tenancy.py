@@ -1,0 +1,186 @@
+"""One tenant's rows: those that carry its id, and all others but for those that point to another tenant's."""
+
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from functools import cached_property
+
+from ..model.errors import Refused
+from ..model.filter import Filter
+from ..model.filter_tree import Condition, Value
+from ..model.graph import reachable
+from ..model.package import Tenancy, Tenant
+from ..model.schema import Entity, Link
+from ..targets.conditions import matching
+from ..targets.database import Database
+from ..targets.sql import TRUE, all_of, any_of, unless
+from .keys import Term
+from .walk import Rows, Walk
+
+MOST_TENANTS = 50_000
+
+
+def equals(database: Database, entity: Entity, column: str, typed: str) -> str:
+    """Where a column has no type, what looks like a number may be one."""
+    values: list[Value] = [typed]
+    with suppress(InvalidOperation):
+        untyped = database.catalog.table(entity).column(column).kind == "any"
+        values += [Decimal(typed)] * (untyped and Decimal(typed).is_finite())
+    return any_of(matching(database, entity, Filter(Condition(column, "=", (value,)), "")) for value in values)
+
+
+class Tenants:
+    """What a package's tenancy means in one database. Links count even where they lead out of the package."""
+
+    def __init__(self, database: Database, tenancy: Tenancy, entities: list[Entity]) -> None:
+        self.database, self._tenancy, catalog = database, tenancy, database.catalog
+        self._via = {catalog.entity(name): column for name, column in tenancy.via.items()}
+        self.scope = reachable(entities, lambda entity: (link.parent for link in self.deciding(entity)))
+        self.columns = {entity: name for entity in self.scope if (name := self._column_in(entity))}
+        """For each entity whose rows say whose they are: the column that does."""
+        pointed_to = {
+            link.parent: link.references[0]
+            for entity, name in self.columns.items()
+            for link in catalog.links_from(entity)
+            if link.columns == (name,) and not link.where
+        }
+        self.columns = pointed_to | self.columns
+        named = catalog.entity(tenancy.entity) if tenancy.entity else None
+        self.entity = named or next((e for e in pointed_to if catalog.table(e).key == (self.columns[e],)), None)
+        if self.entity:
+            self.columns[self.entity] = self._id_of(self.entity, pointed_to.get(self.entity))
+        if not self.columns.keys() & set(self.scope):
+            raise Refused(
+                f"No entity of the package has the tenant column '{tenancy.column}', or points to one that has."
+                " Every tenant would get all rows."
+            )
+        if (tenancy.label or tenancy.provider) and not self.entity:
+            raise Refused("'label' and 'provider' are columns of the tenants' own entity. Name it with 'entity'.")
+        for entity in self._via:
+            self.deciding(entity)
+
+    def _column_in(self, entity: Entity) -> str | None:
+        table, name = self.database.catalog.table(entity), self._tenancy.column
+        return table.column(name).name if any(c.name.casefold() == name.casefold() for c in table.columns) else None
+
+    def _id_of(self, entity: Entity, referenced: str | None) -> str:
+        key = self.database.catalog.table(entity).key
+        if name := referenced or self._column_in(entity) or (key[0] if len(key) == 1 else None):
+            return name
+        raise Refused(f"The tenant entity {entity.name} has neither the tenant column nor a key of one column.")
+
+    def deciding(self, entity: Entity) -> list[Link]:
+        """The links through which a row of it may belong to a tenant."""
+        links = self.database.catalog.links_from(entity)
+        if entity not in self._via:
+            return links
+        name = self.database.catalog.table(entity).column(self._via[entity]).name
+        if chosen := [link for link in links if name in link.columns]:
+            return chosen
+        raise Refused(f"'via' names {entity.name}.{name}, which is in no link. Declare the link in the target.")
+
+    @cached_property
+    def owned(self) -> list[Entity]:
+        """The entities that hold rows of particular tenants."""
+        links = [link for entity in self.scope for link in self.deciding(entity)]
+        return reachable(self.columns, lambda entity: (link.child for link in links if link.parent == entity))
+
+    def leading(self, entity: Entity) -> list[Link]:
+        return [link for link in self.deciding(entity) if link.parent in self.owned]
+
+    def listed(self, condition: str = TRUE) -> list[Tenant]:
+        """Without an entity of their own, tenants are known by their rows."""
+        database, tenancy, found = self.database, self._tenancy, {}
+        for entity in [self.entity] if self.entity else self.columns:
+            names = {"id": self.columns[entity], "label": tenancy.label, "provider": tenancy.provider}
+            names = {key: database.catalog.table(entity).column(name).name for key, name in names.items() if name}
+            fields = database.fields(entity, list(names.values()))
+            rows = database.rows_where(entity, all_of([condition, f"{fields[0][0]} IS NOT NULL"]))
+            distinct = ", ".join(f"{value} AS c{n}" for n, (value, _) in enumerate(fields))
+            shown = ", ".join(database.transfer.shown(f"t.c{n}", column) for n, (_, column) in enumerate(fields))
+            query = (
+                f"SELECT {shown} FROM (SELECT DISTINCT {distinct} FROM {rows}) AS t ORDER BY t.c0 LIMIT {MOST_TENANTS}"
+            )
+            found |= {row[0]: Tenant(**dict(zip(names, row, strict=True))) for row in database.rows(query)}
+        return list(found.values())
+
+    def find(self, typed: str, provider: str | None) -> str:
+        """The id of the tenant that has that id, or else that label."""
+        database, tenancy, entity = self.database, self._tenancy, self.entity
+        if provider and not tenancy.provider:
+            raise Refused("The package's tenancy names no provider column.")
+        if entity is None:
+            if any(database.exists(e, equals(database, e, name, typed)) for e, name in self.columns.items()):
+                return typed
+            raise Refused(f"There is no tenant '{typed}': no row has that {tenancy.column}.")
+        among = equals(database, entity, tenancy.provider, provider) if tenancy.provider and provider else TRUE
+        with suppress(Refused):  # A label need not be of the id's type.
+            if database.exists(entity, all_of([among, equals(database, entity, self.columns[entity], typed)])):
+                return typed
+        labelled = tenancy.label and self.listed(all_of([among, equals(database, entity, tenancy.label, typed)]))
+        if labelled and labelled[1:]:
+            raise Refused(
+                f"Several tenants are called '{typed}'. Give the id: {', '.join(t.id for t in labelled[:9])}."
+            )
+        if not labelled:
+            raise Refused(
+                f"There is no tenant '{typed}' in {entity.name}{f' with the provider {provider!r}' * bool(provider)}."
+            )
+        return labelled[0].id
+
+
+class TenantRows:
+    def __init__(self, tenants: Tenants, tenant: str, entities: list[Entity]) -> None:
+        self._tenants, self._tenant, self._database = tenants, tenant, tenants.database
+        self._walk = Walk(self._database)
+        self._others = Rows(self._walk)
+        self.terms: dict[Link, Term] = {}
+        self._walked = [e for e in entities if e in tenants.owned and e not in tenants.columns and not self._chain(e)]
+
+    def _own(self, entity: Entity) -> str:
+        return equals(self._database, entity, self._tenants.columns[entity], self._tenant)
+
+    def _chain(self, entity: Entity, below: tuple[Entity, ...] = ()) -> str | None:
+        """Where one unbroken chain of links leads each row to a tenant, the others' rows need not be looked at."""
+        database, tenants, table = self._database, self._tenants, self._database.catalog.table(entity)
+        if entity in tenants.columns:
+            return None if table.column(tenants.columns[entity]).nullable else self._own(entity)
+        (link, *others), sound = tenants.leading(entity), database.always_checks_links
+        sound = sound and link.enforced and link.validated and not (link.child_partitions or link.parent_partitions)
+        if others or entity in below or not sound or database.nullable(link):
+            return None
+        if not (above := self._chain(link.parent, (*below, entity))):
+            return None
+        keys = database.columns(database.name(link.parent), link.references)
+        values = database.referring(link, database.name(entity))
+        return database.among(values, keys, database.rows_where(link.parent, above), sought=False)
+
+    def gather(self) -> None:
+        """Find the other tenants' rows. A row of this tenant ends a path; one that has no tenant does not."""
+        database, tenants, others = self._database, self._tenants, self._others
+
+        def column(entity: Entity) -> str:
+            return database.columns(database.name(entity), [tenants.columns[entity]])[0]
+
+        def passes_on(entity: Entity) -> list[Link]:
+            named = entity in tenants.columns
+            return [] if named and not database.exists(entity, f"{column(entity)} IS NULL") else tenants.leading(entity)
+
+        links: dict[Entity, list[Link]] = {}
+        reachable(self._walked, lambda entity: (link.parent for link in links.setdefault(entity, passes_on(entity))))
+        starts = [entity for entity in links if entity in tenants.columns]
+        for entity in starts:
+            others.pin(entity)
+            others.only[entity] = f"{column(entity)} IS NULL"
+        self.terms = {link: self._walk.down(others, link, others) for each in links.values() for link in each}
+        self._walk.open()
+        for entity in starts:
+            others.pin(entity).add_rows(entity, all_of([f"{column(entity)} IS NOT NULL", unless(self._own(entity))]))
+        self._walk.spread()
+        self._walk.settle()
+
+    def allowed(self, entity: Entity) -> str:
+        if entity in self._tenants.columns:
+            return self._own(entity)
+        if entity not in self._tenants.owned:
+            return TRUE
+        return self._others.outside(entity) if entity in self._walked else str(self._chain(entity))

@@ -1,0 +1,97 @@
+"""Creating tables in MySQL and MariaDB. That commits, so they are created whole before any row is written."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ...model.schema import Column, Entity, Link, Table
+from ..building import Builder
+from ..foreign import Family, Shape
+from ..sql import bound
+from .catalog import kind_of, labels
+
+if TYPE_CHECKING:
+    from .database import MySQL
+
+_KNOWN = re.compile(
+    r"((tiny|small|medium|big)?int|decimal|float|double|bit|year|date|datetime|timestamp|time|(var)?(char|binary)"
+    r"|(tiny|medium|long)?(text|blob)|json|geometry(collection)?|(multi)?(point|linestring|polygon))"
+    r"(\([0-9]{1,5}(,[0-9]{1,2})?\))?( unsigned)?( zerofill)?"
+)
+_TYPES: dict[Family, str] = {
+    "integer": "int",
+    "real": "float",
+    "boolean": "tinyint(1)",
+    "uuid": "char(36)",
+    "timestamp": "datetime(6)",
+    "instant": "datetime(6)",
+    "time": "time(6)",
+    "json": "longtext",
+}
+_SHORT, _IN_A_KEY = 255, 700
+"""Characters. A row holds 65,535 bytes beside its TEXT columns, and a key 3,072."""
+
+
+class MySQLBuilder(Builder):
+    database: "MySQL"
+    rolls_back = False
+    links_need_one_type = True
+
+    @cached_property
+    def _collations(self) -> set[str]:
+        return {name for (name,) in self.database.rows("SELECT collation_name FROM information_schema.collations")}
+
+    @property
+    def _exact_collation(self) -> str:
+        """What differed in another engine must not be equal here."""
+        return "utf8mb4_nopad_bin" if self.database.mariadb else "utf8mb4_0900_bin"
+
+    def own(self, column: Column) -> Column | None:
+        base = re.split(r"\W", column.type)[0]
+        own_plugin = self.database.mariadb and column.type in ("uuid", "inet4", "inet6")
+        if not (_KNOWN.fullmatch(column.type) or own_plugin or (base in ("enum", "set") and labels(column.type))):
+            return None
+        known = column.collation is None or column.collation in self._collations
+        return replace(column, kind=kind_of(base), collation=column.collation if known else self._exact_collation)
+
+    def shaped(self, column: Column, shape: Shape, keyed: bool) -> Column:
+        name, size = _TYPES.get(shape.family, shape.family), shape.sizes[0] if shape.sizes else None
+        if shape.family == "decimal":
+            digits, scale = shape.sizes or (65, 30)
+            name = f"decimal({min(digits, 65)},{min(scale, digits, 30)})"
+        elif shape.family == "text" and (keyed or (size and size <= _SHORT)):
+            name = f"varchar({min(size or _SHORT, _IN_A_KEY)})"
+        elif shape.family in ("text", "binary"):
+            name = "longtext" if shape.family == "text" else f"varbinary({_SHORT})" if keyed else "longblob"
+        kind = kind_of(name.partition("(")[0])
+        return replace(column, type=name, kind=kind, collation=self._exact_collation if kind == "text" else None)
+
+    def _type(self, column: Column, table: Table) -> str:
+        base, name = re.split(r"\W", column.type)[0], column.type
+        if base in ("enum", "set"):
+            name = f"{base}({', '.join(map(bound, labels(name)))})"
+        collation = f" COLLATE {self.database.quote(column.collation)}" if column.collation else ""
+        counted = (i.columns[0] for i in table.indexes if table.column(i.columns[0]).numbered)
+        numbered = column.kind == "integer" and column.name == next(counted, None)
+        return name + collation + " NULL" * column.nullable + " AUTO_INCREMENT" * numbered
+
+    def creating(self, table: Table, links: Sequence[Link]) -> list[str]:
+        """With the checks off, a link may name a table that is yet to come."""
+        part = self.database.scratch.index_part
+        indexes = (
+            f"KEY ({', '.join(part(table.column(n)) for n in i.columns)})" for i in table.indexes if not i.unique
+        )
+        parts = ", ".join([*self._columns(table), *self._keys(table), *indexes, *map(self._link, links)])
+        return _unchecked(f"CREATE TABLE {self.database.name(table.entity)} ({parts}) ENGINE = InnoDB")
+
+    def finishing(self, tables: Sequence[Table], links: Sequence[Link]) -> list[str]:
+        return []
+
+    def dropping(self, entities: Sequence[Entity]) -> list[str]:
+        return _unchecked(f"DROP TABLE {', '.join(map(self.database.name, entities))}")
+
+
+def _unchecked(statement: str) -> list[str]:
+    return ["SET SESSION foreign_key_checks = 0", statement, "SET SESSION foreign_key_checks = 1"]

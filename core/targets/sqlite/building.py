@@ -1,0 +1,63 @@
+"""Creating tables in SQLite, where any words make a type."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...model.schema import Column, Link, Table
+from ..building import Builder
+from ..foreign import Family, Shape
+from .catalog import kind_of
+
+_PLAIN = re.compile(
+    r"(((tiny|small|big)?int|integer|n?(var)?char|text|blob|real|float|double|numeric|decimal|boolean|date|datetime)"
+    r"(\([0-9]+(, ?[0-9]+)?\))?)?",
+    re.IGNORECASE | re.ASCII,
+)
+_TYPES: dict[Family, str] = {
+    "smallint": "INTEGER",
+    "integer": "INTEGER",
+    "bigint": "INTEGER",
+    "decimal": "NUMERIC",
+    "real": "REAL",
+    "double": "REAL",
+    "boolean": "BOOLEAN",
+    "binary": "BLOB",
+    "date": "DATE",
+    "timestamp": "DATETIME",
+    "instant": "DATETIME",
+}
+
+
+class SQLiteBuilder(Builder):
+    def own(self, column: Column) -> Column:
+        collation = column.collation if str(column.collation).upper() in ("NOCASE", "RTRIM") else None
+        name = "" if column.type.upper() == "ANY" else column.type  # Outside a STRICT table, it would convert.
+        return replace(column, type=name, kind=kind_of(name), collation=collation)
+
+    def shaped(self, column: Column, shape: Shape, keyed: bool) -> Column:
+        name = _TYPES.get(shape.family, "VARCHAR" if shape.sizes else "TEXT")
+        name += f"({','.join(map(str, shape.sizes))})" if shape.sizes else ""
+        return replace(column, type=name, kind=kind_of(name), collation=None)
+
+    def _type(self, column: Column, table: Table) -> str:
+        name = column.type if _PLAIN.fullmatch(column.type) else self.database.quote(column.type)
+        return name + (f" COLLATE {self.database.quote(column.collation)}" if column.collation else "")
+
+    def creating(self, table: Table, links: Sequence[Link]) -> list[str]:
+        parts = ", ".join([*self._columns(table), *self._keys(table), *map(self._link, links)])
+        return [f"CREATE TABLE {self.database.name(table.entity)} ({parts})"]
+
+    def finishing(self, tables: Sequence[Table], links: Sequence[Link]) -> list[str]:
+        quote, statements = self.database.quote, []
+        taken = {name.lower() for (name,) in self.database.rows("SELECT name FROM sqlite_schema")}
+        for table in tables:
+            for index in (index for index in table.indexes if not index.unique):
+                name = "_".join([table.entity.table, "by", *index.columns])
+                while name.lower() in taken:
+                    name += "_"
+                taken.add(name.lower())
+                statements.append(
+                    f"CREATE INDEX {quote(name)} ON {quote(table.entity.table)} {self._listed(index.columns)}"
+                )
+        return statements

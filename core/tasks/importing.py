@@ -1,0 +1,155 @@
+"""The import: a package file into a SQL target, all of it or nothing. The whole file is staged before any write."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from ..model.errors import BesomError, InDoubt, Refused, TargetError
+from ..model.graph import components
+from ..model.package import Import
+from ..model.run import Progress
+from ..model.schema import Entity
+from ..model.wording import counted, listed
+from ..targets.sql import shown
+from .changes import Changes
+from .inserting import Inserting, RowsRejected
+from .packaging import files
+from .packaging.arrivals import Arrivals
+from .packaging.destination import Destination
+from .packaging.layout import Layout
+from .removal import naming
+from .work import Context, Work
+
+
+class ImportWork(Work):
+    def __init__(self, request: Import, context: Context) -> None:
+        super().__init__(context)
+        self._request, self._skip_conflicts = request, request.on_conflict == "skip"
+        self.log.file = request.file
+
+    def plan(self) -> None:
+        request, context, log = self._request, self.context, self.log
+        with (
+            context.blaming(request.target),
+            files.opened(Path(request.file), context.handover.password, "package", Layout) as (reader, layout),
+        ):
+            if reader.identity != request.identity:
+                raise Refused("The file has been replaced since it was checked. Import it again.")
+            if context.handover.password and not reader.encrypted:
+                log.warn("The file is not encrypted, so the password says nothing of who wrote it.")
+            self._database = database = context.writable(request.target)
+            self._destination = destination = Destination(database, layout, log.warn)
+            self._arrivals = Arrivals(destination, log.warn)
+            self._stages = list(self._arrivals.stages.values())
+            for stage in self._stages:
+                log.tally(request.target, stage.entity.name, mode="create" if stage.is_new else None)
+            log.sql += map(
+                shown, [sql for e in destination.new for sql in destination.creating(e)] + destination.finishing()
+            )
+            for number, content in layout.parts(reader):
+                with naming(self._stages[number].entity):
+                    self._stages[number].load(content, partial(self._tell, "Reading", number))
+            if context.preview:
+                self._settle()
+                for number, stage in enumerate(self._stages):
+                    log.amend(number, **self._arrivals.counts(stage))
+
+    def _tell(self, doing: str, number: int, rows: int) -> None:
+        self.context.connections.cancellation.check()
+        activity = f"{doing} {self._stages[number].entity.name}: {counted(rows, 'row')}"
+        self.log.progress = Progress(done=number, total=len(self._stages), activity=activity)
+
+    def _settle(self) -> None:
+        """A table that gets no row may be protected, and may lack rights or columns."""
+        self.log.progress = Progress(activity="Checking links and keys")
+        self._arrivals.settle(self._skip_conflicts)
+        for stage in (stage for stage in self._stages if stage.rows):
+            with naming(stage.entity):
+                stage.check_filled()
+                if stage.is_new:
+                    continue
+                self.context.check_changeable(self._database, stage.entity, "insert", atomic=True)
+                if not self._database.may_insert(stage.entity):
+                    raise Refused("The account needs the INSERT right.")
+                if (unfilled := self._destination.unfilled(stage.entity)) and not stage.live.triggers:
+                    raise Refused(f"The file has no {listed(unfilled)}, which the target needs and has no default for.")
+
+    def execute(self) -> None:
+        database, destination = self._database, self._destination
+        with self.context.blaming(self._request.target):
+            self._settle()
+            with (
+                self._created_ahead(),
+                database.transfer.as_stored(),
+                Changes(self.context, None).transaction(database, "the import") as change,
+            ):
+                for entity in destination.new if database.builder.rolls_back else ():
+                    self._execute(destination.creating(entity))
+                self._insert()
+                self.log.progress = Progress(activity="Adding keys and links")
+                self._execute(destination.finishing())
+                for number, stage in enumerate(self._stages):
+                    change.counts[number].update(self._arrivals.counts(stage))
+            for stage in (stage for stage in self._stages if stage.rows):
+                self.context.move_identity_on(database, stage.entity)
+
+    def _execute(self, statements: Sequence[str]) -> None:
+        for statement in statements:
+            self._database.execute(statement)
+
+    @contextmanager
+    def _created_ahead(self) -> Iterator[None]:
+        """Where creating a table commits: before the transaction, and dropped again if that fails."""
+        builder, created = self._database.builder, []
+        try:
+            for entity in () if builder.rolls_back else self._destination.new:
+                with naming(entity):
+                    self._execute(self._destination.creating(entity))
+                created.append(entity)
+            yield
+        except BaseException as error:
+            if created and not isinstance(error, InDoubt):
+                self._drop(created)
+            raise
+
+    def _drop(self, created: list[Entity]) -> None:
+        """On a connection of its own, since the first may be lost."""
+        with suppress(BesomError), closing(self.context.connections.apart(self._request.target)) as database:
+            for statement in database.builder.dropping(created):
+                database.execute(statement)
+            return
+        self.log.warn(
+            f"The new tables {listed([entity.name for entity in created])} could not be dropped. They are empty."
+        )
+
+    def _insert(self) -> None:
+        """Parents first. A table that a trigger fills comes after the trigger's, and is compared again."""
+        catalog, arrivals = self._database.catalog, self._arrivals
+        stages = {stage.entity: stage for stage in self._stages if stage.rows}
+        fillers: dict[Entity, list[Entity]] = {entity: [] for entity in stages}
+        for entity, stage in stages.items():
+            for trigger in (trigger for trigger in stage.live.triggers if "insert" in trigger.events):
+                for filled in catalog.only_inserted_by(trigger) & stages.keys():
+                    fillers[filled] += [entity] * (not arrivals.links_from[filled] and not catalog.links_into(filled))
+        inserting = Inserting(self._database, stages)
+        try:
+            for group in components(
+                list(stages), lambda e: [*(ln.parent for ln in arrivals.links_from[e]), *fillers[e]]
+            ):
+                with naming(group[0]):
+                    self._tell("Writing", self._stages.index(stages[group[0]]), stages[group[0]].rows)
+                    if fillers[group[0]]:
+                        arrivals.compare(stages[group[0]], self._skip_conflicts)
+                    cycle = [link for entity in group for link in arrivals.links_from[entity] if link.parent in group]
+                    inserting.insert([stages[entity] for entity in group], cycle)
+            if any(stage.live.triggers for stage in stages.values()):  # A child's trigger may have changed its parent.
+                for stage in (stage for stage in reversed(stages.values()) if not stage.is_new):
+                    inserting.verify(stage)
+        except RowsRejected as rejected:
+            stage, condition, reason = rejected.rows[0]
+            with naming(stage.entity):
+                row = stages[stage.entity].intake.name_row(stage.table, condition)
+                raise TargetError(
+                    f"{row} cannot be imported, as {reason.replace('refuses them', 'refuses it').rstrip('.')}."
+                ) from None

@@ -1,0 +1,161 @@
+"""Packages: keeping them, looking at what an export would take, exporting and importing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from ..model.base import as_name, validate
+from ..model.cancellation import Cancellation
+from ..model.errors import Invalid, Refused
+from ..model.names import find
+from ..model.notice import Sample
+from ..model.package import TO_OUTPUT, Export, Import, OnConflict, Package, Tenant
+from ..model.process import EXPORTS, IMPORTS
+from ..model.run import Plan, Run
+from ..runs import planner
+from ..runs.memory import records_to_plan
+from ..runs.starting import start_alone
+from ..tasks.work import Handover
+from .processes import require_target
+from .service import Service
+
+if TYPE_CHECKING:
+    from ..selection.subset import Subset
+
+
+class PackageService(Service):
+    def all(self) -> list[Package]:
+        with self._reading() as store:
+            return list(store.packages().values())
+
+    def get(self, name: str) -> Package:
+        with self._reading() as store:
+            known = store.packages()
+        return known[find(name, known, "package")]
+
+    def save(self, package: Package, replacing: str | None = None) -> None:
+        with self._writing() as store:
+            if package.name != replacing and package.name in store.packages():
+                raise Invalid([("name", f"there is already a package named '{package.name}'")])
+            require_target(package.target, store.targets(), "target")
+            store.remove_package(replacing or package.name)
+            store.put_package(package)
+
+    def remove(self, name: str) -> None:
+        with self._writing() as store:
+            store.remove_package(find(name, store.packages(), "package"))
+
+    def check(self, package: Package, cancellation: Cancellation | None = None) -> list[Plan]:
+        """With each of its custom filters, and no counting."""
+        names = [each.name for each in package.custom_filters] or [None]
+        exports = (self.choose(package, all_tenants=True, custom=name) for name in names)
+        return [self.plan(export, cancellation=cancellation, preview=False) for export in exports]
+
+    # Exporting
+
+    def choose(
+        self,
+        package: Package,
+        tenant: str | None = None,
+        provider: str | None = None,
+        custom: str | None = None,
+        *,
+        all_tenants: bool = False,
+    ) -> Export:
+        """No tenant is never taken for all."""
+        if tenant is not None and not package.tenancy:
+            raise Refused(f"The package {package.name} has no tenancy, so it cannot be narrowed to a tenant.")
+        if tenant is not None and all_tenants:
+            raise Refused("Give --tenant or --all-tenants, not both.")
+        if package.tenancy and tenant is None and not all_tenants:
+            raise Refused(f"The package {package.name} holds several tenants. Give --tenant ID, or --all-tenants.")
+        if provider is not None and tenant is None:
+            raise Refused("A provider only says whose tenant is meant. Give --tenant too.")
+        name = as_name(" ".join([package.name, *[f"tenant {tenant}"] * bool(tenant), *[str(custom)] * bool(custom)]))
+        keys = {"tenant": tenant, "provider": provider, "filter": custom}
+        return validate(Export, {"name": name, "kind": "export", "package": package, **keys})
+
+    def tenants(self, package: Package, cancellation: Cancellation | None = None) -> list[Tenant]:
+        with self._subset(self.choose(package, all_tenants=True), cancellation) as subset:
+            return subset.tenants.listed() if subset.tenants else []
+
+    def consequences(self, package: Package, entity: str) -> list[str]:
+        """What an import will do, if a filter leaves out rows of that entity."""
+        from ..selection.subset import entities_of
+        from ..tasks.packaging.explaining import consequences
+
+        with self._folder.connections() as connections:
+            database = connections.open(package.target)
+            return consequences(database, database.catalog.entity(entity), entities_of(database, package.entities))
+
+    def rows(self, export: Export, entity: str, cancellation: Cancellation | None = None) -> Sample:
+        """The first of those that it would take."""
+        from ..tasks.packaging.explaining import exported_rows
+
+        with self._subset(export, cancellation) as subset:
+            return exported_rows(subset, subset.database.catalog.entity(entity))
+
+    def why(self, export: Export, entity: str, row: str, cancellation: Cancellation | None = None) -> list[str]:
+        """The path that brings a row in, or what keeps it out. `row` is its key, or a filter."""
+        from ..tasks.packaging.explaining import why
+
+        with self._subset(export, cancellation) as subset:
+            return why(subset, subset.database.catalog.entity(entity), row)
+
+    @contextmanager
+    def _subset(self, export: Export, cancellation: Cancellation | None) -> Iterator["Subset"]:
+        from ..selection.subset import Subset
+
+        with self._folder.connections(cancellation) as connections:
+            subset = Subset(connections.open(export.package.target), export)
+            with subset.database.snapshot():
+                subset.gather()
+                yield subset
+
+    def start_export(
+        self, export: Export, file: str, password: str | None = None, output: int | None = None
+    ) -> list[Run]:
+        """`output` is the descriptor that the file `-` stands for. What fails its checks is refused, and is no run."""
+        if (file == TO_OUTPUT) != (output is not None):
+            raise Invalid([("file", "give the name of a file")])
+        export = export.but(file=file if file == TO_OUTPUT else str(self._folder.outside(file)))
+        if problems := self.plan(export, preview=False).errors:
+            raise Refused("\n".join(map(str, problems)))
+        return start_alone(self._folder, EXPORTS, export, None, handover=Handover(password, output))
+
+    # Importing
+
+    def read(self, file: str, password: str | None, target: str, on_conflict: OnConflict = "fail") -> Import:
+        """Goes through the whole file, so that a damaged one is refused before any target is reached."""
+        from ..tasks.packaging import files
+        from ..tasks.packaging.layout import Layout
+
+        with self._reading() as store:
+            target = find(target, store.targets(), "target")
+        path = self._folder.outside(file)
+        with files.opened(path, password, "package", Layout) as (reader, layout):
+            for _ in layout.parts(reader):
+                pass
+        keys = {"file": str(path), "identity": reader.identity, "target": target, "on_conflict": on_conflict}
+        return validate(Import, {"name": target, "kind": "import", **keys})
+
+    def start_import(self, request: Import, password: str | None, approved: Plan | None = None) -> list[Run]:
+        return start_alone(self._folder, IMPORTS, request, approved, handover=Handover(password))
+
+    def plan(
+        self,
+        request: Export | Import,
+        password: str | None = None,
+        cancellation: Cancellation | None = None,
+        *,
+        preview: bool = True,
+    ) -> Plan:
+        with self._reading() as store:
+            records = records_to_plan(self._folder, store, None, "")
+        connections = self._folder.connections(cancellation)
+        (log,) = planner.check_in_turn(
+            [(request, records)], connections, preview=preview, handover=Handover(password)
+        ).values()
+        return planner.as_plan(
+            f"{EXPORTS if request.kind == 'export' else IMPORTS}/{request.name}", request, log, connections
+        )

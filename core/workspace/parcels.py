@@ -1,0 +1,117 @@
+"""Tasks that travel: exporting one to a file, and importing it into any process."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..model.base import validate
+from ..model.errors import Invalid, Refused
+from ..model.load import CLEAR
+from ..model.names import find
+from ..model.package import TO_OUTPUT
+from ..model.parcel import Parcel
+from ..model.process import Step, Task, with_targets_renamed
+from ..model.target import Target
+from ..model.units import now
+from ..model.wording import listed
+from .processes import activate_one, put_task
+from .service import Service, stored_process
+from .targets import accepted
+
+
+class ParcelService(Service):
+    def pack(self, job: str, with_targets: bool, encrypted: bool) -> tuple[Parcel, list[str]]:
+        """What the file would hold, and what a person should know of that."""
+        name, _, task_name = job.partition("/")
+        with self._reading() as store:
+            process, known = stored_process(store, name).active, store.targets()
+        if not task_name or process is None:
+            raise Refused(f"Name an active task, as PROCESS/TASK. {job} is none.")
+        task = process.task(task_name)
+        notes = [f"It runs after {listed(task.after)}, which stays behind."] * bool(task.after)
+        notes += [f"It reads what {each} writes. The file names that entity instead." for each in task.reads_from]
+        task = task.resolved(process.outputs).but(after=())
+        if task.kind == "load":
+            task = task.but(inputs=tuple(each if each == CLEAR else each.but(task=None) for each in task.inputs))
+        targets = [known[name] for name in task.targets] if with_targets else []
+        passwords = {target.name: target.password for target in targets if target.password}
+        if passwords and not encrypted:
+            notes.append(
+                f"The password of {listed(list(passwords))} is left out, as the file has no password of its own."
+            )
+        bare = tuple(target.but(password=None) for target in targets)
+        return Parcel(task=task, exported_at=now(), targets=bare, passwords=passwords if encrypted else {}), notes
+
+    def write(self, parcel: Parcel, file: str, password: str | None, output: int | None = None) -> str:
+        """Returns where it is. `output` is the descriptor that the file `-` stands for."""
+        from ..archive.key import Password
+        from ..archive.rowfile import Writer
+        from ..tasks.packaging import files
+
+        if (file == TO_OUTPUT) != (output is not None):
+            raise Invalid([("file", "give the name of a file")])
+        content: dict[str, Any] = parcel.model_dump(mode="json", exclude_defaults=True, exclude={"passwords"})
+        if password and parcel.passwords:
+            content["passwords"] = {name: each.get_secret_value() for name, each in parcel.passwords.items()}
+        file = file if file == TO_OUTPUT else str(self._folder.outside(file))
+        with files.destination(file, output) as stream:
+            writer = Writer(stream, Password(password) if password else None)
+            writer.part(files.heading("task", content))
+            writer.end()
+        return file
+
+    def read(self, file: str, password: str | None) -> Parcel:
+        from ..tasks.packaging import files
+
+        with files.opened(self._folder.outside(file), password, "task", Parcel) as (reader, parcel):
+            if next(reader.parts(), None):
+                raise reader.damaged("it holds more than a task")
+        return parcel
+
+    def suggested(self, parcel: Parcel) -> dict[str, str | None]:
+        with self._reading() as store:
+            return parcel.suggested(store.targets())
+
+    def unpack(
+        self,
+        parcel: Parcel,
+        process: str,
+        step: str,
+        name: str | None = None,
+        mapping: Mapping[str, str] | None = None,
+        *,
+        activate: bool = False,
+    ) -> tuple[str, list[str]]:
+        """Returns the new job, and what was done. `mapping` names a target that exists, or one to create.
+
+        No target is changed, and nothing runs: in a process with a schedule, an activated task is paused.
+        """
+        with self._writing() as store:
+            known, notes = store.targets(), []
+            mapping = {
+                find(old, parcel.task.targets, "target", "the file"): new for old, new in (mapping or {}).items()
+            }
+            names = {old: new or "" for old, new in (parcel.suggested(known) | mapping).items()}
+            for old, new in names.items():
+                if new in known:
+                    notes.append(f"Its target {old} is {new} here: {known[new].url}")
+                    continue
+                if old not in parcel.carried:
+                    lack = f"there is no target '{new or old}' here, and the file does not carry it"
+                    raise Invalid([(old, f"{lack}. Map it to one that exists (--map {old}=TARGET)")])
+                target = validate(Target, parcel.carried[old].plain() | {"name": new})
+                known[new] = accepted(self._folder, target.but(password=parcel.passwords.get(old)), None)
+                store.put_target(known[new])
+                notes.append(f"The target {new} was created: {known[new].url}")
+            plain = with_targets_renamed(parcel.task.plain(), names)
+            task = validate(Task, plain if name is None else plain | {"name": name})
+            process, step = (validate(Step, {"name": each}).name for each in (process, step))
+            notes += [f"The process {process} was created."] * (process not in store.process_names())
+            put_task(store, process, task, step)
+            if activate:
+                activate_one(store, stored := stored_process(store, process), task.name)
+                if stored.current.schedule or (stored.active and stored.active.schedule):
+                    store.put_paused(process, task.name, True)
+                    notes.append(
+                        f"It is paused, as {process} has a schedule. To resume: besom resume {process}/{task.name}"
+                    )
+        return f"{process}/{task.name}", notes
