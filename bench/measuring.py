@@ -1,6 +1,7 @@
 """What the benchmarks share: throwaway servers that write durably, and a run that is measured from inside."""
 
 import json
+import re
 import resource
 import subprocess
 import sys
@@ -36,6 +37,13 @@ def server_of(engine: str) -> Iterator[Any]:
         server.remove()
 
 
+def fill_shop(db: Any, scale: int) -> None:
+    """On PostgreSQL: customers, orders and lines of ten tenants, a million rows for each unit of `scale`."""
+    script = (Path(__file__).parent / "shop.postgres.sql").read_text()
+    script = re.sub(r"\b(20000|200000|800000)\b", lambda match: str(int(match[1]) * scale), script)
+    db.run(script.replace("VACUUM ANALYZE;", "")).run("VACUUM ANALYZE")
+
+
 @contextmanager
 def fresh(engine: str, server: Any) -> Iterator[tuple[Any, Besom]]:
     from support.databases import Db
@@ -48,13 +56,13 @@ def fresh(engine: str, server: Any) -> Iterator[tuple[Any, Besom]]:
             db.drop()
 
 
-def measured(besom: Besom, undoing: int | None = None) -> dict[str, Any]:
-    """The worker's job, in a process of its own: its run, seconds, peak megabytes and longest transaction."""
-    command = [sys.executable, __file__, str(besom.path), str(undoing or 0)]
+def measured(besom: Besom, action: str = "succeed", **options: Any) -> dict[str, Any]:
+    """A method of `besom` that runs a worker, in a process of its own: seconds, peak megabytes, longest transaction."""
+    command = [sys.executable, __file__, str(besom.path), action, json.dumps(options)]
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
-def _work(path: str, undoing: int) -> None:
+def _work(path: str, action: str, options: str) -> None:
     lengths, transaction = [0.0], Database.transaction
 
     @contextmanager
@@ -68,11 +76,11 @@ def _work(path: str, undoing: int) -> None:
 
     Database.transaction = timed
     besom, started = Besom(Path(path)), time.perf_counter()
-    run = besom.undo(besom.workspace.history.get(undoing)) if undoing else besom.succeed()
+    run = getattr(besom, action)(**json.loads(options))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     counts = {"id": run.id, "deleted": run.deleted, "written": run.total("written")}
     print(json.dumps(counts | {"seconds": time.perf_counter() - started, "mb": peak, "longest": max(lengths)}))
 
 
 if __name__ == "__main__":
-    _work(sys.argv[1], int(sys.argv[2]))
+    _work(*sys.argv[1:])

@@ -1,4 +1,4 @@
-"""Draws a terminal's screen as a PNG: `tmux capture-pane -ep | python docs/screenshot.py OUT.png COLUMNS LINES`."""
+"""Draws a terminal's screen as a PNG: `tmux capture-pane -epN | python docs/screenshot.py OUT.png COLUMNS LINES`."""
 
 import sys
 from pathlib import Path

@@ -48,6 +48,7 @@ def errors(outcome: Outcome, width: int) -> list[Cell]:
 def progress_view(run: Run, width: int) -> Content:
     parts: list[Cell] = [line(status(run.status), "  ", text(run.task, "strong"))]
     parts += [bar(run.progress, width)] if run.status == Status.RUNNING else []
+    parts += [line(text("File ", "quiet"), run.file)] if run.file else []
     parts += [result(run), *([run.notice.reason] if run.notice else []), *errors(run, width), *warnings(run, width)]
     return block(
         [*parts, "", grid(tally_grid(run), width)]

@@ -71,7 +71,7 @@ _TITLES = {
 }
 
 
-FILTER_KINDS = ("tenant", "custom", "entity")
+FILTER_KINDS = {"tenant": "By tenant", "custom": "Custom", "entity": "Own filter"}
 
 
 def export_grid(outcome: Outcome) -> Grid:
@@ -88,7 +88,7 @@ def export_grid(outcome: Outcome) -> Grid:
         )
         for tally in outcome.entities
     ]
-    titles = ("Entity", "Rows", "Of", *withheld, *(f"{kind.capitalize()} filter" for kind in kinds))
+    titles = ("Entity", "Rows", "Of", *withheld, *(FILTER_KINDS[kind] for kind in kinds))
     return Grid(titles, rows, frozenset(range(1, 3 + len(withheld))))
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 
 from ..model.names import find
+from ..model.process import EXPORTS, IMPORTS, ONE_OFF
 from ..model.run import Run, Status
 from ..runs.notifying import untried
 from ..runs.recovery import recover
@@ -64,7 +65,7 @@ class HistoryService(Service):
         process, _, task = job.partition("/")
         identities = store.identities(process)
         if not identities:
-            known = {*store.process_names(), *(row.process for row in store.identities())}
+            known = {ONE_OFF, EXPORTS, IMPORTS, *store.process_names(), *(row.process for row in store.identities())}
             identities = store.identities(process := find(process, known, "process"))
         ids = {row.name: row.id for row in identities}
         return [ids[find(task, ids, "task", f"process '{process}'")]] if task else list(ids.values())

@@ -1,5 +1,6 @@
 """Packages: keeping them, looking at what an export would take, exporting and importing."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -78,6 +79,13 @@ class PackageService(Service):
     def tenants(self, package: Package, cancellation: Cancellation | None = None) -> list[Tenant]:
         with self._subset(self.choose(package, all_tenants=True), cancellation) as subset:
             return subset.tenants.listed() if subset.tenants else []
+
+    def shared_columns(self, target: str, cancellation: Cancellation | None = None) -> list[tuple[str, int]]:
+        """Each name of a column, with the number of entities that have it. The tenant's is among the commonest."""
+        with self._folder.connections(cancellation) as connections:
+            catalog = connections.open(target).catalog
+            tables = (catalog.table(entity) for entity in catalog.entities.values() if entity.in_all)
+            return Counter(column.name for table in tables for column in table.columns).most_common()
 
     def consequences(self, package: Package, entity: str) -> list[str]:
         """What an import will do, if a filter leaves out rows of that entity."""

@@ -1,7 +1,7 @@
 """The one editor of filters: a tree and its text, which edit each other, and a live count of the matches."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from textual.widget import Widget
 from textual.widgets import Static
@@ -12,7 +12,7 @@ from ...core.model.filter import Filter
 from ...core.model.filter_tree import ColumnName, Condition, Group, Node
 from ...core.model.wording import counted
 from ..background import ask_target, flow
-from ..text import Cell, line, text
+from ..text import Cell, block, line, text
 from ..view import key
 from ..widgets.form import Buttons, Field, Form, Input, Key
 from ..widgets.table import Column, Row, Table
@@ -44,7 +44,7 @@ class FilterEditor(Dialog[str]):
     AUTO_FOCUS = "_Tree"
     BINDINGS = [key("ctrl+s", "save", "keep", "Keep this filter")]
 
-    def __init__(self, target: str, entity: str, filter_: str) -> None:
+    def __init__(self, target: str, entity: str, filter_: str, warnings: Sequence[str] = ()) -> None:
         super().__init__(f"Filter on {entity}", classes="large")
         self._target, self._entity, self._initial = target, entity, filter_
         self._root, self._text = edits.rooted(None), None
@@ -52,9 +52,11 @@ class FilterEditor(Dialog[str]):
         self._input = Input(filter_, "e.g. status in ('DONE', 'FAILED') and not archived = true")
         self._form = Form(Field("where", "As text", self._input), classes="slim")
         self._count = Static(classes="summary")
+        self._warnings = Static(block(line(text("! ", "alert"), each) for each in warnings), classes="caution")
+        self._warnings.display = bool(warnings)
 
     def body(self) -> Iterable[Widget]:
-        return self._tree, self._form, self._count, Buttons(Key("Keep", "save"), Key("Cancel", "back"))
+        return self._warnings, self._tree, self._form, self._count, Buttons(Key("Keep", "save"), Key("Cancel", "back"))
 
     def _parse(self) -> Filter | None:
         """Raises ValueError."""

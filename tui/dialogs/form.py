@@ -74,3 +74,12 @@ class FormDialog(Dialog[Any]):
     async def action_back(self) -> None:
         if self.form.entries == self._initial or await may_leave(self, self.action_save):
             self.close()
+
+
+class Request(FormDialog):
+    """A form that asks for something to be done, and holds no edits that leaving would lose."""
+
+    BINDINGS = [key("ctrl+s", "save", "go on")]
+
+    def action_back(self) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
+        self.close()

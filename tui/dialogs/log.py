@@ -67,8 +67,16 @@ class LogDialog(Dialog[None]):
     def action_undo(self) -> None:
         from .run import RunDialog
 
+        run, service = self._run, self.workspace.undo
         self.close()
-        self.app.push_screen(RunDialog(self._run.task, undoes=self._run.id))
+        self.app.push_screen(
+            RunDialog(
+                run.task,
+                title=f"Undo run {run.id} · {run.task}",
+                plan=lambda c: service.plan(run.id, cancellation=c),
+                start=lambda _: service.start(run.id),
+            )
+        )
 
     @flow
     async def action_forget(self) -> None:

@@ -1,11 +1,12 @@
 """From plan to result in one dialog: the counts, the question, then live progress."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
+from ...core.model.cancellation import Cancellation
 from ...core.model.errors import BesomError
 from ...core.model.presentation import question, verb
 from ...core.model.run import Plan, Run, Status, overall
@@ -21,7 +22,7 @@ from .log import LogDialog
 
 
 class RunDialog(Dialog[None]):
-    """With `runs`, it only watches them. With `undoes`, it is the undo of that run."""
+    """With `runs`, it only watches them. `plan` and `start` are for work that is no job, such as an undo."""
 
     HELP = (
         "The plan is what a run would do now. A run checks everything again, and reaches nothing that the plan did"
@@ -36,9 +37,17 @@ class RunDialog(Dialog[None]):
         key("down,j", "scroll(1)", "scroll", "Scroll down"),
     ]
 
-    def __init__(self, job: str, runs: Sequence[Run] = (), *, undoes: int | None = None) -> None:
-        super().__init__(f"Undo run {undoes} · {job}" if undoes else f"Run {job}", classes="large")
-        self._job, self._runs, self._undoes = job, list(runs), undoes
+    def __init__(
+        self,
+        job: str,
+        runs: Sequence[Run] = (),
+        *,
+        title: str = "",
+        plan: Callable[[Cancellation], Plan] | None = None,
+        start: Callable[[Plan], list[Run]] | None = None,
+    ) -> None:
+        super().__init__(title or f"Run {job}", classes="large")
+        self._job, self._runs, self._own_plan, self._own_start = job, list(runs), plan, start
         self._plans: list[Plan] = []
         self._sql = self._starting = False
         self._document = Document(lambda _: text("Checking the targets and counting rows…", "quiet"))
@@ -80,8 +89,8 @@ class RunDialog(Dialog[None]):
     @flow
     async def _plan(self) -> None:
         try:
-            if undoes := self._undoes:
-                self._plans = [await ask_target(lambda c: self.workspace.undo.plan(undoes, cancellation=c))]
+            if self._own_plan:
+                self._plans = [await ask_target(self._own_plan)]
             else:
                 self._plans = await ask_target(lambda c: self.workspace.runs.plan(self._job, cancellation=c))
         except BesomError as error:
@@ -101,7 +110,7 @@ class RunDialog(Dialog[None]):
             failing = overall(self._plans) == Status.ERROR
             summary = text("It cannot run like this.", "bad") if failing else text(question(self._plans), "strong")
             self._go.relabel("Record this in the log" if failing else verb(self._plans))
-            self._go.set_class(not failing and not self._undoes, "danger")
+            self._go.set_class(not failing and not self._own_plan, "danger")
         if not text(summary).is_same(text(self._summary.content)):  # pyright: ignore[reportArgumentType]
             self._summary.update(summary)
         self._go.display = bool(self._plans and not self._runs)
@@ -129,8 +138,8 @@ class RunDialog(Dialog[None]):
     @flow
     async def _start(self) -> None:
         try:
-            if self._undoes:
-                self._runs = await ask(self.workspace.undo.start, self._undoes)
+            if self._own_start:
+                self._runs = await ask(self._own_start, self._plans[0])
             else:
                 self._runs = await ask(self.workspace.runs.start, self._job, self._plans)
         finally:

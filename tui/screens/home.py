@@ -13,6 +13,7 @@ from ...core.model.units import now
 from ..background import ask, flow
 from ..dialogs.activate import offer_activation
 from ..dialogs.decision import decide
+from ..dialogs.files import export_task, import_task
 from ..dialogs.log import LogDialog
 from ..dialogs.menu import Menu
 from ..dialogs.run import RunDialog
@@ -27,11 +28,12 @@ from .editors import EDITORS
 from .graph import GraphScreen
 from .history import HistoryScreen
 from .home_items import COLUMNS, STATUS_COLUMN, Item, details, items, notice_details, notice_row, row, welcome
+from .packages import PackagesScreen
 from .page import Page, panel
 from .snapshots import SnapshotsScreen
 from .targets import TargetsScreen
 
-_OF_WORKSPACE = ("open", "new", "targets", "all_history", "settings", "app.quit")
+_OF_WORKSPACE = ("open", "new", "targets", "packages", "all_history", "settings", "app.quit")
 
 
 class _Notices(Table):
@@ -66,12 +68,14 @@ class HomeScreen(Page[None]):
         key("e", "edit", "edit", "Edit"),
         key("n", "new", "new", "New task, step, process or target"),
         key("t", "targets", "targets", "Targets"),
+        key("x", "packages", "packages", "Packages: export and import data"),
         key("h", "history", "history", "Show whole history"),
         key("o", "graph", "graph", "Its process as a graph: order and dependencies"),
         key("i", "detail", "detail", "Operational information, and recent runs"),
         key("v", "snapshots", "snapshots", "Its snapshots: compare and revert", bar=False),
         key("p", "pause", "pause", "Pause or resume its schedule"),
         key("c", "duplicate", "duplicate", "Duplicate"),
+        key("E", "export", "export", "Export to a file", bar=False),
         key("m", "move", "move", "Move to another step or process"),
         key("K,shift+up", "shift(-1)", "up", "Move up", bar=False),
         key("J,shift+down", "shift(1)", "down", "Move down", bar=False),
@@ -125,6 +129,7 @@ class HomeScreen(Page[None]):
             "history": [(not item.job, "It has not run yet.")],
             "detail": [(not item.task, "Only a task has one."), (not item.job, "It is a draft.")],
             "snapshots": [(not item.task, "Only a task has them."), (not item.job, "It is a draft.")],
+            "export": [(not item.task, "Only a task can be exported."), (not item.job, "It is a draft.")],
             "pause": [
                 (item.kind == "step", "Pause a task or its process."),
                 (
@@ -210,8 +215,10 @@ class HomeScreen(Page[None]):
             self.action_new("cleaner" if self.overview.targets else "target")
             return
         commands = [c for c in self.commands() if c.node is self and c.binding.action not in _OF_WORKSPACE]
+        titles = {"export": f"Export {self.item.kind.capitalize()}"}
         entries = [
-            (c.keys[0], c.title, c.why_not, c.binding.action) for c in sorted(commands, key=lambda c: bool(c.why_not))
+            (c.keys[0], titles.get(c.binding.action, c.title), c.why_not, c.binding.action)
+            for c in sorted(commands, key=lambda c: bool(c.why_not))
         ]
         if action := await self.dialog(Menu(f"{self.item.name} · {self.item.kind}", entries)):
             await self.app.run_action(action, self)
@@ -225,6 +232,7 @@ class HomeScreen(Page[None]):
             ("s", "Step", None if item else "Add a process first.", "step"),
             ("P", "Process", None, "process"),
             ("t", "Target", None, "target"),
+            ("i", "Import a task from a file", None, "import"),
         ]
         match what or await self.dialog(Menu("New", entries)):
             case "target":
@@ -234,6 +242,8 @@ class HomeScreen(Page[None]):
                 self._reload(await edits.edit_process(self, None))
             case "step" if item:
                 self._reload(await edits.edit_step(self, item, None))
+            case "import":
+                self._reload(await import_task(self, self.overview, *edits.place_for_new(item)))
             case str(kind):
                 self._reload(await edits.new_task(self, self.overview, item, kind))
 
@@ -283,6 +293,13 @@ class HomeScreen(Page[None]):
 
     def action_all_history(self) -> None:
         self.app.push_screen(HistoryScreen(None))
+
+    @flow
+    async def action_export(self) -> None:
+        await export_task(self, str(self.item.job), self.item.kind)
+
+    def action_packages(self) -> None:
+        self.app.push_screen(PackagesScreen())
 
     def action_targets(self) -> None:
         self.app.push_screen(TargetsScreen())

@@ -27,10 +27,14 @@ async def _in_editor(view: View[Any], overview: Overview, editing: Editing, unsa
     return saved and (saved[0], None, saved[1])
 
 
-async def new_task(view: View[Any], overview: Overview, item: Item | None, kind: str) -> Cursor:
+def place_for_new(item: Item | None) -> tuple[str, str]:
+    """The process and the step."""
     steps = item.process.definition.steps if item else ()
-    step = (item and item.step) or (steps[-1].name if steps else "clean")
-    return await _in_editor(view, overview, Editing(item.process.name if item else "main", step, {"kind": kind}))
+    return item.process.name if item else "main", (item and item.step) or (steps[-1].name if steps else "clean")
+
+
+async def new_task(view: View[Any], overview: Overview, item: Item | None, kind: str) -> Cursor:
+    return await _in_editor(view, overview, Editing(*place_for_new(item), {"kind": kind}))
 
 
 async def resume(view: View[Any], overview: Overview) -> Cursor:

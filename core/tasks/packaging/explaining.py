@@ -38,7 +38,7 @@ def filters_on(subset: Subset, entity: Entity) -> dict[str, tuple[str, str]]:
             found["custom"] = "matches", f"{name}: the rows where {subset.custom.where}{also}.{about}"
         elif entity in related.below:
             also = ", and rows that an exported row points to" * (entity in related.above)
-            found["custom"] = "points to them", f"Rows that lead to a match of {name}{also}."
+            found["custom"] = "dependants", f"Rows that lead to a match of {name}{also}."
         elif entity in related.above:
             found["custom"] = "pointed to", "Only rows that an exported row points to."
         else:

@@ -1,10 +1,12 @@
 targets:
   - {name: app, url: "sqlite:///app.db"}
   - {name: catalogue, url: "rdf:///catalogue.trig"}
+  - {name: crm, url: "sqlite:///crm.db", read_only: true}
   - {name: dwh, url: "sqlite:///dwh.db"}
   - {name: exchange, url: "csv:///exchange"}
   - {name: erp, url: "sqlite:///erp.db", read_only: true}
   - {name: webshop, url: "sqlite:///webshop.db"}
+  - {name: sandbox, url: "sqlite:///sandbox.db"}
   - {name: staging, url: "sqlite:///staging.db", protected: [setting]}
 
 processes:
@@ -118,3 +120,13 @@ processes:
             kind: cleaner
             description: Has no order with publish-graph, to show the warning and its fixes
             entities: [{target: catalogue, entity: "https://example.org/published"}]
+
+packages:
+  - name: customers
+    description: One tenant's customers and orders. Import the file into the empty target sandbox
+    target: crm
+    tenancy: {column: tenant_id, entity: tenant, label: name, provider: provider}
+    custom_filters:
+      - {name: one-customer, description: For support, entity: customer, where: number = 123456}
+    entity_filters:
+      country: code <> 'NL'
