@@ -48,6 +48,7 @@ class ExportScreen(Page[None]):
         "The filters combine as AND. A row that leads to another tenant's row is withheld. Move onto an entity, or"
         " hover over it, for the details of its filters."
     )
+    AUTO_FOCUS = ""
     BINDINGS = [key("ctrl+s,x", "save", "export", "Export these rows to a file"), BACK]
 
     def __init__(self, package: Package) -> None:
@@ -77,6 +78,7 @@ class ExportScreen(Page[None]):
         return "There is no overview yet." if action == "why" and not self._table.rows else None
 
     def on_mount(self) -> None:
+        next((field.control for field in self._form.fields.values() if field.display), self._table).focus()
         self.on_edited()
 
     async def _all_tenants(self, again: bool) -> list[Tenant]:
