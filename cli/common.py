@@ -22,12 +22,15 @@ FAILED, REFUSED, SUSPENDED = 1, 2, 3
 @dataclass
 class _Chosen:
     workspace: Path | None = None
+    guest: str | None = None
 
 
 chosen = _Chosen()
 
 
 def _choose(path: Path | None) -> Path | None:
+    if path and chosen.guest is not None:
+        raise typer.BadParameter("it cannot be chosen under --as.")
     chosen.workspace = path or chosen.workspace
     return path
 
@@ -35,7 +38,17 @@ def _choose(path: Path | None) -> Path | None:
 def workspace() -> "Workspace":
     from ..core.workspace import Workspace
 
-    return Workspace(chosen.workspace)
+    return Workspace(chosen.workspace, chosen.guest)
+
+
+def owners_folder() -> Path:
+    """For commands that do not go through a workspace's services."""
+    from ..core.model.errors import Forbidden
+    from ..core.workspace import located
+
+    if chosen.guest is not None:
+        raise Forbidden("Only the account that owns the workspace can do that, without --as.")
+    return located(chosen.workspace)
 
 
 def _jobs(incomplete: str) -> list[str]:

@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
-from . import deciding, definitions, history, packaging, purging, running, scheduling
-from .common import REFUSED, Json, WorkspaceOption, chosen, emit, registrar
+from . import deciding, definitions, history, operating, packaging, people, purging, running, scheduling
+from .common import REFUSED, Json, WorkspaceOption, chosen, emit, owners_folder, registrar
+from .guests import admit, refuse_another
 
 app = typer.Typer(
     name="besom",
@@ -32,7 +33,10 @@ def _version(wanted: bool) -> None:
 @app.callback(invoke_without_command=True)
 def root(
     context: typer.Context,
-    workspace: WorkspaceOption = None,
+    _workspace: WorkspaceOption = None,
+    _guest: Annotated[
+        str | None, typer.Option("--as", metavar="NAME", callback=refuse_another, help="Act as that person, for SSH.")
+    ] = None,
     _: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")] = False,
 ) -> None:
     """Delete production data safely: previewed, guarded, logged and undoable.
@@ -40,7 +44,7 @@ def root(
     With no command, Besom opens its full-screen app. New here? Try: besom demo
     """
     if context.invoked_subcommand is None:
-        _open_app(workspace)
+        _open_app(chosen.workspace)
 
 
 def _open_app(workspace: Path | None) -> None:
@@ -49,7 +53,7 @@ def _open_app(workspace: Path | None) -> None:
         raise typer.Exit(REFUSED)
     from ..tui.app import run_app
 
-    raise typer.Exit(run_app(workspace))
+    raise typer.Exit(run_app(workspace, chosen.guest))
 
 
 @command
@@ -63,6 +67,7 @@ def demo(
     """
     from ..core.workspace.demo import build_demo
 
+    owners_folder()
     path = build_demo(chosen.workspace).path
     if as_json:
         emit({"workspace": str(path)})
@@ -72,7 +77,7 @@ def demo(
         _open_app(path)
 
 
-for module in (definitions, running, purging, deciding, history, packaging, scheduling):
+for module in (definitions, running, purging, deciding, history, packaging, scheduling, operating, people):
     for function in module.COMMANDS:
         command(function)
 
@@ -84,18 +89,22 @@ def _group(name: str, about: str, commands: Mapping[str, Callable[..., None]]) -
 
 
 _group("task", "Export a task into a file, or import one.", packaging.TASK_COMMANDS)
+_group("user", "People and their permissions.", people.USER_COMMANDS)
+_group("exchange", "Under --as: the one folder whose files you can use.", people.EXCHANGE_COMMANDS)
+_group("store", "The workspace's store.", operating.STORE_COMMANDS)
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):  # A terminal without ✓ must not turn a success into a crash.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    arguments = sys.argv[1:]
     try:
-        status = app(standalone_mode=False)
+        status = app(arguments := admit(arguments), standalone_mode=False)
     except typer.Abort:
         status = REFUSED
     except typer.TyperException as error:  # A usage error is a refusal like any other.
-        if "--json" in sys.argv:
+        if "--json" in arguments:
             emit({"error": error.format_message()})
         error.show()  # pyright: ignore[reportAttributeAccessIssue]
         status = REFUSED

@@ -27,9 +27,8 @@ def plan(
     as_json: Json = False,
 ) -> None:
     """Show what a run would do now. Changes nothing."""
-    from ..core.model.definitions import read_definitions
-
-    end_plans(workspace().runs.plan(job, read_definitions(file) if file else None), as_json, show=True)
+    opened = workspace()
+    end_plans(opened.runs.plan(job, opened.definitions.read(file) if file else None), as_json, show=True)
 
 
 def end_plans(plans: "list[Plan]", as_json: bool, show: bool = False) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .common import Job, Json, emit, workspace
+from .common import Job, Json, emit, owners_folder, workspace
 
 if TYPE_CHECKING:
     from ..core.model.errors import BesomError
@@ -26,11 +26,11 @@ def serve(
 
     A process is first due one period after its activation. Times that were missed collapse into one run.
     """
-    from ..core.model.definitions import read_definitions
     from .watching import watch
 
+    owners_folder()
     opened = workspace()
-    for change in opened.definitions.apply(read_definitions(seed), seed=True) if seed else ():
+    for change in opened.definitions.apply(opened.definitions.read(seed), seed=True) if seed else ():
         _say(f"Seeded {change.kind} {change.name}.")
     if once:
         watch(opened, opened.schedules.once(), as_json)

@@ -34,6 +34,8 @@ def follow(workspace: Workspace, runs: list[Run]) -> list[Run]:
     ids, interrupts, stopping = [run.id for run in runs], [], False
     signal.signal(signal.SIGINT, lambda *_: interrupts.append(True))
     started = time.monotonic()
+    for warning in dict.fromkeys(warning for run in runs if run.status == Status.QUEUED for warning in run.warnings):
+        print(visible(warning), file=sys.stderr)
     with _bars() if sys.stderr.isatty() else _lines() as show:
         while any(run.status.active for run in runs):
             if len(interrupts) > 1:

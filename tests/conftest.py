@@ -18,7 +18,15 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "engines(*names): the engines that the db fixture gives; default all")
-    for name in ("BESOM_WORKSPACE", "BESOM_STORE_URL", "BESOM_BROKER_URL", "NO_COLOR"):
+    config.addinivalue_line("markers", "store: the store is in PostgreSQL")
+    for name in (
+        "BESOM_WORKSPACE",
+        "BESOM_STORE_URL",
+        "BESOM_BROKER_URL",
+        "BESOM_FILE_PASSWORD",
+        "SSH_ORIGINAL_COMMAND",
+        "NO_COLOR",
+    ):
         os.environ.pop(name, None)
 
 
@@ -112,7 +120,10 @@ def new_web():
 
 
 @pytest.fixture
-def besom(tmp_path):
+def besom(request, tmp_path, monkeypatch):
+    """With BESOM_TEST_STORE=postgresql, or under the mark `store`, its store is in PostgreSQL."""
+    if os.environ.get("BESOM_TEST_STORE") == "postgresql" or request.node.get_closest_marker("store"):
+        monkeypatch.setenv("BESOM_STORE_URL", request.getfixturevalue("new_db")("postgresql").url)
     opened = Besom(tmp_path / "workspace")
     yield opened
     opened.workspace.close()

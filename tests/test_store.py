@@ -32,7 +32,7 @@ def test_the_migrations_add_up_to_the_tables(url):
 
 def test_a_store_from_a_newer_release_is_refused(db, url):
     Store(url).close()
-    db.run("UPDATE alembic_version SET version_num = '9999'")
+    db.run(f"UPDATE {'besom_store.' * bool(db.server)}alembic_version SET version_num = '9999'")
     with pytest.raises(Refused, match="newer Besom"):
         Store(url)
 
@@ -50,7 +50,7 @@ def test_a_run_is_queued_once_claimed_once_and_ended_once(url):
         run_id = runs.queue(task.id, snapshot_id=task.snapshot_id, request={}, **texts)
         with pytest.raises(Refused, match="already"):
             runs.queue(task.id, snapshot_id=task.snapshot_id, request={}, **texts)
-        assert [runs.claim(run_id), runs.claim(run_id)] == [True, False]
+        assert [runs.claim(run_id, "a"), runs.claim(run_id, "b")] == [True, False]
         assert runs.save(run_id, {}, {0: Tally(target="db", entity="x", order=1, deleted=5)})
         assert [runs.finish(run_id, Status.RUNNING, each) for each in (Status.SUCCESS, Status.ERROR)] == [True, False]
         assert not runs.save(run_id, {}, {})

@@ -2,6 +2,7 @@
 
 import io
 import random
+import shutil
 import time
 
 import pytest
@@ -127,7 +128,7 @@ def test_an_archive_is_private_unreadable_and_goes_when_it_is_forgotten_or_expir
     later = besom.define(db, purge(where="id = 2", undo="50 ms")).succeed()
     time.sleep(0.06)
     Workspace(besom.path).close()
-    assert not list((besom.path / "archives").iterdir())
+    assert not list((besom.path / "archives").glob("*/"))
     for gone in (run, later):
         with pytest.raises(Refused, match="expired, or was erased"):
             besom.undo(gone)
@@ -138,7 +139,7 @@ def test_an_archive_is_private_unreadable_and_goes_when_it_is_forgotten_or_expir
 @pytest.mark.engines("sqlite")
 def test_nothing_goes_if_the_archive_cannot_be_written(besom, jobs):
     besom.define(db := jobs(), purge())
-    (besom.path / "archives").rmdir()
+    shutil.rmtree(besom.path / "archives")
     (besom.path / "archives").symlink_to("/proc")
     assert "Cannot write to" in besom.run().errors[0].message
     assert db.counts("job") == [6]

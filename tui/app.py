@@ -17,7 +17,7 @@ from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
 from textual.widgets import Static
 
-from ..core.model.errors import BesomError
+from ..core.model.errors import BesomError, Forbidden
 from ..core.model.wording import visible
 from ..themes import DEFAULT, STYLESHEET, load_themes
 from .background import ask
@@ -47,9 +47,11 @@ class BesomApp(App[str]):
 
     workspace: "Workspace"
 
-    def __init__(self, path: Path | None = None) -> None:
+    def __init__(self, path: Path | None = None, guest: str | None = None) -> None:
         super().__init__()
-        self._path = path
+        self._path, self._guest = path, guest
+        self.permissions: frozenset[str] | None = None
+        """None for the workspace's owner, who has all."""
         self.typeahead = Typeahead(self)
         self._feeding: asyncio.Task[None] | None = None
         self.animation_level = "none"
@@ -71,7 +73,8 @@ class BesomApp(App[str]):
             from ..core.workspace import Workspace
             from .screens.home import HomeScreen
 
-            self.workspace = Workspace(self._path)
+            self.workspace = Workspace(self._path, self._guest)
+            self.permissions = self.workspace.people.own() if self._guest else None
             return functools.partial(HomeScreen, self.workspace.processes.overview()), self.workspace.preferences.get(
                 "theme"
             )
@@ -84,6 +87,23 @@ class BesomApp(App[str]):
         self.theme = theme if theme in self.available_themes else DEFAULT
         await self.push_screen(home())
         self._feeding = asyncio.create_task(self.typeahead.feed())
+        if self._guest:
+            self.set_interval(1, self._follow_permissions)
+
+    @work(exclusive=True, group="permissions")
+    async def _follow_permissions(self) -> None:
+        try:
+            held = await ask(self.workspace.people.own)
+        except Forbidden as error:
+            self.exit(str(error), return_code=2)
+            return
+        except BesomError:
+            return  # Whatever is on the screen says that the store is out of reach.
+        if held != self.permissions:
+            self.permissions = held
+            for view in (screen for screen in self.screen_stack[::-1] if isinstance(screen, View)):
+                view.permissions_changed()
+            self.notify("Your permissions have changed.")
 
     async def on_event(self, event: events.Event) -> None:
         if not self.typeahead.holds(event):
@@ -100,7 +120,9 @@ class BesomApp(App[str]):
         namespaces: Mapping[str, DOMNode] | None = None,
     ) -> bool:
         """An action that cannot be used says why."""
-        if isinstance(default_namespace, View) and (why := default_namespace.why_not(str(action))):
+        view = self.screen if isinstance(self.screen, View) else None
+        own = default_namespace.why_not(str(action)) if isinstance(default_namespace, View) else None
+        if why := (view and view.refusal(str(action))) or own:
             self.notify(why, severity="warning")
             return True
         return await super().run_action(action, default_namespace, namespaces)
@@ -157,12 +179,12 @@ class BesomApp(App[str]):
         self._close_messages_no_wait()
 
 
-def run_app(path: Path | None) -> int:
+def run_app(path: Path | None, guest: str | None = None) -> int:
     from textual.drivers import linux_driver
 
     # One byte that is not UTF-8, as from a terminal set to Latin-1, would end the app.
     linux_driver.getincrementaldecoder = lambda name: functools.partial(codecs.getincrementaldecoder(name), "replace")  # pyright: ignore
-    app = BesomApp(path)
+    app = BesomApp(path, guest)
     if message := app.run():
         print(visible(message, lines=True), file=sys.stderr)
     return app.return_code or 0

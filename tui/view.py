@@ -1,7 +1,8 @@
 """What screens and dialogs share. Their bindings are the one table behind the key bar, the help and the palette."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
 
 from textual.binding import Binding
 from textual.dom import DOMNode
@@ -28,6 +29,8 @@ class Command:
 
 class View(Screen[R], Generic[R]):
     HELP = ""
+    NEEDS: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """For each permission, the actions that are of no use without it. The core refuses them in any case."""
 
     @property
     def workspace(self) -> "Workspace":
@@ -36,6 +39,20 @@ class View(Screen[R], Generic[R]):
     def why_not(self, action: str) -> str | None:
         """Why one of this view's actions cannot be used just now."""
         return None
+
+    def may(self, permission: str) -> bool:
+        held = cast("BesomApp", self.app).permissions
+        return held is None or permission in held
+
+    def refusal(self, action: str) -> str | None:
+        name = action.removeprefix("screen.").partition("(")[0]
+        lacking = (
+            permission for permission, actions in self.NEEDS.items() if name in actions and not self.may(permission)
+        )
+        return next((f"It needs {permission}." for permission in lacking), None)
+
+    def permissions_changed(self) -> None:
+        self.refresh_bindings()
 
     def commands(self) -> list[Command]:
         """What can be done from where the focus is."""
@@ -50,7 +67,7 @@ class View(Screen[R], Generic[R]):
             for declared in (each for owner in owners for each in vars(owner).get("BINDINGS", ())):
                 if isinstance(declared, Binding) and (live := grouped.pop((node, declared.action), None)):
                     keys = [name for name in declared.key.split(",") if any(each.key == name for each in live)]
-                    why_not = self.why_not(declared.action) if node is self else None
+                    why_not = self.refusal(declared.action) or (self.why_not(declared.action) if node is self else None)
                     found += [Command(node, declared, tuple(map(_shown, keys)), why_not)] if keys else []
         return found
 

@@ -1,6 +1,7 @@
 """A target's URL, taken apart. Errors never repeat a URL, which may hold a password."""
 
 import os
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
@@ -30,6 +31,7 @@ DRIVERS = (
 )
 _SCHEMES = {scheme: driver for driver in DRIVERS for scheme in driver.schemes}
 _SECRET_WORDS = ("passw", "pwd", "secret", "token", "apikey", "api_key", "api-key")
+_FILE_OPTION = re.compile(r".*file|service|ssl[-_]?(root)?(ca|cert|key|crl|crldir)")
 _ENCODE = "If a password holds / ? # or @, write them as %2F %3F %23 %40"
 
 
@@ -139,6 +141,12 @@ class Address:
         host = given.get("unix_socket") or given.get("service") or given.get("hostaddr") or given["host"]
         host = "localhost" if host in ("", "127.0.0.1", "::1") else host
         return f"{self.driver.name}://{host}:{given['port']}/{self.database}"
+
+    @property
+    def files(self) -> list[str]:
+        """The files on this machine that connecting would read or write."""
+        named = [value for key, value in self.options if _FILE_OPTION.fullmatch(key) and value != "system"]
+        return [self.database] if self.driver.port is None else [] if self.driver.web else named
 
     def anchored(self, folder: Path) -> Self:
         """With a file's path made absolute, from `folder`."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from .base import Definition, require_unique, validate
 from .errors import Invalid, Refused
@@ -24,6 +24,8 @@ MAX_VALUES = 500_000
 class Settings(Definition):
     keep_history: Retention = Duration.parse("2 years")
     """For how long the logs of runs are kept; `none` sets no limit."""
+    max_processes: int = Field(default=8, ge=1, le=1000)
+    """Without Celery: how many processes may be running for the scheduler to start another."""
 
 
 class Definitions(Definition):

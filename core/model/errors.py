@@ -14,6 +14,10 @@ class Refused(BesomError):
     """Nothing ran: the request itself is wrong or not allowed."""
 
 
+class Forbidden(Refused):
+    """The person lacks a permission."""
+
+
 class PasswordNeeded(Refused):
     """A file is encrypted, and no password was given."""
 

@@ -23,6 +23,9 @@ Kind: TypeAlias = Literal[
 ]
 """A `timestamp` has no zone, an `instant` has one; `any` is SQLite's column without a type."""
 
+STORE_SCHEMA = "besom_store"
+"""In PostgreSQL, the schema of a workspace's store. No database that has it can be a target."""
+
 NUMBERS: tuple[Kind, ...] = ("integer", "decimal", "float")
 TIMES: tuple[Kind, ...] = ("date", "timestamp", "instant")
 

@@ -75,6 +75,8 @@ class Target(Definition):
     connect_timeout: PositiveDuration = Duration.parse("10 seconds")
     lock_timeout: PositiveDuration = Duration.parse("5 seconds")
     request_timeout: PositiveDuration = Duration.parse("30 seconds")
+    queue: Name | None = None
+    """With Celery: the queue of the workers that are to take its tasks."""
 
     @model_validator(mode="before")
     @classmethod

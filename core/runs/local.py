@@ -42,6 +42,21 @@ def launching(folder: Folder, parent_task_id: str, handover: Handover | None = N
         os.close(lock)
 
 
+@contextmanager
+def holding(folder: Folder, name: str) -> Iterator[bool]:
+    """For a worker that others started: the same kind of lock, for one run. Gives False if another worker has it."""
+    with os.fdopen(os.open(folder.locks / name, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            release(folder, name)
+
+
 def launch_tidying(folder: Folder) -> None:
     _detach(folder, [], subprocess.DEVNULL, Handover())
 
@@ -58,10 +73,10 @@ def _detach(folder: Folder, arguments: list[str], output: int, handover: Handove
     threading.Thread(target=worker.wait, daemon=True).start()
 
 
-def last_words(folder: Folder, parent_task_id: str) -> str | None:
+def last_words(folder: Folder, name: str) -> str | None:
     """What a dead worker printed, or None while it lives."""
     try:
-        with (folder.locks / parent_task_id).open(errors="replace") as file:
+        with (folder.locks / name).open(errors="replace") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             return file.read()[-8000:]
     except BlockingIOError:
@@ -70,5 +85,5 @@ def last_words(folder: Folder, parent_task_id: str) -> str | None:
         return ""
 
 
-def release(folder: Folder, parent_task_id: str) -> None:
-    (folder.locks / parent_task_id).unlink(missing_ok=True)
+def release(folder: Folder, name: str) -> None:
+    (folder.locks / name).unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..model.errors import RunLost, Stopped
 from ..model.order import settle
+from ..model.package import Export, Import
 from ..model.process import Process, Runnable
 from ..model.run import Plan, Problem, Status
 from ..model.target import Target
@@ -110,6 +111,7 @@ def as_plan(job: str, task: Runnable, log: Log, connections: Connections) -> Pla
     return Plan(
         task=job,
         kind=task.kind,
+        file=task.file or None if isinstance(task, Export | Import) else None,
         status=Status.ERROR if log.errors else Status.PLANNED,
         entities=tuple(log.tallies),
         sql=tuple(log.sql),
@@ -130,7 +132,6 @@ def findings(log: Log, redact: Callable[[str], str]) -> dict[str, Any]:
         "warnings": [redact(warning) for warning in log.warnings],
         "stack_trace": log.stack_trace and redact(log.stack_trace),
         "cutoff": log.cutoff,
-        "file": log.file,
     }
 
 

@@ -1,5 +1,6 @@
 """Ending the runs of workers that have died, so that none says "running" for ever."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -12,31 +13,42 @@ from ..targets.connections import redactor
 from . import local
 from .folder import Folder
 from .incidents import note
+from .turns import is_remote
 
 SILENCE = timedelta(seconds=60)
 
 
 def recover(folder: Folder) -> None:
     with folder.store.reading() as connection:
-        if not any(_death(folder, record) for record in Runs(connection).active_records()):
+        if not _dead(folder, Runs(connection).active_records()):
             return
     with folder.store.writing() as connection:
         runs, redact = Runs(connection), redactor(folder.definitions(connection).targets())
-        dead = [(record, death) for record in runs.active_records() if (death := _death(folder, record))]
+        dead = _dead(folder, runs.active_records())
         for record, (cause, output) in dead:
             log = record.log | {"errors": [*record.log.get("errors", []), {"message": f"{cause} {_aftermath(record)}"}]}
             runs.finish(record.id, record.status, Status.ERROR, log=log | {"stack_trace": redact(output) or None})
             note(folder, folder.definitions(connection), record.id)
         unsettled = Archives(connection).unsettled() or Outbox(connection).all()
     for record, _ in dead:
-        local.release(folder, record.parent_task_id)
+        local.release(folder, _lock(record))
     if dead and unsettled:
         local.launch_tidying(folder)  # It needs the network, for which a reader must not have to wait.
 
 
+def _dead(folder: Folder, active: Sequence[Any]) -> list[tuple[Any, tuple[str, str]]]:
+    """With the run of a dead worker, those end that were to follow it."""
+    deaths = {record.parent_task_id: death for record in active if record.host and (death := _death(folder, record))}
+    return [(record, deaths[record.parent_task_id]) for record in active if record.parent_task_id in deaths]
+
+
+def _lock(record: Any) -> str:
+    return record.task_id if is_remote(record) else record.parent_task_id
+
+
 def _death(folder: Folder, record: Any) -> tuple[str, str] | None:
     """What happened to the run's worker, and what it printed."""
-    if record.host == local.HOST and (output := local.last_words(folder, record.parent_task_id)) is not None:
+    if record.host == local.HOST and (output := local.last_words(folder, _lock(record))) is not None:
         return "The worker died.", output
     if now() - record.heartbeat_at > SILENCE:
         return f"The worker on {record.host} gave no sign of life for {SILENCE.seconds} seconds.", ""

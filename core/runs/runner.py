@@ -3,7 +3,8 @@
 import threading
 import time
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -21,12 +22,14 @@ from ..targets.connections import Connections, redactor
 from ..tasks.kinds import work_for
 from ..tasks.records import Records
 from ..tasks.work import Context, Handover, Log
+from . import local
 from .folder import Folder
 from .journal import Journal
 from .memory import conclude, records_to_run
 from .notifying import deliver
 from .planner import check_whole, fingerprint, logging_failures
 from .tidying import settle
+from .turns import is_remote, next_in_turn, unchecked
 
 TICK = 0.2
 HEARTBEAT = 5.0
@@ -34,80 +37,99 @@ _GOES_ON = (Status.SUCCESS, Status.SUSPENDED)
 
 
 class Runner:
+    """All that one step leaves for the next is in the store, so each may be taken by another worker."""
+
     def __init__(self, folder: Folder, parent_task_id: str, stopping: threading.Event, handover: Handover) -> None:
         """Once `stopping` is set, the current run ends cleanly and no other starts."""
         self._folder = folder
         self._parent, self._handover = parent_task_id, handover
         with folder.store.reading() as connection:
-            definitions = folder.definitions(connection)
-            self._records = Runs(connection).records(parent_task_id)
-            self._work: dict[str, tuple[Any, Runnable]] = {}
-            """By name, in the order in which they run."""
-            for record in self._records:
-                task: Runnable = validate(Runnable, definitions.snapshot(record.snapshot_id))
-                self._work[task.name] = record, task.resolved(record.request.get("outputs", {}))
-            self._warnings: dict[str, list[str]] = defaultdict(list)
-            self._after: dict[str, list[str]] = {name: each.request["after"] for name, (each, _) in self._work.items()}
-            self._targets = definitions.targets(self._records[0].request if self._records else None)
+            self._targets = folder.definitions(connection).targets(Runs(connection).records(parent_task_id)[0].request)
         self._redact = redactor(self._targets)
         self._journal: Journal | None = None
         self._cancellation = Cancellation()
         self._stopping = stopping
-        self._done = threading.Event()
 
     def run(self) -> None:
-        threading.Thread(target=self._keep_watch, daemon=True).start()
+        with self.watching():
+            self.check()
+            while record := next_in_turn(self._folder, self._parent):
+                self.take_turn(record)
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        threading.Thread(target=self._keep_watch, args=[done := threading.Event()], daemon=True).start()
         try:
             with suppress(RunLost):
-                if len(self._records) == 1 or self._check_whole():
-                    self._run_each()
-                else:
-                    deliver(self._folder)
+                yield
         finally:
-            self._done.set()
+            done.set()
 
-    def _check_whole(self) -> bool:
-        """If any task fails its checks, none runs."""
-        tasks = [(task, self._records_of(record, task)) for record, task in self._work.values()]
+    def _task(self, record: Any) -> Runnable:
+        with self._folder.store.reading() as connection:
+            body = self._folder.definitions(connection).snapshot(record.snapshot_id)
+        return validate(Runnable, body).resolved(record.request.get("outputs", {}))
+
+    def check(self) -> None:
+        """Settles the order of several runs. If any task fails its checks, none runs."""
+        with self._folder.store.reading() as connection:
+            records = Runs(connection).records(self._parent)
+        if not unchecked(records):
+            return
+        work = {task.name: (record, task) for record in records for task in [self._task(record)]}
+        after = {name: record.request["after"] for name, (record, _) in work.items()}
+        tasks = [(task, self._records_of(record, task)) for record, task in work.values()]
         try:
-            logs = check_whole(tasks, self._after, self._connections(), preview=False)
+            logs = check_whole(tasks, after, self._connections(), preview=False)
         except Stopped:
-            for record in self._records:
+            for record in records:
                 self._end_unstarted(record.id, Status.STOPPED, "It was stopped before it started.")
-            return False
-        self._work = {name: self._work[name] for name in logs}
-        for name, (record, task) in self._work.items():
-            self._check_approval(record.request, task, logs[name])
-            for pair in logs[name].unordered:
-                self._warnings[pair.clear].append(str(pair))
-                self._warnings[pair.write].append(str(pair))
-            for early in logs[name].early_reads:
-                self._after[name] = list(dict.fromkeys([*self._after[name], early.read]))
-                self._warnings[early.read] += [str(early)] * early.rewritten
-        failed = [name for name, log in logs.items() if log.errors]
-        for name, (record, _) in self._work.items():
-            if logs[name].errors and self._claim(record.id):
-                Journal(self._folder, record.id, logs[name], self._redact).finish(Status.ERROR)
-            elif failed:
-                self._end_unstarted(record.id, Status.SKIPPED, f"Nothing ran: {listed(failed)} failed the checks.")
-        return not failed
+            return
+        warnings: dict[str, list[str]] = defaultdict(list)
+        for name, log in logs.items():
+            self._check_approval(work[name][0].request, work[name][1], log)
+            for pair in log.unordered:
+                warnings[pair.clear].append(str(pair))
+                warnings[pair.write].append(str(pair))
+            for early in log.early_reads:
+                after[name] = list(dict.fromkeys([*after[name], early.read]))
+                warnings[early.read] += [str(early)] * early.rewritten
+        if failed := [name for name, log in logs.items() if log.errors]:
+            for name in sorted(logs, key=lambda name: name in failed):
+                if name not in failed:
+                    self._end_unstarted(
+                        work[name][0].id, Status.SKIPPED, f"Nothing ran: {listed(failed)} failed the checks."
+                    )
+                else:
+                    with self._claimed(work[name][0]) as mine:
+                        if mine:
+                            Journal(self._folder, work[name][0].id, logs[name], self._redact).finish(Status.ERROR)
+            deliver(self._folder)
+            return
+        with self._folder.store.writing() as connection:
+            for turn, name in enumerate(logs):
+                waits_for = {other: work[other][0].id for other in after[name]}
+                settled = {"turn": turn, "waits_for": waits_for, "warnings": warnings[name]}
+                Runs(connection).amend_queued(work[name][0].id, request=work[name][0].request | settled)
 
-    def _run_each(self) -> None:
-        statuses: dict[str, Status] = {}
-        for record, task in self._work.values():
-            statuses[task.name] = Status.STOPPED
-            if self._stopping.is_set():
-                self._end_unstarted(record.id, Status.STOPPED, "It was stopped before it started.")
-            elif unmet := [name for name in self._after[task.name] if statuses[name] not in _GOES_ON]:
-                self._end_unstarted(
-                    record.id, Status.SKIPPED, f"It comes after {listed(unmet)}, which did not succeed."
-                )
-            elif self._claim(record.id):
-                statuses[task.name] = self._run_one(record, task)
-                deliver(self._folder)
+    def take_turn(self, record: Any) -> None:
+        with self._folder.store.reading() as connection:
+            statuses = {each.id: each.status for each in Runs(connection).records(self._parent)}
+        unmet = [
+            name for name, other in record.request.get("waits_for", {}).items() if statuses.get(other) not in _GOES_ON
+        ]
+        if self._stopping.is_set():
+            self._end_unstarted(record.id, Status.STOPPED, "It was stopped before it started.")
+        elif unmet:
+            self._end_unstarted(record.id, Status.SKIPPED, f"It comes after {listed(unmet)}, which did not succeed.")
+        else:
+            with self._claimed(record) as mine:
+                if mine:
+                    self._run_one(record, self._task(record))
+            deliver(self._folder)
 
-    def _run_one(self, record: Any, task: Runnable) -> Status:
-        log, status = Log(warnings=self._warnings[task.name]), Status.SUCCESS
+    def _run_one(self, record: Any, task: Runnable) -> None:
+        log, status = Log(warnings=list(record.request.get("warnings", ()))), Status.SUCCESS
         connections = self._connections()
         self._journal = journal = Journal(self._folder, record.id, log, self._redact)
         try:
@@ -133,7 +155,6 @@ class Runner:
             log.warn(f"Clearing up after the run failed, and is tried again later: {error}")
         status = Status.ERROR if log.errors else Status.SUSPENDED if log.counted else status
         journal.finish(status, lambda connection: self._conclude(connection, record, task, log, status))
-        return status
 
     def _records_of(self, record: Any, task: Runnable) -> Records:
         return records_to_run(self._folder, record, task, fingerprint(task, self._targets))
@@ -171,18 +192,23 @@ class Runner:
         self._cancellation = Cancellation()
         return Connections(self._targets, self._folder.owns, self._cancellation)
 
-    def _claim(self, run_id: int) -> bool:
-        with self._folder.store.writing() as connection:
-            return Runs(connection).claim(run_id)
+    @contextmanager
+    def _claimed(self, record: Any) -> Iterator[bool]:
+        """Gives whether this worker has the run. A local one holds its lock already, for all its runs."""
+        with local.holding(self._folder, record.task_id) if is_remote(record) else nullcontext(True) as mine:
+            if mine:
+                with self._folder.store.writing() as connection:
+                    mine = Runs(connection).claim(record.id, local.HOST)
+            yield mine
 
     def _end_unstarted(self, run_id: int, status: Status, why: str) -> None:
         with self._folder.store.writing() as connection:
             Runs(connection).finish(run_id, Status.QUEUED, status, log={"warnings": [why]})
 
-    def _keep_watch(self) -> None:
+    def _keep_watch(self, done: threading.Event) -> None:
         """Beside the work: store its progress, send heartbeats, and break it off when asked."""
         beaten = time.monotonic()
-        while not self._done.wait(TICK):
+        while not done.wait(TICK):
             journal, cancellation = self._journal, self._cancellation
             try:
                 if time.monotonic() - beaten > HEARTBEAT:

@@ -1,50 +1,57 @@
 """Starting the processes that are due. Any number of schedulers may run: a time is claimed as its runs are queued."""
 
+import time
+from collections.abc import Container
 from dataclasses import replace
-from datetime import datetime, timedelta
 from functools import partial
 
-import sqlalchemy as sa
-
+from ..model.people import SCHEDULER
 from ..model.run import Run
 from ..model.units import now
 from ..store.definitions import Definitions
-from ..store.store import put_setting, setting
+from ..store.runs import Runs
 from .folder import Folder
-from .starting import queue_tasks, start
+from .recovery import recover
+from .starting import launcher, queue_tasks
 
-_ALIVE = "schedulers"
+_PASS = 0.5
 
 
-def start_due(folder: Folder) -> list[Run]:
+def due(store: Definitions) -> list[str]:
+    instant = now()
+    return [name for name, due_at in store.schedules().items() if due_at <= instant]
+
+
+def start_due(folder: Folder, only: Container[str] | None = None) -> list[Run]:
+    """One pass, for half a second at most. What it does not get to, or has no room for, stays due."""
+    ends = time.monotonic() + _PASS
+    recover(folder)
     with folder.store.reading() as connection:
-        due = folder.definitions(connection).due(now())
-    return [run for name in due for run in start(folder, partial(_queue_if_due, name))]
+        store, busy = (
+            folder.definitions(connection),
+            {each.parent_task_id for each in Runs(connection).active_records()},
+        )
+        names = [name for name in due(store) if only is None or name in only]
+        room = len(names) if folder.broker_url else store.settings().max_processes - len(busy)
+    started: list[Run] = []
+    if names and room > 0:
+        with launcher(folder) as launch:
+            for name in names:
+                started += (runs := launch(partial(_queue_if_due, name)))
+                if not (room := room - bool(runs)) or (started and time.monotonic() > ends):
+                    break
+    return started
 
 
 def _queue_if_due(name: str, store: Definitions, parent: str) -> list[int]:
-    instant = now()
-    stored = store.processes(name).get(name)
-    if name not in store.due(instant) or not stored or not stored.active or not stored.active.schedule:
+    instant, stored = now(), store.processes(name).get(name)
+    if not stored or stored.paused or not (stored.due_at and stored.due_at <= instant):
+        return []
+    if not stored.active or not stored.active.schedule:
         return []
     paused = {row.name for row in store.identities(name) if row.paused}
     tasks = [task for task in stored.active.ordered if task.name not in paused]
     if store.running(name) & {task.name for task in tasks}:
         return []  # It stays due, and starts once when that run has ended.
     store.put_due(name, stored.active.schedule.next_after(instant, stored.due_at))
-    return queue_tasks(replace(store, person="scheduler"), stored.active, tasks, parent)
-
-
-def announce(folder: Folder, scheduler: str, lasting: timedelta) -> None:
-    """Say for how long this scheduler may be relied on."""
-    with folder.store.writing() as connection:
-        put_setting(connection, _ALIVE, _living(connection) | {scheduler: (now() + lasting).isoformat()})
-
-
-def any_alive(connection: sa.Connection) -> bool:
-    return bool(_living(connection))
-
-
-def _living(connection: sa.Connection) -> dict[str, str]:
-    known = setting(connection, _ALIVE) or {}
-    return {name: until for name, until in known.items() if datetime.fromisoformat(until) > now()}
+    return queue_tasks(replace(store, person=SCHEDULER), stored.active, tasks, parent)

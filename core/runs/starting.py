@@ -1,31 +1,95 @@
 """Queueing runs, and handing them to a worker."""
 
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeAlias
 
+from ..model.base import validate
 from ..model.errors import Refused
+from ..model.package import Export, Import
+from ..model.people import SCHEDULER
 from ..model.process import Process, Runnable, Task
-from ..model.run import Plan, Run
+from ..model.run import Plan, Run, Status
+from ..model.target import Target
 from ..store.definitions import Definitions
+from ..store.people import Audit
 from ..store.runs import Runs
 from ..tasks.work import Handover
-from . import local
+from . import broker, local
 from .folder import Folder
+from .presence import living
 from .recovery import recover
 
+_ACTIONS = {"undo": "undid", "export": "exported", "import": "imported"}
 
-def start(
-    folder: Folder, queue: Callable[[Definitions, str], list[int]], handover: Handover | None = None
-) -> list[Run]:
-    """`queue` is given the store, in one transaction, and the parent task id. It may find nothing to queue."""
+
+Queue: TypeAlias = Callable[[Definitions, str], list[int]]
+"""Given the store, in one transaction, and the parent task id, it queues runs. It may find nothing to queue."""
+
+
+def start(folder: Folder, queue: Queue, handover: Handover | None = None) -> list[Run]:
+    """A `handover` cannot travel, so a run that has one stays on this machine."""
     recover(folder)
+    with launcher(folder, handover) as launch:
+        return launch(queue)
+
+
+@contextmanager
+def launcher(folder: Folder, handover: Handover | None = None) -> Iterator[Callable[[Queue], list[Run]]]:
+    """For several starts. While the broker is down, nothing is queued."""
+    if handover or not folder.broker_url:
+        yield partial(_start_here, folder, handover)
+    else:
+        with broker.sending(folder) as send:
+            yield partial(_start_remote, folder, send)
+
+
+def _start_here(folder: Folder, handover: Handover | None, queue: Queue) -> list[Run]:
     parent = str(uuid.uuid4())
     with local.launching(folder, parent, handover) as launch:
         with folder.store.writing() as connection:
-            queued = Runs(connection).several(queue(folder.definitions(connection), parent))
+            store = folder.definitions(connection)
+            queued = _audited(store, queue(store, parent))
         launch() if queued else local.release(folder, parent)
     return queued
+
+
+def _start_remote(folder: Folder, send: Callable[[str], None], queue: Queue) -> list[Run]:
+    parent = str(uuid.uuid4())
+    with folder.store.writing() as connection:
+        store, runs = folder.definitions(connection), Runs(connection)
+        ids, served = queue(store, parent), set().union(*living(connection, "workers").values())
+        for record in runs.records(parent):
+            name = queue_of(validate(Runnable, store.snapshot(record.snapshot_id)), store.targets(record.request))
+            waiting = [f"No worker is alive for the queue {name}, so it waits. Start one: besom worker --queue {name}"]
+            log = {"warnings": waiting * (name not in served)}
+            runs.amend_queued(record.id, host="", request=record.request | {"queue": name}, log=log)
+        queued = _audited(store, ids)
+    try:
+        send(parent)
+    except Refused as error:
+        with folder.store.writing() as connection:
+            for run_id in ids:
+                Runs(connection).finish(run_id, Status.QUEUED, Status.ERROR, log={"errors": [{"message": str(error)}]})
+        raise
+    return queued
+
+
+def queue_of(task: Runnable, targets: Mapping[str, Target]) -> str:
+    named = (targets[name].queue for name in task.targets if name in targets)
+    return next(filter(None, named), broker.DEFAULT_QUEUE)
+
+
+def _audited(store: Definitions, ids: list[int]) -> list[Run]:
+    """What the scheduler starts is in the history alone."""
+    runs = Runs(store.connection).several(ids)
+    for run in (run for run in runs if run.requested_by != SCHEDULER):
+        action = "released" if run.decision else _ACTIONS.get(run.kind, "ran")
+        about = run.decision or (run.undoes and f"undoes run {run.undoes}") or run.file
+        Audit(store.connection).add(run.requested_by, action, run.task, f"run {run.id}{f': {about}' if about else ''}")
+    return runs
 
 
 def new_run(store: Definitions, parent: str, **values: Any) -> dict[str, Any]:
@@ -77,7 +141,8 @@ def start_alone(
         of_task, snapshot_id = store.activate_task(process, task.name, task.plain())
         values = new_run(store, parent, snapshot_id=snapshot_id, kind=task.kind, step="")
         whole = {"after": [], **(request or {}), "approved": approval(approved)}
-        return [Runs(store.connection).queue(of_task, request=whole, **values)]
+        about = {"file": task.file} if isinstance(task, Export | Import) else {}
+        return [Runs(store.connection).queue(of_task, request=whole, about=about, **values)]
 
     return start(folder, queue, handover)
 

@@ -12,6 +12,7 @@ from ..store.archives import Archives
 from ..store.runs import Runs
 from ..targets.connections import Connections
 from ..tasks.work import Log
+from .broker import resend
 from .folder import Folder
 from .notifying import deliver
 
@@ -19,6 +20,8 @@ from .notifying import deliver
 def tidy(folder: Folder, notify: bool = True) -> None:
     if notify:
         deliver(folder)
+    with suppress(BesomError):  # Whoever starts a run is told that the broker is down.
+        resend(folder)
     erase_expired(folder)
     with folder.store.reading() as connection:
         unsettled, keep = Archives(connection).unsettled(), folder.definitions(connection).settings().keep_history

@@ -65,6 +65,15 @@ class Definitions:
     def put_settings(self, settings: Settings) -> None:
         put_setting(self.connection, "settings", settings.plain())
 
+    def marks(self) -> tuple[dict[str, Any], ...]:
+        """Of the targets, the packages and the processes: what tells whether each has changed."""
+        columns = (
+            (targets.c.name, targets.c.snapshot_id, targets.c.password),
+            (packages.c.name, packages.c.snapshot_id),
+            (processes.c.name, processes.c.snapshot_id, processes.c.draft),
+        )
+        return tuple({row[0]: row[1:] for row in self.connection.execute(sa.select(*each))} for each in columns)
+
     def _add_snapshot(self, kind: str, subject: str, body: dict[str, Any]) -> int:
         values = {"kind": kind, "subject": subject, "body": body, "activated_by": self.person, "activated_at": now()}
         return self.connection.execute(snapshots.insert().returning(snapshots.c.id), values).scalar_one()
@@ -177,9 +186,12 @@ class Definitions:
 
     # Schedules
 
-    def due(self, instant: datetime) -> list[str]:
-        query = sa.select(processes.c.name).where(processes.c.due_at <= instant, ~processes.c.paused)
-        return list(self.connection.scalars(query.order_by(processes.c.due_at)))
+    def schedules(self) -> dict[str, datetime]:
+        """When each process that is not paused is next due."""
+        query = sa.select(processes.c.name, processes.c.due_at).where(
+            processes.c.due_at.is_not(None), ~processes.c.paused
+        )
+        return dict(self.connection.execute(query.order_by(processes.c.due_at)).all())
 
     def put_due(self, process: str, due_at: datetime | None) -> None:
         self.connection.execute(processes.update().where(processes.c.name == process).values(due_at=due_at))

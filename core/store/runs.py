@@ -50,8 +50,13 @@ class Runs:
     def _holder(self, of_task: int) -> int | None:
         return self.connection.scalar(sa.select(runs.c.id).where(runs.c.holds_task == of_task))
 
-    def claim(self, run_id: int) -> bool:
-        return self._update(run_id, Status.QUEUED, status=Status.RUNNING, started_at=now())
+    def claim(self, run_id: int, host: str) -> bool:
+        return self._update(
+            run_id, Status.QUEUED, status=Status.RUNNING, host=host, started_at=now(), heartbeat_at=now()
+        )
+
+    def amend_queued(self, run_id: int, **values: Any) -> None:
+        self._update(run_id, Status.QUEUED, **values)
 
     def save(self, run_id: int, log: dict[str, Any], changed: Mapping[int, Tally], **values: Any) -> bool:
         """False if the run is no longer running."""
@@ -130,6 +135,9 @@ class Runs:
 
     def record(self, run_id: int) -> sa.Row[Any]:
         return self.connection.execute(sa.select(runs).where(runs.c.id == run_id)).one()
+
+    def find(self, run_id: int) -> sa.Row[Any] | None:
+        return self.connection.execute(sa.select(runs).where(runs.c.id == run_id)).first()
 
     def active_records(self) -> list[sa.Row[Any]]:
         return list(self.connection.execute(sa.select(runs).where(_HOLDING)))

@@ -7,9 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import event
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from ..model.errors import BesomError, Refused
+from ..model.schema import STORE_SCHEMA
 from . import tables
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
@@ -20,12 +21,22 @@ class StoreError(BesomError):
     """The store itself failed."""
 
 
+def server_url(text: str) -> sa.URL:
+    """Errors never repeat it, as it may hold a password."""
+    try:
+        url = sa.make_url(text.strip())
+    except (ArgumentError, ValueError):
+        url = None
+    if not url or url.drivername not in ("postgresql", "postgres", "postgresql+psycopg") or not url.database:
+        raise Refused("BESOM_STORE_URL must be a PostgreSQL URL, such as postgresql://besom@db.internal/besom")
+    return url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query})
+
+
 class Store:
     def __init__(self, url: sa.URL | str) -> None:
-        self.engine = sa.create_engine(url, hide_parameters=True, max_overflow=-1)
-        self._sqlite = self.engine.dialect.name == "sqlite"
-        if self._sqlite:
-            event.listen(self.engine, "connect", _set_up_sqlite)
+        self._sqlite = sa.make_url(url).get_backend_name() == "sqlite"
+        self.engine = sa.create_engine(url, hide_parameters=True, max_overflow=-1, pool_pre_ping=not self._sqlite)
+        event.listen(self.engine, "connect", _set_up_sqlite if self._sqlite else _set_up_postgresql)
         with self.reading() as connection:
             current = _version(connection) == tables.VERSION
         if not current:
@@ -53,7 +64,7 @@ class Store:
                 connection.exec_driver_sql(first)
                 yield connection
         except DBAPIError as error:
-            raise StoreError(f"The workspace's store failed: {error.orig}") from error
+            raise StoreError(f"The workspace's store failed: {str(error.orig).strip()}") from error
 
     def close(self) -> None:
         self.engine.dispose()
@@ -67,6 +78,15 @@ def _set_up_sqlite(connection: Any, _record: object) -> None:
         connection.execute("PRAGMA journal_mode = WAL")
 
 
+def _set_up_postgresql(connection: Any, _record: object) -> None:
+    """A process that freezes while it writes must not hold up all the others."""
+    connection.execute(
+        f"SET search_path = {STORE_SCHEMA}; SET lock_timeout = '60s'; SET idle_in_transaction_session_timeout = '30s';"
+        " SET default_transaction_isolation = 'read committed'"
+    )
+    connection.commit()
+
+
 def _version(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table(_alembic_version.name):
         return None
@@ -77,6 +97,8 @@ def _bring_up_to_date(connection: sa.Connection) -> None:
     if _version(connection) is not None:
         migrate(connection)
         return
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"CREATE SCHEMA IF NOT EXISTS {STORE_SCHEMA}")
     # Importing Alembic takes longer than a small run. A test shows that the migrations add up to these tables.
     tables.metadata.create_all(connection)
     _alembic_version.create(connection)

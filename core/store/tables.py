@@ -125,6 +125,7 @@ runs = Table(
     Column("queued_at", Instant, nullable=False),
     Column("started_at", Instant),
     Column("finished_at", Instant),
+    # Empty while it waits for a Celery worker.
     Column("host", Text, nullable=False),
     Column("heartbeat_at", Instant, nullable=False),
     Column("stop_requested", Boolean, nullable=False),
@@ -204,5 +205,24 @@ notifications = Table(
     Column("attempts", Integer, nullable=False),
     # The places, in its variable, of the addresses that have taken it.
     Column("delivered", Document, nullable=False, default=[]),
+    sqlite_autoincrement=True,
+)
+
+people = Table(
+    "people",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("permissions", Document, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", Instant, nullable=False),
+    Column("person", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("detail", Text, nullable=False),
     sqlite_autoincrement=True,
 )

@@ -24,7 +24,6 @@ class ExportWork(Work):
     def __init__(self, export: Export, context: Context) -> None:
         super().__init__(context)
         self._export, self._target, self._read = export, export.package.target, 0
-        self.log.file = export.file or None
 
     def plan(self) -> None:
         with self.context.blaming(self._target):

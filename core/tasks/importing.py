@@ -26,7 +26,6 @@ class ImportWork(Work):
     def __init__(self, request: Import, context: Context) -> None:
         super().__init__(context)
         self._request, self._skip_conflicts = request, request.on_conflict == "skip"
-        self.log.file = request.file
 
     def plan(self) -> None:
         request, context, log = self._request, self.context, self.log

@@ -42,7 +42,6 @@ class Log:
     unordered: list[Unordered] = field(default_factory=list)
     early_reads: list[EarlyRead] = field(default_factory=list)
     cutoff: datetime | None = None
-    file: str | None = None
     forecast: Forecast | None = None
     census: Census | None = None
     notice: Notice | None = None

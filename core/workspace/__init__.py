@@ -12,8 +12,10 @@ from .files import FileService
 from .history import HistoryService
 from .notices import NoticeService
 from .one_off import OneOffService
+from .operations import OperationService
 from .packages import PackageService
 from .parcels import ParcelService
+from .people import PeopleService
 from .preferences import PreferenceService
 from .processes import ProcessService
 from .runs import RunService
@@ -23,11 +25,15 @@ from .targets import TargetService
 from .undo import UndoService
 
 
+def located(path: Path | None = None) -> Path:
+    return path or Path(os.environ.get("BESOM_WORKSPACE") or platformdirs.user_data_path("besom"))
+
+
 class Workspace:
-    def __init__(self, path: Path | None = None) -> None:
-        """Opens it, and creates it on first use."""
-        chosen = path or Path(os.environ.get("BESOM_WORKSPACE") or platformdirs.user_data_path("besom"))
-        self._folder = folder = Folder(chosen, create=True)
+    def __init__(self, path: Path | None = None, guest: str | None = None) -> None:
+        """Opens it, and creates it on first use. A `guest` is held to their permissions, and creates none."""
+        self._folder = folder = Folder(located(path), create=guest is None, guest=guest)
+        self.guest = guest
         self.path = folder.path
         self.definitions = DefinitionService(folder)
         self.targets = TargetService(folder)
@@ -43,6 +49,9 @@ class Workspace:
         self.schedules = ScheduleService(folder)
         self.files = FileService(folder)
         self.preferences = PreferenceService(folder)
+        self.people = PeopleService(folder)
+        self.operations = OperationService(folder)
+        self.people.own()  # Someone with no permission gets no further.
         erase_expired(folder)
 
     def close(self) -> None:

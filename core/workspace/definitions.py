@@ -1,18 +1,20 @@
 """All definitions at once: applying a file, and dumping one."""
 
+from pathlib import Path
 from typing import Any
 
-from ..model.definitions import Definitions, Settings, difference, to_yaml
+from ..model.definitions import Definitions, Settings, difference, read_definitions, to_yaml
 from ..model.errors import Invalid
 from ..model.overview import Change
 from ..model.target import Target
 from ..store.definitions import StoredProcess
 from .processes import activate_whole, require_target, require_targets
-from .service import Service
+from .service import ANY, EDIT, TARGETS, Service, needs
 from .targets import accepted
 
 
 class DefinitionService(Service):
+    @needs(*ANY)
     def active(self) -> Definitions:
         """Without secrets."""
         with self._reading() as store:
@@ -24,9 +26,15 @@ class DefinitionService(Service):
                 settings=settings if settings.plain() else None, targets=targets, processes=processes, packages=packages
             )
 
+    @needs(*ANY)
+    def read(self, file: str | Path) -> Definitions:
+        return read_definitions(self._folder.outside(file))
+
+    @needs(*ANY)
     def dump(self) -> str:
         return to_yaml(self.active().plain() or {"targets": [], "processes": []})
 
+    @needs(EDIT, TARGETS)
     def apply(
         self, definitions: Definitions, *, prune: bool = False, dry_run: bool = False, seed: bool = False
     ) -> list[Change]:
@@ -34,7 +42,9 @@ class DefinitionService(Service):
 
         A `seed` only adds what does not exist.
         """
-        with self._writing() as store:
+        if any(target.password for target in definitions.targets):
+            self._require(TARGETS, to="A file with a password")
+        with self._defining(dry_run) as store:
             old_targets, old_processes, old_settings = store.targets(), store.processes(), store.settings()
             old_packages = store.packages()
             if seed:
@@ -76,8 +86,6 @@ class DefinitionService(Service):
                 changes.append(_change("package", name, old and old.plain(), new and new.plain()))
                 if changes[-1]:
                     store.put_package(new) if new else store.remove_package(name)
-            if dry_run:
-                store.connection.rollback()
             return [change for change in changes if change]
 
 

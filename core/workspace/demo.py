@@ -10,14 +10,13 @@ from ..model.definitions import read_definitions
 from ..model.errors import Refused
 from ..model.filter import Filter
 from ..runs import local
-from ..runs.folder import Folder
+from ..runs.folder import DEMO_MARK, Folder
 from ..runs.starting import queue_tasks
 from ..targets.sqlite.database import create_file
 from . import Workspace
 from .worker import work
 
 _SAMPLES = Path(__file__).parent / "samples"
-_MARK = ".besom-demo"
 _PROCESS, _ROUTE = "webshop", "price-export"
 
 
@@ -25,12 +24,13 @@ def build_demo(path: Path | None = None) -> Workspace:
     """Afresh, in an empty folder or over an earlier demo; never over anything else."""
     path = path or platformdirs.user_cache_path("besom") / "demo"
     if path.exists() and any(path.iterdir()):
-        if not (path / _MARK).exists():
+        if not (path / DEMO_MARK).exists():
             raise Refused(f"{path} is not empty, and the demo needs a folder of its own.")
         _check_untouched(path)
         shutil.rmtree(path)
+    Folder(path, create=True, apart=True).store.close()
+    (path / DEMO_MARK).touch(mode=0o600)
     workspace = Workspace(path)
-    (path / _MARK).touch(mode=0o600)
     data = workspace.path / "data"
     data.mkdir(mode=0o700)
     for script in _SAMPLES.glob("*.sql"):

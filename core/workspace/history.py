@@ -11,7 +11,7 @@ from ..model.run import Run, Status
 from ..runs.notifying import untried
 from ..runs.recovery import recover
 from ..store.runs import Runs
-from .service import Service
+from .service import READ, Service, needs
 
 PAGE = 50
 
@@ -23,22 +23,27 @@ class HistoryService(Service):
         with self._folder.store.reading() as connection:
             yield Runs(connection)
 
+    @needs(READ)
     def get(self, run_id: int) -> Run:
         with self._runs() as runs:
             return runs.get(run_id)
 
+    @needs(READ)
     def several(self, ids: Collection[int]) -> list[Run]:
         with self._runs() as runs:
             return runs.several(ids)
 
+    @needs(READ)
     def still_notifying(self, ids: Collection[int]) -> bool:
         """Whether a notification about these runs has yet to be tried."""
         return untried(self._folder, ids)
 
+    @needs(READ)
     def of_parent(self, parent_task_id: str) -> list[Run]:
         with self._runs() as runs:
             return runs.several([record.id for record in runs.records(parent_task_id)])
 
+    @needs(READ)
     def page(
         self,
         job: str | None = None,
@@ -53,6 +58,7 @@ class HistoryService(Service):
         with self._runs() as runs:
             return runs.page(self._tasks(runs.connection, job), status, size, (number - 1) * size, before, after)
 
+    @needs(READ)
     def count(self, job: str | None = None, status: Status | None = None) -> int:
         with self._runs() as runs:
             return runs.count(self._tasks(runs.connection, job), status)

@@ -1,5 +1,6 @@
 """Suspended cleanups, and the decisions on them."""
 
+import re
 import uuid
 
 from ..model.errors import Refused
@@ -10,31 +11,36 @@ from ..runs.starting import follow_up, start
 from ..store.definitions import Definitions
 from ..store.notices import Notices
 from ..store.runs import Runs
-from .service import Service
+from .service import READ, RUN, Service, needs
 
 MAX_REASON = 2000
 
 
 class NoticeService(Service):
+    @needs(READ)
     def waiting(self) -> list[Notice]:
         recover(self._folder)
         with self._reading() as store:
             return Notices(store.connection).waiting()
 
+    @needs(READ)
     def latest(self, most: int = 200) -> list[Notice]:
         """Decided ones too."""
         with self._reading() as store:
             return Notices(store.connection).latest(most)
 
+    @needs(READ)
     def get(self, notice_id: int) -> Notice:
-        """With its sample rows."""
+        """With its sample rows, for those who may decide."""
         recover(self._folder)
         with self._reading() as store:
-            return Notices(store.connection).get(notice_id, store.key)
+            return Notices(store.connection).get(notice_id, store.key if RUN in self._permissions(store) else None)
 
+    @needs(RUN)
     def undecided(self, notice_id: int) -> Notice:
         return _require_open(self.get(notice_id))
 
+    @needs(RUN)
     def release(self, notice_id: int, reason: str | None = None) -> list[Run]:
         """Starts a run, which acts on those of the counted rows that still qualify."""
 
@@ -51,6 +57,7 @@ class NoticeService(Service):
 
         return start(self._folder, queue)
 
+    @needs(RUN)
     def discard(self, notice_id: int, reason: str | None = None) -> list[Run]:
         """Changes no data."""
         recover(self._folder)
@@ -62,6 +69,7 @@ class NoticeService(Service):
             )
             run_id = runs.note(raised.of_task, Status.DECLINED, **values)
             notices.decide(notice_id, "discarded", store.person, reason, run_id)
+            self._record(store, "discarded", notice.task, values["about"]["decision"])
             # That settles the incident, so the next notice is news again.
             others = [each for each in store.identity(raised.of_task).incidents or () if each != "suspended"]
             store.put_incidents(raised.of_task, others)
@@ -75,6 +83,6 @@ def _require_open(notice: Notice) -> Notice:
 
 
 def _about(word: str, notice: Notice, person: str, reason: str | None) -> dict[str, str]:
-    if len(reason or "") > MAX_REASON:
-        raise Refused(f"A reason has at most {MAX_REASON:,} characters.")
+    if reason and (len(reason) > MAX_REASON or re.search("[\0\ud800-\udfff]", reason)):
+        raise Refused(f"A reason is text of at most {MAX_REASON:,} characters.")
     return {"decision": f"{word} by {person}{f': {reason}' if reason else ''} (notice {notice.id}: {notice.headline})"}

@@ -15,13 +15,17 @@ from ..model.target import Target
 from ..runs import planner
 from ..runs.starting import start_alone
 from ..targets.connections import Connections
-from .service import Service
+from .service import EDIT, RUN, TARGETS, Service, needs
 from .targets import accepted
 
 
 class OneOffService(Service):
+    @needs(RUN)
     def prepare(self, keys: dict[str, Any], password_env: str | None = None) -> tuple[Task, dict[str, Any]]:
         """From a purge's keys, whose target may be a URL: the task, and the request that carries such a target."""
+        self._require(EDIT, to="A one-off purge, which is a definition too,")
+        if "://" in keys["target"] or password_env:
+            self._require(TARGETS, to="A URL or an environment variable")
         with self._reading() as store:
             known = store.targets()
         request: dict[str, Any] = {}
@@ -48,11 +52,13 @@ class OneOffService(Service):
             raise Refused(f"That URL leads to target '{same[0].name}', which is read-only.")
         return target.but(name=_name_of(address), url=str(replace(address, password=None)))
 
+    @needs(RUN)
     def plan(self, task: Task, request: dict[str, Any]) -> list[Plan]:
         with self._reading() as store:
             connections = Connections(store.targets(request), self._folder.owns)
         return planner.plan(self._folder, Process.model_construct(name=ONE_OFF), [task], connections, preview=True)
 
+    @needs(RUN)
     def start(self, task: Task, request: dict[str, Any], approved: Plan | None = None) -> list[Run]:
         return start_alone(self._folder, ONE_OFF, task, approved, request)
 

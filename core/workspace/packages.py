@@ -12,40 +12,49 @@ from ..model.names import find
 from ..model.notice import Sample
 from ..model.package import TO_OUTPUT, Export, Import, OnConflict, Package, Tenant
 from ..model.process import EXPORTS, IMPORTS
+from ..model.revisions import Basis, merged
 from ..model.run import Plan, Run
 from ..runs import planner
 from ..runs.memory import records_to_plan
 from ..runs.starting import start_alone
 from ..tasks.work import Handover
 from .processes import require_target
-from .service import Service
+from .service import ANY, EDIT, RUN, Service, needs
 
 if TYPE_CHECKING:
     from ..selection.subset import Subset
 
 
 class PackageService(Service):
+    @needs(*ANY)
     def all(self) -> list[Package]:
         with self._reading() as store:
             return list(store.packages().values())
 
+    @needs(*ANY)
     def get(self, name: str) -> Package:
         with self._reading() as store:
             known = store.packages()
         return known[find(name, known, "package")]
 
-    def save(self, package: Package, replacing: str | None = None) -> None:
-        with self._writing() as store:
+    @needs(EDIT)
+    def save(self, package: Package, replacing: str | None = None, basis: Basis | None = None) -> None:
+        with self._defining() as store:
+            if basis:
+                theirs, by = store.packages().get(replacing or ""), self._last_editor(store, f"package {replacing}")
+                package = validate(Package, merged(package.plain(), theirs and theirs.plain(), basis, by))
             if package.name != replacing and package.name in store.packages():
                 raise Invalid([("name", f"there is already a package named '{package.name}'")])
             require_target(package.target, store.targets(), "target")
             store.remove_package(replacing or package.name)
             store.put_package(package)
 
+    @needs(EDIT)
     def remove(self, name: str) -> None:
-        with self._writing() as store:
+        with self._defining() as store:
             store.remove_package(find(name, store.packages(), "package"))
 
+    @needs(EDIT)
     def check(self, package: Package, cancellation: Cancellation | None = None) -> list[Plan]:
         """With each of its custom filters, and no counting."""
         names = [each.name for each in package.custom_filters] or [None]
@@ -54,6 +63,7 @@ class PackageService(Service):
 
     # Exporting
 
+    @needs(*ANY)
     def choose(
         self,
         package: Package,
@@ -76,10 +86,12 @@ class PackageService(Service):
         keys = {"tenant": tenant, "provider": provider, "filter": custom}
         return validate(Export, {"name": name, "kind": "export", "package": package, **keys})
 
+    @needs(RUN)
     def tenants(self, package: Package, cancellation: Cancellation | None = None) -> list[Tenant]:
         with self._subset(self.choose(package, all_tenants=True), cancellation) as subset:
             return subset.tenants.listed() if subset.tenants else []
 
+    @needs(EDIT)
     def shared_columns(self, target: str, cancellation: Cancellation | None = None) -> list[tuple[str, int]]:
         """Each name of a column, with the number of entities that have it. The tenant's is among the commonest."""
         with self._folder.connections(cancellation) as connections:
@@ -87,6 +99,7 @@ class PackageService(Service):
             tables = (catalog.table(entity) for entity in catalog.entities.values() if entity.in_all)
             return Counter(column.name for table in tables for column in table.columns).most_common()
 
+    @needs(EDIT)
     def consequences(self, package: Package, entity: str) -> list[str]:
         """What an import will do, if a filter leaves out rows of that entity."""
         from ..selection.subset import entities_of
@@ -96,6 +109,7 @@ class PackageService(Service):
             database = connections.open(package.target)
             return consequences(database, database.catalog.entity(entity), entities_of(database, package.entities))
 
+    @needs(RUN)
     def rows(self, export: Export, entity: str, cancellation: Cancellation | None = None) -> Sample:
         """The first of those that it would take."""
         from ..tasks.packaging.explaining import exported_rows
@@ -103,6 +117,7 @@ class PackageService(Service):
         with self._subset(export, cancellation) as subset:
             return exported_rows(subset, subset.database.catalog.entity(entity))
 
+    @needs(RUN)
     def why(self, export: Export, entity: str, row: str, cancellation: Cancellation | None = None) -> list[str]:
         """The path that brings a row in, or what keeps it out. `row` is its key, or a filter."""
         from ..tasks.packaging.explaining import why
@@ -120,6 +135,7 @@ class PackageService(Service):
                 subset.gather()
                 yield subset
 
+    @needs(RUN)
     def start_export(
         self, export: Export, file: str, password: str | None = None, output: int | None = None
     ) -> list[Run]:
@@ -133,6 +149,7 @@ class PackageService(Service):
 
     # Importing
 
+    @needs(RUN)
     def read(self, file: str, password: str | None, target: str, on_conflict: OnConflict = "fail") -> Import:
         """Goes through the whole file, so that a damaged one is refused before any target is reached."""
         from ..tasks.packaging import files
@@ -147,9 +164,11 @@ class PackageService(Service):
         keys = {"file": str(path), "identity": reader.identity, "target": target, "on_conflict": on_conflict}
         return validate(Import, {"name": target, "kind": "import", **keys})
 
+    @needs(RUN)
     def start_import(self, request: Import, password: str | None, approved: Plan | None = None) -> list[Run]:
         return start_alone(self._folder, IMPORTS, request, approved, handover=Handover(password))
 
+    @needs(RUN, EDIT)
     def plan(
         self,
         request: Export | Import,
@@ -158,6 +177,8 @@ class PackageService(Service):
         *,
         preview: bool = True,
     ) -> Plan:
+        if request.kind == "import":
+            self._require(RUN)
         with self._reading() as store:
             records = records_to_plan(self._folder, store, None, "")
         connections = self._folder.connections(cancellation)

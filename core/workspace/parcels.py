@@ -14,13 +14,16 @@ from ..model.target import Target
 from ..model.units import now
 from ..model.wording import listed
 from .processes import activate_one, put_task
-from .service import Service, stored_process
+from .service import ANY, EDIT, TARGETS, Service, needs, stored_process
 from .targets import accepted
 
 
 class ParcelService(Service):
+    @needs(*ANY)
     def pack(self, job: str, with_targets: bool, encrypted: bool) -> tuple[Parcel, list[str]]:
         """What the file would hold, and what a person should know of that."""
+        if with_targets:
+            self._require(TARGETS, to="Including targets")
         name, _, task_name = job.partition("/")
         with self._reading() as store:
             process, known = stored_process(store, name).active, store.targets()
@@ -41,6 +44,7 @@ class ParcelService(Service):
         bare = tuple(target.but(password=None) for target in targets)
         return Parcel(task=task, exported_at=now(), targets=bare, passwords=passwords if encrypted else {}), notes
 
+    @needs(*ANY)
     def write(self, parcel: Parcel, file: str, password: str | None, output: int | None = None) -> str:
         """Returns where it is. `output` is the descriptor that the file `-` stands for."""
         from ..archive.key import Password
@@ -49,6 +53,8 @@ class ParcelService(Service):
 
         if (file == TO_OUTPUT) != (output is not None):
             raise Invalid([("file", "give the name of a file")])
+        if parcel.targets:
+            self._require(TARGETS, to="Including targets")
         content: dict[str, Any] = parcel.model_dump(mode="json", exclude_defaults=True, exclude={"passwords"})
         if password and parcel.passwords:
             content["passwords"] = {name: each.get_secret_value() for name, each in parcel.passwords.items()}
@@ -57,8 +63,17 @@ class ParcelService(Service):
             writer = Writer(stream, Password(password) if password else None)
             writer.part(files.heading("task", content))
             writer.end()
+            with self._writing() as store:
+                carried = f", with the targets {listed(list(parcel.carried), 50)}" * bool(parcel.targets)
+                self._record(
+                    store,
+                    "exported",
+                    f"task {parcel.task.name}",
+                    f"to {file}{carried}{' and passwords' * ('passwords' in content)}",
+                )
         return file
 
+    @needs(EDIT)
     def read(self, file: str, password: str | None) -> Parcel:
         from ..tasks.packaging import files
 
@@ -67,10 +82,12 @@ class ParcelService(Service):
                 raise reader.damaged("it holds more than a task")
         return parcel
 
+    @needs(EDIT)
     def suggested(self, parcel: Parcel) -> dict[str, str | None]:
         with self._reading() as store:
             return parcel.suggested(store.targets())
 
+    @needs(EDIT)
     def unpack(
         self,
         parcel: Parcel,
@@ -85,7 +102,7 @@ class ParcelService(Service):
 
         No target is changed, and nothing runs: in a process with a schedule, an activated task is paused.
         """
-        with self._writing() as store:
+        with self._defining() as store:
             known, notes = store.targets(), []
             mapping = {
                 find(old, parcel.task.targets, "target", "the file"): new for old, new in (mapping or {}).items()

@@ -3,14 +3,16 @@
 from typing import Any
 
 from ..store.store import put_setting, setting
-from .service import Service
+from .service import ANY, Service, needs
 
 
 class PreferenceService(Service):
+    @needs(*ANY)
     def get(self, key: str) -> Any:
         with self._reading() as store:
             return setting(store.connection, f"{store.person}/{key}")
 
+    @needs(*ANY)
     def put(self, key: str, value: Any) -> None:
         """None forgets it."""
         with self._writing() as store:

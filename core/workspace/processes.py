@@ -13,22 +13,25 @@ from ..model.errors import Invalid, Refused
 from ..model.names import find, unused
 from ..model.overview import Overview, ProcessState, TaskState
 from ..model.process import Process, Task
+from ..model.revisions import Basis, merged
 from ..model.run import Status
+from ..runs.presence import living
 from ..runs.recovery import recover
-from ..runs.scheduler import any_alive
 from ..store.definitions import Definitions, StoredProcess
 from ..store.notices import Notices
 from ..store.runs import Runs
-from .service import Service, stored_process
+from .service import ANY, EDIT, READ, Service, needs, stored_process
 
 
 class ProcessService(Service):
+    @needs(*ANY)
     def overview(self) -> Overview:
         recover(self._folder)
         with self._reading() as store:
             identities = {(row.process, row.name): row for row in store.identities() if row.snapshot_id}
             last_ids = [row.last_run_id for row in identities.values() if row.last_run_id]
-            last = {run.id: run for run in Runs(store.connection).several(last_ids)}
+            may_read = READ in self._permissions(store)
+            last = {run.id: run for run in Runs(store.connection).several(last_ids * may_read)}
 
             def state(stored: StoredProcess, step: str, task: Task) -> TaskState:
                 name = stored.active_name(task.name)
@@ -39,7 +42,7 @@ class ProcessService(Service):
                     task,
                     step,
                 )
-                recent = tuple(map(Status, row.recent))
+                recent = tuple(map(Status, row.recent * may_read))
                 return TaskState(
                     task, step, f"{stored.name}/{name}", edited, last.get(row.last_run_id), recent, row.paused
                 )
@@ -56,30 +59,53 @@ class ProcessService(Service):
                 )
                 for name, stored in store.processes().items()
             )
-            waiting = tuple(Notices(store.connection).waiting())
-            return Overview(tuple(processes), tuple(store.targets()), waiting, any_alive(store.connection))
+            waiting = tuple(Notices(store.connection).waiting() * may_read)
+            return Overview(
+                tuple(processes), tuple(store.targets()), waiting, bool(living(store.connection, "schedulers"))
+            )
 
     # Drafts
 
+    @needs(EDIT)
     def create(self, process: Process) -> None:
-        with self._writing() as store:
+        with self._defining() as store:
             _require_free(store, process.name)
             _put_draft(store, StoredProcess(process.name), process, {})
 
+    @needs(EDIT)
     def edit(self, name: str, change: Callable[[Process], Process]) -> None:
         """Change the draft in a way that renames no task."""
-        with self._writing() as store:
+        with self._defining() as store:
             stored = stored_process(store, name)
             _put_draft(store, stored, change(stored.current), stored.renames)
 
-    def save_task(self, process: str, task: Task, step: str, replacing: str | None = None) -> None:
-        """Put a task into the draft. A process or step that is not there yet is added."""
-        with self._writing() as store:
-            put_task(store, process, task, step, replacing)
+    @needs(EDIT)
+    def describe(self, name: str, own: dict[str, Any], basis: Basis | None = None) -> None:
+        """Change all of the draft but its steps."""
+        with self._defining() as store:
+            stored = stored_process(store, name)
+            steps = (theirs := stored.current.plain()).pop("steps", [])
+            own = merged(validate(Process, own).plain(), theirs, basis, self._last_editor(store, stored.name))
+            _put_draft(store, stored, validate(Process, own | {"steps": steps}), stored.renames)
 
+    @needs(EDIT)
+    def save_task(
+        self, process: str, task: Task, step: str, replacing: str | None = None, basis: Basis | None = None
+    ) -> str:
+        """Put a task into the draft, and return its name. A process or step that is not there yet is added."""
+        with self._defining() as store:
+            if basis:
+                stored = store.processes(process).get(process)
+                theirs = stored and stored.current.tasks.get(replacing or "")
+                by, replacing = self._last_editor(store, process), replacing if theirs else None
+                task = validate(Task, merged(task.plain(), theirs.plain() if theirs else None, basis, by))
+            put_task(store, process, task, step, replacing)
+            return task.name
+
+    @needs(EDIT)
     def duplicate(self, name: str, step: str | None = None, task: str | None = None) -> str:
         """Copy a task, a step or the whole process, as a draft. Returns the copy's name."""
-        with self._writing() as store:
+        with self._defining() as store:
             stored = stored_process(store, name)
             process = stored.current
             if step is None and task is None:
@@ -95,14 +121,16 @@ class ProcessService(Service):
             _put_draft(store, stored, process, stored.renames)
             return copy
 
+    @needs(*ANY)
     def difference(self, name: str, task: str | None = None) -> list[str]:
         """What activating the process, or one of its tasks, would change."""
         with self._reading() as store:
             return _difference(stored_process(store, name), task)
 
+    @needs(EDIT)
     def activate(self, name: str, task: str | None = None, seen: list[str] | None = None) -> None:
         """`seen` is the difference that the person agreed to."""
-        with self._writing() as store:
+        with self._defining() as store:
             stored = stored_process(store, name)
             if seen is not None and seen != _difference(stored, task):
                 raise Refused("Someone changed it just now. Look at the diff again.")
@@ -111,9 +139,10 @@ class ProcessService(Service):
             else:
                 activate_one(store, stored, task)
 
+    @needs(EDIT)
     def discard_draft(self, name: str, task: str | None = None) -> None:
         """Back to the snapshot. What was never activated is removed."""
-        with self._writing() as store:
+        with self._defining() as store:
             stored = stored_process(store, name)
             active, origin = stored.active, task and stored.active_name(task)
             renames = {new: old for new, old in stored.renames.items() if new != task}
@@ -130,18 +159,20 @@ class ProcessService(Service):
 
     # At once
 
+    @needs(EDIT)
     def remove(self, name: str, step: str | None = None, task: str | None = None) -> None:
         """A task, a step with its tasks, or the whole process. Their history stays."""
-        with self._writing() as store:
+        with self._defining() as store:
             stored = stored_process(store, name)
             if step is None and task is None:
                 store.remove_process(stored.name)
             else:
                 _take_out(store, stored, step, task)
 
+    @needs(EDIT)
     def move(self, name: str, step: str, task: str | None, to_process: str, to_step: str) -> None:
         """A task or a whole step into another process, with its drafts and its history."""
-        with self._writing() as store:
+        with self._defining() as store:
             source, goal = stored_process(store, name), stored_process(store, to_process)
             tasks = _tasks_of(source.current, step, task)
             origins = {each: origin for each in tasks if (origin := source.active_name(each))}

@@ -18,11 +18,12 @@ from ..store.runs import Runs
 from ..targets.connections import Connections
 from ..tasks.cleaner_rows import missing_referrers, sort_by_dependencies
 from .processes import require_targets
-from .service import Service, stored_process
+from .service import EDIT, READ, RUN, TARGETS, Service, needs, stored_process
 from .targets import accepted
 
 
 class RunService(Service):
+    @needs(READ, EDIT)
     def check(self, job: str | None = None) -> list[Plan]:
         """The checks of one job, or of every process, with no counting."""
         with self._reading() as store:
@@ -35,20 +36,23 @@ class RunService(Service):
             for plan in planner.plan(self._folder, process, tasks, connections, preview=False)
         ]
 
+    @needs(READ, EDIT)
     def plan(self, job: str, file: Definitions | None = None, cancellation: Cancellation | None = None) -> list[Plan]:
         """With a file: as if it had been applied."""
+        if file:
+            self._require(EDIT, to="Planning a file")
         file = file or Definitions()
         with self._reading() as store:
-            targets = store.targets()
-            targets |= {
-                target.name: accepted(self._folder, target, targets.get(target.name)) for target in file.targets
-            }
+            known = store.targets()
+            targets = known | {each.name: accepted(self._folder, each, known.get(each.name)) for each in file.targets}
             process, tasks = _job(store, job, file.processes)
+        if targets != known or any(target.password for target in file.targets):
+            self._require(TARGETS, to="A file that changes a target")
         require_targets(process, targets)
-        return planner.plan(
-            self._folder, process, tasks, Connections(targets, self._folder.owns, cancellation), preview=True
-        )
+        connections = Connections(targets, self._folder.owns, cancellation)
+        return self._as_permitted(planner.plan(self._folder, process, tasks, connections, preview=True))
 
+    @needs(EDIT)
     def plan_unsaved(
         self, task: Task, process: str, cancellation: Cancellation | None = None, *, preview: bool = False
     ) -> Plan:
@@ -56,8 +60,10 @@ class RunService(Service):
         with self._reading() as store:
             stored = store.processes(process).get(process) or StoredProcess(process)
         whole = stored.current.but(name=process)
-        return planner.plan(self._folder, whole, [task], self._folder.connections(cancellation), preview=preview)[0]
+        connections = self._folder.connections(cancellation)
+        return self._as_permitted(planner.plan(self._folder, whole, [task], connections, preview=preview))[0]
 
+    @needs(READ, EDIT)
     def check_draft(self, process: str, cancellation: Cancellation | None = None) -> list[Plan]:
         """The checks of a process as it is being edited, in the order in which its tasks would run."""
         with self._reading() as store:
@@ -65,6 +71,7 @@ class RunService(Service):
         draft, connections = stored.current.but(name=stored.name), self._folder.connections(cancellation)
         return planner.plan(self._folder, draft, draft.ordered, connections, preview=False)
 
+    @needs(EDIT)
     def plan_routes(self, process: str, task: str | None, cancellation: Cancellation | None = None) -> list[Plan]:
         """What the drafts of a process's routes, or of one, would do if they were activated."""
         with self._reading() as store:
@@ -76,33 +83,34 @@ class RunService(Service):
             if draft.kind == "route" and task in (None, draft.name) and (name := stored.active_name(draft.name))
             if active[name] != draft
         ]
-        return planner.plan(
-            self._folder,
-            stored.current.but(name=stored.name, steps=()),
-            routes,
-            self._folder.connections(cancellation),
-            preview=True,
-        )
+        bare, connections = stored.current.but(name=stored.name, steps=()), self._folder.connections(cancellation)
+        return self._as_permitted(planner.plan(self._folder, bare, routes, connections, preview=True))
 
+    @needs(EDIT)
     def sort_by_dependencies(self, rows: Sequence[CleanerRow]) -> list[int]:
         with self._folder.connections() as connections:
             return sort_by_dependencies(connections, rows)
 
+    @needs(EDIT)
     def missing_referrers(self, rows: Sequence[CleanerRow]) -> list[CleanerRow]:
         with self._folder.connections() as connections:
             return missing_referrers(connections, rows)
 
+    @needs(RUN)
     def start(self, job: str, approved: Sequence[Plan] | None = None) -> list[Run]:
         """Queue the job's runs and hand them to a worker. They keep within the `approved` plans, if any are given."""
         return start(self._folder, lambda store, parent: queue_tasks(store, *_job(store, job), parent, approved))
 
+    @needs(RUN)
     def stop(self, ids: Iterable[int]) -> None:
         """A queued run never starts; a running one rolls back its open transaction."""
         recover(self._folder)
         with self._writing() as store:
             runs = Runs(store.connection)
             for run_id in ids:
-                runs.request_stop(runs.get(run_id).id)
+                if (run := runs.get(run_id)).status.active:
+                    runs.request_stop(run_id)
+                    self._record(store, "stopped", run.task, f"run {run_id}")
 
 
 def _job(store: StoredDefinitions, job: str, preferred: Sequence[Process] = ()) -> tuple[Process, list[Task]]:

@@ -8,18 +8,18 @@ from datetime import timedelta
 
 from ..model.errors import BesomError, Refused
 from ..model.run import Run
-from ..runs import local, scheduler, tidying
+from ..runs import local, presence, scheduler, tidying
 from ..runs.recovery import recover
-from .service import Service, stored_process
+from .service import OWNER, RUN, Service, needs, stored_process
 
 _TICK = 1.0
-_HEARTBEAT = 10.0
 _TIDY = 60.0
 _BETWEEN_CALLS = timedelta(minutes=65)
 """For how long a call from cron counts as a living scheduler."""
 
 
 class ScheduleService(Service):
+    @needs(RUN)
     def pause(self, job: str, paused: bool = True) -> str:
         """A paused task is left out of its process's scheduled runs. Returns the job's exact name."""
         name, _, task = job.partition("/")
@@ -29,16 +29,29 @@ class ScheduleService(Service):
                 raise Refused(f"{stored.name} has no active schedule.")
             task = task and stored.active.task(task).name
             store.put_paused(stored.name, task or None, paused)
-            return f"{stored.name}/{task}" if task else stored.name
+            job = f"{stored.name}/{task}" if task else stored.name
+            self._record(store, "paused" if paused else "resumed", job)
+            return job
 
+    @needs(*OWNER)
     def once(self) -> list[Run]:
-        """Start what is due now."""
-        scheduler.announce(self._folder, "once", _BETWEEN_CALLS)
+        """Start what is due now, each process once. Where there is no room for all, it waits for that."""
+        presence.announce(self._folder, "schedulers", "cron", _BETWEEN_CALLS)
+        started: list[Run] = []
+        with self._reading() as store:
+            schedules = store.schedules()
+            waiting = {name: schedules[name] for name in scheduler.due(store)}
+        while waiting:
+            started += (new := scheduler.start_due(self._folder, waiting))
+            with self._reading() as store:
+                due = store.schedules()
+                waiting = {name: at for name, at in waiting.items() if due.get(name) == at and not store.running(name)}
+            time.sleep(0.1 * bool(waiting and not new))
         recover(self._folder)
-        started = scheduler.start_due(self._folder)
         tidying.tidy(self._folder)
         return started
 
+    @needs(*OWNER)
     def serve(self, stopping: threading.Event, tell: Callable[[Run | BesomError], None]) -> None:
         """Until `stopping` is set. `tell` is given each run as it starts and as it ends, and what went wrong."""
         from .history import HistoryService
@@ -47,15 +60,16 @@ class ScheduleService(Service):
         announced = tidied = -float("inf")
         tidier: threading.Thread | None = None
         while not stopping.is_set():
+            started: list[Run] = []
             try:
-                if time.monotonic() - announced > _HEARTBEAT:
-                    scheduler.announce(self._folder, name, timedelta(seconds=3 * _HEARTBEAT))
+                if time.monotonic() - announced > presence.EVERY:
+                    presence.announce(self._folder, "schedulers", name)
                     announced = time.monotonic()
                 for run in HistoryService(self._folder).several(watched):
                     if not run.status.active:
                         watched.remove(run.id)
                         tell(run)
-                for run in scheduler.start_due(self._folder):
+                for run in (started := scheduler.start_due(self._folder)):
                     watched.add(run.id)
                     tell(run)
                 if time.monotonic() - tidied > _TIDY and not (tidier and tidier.is_alive()):
@@ -65,8 +79,8 @@ class ScheduleService(Service):
             except BesomError as error:
                 tell(error)
                 stopping.wait(5 * _TICK)
-            stopping.wait(_TICK)
-        scheduler.announce(self._folder, name, timedelta(0))
+            stopping.wait(0 if started else _TICK)
+        presence.announce(self._folder, "schedulers", name, timedelta(0))
 
     def _tidy(self, tell: Callable[[BesomError], None]) -> None:
         try:

@@ -6,10 +6,11 @@ from ..model.errors import Refused
 from ..model.overview import Snapshot
 from ..model.process import Task
 from .processes import ProcessService
-from .service import Service, stored_process
+from .service import ANY, EDIT, Service, needs, stored_process
 
 
 class SnapshotService(Service):
+    @needs(*ANY)
     def of(self, job: str) -> list[Snapshot]:
         """Oldest first, numbered from 1. The last one is active."""
         name, _, task = job.partition("/")
@@ -28,9 +29,11 @@ class SnapshotService(Service):
             raise Refused(f"{job} has the snapshots 1 to {len(snapshots)}.")
         return snapshots[number - 1]
 
+    @needs(*ANY)
     def compare(self, job: str, old: int, new: int) -> list[str]:
         return difference(self._numbered(job, old).body, self._numbered(job, new).body)
 
+    @needs(EDIT)
     def revert(self, job: str, number: int) -> tuple[str, str]:
         """Make a snapshot the task's draft, under today's name. Returns the process and the task to activate."""
         body, (name, _, task) = self._numbered(job, number).body, job.partition("/")

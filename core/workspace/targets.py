@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from ..model.base import validate
 from ..model.cancellation import Cancellation
 from ..model.errors import Invalid, Refused
 from ..model.filter import Filter
 from ..model.names import find
 from ..model.overview import TargetState
+from ..model.revisions import Basis, merged
 from ..model.schema import Entity, Link, Table
 from ..model.target import Target
 from ..model.wording import counted, listed
@@ -20,10 +22,11 @@ from ..targets.sql import TRUE
 from ..tasks.samples import frequent_values
 from ..tasks.tabular import Tabular
 from .processes import edit_at_once
-from .service import Service
+from .service import ANY, EDIT, RUN, TARGETS, Service, needs
 
 
 class TargetService(Service):
+    @needs(*ANY)
     def all(self) -> list[TargetState]:
         """Without their passwords, which never leave the core."""
         with self._reading() as store:
@@ -33,23 +36,32 @@ class TargetService(Service):
                 for name, target in store.targets().items()
             ]
 
-    def save(self, target: Target, replacing: str | None = None, password_of: str | None = None) -> None:
+    @needs(TARGETS)
+    def save(
+        self, target: Target, replacing: str | None = None, password_of: str | None = None, basis: Basis | None = None
+    ) -> None:
         """A target without a password keeps that of `password_of`. Tasks follow a new name."""
-        with self._writing() as store:
+        with self._defining() as store:
             known = store.targets()
+            if basis:
+                theirs, by = known.get(replacing or ""), self._last_editor(store, f"target {replacing}")
+                whole = validate(Target, merged(target.plain(), theirs and theirs.plain(), basis, by))
+                target = whole.but(password=target.password if whole.account == target.account else None)
             if target.name != replacing and target.name in known:
                 raise Invalid([("name", f"there is already a target named '{target.name}'")])
             store.put_target(accepted(self._folder, target, known.get(password_of or "")))
             if replacing is not None and replacing != target.name:
                 _rename(store, replacing, target.name)
 
+    @needs(TARGETS)
     def remove(self, name: str) -> None:
-        with self._writing() as store:
+        with self._defining() as store:
             name = find(name, store.targets(), "target")
             if users := users_of_targets(store).get(name):
                 raise Refused(f"'{name}' is used by {listed(users)}. Change or remove that first.")
             store.remove_target(name)
 
+    @needs(TARGETS)
     def test(self, target: Target, password_of: str | None = None) -> str:
         """Connect, and check the names in the definition. Says what answered."""
         driver = target.address.driver
@@ -65,6 +77,7 @@ class TargetService(Service):
             (database := connections.open(name)).catalog.check_names()
             return f"{database.version}, {counted(len(database.catalog.entities), 'entity', 'entities')}"
 
+    @needs(EDIT, TARGETS, RUN)
     def entities(
         self, target: str | Target, cancellation: Cancellation | None = None, password_of: str | None = None
     ) -> list[Entity]:
@@ -76,6 +89,7 @@ class TargetService(Service):
             estimates = catalog.estimates()
             return [replace(entity, estimate=estimates.get(entity)) for entity in catalog.entities.values()]
 
+    @needs(EDIT, TARGETS, RUN)
     def describe(self, target: str | Target, entity: str, password_of: str | None = None) -> tuple[Table, list[Link]]:
         """An entity's table, and the links from and to it."""
         with self._connections(target, password_of) as (connections, name):
@@ -86,6 +100,7 @@ class TargetService(Service):
             found = catalog.entity(entity)
             return catalog.table(found), list(dict.fromkeys([*catalog.links_from(found), *catalog.links_into(found)]))
 
+    @needs(EDIT, RUN)
     def values(
         self, target: str, entity: str, column: str, cancellation: Cancellation | None = None
     ) -> list[tuple[str, int]]:
@@ -94,6 +109,7 @@ class TargetService(Service):
             (rows := Tabular(connections, name, entity, None)).load()
             return frequent_values(rows.database, rows.entity, column)
 
+    @needs(EDIT, RUN)
     def matches(
         self, target: str, entity: str, filter_: Filter | None, cancellation: Cancellation | None = None
     ) -> tuple[int, int]:
@@ -113,6 +129,7 @@ class TargetService(Service):
         if isinstance(target, str):
             target = known[find(target, known, "target")]
         else:
+            self._require(TARGETS)
             target = accepted(self._folder, target, known.get(password_of or ""))
         with Connections({target.name: target}, self._folder.owns, cancellation) as connections:
             yield connections, target.name
@@ -120,8 +137,11 @@ class TargetService(Service):
 
 def accepted(folder: Folder, target: Target, previous: Target | None) -> Target:
     """As it is to be stored. A stored password is never sent to another host or as another user."""
-    target = target.anchored(Path.cwd())
+    target = target.anchored(folder.exchange if folder.guest else Path.cwd())
     address = target.address
+    if folder.guest:
+        for name in set(address.files) - set(previous.address.files if previous else ()):
+            folder.outside(Path(name).absolute())
     if address.driver.port is None and folder.owns(Path(address.database)):
         raise Invalid(
             [("url", f"target '{target.name}' is one of the workspace's own files, which cannot be a target")]

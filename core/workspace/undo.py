@@ -16,10 +16,11 @@ from ..store.definitions import Definitions
 from ..store.notices import Notices
 from ..store.runs import Runs
 from ..targets.connections import Connections
-from .service import Service
+from .service import RUN, Service, needs
 
 
 class UndoService(Service):
+    @needs(RUN)
     def plan(self, run_id: int, into: str | None = None, cancellation: Cancellation | None = None) -> Plan:
         """`into` names the target, where the run's own is gone or has moved."""
         recover(self._folder)
@@ -32,6 +33,7 @@ class UndoService(Service):
         log = planner.check_in_turn([(task, records)], connections, preview=True)[task.name]
         return planner.as_plan(run.task, task, log, connections).but(kind="undo", undo=None, undoes=run_id)
 
+    @needs(RUN)
     def start(self, run_id: int, into: str | None = None) -> list[Run]:
         def queue(store: Definitions, parent: str) -> list[int]:
             _, record = _undoable(store, run_id)
@@ -40,6 +42,7 @@ class UndoService(Service):
 
         return start(self._folder, queue)
 
+    @needs(RUN)
     def forget(self, run_id: int) -> bool:
         """Erase its archive and its notice's sample rows. Returns whether it had either."""
         recover(self._folder)
@@ -49,6 +52,7 @@ class UndoService(Service):
             raise Refused(f"Run {run_id}, or an undo of it, is still running. Wait for it, or stop it.")
         with self._writing() as store:
             sampled = bool(run.notice and run.notice.id and Notices(store.connection).erase_sample(run.notice.id))
+            self._record(store, "erased", run.task, f"the archive and samples of run {run_id}")
         return sampled or run.undo_until is not None
 
 

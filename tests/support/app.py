@@ -47,8 +47,8 @@ class User:
 
 
 @asynccontextmanager
-async def opened(besom, size=(80, 24)):
-    async with BesomApp(besom.path).run_test(size=size, notifications=True) as pilot:
+async def opened(besom, size=(80, 24), guest=None):
+    async with BesomApp(besom.path, guest).run_test(size=size, notifications=True, tooltips=True) as pilot:
         user = User(pilot)
         await user.sees("Processes")
         yield user

@@ -71,6 +71,10 @@ class Besom:
         self.workspace.definitions.apply(validate(Definitions, data))
         return self
 
+    def guest(self, name, *permissions):
+        self.workspace.people.change(name, grant=permissions)
+        return Workspace(self.path, name)
+
     def plan(self, job="p"):
         return self.workspace.runs.plan(job)[0]
 

@@ -194,3 +194,83 @@ class OxigraphServer:
     def remove(self):
         self.process.kill()
         self.process.wait()
+
+
+class _Daemon:
+    def serve(self, command):
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=(self.folder / "log").open("a"))
+        for _ in range(600):
+            with socket.socket() as probe:
+                if not probe.connect_ex(("127.0.0.1", self.port)):
+                    return
+            assert self.process.poll() is None, (self.folder / "log").read_text()
+            time.sleep(0.02)
+        raise RuntimeError(f"{command[0]} did not start")
+
+    def remove(self):
+        self.process.kill()
+        self.process.wait()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+class RedisServer(_Daemon):
+    def __init__(self):
+        command, self.port = program("redis-server"), free_port()
+        self.folder, self.url = Path(tempfile.mkdtemp(prefix="besom-test-")), f"redis://:s3cret@127.0.0.1:{self.port}/0"
+        self.serve(
+            [
+                command,
+                "--bind",
+                "127.0.0.1",
+                "--port",
+                str(self.port),
+                "--save",
+                "",
+                "--dir",
+                self.folder,
+                "--requirepass",
+                "s3cret",
+            ]
+        )
+
+
+class SshServer(_Daemon):
+    """It lets in this account alone, by the lines of its own `authorized`."""
+
+    def __init__(self):
+        command, self.port, _ = program("sshd"), free_port(), program("ssh")
+        self.folder = Path(tempfile.mkdtemp(prefix="besom-test-"))
+        self.authorized = self.folder / "authorized_keys"
+        if os.geteuid() == 0:
+            Path("/run/sshd").mkdir(exist_ok=True)
+        self.new_key("host")
+        settings = [f"Port={self.port}", "ListenAddress=127.0.0.1", f"HostKey={self.folder}/host", "PidFile=none"]
+        settings += [f"AuthorizedKeysFile={self.authorized}", "StrictModes=no", "AuthenticationMethods=publickey"]
+        self.serve([command, "-D", "-e", "-f", "/dev/null", *(f"-o{each}" for each in settings)])
+
+    def new_key(self, name):
+        (self.folder / name).unlink(missing_ok=True)
+        subprocess.run([program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", self.folder / name], check=True)
+        return self.folder / f"{name}.pub"
+
+    def client(self, name, *options):
+        trust = [
+            "StrictHostKeyChecking=no",
+            "UserKnownHostsFile=/dev/null",
+            "LogLevel=ERROR",
+            "IdentitiesOnly=yes",
+            "BatchMode=yes",
+        ]
+        return [
+            "ssh",
+            "-F",
+            "/dev/null",
+            "-p",
+            str(self.port),
+            "-i",
+            str(self.folder / name),
+            *(f"-o{each}" for each in trust),
+            *options,
+            "--",
+            "127.0.0.1",
+        ]

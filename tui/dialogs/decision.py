@@ -8,6 +8,7 @@ from textual.widget import Widget
 
 from ...core.model.evidence import answers, notice_facts, sample_grid
 from ...core.model.notice import Notice, Sample
+from ...core.model.people import Permission
 from ..background import ask, flow
 from ..text import Cell, block, diff, line, pairs, text
 from ..view import View, key
@@ -63,6 +64,11 @@ class DecisionDialog(Dialog[Any]):
             Form(Field("reason", "Reason", self._reason), classes="slim"),
             buttons,
         )
+
+    def permissions_changed(self) -> None:
+        if not self.may(Permission.RUN):
+            self._table.display = False
+            self.close()
 
     def why_not(self, action: str) -> str | None:
         return "Its definition was never changed." if action == "change" and not self._notice.edit else None

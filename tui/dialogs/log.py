@@ -6,6 +6,7 @@ from typing import Any
 
 from textual.widget import Widget
 
+from ...core.model.people import Permission
 from ...core.model.run import Run
 from ...core.model.wording import counted
 from ..background import ask, flow
@@ -20,6 +21,7 @@ from .form import FormDialog
 class LogDialog(Dialog[None]):
     HELP = "What one run did. Copying uses OSC 52, which tmux drops unless set-clipboard is on; saving always works."
     AUTO_FOCUS = "Document"
+    NEEDS = {Permission.RUN: ("stop", "undo", "forget")}
     BINDINGS = [
         key("h", "history", "whole history", "Show whole history"),
         key("y", "copy", "copy trace", "Copy the stack trace, or the log if there is none"),
@@ -43,7 +45,7 @@ class LogDialog(Dialog[None]):
             Key("Save to file", "write"),
             Key("Close", "back"),
         )
-        self._undo.display = not self.why_not("undo")
+        self._undo.display = not (self.why_not("undo") or self.refusal("undo"))
         return self._document, Buttons(self._undo, *keys)
 
     def why_not(self, action: str) -> str | None:
@@ -61,7 +63,7 @@ class LogDialog(Dialog[None]):
     async def _reload(self) -> None:
         self._run = await ask(self.workspace.history.get, self._run.id)
         self._document.show(lambda width: log_view(self._run, width))
-        self._undo.display = not self.why_not("undo")
+        self._undo.display = not (self.why_not("undo") or self.refusal("undo"))
         self.refresh_bindings()
 
     def action_undo(self) -> None:
@@ -105,7 +107,7 @@ class LogDialog(Dialog[None]):
     @flow
     async def action_write(self) -> None:
         async def submit(entries: dict[str, Any]) -> Path:
-            return await ask(self.workspace.files.save_text, Path(entries["file"]), self._as_text)
+            return await ask(self.workspace.files.save_text, entries["file"], self._as_text)
 
         field = Field("file", "File", Input(f"besom-run-{self._run.id}.log"), "An existing file is never replaced.")
         if path := await self.dialog(FormDialog("Save the log", [field], submit)):

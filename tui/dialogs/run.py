@@ -8,6 +8,7 @@ from textual.widgets import Static
 
 from ...core.model.cancellation import Cancellation
 from ...core.model.errors import BesomError
+from ...core.model.people import Permission
 from ...core.model.presentation import question, verb
 from ...core.model.run import Plan, Run, Status, overall
 from ..background import ask, ask_target, flow
@@ -29,6 +30,7 @@ class RunDialog(Dialog[None]):
         " not name. It runs in a worker of its own: closing this dialog, or the terminal, does not stop it."
     )
     AUTO_FOCUS = "#close"
+    NEEDS = {Permission.RUN: ("start", "stop", "decide")}
     BINDINGS = [
         key("v", "sql", "SQL", "Show or hide the SQL"),
         key("s", "stop", "stop", "Stop after rolling back the open transaction"),
@@ -109,13 +111,16 @@ class RunDialog(Dialog[None]):
             self._document.show(lambda width: _spaced(plan_view(plan, width, self._sql) for plan in self._plans))
             failing = overall(self._plans) == Status.ERROR
             summary = text("It cannot run like this.", "bad") if failing else text(question(self._plans), "strong")
+            summary = (
+                summary if failing or self.may(Permission.RUN) else text(f"To run it takes {Permission.RUN}.", "quiet")
+            )
             self._go.relabel("Record this in the log" if failing else verb(self._plans))
             self._go.set_class(not failing and not self._own_plan, "danger")
         if not text(summary).is_same(text(self._summary.content)):  # pyright: ignore[reportArgumentType]
             self._summary.update(summary)
-        self._go.display = bool(self._plans and not self._runs)
-        self._stop.display, self._log.display = self._active, bool(self._runs)
-        self._decide.display = self._notice is not None
+        self._go.display = bool(self._plans and not self._runs) and self.may(Permission.RUN)
+        self._stop.display, self._log.display = self._active and self.may(Permission.RUN), bool(self._runs)
+        self._decide.display = self._notice is not None and self.may(Permission.RUN)
         self.refresh_bindings()
 
     @flow

@@ -1,6 +1,7 @@
 """The form of a target, with the fields of its driver."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from ...core.model.address import DRIVERS, Address, Driver, parse_options
@@ -17,6 +18,7 @@ from .entities import estimate
 from .form import FormDialog
 from .links import edit_links
 from .menu import Menu
+from .overtaken import save_with_care
 from .picker import Option, Picker
 
 _EXAMPLES = {
@@ -72,6 +74,9 @@ class TargetForm(FormDialog):
         ]
         fields[-3].display = driver.holds != "nothing"
         fields[-2].display = fields[-1].display = driver.holds == "tables"
+        fields.append(
+            Field("queue", "Celery queue", Input(old.get("queue", ""), "besom"), "Whose workers take its tasks.")
+        )
         title = f"Target {self._replacing}" if self._replacing else "New target"
         super().__init__(f"{title} · {driver.label}", fields, self._save)
 
@@ -163,7 +168,10 @@ class TargetForm(FormDialog):
 
     async def _save(self, _: dict[str, Any]) -> str:
         target = self._target()
-        await ask(self.workspace.targets.save, target, self._replacing, self._password_of)
+        opened = self._state.definition.plain() if self._state and self._replacing else None
+        await save_with_care(
+            self, opened, partial(self.workspace.targets.save, target, self._replacing, self._password_of)
+        )
         return target.name
 
     @flow

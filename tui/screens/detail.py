@@ -8,6 +8,7 @@ from textual.widget import Widget
 
 from ...core.model.notice import Notice
 from ...core.model.overview import Overview
+from ...core.model.people import Permission
 from ...core.model.presentation import result, size_of
 from ...core.model.run import Run
 from ...core.model.units import now
@@ -38,6 +39,7 @@ class _Runs(Table):
 
 class DetailScreen(Page[None]):
     HELP = "A notice means that the guard has suspended this task's cleanup. All else goes on until someone decides."
+    NEEDS = {Permission.RUN: ("decide",), Permission.EDIT: ("edit",)}
     BINDINGS = [
         key("d", "decide", "decide", "Decide the suspended cleanup"),
         key("r", "run", "run", "Plan and run"),
@@ -79,7 +81,7 @@ class DetailScreen(Page[None]):
 
     def on_mount(self) -> None:
         self._show()
-        (self.query_one("#decide") if self._notice else self._table).focus()
+        (self.query_one("#decide") if self._buttons.display else self._table).focus()
         self.set_interval(0.7, lambda: self.is_active and self._reload())
 
     def on_screen_resume(self) -> None:
@@ -93,10 +95,11 @@ class DetailScreen(Page[None]):
 
     def _show(self) -> None:
         waiting, instant = self._notice is not None, now()
-        if self._alert.display != waiting:
-            self._alert.display = self._buttons.display = waiting
+        deciding = waiting and self.may(Permission.RUN)
+        if (self._alert.display, self._buttons.display) != (waiting, deciding):
+            self._alert.display, self._buttons.display = waiting, deciding
             self.refresh_bindings()
-            if not waiting:
+            if not deciding:
                 self._table.focus()
         self._information.set_class(waiting, "alert")
         self._alert.show(self._draw_notice)

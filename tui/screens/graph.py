@@ -8,6 +8,7 @@ from ...core.model.graph import reachable
 from ...core.model.lanes import NODE, lanes
 from ...core.model.order import Unordered
 from ...core.model.overview import Overview, ProcessState, TaskState
+from ...core.model.people import Permission
 from ...core.model.presentation import TONES, result
 from ...core.model.run import Plan, Status
 from ..background import ask, ask_target, flow
@@ -30,6 +31,7 @@ class GraphScreen(Page[None]):
         " clear and a write of one entity with no order between them. Changes go to the draft."
     )
     AUTO_FOCUS = "Table"
+    NEEDS = {Permission.EDIT: ("order", "add", "remove", "activate")}
     BINDINGS = [
         key("c", "order(True)", "clear first", "Order this unordered pair: the clear first"),
         key("w", "order(False)", "write first", "Order this unordered pair: the write first"),

@@ -9,6 +9,7 @@ from textual.widgets import Static
 
 from ...core.model.notice import Notice
 from ...core.model.overview import Overview
+from ...core.model.people import Permission
 from ...core.model.units import now
 from ..background import ask, flow
 from ..dialogs.activate import offer_activation
@@ -30,10 +31,11 @@ from .history import HistoryScreen
 from .home_items import COLUMNS, STATUS_COLUMN, Item, details, items, notice_details, notice_row, row, welcome
 from .packages import PackagesScreen
 from .page import Page, panel
+from .people import AuditScreen, PeopleScreen
 from .snapshots import SnapshotsScreen
 from .targets import TargetsScreen
 
-_OF_WORKSPACE = ("open", "new", "targets", "packages", "all_history", "settings", "app.quit")
+_OF_WORKSPACE = ("open", "new", "targets", "packages", "all_history", "settings", "people", "audit", "app.quit")
 
 
 class _Notices(Table):
@@ -59,6 +61,12 @@ class HomeScreen(Page[None]):
         " runs. Nothing is deleted before you have seen its plan and agreed. A click on a status opens its log."
     )
     AUTO_FOCUS = None
+    NEEDS = {
+        Permission.READ: ("run", "log", "history", "detail", "all_history"),
+        Permission.RUN: ("stop", "pause", "decide"),
+        Permission.EDIT: ("activate", "edit", "duplicate", "move", "shift", "remove", "discard"),
+        Permission.ADMINISTER: ("settings", "people", "audit"),
+    }
     BINDINGS = [
         key("enter", "open", "actions", "Everything you can do with this line"),
         key("r", "run", "run", "Plan and run"),
@@ -83,6 +91,8 @@ class HomeScreen(Page[None]):
         key("X", "discard", "discard", "Discard its draft", bar=False),
         key("H", "all_history", "all runs", "History of all tasks", bar=False),
         key("comma", "settings", "settings", "Settings of the workspace", bar=False),
+        key("U", "people", "people", "People and their permissions", bar=False),
+        key("A", "audit", "audit", "The audit log", bar=False),
         key("q", "app.quit", "quit", "Quit. Runs go on"),
     ]
 
@@ -176,7 +186,7 @@ class HomeScreen(Page[None]):
         self._notices.show([notice_row(notice, instant) for notice in overview.notices])
         self._table.show([row(item, instant) for item in items(overview)], cursor)
         running = sum(len(Item(process).active_runs) for process in overview.processes)
-        place = str(self.workspace.path).replace(str(Path.home()), "~", 1)
+        place = self.workspace.guest or str(self.workspace.path).replace(str(Path.home()), "~", 1)
         self.top.show("Home", line(text(f"▶ {running} running  " * bool(running), "busy"), text(place, "quiet")))
 
     def on_descendant_focus(self) -> None:
@@ -233,6 +243,11 @@ class HomeScreen(Page[None]):
             ("P", "Process", None, "process"),
             ("t", "Target", None, "target"),
             ("i", "Import a task from a file", None, "import"),
+        ]
+        needs = {"target": Permission.TARGETS}
+        entries = [
+            (k, label, why if self.may(need := needs.get(kind, Permission.EDIT)) else f"It needs {need}.", kind)
+            for k, label, why, kind in entries
         ]
         match what or await self.dialog(Menu("New", entries)):
             case "target":
@@ -297,6 +312,12 @@ class HomeScreen(Page[None]):
     @flow
     async def action_export(self) -> None:
         await export_task(self, str(self.item.job), self.item.kind)
+
+    def action_people(self) -> None:
+        self.app.push_screen(PeopleScreen())
+
+    def action_audit(self) -> None:
+        self.app.push_screen(AuditScreen())
 
     def action_packages(self) -> None:
         self.app.push_screen(PackagesScreen())

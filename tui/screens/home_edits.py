@@ -1,5 +1,6 @@
 """Creating, editing, moving and removing what Home lists. Each returns the key of the line to put the cursor on."""
 
+from functools import partial
 from typing import Any, TypeAlias
 
 from ...core.model.base import validate
@@ -11,6 +12,7 @@ from ..background import ask
 from ..dialogs.activate import offer_activation
 from ..dialogs.dialog import Question
 from ..dialogs.form import FormDialog
+from ..dialogs.overtaken import save_with_care
 from ..dialogs.picker import Option, Picker
 from ..dialogs.process_form import process_form
 from ..view import View
@@ -57,7 +59,9 @@ async def resume(view: View[Any], overview: Overview) -> Cursor:
 
 async def edit(view: View[Any], overview: Overview, item: Item) -> Cursor:
     if item.task:
-        editing = Editing(item.process.name, item.task.step, item.task.definition.plain(), item.name)
+        editing = Editing(
+            item.process.name, item.task.step, item.task.definition.plain(), item.name, item.task.definition.plain()
+        )
         return await _in_editor(view, overview, editing)
     return await (edit_step(view, item, item.step) if item.step else edit_process(view, item))
 
@@ -66,10 +70,11 @@ async def edit_process(view: View[Any], item: Item | None) -> Cursor:
     service = view.workspace.processes
 
     async def submit(own: dict[str, Any]) -> str:
-        def change(process: Process) -> Process:
-            return validate(Process, own | {"steps": process.plain().get("steps", [])})
-
-        await (ask(service.edit, item.process.name, change) if item else ask(service.create, validate(Process, own)))
+        if item:
+            opened = item.process.definition.but(steps=()).plain()
+            await save_with_care(view, opened, partial(service.describe, item.process.name, own))
+        else:
+            await ask(service.create, validate(Process, own))
         return own["name"].strip()
 
     name = await view.dialog(process_form(view, item.process.definition if item else None, submit))
@@ -137,7 +142,7 @@ async def move(view: View[Any], overview: Overview, item: Item) -> Cursor:
     if process != here:
         await ask(service.move, here, str(item.step), item.task_name, process, step)
     elif item.task:
-        await ask(service.save_task, here, item.task.definition, step, item.name)
+        await ask(service.edit, here, lambda now: now.with_task(now.task(item.name), step, item.name))
         await offer_activation(view, here, item.name, saved=True)
     return process, None if item.task else step, item.task_name
 
@@ -166,6 +171,9 @@ async def edit_settings(view: View[Any]) -> None:
         await ask(service.apply, Definitions(settings=validate(Settings, entries)))
 
     hint = "Older logs are removed, but for each task's last. Write none to keep all."
-    await view.dialog(
-        FormDialog("Settings", [Field("keep_history", "Keep history", Input(str(old.keep_history)), hint)], submit)
-    )
+    most = "While so many processes are running, the scheduler starts no other. Not with Celery."
+    fields = [
+        Field("keep_history", "Keep history", Input(str(old.keep_history)), hint),
+        Field("max_processes", "Side by side", Input(str(old.max_processes)), most),
+    ]
+    await view.dialog(FormDialog("Settings", fields, submit))

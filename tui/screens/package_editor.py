@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from textual.containers import Vertical
@@ -11,9 +12,10 @@ from ...core.model.base import validate
 from ...core.model.errors import BesomError, Invalid
 from ...core.model.package import Package
 from ...core.model.wording import counted
-from ..background import ask, ask_target, flow
+from ..background import ask_target, flow
 from ..dialogs.entities import Sources, Subject
 from ..dialogs.form import may_leave
+from ..dialogs.overtaken import save_with_care
 from ..dialogs.picker import Option, Picker
 from ..text import Cell, block, hanging, text
 from ..view import key
@@ -44,6 +46,7 @@ class PackageEditor(Page[str]):
     def __init__(self, package: dict[str, Any], replacing: str | None = None) -> None:
         super().__init__(f"Package {replacing}" if replacing else "New package")
         self._replacing, self._sources, tenancy = replacing, Sources(self), package.get("tenancy", {})
+        self._opened = package if replacing else None
         self._head = Form(
             Field("name", "Name", Input(package.get("name", ""))),
             Field(
@@ -166,7 +169,7 @@ class PackageEditor(Page[str]):
     async def action_save(self) -> None:
         try:
             package = validate(Package, self._package)
-            await ask(self.workspace.packages.save, package, self._replacing)
+            await save_with_care(self, self._opened, partial(self.workspace.packages.save, package, self._replacing))
         except BesomError as error:
             problems = error.problems if isinstance(error, Invalid) else [("", str(error))]
             if any(place.startswith("tenancy") for place, _ in problems):

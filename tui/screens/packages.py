@@ -7,6 +7,7 @@ from textual.widget import Widget
 
 from ...core.model.names import unused
 from ...core.model.package import Package
+from ...core.model.people import Permission
 from ...core.model.process import EXPORTS, IMPORTS
 from ...core.model.wording import listed
 from ..background import ask, flow
@@ -25,6 +26,11 @@ from .page import BACK, Page, panel
 class PackagesScreen(Page[None]):
     HELP = "A package is a set of entities to export, with its filters. Changes to a package take effect at once."
     AUTO_FOCUS = "Table"
+    NEEDS = {
+        Permission.RUN: ("export", "import"),
+        Permission.EDIT: ("new", "edit", "duplicate", "remove"),
+        Permission.READ: ("history",),
+    }
     BINDINGS = [
         key("enter", "export", "export", "Export this package"),
         key("i", "import", "import", "Import a package file"),

@@ -7,6 +7,7 @@ from textual.widget import Widget
 
 from ...core.model.definitions import difference
 from ...core.model.overview import Snapshot
+from ...core.model.people import Permission
 from ...core.model.wording import absolute
 from ..background import ask, flow
 from ..dialogs.activate import offer_activation
@@ -20,6 +21,7 @@ from .page import BACK, Page, panel
 class SnapshotsScreen(Page[None]):
     HELP = "Each snapshot is shown against the one before it. Mark one with space to compare all others with that."
     AUTO_FOCUS = "Table"
+    NEEDS = {Permission.EDIT: ("revert",)}
     BINDINGS = [
         key("space", "mark", "compare with this", "Mark this snapshot to compare others with"),
         key("r", "revert", "revert", "Make this snapshot the draft, and see the diff"),

@@ -9,6 +9,7 @@ from textual.widget import Widget
 from ...core.model.errors import BesomError
 from ...core.model.names import unused
 from ...core.model.overview import TargetState
+from ...core.model.people import Permission
 from ...core.model.wording import counted, listed
 from ..background import ask, flow
 from ..dialogs.dialog import Question
@@ -24,6 +25,7 @@ from .page import BACK, Page, panel
 class TargetsScreen(Page[None]):
     HELP = "A target is a named connection that tasks use. Changes to a target take effect at once."
     AUTO_FOCUS = "Table"
+    NEEDS = {Permission.TARGETS: ("new", "edit", "test", "duplicate", "remove")}
     BINDINGS = [
         key("enter", "browse", "browse", "Browse its entities"),
         key("n", "new", "new", "New target"),

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 from ...core.model.base import validate
@@ -14,6 +15,7 @@ from ..background import ask, ask_target, flow
 from ..dialogs.activate import offer_activation
 from ..dialogs.entities import Sources
 from ..dialogs.form import may_leave
+from ..dialogs.overtaken import save_with_care
 from ..dialogs.picker import Picker, options
 from ..view import key
 from ..widgets.form import Choice, Field, Form, Input
@@ -31,6 +33,8 @@ class Editing:
     step: str
     task: dict[str, Any]
     replacing: str | None = None
+    opened: dict[str, Any] | None = None
+    """The task that it replaces, as it was found."""
 
 
 class TaskEditor(Page[tuple[str, str]]):
@@ -91,7 +95,7 @@ class TaskEditor(Page[tuple[str, str]]):
     def editing(self) -> Editing:
         common = {name: self.form[name] for name in ("name", "description", "after")}
         task = {"kind": self.initial.task["kind"], **common, **self.own_keys()}
-        return Editing(self.form["process"], self.form["step"], task, self.initial.replacing)
+        return Editing(self.form["process"], self.form["step"], task, self.initial.replacing, self.initial.opened)
 
     async def on_mount(self) -> None:
         await self.sources.read_targets()
@@ -159,16 +163,17 @@ class TaskEditor(Page[tuple[str, str]]):
         editing = self.editing
         try:
             task = validate(Task, editing.task)
-            await ask(self.workspace.processes.save_task, editing.process, task, editing.step, editing.replacing)
+            save = partial(self.workspace.processes.save_task, editing.process, task, editing.step, editing.replacing)
+            name = await save_with_care(self, editing.opened, save)
         except Invalid as error:
             self.show_problems(error.problems, saving=True)
             return
         self._saved = editing
         try:
             await self._forget()
-            await offer_activation(self, editing.process, task.name, saved=True)
+            await offer_activation(self, editing.process, name, saved=True)
         finally:
-            self.close((editing.process, task.name))
+            self.close((editing.process, name))
 
     @flow
     async def action_back(self) -> None:

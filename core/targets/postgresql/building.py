@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from ...model.errors import Refused
-from ...model.schema import Column, Link, Table
+from ...model.schema import STORE_SCHEMA, Column, Link, Table
 from ..building import Builder
 from ..foreign import Family, Shape
 from .catalog import kind_of
@@ -27,8 +27,8 @@ class PostgreSQLBuilder(Builder):
     reads_own_rows_as_any_type = True
 
     def place(self, schema: str | None, table: str) -> tuple[str, str]:
-        if schema and re.match("pg_|information_schema$", schema):
-            raise Refused(f"The schema {schema} is PostgreSQL's own.")
+        if schema and re.fullmatch(f"pg_.*|information_schema|{STORE_SCHEMA}", schema):
+            raise Refused(f"The schema {schema} is reserved.")
         return schema or self.database.catalog.default_schema, table
 
     @cached_property

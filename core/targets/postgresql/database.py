@@ -10,9 +10,9 @@ import psycopg
 from psycopg.conninfo import make_conninfo
 
 from ...model.address import Address
-from ...model.errors import Contention, Rejected, TargetError
+from ...model.errors import Contention, Refused, Rejected, TargetError
 from ...model.graph import reachable
-from ...model.schema import Column, Entity, Link
+from ...model.schema import STORE_SCHEMA, Column, Entity, Link
 from ..database import LOCKED, Database
 from ..dialect import Field
 from ..sql import TRUE, Bindable, bound, percent_style
@@ -67,10 +67,12 @@ class PostgreSQL(Database):
         settings = _SETTINGS | {"lock_timeout": f"{math.ceil(self.target.lock_timeout.seconds * 1000)}ms"}
         self.rows("SELECT " + ", ".join(f"set_config('{key}', '{value}', false)" for key, value in settings.items()))
         # Clones share a system identifier, but never a start time.
-        ((schema, self.instance, version),) = self.rows(
+        ((schema, self.instance, version, store),) = self.rows(
             "SELECT current_schema(), concat(pg_postmaster_start_time(), current_database()),"
-            " current_setting('server_version')"
+            f" current_setting('server_version'), to_regnamespace('{STORE_SCHEMA}')"
         )
+        if store:
+            raise Refused("That database holds a workspace's store, so it cannot be a target.")
         self.version = f"PostgreSQL {version.split()[0]}"
         self.catalog = PostgreSQLCatalog(self.rows, self.target, schema or "public")
         self.scratch, self.transfer = PostgreSQLScratch(self), PostgreSQLTransfer(self)

@@ -1,0 +1,59 @@
+"""Permissions, and the record of who did what."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from enum import StrEnum
+
+from .base import Model
+from .errors import Refused
+
+SCHEDULER = "scheduler"
+
+
+class Permission(StrEnum):
+    READ = "execution_read"
+    RUN = "execution_full"
+    EDIT = "editing"
+    TARGETS = "predef_target_management"
+    ADMINISTER = "administration"
+
+
+EVERYTHING = frozenset(Permission)
+MEANINGS = {
+    Permission.READ: "see runs, logs, plans and notices, without sample rows",
+    Permission.RUN: "also run, stop, decide, undo, export and import data",
+    Permission.EDIT: "edit and activate processes and packages",
+    Permission.TARGETS: "edit targets, include them in an export, and name environment variables",
+    Permission.ADMINISTER: "all of these, and people, settings and the audit log",
+}
+
+
+def implied(granted: Iterable[Permission]) -> frozenset[Permission]:
+    own = frozenset(granted)
+    return EVERYTHING if Permission.ADMINISTER in own else own | {Permission.READ} if Permission.RUN in own else own
+
+
+def check_person(name: str) -> str:
+    """It names a folder, and stands in a forced command."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}", name):
+        raise Refused(
+            "A person's name is up to 64 letters, digits, dots, '_', '@' or '-', and starts with a letter or digit."
+        )
+    return name
+
+
+class Person(Model):
+    name: str
+    permissions: tuple[Permission, ...]
+
+
+class Event(Model):
+    """A line of the audit log."""
+
+    id: int
+    at: datetime
+    person: str
+    action: str
+    subject: str
+    detail: str = ""
