@@ -152,6 +152,12 @@ def test_no_row_of_another_tenant_leaves_through_an_optional_link(saas):
     assert counts(run, "held") == {"line": 2, "note": 2, "orders": 1}
     service = saas.workspace.packages
     assert "withheld, as line(product_id) leads" in service.why(saas.chosen("1"), "line", "2")[0]
+    assert service.why(saas.chosen("1"), "line", "1")[1:] == [
+        "→ line(order_id) points to orders (id = 1)",
+        "→ orders(customer_id) points to customer (id = 1)",
+        "→ whose tenant_id is 1",
+    ]
+    assert "No tenant owns the rows of country" in run.warnings[0]
     assert service.why(saas.chosen(custom="one"), "product", "id = 2") == [
         "customer (id = 1) matches one: id = 1",
         "→ orders (id = 1) points to it, by orders(customer_id)",
@@ -172,7 +178,7 @@ def test_a_tenant_is_chosen_within_its_provider_and_never_guessed(saas):
         ({"tenant": "Acme"}, "Several tenants"),
         ({"tenant": "3", "provider": "north"}, "no tenant '3' in tenant with the provider"),
         ({"tenant": "1' or '1' = '1"}, "no tenant"),
-        ({"tenant": ""}, "needed"),
+        ({"tenant": ""}, "blank"),
         ({"custom": "onee"}, "Did you mean 'one'"),
     ]:
         with pytest.raises(Refused, match=why):
@@ -242,3 +248,25 @@ def test_the_file_appears_whole_and_replaces_only_an_export(saas, db, monkeypatc
     ]:
         with pytest.raises(Refused, match=why):
             saas.workspace.packages.start_export(saas.chosen(), str(path))
+
+
+def test_rows_that_lead_to_no_tenant_go_to_none(besom, db):
+    db.run(
+        """CREATE TABLE orders (id int PRIMARY KEY, tenant_id int); INSERT INTO orders VALUES (1, 1), (2, NULL);
+        CREATE TABLE audit (id int PRIMARY KEY, object_id int); INSERT INTO audit VALUES (1, 1), (2, 2), (3, 99), (4, NULL)"""
+    )
+    link = {"entity": "audit", "columns": ["object_id"], "to": "orders", "references": ["id"]}
+    besom.package(db, tenancy={"column": "tenant_id"}, target={"links": [link]}).export(tenant="1")
+    assert in_file(besom) == [("audit", 1), ("audit", 4), ("orders", 1)]
+
+
+@pytest.mark.engines("mariadb")
+@pytest.mark.parametrize(
+    "grants", [["SELECT ON orders"], ["SELECT ON orders", "SELECT (id) ON customer"], ["SELECT (id) ON orders"]]
+)
+def test_what_the_account_cannot_see_lets_no_tenant_through(saas, db, grants):
+    url = db.account("pw", ["SELECT ON tenant", f"CREATE TEMPORARY TABLES ON {db.name}.*", *grants])
+    with pytest.raises(Refused, match="SELECT"):
+        saas.package(url, entities=["tenant", "orders"], tenancy={"column": "tenant_id", "entity": "tenant"}).export(
+            tenant="1"
+        )

@@ -179,3 +179,39 @@ def test_twins_without_a_key_are_neither_lost_nor_doubled(besom, db, new_db):
     ).export()
     assert [besom.import_().total("written") for _ in range(2)] == [2, 0]
     assert to.contents() == db.contents()
+
+
+@pytest.mark.parametrize(
+    ("source", "there", "why"),
+    [
+        ("text; '007'", "int", "cannot hold '007'"),
+        ("interval; '1 day 10:00'", "interval day", "cannot hold '1 day 10:00:00'"),
+        ("int; 99", "int GENERATED ALWAYS AS (id * 2) STORED", "computes v"),
+    ],
+)
+def test_no_value_is_altered_to_fit(besom, new_db, source, there, why):
+    db, to = (
+        new_db("postgresql").run(f"CREATE TABLE t (id int PRIMARY KEY, v {each})")
+        for each in (source.split(";")[0], there)
+    )
+    besom.package(db.run(f"INSERT INTO t VALUES (1, {source.split(';')[1]})"), {"to": to}).export()
+    assert why in besom.import_(status="error").errors[0].message
+
+
+@pytest.mark.engines("sqlite", "postgresql")
+def test_a_link_that_held_only_by_its_collation_costs_no_row(besom, db, new_db):
+    origin = new_db("mariadb").run(AIRPORTS.format("NOT NULL") + FLIGHTS.replace("(3, 'NL')", "(3, 'nl')"))
+    besom.package(origin, {"to": db}).export()
+    assert "country = nl points to a row of country that is spelled" in besom.import_(status="error").errors[0].message
+
+
+def test_wide_keys_and_special_indexes_do_not_stand_in_the_way(besom, db, new_db):
+    many = ", ".join(f"c{n} varchar(255)" for n in range(70))
+    origin = new_db("postgresql").run(
+        f"""CREATE TYPE "Role" AS ENUM ('a', 'b');
+        CREATE TABLE t (a text, b text, c text, d text, url text UNIQUE, doc jsonb, at point, role "Role", {many}, PRIMARY KEY (a, b, c, d));
+        CREATE INDEX ON t USING gin (doc); CREATE INDEX ON t USING gist (at); CREATE INDEX ON t (c1, c2, c3, c4);
+        INSERT INTO t (a, b, c, d, url, doc, role) SELECT 'a', 'b', 'c', 'd', repeat('u', 300), jsonb_agg(md5(n::text)), 'b' FROM generate_series(1, 300) n"""
+    )
+    besom.package(origin, {"to": db}).export()
+    assert not besom.import_().warnings and db.column("SELECT role FROM t") == ["b"]

@@ -1,14 +1,13 @@
 """What a custom filter selects: the matching rows, all that point to them, and all that any of these point to."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from ..model.graph import reachable
 from ..model.schema import Entity, Link
-from ..targets.conditions import joined
+from ..targets.conditions import beside, first_row
 from ..targets.database import Database
 from ..targets.scratch import STEP
-from ..targets.sql import all_of, bound
+from ..targets.sql import all_of
 from .walk import Rows, Walk, disjoint
 
 
@@ -62,20 +61,12 @@ class Related:
             found = (
                 (first, link, other, at)
                 for link, other, at in ways
-                if (first := self._first(at, other, self._beside(link, entity, row, layer is self._down)))
+                if (first := self._first(at, other, beside(self.database, link, row, layer is self._down)))
             )
             (_, neighbour), link, other, at = min(found, key=lambda each: each[0][0])
             steps.append((entity, row, link, layer is self._down))
             entity, row, layer = other, neighbour, at
         return [*steps, (entity, row, None, False)]
-
-    def _beside(self, link: Link, entity: Entity, row: str, is_child: bool) -> str:
-        """The rows at the link's other end. The one row is read into a table of its own, as both ends may be one."""
-        database, other = self.database, self.database.name(link.parent if is_child else link.child)
-        one = f"(SELECT * FROM {database.rows_where(entity, row)}) AS besom_row"
-        ends = ("besom_row", other) if is_child else (other, "besom_row")
-        whole = replace(link, child_partitions=(), parent_partitions=())
-        return f"EXISTS (SELECT 1 FROM {one} WHERE {joined(database, whole, *ends)})"
 
     def _first(self, layer: Rows, entity: Entity, condition: str) -> tuple[int, str] | None:
         """Of the layer's rows that meet the condition, the first to come: when it did, and its own condition."""
@@ -84,9 +75,10 @@ class Related:
         database, keys, identity = self.database, layer.pins[entity].keys, self.database.transfer.identity(entity)
         table = database.name(keys.table)
         same = all_of(f"{k} = {v}" for k, (v, _) in zip(database.columns(table, keys.names), identity, strict=True))
-        selected = ", ".join(database.as_bindable(*field) for field in identity)
-        rows = f"{database.source(entity)} JOIN {table} ON {same} WHERE {condition}"
-        for step, *values in database.rows(f"SELECT {STEP.name}, {selected} FROM {rows} ORDER BY 1, 2 LIMIT 1"):
-            own = all_of(f"{name} = {bound(value)}" for (name, _), value in zip(identity, values, strict=True))
-            return keys.added_at[step - 1], own
-        return None
+        step = database.value(
+            f"SELECT min({STEP.name}) FROM {database.source(entity)} JOIN {table} ON {same} WHERE {condition}"
+        )
+        if not step:
+            return None
+        added = f"EXISTS (SELECT 1 FROM {table} WHERE {same} AND {STEP.name} = {step})"
+        return keys.added_at[step - 1], str(first_row(database, entity, all_of([condition, added])))

@@ -10,9 +10,9 @@ from ..model.filter_tree import Condition, Value
 from ..model.graph import reachable
 from ..model.package import Tenancy, Tenant
 from ..model.schema import Entity, Link
-from ..targets.conditions import matching
+from ..targets.conditions import has_parent, matching, pointing
 from ..targets.database import Database
-from ..targets.sql import TRUE, all_of, any_of, unless
+from ..targets.sql import FALSE, TRUE, all_of, any_of, unless
 from .keys import Term
 from .walk import Rows, Walk
 
@@ -57,6 +57,23 @@ class Tenants:
             raise Refused("'label' and 'provider' are columns of the tenants' own entity. Name it with 'entity'.")
         for entity in self._via:
             self.deciding(entity)
+        if database.hides_what_is_not_granted:
+            self._check_in_sight(entities)
+
+    def _check_in_sight(self, entities: list[Entity]) -> None:
+        """A link or a tenant column that the account cannot see would let every tenant's rows through."""
+
+        def above(entity: Entity) -> list[Entity]:
+            self.database.check_readable(entity)
+            if entity in self.columns:
+                return []
+            if entity not in self._via and (unseen := self.database.catalog.unseen_parents(entity)):
+                raise Refused(
+                    f"{entity.name} points to {unseen[0]}, which may say whose its rows are. Grant SELECT on that."
+                )
+            return [link.parent for link in self.deciding(entity)]
+
+        reachable(entities, above)
 
     def _column_in(self, entity: Entity) -> str | None:
         table, name = self.database.catalog.table(entity), self._tenancy.column
@@ -144,15 +161,32 @@ class TenantRows:
         database, tenants, table = self._database, self._tenants, self._database.catalog.table(entity)
         if entity in tenants.columns:
             return None if table.column(tenants.columns[entity]).nullable else self._own(entity)
-        (link, *others), sound = tenants.leading(entity), database.always_checks_links
-        sound = sound and link.enforced and link.validated and not (link.child_partitions or link.parent_partitions)
-        if others or entity in below or not sound or database.nullable(link):
+        link, *others = tenants.leading(entity)
+        if others or entity in below or not self._sound(link) or database.nullable(link):
             return None
         if not (above := self._chain(link.parent, (*below, entity))):
             return None
         keys = database.columns(database.name(link.parent), link.references)
         values = database.referring(link, database.name(entity))
         return database.among(values, keys, database.rows_where(link.parent, above), sought=False)
+
+    def _stray(self, entity: Entity) -> str:
+        """Rows whose links lead only to rows that are gone, or have no tenant. They may be anybody's."""
+        database, tenants, links = self._database, self._tenants, self._tenants.leading(entity)
+
+        def named(link: Link) -> str:
+            column = tenants.columns.get(link.parent)
+            nullable = column and database.catalog.table(link.parent).column(column).nullable
+            return f"besom_parent.{database.quote(str(column))} IS NOT NULL" if nullable else TRUE
+
+        if all(self._sound(link) and named(link) == TRUE for link in links):
+            return FALSE
+        lost = (f"NOT {has_parent(database, link, also=named(link))}" for link in links)
+        return all_of([any_of(pointing(database, link) for link in links), *lost])
+
+    def _sound(self, link: Link) -> bool:
+        checked = self._database.always_checks_links and link.enforced and link.validated
+        return checked and not (link.child_partitions or link.parent_partitions)
 
     def gather(self) -> None:
         """Find the other tenants' rows. A row of this tenant ends a path; one that has no tenant does not."""
@@ -168,13 +202,16 @@ class TenantRows:
         links: dict[Entity, list[Link]] = {}
         reachable(self._walked, lambda entity: (link.parent for link in links.setdefault(entity, passes_on(entity))))
         starts = [entity for entity in links if entity in tenants.columns]
-        for entity in starts:
+        strays = {e: stray for e in links if e not in starts and database.exists(e, stray := self._stray(e))}
+        for entity in (*starts, *strays):
             others.pin(entity)
-            others.only[entity] = f"{column(entity)} IS NULL"
+        others.only |= {entity: f"{column(entity)} IS NULL" for entity in starts}
         self.terms = {link: self._walk.down(others, link, others) for each in links.values() for link in each}
         self._walk.open()
         for entity in starts:
             others.pin(entity).add_rows(entity, all_of([f"{column(entity)} IS NOT NULL", unless(self._own(entity))]))
+        for entity, stray in strays.items():
+            others.pin(entity).add_rows(entity, stray)
         self._walk.spread()
         self._walk.settle()
 

@@ -15,7 +15,6 @@ _ACTIONS = ("restrict", "cascade", "set null")
 class Builder(ABC):
     rolls_back: ClassVar[bool] = True
     """Whether a table can be created inside a transaction."""
-    links_need_one_type: ClassVar[bool] = False
     reads_own_rows_as_any_type: ClassVar[bool] = False
     """Whether a column whose type it had to replace still takes the engine's own fields."""
 
@@ -31,8 +30,8 @@ class Builder(ABC):
         """A column that this engine wrote, with its type checked. None if the target has no such type."""
 
     @abstractmethod
-    def shaped(self, column: Column, shape: Shape, keyed: bool) -> Column:
-        """With this engine's counterpart of the shape. A `keyed` column is in a key or a link."""
+    def shaped(self, column: Column, shape: Shape, keyed: int) -> Column:
+        """With this engine's counterpart of the shape. `keyed` is the most columns of a key or link that it is in."""
 
     def model(self, table: Table) -> Entity:
         """A temporary table with its columns, for rows to be staged by before it exists."""
@@ -42,9 +41,16 @@ class Builder(ABC):
     @abstractmethod
     def creating(self, table: Table, links: Sequence[Link]) -> list[str]: ...
 
-    @abstractmethod
+    def check_may_create(self, entity: Entity) -> None:  # noqa: B027
+        """Raise if a right is missing."""
+
     def finishing(self, tables: Sequence[Table], links: Sequence[Link]) -> list[str]:
         """Once their rows are in."""
+        return []
+
+    @abstractmethod
+    def indexing(self, table: Table, columns: Sequence[str]) -> str:
+        """An index that is no key. The import does not depend on it."""
 
     def dropping(self, entities: Sequence[Entity]) -> list[str]:
         """Where creating them is not rolled back."""

@@ -48,6 +48,10 @@ class Catalog(ABC):
     def stamp(self, entities: Sequence[Entity]) -> object:
         """Read afresh. It differs once their columns, or what deleting from them sets off, have been changed."""
 
+    def unseen_parents(self, entity: Entity) -> list[str]:
+        """Tables that it points to, and that the catalog hides from this account."""
+        return []
+
     def _part_of(self, name: str) -> Entity | None:
         """The entity that holds the rows of a table which is not an entity itself."""
         return None

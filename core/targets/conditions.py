@@ -1,7 +1,7 @@
 """Filters and links as SQL conditions: checked against the columns' types, with every value bound."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
 from typing import NoReturn
@@ -49,16 +49,38 @@ def joined(database: Database, link: Link, child: str, parent: str) -> str:
     return all_of([*equal, link_applies(database, link, child), database.in_partitions(parent, link.parent_partitions)])
 
 
-def has_parent(database: Database, link: Link, child: str | None = None) -> str:
-    join = joined(database, link, child or database.name(link.child), "besom_parent")
+def has_parent(database: Database, link: Link, also: str = TRUE) -> str:
+    """`also` is a condition on the parent, which goes by besom_parent."""
+    join = all_of([joined(database, link, database.name(link.child), "besom_parent"), also])
     return f"EXISTS (SELECT 1 FROM {database.source(link.parent)} AS besom_parent WHERE {join})"
+
+
+def pointing(database: Database, link: Link) -> str:
+    own = database.name(link.child)
+    filled = (f"{column} IS NOT NULL" for column in database.columns(own, link.columns))
+    return all_of([*filled, link_applies(database, link, own)])
 
 
 def dangling(database: Database, link: Link) -> str:
     """The rows that point to nothing through the link."""
-    own = database.name(link.child)
-    pointing = [f"{column} IS NOT NULL" for column in database.columns(own, link.columns)]
-    return all_of([*pointing, link_applies(database, link, own), f"NOT {has_parent(database, link)}"])
+    return all_of([pointing(database, link), f"NOT {has_parent(database, link)}"])
+
+
+def beside(database: Database, link: Link, row: str, is_child: bool) -> str:
+    """The rows at the link's other end from one row. That is read into a table of its own, as both ends may be one."""
+    entity, other = (link.child, link.parent) if is_child else (link.parent, link.child)
+    ends = ("besom_one", database.name(other))[:: 1 if is_child else -1]
+    join = joined(database, replace(link, child_partitions=(), parent_partitions=()), *ends)
+    return f"EXISTS (SELECT 1 FROM (SELECT * FROM {database.rows_where(entity, row)}) AS besom_one WHERE {join})"
+
+
+def first_row(database: Database, entity: Entity, condition: str) -> str | None:
+    """The condition for one row alone: the first that meets this one."""
+    identity = database.transfer.identity(entity)
+    selected = ", ".join(database.as_bindable(*field) for field in identity)
+    for values in database.rows(f"SELECT {selected} FROM {database.rows_where(entity, condition)} ORDER BY 1 LIMIT 1"):
+        return all_of(f"{name} = {bound(value)}" for (name, _), value in zip(identity, values, strict=True))
+    return None
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,8 @@ class Database(Dialect):
     """False where INSERT … SELECT locks and reads the latest rows, even in a snapshot."""
     checks_row_by_row: ClassVar[bool] = False
     """Whether links are checked after each row, and not after each statement."""
+    hides_what_is_not_granted: ClassVar[bool] = False
+    """Whether the catalog leaves out the columns and links that the account has no right on."""
     has_truncate: ClassVar[bool] = True
     always_checks_links: ClassVar[bool] = True
     one_writer: ClassVar[bool] = False
@@ -259,11 +261,13 @@ class Database(Dialect):
 
     def check_readable(self, entity: Entity) -> None:
         try:
-            self.rows(f"SELECT 1 FROM {self.source(entity)} LIMIT 0")
+            self.rows(f"SELECT {'*' if self.hides_what_is_not_granted else '1'} FROM {self.source(entity)} LIMIT 0")
         except Contention:
             raise
         except TargetError as error:
-            raise TargetError(f"Besom has to read {entity.name}, which takes the SELECT right: {error}") from error
+            raise TargetError(
+                f"Besom has to read {entity.name}, which takes the SELECT right on all of it: {error}"
+            ) from error
 
     def check_deletable(self, entity: Entity) -> None:
         """Have the database check rights and names, and delete nothing."""

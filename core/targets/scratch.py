@@ -60,7 +60,8 @@ class Scratch(ABC):
             for statement in statements:
                 self.database.execute(statement)
         except TargetError as error:
-            raise TargetError(f"A temporary table cannot be made: {error}. {self.right}".strip()) from error
+            advice = self.right * ("denied" in str(error))
+            raise TargetError(f"A temporary table cannot be made: {error}. {advice}".strip()) from error
         return self.database.catalog.adopt(table)
 
     def clear(self, table: Entity) -> None:

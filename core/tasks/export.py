@@ -49,6 +49,16 @@ class ExportWork(Work):
         for entity in subset.filters:
             for consequence in consequences(database, entity, subset.entities):
                 self.log.warn(consequence)
+        if subset.tenant and (tenants := subset.tenants):
+            if whole := [
+                entity.name for entity in subset.entities if entity not in tenants.owned and not subset.related
+            ]:
+                self.log.warn(f"No tenant owns the rows of {listed(whole, 20)}, so every tenant's export has them all.")
+            for entity in filter(subset.may_withhold, subset.entities):
+                if all(link.where for link in tenants.leading(entity)):
+                    self.log.warn(
+                        f"Rows of {entity.name} that none of its declared links applies to go to every tenant."
+                    )
         if loose := [entity.name for entity in subset.entities if not database.catalog.table(entity).transactional]:
             self.log.warn(f"{listed(loose)} may change during the export, as their engine keeps no snapshot.")
 

@@ -44,7 +44,10 @@ class ImportWork(Work):
             for stage in self._stages:
                 log.tally(request.target, stage.entity.name, mode="create" if stage.is_new else None)
             log.sql += map(
-                shown, [sql for e in destination.new for sql in destination.creating(e)] + destination.finishing()
+                shown,
+                [sql for e in destination.new for sql in destination.creating(e)]
+                + destination.finishing()
+                + destination.indexing(),
             )
             for number, content in layout.parts(reader):
                 with naming(self._stages[number].entity):
@@ -68,6 +71,9 @@ class ImportWork(Work):
                 stage.check_filled()
                 if stage.is_new:
                     continue
+                theirs = zip(stage.columns, self._destination.packed[stage.entity].columns, strict=True)
+                if computed := [name for name, packed in theirs if name not in stage.names and not packed.generated]:
+                    raise Refused(f"The target computes {listed(computed)}, so it cannot take the file's values.")
                 self.context.check_changeable(self._database, stage.entity, "insert", atomic=True)
                 if not self._database.may_insert(stage.entity):
                     raise Refused("The account needs the INSERT right.")
@@ -92,6 +98,12 @@ class ImportWork(Work):
                     change.counts[number].update(self._arrivals.counts(stage))
             for stage in (stage for stage in self._stages if stage.rows):
                 self.context.move_identity_on(database, stage.entity)
+            self.log.progress = Progress(activity="Indexing")
+            for statement in destination.indexing():
+                try:
+                    database.execute(statement)
+                except TargetError as error:
+                    self.log.warn(f"The rows are in, but an index could not be made: {statement}: {error}")
 
     def _execute(self, statements: Sequence[str]) -> None:
         for statement in statements:

@@ -65,7 +65,8 @@ class Inserting:
         }
         for statement in database.transfer.inserting(rows, cycle, whole=not all(stage.key for stage in group)):
             database.execute(statement)
-        for stage in (stage for stage in group if stage.key and not nulls and (cycle or stage.live.triggers)):
+        cut = cycle and database.checks_row_by_row  # Its links have been left NULL.
+        for stage in (stage for stage in group if stage.key and not nulls and (cut or stage.live.triggers)):
             if database.exists(stage.table, all_of([condition, f"NOT {stage.has_live(stage.paired(stage.key))}"])):
                 raise Rejected("a trigger or rule drops them, or changes their key")
             self._correct(stage, condition)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..model.errors import Rejected, TargetError
-from ..model.schema import Column, Entity, Kind
+from ..model.schema import NUMBERS, Column, Entity, Kind
 from ..selection.emptying import links_among
 from ..targets.conditions import dangling
 from ..targets.conversion import raw_column
@@ -120,7 +120,9 @@ class Intake:
 
     def _check_kept(self, texts: Sequence[str], kinds: Sequence[Kind]) -> None:
         database, raw, staged = self.database, self.database.name(self._raw), self.database.name(self.table)
-        kept = map(database.conversion.kept, database.columns(staged, self.names), texts, self.columns, kinds)
+        kept = list(map(database.conversion.kept, database.columns(staged, self.names), texts, self.columns, kinds))
+        for n in (n for n, was in enumerate(kinds) if was == "text" and self.columns[n].kind in NUMBERS):
+            kept[n] = all_of([kept[n], f"{texts[n]} NOT LIKE '0_%' OR {texts[n]} LIKE '0.%'"])  # A code such as 007.
         lost = {n: all_of([f"{texts[n]} IS NOT NULL", unless(each)]) for n, each in enumerate(kept) if each != TRUE}
         if not lost:
             return

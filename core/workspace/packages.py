@@ -74,6 +74,8 @@ class PackageService(Service):
         all_tenants: bool = False,
     ) -> Export:
         """No tenant is never taken for all."""
+        if tenant == "":
+            raise Refused("The tenant is blank. Give its id, or --all-tenants.")
         if tenant is not None and not package.tenancy:
             raise Refused(f"The package {package.name} has no tenancy, so it cannot be narrowed to a tenant.")
         if tenant is not None and all_tenants:

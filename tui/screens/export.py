@@ -28,7 +28,9 @@ _ALL = Tenant(id="", label="All tenants")
 
 
 def _details(tally: Tally) -> list[tuple[str, Cell]]:
-    withheld = [("Withheld", f"{tally.held:,} of its rows lead to another tenant's.")] * bool(tally.held)
+    withheld = [("Withheld", f"{tally.held:,} of its rows lead to another tenant's, or to rows of none.")] * bool(
+        tally.held
+    )
     return [*((kind.capitalize(), sentence) for kind, (_, sentence) in tally.filters.items()), *withheld]
 
 
@@ -175,12 +177,19 @@ class ExportScreen(Page[None]):
 
         async def load(_: bool) -> list[Option]:
             table, _links = await ask(self.workspace.targets.describe, export.package.target, entity)
-            rows, width = (await ask_target(lambda c: service.rows(export, entity, c))).rows, len(table.key) or 1
+            sample, width = await ask_target(lambda c: service.rows(export, entity, c)), len(table.key) or 1
+            rows, names = sample.rows, sample.columns[width:]
             keys = (", ".join(map(str, row[:width])) for row in rows)
-            return [Option(k, k, " · ".join(filter(None, row[width:]))) for k, row in zip(keys, rows, strict=True)]
+            return [
+                Option(k, k, ", ".join(f"{n} {v}" for n, v in zip(names, row[width:], strict=True) if v))
+                for k, row in zip(keys, rows, strict=True)
+            ]
 
         picker = Picker(
-            f"Which row of {entity}?", load, typed="a key, or a filter", empty="None is exported. Type a key."
+            f"Which row of {entity}? The first that go, or any key",
+            load,
+            typed="a key, or a filter",
+            empty="None is exported. Type a key.",
         )
         if row := await self.dialog(picker):
             path = await ask_target(lambda c: service.why(export, entity, row, c))

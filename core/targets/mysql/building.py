@@ -30,14 +30,13 @@ _TYPES: dict[Family, str] = {
     "time": "time(6)",
     "json": "longtext",
 }
-_SHORT, _IN_A_KEY = 255, 700
+_SHORT, _IN_A_KEY = 100, 750
 """Characters. A row holds 65,535 bytes beside its TEXT columns, and a key 3,072."""
 
 
 class MySQLBuilder(Builder):
     database: "MySQL"
     rolls_back = False
-    links_need_one_type = True
 
     @cached_property
     def _collations(self) -> set[str]:
@@ -56,15 +55,15 @@ class MySQLBuilder(Builder):
         known = column.collation is None or column.collation in self._collations
         return replace(column, kind=kind_of(base), collation=column.collation if known else self._exact_collation)
 
-    def shaped(self, column: Column, shape: Shape, keyed: bool) -> Column:
+    def shaped(self, column: Column, shape: Shape, keyed: int) -> Column:
         name, size = _TYPES.get(shape.family, shape.family), shape.sizes[0] if shape.sizes else None
         if shape.family == "decimal":
             digits, scale = shape.sizes or (65, 30)
             name = f"decimal({min(digits, 65)},{min(scale, digits, 30)})"
         elif shape.family == "text" and (keyed or (size and size <= _SHORT)):
-            name = f"varchar({min(size or _SHORT, _IN_A_KEY)})"
+            name = f"varchar({min(size or _IN_A_KEY, _IN_A_KEY // (keyed or 1))})"
         elif shape.family in ("text", "binary"):
-            name = "longtext" if shape.family == "text" else f"varbinary({_SHORT})" if keyed else "longblob"
+            name = "longtext" if shape.family == "text" else f"varbinary({_IN_A_KEY // keyed})" if keyed else "longblob"
         kind = kind_of(name.partition("(")[0])
         return replace(column, type=name, kind=kind, collation=self._exact_collation if kind == "text" else None)
 
@@ -73,21 +72,26 @@ class MySQLBuilder(Builder):
         if base in ("enum", "set"):
             name = f"{base}({', '.join(map(bound, labels(name)))})"
         collation = f" COLLATE {self.database.quote(column.collation)}" if column.collation else ""
-        counted = (i.columns[0] for i in table.indexes if table.column(i.columns[0]).numbered)
+        counted = (i.columns[0] for i in table.indexes if i.unique and table.column(i.columns[0]).numbered)
         numbered = column.kind == "integer" and column.name == next(counted, None)
         return name + collation + " NULL" * column.nullable + " AUTO_INCREMENT" * numbered
 
     def creating(self, table: Table, links: Sequence[Link]) -> list[str]:
         """With the checks off, a link may name a table that is yet to come."""
-        part = self.database.scratch.index_part
-        indexes = (
-            f"KEY ({', '.join(part(table.column(n)) for n in i.columns)})" for i in table.indexes if not i.unique
-        )
-        parts = ", ".join([*self._columns(table), *self._keys(table), *indexes, *map(self._link, links)])
+        parts = ", ".join([*self._columns(table), *self._keys(table), *map(self._link, links)])
         return _unchecked(f"CREATE TABLE {self.database.name(table.entity)} ({parts}) ENGINE = InnoDB")
 
-    def finishing(self, tables: Sequence[Table], links: Sequence[Link]) -> list[str]:
-        return []
+    def indexing(self, table: Table, columns: Sequence[str]) -> str:
+        def part(column: Column) -> str:
+            long = re.match(r"\w*(text|blob)|var\w+\([0-9]{3}", column.type)
+            return self.database.quote(column.name) + f"({_SHORT})" * bool(long)
+
+        parts = ", ".join(map(part, map(table.column, columns)))
+        return f"ALTER TABLE {self.database.name(table.entity)} ADD KEY ({parts})"
+
+    def check_may_create(self, entity: Entity) -> None:
+        for right in ("CREATE", "DROP"):
+            self.database.need(right, entity, "create it, and to drop it again if the import fails")
 
     def dropping(self, entities: Sequence[Entity]) -> list[str]:
         return _unchecked(f"DROP TABLE {', '.join(map(self.database.name, entities))}")

@@ -66,6 +66,14 @@ class MySQLCatalog(Catalog):
                 columns, references = zip(*(part[6:] for part in parts), strict=True)
                 yield Link(child, columns, parent, references, actions.get(key[:3], "unknown"))
 
+    def unseen_parents(self, entity: Entity) -> list[str]:
+        parents = self._rows(
+            "SELECT DISTINCT referenced_table_schema, referenced_table_name FROM information_schema.key_column_usage"
+            f" WHERE table_schema = {bound(entity.schema)} AND table_name = {bound(entity.table)}"
+            " AND referenced_table_name IS NOT NULL"
+        )
+        return [".".join(place) for place in parents if tuple(place) not in self._places]
+
     def _read_table(self, entity: Entity) -> Table:
         kind, engine, transactions = self._facts[entity.schema, entity.table]
         schema, table = bound(entity.schema), bound(entity.table)

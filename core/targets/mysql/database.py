@@ -38,6 +38,7 @@ class MySQL(Database):
     quote_mark = "`"
     checks_row_by_row = True
     copies_from_snapshot = False
+    hides_what_is_not_granted = True
     beginning_snapshot = (
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
         "START TRANSACTION WITH CONSISTENT SNAPSHOT",
@@ -193,9 +194,9 @@ class MySQL(Database):
 
     def check_truncatable(self, entities: Sequence[Entity]) -> None:
         for entity in entities:
-            self._need("DROP", entity, "truncate it")
+            self.need("DROP", entity, "truncate it")
 
-    def _need(self, right: str, entity: Entity, purpose: str) -> None:
+    def need(self, right: str, entity: Entity, purpose: str) -> None:
         if not self._rights.has(right, entity.schema, entity.table):
             raise TargetError(f"The account needs the {right} right on {entity.name} to {purpose}.")
 
@@ -250,14 +251,14 @@ class MySQL(Database):
         (entity,) = entities
         statements = [f"TRUNCATE TABLE {self.name(entity)}"]
         if (counter := self._counter(entity)) > 1:
-            self._need("ALTER", entity, "keep its AUTO_INCREMENT through a truncation")
+            self.need("ALTER", entity, "keep its AUTO_INCREMENT through a truncation")
             statements.append(f"ALTER TABLE {self.name(entity)} AUTO_INCREMENT = {counter}")
         return statements
 
     def restarting_identity(self, entity: Entity) -> list[str]:
         if not self._counter(entity):
             return []
-        self._need("ALTER", entity, "restart its identity")
+        self.need("ALTER", entity, "restart its identity")
         return [f"ALTER TABLE {self.name(entity)} AUTO_INCREMENT = 1"]
 
     def _counter(self, entity: Entity) -> int:

@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import cached_property
 
 from ...model.errors import Refused
-from ...model.schema import STORE_SCHEMA, Column, Link, Table
+from ...model.schema import STORE_SCHEMA, Column, Entity, Link, Table
 from ..building import Builder
 from ..foreign import Family, Shape
+from ..sql import bound
 from .catalog import kind_of
 
 _LONGEST_NAME = 63
@@ -46,10 +47,14 @@ class PostgreSQLBuilder(Builder):
         unsized = re.sub("^interval( (year|month|day|hour|minute|second|to))+", "interval", unsized)
         if unsized in self._types:
             return replace(column, kind=kind_of(*self._types[unsized]), collation=None, choices=())
-        is_enum = column.kind == "enum" and column.choices and re.fullmatch("[a-z_][a-z0-9_]{0,62}", column.type)
-        return replace(column, collation=None) if is_enum else None
+        named = re.fullmatch(r'(?:.*[.])?(?:([a-z_][a-z0-9_]{0,62})|"([A-Za-z0-9_ -]{1,63})")', column.type)
+        if not (named and column.kind == "enum" and column.choices):
+            return None
+        if (bare := named[1] or f'"{named[2]}"') in self._types:  # An enum is created in the default schema.
+            return self.own(replace(column, type=bare))
+        return replace(column, type=named[1] or named[2], collation=None)
 
-    def shaped(self, column: Column, shape: Shape, keyed: bool) -> Column:
+    def shaped(self, column: Column, shape: Shape, keyed: int) -> Column:
         name = _TYPES.get(shape.family, shape.family)
         name = "character varying" if name == "text" and shape.sizes else name
         sizes = f"({','.join(map(str, shape.sizes))})" if shape.sizes else ""
@@ -85,10 +90,19 @@ class PostgreSQLBuilder(Builder):
             ]
             changes += [f"ADD {key}" for key in self._keys(table)]
             statements += [f"ALTER TABLE {name(table.entity)} {', '.join(changes)}"] * bool(changes)
-            statements += [
-                f"CREATE INDEX ON {name(table.entity)} {self._listed(i.columns)}" for i in table.indexes if not i.unique
-            ]
         return statements + [f"ALTER TABLE {name(link.child)} ADD {self._link(link)}" for link in links]
+
+    def indexing(self, table: Table, columns: Sequence[str]) -> str:
+        return f"CREATE INDEX ON {self.database.name(table.entity)} {self._listed(columns)}"
+
+    def check_may_create(self, entity: Entity) -> None:
+        in_schema = (
+            f"SELECT has_schema_privilege(oid, 'CREATE') FROM pg_namespace WHERE nspname = {bound(entity.schema)}"
+        )
+        if not self.database.value(
+            f"SELECT coalesce(({in_schema}), has_database_privilege(current_database(), 'CREATE'))"
+        ):
+            raise Refused(f"It is missing, and the account has no CREATE right for the schema {entity.schema}.")
 
 
 def _literal(label: str) -> str:

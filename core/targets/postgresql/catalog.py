@@ -175,6 +175,8 @@ class PostgreSQLCatalog(Catalog):
             f"""SELECT {_names("indrelid", "(indkey::int2[])[0:indnkeyatts - 1]")},
                 indisunique AND indpred IS NULL, indisprimary
             FROM pg_index WHERE indrelid = {oid} AND indisvalid
+                AND (SELECT amname FROM pg_class c, pg_am a WHERE c.oid = indexrelid AND a.oid = relam)
+                    IN ('btree', 'hash')
                 AND (indpred IS NULL OR pg_get_expr(indpred, indrelid) ~ '^\\([^ ]+ IS NOT NULL\\)$')
             ORDER BY indexrelid"""
         )

@@ -61,6 +61,8 @@ class PostgreSQLConversion(Conversion):
             return f"{typed}::timestamptz = {raw}::timestamptz AND {iso}"
         if column.kind == "text" or column.type == '"char"':
             return f"{typed}::text = {f'rtrim({raw})' if column.type.startswith('character(') else raw}"
+        if column.type.startswith("interval"):
+            return f"{typed}::text = {raw}::interval::text"
         if "(" in column.type:
             unsized = re.sub(r"\(.*?\)", "", column.type.replace("character(", "bpchar(").replace("bit(", "varbit("))
             return f"{typed}::{unsized} = {raw}::{unsized}"

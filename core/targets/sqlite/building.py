@@ -35,7 +35,7 @@ class SQLiteBuilder(Builder):
         name = "" if column.type.upper() == "ANY" else column.type  # Outside a STRICT table, it would convert.
         return replace(column, type=name, kind=kind_of(name), collation=collation)
 
-    def shaped(self, column: Column, shape: Shape, keyed: bool) -> Column:
+    def shaped(self, column: Column, shape: Shape, keyed: int) -> Column:
         name = _TYPES.get(shape.family, "VARCHAR" if shape.sizes else "TEXT")
         name += f"({','.join(map(str, shape.sizes))})" if shape.sizes else ""
         return replace(column, type=name, kind=kind_of(name), collation=None)
@@ -48,16 +48,6 @@ class SQLiteBuilder(Builder):
         parts = ", ".join([*self._columns(table), *self._keys(table), *map(self._link, links)])
         return [f"CREATE TABLE {self.database.name(table.entity)} ({parts})"]
 
-    def finishing(self, tables: Sequence[Table], links: Sequence[Link]) -> list[str]:
-        quote, statements = self.database.quote, []
-        taken = {name.lower() for (name,) in self.database.rows("SELECT name FROM sqlite_schema")}
-        for table in tables:
-            for index in (index for index in table.indexes if not index.unique):
-                name = "_".join([table.entity.table, "by", *index.columns])
-                while name.lower() in taken:
-                    name += "_"
-                taken.add(name.lower())
-                statements.append(
-                    f"CREATE INDEX {quote(name)} ON {quote(table.entity.table)} {self._listed(index.columns)}"
-                )
-        return statements
+    def indexing(self, table: Table, columns: Sequence[str]) -> str:
+        name, quote = "_".join([table.entity.table, "by", *columns]), self.database.quote
+        return f"CREATE INDEX {quote(name)} ON {quote(table.entity.table)} {self._listed(columns)}"

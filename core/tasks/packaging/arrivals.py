@@ -1,5 +1,6 @@
 """A file's rows in temporary tables, and what becomes of each: inserted, skipped, unlinked, or left as it is there."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -145,12 +146,41 @@ class Arrivals:
                 while sum(settle(link) for link in some if self.stages[link.child].rows) and cyclic:
                     pass
 
+    def _check_spelling(self, link: Link, broken: str) -> None:
+        """A link that held by its source's collation, as from 'nl' to 'NL', must not cost its row."""
+        database, child, parent = self._database, self.stages[link.child], self.stages.get(link.parent)
+        if not parent or not parent.has(link.references):
+            return
+        collations = {
+            name: each.collation
+            for name, each in zip(parent.columns, self._destination.packed[link.parent].columns, strict=True)
+        }
+        if not any(
+            loose := [bool(re.search("(?i)_ci$|nocase|rtrim", collations[name] or "")) for name in link.references]
+        ):
+            return
+        own, theirs = (
+            [
+                f"lower(rtrim({value}))" if folded else value
+                for value, folded in zip(database.columns(stage.name, names), loose, strict=True)
+            ]
+            for stage, names in ((child, link.columns), (parent, link.references))
+        )
+        if database.exists(
+            child.table, alike := all_of([broken, database.among(own, theirs, parent.name, sought=False)])
+        ):
+            raise TargetError(
+                f"{child.intake.name_row(child.table, alike, link.columns)} points to a row of {link.parent.name}"
+                " that is spelled differently, which only its source took for the same. Make the two equal there."
+            )
+
     def _skip(self, link: Link) -> int:
         """A row whose key is taken stays for now: it is a conflict, and its dependants would find a stranger."""
         stage = self.stages[link.child]
         with naming(link.child):
             taken = FALSE if stage.is_new or not stage.key else stage.has_live(stage.paired(stage.key))
-            broken = stage.choose(all_of([self._broken(link), unless(taken)]))
+            if broken := stage.choose(all_of([self._broken(link), unless(taken)])):
+                self._check_spelling(link, broken)
             stage.counts["skipped"] += (dropped := stage.drop(broken) if broken else 0)
         if dropped:
             self._warn(f"{link} is mandatory, so rows whose {link.parent.name} is missing are skipped.")
@@ -161,6 +191,7 @@ class Arrivals:
         with naming(link.child):
             if not (broken := stage.choose(self._broken(link))):
                 return 0
+            self._check_spelling(link, broken)
             stage.unlinked.add_rows(stage.table, broken)
             self._warn(f"{link} is optional, so it is set to NULL where the {link.parent.name} is missing.")
             return database.execute(

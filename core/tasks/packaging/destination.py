@@ -32,7 +32,7 @@ class Destination:
         self.columns = {entity: self._columns(entity) for entity in self.packed}
         """The target's name for each field of a row."""
         self.links = [link for entity in self.packed for link in self._links_from(entity)]
-        if database.builder.links_need_one_type and not self.same_driver:
+        if not self.same_driver:
             self._align_types()
 
     def _existing(self, place: Place) -> Entity | None:
@@ -47,12 +47,13 @@ class Destination:
         for taken in (name, *(column.name for column in packed.columns)):
             if re.match(r"(?i)besom_([0-9]|row$|step$|digest$|raw_)", taken):
                 raise Refused(f"The name '{taken}' is one that Besom uses for its temporary tables.")
-        keyed = {name for each in (*packed.links, *(i for i in packed.indexes if i.unique)) for name in each.columns}
+        keys = [each.columns for each in (*packed.links, *(index for index in packed.indexes if index.unique))]
+        keyed = {name: len(key) for key in sorted(keys, key=len) for name in key}
 
         def typed(column: Column) -> Column:
             if self.same_driver and (own := builder.own(column)):
                 return own
-            shaped = builder.shaped(column, self.foreign.shape(column), column.name in keyed)
+            shaped = builder.shaped(column, self.foreign.shape(column), keyed.get(column.name, 0))
             if self.same_driver:
                 self._warn(
                     f"{entity.name}.{column.name} becomes {shaped.type}: the target has no type {column.type[:60]}."
@@ -126,7 +127,12 @@ class Destination:
 
     def creating(self, entity: Entity) -> list[str]:
         with naming(entity):
+            self.database.builder.check_may_create(entity)
             return self.database.builder.creating(self.new[entity], [ln for ln in self.new_links if ln.child == entity])
 
     def finishing(self) -> list[str]:
         return self.database.builder.finishing(list(self.new.values()), self.new_links)
+
+    def indexing(self) -> list[str]:
+        indexes = ((table, index) for table in self.new.values() for index in table.indexes if not index.unique)
+        return [self.database.builder.indexing(table, index.columns) for table, index in indexes]

@@ -3,13 +3,13 @@
 from ...model.errors import Refused
 from ...model.filter import Filter
 from ...model.notice import Sample
-from ...model.schema import Entity
+from ...model.schema import Entity, Link
 from ...model.wording import listed
 from ...selection.subset import Subset
 from ...selection.tenancy import equals
-from ...targets.conditions import matching
+from ...targets.conditions import beside, first_row, matching
 from ...targets.database import Database
-from ...targets.sql import all_of
+from ...targets.sql import TRUE, all_of
 from ..samples import sample
 
 _OFFERED = 500
@@ -78,14 +78,33 @@ def why(subset: Subset, entity: Entity, typed: str) -> list[str]:
     if not taken:
         return [f"{_named(database, entity, row)} is not exported: {_obstacle(subset, entity, row)}."]
     if not (subset.related and subset.custom):
-        reasons = [sentence for _, sentence in filters_on(subset, entity).values()]
-        return [f"{_named(database, entity, taken)} is exported.", *(reasons or ["No filter applies to it."])]
+        return _owners(subset, entity, str(first_row(database, entity, taken)))
     lines = []
     for at, condition, link, points in reversed(subset.related.path(entity, taken)):
         how = f"points to it, by {link}" if points else f"is pointed to by it, through {link}"
         named = _named(database, at, condition)
         lines.append(f"→ {named} {how}" if link else f"{named} matches {subset.custom.name}: {subset.custom.where}")
     return lines
+
+
+def _owners(subset: Subset, entity: Entity, row: str) -> list[str]:
+    """From a row that is exported up to the one that says whose it is."""
+    database, tenants = subset.database, subset.tenant and subset.tenants
+
+    def parent_of(link: Link, child: str) -> str | None:
+        own = subset.of_tenant(link.parent) if tenants and link.parent in tenants.columns else TRUE
+        return first_row(database, link.parent, all_of([beside(database, link, child, is_child=True), own]))
+
+    passes = f" It passes {subset.filters[entity]}." if entity in subset.filters else ""
+    lines, seen = [f"{_named(database, entity, row)} is exported.{passes}"], [(entity, row)]
+    while tenants and entity not in tenants.columns:
+        parents = ((link, parent_of(link, row)) for link in tenants.leading(entity))
+        link, found = next(((ln, at) for ln, at in parents if at and (ln.parent, at) not in seen), (None, None))
+        if not link or not found:
+            return [*lines, "It leads to no tenant's row, so every tenant's export has it."]
+        seen.append((entity := link.parent, row := found))
+        lines.append(f"→ {link} points to {_named(database, entity, row)}")
+    return [*lines, f"→ whose {tenants.columns[entity]} is {subset.tenant}"] if tenants else lines
 
 
 def _row(database: Database, entity: Entity, typed: str) -> str:
@@ -112,6 +131,8 @@ def _obstacle(subset: Subset, entity: Entity, row: str) -> str:
             return f"it is not a row of tenant {subset.tenant}"
         terms, links = subset.tenant_rows.terms, subset.tenants.leading(entity)
         links = [ln for ln in links if ln not in terms or database.exists(entity, all_of([row, terms[ln].selects()]))]
+        if not links:
+            return "it is withheld, as it points only to rows that are gone or have no tenant"
         return f"it is withheld, as {listed(list(map(str, links)))} leads to another tenant's row"
     if not database.exists(entity, all_of([row, subset.passing[entity]])):
         return f"it fails the entity filter {subset.filters[entity]}"

@@ -55,8 +55,8 @@ def opened(
     path: Path, password: str | None, format_: str, shape: type[T], most_rows: int = MOST_ROW_BYTES
 ) -> Iterator[tuple[Reader, T]]:
     with file_errors(f"read {path}"):
-        if path.exists() and not path.is_file():
-            raise Refused(f"{path} is not a file.")
+        if path.name == TO_OUTPUT or (path.exists() and not path.is_file()):
+            raise Refused(f"{path.name} is not a file. It is read twice, so it cannot come through a pipe.")
         file = path.open("rb")
     with file:
         reader = Reader(file, Password(password) if password else None, path.name, most_rows, MOST_HEADING_BYTES)

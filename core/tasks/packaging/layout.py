@@ -41,10 +41,11 @@ class PackedColumn(Model):
     collation: Word | None = None
     choices: tuple[Text, ...] = ()
     numbered: bool = False
+    generated: bool = False
 
     @property
     def column(self) -> Column:
-        return Column(**dict(self))
+        return Column(**self.model_dump(exclude={"generated"}))
 
 
 class PackedIndex(Model):
