@@ -1,5 +1,6 @@
 """How long a page of history takes with a million runs stored: `python bench/history.py`."""
 
+import json
 import sqlite3
 import statistics
 import tempfile
@@ -9,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from besom.core.model.run import Status
+from besom.core.workspace import Workspace
 from besom.core.workspace.demo import build_demo
 
 RUNS = 1_000_000
@@ -24,13 +26,17 @@ def milliseconds(call: Callable[[], object]) -> float:
     return statistics.median(once() for _ in range(9))
 
 
-def fill(store: Path, run_id: int) -> None:
-    """With copies of one real run, all of one task. One in a hundred is an error."""
-    with closing(sqlite3.connect(store)) as connection, connection:
+def fill_history(workspace: Workspace, job: str, spread: bool = False) -> None:
+    """With copies of one real run: all of that task, or `spread` over all tasks. One in a hundred is an error."""
+    run_id = workspace.runs.start(job)[0].id
+    while workspace.history.get(run_id).status.active:
+        time.sleep(0.1)
+    with closing(sqlite3.connect(workspace.path / "store.db")) as connection, connection:
         columns = [
             name for (name,) in connection.execute("SELECT name FROM pragma_table_info('runs') WHERE name <> 'id'")
         ]
         varied = {"status": "iif(n % 100, 'success', 'error')", "parent_task_id": "hex(randomblob(18))"}
+        varied |= {"of_task": "1 + n % (SELECT count(*) FROM tasks)"} if spread else {}
         connection.execute(
             f"WITH RECURSIVE c (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM c WHERE n < {RUNS})"
             f" INSERT INTO runs ({', '.join(columns)}) SELECT {', '.join(varied.get(name, name) for name in columns)}"
@@ -40,15 +46,17 @@ def fill(store: Path, run_id: int) -> None:
             "INSERT INTO tallies SELECT runs.id, position, body FROM runs,"
             f" (SELECT * FROM tallies WHERE run_id = {run_id} LIMIT 9) WHERE runs.id > {run_id}"
         )
+        connection.execute(
+            "UPDATE tasks SET last_run_id = (SELECT max(id) FROM runs WHERE of_task = tasks.id), recent = ?",
+            [json.dumps(["success"] * 10)],
+        )
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         workspace = build_demo(Path(folder))
-        history, (run,) = workspace.history, workspace.runs.start(JOB)
-        while history.get(run.id).status.active:
-            time.sleep(0.1)
-        fill(workspace.path / "store.db", run.id)
+        history = workspace.history
+        fill_history(workspace, JOB)
         for label, call in {
             "newest page of a task": lambda: history.page(JOB),
             "newest page of a process": lambda: history.page("staging"),

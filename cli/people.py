@@ -1,5 +1,6 @@
 """`user`, `audit` and `exchange`."""
 
+import os
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -69,6 +70,10 @@ def key(
         public_key = sys.stdin.read(20_000)
     elif " AAAA" not in public_key:
         public_key = opened.files.read_text(public_key)
+    if not program and {"BESOM_STORE_URL", "BESOM_BROKER_URL"} & os.environ.keys():
+        print(
+            "A forced command gets no BESOM_STORE_URL or BESOM_BROKER_URL. Name a wrapper: --command", file=sys.stderr
+        )
     line = opened.people.key_line(name, str(public_key), program)
     emit({"line": line}) if as_json else print(line)
 

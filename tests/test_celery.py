@@ -145,7 +145,18 @@ def test_a_broker_that_is_down_is_a_clear_refusal(besom, shop, monkeypatch):
         for command in (("run", "p", "--yes"), ("worker",)):
             error = besom.json(*command, status=2)["error"]
             assert "cannot be reached" in error and "s3cret" not in error
+    monkeypatch.setenv("BESOM_BROKER_URL", "redis://:s3cret/x@127.0.0.1:1/0")
+    assert "%2F" in besom.json("worker", status=2)["error"] and "s3cret" not in besom.cli("worker").stderr
     assert not besom.workspace.history.page()
+
+
+def test_stopping_a_run_that_waits_for_a_worker_lets_the_others_go_on(besom, shop, workers):
+    far = {"name": "far", "url": shop.url, "queue": "far"}
+    besom.define(shop, [cleaner({"target": "far", "entity": "line"}), cleaner("line", name="u")], targets=[far])
+    workers("besom")
+    stuck, other = besom.workspace.runs.start("p")
+    besom.workspace.runs.stop([stuck.id])
+    assert besom.wait(other).status == "success" and not besom.get(stuck).warnings
 
 
 def test_a_worker_takes_only_a_workspace_that_is_whole(besom, queues, tmp_path):

@@ -94,7 +94,7 @@ def test_a_change_needs_what_its_effects_need(besom, shop):
         ),
         ({"settings": {"keep_history": "1 day"}}, "administration"),
     ]:
-        for dry_run in (False, True):
+        for dry_run in (False, permission != "execution_full"):
             with pytest.raises(Forbidden, match=permission):
                 editor.definitions.apply(definitions(**data), dry_run=dry_run)
     with pytest.raises(Forbidden, match="predef"):
@@ -171,7 +171,7 @@ def test_the_audit_log_says_who_did_what(besom, notice):
     events = besom.json("audit")[::-1]
     assert [(e["action"], e["subject"]) for e in events if e["person"] == "bob"] == [
         *((action, "p/t") for action in ("released", "undid", "erased", "ran", "discarded")),
-        *(("edited", "p"), ("activated", "p/t"), ("exported", "task t")),
+        *(("edited", "p/t"), ("activated", "p/t"), ("exported", "task t")),
     ]
     assert [(e["action"], e["detail"]) for e in events if e["subject"] == "bob"] == [
         ("granted", "editing, execution_full"),
@@ -185,15 +185,17 @@ def test_the_second_save_is_told_and_keeps_both_changes(besom, shop):
     ann, bob, opened_ = (
         besom.guest("ann", "editing"),
         besom.guest("bob", "editing"),
-        validate(Task, cleaner("line")).plain(),
+        {"step": "s1"} | validate(Task, cleaner("line")).plain(),
     )
-    ann.processes.save_task("p", validate(Task, cleaner("line", description="Ann's")), "s1", "t", Basis(opened_))
+    ann.processes.save_task("p", validate(Task, cleaner("line", description="Ann's")), "s2", "t", Basis(opened_))
+    besom.guest("cy", "editing").processes.save_task("p", validate(Task, cleaner("x", name="other")), "s1")
     mine = validate(Task, cleaner("line", "orders"))
     with pytest.raises(Overtaken, match="ann changed it") as told:
         bob.processes.save_task("p", mine, "s1", "t", Basis(opened_))
     assert "+description: Ann's" in told.value.diff and not told.value.clashing
     bob.processes.save_task("p", mine, "s1", "t", Basis(opened_, told.value.diff))
     assert ann.processes.overview().processes[0].definition.task("t") == mine.but(description="Ann's")
+    assert ann.processes.overview().processes[0].definition.step_of("t") == "s2"
 
 
 async def test_in_the_app_the_second_save_shows_the_difference(besom, shop):

@@ -22,6 +22,8 @@ class TaskState:
     recent: tuple[Status, ...]
     """Of its last runs, oldest first."""
     paused: bool = False
+    runs_hidden: bool = False
+    """From someone who may not read them."""
 
 
 @dataclass(frozen=True)

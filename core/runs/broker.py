@@ -1,5 +1,6 @@
 """Handing runs to Celery. A message holds a run's id and nothing else, so it may be lost or come twice."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
@@ -18,14 +19,17 @@ DEFAULT_QUEUE = "besom"
 CHECK, RUN = "besom.check", "besom.run"
 LOST_AFTER = timedelta(minutes=2)
 _TIMEOUT = 5
+_SERVER = r"([^/?#@]*@)?([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?"
+_URL = re.compile(rf"(rediss?://{_SERVER}(/[0-9]*)?|amqps?://{_SERVER}(/[^?@]*)?|redis\+socket://[^?]+)(\?[^@]*)?")
 
 
 def application(folder: Folder) -> "Celery":
     if not (url := folder.broker_url):
         raise Refused("Set BESOM_BROKER_URL, such as redis://broker.internal/0")
-    if url.partition("://")[0] not in ("redis", "rediss", "redis+socket", "amqp", "amqps"):
+    if not _URL.fullmatch(url):
         raise Refused(
-            "BESOM_BROKER_URL must be the URL of Redis or RabbitMQ: redis://…, rediss://…, amqp://… or amqps://…"
+            "BESOM_BROKER_URL must be like redis://:password@host:6379/0 or amqp://user:password@host:5672/vhost."
+            " If a password holds / ? # or @, write them as %2F %3F %23 %40."
         )
     try:
         from celery import Celery
@@ -65,7 +69,13 @@ def sending(folder: Folder) -> Iterator[Callable[[str], None]]:
 
             try:
                 yield
-            except (OSError, KombuError, *connection.connection_errors, *connection.channel_errors) as error:
+            except (
+                OSError,
+                ValueError,
+                KombuError,
+                *connection.connection_errors,
+                *connection.channel_errors,
+            ) as error:
                 why = str(error).replace(connection.password or "\0", "***")
                 raise Refused(f"The broker {connection.as_uri()} cannot be reached: {why}") from None
 

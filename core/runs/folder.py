@@ -96,7 +96,9 @@ class Folder:
             if not moved:
                 raise Refused(f"BESOM_STORE_URL is set, but the store is still in {file}. Move it: besom store move")
             if not self.store_url:
-                raise Refused(f"The store of {self.path} has moved to PostgreSQL. Set BESOM_STORE_URL.")
+                raise Refused(
+                    f"The store of {self.path} has moved to PostgreSQL already. Set BESOM_STORE_URL to use it."
+                )
         return Store(server_url(str(self.store_url)))
 
     def _check_archives(self, identity: str | None) -> None:

@@ -196,10 +196,12 @@ class Definitions:
     def put_due(self, process: str, due_at: datetime | None) -> None:
         self.connection.execute(processes.update().where(processes.c.name == process).values(due_at=due_at))
 
-    def put_paused(self, process: str, task: str | None, paused: bool) -> None:
+    def put_paused(self, process: str, task: str | None, paused: bool) -> bool:
+        """Whether that changed anything."""
         of_task = tasks.update().where(tasks.c.process == process, tasks.c.name == task)
         update = of_task if task else processes.update().where(processes.c.name == process)
-        self.connection.execute(update.values(paused=paused))
+        other = (tasks if task else processes).c.paused != paused
+        return bool(self.connection.execute(update.where(other).values(paused=paused)).rowcount)
 
     def running(self, process: str) -> set[str]:
         query = sa.select(tasks.c.name).join(runs, runs.c.holds_task == tasks.c.id).where(tasks.c.process == process)

@@ -45,7 +45,7 @@ class Audit:
         return [Event(**row._asdict()) for row in rows]
 
     def last_editor(self, subject: str) -> str | None:
-        about = sa.or_(audit.c.subject == subject, audit.c.subject.startswith(f"{subject}/", autoescape=True))
+        about = audit.c.subject == subject
         edits = audit.c.action.in_(("edited", "activated", "removed"))
         return self.connection.scalar(
             sa.select(audit.c.person).where(about, edits).order_by(audit.c.id.desc()).limit(1)

@@ -120,7 +120,7 @@ class Runs:
         self.connection.execute(update.values(heartbeat_at=now()))
 
     def request_stop(self, run_id: int) -> None:
-        self.finish(run_id, Status.QUEUED, Status.STOPPED)
+        self.finish(run_id, Status.QUEUED, Status.STOPPED, log={})
         self._update(run_id, Status.RUNNING, stop_requested=True)
 
     def _update(self, run_id: int, was: Status, /, **values: Any) -> bool:

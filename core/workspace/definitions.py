@@ -9,7 +9,7 @@ from ..model.overview import Change
 from ..model.target import Target
 from ..store.definitions import StoredProcess
 from .processes import activate_whole, require_target, require_targets
-from .service import ANY, EDIT, TARGETS, Service, needs
+from .service import ANY, EDIT, RUN, TARGETS, Service, needs
 from .targets import accepted
 
 
@@ -44,7 +44,7 @@ class DefinitionService(Service):
         """
         if any(target.password for target in definitions.targets):
             self._require(TARGETS, to="A file with a password")
-        with self._defining(dry_run) as store:
+        with self._defining(dry_run, waived=[RUN] * dry_run) as store:
             old_targets, old_processes, old_settings = store.targets(), store.processes(), store.settings()
             old_packages = store.packages()
             if seed:

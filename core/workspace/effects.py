@@ -60,18 +60,22 @@ def effects(store: Definitions, before: Standing, after: Standing) -> Iterator[E
             needs.append((Permission.TARGETS, "Naming an environment variable"))
         if old != new and "schedule" in old | new:
             needs.append((Permission.RUN, f"Activating a change to {name}, which is scheduled,"))
-        if old == new or name not in after.processes:
-            yield Effect("edited" if name in after.processes else "removed", name, needs, "its draft" * (old == new))
+        if name not in after.processes:
+            yield Effect("removed", name, needs)
             continue
-        were, are = _tasks(old), _tasks(new)
+        drafted = old == new
+        was, is_ = (old_draft or old, draft or new) if drafted else (old, new)
+        were, are, action = _tasks(was), _tasks(is_), "edited" if drafted else "activated"
         for task in (tasks := _differing(were, are)):
-            yield Effect("activated" if task in are else "removed", f"{name}/{task}", needs)
-        if not tasks or old | {"steps": None} != new | {"steps": None}:
-            yield Effect("activated", name, needs)
+            yield Effect(
+                action if drafted or task in are else "removed", f"{name}/{task}", needs, "in the draft" * drafted
+            )
+        if not tasks or was | {"steps": None} != is_ | {"steps": None}:
+            yield Effect(action, name, needs, "in the draft" * drafted)
 
 
 def _tasks(process: Mapping[str, Any]) -> dict[str, Any]:
-    return {task["name"]: task for step in process.get("steps", ()) for task in step.get("tasks", ())}
+    return {task["name"]: (step["name"], task) for step in process.get("steps", ()) for task in step.get("tasks", ())}
 
 
 def _variables(*processes: Mapping[str, Any]) -> set[str]:

@@ -52,8 +52,8 @@ class FileService(Service):
 
     @needs(RUN, EDIT, TARGETS)
     def put(self, name: str, content: BinaryIO) -> None:
-        if (path := self._exchanged(name)).is_dir():
-            raise Invalid([("file", "give the name of a file")])
+        if (path := self._exchanged(name)).is_dir() or not path.parent.is_dir():
+            raise Invalid([("file", "give the name of a file, with no folder")])
         with replacing(path, 0o600) as file:
             shutil.copyfileobj(content, file)
 

@@ -44,7 +44,14 @@ class ProcessService(Service):
                 )
                 recent = tuple(map(Status, row.recent * may_read))
                 return TaskState(
-                    task, step, f"{stored.name}/{name}", edited, last.get(row.last_run_id), recent, row.paused
+                    task,
+                    step,
+                    f"{stored.name}/{name}",
+                    edited,
+                    last.get(row.last_run_id),
+                    recent,
+                    row.paused,
+                    not may_read,
                 )
 
             processes = (
@@ -95,10 +102,11 @@ class ProcessService(Service):
         """Put a task into the draft, and return its name. A process or step that is not there yet is added."""
         with self._defining() as store:
             if basis:
-                stored = store.processes(process).get(process)
-                theirs = stored and stored.current.tasks.get(replacing or "")
-                by, replacing = self._last_editor(store, process), replacing if theirs else None
-                task = validate(Task, merged(task.plain(), theirs.plain() if theirs else None, basis, by))
+                stored, name = store.processes(process).get(process), replacing or ""
+                theirs = placed(stored.current, name) if stored and name in stored.current.tasks else None
+                by, replacing = self._last_editor(store, f"{process}/{name}"), replacing if theirs else None
+                whole = merged({"step": step} | task.plain(), theirs, basis, by)
+                step, task = whole.pop("step"), validate(Task, whole)
             put_task(store, process, task, step, replacing)
             return task.name
 
@@ -210,12 +218,13 @@ def _take_out(store: Definitions, stored: StoredProcess, step: str | None, task:
     edit_at_once(store, stored, without)
 
 
+def placed(process: Process | None, task: str | None) -> dict[str, Any] | None:
+    return {"step": process.step_of(task)} | process.task(task).plain() if process and task else None
+
+
 def _difference(stored: StoredProcess, task: str | None) -> list[str]:
     if task is None:
         return difference(stored.active and stored.active.plain(), stored.current.plain())
-
-    def placed(process: Process | None, task: str | None) -> dict[str, Any] | None:
-        return {"step": process.step_of(task)} | process.task(task).plain() if process and task else None
 
     return difference(placed(stored.active, stored.active_name(task)), placed(stored.current, task))
 

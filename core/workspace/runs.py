@@ -1,6 +1,7 @@
 """Checking, planning, starting and stopping."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from ..model.cancellation import Cancellation
 from ..model.cleaner import CleanerRow
@@ -9,9 +10,10 @@ from ..model.errors import Refused
 from ..model.names import find
 from ..model.process import Process, Task
 from ..model.run import Plan, Run
-from ..runs import planner
+from ..runs import broker, planner
 from ..runs.recovery import recover
 from ..runs.starting import queue_tasks, start
+from ..runs.turns import is_remote
 from ..store.definitions import Definitions as StoredDefinitions
 from ..store.definitions import StoredProcess
 from ..store.runs import Runs
@@ -105,12 +107,18 @@ class RunService(Service):
     def stop(self, ids: Iterable[int]) -> None:
         """A queued run never starts; a running one rolls back its open transaction."""
         recover(self._folder)
+        parents: set[str] = set()
         with self._writing() as store:
             runs = Runs(store.connection)
             for run_id in ids:
                 if (run := runs.get(run_id)).status.active:
                     runs.request_stop(run_id)
                     self._record(store, "stopped", run.task, f"run {run_id}")
+                    parents |= {run.parent_task_id} if is_remote(runs.record(run_id)) else set()
+        if parents:  # The message of the next in turn was to be sent by a stopped run's worker.
+            with suppress(Refused), broker.sending(self._folder) as send:
+                for parent in parents:
+                    send(parent)
 
 
 def _job(store: StoredDefinitions, job: str, preferred: Sequence[Process] = ()) -> tuple[Process, list[Task]]:

@@ -28,9 +28,9 @@ class ScheduleService(Service):
             if stored.active is None or (paused and stored.active.schedule is None):
                 raise Refused(f"{stored.name} has no active schedule.")
             task = task and stored.active.task(task).name
-            store.put_paused(stored.name, task or None, paused)
             job = f"{stored.name}/{task}" if task else stored.name
-            self._record(store, "paused" if paused else "resumed", job)
+            if store.put_paused(stored.name, task or None, paused):
+                self._record(store, "paused" if paused else "resumed", job)
             return job
 
     @needs(*OWNER)

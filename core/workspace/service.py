@@ -1,7 +1,7 @@
 """What all services share. Every public method says which permission it needs, and is checked at each call."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -38,10 +38,10 @@ class Service:
             yield self._folder.definitions(connection)
 
     @contextmanager
-    def _defining(self, dry_run: bool = False) -> Iterator[Definitions]:
+    def _defining(self, dry_run: bool = False, waived: Collection[Permission] = ()) -> Iterator[Definitions]:
         """A change is judged and recorded by its effects, so that no way of making it needs less than another."""
         with self._writing() as store:
-            before, held = Standing.of(store), self._permissions(store)
+            before, held = Standing.of(store), self._permissions(store).union(waived)
             yield store
             for effect in effects(store, before, Standing.of(store)):
                 if missing := next((each for each in effect.needs if each[0] not in held), None):

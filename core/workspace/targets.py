@@ -41,7 +41,7 @@ class TargetService(Service):
         self, target: Target, replacing: str | None = None, password_of: str | None = None, basis: Basis | None = None
     ) -> None:
         """A target without a password keeps that of `password_of`. Tasks follow a new name."""
-        with self._defining() as store:
+        with self._defining(waived=[EDIT, RUN]) as store:
             known = store.targets()
             if basis:
                 theirs, by = known.get(replacing or ""), self._last_editor(store, f"target {replacing}")

@@ -52,7 +52,8 @@ class UndoService(Service):
             raise Refused(f"Run {run_id}, or an undo of it, is still running. Wait for it, or stop it.")
         with self._writing() as store:
             sampled = bool(run.notice and run.notice.id and Notices(store.connection).erase_sample(run.notice.id))
-            self._record(store, "erased", run.task, f"the archive and samples of run {run_id}")
+            if sampled or run.undo_until:
+                self._record(store, "erased", run.task, f"the archive and samples of run {run_id}")
         return sampled or run.undo_until is not None
 
 

@@ -121,6 +121,8 @@ class HomeScreen(Page[None]):
 
     def why_not(self, action: str) -> str | None:
         item: Item | None = self._table.current
+        if action == "new" and not (self.may(Permission.EDIT) or self.may(Permission.TARGETS)):
+            return f"It needs {Permission.EDIT}."
         if action in _OF_WORKSPACE:
             return None
         if action in ("open_notice", "decide"):

@@ -60,7 +60,11 @@ async def resume(view: View[Any], overview: Overview) -> Cursor:
 async def edit(view: View[Any], overview: Overview, item: Item) -> Cursor:
     if item.task:
         editing = Editing(
-            item.process.name, item.task.step, item.task.definition.plain(), item.name, item.task.definition.plain()
+            item.process.name,
+            item.task.step,
+            item.task.definition.plain(),
+            item.name,
+            {"step": item.task.step} | item.task.definition.plain(),
         )
         return await _in_editor(view, overview, editing)
     return await (edit_step(view, item, item.step) if item.step else edit_process(view, item))

@@ -89,7 +89,9 @@ def row(item: Item, now: datetime) -> Row:
     draft = text("  ✎ draft", "accent") if item.has_draft else ""
     if item.task:
         last = item.task.last
-        state = status(last.status) if last else text("· never run", "quiet")
+        state = (
+            status(last.status) if last else text("· not shown" if item.task.runs_hidden else "· never run", "quiet")
+        )
         when: Cell = relative(last.started_at or last.queued_at, now) if last else ""
         if last and last.status == Status.RUNNING:
             when = bar(last.progress, 10)
