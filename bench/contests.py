@@ -151,19 +151,18 @@ def _routing(db: Any, besom: Besom, own: bool, again: bool) -> tuple[float, Any]
 
 
 def _subsetting(db: Any, besom: Besom, own: bool) -> tuple[float, Any]:
-    """Besom uses a custom filter, which like the peer leaves out the products that the tenant never bought."""
+    """Products belong to no tenant, so both take them all."""
     with fresh("postgresql", db.server) as (to, _):
         if own:
-            besom.package(
-                db, {"to": to}, custom_filters=[{"name": "one", "entity": "customers", "where": "tenant_id = 1"}]
-            )
-            seconds = timed(besom, COMMAND, "export", "k", "--filter", "one", "-o", besom.file)
+            besom.package(db, {"to": to}, tenancy={"column": "tenant_id"})
+            seconds = timed(besom, COMMAND, "export", "k", "--tenant", "1", "-o", besom.file)
             seconds += timed(besom, COMMAND, "import", besom.file, "--target", "to", "--yes")
         else:
             server = {"user_name": "postgres", "password": "none", "host": "127.0.0.1", "port": db.server.port}
             config = {
                 "db_type": "postgres",
                 "initial_targets": [{"table": "public.customers", "where": "tenant_id = 1"}],
+                "passthrough_tables": ["public.products"],
                 "source_db_connection_info": server | {"db_name": db.name},
                 "destination_db_connection_info": server | {"db_name": to.name},
             }

@@ -9,7 +9,7 @@ from measuring import fresh, measured, server_of
 from support.besom import route
 
 CASES = [
-    ("postgresql", "postgresql", 2_000_000),
+    ("postgresql", "postgresql", 500_000),
     ("postgresql", "postgresql", 5_000_000),
     ("postgresql", "mariadb", 1_000_000),
     ("mariadb", "sqlite", 1_000_000),

@@ -38,7 +38,7 @@ def _choose(path: Path | None) -> Path | None:
 def workspace() -> "Workspace":
     from ..core.workspace import Workspace
 
-    return Workspace(chosen.workspace, chosen.guest)
+    return Workspace(chosen.workspace, chosen.guest, may_fork=True)
 
 
 def owners_folder() -> Path:

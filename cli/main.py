@@ -1,5 +1,6 @@
 """The `besom` command. Commands import the core when they run, so that help and completion start at once."""
 
+import gc
 import io
 import sys
 from collections.abc import Callable, Mapping
@@ -98,6 +99,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):  # A terminal without ✓ must not turn a success into a crash.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     arguments = sys.argv[1:]
     try:
         status = app(arguments := admit(arguments), standalone_mode=False)
@@ -108,4 +110,5 @@ def main() -> None:
             emit({"error": error.format_message()})
         error.show()  # pyright: ignore[reportAttributeAccessIssue]
         status = REFUSED
+    gc.freeze()  # Nor is there any point in collecting at the exit.
     sys.exit(status)

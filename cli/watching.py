@@ -47,7 +47,7 @@ def follow(workspace: Workspace, runs: list[Run]) -> list[Run]:
                 print("\nStopping. Press Ctrl-C again to leave without waiting.", file=sys.stderr)
             show(runs)
             # Short runs are noticed at once, and long ones cost next to nothing.
-            time.sleep(min(0.15, 0.02 + (time.monotonic() - started) / 50))
+            time.sleep(min(0.25, 0.02 + (time.monotonic() - started) / 200))
             runs = workspace.history.several(ids)
     # So that what is printed says whether its notifications got through.
     deadline = time.monotonic() + _NOTIFYING

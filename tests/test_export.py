@@ -216,7 +216,7 @@ def test_an_export_reads_one_instant_and_locks_nothing(saas, db, monkeypatch):
         writer.join(3)
         assert not writer.is_alive()
 
-    def gather_late(subset):
+    def gather_late(subset, traced=False):
         subset.database.value("SELECT count(*) FROM customer")
         change("UPDATE orders SET customer_id = 1 WHERE id = 2")
         gather(subset)

@@ -118,7 +118,7 @@ def test_an_empty_source_suspends_and_a_broken_read_cleans_up_nothing(shop, monk
         raise TargetError("The connection is closed.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(intake.Intake, "_counting", lambda self, content: breaking(list(content)))
+        patch.setattr(intake.Intake, "counting", lambda self, content: breaking(list(content)))
         shop.run("error")
     shop.define()
     shop.db.run("DELETE FROM price")
@@ -225,10 +225,10 @@ def test_random_changes_on_both_sides_with_only_the_differing_ranges_read(besom,
     monkeypatch.setattr(buckets, "_BUCKETS", 16)
     monkeypatch.setattr(buckets, "_MOST_RANGES", 2)
     shop, rng, read = Shop(besom, new_db("postgresql"), db, 200), random.Random(3), []
-    counting = intake.Intake._counting
+    counting = intake.Intake.counting
     monkeypatch.setattr(
         intake.Intake,
-        "_counting",
+        "counting",
         lambda self, content: (read.append(c.count(b"\n")) or c for c in counting(self, content)),
     )
     shop.define(where="list_id = 1", on_missing=FLAG, guard="none", key=key).succeed()

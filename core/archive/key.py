@@ -4,6 +4,7 @@ import hmac
 import os
 import unicodedata
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Self
 
 from cryptography.exceptions import InvalidTag
@@ -49,6 +50,7 @@ class Key:
 class Password:
     text: str = field(repr=False)
 
+    @lru_cache(1)  # noqa: B019  An import opens its file more than once.
     def derive(self, salt: bytes) -> bytes:
         """It takes 64 MiB. The cost is fixed by a file's version, so that no file can ask for more."""
         typed = unicodedata.normalize("NFC", self.text).encode(errors="surrogateescape")

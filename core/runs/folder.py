@@ -4,10 +4,10 @@ import fcntl
 import getpass
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
@@ -34,6 +34,8 @@ class Folder:
         self.path = path.expanduser().resolve()
         self.guest = None if guest is None else check_person(guest)
         self.person = guest or account()
+        self.in_place: Callable[[str, Any], None] | None = None
+        """A worker's entry point, given where this process may be forked for one."""
         self.key_file = self.path / "key"
         self.locks = self.path / "locks"
         self.archives = self.path / "archives"

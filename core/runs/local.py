@@ -11,9 +11,11 @@ import socket
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from functools import partial
 from typing import IO, cast
 
 from ..tasks.work import Handover
@@ -31,7 +33,10 @@ def launching(folder: Folder, parent_task_id: str, handover: Handover | None = N
 
     def launch() -> None:
         # Its output goes into the locked file, which both hands the lock on and keeps the last words of a crash.
-        _detach(folder, [parent_task_id], lock, handover or Handover())
+        if folder.in_place and sys.platform == "linux" and threading.active_count() == 1:
+            _fork(folder, partial(folder.in_place, parent_task_id, handover or Handover()), lock, handover)
+        else:
+            _detach(folder, [parent_task_id], lock, handover or Handover())
 
     try:
         yield launch
@@ -59,6 +64,26 @@ def holding(folder: Folder, name: str) -> Iterator[bool]:
 
 def launch_tidying(folder: Folder) -> None:
     _detach(folder, [], subprocess.DEVNULL, Handover())
+
+
+def _fork(folder: Folder, work: Callable[[], None], output: int, handover: Handover | None) -> None:
+    """Saves the start of an interpreter, which is half of a small run."""
+    folder.store.close()  # No connection may cross a fork. It opens again when it is needed.
+    if worker := os.fork():
+        threading.Thread(target=os.waitpid, args=[worker, 0], daemon=True).start()
+        return
+    try:
+        os.setsid()
+        for number, source in enumerate([os.open(os.devnull, os.O_RDONLY), output, output]):
+            os.dup2(source, number)
+        kept = (handover and handover.output) or 2
+        os.closerange(3, kept)
+        os.closerange(kept + 1, os.sysconf("SC_OPEN_MAX"))
+        work()
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(0)
 
 
 def _detach(folder: Folder, arguments: list[str], output: int, handover: Handover) -> None:

@@ -12,6 +12,8 @@ from ..targets.scratch import STEP
 from ..targets.sql import TRUE, all_of
 from ..targets.transfer import chunks
 
+_MOST_SOUGHT = 2_000_000
+
 
 class KeySet:
     """Its table is made at first use. Unless it is `distinct`, it may hold a key twice, which selects no more."""
@@ -50,7 +52,10 @@ class KeySet:
         # A key with a NULL part is pointed to by nothing.
         known = (f"{value} IS NOT NULL" for value, column in zip(values, self.columns, strict=True) if column.nullable)
         condition = all_of([condition, *known])
-        query = f"SELECT {', '.join(values)}, {self.step + 1} FROM {database.rows_where(entity, condition)}{ending}"
+        once = "DISTINCT " * (self.distinct and database.scratch.hashes and not ending)  # Quicker than each conflict.
+        query = (
+            f"SELECT {once}{', '.join(values)}, {self.step + 1} FROM {database.rows_where(entity, condition)}{ending}"
+        )
         columns = ", ".join(map(database.quote, [*self.names, STEP.name]))
         if self.distinct:
             return database.scratch.adding_new(self.table, columns, query)
@@ -123,7 +128,12 @@ class Term:
         keys = database.columns(table, self.keys.names)
         return all_of(
             [
-                database.among(self.values(own), keys, table + recent, self.sought and database.seeking),
+                database.among(
+                    self.values(own),
+                    keys,
+                    table + recent,
+                    self.sought and database.seeking and self.keys.size < _MOST_SOUGHT,
+                ),
                 self.applies(own),
             ]
         )

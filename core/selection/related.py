@@ -24,22 +24,35 @@ class Related:
         self._walk = Walk(database)
         self._down, self._up = Rows(self._walk), Rows(self._walk)
 
-    def gather(self, matches: str, allowed: Mapping[Entity, str]) -> None:
-        """No path leads through a row that is not `allowed`."""
+    def gather(self, matches: str, allowed: Mapping[Entity, str], traced: bool) -> None:
+        """No path leads through a row that is not `allowed`. Only `traced` rows can be asked for their path."""
         walk, down, up = self._walk, self._down, self._up
+        descents = [link for link in self._descents if link.parent in self.below]
         for layer, entities in ((down, self.below), (up, self.above)):
             for entity in entities:
-                layer.pin(entity)
                 layer.only[entity] = allowed[entity]
+                if traced or (layer is down and entity == self.root):
+                    layer.pin(entity)
+        for link in descents:
+            walk.down(down, link, down)
         for link in self._links:
-            if link in self._descents and link.parent in self.below:
-                walk.down(down, link, down)
-            for layer in (layer for layer in (down, up) if link.child in layer.pins):
-                walk.up(layer, link, up)
+            came_by_it = [each for each in descents if each.child == link.child] == [link]
+            if link.child in self.below and not (came_by_it and self._is_to_one(link)):
+                walk.up(down, link, up)
+        reached = reachable(list(up.entering), lambda e: (link.parent for link in self._links if link.child == e))
+        for link in (link for link in self._links if link.child in reached):
+            walk.up(up, link, up)
         walk.open()
         down.pin(self.root).add_rows(self.root, all_of([matches, allowed[self.root]]))
+        self.database.seek(
+            not traced and all(self.database.catalog.table(ln.child).indexed(ln.columns) for ln in descents)
+        )
         walk.spread()
         walk.settle()
+
+    def _is_to_one(self, link: Link) -> bool:
+        indexes = self.database.catalog.table(link.parent).indexes
+        return any(index.unique and set(index.columns) <= set(link.references) for index in indexes)
 
     def conditions(self, entity: Entity) -> list[str]:
         return disjoint([term for layer in (self._down, self._up) for term in layer.terms(entity) if term.keys.size])

@@ -57,11 +57,11 @@ class Subset:
     def _matching(self, entity: Entity, where: Filter | None) -> str:
         return matching(self.database, entity, where, instant=self._instant)
 
-    def gather(self) -> None:
+    def gather(self, traced: bool = False) -> None:
         if self.tenant_rows:
             self.tenant_rows.gather()
         if self.related:
-            self.related.gather(self._matches, {entity: self.allowed(entity) for entity in self.entities})
+            self.related.gather(self._matches, {entity: self.allowed(entity) for entity in self.entities}, traced)
 
     def of_tenant(self, entity: Entity) -> str:
         return self.tenant_rows.allowed(entity) if self.tenant_rows else TRUE

@@ -34,7 +34,7 @@ class Rows:
         self.entering: dict[Entity, list[Term]] = defaultdict(list)
         self.pins: dict[Entity, Term] = {}
         self.only: dict[Entity, str] = {}
-        """What a row must satisfy to enter a pinned entity through a link."""
+        """What a row must satisfy to enter a pinned entity through a link, or to lead on from any other."""
         walk.layers.append(self)
 
     def pin(self, entity: Entity, applies: Callable[[str], str] = lambda qualifier: TRUE) -> KeySet:
@@ -134,6 +134,7 @@ class Walk:
     def open(self) -> None:
         """After the last `down` and `up`, and outside any transaction."""
         for (source, keys), (entity, values, only) in self._sources.items():
+            only = all_of([only, TRUE if entity in source.pins else source.only.get(entity, TRUE)])
             self._feeds += [_Feed(term, keys, values, only) for term in source.terms(entity)]
         for layer in self.layers:
             for entity, pin in layer.pins.items():

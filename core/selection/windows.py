@@ -1,7 +1,10 @@
 """Cutting a table into ranges of its key, so that no statement has to read all of it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import count
 from typing import TypeAlias
 
 from ..model.schema import Entity
@@ -10,6 +13,7 @@ from ..targets.sql import TRUE, Bindable, all_of, any_of, where
 
 Position: TypeAlias = tuple[Bindable, ...]
 ROWS = 25_000
+_ALONE = 8
 
 
 @dataclass(frozen=True)
@@ -38,28 +42,42 @@ class Windows:
         nulls = (f"{value} IS NULL" for value, column in self._fields if column.nullable and not window.after)
         return any_of([all_of([low, high]), *nulls])
 
-    def survey(self, conditions: Sequence[str], check: Callable[[], None]) -> Iterator[tuple[Window, int, list[int]]]:
-        """Each window, with its number of rows and how many of them meet each condition."""
+    def survey(
+        self, conditions: Sequence[str], check: Callable[[], None], another: Callable[[], Database | None]
+    ) -> Iterator[tuple[Window, int, list[int]]]:
+        """Each window, with its number of rows and how many of them meet each condition.
+
+        In a large table, `another` connection counts every other window, wherever its bounds are known ahead.
+        """
         marks = self._database.landmarks(self._entity, self._fields) if self._fields else []
         whole = len(self._fields) == 1 and self._fields[0][1].kind == "integer"
         after: Position | None = None
-        dense = False
-        while True:
-            check()
+        dense, helper = False, cache(another)
+
+        def foreseen(after: Position | None) -> Window | None:
             if marks is not None:
-                up_to = marks.pop(0) if marks else None
-            elif dense and after and isinstance(after[0], int) and after[0] < 2**62:
-                up_to = (after[0] + ROWS,)  # Saves reading the keys twice.
-            else:
-                up_to = self._nth(Window(after, None), TRUE, ROWS)
-            window = Window(after, up_to)
-            rows, *counts = self._database.count_each(self._entity, [TRUE, *conditions], self.condition(window))
-            yield window, rows, counts
-            if up_to is None:
-                return
-            if whole and isinstance(up_to[0], int):
-                dense = not after or (isinstance(after[0], int) and rows * 4 >= up_to[0] - after[0])
-            after = up_to
+                return Window(after, marks.pop(0) if marks else None)
+            if dense and after and isinstance(after[0], int) and after[0] < 2**62:
+                return Window(after, (after[0] + ROWS,))  # Saves reading the keys twice.
+            return None
+
+        def counted(database: Database, window: Window) -> tuple[Window, list[int]]:
+            return window, database.count_each(self._entity, [TRUE, *conditions], self.condition(window))
+
+        with ThreadPoolExecutor(1) as pool:
+            for number in count():
+                check()
+                first = foreseen(after) or Window(after, self._nth(Window(after, None), TRUE, ROWS))
+                other = helper() if number >= _ALONE else None
+                second = foreseen(first.up_to) if other and first.up_to else None
+                beside = [pool.submit(counted, other, second)] if other and second else []
+                for window, (rows, *counts) in [counted(self._database, first), *(each.result() for each in beside)]:
+                    yield window, rows, counts
+                    if (after := window.up_to) is None:
+                        return
+                    if whole and isinstance(after[0], int):
+                        low = window.after and window.after[0]
+                        dense = not window.after or (isinstance(low, int) and rows * 4 >= after[0] - low)
 
     def split(self, window: Window, is_root: str, roots: int) -> tuple[Window, Window | None]:
         """Its first roots, and the rest."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self, cast
 
 from ..model.address import Address
 from ..model.cancellation import Cancellation
-from ..model.errors import BesomError, Refused
+from ..model.errors import BesomError, Refused, TargetError
 from ..model.names import find
 from ..model.target import Target
 from .database import Database
@@ -124,6 +124,12 @@ class Connections:
         self._all.append(database := self._connect(first.target))
         database.catalog.twins = first.catalog.twins
         return database
+
+    def spare(self, name: str) -> Database | None:
+        """As `another`, for work that can do without, as when the account may have only one."""
+        with suppress(TargetError):
+            return self.another(name)
+        return None
 
     def apart(self, name: str) -> Database:
         """A connection that no stop interrupts, for clearing up. The caller closes it."""

@@ -17,6 +17,8 @@ NUMBER = Column("besom_row", "bigint", "integer", nullable=False)
 """In staged rows: their number, which is never used twice."""
 DIGEST = Column("besom_digest", "varchar(32)", "text", nullable=False)
 """Stands for a row that has no key."""
+UNBUILT = "unbuilt"
+"""The name of an index that only says what the key is."""
 
 
 class Scratch(ABC):
@@ -35,9 +37,19 @@ class Scratch(ABC):
             like, [*columns, STEP], [Index(names, unique=True), Index((STEP.name,))] if distinct else plain
         )
 
-    def stage(self, like: Entity, columns: Sequence[Column], lookups: Sequence[Sequence[str]] = ()) -> Entity:
-        """For rows of `like`, without its constraints. `lookups` are the columns that they will be found by."""
-        indexes = [Index((NUMBER.name,), unique=True, primary=True), *map(Index, dict.fromkeys(map(tuple, lookups)))]
+    def stage(
+        self, like: Entity, columns: Sequence[Column], lookups: Sequence[Sequence[str]] = (), *, at_once: bool = False
+    ) -> Entity:
+        """For rows of `like`, without its constraints. `lookups` are the columns that they will be found by.
+
+        Rows that are only ever taken all `at_once` need no index, where the engine hashes.
+        """
+        bare = at_once and self.hashes
+        lookups = () if bare else list(dict.fromkeys(map(tuple, lookups)))
+        indexes = [
+            Index((NUMBER.name,), unique=True, primary=True, name=UNBUILT * bare),
+            *map(Index, map(tuple, lookups)),
+        ]
         return self._create(like, [*(replace(column, nullable=True) for column in columns), NUMBER], indexes)
 
     def plain(self, like: Entity, columns: Sequence[Column]) -> Entity:

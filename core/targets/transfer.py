@@ -58,7 +58,8 @@ class Transfer(ABC):
         """The start of the value, as text for people."""
 
     @abstractmethod
-    def _read(self, fields: Sequence[Field], source: str) -> Iterator[bytes]: ...
+    def _read(self, fields: Sequence[Field], source: str, batch: bool) -> Iterator[bytes]:
+        """A `batch` is known to be few rows, in no order."""
 
     @abstractmethod
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
@@ -69,7 +70,11 @@ class Transfer(ABC):
     ) -> Iterator[bytes]:
         """The connection does nothing else until all is read. `ending` may be an ORDER BY or a LIMIT."""
         database = self.database
-        return self._read(fields, f"{database.rows_where(entity, condition)}{ending}{database.for_update * lock}")
+        return self._read(
+            fields,
+            f"{database.rows_where(entity, condition)}{ending}{database.for_update * lock}",
+            batch=lock and not ending,
+        )
 
     def take(self, entity: Entity, fields: Sequence[Field], condition: str) -> Iterator[bytes]:
         """Delete the rows and read them, in one pass."""

@@ -1,11 +1,12 @@
-"""The import: a package file into a SQL target, all of it or nothing. The whole file is staged before any write."""
+"""The import: a package file into a SQL target, all of it or nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from ..model.errors import BesomError, InDoubt, Refused, TargetError
+from ..archive.rowfile import Reader
+from ..model.errors import BesomError, InDoubt, Refused, Rejected, TargetError
 from ..model.graph import components
 from ..model.package import Import
 from ..model.run import Progress
@@ -15,7 +16,7 @@ from ..targets.sql import shown
 from .changes import Changes
 from .inserting import Inserting, RowsRejected
 from .packaging import files
-from .packaging.arrivals import Arrivals
+from .packaging.arrivals import Arrival, Arrivals
 from .packaging.destination import Destination
 from .packaging.layout import Layout
 from .removal import naming
@@ -27,43 +28,47 @@ class ImportWork(Work):
         super().__init__(context)
         self._request, self._skip_conflicts = request, request.on_conflict == "skip"
 
-    def plan(self) -> None:
-        request, context, log = self._request, self.context, self.log
-        with (
-            context.blaming(request.target),
-            files.opened(Path(request.file), context.handover.password, "package", Layout) as (reader, layout),
-        ):
+    @contextmanager
+    def _file(self) -> Iterator[tuple[Reader, Layout]]:
+        request = self._request
+        with files.opened(Path(request.file), self.context.handover.password, "package", Layout) as (reader, layout):
             if reader.identity != request.identity:
                 raise Refused("The file has been replaced since it was checked. Import it again.")
-            if context.handover.password and not reader.encrypted:
-                log.warn("The file is not encrypted, so the password says nothing of who wrote it.")
+            yield reader, layout
+
+    def plan(self) -> None:
+        request, context, log = self._request, self.context, self.log
+        with context.blaming(request.target):
+            with self._file() as (reader, layout):
+                if context.handover.password and not reader.encrypted:
+                    log.warn("The file is not encrypted, so the password says nothing of who wrote it.")
             self._database = database = context.writable(request.target)
             self._destination = destination = Destination(database, layout, log.warn)
             self._arrivals = Arrivals(destination, log.warn)
             self._stages = list(self._arrivals.stages.values())
             for stage in self._stages:
                 log.tally(request.target, stage.entity.name, mode="create" if stage.is_new else None)
-            log.sql += map(
-                shown,
-                [sql for e in destination.new for sql in destination.creating(e)]
-                + destination.finishing()
-                + destination.indexing(),
-            )
-            for number, content in layout.parts(reader):
-                with naming(self._stages[number].entity):
-                    self._stages[number].load(content, partial(self._tell, "Reading", number))
+            creating = [statement for entity in destination.new for statement in destination.creating(entity)]
+            log.sql += map(shown, [*creating, *destination.finishing(), *destination.indexing()])
             if context.preview:
-                self._settle()
+                self._stage()
                 for number, stage in enumerate(self._stages):
                     log.amend(number, **self._arrivals.counts(stage))
+
+    def _read(self, take: Callable[[Arrival, Iterator[bytes], Callable[[int], None]], None]) -> None:
+        with self._file() as (reader, layout):
+            for number, content in layout.parts(reader):
+                with naming(self._stages[number].entity):
+                    take(self._stages[number], content, partial(self._tell, "Reading", number))
 
     def _tell(self, doing: str, number: int, rows: int) -> None:
         self.context.connections.cancellation.check()
         activity = f"{doing} {self._stages[number].entity.name}: {counted(rows, 'row')}"
         self.log.progress = Progress(done=number, total=len(self._stages), activity=activity)
 
-    def _settle(self) -> None:
+    def _stage(self) -> None:
         """A table that gets no row may be protected, and may lack rights or columns."""
+        self._read(Arrival.load)
         self.log.progress = Progress(activity="Checking links and keys")
         self._arrivals.settle(self._skip_conflicts)
         for stage in (stage for stage in self._stages if stage.rows):
@@ -80,22 +85,39 @@ class ImportWork(Work):
                 if (unfilled := self._destination.unfilled(stage.entity)) and not stage.live.triggers:
                     raise Refused(f"The file has no {listed(unfilled)}, which the target needs and has no default for.")
 
+    def _commit(self, write: Callable[[], None]) -> None:
+        database, destination = self._database, self._destination
+        with (
+            self._created_ahead(),
+            database.transfer.as_stored(),
+            Changes(self.context, None).transaction(database, "the import") as change,
+        ):
+            for entity in destination.new if database.builder.rolls_back else ():
+                self._execute(destination.creating(entity))
+            write()
+            self.log.progress = Progress(activity="Adding keys and links")
+            self._execute(destination.finishing())
+            for number, stage in enumerate(self._stages):
+                change.counts[number].update(self._arrivals.counts(stage))
+
+    def _written_directly(self) -> bool:
+        """Into new tables, with no staging, where the engine itself then finds any link that is broken."""
+        destination = self._destination
+        all_new = destination.new.keys() == destination.packed.keys() and destination.links == destination.new_links
+        if not (all_new and destination.same_driver and self._database.transfer.writes_tables):
+            return False
+        try:
+            self._commit(partial(self._read, Arrival.copy))
+        except Rejected:
+            return False
+        return True
+
     def execute(self) -> None:
         database, destination = self._database, self._destination
         with self.context.blaming(self._request.target):
-            self._settle()
-            with (
-                self._created_ahead(),
-                database.transfer.as_stored(),
-                Changes(self.context, None).transaction(database, "the import") as change,
-            ):
-                for entity in destination.new if database.builder.rolls_back else ():
-                    self._execute(destination.creating(entity))
-                self._insert()
-                self.log.progress = Progress(activity="Adding keys and links")
-                self._execute(destination.finishing())
-                for number, stage in enumerate(self._stages):
-                    change.counts[number].update(self._arrivals.counts(stage))
+            if not self._written_directly():
+                self._stage()
+                self._commit(self._insert)
             for stage in (stage for stage in self._stages if stage.rows):
                 self.context.move_identity_on(database, stage.entity)
             self.log.progress = Progress(activity="Indexing")

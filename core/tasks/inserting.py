@@ -59,7 +59,8 @@ class Inserting:
             stage.entity: (
                 dict(zip(stage.names, database.columns(stage.name, stage.names), strict=True))
                 | dict.fromkeys(nulls, "NULL"),
-                f"{stage.name} WHERE {condition} ORDER BY {stage.name}.{NUMBER.name}",
+                database.rows_where(stage.table, condition)
+                + f" ORDER BY {stage.name}.{NUMBER.name}" * (condition != TRUE),
             )
             for stage in group
         }

@@ -89,14 +89,14 @@ class Intake:
             self.take_text(outlet.as_text([column.kind for column in self.columns]), [c.kind for c in outlet.columns])
 
     def take_stored(self, content: Iterable[bytes]) -> None:
-        self.database.transfer.write(self.table, self.names, self._counting(content))
+        self.database.transfer.write(self.table, self.names, self.counting(content))
         self.database.scratch.filled(self.table)
 
     def take_text(self, content: Iterable[bytes], kinds: Sequence[Kind]) -> None:
         """`kinds` are those of the columns that the text came from."""
         database, conversion, raw = self.database, self.database.conversion, self._raw
         names = [raw_column(n).name for n in range(len(self.columns))]
-        conversion.write(raw, names, self._counting(map(self._checked, content)))
+        conversion.write(raw, names, self.counting(map(self._checked, content)))
         texts, staged = database.columns(database.name(raw), names), database.name(self.table)
         # In a file, `""` or a space is how many programs write a number or a date that is not there.
         blank = (
@@ -155,7 +155,7 @@ class Intake:
             raise TargetError(f"{described(self._naming, values)} does not fit: {unfit[1]}.")
         return chunk
 
-    def _counting(self, content: Iterable[bytes]) -> Iterator[bytes]:
+    def counting(self, content: Iterable[bytes]) -> Iterator[bytes]:
         for chunk in content:
             self.rows += chunk.count(b"\n")
             self.tell(self.rows)

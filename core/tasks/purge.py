@@ -3,6 +3,7 @@
 import time
 import uuid
 from bisect import bisect_left
+from functools import partial
 from itertools import chain
 
 from ..model.base import NONE
@@ -60,7 +61,8 @@ class PurgeWork(Work):
     def _count(self) -> Survey:
         """Count the roots, and ask the guard."""
         purge, scope, log, records = self._purge, self._scope, self.log, self.context.records
-        survey = scope.survey(self.context.connections.cancellation.check)
+        connections = self.context.connections
+        survey = scope.survey(connections.cancellation.check, partial(connections.spare, purge.target))
         log.amend(self._tallies[scope.root], held=survey.held, undated=survey.undated, spared=survey.spared)
         if survey.held:
             log.warn(f"Held by {listed(list(map(str, survey.held_by)))}: {counted(survey.held, 'root')}.")

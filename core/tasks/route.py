@@ -208,8 +208,13 @@ class RouteWork(Work):
         to, buckets, there = self._to, self._buckets, self._to.side()
         if buckets and buckets.ranges == []:
             return
-        memo = buckets.memo(there) if buckets and there and not (self.log.notice or self._keys.unreleased) else None
-        if memo and not to.compare():
+        memo = None
+        if buckets and there and not (self.log.notice or self._keys.unreleased):
+            # Sums that are only expected do no harm: where they are wrong, the next run reads the range again.
+            mirrored = to.mirrors(Outlet(self._source, self._entity, to.mapping.sources, self._scope))
+            memo = buckets.memo(None if mirrored else there)
+            memo = memo if mirrored or not to.compare() else None
+        if memo:
             to.ledger.put_memo(memo | {"stands_for": self._stands_for, "files": to.ledger.files(), "total": total})
         else:
             to.ledger.put_memo(None)

@@ -1,7 +1,9 @@
 """The only door for front ends: one small service for each subject."""
 
 import os
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -29,11 +31,22 @@ def located(path: Path | None = None) -> Path:
     return path or Path(os.environ.get("BESOM_WORKSPACE") or platformdirs.user_data_path("besom"))
 
 
+def _work(path: Path, parent_task_id: str, handover: Any) -> None:
+    from .worker import main
+
+    main(path, parent_task_id, handover)
+
+
 class Workspace:
-    def __init__(self, path: Path | None = None, guest: str | None = None) -> None:
-        """Opens it, and creates it on first use. A `guest` is held to their permissions, and creates none."""
+    def __init__(self, path: Path | None = None, guest: str | None = None, *, may_fork: bool = False) -> None:
+        """Opens it, and creates it on first use. A `guest` is held to their permissions, and creates none.
+
+        `may_fork` is for a short-lived command, whose process can itself become the worker.
+        """
         self._folder = folder = Folder(located(path), create=guest is None, guest=guest)
         self.guest = guest
+        if may_fork:
+            folder.in_place = partial(_work, folder.path)
         self.path = folder.path
         self.definitions = DefinitionService(folder)
         self.targets = TargetService(folder)

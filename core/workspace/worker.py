@@ -24,12 +24,12 @@ def work(
     local.release(folder, parent_task_id)
 
 
-def main(path: str, parent_task_id: str | None = None) -> None:
+def main(path: Path, parent_task_id: str | None, handover: Handover) -> None:
     # A handler would not run until the main thread came back from a long statement.
     stopping, stops = threading.Event(), {signal.SIGTERM, signal.SIGINT}
     signal.pthread_sigmask(signal.SIG_BLOCK, stops)
     threading.Thread(target=lambda: signal.sigwait(stops) and stopping.set(), daemon=True).start()
-    folder, handover = Folder(Path(path), create=False), Handover(**json.loads(sys.stdin.read() or "{}"))
+    folder = Folder(path, create=False)
     if parent_task_id:
         work(folder, parent_task_id, stopping, handover)
     if handover.output is not None:
@@ -38,4 +38,4 @@ def main(path: str, parent_task_id: str | None = None) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(Path(sys.argv[1]), (*sys.argv[2:], None)[0], Handover(**json.loads(sys.stdin.read() or "{}")))

@@ -58,7 +58,8 @@ class MySQL(Database):
         self.execute(
             f"SET SESSION time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,{SQL_MODE}', foreign_key_checks = 1,"
             f" lock_wait_timeout = {wait}, innodb_lock_wait_timeout = {wait}, sql_safe_updates = 0,"
-            " sql_select_limit = 18446744073709551615"
+            " sql_select_limit = 18446744073709551615,"
+            " group_concat_max_len = LEAST(@@max_allowed_packet - 1024, 16000000)"
         )
         self.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
         ((version, schema, self.instance),) = self.rows(

@@ -67,8 +67,17 @@ def _line(row: bytes | None) -> bytes:
     return b"\t".join(fields) + b"\n"
 
 
+def _pieces(lines: bytes) -> Iterator[bytes]:
+    start = 0
+    while start < len(lines):
+        yield lines[start : (start := lines.find(b"\n", start + CHUNK) + 1 or len(lines))]
+
+
 class MySQLTransfer(Transfer):
-    database: "MySQL"
+    def __init__(self, database: "MySQL") -> None:
+        super().__init__(database)
+        self.database: MySQL = database
+        self._streamed: set[str] = set()
 
     def exact(self, fields: Sequence[Field]) -> str:
         def part(expression: str, column: Column) -> str:
@@ -90,9 +99,19 @@ class MySQLTransfer(Transfer):
             return f"CONCAT('0x', HEX(LEFT({expression}, {SHOWN // 2})))"
         return f"LEFT(CAST({expression} AS CHAR), {SHOWN})"
 
-    def _read(self, fields: Sequence[Field], source: str) -> Iterator[bytes]:
+    def _read(self, fields: Sequence[Field], source: str, batch: bool) -> Iterator[bytes]:
         line = "CONCAT({}, '\\n')".format(", '\\t', ".join(_escaped(*field) for field in fields))
-        if long := " OR ".join(f"LENGTH({value}) > {_SHORT}" for value, column in fields if _may_be_long(column)):
+        long = " OR ".join(f"LENGTH({value}) > {_SHORT}" for value, column in fields if _may_be_long(column))
+        if batch and line not in self._streamed:
+            # In one value, as the driver takes longer over a row than the server. If that is cut, or lacks a long
+            # row, it has fewer lines than there are rows.
+            short = f"IF({long}, NULL, {line})" if long else line
+            ((rows, lines),) = self.database.rows(f"SELECT count(*), GROUP_CONCAT({short} SEPARATOR '') FROM {source}")
+            if rows == (lines or b"").count(b"\n"):
+                yield from _pieces(lines or b"")
+                return
+            self._streamed.add(line)
+        if long:
             framed = ", ".join(_framed(*field) for field in fields)
             line = f"IF({long}, CONCAT(_binary'\\n', {framed}), {line})"
         with self.database.cursor(f"SELECT {line} FROM {source}", SSCursor) as cursor:

@@ -36,6 +36,8 @@ _SETTINGS = {
     "row_security": "off",
     "default_transaction_isolation": "read committed",
     "jit": "off",
+    "default_statistics_target": "10",  # For its temporary tables, the only ones that it analyses.
+    "work_mem": "32MB",
 }
 _KEEPALIVE = {"keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
 _CONTENTION = ("40001", "40P01", "55P03")

@@ -3,10 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from psycopg import Copy
+from psycopg.errors import error_from_result
+from psycopg.pq import ExecStatus
+
 from ...model.schema import Column, Entity, Link
 from ..dialect import Field
 from ..sql import bound, percent_style, where
-from ..transfer import SHOWN, Transfer, chunks
+from ..transfer import CHUNK, SHOWN, Transfer
 
 
 def as_one(statements: Sequence[str]) -> str:
@@ -35,7 +39,7 @@ class PostgreSQLTransfer(Transfer):
     def shown(self, expression: str, column: Column) -> str:
         return f"left({expression}::text, {SHOWN})"
 
-    def _read(self, fields: Sequence[Field], source: str) -> Iterator[bytes]:
+    def _read(self, fields: Sequence[Field], source: str, batch: bool) -> Iterator[bytes]:
         return self._copy(f"SELECT {_listed(fields)} FROM {source}")
 
     def take(self, entity: Entity, fields: Sequence[Field], condition: str) -> Iterator[bytes]:
@@ -48,7 +52,27 @@ class PostgreSQLTransfer(Transfer):
             self.database.connection.cursor() as cursor,
             cursor.copy(text if values else text % (), values) as copy,
         ):
-            yield from chunks(copy)
+            yield from self._received(copy)
+
+    def _received(self, copy: Copy) -> Iterator[bytes]:
+        """psycopg's own loop costs more for each row than the server does. It is needed only to wait."""
+        connection, buffer = self.database.connection.pgconn, bytearray()
+        arrived = connection.get_copy_data
+        while True:
+            size, line = arrived(1)
+            if size < 0 and (result := connection.get_result()):
+                while connection.get_result():
+                    pass
+                if result.status != ExecStatus.COMMAND_OK:
+                    raise error_from_result(result)
+            if size < 0 or not (line := line if size else copy.read()):
+                break
+            buffer += line
+            if len(buffer) >= CHUNK:
+                yield bytes(buffer)
+                buffer.clear()
+        if buffer:
+            yield bytes(buffer)
 
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
         database = self.database

@@ -63,7 +63,7 @@ class SQLiteTransfer(Transfer):
             f" ELSE substr({expression}, 1, {SHOWN}) END"
         )
 
-    def _read(self, fields: Sequence[Field], source: str) -> Iterator[bytes]:
+    def _read(self, fields: Sequence[Field], source: str, batch: bool) -> Iterator[bytes]:
         return lines(self.database, self.exact(fields), source)
 
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:

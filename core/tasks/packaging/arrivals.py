@@ -31,10 +31,7 @@ class Arrival(Stage):
     def table(self) -> Entity:
         database = self.database
         like = database.builder.model(self.live) if self.is_new else self.entity
-        # Their links are looked up by key, which an engine that hashes does without an index.
-        return database.scratch.stage(
-            like, list(map(self.live.column, self.columns)), self.unique * (not database.scratch.hashes)
-        )
+        return database.scratch.stage(like, list(map(self.live.column, self.columns)), self.unique, at_once=True)
 
     @cached_property
     def intake(self) -> Intake:
@@ -57,6 +54,12 @@ class Arrival(Stage):
                 intake.take_text(texts, ["text" if column.kind == "any" else column.kind for column in theirs])
         except (ValueError, LookupError, OverflowError) as error:
             raise TargetError(f"A value in the file is not what its column says: {str(error)[:200]}") from error
+        self.rows = self.counts["total"] = intake.rows
+
+    def copy(self, content: Iterable[bytes], tell: Callable[[int], None]) -> None:
+        """Straight into its table."""
+        (intake := Intake(self.database, self.entity, list(map(self.live.column, self.columns)))).tell = tell
+        self.database.transfer.write(self.entity, self.columns, intake.counting(content))
         self.rows = self.counts["total"] = intake.rows
 
     def check_filled(self) -> None:

@@ -72,11 +72,11 @@ class Scope:
         first = [self.roots.age.column.name] if self.roots.age else []
         return sample(self.database, self.root, self.by_window(survey), rows, first)
 
-    def survey(self, check: Callable[[], None]) -> Survey:
+    def survey(self, check: Callable[[], None], another: Callable[[], Database | None]) -> Survey:
         database, family, roots, found = self.database, self.family, self.roots, Survey()
         blockers = [link for link in blocking(self.tree) if database.exists(link.child)]
         database.seek(bool(blockers) and not self.tree.unindexed)
-        for window, rows, (due, undated) in self.windows.survey([roots.due, roots.undated], check):
+        for window, rows, (due, undated) in self.windows.survey([roots.due, roots.undated], check, another):
             among, count = self.windows.condition(window), due
             if due and roots.condition != roots.due:
                 count = database.count(self.root, all_of([among, roots.condition]))

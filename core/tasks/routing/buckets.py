@@ -87,9 +87,11 @@ class Buckets:
             return TRUE
         return any_of(f"{value} >= {low} AND {value} < {high}" for low, high in self.ranges) if self.ranges else FALSE
 
-    def memo(self, destination: Side) -> dict[str, Any]:
-        """To be followed by a comparison: only then do these sums stand for rows that are right."""
-        if self.ranges != []:
+    def memo(self, destination: Side | None) -> dict[str, Any]:
+        """To be followed by a comparison, unless the destination is None: a mirror, whose sums are the source's."""
+        if destination is None:
+            self.destination = self.source
+        elif self.ranges != []:
             self.destination |= self._sums(
                 destination, all_of([self._within(destination), self.condition(destination.value())])
             )

@@ -15,7 +15,7 @@ from ...targets.database import Database
 from ...targets.sql import FALSE
 from ..doubts import Keys
 from ..halving import Span, numbers
-from ..intake import Intake
+from ..intake import Intake, Outlet
 from ..mapping import Mapping
 from ..pace import Pacer, Sizer
 from ..work import Context
@@ -45,6 +45,10 @@ class Destination(ABC):
     def subject(self) -> dict[str, Any]:
         """What its guard's counted keys are keys of."""
         return {"route": self.label, "key": list(self.keys.names)}
+
+    def mirrors(self, outlet: Outlet) -> bool:
+        """After a write: whether it holds just the outlet's rows, stored alike."""
+        return False
 
     def side(self) -> Side | None:
         """For one that can be read back."""

@@ -35,7 +35,7 @@ class Ledger:
 
     def __init__(self, records: Records, whereto: Whereto, key: list[str]) -> None:
         self._records, self._shelf, self._whereto, self._key = records, records.transmitted, whereto, key
-        self._batches: list[str] = []
+        self._batches: dict[str, int] = {}
 
     def subject(self, holds: str) -> dict[str, Any]:
         return {"holds": holds, "key": self._key, **vars(self._whereto), "place": list(self._whereto.place)}
@@ -55,9 +55,16 @@ class Ledger:
     def add(self, content: Iterable[bytes], holds: str = KEYS, **more: Any) -> None:
         self._shelf.add(self.subject(holds) | more, content)
 
-    def add_batch(self, content: Iterable[bytes]) -> None:
+    def add_batch(self, content: Iterable[bytes]) -> int:
         """The keys of rows that are about to be committed or sent. They stay if the run gets no further."""
-        self._batches.append(self._shelf.add(self.subject(KEYS), content)[0])
+        sizes: list[int] = []
+        name, _ = self._shelf.add(self.subject(KEYS), (each for each in content if not sizes.append(each.count(b"\n"))))
+        self._batches[name] = rows = sum(sizes)
+        return rows
+
+    def only_batches(self) -> int | None:
+        """How many keys it holds, if all are in this run's batches."""
+        return sum(self._batches.values()) if set(self.files()) == self._batches.keys() else None
 
     def drop_batches(self) -> None:
         self._shelf.remove(self._batches)

@@ -90,6 +90,8 @@ class Transmitted:
     def record(self) -> int:
         """Once all rows are right: the keys that are new, in place of each batch's own. Returns how many they are."""
         intake, ledger, database = self._to.intake, self._to.ledger, self._database
+        if ledger.only_batches() == intake.rows == self._to.log.tallies[self._to.tally].written:  # A first load.
+            return intake.rows
         new = self._keys.absent(intake.table, self._ledger) if intake.rows else FALSE
         if rows := intake.rows and database.count(intake.table, new):
             ledger.add(self._keys.read(intake.table, new))

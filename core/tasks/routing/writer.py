@@ -12,7 +12,7 @@ from ...targets.sql import FALSE, TRUE, all_of, any_of, unless
 from ..changes import Changes
 from ..doubts import Keys
 from ..halving import Span, between, numbers
-from ..intake import Intake
+from ..intake import Intake, Outlet
 from ..mapping import mapping_of
 from ..pace import Sizer
 from ..work import Context
@@ -41,6 +41,7 @@ class TableWriter(Destination):
         self._mark = route.on_missing.mark and Mark(database, entity, route.on_missing.mark, instant)
         self._values = [name for name in mapping.names if name not in mapping.key]
         self._new = self._changed = 0
+        self.was_empty = False
         self.effect = f"{'deactivates' if self._mark else 'deletes'} {{rows}}, in {database.target.name}.{entity.name}"
         self._check()
 
@@ -72,6 +73,11 @@ class TableWriter(Destination):
         mark = self._mark
         return {mark.column.name: mark.sql(mark.active)} if mark and mark.column.name not in self.mapping.names else {}
 
+    def mirrors(self, outlet: Outlet) -> bool:
+        return (
+            self.was_empty and self.intake.takes_as_stored(outlet) and not (self._table.triggers or self._reactivation)
+        )
+
     def side(self) -> Side:
         return Side(self.database, self.entity, self.mapping.key[0], [*self.mapping.names, *self._reactivation])
 
@@ -92,6 +98,9 @@ class TableWriter(Destination):
 
     def compare(self) -> int:
         database, staged = self.database, self.intake.table
+        if not database.exists(self.entity):
+            self._new, self._changed, self.was_empty = self.intake.rows, 0, True
+            return self._new
         there = f"{database.columns(self._name, self.mapping.key)[0]} IS NOT NULL"
         counts = (f"count(CASE WHEN {each} THEN 1 END)" for each in (there, all_of([there, self._differs(staged)])))
         ((pairs, found, self._changed),) = database.rows(
@@ -114,8 +123,9 @@ class TableWriter(Destination):
         def batch(table: Entity, write: Callable[[Entity, Span], None], span: Span) -> None:
             with changes.transaction(database, "its last batch") as change:
                 self.intake.write(table, span, partial(write, table))
-                self.ledger.add_batch(self.keys.read(table, between(database, table, span)))
-                change.counts[self.tally]["written"] = database.count(table, between(database, table, span))
+                change.counts[self.tally]["written"] = self.ledger.add_batch(
+                    self.keys.read(table, between(database, table, span))
+                )
 
         if new and links_among(database, [self.entity]):  # Its rows may point to each other, in any order.
             batch(new, self._insert, numbers(database, new))
