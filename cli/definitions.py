@@ -1,4 +1,4 @@
-"""`apply`, `dump` and `snapshots`."""
+"""`apply`, `dump`, `schema` and `snapshots`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -38,6 +38,13 @@ def dump(as_json: Json = False) -> None:
         print(workspace().definitions.dump(), end="")
 
 
+def schema(as_json: Json = False) -> None:
+    """Print the JSON Schema of a file of definitions, for editors."""
+    from ..core.model.definitions import json_schema
+
+    emit(json_schema())
+
+
 def snapshots(
     job: Job,
     old: Annotated[int | None, typer.Argument(metavar="[OLD]", help="A snapshot to compare.")] = None,
@@ -65,4 +72,4 @@ def snapshots(
         console().print(table(Grid(("Snapshot", "Activated", "By"), rows, frozenset({0}))))
 
 
-COMMANDS = (apply, dump, snapshots)
+COMMANDS = (apply, dump, schema, snapshots)

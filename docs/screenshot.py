@@ -1,6 +1,12 @@
-"""Draws a terminal's screen as a PNG: `tmux capture-pane -epN | python docs/screenshot.py OUT.png COLUMNS LINES`."""
+"""Draws a terminal's screen as a PNG, in the font DejaVu Sans Mono.
 
+`python docs/screenshot.py` renews the README's picture, from the demo.
+`tmux capture-pane -epN | python docs/screenshot.py OUT.png COLUMNS LINES` draws any screen.
+"""
+
+import os
 import sys
+import tempfile
 from pathlib import Path
 
 import pyte
@@ -35,7 +41,28 @@ def draw(screen: pyte.Screen, path: Path) -> None:
     image.save(path, optimize=True)
 
 
+def draw_demo(path: Path) -> None:
+    sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+    from besom.core.workspace.demo import build_demo
+    from support.besom import COMMAND, Besom
+    from support.terminal import Terminal
+
+    with tempfile.TemporaryDirectory() as home:
+        besom = Besom(build_demo(Path(home).resolve() / "demo").path)
+        for job in ("retention", "staging", "workflow"):
+            besom.run_all(job)
+        besom.workspace.schedules.once()
+        environment = besom.environment | {"COLORTERM": "truecolor", "HOME": os.path.realpath(home)}
+        with Terminal([COMMAND], environment, 120, 32) as terminal:
+            terminal.expect("Action required")
+            terminal.read(1)
+            draw(terminal.screen, path)
+
+
 if __name__ == "__main__":
-    captured = pyte.Screen(int(sys.argv[2]), int(sys.argv[3]))
-    pyte.Stream(captured).feed(sys.stdin.read().rstrip("\n").replace("\n", "\r\n"))
-    draw(captured, Path(sys.argv[1]))
+    if sys.argv[1:]:
+        captured = pyte.Screen(int(sys.argv[2]), int(sys.argv[3]))
+        pyte.Stream(captured).feed(sys.stdin.read().rstrip("\n").replace("\n", "\r\n"))
+        draw(captured, Path(sys.argv[1]))
+    else:
+        draw_demo(Path(__file__).with_name("home.png"))

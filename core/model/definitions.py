@@ -58,6 +58,12 @@ def read_definitions(path: Path) -> Definitions:
     return definitions.but(targets=tuple(target.anchored(path.parent) for target in definitions.targets))
 
 
+def json_schema() -> dict[str, Any]:
+    """For editors. It knows the keys and their shapes; `apply` checks more."""
+    schema = Definitions.model_json_schema()
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "Besom's definitions"}
+
+
 def _load(content: bytes, name: str) -> Any:
     from ruamel.yaml import YAML
     from ruamel.yaml.constructor import SafeConstructor

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from .run import Outcome, Plan, Run, Status
-from .units import Duration
 from .wording import absolute, counted, elapsed, in_utc, visible
 
 SYMBOLS = {
@@ -165,7 +164,7 @@ def result(outcome: Outcome) -> str:
         return "the cleanup was not carried out"
     if outcome.kind == "undo":
         skipped = f", {outcome.total('skipped'):,} not" if outcome.total("skipped") else ""
-        return f"{_restored(outcome)} of run {outcome.undoes} put back{skipped}"
+        return f"{restored_in(outcome)} of run {outcome.undoes} put back{skipped}"
     if outcome.kind in ("export", "import"):
         done = outcome.status == Status.SUCCESS or outcome.total("written")
         return _moved(outcome, "ed") if done else f"nothing {outcome.kind}ed"
@@ -183,10 +182,10 @@ def result(outcome: Outcome) -> str:
         )
     if outcome.kind == "cleaner" and outcome.status != Status.SUCCESS:
         cleaned = sum(tally.cleaned for tally in outcome.entities)
-        return f"{cleaned} of {_entities([outcome])} cleaned, {rows} deleted" if cleaned else "nothing cleaned"
+        return f"{cleaned} of {entities_in([outcome])} cleaned, {rows} deleted" if cleaned else "nothing cleaned"
     if outcome.kind != "cleaner" and not outcome.removed:
         return "nothing to delete" if outcome.status == Status.SUCCESS else "nothing deleted"
-    return f"{rows} deleted from {_entities([outcome])}{_unlinked([outcome], ', {} unlinked')}"
+    return f"{rows} deleted from {entities_in([outcome])}{unlinked_in([outcome], ', {} unlinked')}"
 
 
 def _intent(plan: Outcome) -> str:
@@ -195,7 +194,7 @@ def _intent(plan: Outcome) -> str:
     if plan.kind in ("export", "import"):
         return _moved(plan, "s")
     if plan.kind == "undo":
-        return f"puts back {_restored(plan)} of run {plan.undoes}"
+        return f"puts back {restored_in(plan)} of run {plan.undoes}"
     if plan.kind == "load":
         return (
             f"clears {counted(plan.deleted, 'row')}, and " * bool(plan.deleted)
@@ -207,10 +206,10 @@ def _intent(plan: Outcome) -> str:
             f"writes {counted(plan.total('written'), 'row')}"
             + f", and {'asks before it ' * bool(plan.notice)}{cleanup}" * bool(cleanup)
         )
-    deletion = f"{counted(plan.deleted, 'row')} from {_entities([plan])}"
+    deletion = f"{counted(plan.deleted, 'row')} from {entities_in([plan])}"
     if plan.notice:
         return f"asks before it deletes {deletion}"
-    return f"deletes {deletion}{_unlinked([plan], ', and unlinks {}')}"
+    return f"deletes {deletion}{unlinked_in([plan], ', and unlinks {}')}"
 
 
 def _moved(outcome: Outcome, ending: str) -> str:
@@ -238,55 +237,16 @@ def dropping(route: Plan) -> str:
     return f"{left:,} of {route.transmitted:,} transmitted rows would drop out of scope.{asking}"
 
 
-def _entities(outcomes: Sequence[Outcome]) -> str:
+def entities_in(outcomes: Sequence[Outcome]) -> str:
     number = sum(o.kind == "cleaner" or tally.deleted > 0 for o in outcomes for tally in o.entities)
     return counted(number or len(outcomes), "entity", "entities")
 
 
-def _unlinked(outcomes: Sequence[Outcome], wording: str) -> str:
+def unlinked_in(outcomes: Sequence[Outcome], wording: str) -> str:
     rows = sum(outcome.total("unlinked") for outcome in outcomes)
     return wording.format(f"{rows:,}") if rows else ""
 
 
-def _restored(undo: Outcome) -> str:
+def restored_in(undo: Outcome) -> str:
     links = undo.total("relinked")
     return counted(undo.total("written"), "row") + (f" and {counted(links, 'link')}" if links else "")
-
-
-def question(plans: Sequence[Plan]) -> str:
-    """What a person agrees to."""
-    if plans[0].kind == "undo":
-        return f"Put back {_restored(plans[0])}? No row that is there now is overwritten."
-    if plans[0].kind == "import":
-        new = sum(tally.mode == "create" for tally in plans[0].entities)
-        creating = f"Create {counted(new, 'table')}, and insert" if new else "Insert"
-        return f"{creating} {counted(plans[0].total('written'), 'row')}? No row that is there now is changed."
-    going = [plan for plan in plans if plan.removed and not plan.notice]
-    deleting = [plan for plan in plans if not plan.notice and (plan.deleted or plan.kind == "cleaner")]
-    amounts = {
-        "write": sum(p.total("written") for p in plans),
-        "deactivate": sum(p.total("deactivated") for p in going),
-    }
-    parts = [f"{word} {counted(rows, 'row')}" for word, rows in amounts.items() if rows]
-    if deleting:
-        rows = counted(sum(plan.deleted for plan in deleting), "row")
-        parts.append(f"delete {rows} from {_entities(deleting)}{_unlinked(deleting, ', and unlink {}')}")
-    asked = ", and ".join(parts) or "run it"
-    keeps = {plan.undo for plan in going or deleting}
-    if None in keeps:
-        back = " This cannot be undone." if len(keeps) == 1 else " Some of this cannot be undone."
-    else:
-        shortest = min(keeps, key=lambda keep: Duration.parse(str(keep)).seconds, default=None)
-        back = f" {'The cleanup' if amounts['write'] else 'It'} can be undone for {shortest}." * bool(shortest)
-    waiting = " The guard will suspend the cleanup until you release it." * any(plan.notice for plan in plans)
-    return f"{asked[0].upper()}{asked[1:]}?{back}{waiting}"
-
-
-def verb(plans: Sequence[Plan]) -> str:
-    """The label of the button that agrees."""
-    if plans[0].kind == "undo":
-        return f"Put back {counted(plans[0].total('written'), 'row')}"
-    if plans[0].kind == "import":
-        return f"Import {counted(plans[0].total('written'), 'row')}"
-    rows = sum(plan.deleted for plan in plans if not plan.notice)
-    return f"Delete {counted(rows, 'row')}" if rows else "Run"

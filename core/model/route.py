@@ -1,9 +1,9 @@
 """The definition of a route."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BeforeValidator, Field, PlainSerializer, StrictBool, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, StrictBool, WithJsonSchema, model_validator
 
 from .base import NONE, Definition, Identifier, Name, validate
 from .errors import Invalid
@@ -13,6 +13,8 @@ from .task import WEEK, BaseTask, Guarding, Retention
 from .units import Duration
 
 NOW = "now()"
+Mark: TypeAlias = Annotated[StrictBool | str, WithJsonSchema({"type": ["boolean", "string", "number"]})]
+Action: TypeAlias = Literal["deactivate", "delete", "keep"]
 
 
 class Source(Definition):
@@ -31,9 +33,9 @@ class Destination(Definition):
 
 class Deactivation(Definition):
     column: Identifier
-    value: StrictBool | str
+    value: Mark
     """`now()` stamps the run's time."""
-    otherwise: StrictBool | str | None = None
+    otherwise: Mark | None = None
     """What a row in scope holds. Default: the opposite of true or false, else NULL."""
 
     @property
@@ -51,9 +53,13 @@ class Deactivation(Definition):
         return self
 
 
+class _Deactivate(Definition):
+    deactivate: Deactivation
+
+
 @dataclass(frozen=True)
 class OnMissing:
-    action: Literal["deactivate", "delete", "keep"]
+    action: Action
     mark: Deactivation | None = None
     """An HTTP destination has marks of its own, and needs none here."""
 
@@ -84,7 +90,11 @@ class Route(BaseTask):
     """Columns of the source. Default: its primary key."""
     columns: dict[Identifier, Identifier] = Field(default={})
     """For each of the destination's, the source's. Default: every source column, by name."""
-    on_missing: Annotated[OnMissing, BeforeValidator(_read_on_missing), PlainSerializer(_write_on_missing)]
+    on_missing: Annotated[
+        OnMissing,
+        PlainValidator(_read_on_missing, json_schema_input_type=Action | _Deactivate),
+        PlainSerializer(_write_on_missing),
+    ]
     undo: Retention = WEEK
     guard: Guarding = Guard()
 

@@ -1,5 +1,6 @@
 """Ending the runs of workers that have died, so that none says "running" for ever."""
 
+import time
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
@@ -50,7 +51,8 @@ def _death(folder: Folder, record: Any) -> tuple[str, str] | None:
     """What happened to the run's worker, and what it printed."""
     if record.host == local.HOST and (output := local.last_words(folder, _lock(record))) is not None:
         return "The worker died.", output
-    if now() - record.heartbeat_at > SILENCE:
+    here = record.host == local.HOST
+    if (timedelta(seconds=time.monotonic() - record.heartbeat_tick) if here else now() - record.heartbeat_at) > SILENCE:
         return f"The worker on {record.host} gave no sign of life for {SILENCE.seconds} seconds.", ""
     return None
 

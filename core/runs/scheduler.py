@@ -3,6 +3,7 @@
 import time
 from collections.abc import Container
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 
 from ..model.people import SCHEDULER
@@ -15,6 +16,7 @@ from .recovery import recover
 from .starting import launcher, queue_tasks
 
 _PASS = 0.5
+_SLACK = timedelta(minutes=5)
 
 
 def due(store: Definitions) -> list[str]:
@@ -41,6 +43,16 @@ def start_due(folder: Folder, only: Container[str] | None = None) -> list[Run]:
                 if not (room := room - bool(runs)) or (started and time.monotonic() > ends):
                     break
     return started
+
+
+def bring_forward(folder: Folder) -> None:
+    """A time that was set while the clock was ahead would hold its process back for as long."""
+    with folder.store.writing() as connection:
+        store, instant = folder.definitions(connection), now()
+        for name, stored in store.processes().items():
+            schedule = stored.active and stored.active.schedule
+            if schedule and stored.due_at and stored.due_at > (soonest := schedule.next_after(instant)) + _SLACK:
+                store.put_due(name, soonest)
 
 
 def _queue_if_due(name: str, store: Definitions, parent: str) -> list[int]:

@@ -1,5 +1,6 @@
 """Runs in the store: queueing, claiming, logging and reading them."""
 
+import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -40,9 +41,7 @@ class Runs:
 
     def _add(self, of_task: int, **values: Any) -> int:
         holder = self._holder(of_task)
-        insert = runs.insert().values(
-            of_task=of_task, queued_at=now(), heartbeat_at=now(), stop_requested=False, log={}
-        )
+        insert = runs.insert().values(of_task=of_task, queued_at=now(), stop_requested=False, log={}, **_alive())
         run_id = self.connection.execute(insert.values(values).returning(runs.c.id)).scalar_one()
         self.connection.execute(tasks.update().where(tasks.c.id == of_task).values(last_run_id=holder or run_id))
         return run_id
@@ -51,16 +50,14 @@ class Runs:
         return self.connection.scalar(sa.select(runs.c.id).where(runs.c.holds_task == of_task))
 
     def claim(self, run_id: int, host: str) -> bool:
-        return self._update(
-            run_id, Status.QUEUED, status=Status.RUNNING, host=host, started_at=now(), heartbeat_at=now()
-        )
+        return self._update(run_id, Status.QUEUED, status=Status.RUNNING, host=host, started_at=now(), **_alive())
 
     def amend_queued(self, run_id: int, **values: Any) -> None:
         self._update(run_id, Status.QUEUED, **values)
 
     def save(self, run_id: int, log: dict[str, Any], changed: Mapping[int, Tally], **values: Any) -> bool:
         """False if the run is no longer running."""
-        if not self._update(run_id, Status.RUNNING, log=log, heartbeat_at=now(), **values):
+        if not self._update(run_id, Status.RUNNING, log=log, **_alive(), **values):
             return False
         self._put_tallies(run_id, changed)
         return True
@@ -117,7 +114,7 @@ class Runs:
 
     def beat(self, parent_task_id: str) -> None:
         update = runs.update().where(runs.c.parent_task_id == parent_task_id, _HOLDING)
-        self.connection.execute(update.values(heartbeat_at=now()))
+        self.connection.execute(update.values(**_alive()))
 
     def request_stop(self, run_id: int) -> None:
         self.finish(run_id, Status.QUEUED, Status.STOPPED, log={})
@@ -195,6 +192,10 @@ class Runs:
         return (
             self.connection.scalar(sa.select(sa.func.count()).select_from(runs).where(*_among(of_tasks, status))) or 0
         )
+
+
+def _alive() -> dict[str, Any]:
+    return {"heartbeat_at": now(), "heartbeat_tick": time.monotonic()}
 
 
 def _among(of_tasks: Sequence[int] | None, status: Status | None) -> list[sa.ColumnElement[bool]]:

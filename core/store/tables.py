@@ -8,6 +8,7 @@ from sqlalchemy import (
     Column,
     DateTime,
     Dialect,
+    Float,
     ForeignKey,
     Index,
     Integer,
@@ -128,6 +129,8 @@ runs = Table(
     # Empty while it waits for a Celery worker.
     Column("host", Text, nullable=False),
     Column("heartbeat_at", Instant, nullable=False),
+    # The same by the host's monotonic clock, which a change of the time does not move.
+    Column("heartbeat_tick", Float),
     Column("stop_requested", Boolean, nullable=False),
     # What was being committed, while it is not known whether that worked.
     Column("doubt", Text),

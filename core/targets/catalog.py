@@ -45,8 +45,8 @@ class Catalog(ABC):
         """Row counts that are cheap to get, for the entities that have one."""
 
     @abstractmethod
-    def stamp(self, entities: Sequence[Entity]) -> object:
-        """Read afresh. It differs once their columns, or what deleting from them sets off, have been changed."""
+    def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
+        """Read afresh. One differs once the columns, or what deleting from the entity sets off, have been changed."""
 
     def unseen_parents(self, entity: Entity) -> list[str]:
         """Tables that it points to, and that the catalog hides from this account."""

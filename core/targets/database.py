@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..model.address import Address
@@ -97,6 +98,10 @@ class Database(Dialect):
     def identity(self) -> str:
         """As `instance`, but it outlasts a restart."""
         return self.instance
+
+    def clock(self) -> datetime | None:
+        """A server's own time."""
+        return None
 
     def may_be_at(self, address: Address) -> bool:
         """False where another address is certain to reach another database."""

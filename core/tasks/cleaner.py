@@ -18,6 +18,7 @@ from .cleaner_holders import Held, held_in
 from .cleaner_rows import Listed, entities_of
 from .manifest import Contents, Manifest
 from .removal import Group, Removal, statements
+from .structure import Structure
 from .work import Context, Log, Place, Work, place
 
 
@@ -67,6 +68,8 @@ class CleanerWork(Work):
                 self.log.tally(row.target, row.label, mode=row.mode)
             return
         self._groups = [_Group(members) for members in self._check_links()]
+        if not self.context.preview:
+            self._structures = {db: Structure(db, own) for db, own in self._by_database().items()}
         self._steps = list(merge(self._groups, self._held.values(), key=lambda step: step.where[2]))
         for item in (*self._listed.values(), *self._held.values()):
             self.touches.empties[item.place] = ".".join(item.where[:2])
@@ -230,11 +233,14 @@ class CleanerWork(Work):
         self.log.progress = Progress(done=done, total=done)
         _warn_of_refilled(list(self._listed.values()), self.log)
 
-    def _manifest(self) -> Manifest:
+    def _by_database(self) -> dict[Database, list[Entity]]:
         entities: dict[Database, list[Entity]] = {}
         for group in self._groups:
             entities.setdefault(group.database, []).extend(group.entities)
-        return Manifest(targets={db.target.name: Contents.of(db, own) for db, own in entities.items()})
+        return entities
+
+    def _manifest(self) -> Manifest:
+        return Manifest(targets={db.target.name: Contents.of(db, own) for db, own in self._by_database().items()})
 
     def _empty(self, group: _Group, changes: Changes) -> None:
         database, entities, doubt = group.database, group.entities, f"emptying {group.label}"
@@ -250,6 +256,8 @@ class CleanerWork(Work):
             if group.truncates or not all(database.catalog.table(entity).transactional for entity in entities):
                 self.context.checkpoint(doubt)  # On MySQL such a statement is its own commit.
             deleted = self._truncate(group) if group.truncates else Removal(change, group.deletions()).delete()
+            if any(deleted.values()) and not group.truncates:
+                self._structures[database].confirm(database, entities)
             for member in group.members:
                 change.counts[member.tally].update(cleaned=1, deleted=deleted[member.entity])
         for statement in group.restarts:  # After the commit: on MySQL each would commit by itself.

@@ -15,6 +15,7 @@ from .intake import Intake, Outlet
 from .load import LoadWork
 from .mapping import paired
 from .removal import Removal
+from .structure import Structure
 from .tabular import Tabular
 from .work import place
 
@@ -40,6 +41,7 @@ class TableLoad(LoadWork):
         self._entity = entity = database.catalog.entity(self.load.entity)
         self.label, self.place = entity.name, place(database, entity)
         if self.clears:
+            self._structure = Structure(database, [entity])
             context.check_changeable(database, entity, "delete", atomic=True)
             database.check_deletable(entity)
             self._check_links(before_the_run=True)
@@ -91,7 +93,9 @@ class TableLoad(LoadWork):
 
     def _clear(self, change: Change) -> int:
         self._check_links()  # Again, under the lock.
-        return Removal(change, [{self._entity: [TRUE]}]).delete()[self._entity]
+        deleted = Removal(change, [{self._entity: [TRUE]}]).delete()[self._entity]
+        self._structure.confirm(self._database, [self._entity])
+        return deleted
 
     def _insert(self, feed: _Feed) -> int:
         intake = feed.intake

@@ -3,6 +3,7 @@
 import time
 import uuid
 from bisect import bisect_left
+from datetime import timedelta
 from functools import partial
 from itertools import chain
 
@@ -23,7 +24,10 @@ from .purging.forecast import forecast, outline, sql
 from .purging.run import PurgeRun
 from .purging.scope import Scope, Survey
 from .samples import IN_NOTICE, IN_PLAN
+from .structure import Structure
 from .work import Context, Work
+
+_SKEW = timedelta(minutes=5)
 
 
 class PurgeWork(Work):
@@ -36,13 +40,18 @@ class PurgeWork(Work):
         self._purge = purge
         self._instant, self._started = now(), time.monotonic()
         self._tallies: dict[Entity, int] = {}
-        self._stamp: object = None
 
     def plan(self) -> None:
         purge, context, log = self._purge, self.context, self.log
         with context.blaming(purge.target, purge.entity):
-            self._scope = scope = Scope(purge, context.writable(purge.target), self._instant)
-            self._stamp = scope.database.catalog.stamp(scope.changed)
+            database = context.writable(purge.target)
+            if (theirs := database.clock()) and self._instant - theirs > _SKEW:
+                log.warn(
+                    f"This machine's clock is ahead of the target's, so ages count from the target's: {in_utc(theirs)}."
+                )
+                self._instant = theirs
+            self._scope = scope = Scope(purge, database, self._instant)
+            self._structure = Structure(database, scope.changed)
             self._keys, root = Keys(scope.database, scope.root), scope.root
             subject = {"place": [root.schema, root.table], "key": list(scope.database.catalog.table(root).key)}
             self._doubts = Doubts(self._keys, subject, context.records, lambda: root)
@@ -134,7 +143,7 @@ class PurgeWork(Work):
                 scopes.append(Scope(purge, context.connections.another(purge.target), self._instant))
                 scopes[-1].open(self._doubts.released())
         changes = Changes(context, self._manifest() if purge.retention else None)
-        run = PurgeRun(context, purge.pace, changes, survey, self._cap(survey), self._started, self._stamp)
+        run = PurgeRun(context, purge.pace, changes, survey, self._cap(survey), self._started, self._structure)
         complete = run.run([Batcher(each, self._tallies, slow) for each in scopes])
         scope.database.seek(False)
         self.log.amend(self._tallies[scope.root], held=max(each.held() for each in scopes))

@@ -39,11 +39,6 @@ class HistoryService(Service):
         return untried(self._folder, ids)
 
     @needs(READ)
-    def of_parent(self, parent_task_id: str) -> list[Run]:
-        with self._runs() as runs:
-            return runs.several([record.id for record in runs.records(parent_task_id)])
-
-    @needs(READ)
     def page(
         self,
         job: str | None = None,

@@ -47,8 +47,7 @@ class ScheduleService(Service):
                 due = store.schedules()
                 waiting = {name: at for name, at in waiting.items() if due.get(name) == at and not store.running(name)}
             time.sleep(0.1 * bool(waiting and not new))
-        recover(self._folder)
-        tidying.tidy(self._folder)
+        self._tidy()
         return started
 
     @needs(*OWNER)
@@ -74,7 +73,7 @@ class ScheduleService(Service):
                     tell(run)
                 if time.monotonic() - tidied > _TIDY and not (tidier and tidier.is_alive()):
                     # It may wait for the network, and schedules must not.
-                    (tidier := threading.Thread(target=self._tidy, args=[tell], daemon=True)).start()
+                    (tidier := threading.Thread(target=self._tidy_beside, args=[tell], daemon=True)).start()
                     tidied = time.monotonic()
             except BesomError as error:
                 tell(error)
@@ -82,8 +81,13 @@ class ScheduleService(Service):
             stopping.wait(0 if started else _TICK)
         presence.announce(self._folder, "schedulers", name, timedelta(0))
 
-    def _tidy(self, tell: Callable[[BesomError], None]) -> None:
+    def _tidy(self) -> None:
+        recover(self._folder)
+        scheduler.bring_forward(self._folder)
+        tidying.tidy(self._folder)
+
+    def _tidy_beside(self, tell: Callable[[BesomError], None]) -> None:
         try:
-            tidying.tidy(self._folder)
+            self._tidy()
         except BesomError as error:
             tell(error)

@@ -41,9 +41,6 @@ class Dialog(View[R], ModalScreen[R], Generic[R]):
         yield frame
         yield KeyBar()
 
-    def retitle(self, title: str) -> None:
-        self.query_one("#frame").border_title = text(title)
-
     def action_back(self) -> None:
         self.close()
 

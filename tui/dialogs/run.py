@@ -7,9 +7,9 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from ...core.model.cancellation import Cancellation
+from ...core.model.consent import question, verb
 from ...core.model.errors import BesomError
 from ...core.model.people import Permission
-from ...core.model.presentation import question, verb
 from ...core.model.run import Plan, Run, Status, overall
 from ..background import ask, ask_target, flow
 from ..forecast import plan_view

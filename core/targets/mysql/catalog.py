@@ -111,21 +111,22 @@ class MySQLCatalog(Catalog):
             caveats=tuple(caveats),
         )
 
-    def stamp(self, entities: Sequence[Entity]) -> object:
-        found: list[object] = []
-        for entity in entities:
-            found += self._rows(
-                "SELECT column_name, column_type FROM information_schema.columns"
-                f" WHERE table_schema = {bound(entity.schema)} AND table_name = {bound(entity.table)} ORDER BY 1"
+    def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
+        links: list[Any] = []
+        for schema in {entity.schema for entity in entities} if len(self.entities) <= _FEW_TABLES else ():
+            links += self._rows(
+                "SELECT constraint_schema, referenced_table_name, table_name, constraint_name, delete_rule"
+                f" FROM information_schema.referential_constraints WHERE constraint_schema = {bound(schema)}"
             )
-        if len(self.entities) <= _FEW_TABLES:
-            for schema in sorted({entity.schema for entity in entities}):
-                names = ", ".join(bound(entity.table) for entity in entities if entity.schema == schema)
-                found += self._rows(
-                    "SELECT table_name, constraint_name, delete_rule FROM information_schema.referential_constraints"
-                    f" WHERE constraint_schema = {bound(schema)} AND referenced_table_name IN ({names}) ORDER BY 1, 2"
-                )
-        return found
+        columns = "SELECT column_name, column_type FROM information_schema.columns"
+        columns += " WHERE table_schema = {} AND table_name = {}"
+        return {
+            entity: (
+                sorted(self._rows(columns.format(bound(entity.schema), bound(entity.table)))),
+                sorted(link for link in links if link[:2] == (entity.schema, entity.table)),
+            )
+            for entity in entities
+        }
 
 
 def _column(

@@ -119,6 +119,9 @@ class MySQL(Database):
         with self.translated(), closing(self._connect(self._address)) as other:
             other.query(f"KILL QUERY {self.connection.thread_id()}")
 
+    def clock(self) -> datetime:
+        return self.value("SELECT utc_timestamp()").replace(tzinfo=UTC)
+
     def default_schema_at(self, address: Address) -> str:
         return address.database
 

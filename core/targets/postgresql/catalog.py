@@ -138,8 +138,11 @@ class PostgreSQLCatalog(Catalog):
         caveats = [f"Tables that inherit from it are entities of their own: {', '.join(heirs)}."] if heirs else []
         return Table(entity, self._columns(oid), self._indexes(oid), self._triggers(oid), caveats=tuple(caveats))
 
-    def stamp(self, entities: Sequence[Entity]) -> object:
-        oids = ", ".join(str(oid) for entity in entities for oid in (self.oid(entity), *self.leaves(entity)))
+    def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
+        return {entity: self._stamp(entity) for entity in entities}
+
+    def _stamp(self, entity: Entity) -> object:
+        oids = ", ".join(map(str, [self.oid(entity), *(self.leaves(entity) if self.partitioned(entity) else ())]))
         return self._rows(
             f"""SELECT ARRAY(SELECT concat(attname, atttypid, atttypmod) FROM pg_attribute
                     WHERE attrelid IN ({oids}) AND attnum > 0 ORDER BY attrelid, attnum),

@@ -123,6 +123,9 @@ class PostgreSQL(Database):
             " WHERE datname = current_database()"
         )
 
+    def clock(self) -> datetime:
+        return self.value("SELECT now()")
+
     def may_be_at(self, address: Address) -> bool:
         return super().may_be_at(address) and address.database == self.target.address.database
 

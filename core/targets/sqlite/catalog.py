@@ -1,6 +1,7 @@
 """SQLite's catalog, from its pragmas."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -33,6 +34,8 @@ def _folded(name: str) -> bytes:
 
 
 class SQLiteCatalog(Catalog):
+    _stamped: tuple[object, dict[bytes, list[str]]] = (None, {})
+
     def _read_entities(self) -> Iterable[tuple[str, str, bool]]:
         definitions = dict(self._rows("SELECT name, sql FROM sqlite_schema WHERE type = 'table'"))
         for name, kind in self._rows("SELECT name, type FROM pragma_table_list WHERE schema = 'main'"):
@@ -109,14 +112,15 @@ class SQLiteCatalog(Catalog):
         checked = bool(self._rows(f"SELECT 1 FROM sqlite_schema WHERE name = {name} AND sql LIKE '%check%'"))
         return Table(entity, tuple(columns.values()), tuple(indexes), tuple(self._triggers(entity)), checked=checked)
 
-    def stamp(self, entities: Sequence[Entity]) -> object:
-        names = ", ".join(bound(entity.table) for entity in entities)
-        return self._rows(
-            f"""SELECT m.sql FROM sqlite_schema m WHERE m.type <> 'index' AND (m.tbl_name COLLATE NOCASE IN ({names})
-                OR m.type = 'table' AND m.sql LIKE '%references%' AND EXISTS (
-                    SELECT 1 FROM pragma_foreign_key_list(m.name) f WHERE f."table" COLLATE NOCASE IN ({names})))
-            ORDER BY m.name"""
-        )
+    def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
+        if (version := self._rows("PRAGMA schema_version")) != self._stamped[0]:
+            self._stamped = version, defaultdict(list)
+            for name, sql in self._rows(
+                """SELECT tbl_name, sql FROM sqlite_schema WHERE type <> 'index' UNION SELECT f."table", m.sql
+                FROM sqlite_schema m JOIN pragma_foreign_key_list(m.name) f WHERE m.type = 'table' ORDER BY 2"""
+            ):
+                self._stamped[1][_folded(name)].append(sql)
+        return {entity: self._stamped[1].get(_folded(entity.table)) for entity in entities}
 
     def _triggers(self, entity: Entity) -> Iterator[Trigger]:
         query = "SELECT name, sql FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = {} COLLATE NOCASE"

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from threading import Lock
 
-from ...model.errors import Contention, Refused
+from ...model.errors import Contention
 from ...model.purge import Pace
 from ...model.run import Progress
 from ...selection.walk import TooMany
@@ -15,6 +15,7 @@ from ...selection.windows import Window
 from ...targets.database import Database
 from ..changes import Change, Changes
 from ..pace import Pacer, Sizer
+from ..structure import Structure
 from ..work import Context
 from .batch import Batcher
 from .scope import Survey
@@ -35,10 +36,11 @@ class PurgeRun:
         survey: Survey,
         cap: int | None,
         started: float,
-        stamp: object,
+        structure: Structure,
     ) -> None:
-        """At most `cap` roots go. `stamp` stands for the tables as they were checked."""
-        self._context, self._pace, self._changes, self._cap, self._stamp = context, pace, changes, cap, stamp
+        """At most `cap` roots go."""
+        self._context, self._pace, self._changes, self._cap = context, pace, changes, cap
+        self._structure = structure
         self._total, self._windows = survey.roots, deque(survey.windows)
         self._pacer = Pacer(pace, context.connections, started, self._tell)
         self._lock = Lock()
@@ -115,9 +117,7 @@ class PurgeRun:
                     raise _Outgrown
                 self._claimed += roots
             claim.callback(self._give_back, roots)
-            # Last, since from the first DELETE on nobody can alter these tables.
-            if scope.database.catalog.stamp(scope.changed) != self._stamp:
-                raise Refused("A table, link or trigger was changed during the run. Run it again.")
+            self._structure.confirm(scope.database, scope.changed)
         seconds, rows = (
             time.monotonic() - started,
             sum(abs(n) for each in change.counts.values() for n in each.values()),

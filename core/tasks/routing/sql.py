@@ -63,7 +63,6 @@ class SqlDestination(TableWriter):
         database = self.database
         changes = Changes(self.context, self._manifest() if self.route.retention else None)
         whole = not self._mark and bool(links_among(database, [self.entity]))
-        stamp = database.catalog.stamp([self.entity])
 
         def batch(span: Span | None) -> None:
             with changes.transaction(database, "its last batch") as change:
@@ -71,8 +70,7 @@ class SqlDestination(TableWriter):
                     self._deactivate(change, self._mark, left, span) if self._mark else self._delete(change, left, span)
                 )
                 change.counts[self.tally][self.count] = rows
-                if database.catalog.stamp([self.entity]) != stamp:
-                    raise Refused("The table, or a link to it, was changed during the run. Run it again.")
+                self.structure.confirm(database, [self.entity])
 
         database.wait_briefly()
         if whole:  # Its rows may point to each other.

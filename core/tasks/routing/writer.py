@@ -15,6 +15,7 @@ from ..halving import Span, between, numbers
 from ..intake import Intake, Outlet
 from ..mapping import mapping_of
 from ..pace import Sizer
+from ..structure import Structure
 from ..work import Context
 from .buckets import Side
 from .destination import Destination
@@ -31,6 +32,7 @@ class TableWriter(Destination):
         if route.destination.entity is None:
             raise Refused("The destination needs an entity.")
         self.entity = entity = database.catalog.entity(route.destination.entity)
+        self.structure = Structure(database, [entity])
         self._table = table = database.catalog.table(entity)
         self._name, self.label = database.name(entity), entity.name
         self.mapping = mapping = mapping_of(route, source, table)

@@ -139,6 +139,7 @@ def upgrade() -> None:
         sa.Column("finished_at", sa.DateTime(), nullable=True),
         sa.Column("host", sa.Text(), nullable=False),
         sa.Column("heartbeat_at", sa.DateTime(), nullable=False),
+        sa.Column("heartbeat_tick", sa.Float(), nullable=True),
         sa.Column("stop_requested", sa.Boolean(), nullable=False),
         sa.Column("doubt", sa.Text(), nullable=True),
         sa.Column("batch", sa.Integer(), nullable=True),
