@@ -5,8 +5,8 @@ from support.besom import cleaner
 
 
 async def test_a_package_is_built_exported_and_imported(besom, shop, new_db, tmp_path):
-    to = new_db("sqlite")
-    besom.define(shop, cleaner("line"), targets=[{"name": "to", "url": to.url}])
+    (to := new_db("sqlite")).path.unlink()
+    besom.define(shop, cleaner("line"))
     async with opened(besom) as user:
         await user.press("x", "n", "k", "down", "enter", "enter")
         await user.sees("3 entities. The checks pass.")
@@ -34,12 +34,17 @@ async def test_a_package_is_built_exported_and_imported(besom, shop, new_db, tmp
         await user.sees("exported 4 of 9 rows")
         await user.press("escape", "escape", "i")
         await user.type(str(besom.file))
-        await user.press("down", "down", "enter", "down", "enter", "ctrl+s")
+        await user.press("down", "down", "enter", "down", "enter", "s", "n", "down")
+        await user.type(str(to.path))
+        await user.press("down", "space", "ctrl+s")
+        await user.sees("Import a package")
+        await user.press("ctrl+s")
         await user.sees("needs its password")
         await user.press("a", "enter")
         await user.sees("Create 3 tables, and insert 4 rows?")
         await user.press("right", "enter")
         await user.sees("imported 4 of 4 rows")
+    to.connection = to.connect()
     assert (to.ids("orders"), to.ids("line")) == ([1], [1, 2])
 
 
@@ -51,7 +56,7 @@ async def test_a_cleaner_is_exported_after_a_check_of_its_content_and_imported_a
         await user.press("ctrl+u")
         await user.type(str(besom.file))
         await user.press("down", "down", "down", "space", "ctrl+s")
-        await user.sees("postgresql://ann@db.invalid/app", "database names, user", "left out")
+        await user.sees("postgresql://ann@db.invalid/app", "Targets include database names", "left out")
         await user.press("enter")
         await user.sees("Include predefined targets")
         assert not besom.file.exists()

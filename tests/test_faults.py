@@ -131,7 +131,10 @@ def test_the_database_restarts(besom, engine, kind, own_servers, monkeypatch):
 
 def test_the_connection_drops_during_the_commit(job, monkeypatch):
     proxy = Proxy(job.db.server.port)
-    job.define(job.db.url.replace(str(job.db.server.port), str(proxy.port)))
+    job.define(
+        job.db.url.replace(str(job.db.server.port), str(proxy.port))
+        + "?ssl_disabled=true" * (job.db.engine == "mariadb")
+    )
     before_the_commit(monkeypatch, job, lambda: setattr(proxy, "armed", True))
     run = job.fails("may or may not have happened", "connection", in_doubt=job.kind in ("load", "route", "import"))
     if job.kind == "load":  # It appends, so whoever reads that has to look first.

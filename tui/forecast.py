@@ -6,7 +6,7 @@ from ..core.model.evidence import histogram, plan_facts, sample_grid, tree_grid
 from ..core.model.forecast import Forecast
 from ..core.model.presentation import result, tally_grid
 from ..core.model.run import Plan
-from .outcomes import errors, grid, warnings
+from .outcomes import errors, grid, warnings, warnings_around
 from .text import Cell, block, fitted, heading, line, pairs, text
 
 
@@ -26,8 +26,8 @@ def ages(forecast: Forecast, width: int) -> list[Cell]:
     return lines
 
 
-def forecast_view(plan: Plan, forecast: Forecast, width: int) -> list[Cell]:
-    parts: list[Cell] = ["", _facts(plan, width), "", grid(tree_grid(plan), width), *ages(forecast, width)]
+def forecast_view(plan: Plan, forecast: Forecast, width: int, cautions: list[Cell]) -> list[Cell]:
+    parts: list[Cell] = ["", _facts(plan, width), "", grid(tree_grid(plan), width), *cautions, *ages(forecast, width)]
     if forecast.sample and forecast.sample.rows:
         parts += [heading("The first roots"), grid(sample_grid(forecast.sample).fitting(width), width)]
     return parts
@@ -45,11 +45,13 @@ def brief(plan: Plan, width: int) -> Content:
 
 def plan_view(plan: Plan, width: int, sql: bool) -> Content:
     title = line(text(plan.task.lstrip("/"), "strong"), " ", text(result(plan), "bad" if plan.errors else ""))
-    parts: list[Cell] = [title, *errors(plan, width), *warnings(plan, width)]
+    parts: list[Cell] = [title, *errors(plan, width)]
+    before, after = warnings_around(plan, width)
     if plan.errors:
-        return block(parts)
+        return block([*parts, *warnings(plan, width)])
+    parts += before
     if sql:
         return block([*parts, heading("SQL"), *(text(f"{statement};", "quiet") for statement in plan.sql)])
     if plan.forecast:
-        return block([*parts, *forecast_view(plan, plan.forecast, width)])
-    return block([*parts, "", grid(tally_grid(plan), width)] if plan.entities else parts)
+        return block([*parts, *forecast_view(plan, plan.forecast, width, after)])
+    return block([*parts, "", grid(tally_grid(plan), width), *after] if plan.entities else [*parts, *after])

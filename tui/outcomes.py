@@ -41,6 +41,16 @@ def warnings(outcome: Outcome, width: int) -> list[Cell]:
     return [hanging(text("! ", "alert"), warning, width) for warning in outcome.warnings]
 
 
+def warnings_around(outcome: Outcome, width: int) -> tuple[list[Cell], list[Cell]]:
+    """What stands above the counts, and what below: many warnings must not push them off the screen."""
+    if len(outcome.warnings) <= 2:
+        return warnings(outcome, width), []
+    return [text(f"! {len(outcome.warnings)} warnings, below", "alert")], [
+        heading("Warnings"),
+        *warnings(outcome, width),
+    ]
+
+
 def errors(outcome: Outcome, width: int) -> list[Cell]:
     return [hanging(text("✗ ", "bad"), str(problem), width) for problem in outcome.errors]
 
@@ -49,12 +59,10 @@ def progress_view(run: Run, width: int) -> Content:
     parts: list[Cell] = [line(status(run.status), "  ", text(run.task, "strong"))]
     parts += [bar(run.progress, width)] if run.status == Status.RUNNING else []
     parts += [line(text("File ", "quiet"), run.file)] if run.file else []
-    parts += [result(run), *([run.notice.reason] if run.notice else []), *errors(run, width), *warnings(run, width)]
-    return block(
-        [*parts, "", grid(tally_grid(run), width)]
-        if run.entities and (not run.notice or run.total("written"))
-        else parts
-    )
+    before, after = warnings_around(run, width)
+    parts += [result(run), *([run.notice.reason] if run.notice else []), *errors(run, width), *before]
+    counts = ["", grid(tally_grid(run), width)] if run.entities and (not run.notice or run.total("written")) else []
+    return block([*parts, *counts, *after])
 
 
 def log_view(run: Run, width: int) -> Content:

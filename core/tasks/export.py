@@ -53,7 +53,10 @@ class ExportWork(Work):
             if whole := [
                 entity.name for entity in subset.entities if entity not in tenants.owned and not subset.related
             ]:
-                self.log.warn(f"No tenant owns the rows of {listed(whole, 20)}, so every tenant's export has them all.")
+                self.log.warn(
+                    f"No tenant owns the rows of {listed(whole, 20)}, so every tenant's export has them all."
+                    " If some are private, such as addresses, filter that entity or leave it out."
+                )
             for entity in filter(subset.may_withhold, subset.entities):
                 if all(link.where for link in tenants.leading(entity)):
                     self.log.warn(

@@ -95,11 +95,15 @@ class PackageService(Service):
 
     @needs(EDIT)
     def shared_columns(self, target: str, cancellation: Cancellation | None = None) -> list[tuple[str, int]]:
-        """Each name of a column, with the number of entities that have it. The tenant's is among the commonest."""
+        """Each name of a column, with the number of entities that have it. Likely tenant columns come first."""
         with self._folder.connections(cancellation) as connections:
             catalog = connections.open(target).catalog
             tables = (catalog.table(entity) for entity in catalog.entities.values() if entity.in_all)
-            return Counter(column.name for table in tables for column in table.columns).most_common()
+            found = Counter(column.name for table in tables for column in table.columns).most_common()
+            linked = {
+                name for e in catalog.entities.values() for link in catalog.links_from(e) for name in link.columns
+            }
+            return sorted(found, key=lambda pair: ("tenant" not in pair[0].casefold(), pair[0] not in linked))
 
     @needs(EDIT)
     def consequences(self, package: Package, entity: str) -> list[str]:

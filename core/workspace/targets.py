@@ -54,6 +54,20 @@ class TargetService(Service):
                 _rename(store, replacing, target.name)
 
     @needs(TARGETS)
+    def create(self, target: Target) -> None:
+        """A new SQLite target together with its file, which must not exist."""
+        path = Path(accepted(self._folder, target, None).address.database)
+        try:
+            path.touch(mode=0o600, exist_ok=False)
+        except OSError as error:
+            raise Invalid([("url", f"{path} cannot be created: {error.strerror}")]) from None
+        try:
+            self.save(target)
+        except Refused:
+            path.unlink()
+            raise
+
+    @needs(TARGETS)
     def remove(self, name: str) -> None:
         with self._defining() as store:
             name = find(name, store.targets(), "target")

@@ -1,6 +1,7 @@
 """A fresh database on any engine, reached with the plain driver and never through Besom."""
 
 import gzip
+import re
 import sqlite3
 import subprocess
 import uuid
@@ -11,6 +12,13 @@ import pytest
 from .servers import program
 
 SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
+
+
+def _for_mysql_proper(sql):
+    """It has none of these types, and no PERSISTENT."""
+    if "SYSTEM VERSIONING" in sql:
+        pytest.skip("MySQL proper has no system versioning")
+    return re.sub(r"(?i)\b(uuid|inet6)\b(?![(_])", "varchar(45)", sql).replace("PERSISTENT", "STORED")
 
 
 class Db:
@@ -41,6 +49,7 @@ class Db:
     def run(self, script="", **by_engine):
         """`script` on every engine, then the one given for this engine."""
         for sql in filter(None, (script, by_engine.get(self.engine))):
+            sql = _for_mysql_proper(sql) if getattr(self.server, "mysqld", None) else sql
             cursor = self.connection.cursor()
             cursor.executescript(sql) if self.engine == "sqlite" else cursor.execute(sql)
             while self.server and cursor.nextset():

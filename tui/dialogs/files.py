@@ -14,10 +14,10 @@ from ..view import View
 from ..widgets.form import Choice, Field, Input, Toggle
 from .activate import offer_activation
 from .dialog import Question
-from .entities import Sources
 from .form import Request
 from .picker import Option, Picker, options
 from .run import RunDialog
+from .target_form import add_target
 
 T = TypeVar("T")
 _ON_THE_SERVER = "A path on the machine where Besom runs."
@@ -62,13 +62,21 @@ async def import_package(view: View[Any]) -> None:
         request = await _opened(service.read, entries, entries["target"], "skip" if entries["skip"] else "fail")
         return request, entries["password"] or None
 
+    async def pick_target(current: str | None) -> str | None:
+        targets = (state.definition for state in await ask(view.workspace.targets.all))
+        fitting = [
+            Option(t.name, t.name, t.url) for t in targets if t.address.driver.holds == "tables" and not t.read_only
+        ]
+        picked = await view.dialog(Picker("Target", [*fitting, Option("", text("New target…", "accent"))], current))
+        return await add_target(view) if picked == "" else picked
+
     conflict = "A conflict is a row whose key a different row has. Unless they are skipped, one fails the import."
     fields = [
         *_source_fields(),
         Field(
             "target",
             "Into target",
-            Choice(None, Sources(view).pick_target, empty="choose"),
+            Choice(None, pick_target, empty="choose"),
             "Missing tables are created.",
         ),
         Field("skip", "Conflicts", Toggle(False, "Skip them, and keep the target's rows"), conflict),
@@ -91,8 +99,12 @@ def _content(parcel: Parcel, notes: list[str], encrypted: bool) -> Callable[[int
         parts: list[Cell] = [pairs(facts, width), heading("Predefined targets")]
         if parcel.targets:
             rows = [(t.name, t.url + ", with its password" * (t.name in parcel.passwords)) for t in parcel.targets]
-            caution = "Whoever opens the file gets these targets: database names, user names and passwords."
-            caution += "" if encrypted else " As the file has no password, theirs are left out."
+            caution = "Targets include database names, user names and passwords."
+            caution += (
+                " Whoever has the file and its password gets all."
+                if encrypted
+                else " Only the passwords are left out here."
+            )
             parts += [pairs(rows, width), "", hanging(text("! ", "alert"), text(caution, "alert"), width)]
         else:
             parts.append("None: only their names go along, and no database name, user name or password.")

@@ -67,18 +67,10 @@ class LogDialog(Dialog[None]):
         self.refresh_bindings()
 
     def action_undo(self) -> None:
-        from .run import RunDialog
+        from .run import offer_undo
 
-        run, service = self._run, self.workspace.undo
         self.close()
-        self.app.push_screen(
-            RunDialog(
-                run.task,
-                title=f"Undo run {run.id} · {run.task}",
-                plan=lambda c: service.plan(run.id, cancellation=c),
-                start=lambda _: service.start(run.id),
-            )
-        )
+        offer_undo(self, self._run)
 
     @flow
     async def action_forget(self) -> None:

@@ -1,6 +1,7 @@
 """From plan to result in one dialog: the counts, the question, then live progress."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from textual.content import Content
 from textual.widget import Widget
@@ -15,7 +16,7 @@ from ..background import ask, ask_target, flow
 from ..forecast import plan_view
 from ..outcomes import progress_view, status
 from ..text import Cell, line, text
-from ..view import key
+from ..view import View, key
 from ..widgets.document import Document
 from ..widgets.form import Buttons, Key
 from .dialog import Dialog
@@ -30,11 +31,12 @@ class RunDialog(Dialog[None]):
         " not name. It runs in a worker of its own: closing this dialog, or the terminal, does not stop it."
     )
     AUTO_FOCUS = "#close"
-    NEEDS = {Permission.RUN: ("start", "stop", "decide")}
+    NEEDS = {Permission.RUN: ("start", "stop", "decide", "undo")}
     BINDINGS = [
         key("v", "sql", "SQL", "Show or hide the SQL"),
         key("s", "stop", "stop", "Stop after rolling back the open transaction"),
         key("l", "log", "log", "Open the log"),
+        key("u", "undo", "undo", "Put back what this run removed"),
         key("d", "decide", "decide", "Decide the suspended cleanup"),
         key("down,j", "scroll(1)", "scroll", "Scroll down"),
     ]
@@ -74,10 +76,15 @@ class RunDialog(Dialog[None]):
     def _notice(self) -> int | None:
         return next((run.notice.id for run in self._runs if run.notice and run.notice.state == "open"), None)
 
+    @property
+    def _undoable(self) -> list[Run]:
+        return [run for run in self._runs if run.undo_until and not run.status.active]
+
     def why_not(self, action: str) -> str | None:
         return {
             "sql": None if any(plan.sql for plan in self._plans) and not self._runs else "There is no SQL on show.",
             "decide": None if self._notice else "Nothing waits for a decision.",
+            "undo": None if len(self._undoable) == 1 else "It takes one ended run with an archive. See the logs.",
             "stop": None if self._active else "Nothing is running.",
             "log": None if self._runs else "It has not run yet.",
         }.get(action)
@@ -166,9 +173,25 @@ class RunDialog(Dialog[None]):
     async def action_stop(self) -> None:
         await ask(self.workspace.runs.stop, [run.id for run in self._runs])
 
+    def action_undo(self) -> None:
+        self.close()
+        offer_undo(self, self._undoable[0])
+
     def action_log(self) -> None:
         worst = overall(self._runs)
         self.app.push_screen(LogDialog(next(run for run in self._runs if run.status == worst)))
+
+
+def offer_undo(view: View[Any], run: Run) -> None:
+    service, title = view.workspace.undo, f"Undo run {run.id} · {run.task}"
+    view.app.push_screen(
+        RunDialog(
+            run.task,
+            title=title,
+            plan=lambda c: service.plan(run.id, cancellation=c),
+            start=lambda _: service.start(run.id),
+        )
+    )
 
 
 def _spaced(views: Iterable[Content]) -> Content:

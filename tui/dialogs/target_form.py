@@ -82,7 +82,7 @@ class TargetForm(FormDialog):
 
     def _connection_fields(self, address: Address, old: dict[str, Any]) -> list[Field]:
         if not self._driver.port:
-            hint = "It must exist: Besom creates none."
+            hint = "A file that is missing is an error, never an empty source."
             label = "Folder" if self._driver.holds == "files" else "File"
             path = Field("url", label, Input(address.database, f"e.g. {_EXAMPLES[self._driver.name]}"), hint)
             separator = Input(old.get("separator", "").replace("\t", "tab"), "the header's")
@@ -90,7 +90,8 @@ class TargetForm(FormDialog):
                 Field("separator", "Separator", separator, "Needed where a header holds several, such as , and ;"),
                 Field("encoding", "Encoding", Input(old.get("encoding", ""), "utf-8"), "Such as cp1252 or utf-16."),
             ]
-            return [path, *of_csv] if self._driver.name == "csv" else [path]
+            new = Field("create", "New file", Toggle(False, "create it now, empty"), "Such as for an import.")
+            return [path, *{"csv": of_csv, "sqlite": [new] * (not self._state)}.get(self._driver.name, [])]
         stored = "stored; type to replace it" if self._state and self._state.has_password else ""
         secret = [
             Field(
@@ -121,7 +122,14 @@ class TargetForm(FormDialog):
             )
             return [url, *[updates] * (self._driver.name == "sparql"), *secret, connecting, answering]
         return [
-            Field("host", "Host", Input(address.host, "localhost")),
+            Field(
+                "host",
+                "Host",
+                Input(
+                    address.host if self._state else "localhost",
+                    "this machine's socket" if self._driver.name == "postgresql" else "localhost",
+                ),
+            ),
             Field("port", "Port", Input(str(address.port or ""), str(self._driver.port))),
             Field("database", "Database", Input(address.database)),
             Field("user", "User", Input(address.user)),
@@ -140,7 +148,7 @@ class TargetForm(FormDialog):
 
     def _target(self, name: str | None = None) -> Target:
         entries = self.form.entries | ({"name": name} if name else {})
-        password = entries.pop("password", "")
+        password, _ = entries.pop("password", ""), entries.pop("create", None)
         entries = {key: value.strip() if isinstance(value, str) else value for key, value in entries.items()}
         if self._driver.web:
             address = "sparql+" * (self._driver.name == "sparql") + entries["url"].removeprefix("sparql+")
@@ -166,8 +174,11 @@ class TargetForm(FormDialog):
     def _password_of(self) -> str | None:
         return self._state.definition.name if self._state else None
 
-    async def _save(self, _: dict[str, Any]) -> str:
+    async def _save(self, entries: dict[str, Any]) -> str:
         target = self._target()
+        if entries.get("create"):
+            await ask(self.workspace.targets.create, target)
+            return target.name
         opened = self._state.definition.plain() if self._state and self._replacing else None
         await save_with_care(
             self, opened, partial(self.workspace.targets.save, target, self._replacing, self._password_of)

@@ -69,7 +69,9 @@ class CleanerEditor(TaskEditor):
             Column("Entity", flexible=True),
         ]
         columns += [Column(), Column("Mode"), Column(), Column(flexible=True)]
-        self._list = _Rows(columns, range(DRIVER, REMOVE + 1), "Nothing to clean yet. Press a to add entities.")
+        self._list = _Rows(
+            columns, range(DRIVER, REMOVE + 1), "Nothing to clean yet. Tab here, and press a to add entities."
+        )
         self._list.column = ENTITY
         self._findings = Document(classes="findings")
 

@@ -78,10 +78,10 @@ class HomeScreen(Page[None]):
         key("t", "targets", "targets", "Targets"),
         key("x", "packages", "packages", "Packages: export and import data"),
         key("h", "history", "history", "Show whole history"),
-        key("o", "graph", "graph", "Its process as a graph: order and dependencies"),
-        key("i", "detail", "detail", "Operational information, and recent runs"),
+        key("o", "graph", "graph", "Its process as a graph"),
+        key("i", "detail", "detail", "Operational information"),
         key("v", "snapshots", "snapshots", "Its snapshots: compare and revert", bar=False),
-        key("p", "pause", "pause", "Pause or resume its schedule"),
+        key("p", "pause", "schedule", "Pause, resume or add a schedule"),
         key("c", "duplicate", "duplicate", "Duplicate"),
         key("E", "export", "export", "Export to a file", bar=False),
         key("m", "move", "move", "Move to another step or process"),
@@ -144,10 +144,7 @@ class HomeScreen(Page[None]):
             "export": [(not item.task, "Only a task can be exported."), (not item.job, "It is a draft.")],
             "pause": [
                 (item.kind == "step", "Pause a task or its process."),
-                (
-                    not item.job or not (item.process.due_at or item.paused),
-                    "It has no schedule. Edit its process to add one.",
-                ),
+                (not item.job, "It is a draft."),
             ],
             "activate": [(not item.has_draft, "It has no draft.")],
             "discard": [(not item.has_draft, "It has no draft.")],
@@ -282,6 +279,9 @@ class HomeScreen(Page[None]):
 
     @flow
     async def action_pause(self) -> None:
+        if not (self.item.process.due_at or self.item.paused):
+            self._reload(await edits.edit_process(self, Item(self.item.process)))
+            return
         paused = not self.item.paused
         job = await ask(self.workspace.schedules.pause, str(self.item.job), paused)
         self.notify(

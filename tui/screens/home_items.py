@@ -175,7 +175,11 @@ def details(item: Item, overview: Overview, width: int, notice: bool = True) -> 
         ]
     facts.append(("Schedule", _schedule(item, overview)))
     if item.has_draft:
-        state = "Its snapshot runs until you activate this" if item.job else "It cannot run until you activate it"
+        state = (
+            "The last activated version runs until you activate this"
+            if item.job
+            else "It cannot run until you activate it"
+        )
         facts.append(("Draft", text(f"{state}: press a.", "accent")))
     if not item.tasks:
         ending = [text("No tasks yet. Press n to add one.", "quiet")]

@@ -27,6 +27,11 @@ from .page import Page, panel
 
 _TENANCY = ("column", "entity", "label", "provider")
 _SETTLE = 0.3
+_TO_DO = {
+    "target": "Choose the target.",
+    "tenancy.column": "Choose the tenant column.",
+    "entities": "Put an entity in.",
+}
 
 
 class PackageEditor(Page[str]):
@@ -147,7 +152,7 @@ class PackageEditor(Page[str]):
         try:
             package = validate(Package, self._package | {"name": "new"})
         except Invalid as error:
-            self._tell(*(("·", "quiet", f"{place}: {problem}") for place, problem in error.problems))
+            self._tell(*(("·", "quiet", _TO_DO.get(place, f"{place}: {problem}")) for place, problem in error.problems))
             return
         await asyncio.sleep(_SETTLE)
         plans = await ask_target(lambda c: self.workspace.packages.check(package, c))

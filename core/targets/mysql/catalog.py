@@ -1,7 +1,7 @@
 """The catalog of MySQL and MariaDB. Links can cross databases, so the whole server is read."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import Any, cast
@@ -28,6 +28,9 @@ _KINDS: tuple[tuple[str, Kind], ...] = (
 
 
 class MySQLCatalog(Catalog):
+    hides_triggers: Callable[[Entity], bool]
+    """MySQL proper does not even list them without the TRIGGER right."""
+
     @cached_property
     def _facts(self) -> dict[tuple[str, str], Any]:
         rows = self._rows(
@@ -95,6 +98,8 @@ class MySQLCatalog(Catalog):
             "SELECT trigger_name, lower(event_manipulation), action_statement FROM information_schema.triggers"
             f" WHERE event_object_schema = {schema} AND event_object_table = {table} ORDER BY 1"
         )
+        if self.hides_triggers(entity):
+            triggers = [("(if any)", event, None) for event in ("insert", "update", "delete")]
         caveats = ["It is system-versioned: deleted rows stay in its history."] * (kind == "SYSTEM VERSIONED")
         caveats += [f"Its engine, {engine}, cannot roll back."] * (transactions != "YES")
         return Table(

@@ -59,7 +59,7 @@ class MySQL(Database):
             f"SET SESSION time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,{SQL_MODE}', foreign_key_checks = 1,"
             f" lock_wait_timeout = {wait}, innodb_lock_wait_timeout = {wait}, sql_safe_updates = 0,"
             " sql_select_limit = 18446744073709551615,"
-            " group_concat_max_len = LEAST(@@max_allowed_packet - 1024, 16000000)"
+            " group_concat_max_len = CAST(LEAST(@@max_allowed_packet - 1024, 16000000) AS UNSIGNED)"
         )
         self.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
         ((version, schema, self.instance),) = self.rows(
@@ -69,7 +69,8 @@ class MySQL(Database):
         self.version = f"{'MariaDB' if self.mariadb else 'MySQL'} {version.partition('-')[0]}"
         if not self.mariadb:
             self.execute("SET SESSION information_schema_stats_expiry = 0")
-        self.catalog = MySQLCatalog(self.rows, self.target, schema)
+        self.catalog = catalog = MySQLCatalog(self.rows, self.target, schema)
+        catalog.hides_triggers = lambda e: not self.mariadb and not self._rights.has("TRIGGER", e.schema, e.table)
 
     def _parameters(self, statement: str) -> tuple[str, list[Any]]:
         return percent_style(statement if self.mariadb else self.scratch.named_once(statement))

@@ -119,16 +119,27 @@ class MySQLTransfer(Transfer):
 
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
         database = self.database
-        start = f"/* besom */ INSERT INTO {database.name(entity)} ({', '.join(map(database.quote, columns))}) VALUES "
+        start, end, row = f"INSERT INTO {database.name(entity)} ({', '.join(map(database.quote, columns))}) ", "", b""
+        types = [column.type for _, column in database.fields(entity, columns)]
+        if "json" in types:  # MySQL proper makes JSON only of text.
+            values = (
+                f"CONVERT(column_{n} USING utf8mb4)" if t == "json" else f"column_{n}" for n, t in enumerate(types)
+            )
+            start, end, row = f"{start}SELECT {', '.join(values)} FROM (", ") AS besom_rows", b"ROW"
         with self.as_stored(), database.translated():
             for chunk in content:
                 for lines in [chunk[:-1]] if len(chunk) < 4 * CHUNK else chunk[:-1].split(b"\n"):
-                    database.connection.query(start.encode() + self._values(lines))
+                    statement = b"/* besom */ %bVALUES %b%b" % (
+                        start.encode(),
+                        row + self._values(lines, row),
+                        end.encode(),
+                    )
+                    database.connection.query(statement)
 
-    def _values(self, lines: bytes) -> bytes:
+    def _values(self, lines: bytes, row: bytes) -> bytes:
         """A line's escapes are those of a string in SQL, so lines become values with no look at each."""
         if len(lines) < 4 * CHUNK:
-            rows = lines.replace(b"'", b"\\'").replace(b"\t", b"',_binary'").replace(b"\n", b"'),(_binary'")
+            rows = lines.replace(b"'", b"\\'").replace(b"\t", b"',_binary'").replace(b"\n", b"'),%b(_binary'" % row)
             return (b"(_binary'%b')" % rows).replace(b"_binary'\\N'", b"NULL")
         # One long row goes in pieces: escaped, it may not fit a packet, though it did when it was read.
         fields = lines.split(b"\t")

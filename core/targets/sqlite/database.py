@@ -186,7 +186,7 @@ class PrivateSQLite(SQLite):
 
 
 def create_file(path: Path, script: str) -> None:
-    """A new database, for the demo. Nothing else ever creates one."""
+    """A new database, for the demo."""
     path.touch(mode=0o600, exist_ok=False)
     with closing(sqlite3.connect(path)) as connection:
         connection.executescript(f"BEGIN; {script} COMMIT;")
