@@ -19,6 +19,7 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     config.addinivalue_line("markers", "engines(*names): the engines that the db fixture gives; default all")
     config.addinivalue_line("markers", "store: the store is in PostgreSQL")
+    config.addinivalue_line("markers", "file_store: it needs store.db, or opens a second workspace")
     for name in (
         "BESOM_WORKSPACE",
         "BESOM_STORE_URL",
@@ -122,7 +123,8 @@ def new_web():
 @pytest.fixture
 def besom(request, tmp_path, monkeypatch):
     """With BESOM_TEST_STORE=postgresql, or under the mark `store`, its store is in PostgreSQL."""
-    if os.environ.get("BESOM_TEST_STORE") == "postgresql" or request.node.get_closest_marker("store"):
+    marked = request.node.get_closest_marker
+    if marked("store") or (os.environ.get("BESOM_TEST_STORE") == "postgresql" and not marked("file_store")):
         monkeypatch.setenv("BESOM_STORE_URL", request.getfixturevalue("new_db")("postgresql").url)
     opened = Besom(tmp_path / "workspace")
     yield opened

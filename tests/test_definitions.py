@@ -67,6 +67,7 @@ def test_bad_files_are_refused_with_their_cause(read, content, words):
         read(content)
 
 
+@pytest.mark.file_store
 def test_apply_is_whole_or_nothing_and_a_dump_gives_itself(besom, read, tmp_path):
     definitions = besom.workspace.definitions
     with pytest.raises(Invalid, match="no target 'nope'"):

@@ -11,6 +11,7 @@ from support.besom import Besom, cleaner, purge
 pytestmark = pytest.mark.engines("sqlite")
 
 
+@pytest.mark.file_store
 def test_a_store_moves_whole_and_the_old_one_takes_no_more(besom, jobs, new_db, monkeypatch):
     db, store = jobs(40), new_db("postgresql")
     besom.define(db, purge(guard={}), targets=[{"name": "far", "url": "mysql://a:hunter22@db.invalid/x"}]).guest(

@@ -5,6 +5,8 @@ import pytest
 from besom.core.model.errors import Refused
 from support.besom import Besom, cleaner, load
 
+pytestmark = pytest.mark.file_store
+
 
 @pytest.fixture
 def elsewhere(tmp_path):

@@ -1,11 +1,13 @@
 """A team behind forced commands, through a real sshd."""
 
 import json
+import os
+import shlex
 import subprocess
 
 import pytest
 
-from support.besom import cleaner, purge, until
+from support.besom import COMMAND, cleaner, purge, until
 from support.servers import SshServer
 from support.terminal import Terminal
 
@@ -18,12 +20,17 @@ def sshd(start_server):
 
 
 @pytest.fixture
-def ssh(besom, sshd):
+def ssh(besom, sshd, tmp_path):
     """ann may only read, and bob may do all."""
-    lines = []
+    lines, options = [], []
+    if url := os.environ.get("BESOM_STORE_URL"):  # sshd passes on no environment, so a wrapper sets it.
+        wrapper = tmp_path / "wrapper"
+        wrapper.write_text(f'#!/bin/sh\nBESOM_STORE_URL={shlex.quote(url)} exec {shlex.quote(COMMAND)} "$@"\n')
+        wrapper.chmod(0o700)
+        options = ["--command", wrapper]
     for name, permission in (("ann", "execution_read"), ("bob", "administration")):
         besom.json("user", "grant", name, permission)
-        lines.append(besom.json("user", "key", name, sshd.new_key(name))["line"])
+        lines.append(besom.json("user", "key", name, sshd.new_key(name), *options)["line"])
     sshd.authorized.write_text("\n".join(lines))
     return lambda name, command, content=b"": subprocess.run(
         [*sshd.client(name), command], input=content, capture_output=True

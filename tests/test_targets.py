@@ -56,6 +56,7 @@ def test_a_mistyped_path_creates_no_database(besom, tmp_path):
     assert not (tmp_path / "typo.db").exists()
 
 
+@pytest.mark.file_store
 def test_the_store_cannot_be_a_target(besom, tmp_path):
     with pytest.raises(Invalid, match="own files"):
         besom.define(f"sqlite:///{besom.path}/../workspace/store.db")
