@@ -13,7 +13,7 @@ from contests import peer, timed
 from history import fill_history
 
 from besom.core.model.base import validate
-from besom.core.model.definitions import Definitions
+from besom.core.model.definitions.file import Definitions
 from besom.core.model.units import now
 from besom.core.runs import scheduler
 from besom.core.targets.sqlite.database import create_file

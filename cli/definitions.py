@@ -40,7 +40,7 @@ def dump(as_json: Json = False) -> None:
 
 def schema(as_json: Json = False) -> None:
     """Print the JSON Schema of a file of definitions, for editors."""
-    from ..core.model.definitions import json_schema
+    from ..core.model.definitions.file import json_schema
 
     emit(json_schema())
 

@@ -6,8 +6,8 @@ import random
 
 import pytest
 
+from besom.core.model.definitions.target import Target
 from besom.core.model.lines import rows_of
-from besom.core.model.target import Target
 from besom.core.targets.csv import reading
 from besom.core.targets.csv.writing import as_csv
 from support.besom import cleaner, counts, load, route

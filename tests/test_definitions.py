@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from besom.core.model.definitions import read_definitions
+from besom.core.model.definitions.file import read_definitions
 from besom.core.model.errors import Invalid, Refused
 from besom.core.model.graph import components, reachable
 from besom.core.workspace import Workspace

@@ -1,8 +1,8 @@
 import pytest
 
 from besom.core.model.base import validate
+from besom.core.model.definitions.process import Process, Task
 from besom.core.model.errors import Invalid, Refused
-from besom.core.model.process import Process, Task
 from support.besom import cleaner
 
 

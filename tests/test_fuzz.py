@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from besom.core.model.base import validate
-from besom.core.model.definitions import Definitions, read_definitions
+from besom.core.model.definitions.file import Definitions, read_definitions
 from besom.core.model.errors import Refused
 from besom.core.model.filter import Filter
 from besom.core.workspace import demo

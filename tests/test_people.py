@@ -5,11 +5,11 @@ import inspect
 import pytest
 
 from besom.core.model.base import validate
-from besom.core.model.definitions import Definitions
+from besom.core.model.definitions.file import Definitions
+from besom.core.model.definitions.process import Task
+from besom.core.model.definitions.revisions import Basis, Overtaken
+from besom.core.model.definitions.target import Target
 from besom.core.model.errors import Forbidden, Refused
-from besom.core.model.process import Task
-from besom.core.model.revisions import Basis, Overtaken
-from besom.core.model.target import Target
 from besom.core.workspace import Workspace
 from besom.core.workspace.service import Service
 from support.app import opened

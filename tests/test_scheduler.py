@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from besom.core.model.base import validate
+from besom.core.model.definitions.schedule import Schedule
 from besom.core.model.errors import Invalid
-from besom.core.model.schedule import Schedule
 from besom.core.model.units import now
 from besom.core.runs import scheduler, tidying
 from besom.core.workspace import Workspace

@@ -5,8 +5,8 @@ from alembic.migration import MigrationContext
 
 from besom.core.archive.key import Key
 from besom.core.model.base import validate
+from besom.core.model.definitions.process import Process
 from besom.core.model.errors import Refused
-from besom.core.model.process import Process
 from besom.core.model.run import Status, Tally
 from besom.core.store import tables
 from besom.core.store.definitions import Definitions

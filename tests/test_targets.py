@@ -5,8 +5,8 @@ import time
 import pytest
 
 from besom.core.model.base import validate
+from besom.core.model.definitions.target import Target
 from besom.core.model.errors import BesomError, Invalid
-from besom.core.model.target import Target
 from support.besom import cleaner
 from support.databases import Db
 from support.servers import MariaDBServer, PostgreSQLServer, program

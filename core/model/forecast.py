@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from .base import Model
+from .definitions.purge import Action
 from .notice import Sample
-from .purge import Action
 
 
 class Branch(Model):

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from .definitions.process import Process, Task
+from .definitions.target import Target
 from .notice import Notice
-from .process import Process, Task
 from .run import Run, Status
-from .target import Target
 
 
 @dataclass(frozen=True)

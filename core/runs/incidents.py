@@ -2,7 +2,7 @@
 
 import shlex
 
-from ..model.notify import Event
+from ..model.definitions.notify import Event
 from ..model.presentation import result
 from ..model.run import Run, Status
 from ..model.wording import visible

@@ -6,10 +6,10 @@ from typing import Any
 
 from ..archive.counted import Counted
 from ..archive.undo import Archive
-from ..model.definitions import difference
+from ..model.definitions.file import difference
+from ..model.definitions.process import Runnable
 from ..model.guard import Past
 from ..model.notice import Edit, Notice
-from ..model.process import Runnable
 from ..model.run import Status
 from ..model.units import now
 from ..store.archives import Archives

@@ -6,12 +6,12 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from ..model.definitions.package import Export, Import
+from ..model.definitions.process import Process, Runnable
+from ..model.definitions.target import Target
 from ..model.errors import RunLost, Stopped
 from ..model.order import settle
-from ..model.package import Export, Import
-from ..model.process import Process, Runnable
 from ..model.run import Plan, Problem, Status
-from ..model.target import Target
 from ..model.units import now
 from ..model.wording import listed
 from ..targets.connections import Connections, redactor

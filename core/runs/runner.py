@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from ..model.base import validate
 from ..model.cancellation import Cancellation
+from ..model.definitions.process import Runnable
 from ..model.errors import BesomError, Refused, RunLost, Stopped
-from ..model.process import Runnable
 from ..model.run import Status
 from ..model.wording import listed
 from ..store.archives import Archives

@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from ..model.base import validate
+from ..model.definitions.package import Export, Import
+from ..model.definitions.process import Process, Runnable, Task
+from ..model.definitions.target import Target
 from ..model.errors import Refused
-from ..model.package import Export, Import
 from ..model.people import SCHEDULER
-from ..model.process import Process, Runnable, Task
 from ..model.run import Plan, Run, Status
-from ..model.target import Target
 from ..store.definitions import Definitions
 from ..store.people import Audit
 from ..store.runs import Runs

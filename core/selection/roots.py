@@ -4,8 +4,8 @@ from datetime import datetime
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
+from ..model.definitions.purge import KeepLast, OlderThan, Purge
 from ..model.errors import Refused
-from ..model.purge import KeepLast, OlderThan, Purge
 from ..model.schema import NUMBERS, TIMES, Entity
 from ..targets.conditions import matching
 from ..targets.database import Database

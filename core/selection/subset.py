@@ -1,9 +1,9 @@
 """The rows of a package that an export takes. Its three kinds of filter combine as AND."""
 
+from ..model.definitions.package import CustomFilter, Export
 from ..model.errors import Refused
 from ..model.filter import Filter
 from ..model.names import find
-from ..model.package import CustomFilter, Export
 from ..model.schema import Entity
 from ..model.units import now
 from ..targets.conditions import matching

@@ -4,11 +4,11 @@ from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
 
+from ..model.definitions.package import Tenancy, Tenant
 from ..model.errors import Refused
 from ..model.filter import Filter
 from ..model.filter_tree import Condition, Value
 from ..model.graph import reachable
-from ..model.package import Tenancy, Tenant
 from ..model.schema import Entity, Link
 from ..targets.conditions import has_parent, matching, pointing
 from ..targets.database import Database

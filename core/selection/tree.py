@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from ..model.definitions.purge import Action
 from ..model.errors import Refused
 from ..model.graph import reachable
 from ..model.names import find, suggestion
-from ..model.purge import Action
 from ..model.schema import Entity, Link
 from ..targets.database import Database
 from .emptying import children_first, links_among

@@ -10,11 +10,11 @@ from pydantic import SecretStr
 
 from ..archive.key import Key
 from ..model.base import validate
-from ..model.definitions import Settings
+from ..model.definitions.file import Settings
+from ..model.definitions.package import Package
+from ..model.definitions.process import Process
+from ..model.definitions.target import Target
 from ..model.guard import Past
-from ..model.package import Package
-from ..model.process import Process
-from ..model.target import Target
 from ..model.units import now
 from .notices import Notices
 from .store import put_setting, setting

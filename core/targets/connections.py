@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, cast
 
-from ..model.address import Address
 from ..model.cancellation import Cancellation
+from ..model.definitions.address import Address
+from ..model.definitions.target import Target
 from ..model.errors import BesomError, Refused, TargetError
 from ..model.names import find
-from ..model.target import Target
 from .database import Database
 from .holder import Holder
 

@@ -7,10 +7,10 @@ from email.utils import parsedate_to_datetime
 
 import httpx
 
-from ..model.address import Address
 from ..model.cancellation import Cancellation
+from ..model.definitions.address import Address
+from ..model.definitions.target import Target
 from ..model.errors import TargetError
-from ..model.target import Target
 from ..model.units import now
 from ..model.wording import elapsed
 

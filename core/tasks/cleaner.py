@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from heapq import merge
 
-from ..model.cleaner import Cleaner
+from ..model.definitions.cleaner import Cleaner
 from ..model.errors import Refused
 from ..model.graph import components
 from ..model.run import Progress

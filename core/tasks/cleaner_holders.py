@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from ..model.cleaner import CleanerRow
+from ..model.definitions.cleaner import CleanerRow
 from ..model.schema import Entity
 from ..targets.holder import Holder, Place, named
 from .work import Context

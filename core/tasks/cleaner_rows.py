@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..model.cleaner import CleanerRow, Mode
+from ..model.definitions.cleaner import CleanerRow, Mode
 from ..model.graph import components, reachable
 from ..model.schema import Entity
 from ..selection.emptying import children_first

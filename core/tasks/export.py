@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ..archive.key import Password
 from ..archive.rowfile import Writer
+from ..model.definitions.package import TO_OUTPUT, Export
 from ..model.errors import Refused, TargetError
-from ..model.package import TO_OUTPUT, Export
 from ..model.run import Progress
 from ..model.schema import Entity
 from ..model.units import now

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from ..archive.rowfile import Reader
+from ..model.definitions.package import Import
 from ..model.errors import BesomError, InDoubt, Refused, Rejected, TargetError
 from ..model.graph import components
-from ..model.package import Import
 from ..model.run import Progress
 from ..model.schema import Entity
 from ..model.wording import counted, listed

@@ -1,6 +1,6 @@
 """From a definition to its work. Each kind is imported when it is needed."""
 
-from ..model.process import Runnable
+from ..model.definitions.process import Runnable
 from .work import Context, Work
 
 

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
+from ..model.definitions.load import CLEAR, Input, Load
 from ..model.errors import Refused
-from ..model.load import CLEAR, Input, Load
 from ..model.run import Progress
 from ..model.units import now
 from ..model.wording import counted

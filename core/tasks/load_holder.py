@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from ..model.definitions.load import CLEAR, Input
 from ..model.errors import Refused
-from ..model.load import CLEAR, Input
 from ..model.schema import Column, Entity, Kind, Table
 from ..targets.holder import Place
 from .load import LoadWork

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from ..model.definitions.load import CLEAR, Input
 from ..model.errors import Refused, Rejected
-from ..model.load import CLEAR, Input
 from ..model.schema import Column
 from ..selection.emptying import effect, in_use
 from ..targets.holder import Place

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from ..model.definitions.route import Route
 from ..model.errors import Refused
 from ..model.names import find
-from ..model.route import Route
 from ..model.schema import Column, Table
 
 

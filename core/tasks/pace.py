@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from threading import Lock
 
+from ..model.definitions.purge import Pace
 from ..model.errors import Contention
-from ..model.purge import Pace
 from ..model.wording import elapsed
 from ..targets.connections import Connections
 from ..targets.database import Database

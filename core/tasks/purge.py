@@ -8,9 +8,9 @@ from functools import partial
 from itertools import chain
 
 from ..model.base import NONE
+from ..model.definitions.purge import Purge
 from ..model.guard import Census, objection
 from ..model.notice import Notice
-from ..model.purge import Purge
 from ..model.run import Progress
 from ..model.schema import Entity
 from ..model.units import now

@@ -8,10 +8,10 @@ from typing import Any, Literal
 from ..archive.counted import Counted
 from ..archive.undo import Archive
 from ..model.base import NONE
+from ..model.definitions.target import Target
 from ..model.errors import Refused
 from ..model.guard import Census, Guard, Past, objection
 from ..model.run import Run
-from ..model.target import Target
 from ..targets.connections import Connections
 
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 from ..model.base import NONE
+from ..model.definitions.route import Route
 from ..model.errors import Refused
 from ..model.guard import Census
 from ..model.notice import Notice
-from ..model.route import Route
 from ..model.run import Progress
 from ..model.schema import Entity
 from ..model.units import now

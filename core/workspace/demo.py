@@ -6,7 +6,7 @@ from pathlib import Path
 
 import platformdirs
 
-from ..model.definitions import read_definitions
+from ..model.definitions.file import read_definitions
 from ..model.errors import Refused
 from ..model.filter import Filter
 from ..runs import local

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
+from ..model.definitions.process import EXPORTS, IMPORTS, ONE_OFF
 from ..model.names import find
-from ..model.process import EXPORTS, IMPORTS, ONE_OFF
 from ..model.run import Run, Status
 from ..runs.notifying import untried
 from ..runs.recovery import recover

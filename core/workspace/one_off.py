@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
-from ..model.address import Address
 from ..model.base import as_name, validate
+from ..model.definitions.address import Address
+from ..model.definitions.process import ONE_OFF, Process, Task
+from ..model.definitions.target import Target
 from ..model.errors import Refused
 from ..model.names import find
-from ..model.process import ONE_OFF, Process, Task
 from ..model.run import Plan, Run
-from ..model.target import Target
 from ..runs import planner
 from ..runs.starting import start_alone
 from ..targets.connections import Connections

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from ..model.base import as_name, validate
 from ..model.cancellation import Cancellation
+from ..model.definitions.package import TO_OUTPUT, Export, Import, OnConflict, Package, Tenant
+from ..model.definitions.process import EXPORTS, IMPORTS
+from ..model.definitions.revisions import Basis, merged
 from ..model.errors import Invalid, Refused
 from ..model.names import find
 from ..model.notice import Sample
-from ..model.package import TO_OUTPUT, Export, Import, OnConflict, Package, Tenant
-from ..model.process import EXPORTS, IMPORTS
-from ..model.revisions import Basis, merged
 from ..model.run import Plan, Run
 from ..runs import planner
 from ..runs.memory import records_to_plan

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..model.base import validate
+from ..model.definitions.load import CLEAR
+from ..model.definitions.package import TO_OUTPUT
+from ..model.definitions.process import Step, Task, with_targets_renamed
+from ..model.definitions.target import Target
+from ..model.definitions.task_export import Parcel
 from ..model.errors import Invalid, Refused
-from ..model.load import CLEAR
 from ..model.names import find
-from ..model.package import TO_OUTPUT
-from ..model.parcel import Parcel
-from ..model.process import Step, Task, with_targets_renamed
-from ..model.target import Target
 from ..model.units import now
 from ..model.wording import listed
 from .processes import activate_one, put_task

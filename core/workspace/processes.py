@@ -8,12 +8,12 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from ..model.base import validate
-from ..model.definitions import difference
+from ..model.definitions.file import difference
+from ..model.definitions.process import Process, Task
+from ..model.definitions.revisions import Basis, merged
 from ..model.errors import Invalid, Refused
 from ..model.names import find, unused
 from ..model.overview import Overview, ProcessState, TaskState
-from ..model.process import Process, Task
-from ..model.revisions import Basis, merged
 from ..model.run import Status
 from ..runs.presence import living
 from ..runs.recovery import recover

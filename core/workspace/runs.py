@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from ..model.cancellation import Cancellation
-from ..model.cleaner import CleanerRow
-from ..model.definitions import Definitions
+from ..model.definitions.cleaner import CleanerRow
+from ..model.definitions.file import Definitions
+from ..model.definitions.process import Process, Task
 from ..model.errors import Refused
 from ..model.names import find
-from ..model.process import Process, Task
 from ..model.run import Plan, Run
 from ..runs import broker, planner
 from ..runs.recovery import recover

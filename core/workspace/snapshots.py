@@ -1,10 +1,10 @@
 """The activated versions of a task."""
 
 from ..model.base import validate
-from ..model.definitions import difference
+from ..model.definitions.file import difference
+from ..model.definitions.process import Task
 from ..model.errors import Refused
 from ..model.overview import Snapshot
-from ..model.process import Task
 from .processes import ProcessService
 from .service import ANY, EDIT, Service, needs, stored_process
 

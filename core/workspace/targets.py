@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ..model.base import validate
 from ..model.cancellation import Cancellation
+from ..model.definitions.revisions import Basis, merged
+from ..model.definitions.target import Target
 from ..model.errors import Invalid, Refused
 from ..model.filter import Filter
 from ..model.names import find
 from ..model.overview import TargetState
-from ..model.revisions import Basis, merged
 from ..model.schema import Entity, Link, Table
-from ..model.target import Target
 from ..model.wording import counted, listed
 from ..runs.folder import Folder
 from ..store.definitions import Definitions

@@ -5,8 +5,8 @@ from typing import Any
 
 from ..model.base import validate
 from ..model.cancellation import Cancellation
+from ..model.definitions.process import Task
 from ..model.errors import Refused
-from ..model.process import Task
 from ..model.run import Plan, Run
 from ..model.units import now
 from ..runs import memory, planner, tidying

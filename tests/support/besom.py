@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 from besom.core.model.base import validate
-from besom.core.model.definitions import Definitions
+from besom.core.model.definitions.file import Definitions
 from besom.core.runs import local
 from besom.core.workspace import Workspace, worker
 

@@ -3,10 +3,10 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from ...core.model.address import Driver
+from ...core.model.definitions.address import Driver
+from ...core.model.definitions.target import Target
 from ...core.model.errors import Refused
 from ...core.model.schema import Column, Entity
-from ...core.model.target import Target
 from ...core.model.wording import counted
 from ..background import ask, ask_target
 from ..view import View

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from ...core.model.definitions.package import Import
+from ...core.model.definitions.task_export import Parcel
 from ...core.model.errors import Invalid, PasswordNeeded
 from ...core.model.names import unused
 from ...core.model.overview import Overview
-from ...core.model.package import Import
-from ...core.model.parcel import Parcel
 from ..background import ask
 from ..text import Cell, block, hanging, heading, pairs, text
 from ..view import View

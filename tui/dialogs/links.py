@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from ...core.model.base import validate
+from ...core.model.definitions.target import DeclaredLink
 from ...core.model.errors import Refused
-from ...core.model.target import DeclaredLink
 from ..view import View
 from ..widgets.form import Choice, Field, Input
 from .form import FormDialog

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from ...core.model.definitions.revisions import Basis, Overtaken
 from ...core.model.errors import Invalid
-from ...core.model.revisions import Basis, Overtaken
 from ...core.model.wording import listed
 from ..background import ask
 from ..text import Cell, block, diff, text

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ...core.model.base import validate
-from ...core.model.notify import EVENTS, Notify
-from ...core.model.process import Process
+from ...core.model.definitions.notify import EVENTS, Notify
+from ...core.model.definitions.process import Process
 from ..view import View
 from ..widgets.form import Choice, Field, Input
 from .form import FormDialog

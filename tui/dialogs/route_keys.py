@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...core.model.base import validate
-from ...core.model.route import Deactivation
+from ...core.model.definitions.route import Deactivation
 from ...core.model.schema import TIMES
 from ..background import ask
 from ..view import View

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ...core.model.address import DRIVERS, Address, Driver, parse_options
 from ...core.model.base import validate
+from ...core.model.definitions.address import DRIVERS, Address, Driver, parse_options
+from ...core.model.definitions.target import Target
 from ...core.model.errors import BesomError, Invalid
 from ...core.model.overview import TargetState
-from ...core.model.target import Target
 from ...core.model.wording import counted
 from ..background import ask, flow
 from ..text import text

@@ -6,9 +6,9 @@ from typing import Any
 from textual.content import Content
 from textual.widget import Widget
 
-from ...core.model.address import DRIVERS
 from ...core.model.base import NONE, validate
-from ...core.model.cleaner import CleanerRow
+from ...core.model.definitions.address import DRIVERS
+from ...core.model.definitions.cleaner import CleanerRow
 from ...core.model.overview import ProcessState
 from ...core.model.run import Plan
 from ...core.model.wording import counted, listed

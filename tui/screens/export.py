@@ -6,8 +6,8 @@ from typing import Any
 from textual import events
 from textual.widget import Widget
 
+from ...core.model.definitions.package import Export, Package, Tenant
 from ...core.model.errors import BesomError
-from ...core.model.package import Export, Package, Tenant
 from ...core.model.presentation import export_grid, result
 from ...core.model.run import Plan, Run, Tally
 from ..background import ask, ask_target, flow

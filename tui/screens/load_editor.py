@@ -5,7 +5,7 @@ from typing import Any
 
 from textual.widget import Widget
 
-from ...core.model.load import CLEAR
+from ...core.model.definitions.load import CLEAR
 from ...core.model.overview import ProcessState
 from ...core.model.presentation import result
 from ...core.model.run import Plan

@@ -9,8 +9,8 @@ from textual.containers import Vertical
 from textual.widget import Widget
 
 from ...core.model.base import validate
+from ...core.model.definitions.package import Package
 from ...core.model.errors import BesomError, Invalid
-from ...core.model.package import Package
 from ...core.model.wording import counted
 from ..background import ask_target, flow
 from ..dialogs.entities import Sources, Subject

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from ...core.model.base import validate
+from ...core.model.definitions.package import CustomFilter, Package
 from ...core.model.errors import BesomError, Invalid, Refused
-from ...core.model.package import CustomFilter, Package
 from ...core.model.schema import Entity
 from ..background import ask, flow
 from ..dialogs.entities import Sources, Subject, estimate

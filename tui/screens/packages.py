@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from textual.containers import Container
 from textual.widget import Widget
 
+from ...core.model.definitions.package import Package
+from ...core.model.definitions.process import EXPORTS, IMPORTS
 from ...core.model.names import unused
-from ...core.model.package import Package
 from ...core.model.people import Permission
-from ...core.model.process import EXPORTS, IMPORTS
 from ...core.model.wording import listed
 from ..background import ask, flow
 from ..dialogs.dialog import Question

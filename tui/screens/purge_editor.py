@@ -8,13 +8,13 @@ from textual.content import Content
 from textual.widget import Widget
 
 from ...core.model.base import validate
+from ...core.model.definitions.purge import OlderThan
+from ...core.model.definitions.task import WEEK
 from ...core.model.errors import Invalid
 from ...core.model.evidence import effect, limbs
 from ...core.model.forecast import Branch, Forecast
 from ...core.model.overview import ProcessState
-from ...core.model.purge import OlderThan
 from ...core.model.run import Plan
-from ...core.model.task import WEEK
 from ..background import flow
 from ..dialogs import keys
 from ..dialogs.entities import Subject

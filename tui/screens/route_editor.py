@@ -7,12 +7,12 @@ from typing import Any
 from textual.containers import Container
 from textual.widget import Widget
 
+from ...core.model.definitions.task import WEEK
 from ...core.model.errors import BesomError, Invalid
 from ...core.model.overview import ProcessState
 from ...core.model.presentation import dropping, result
 from ...core.model.run import Plan
 from ...core.model.schema import Column as SchemaColumn
-from ...core.model.task import WEEK
 from ..background import ask, flow
 from ..dialogs import keys
 from ..dialogs.entities import Subject

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from textual.containers import Container
 from textual.widget import Widget
 
-from ...core.model.definitions import difference
+from ...core.model.definitions.file import difference
 from ...core.model.overview import Snapshot
 from ...core.model.people import Permission
 from ...core.model.wording import absolute

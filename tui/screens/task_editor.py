@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any, ClassVar
 
 from ...core.model.base import validate
+from ...core.model.definitions.process import Task
 from ...core.model.errors import Invalid
 from ...core.model.overview import ProcessState
-from ...core.model.process import Task
 from ...core.model.run import Plan
 from ..background import ask, ask_target, flow
 from ..dialogs.activate import offer_activation

@@ -6,11 +6,11 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from pathlib import Path
 from typing import BinaryIO
 
-from ...model.address import Address
+from ...model.definitions.address import Address
+from ...model.definitions.target import Target
 from ...model.errors import Refused, TargetError
 from ...model.names import find
 from ...model.schema import Column, Entity, Table
-from ...model.target import Target
 from ..holder import Holder, Place, Ready, named
 from ..replacing import check_replaceable, os_errors, replacing
 from .reading import Header, header_of, read

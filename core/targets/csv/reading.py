@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...model.definitions.target import Target
 from ...model.errors import TargetError
 from ...model.lines import split_line
-from ...model.target import Target
 from ..replacing import os_errors
 
 BLOCK = 1 << 20

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from ...model.definitions.target import Target
 from ...model.errors import TargetError
-from ...model.target import Target
 from .reading import Header
 
 _UNESCAPED = {b"\\\\": b"\\", b"\\t": b"\t", b"\\n": b"\n", b"\\r": b"\r"}

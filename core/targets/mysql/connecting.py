@@ -5,7 +5,7 @@ from typing import Any
 import pymysql
 from pymysql.constants import CLIENT
 
-from ...model.address import Address
+from ...model.definitions.address import Address
 from ...model.errors import Refused
 from ...model.names import suggestion
 

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import pymysql
 from pymysql.cursors import DictCursor
 
-from ...model.address import Address
+from ...model.definitions.address import Address
 from ...model.errors import Contention, Rejected, TargetError
 from ...model.graph import components
 from ...model.schema import Column, Entity, Link

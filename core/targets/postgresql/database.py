@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import psycopg
 from psycopg.conninfo import make_conninfo
 
-from ...model.address import Address
+from ...model.definitions.address import Address
 from ...model.errors import Contention, Refused, Rejected, TargetError
 from ...model.graph import reachable
 from ...model.schema import STORE_SCHEMA, Column, Entity, Link

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from pyoxigraph import DefaultGraph, NamedNode, Quad, RdfFormat, Triple, parse, serialize
 
-from ...model.address import Address
+from ...model.definitions.address import Address
+from ...model.definitions.target import Target
 from ...model.errors import Refused, TargetError
 from ...model.schema import Entity
-from ...model.target import Target
 from ..holder import Place, Ready, named
 from ..replacing import check_replaceable, os_errors, replacing
 from .graphs import DEFAULT, Graphs, graph_of

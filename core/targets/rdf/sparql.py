@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from pyoxigraph import NamedNode, QueryResultsFormat, RdfFormat, Triple, parse, parse_query_results, serialize
 
-from ...model.address import Address
+from ...model.definitions.address import Address
 from ...model.errors import Refused, TargetError
 from ...model.schema import Entity
 from ..holder import Place, Ready, named

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from ...model.address import Address
+from ...model.definitions.address import Address
+from ...model.definitions.target import Target
 from ...model.errors import Contention, Rejected, TargetError
 from ...model.schema import TIMES, Column, Entity, Link
-from ...model.target import Target
 from ..database import Database
 from ..dialect import Field
 from ..sql import bound, split

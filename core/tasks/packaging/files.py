@@ -9,8 +9,8 @@ from typing import Any, BinaryIO, TypeVar
 from ...archive.key import Password
 from ...archive.rowfile import MAGIC, ArchiveError, Reader, file_errors
 from ...model.base import validate
+from ...model.definitions.package import TO_OUTPUT
 from ...model.errors import Invalid, Refused
-from ...model.package import TO_OUTPUT
 from ...targets.replacing import check_replaceable, os_errors, replacing
 
 T = TypeVar("T")

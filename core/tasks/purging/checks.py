@@ -1,7 +1,7 @@
 """All that can be known to be wrong with a purge, or worth a warning, before any row is read."""
 
+from ...model.definitions.purge import Purge
 from ...model.errors import Refused, TargetError
-from ...model.purge import Purge
 from ...model.schema import Entity, Link
 from ...selection.emptying import links_among
 from ...selection.keys import KeySet

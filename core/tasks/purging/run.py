@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from threading import Lock
 
+from ...model.definitions.purge import Pace
 from ...model.errors import Contention
-from ...model.purge import Pace
 from ...model.run import Progress
 from ...selection.walk import TooMany
 from ...selection.windows import Window

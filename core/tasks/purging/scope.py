@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from ...model.definitions.purge import Purge
 from ...model.notice import Sample
-from ...model.purge import Purge
 from ...model.schema import Entity, Link
 from ...selection.family import Family, Holds, blocking
 from ...selection.keys import KeySet

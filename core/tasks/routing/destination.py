@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from ...model.definitions.purge import Pace
+from ...model.definitions.route import Route
 from ...model.errors import Contention
 from ...model.notice import Sample
-from ...model.purge import Pace
-from ...model.route import Route
 from ...model.run import Progress
 from ...model.schema import Entity
 from ...targets.database import Database

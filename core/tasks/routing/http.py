@@ -8,10 +8,10 @@ import uuid
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from ...model.definitions.route import Route
 from ...model.errors import Refused
 from ...model.lines import rows_of
 from ...model.notice import Sample
-from ...model.route import Route
 from ...model.schema import NUMBERS, TIMES, Column, Entity, Kind, Table
 from ...selection.keys import KeySet, Term
 from ...targets.http import ATTEMPTS, Endpoint

@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
+from ...model.definitions.route import Deactivation
 from ...model.errors import Refused
 from ...model.lines import as_line
-from ...model.route import Deactivation
 from ...model.schema import NUMBERS, Entity
 from ...targets.database import Database
 from ...targets.sql import bound, unless

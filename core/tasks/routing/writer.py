@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 
+from ...model.definitions.route import Route
 from ...model.errors import Refused, TargetError
-from ...model.route import Route
 from ...model.schema import Entity, Table
 from ...selection.emptying import links_among
 from ...targets.sql import FALSE, TRUE, all_of, any_of, unless

@@ -4,9 +4,9 @@ from typing import Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from .base import NONE, Definition, Identifier, Name
+from ..base import NONE, Definition, Identifier, Name
+from ..units import Duration
 from .task import BaseTask, Retention
-from .units import Duration
 
 Mode: TypeAlias = Literal["delete", "truncate"]
 

@@ -7,11 +7,11 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
-from .base import NONE, Definition, Identifier, Name, Parsed
-from .filter import Filter
-from .guard import Guard
+from ..base import NONE, Definition, Identifier, Name, Parsed
+from ..filter import Filter
+from ..guard import Guard
+from ..units import Duration, PositiveDuration, Zone
 from .task import WEEK, BaseTask, Guarding, Retention
-from .units import Duration, PositiveDuration, Zone
 
 Action: TypeAlias = Literal["delete", "unlink", "keep"]
 

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import Field, PlainSerializer, PlainValidator, StrictBool, WithJsonSchema, model_validator
 
-from .base import NONE, Definition, Identifier, Name, validate
-from .errors import Invalid
-from .filter import Filter
-from .guard import Guard
+from ..base import NONE, Definition, Identifier, Name, validate
+from ..errors import Invalid
+from ..filter import Filter
+from ..guard import Guard
+from ..units import Duration
 from .task import WEEK, BaseTask, Guarding, Retention
-from .units import Duration
 
 NOW = "now()"
 Mark: TypeAlias = Annotated[StrictBool | str, WithJsonSchema({"type": ["boolean", "string", "number"]})]

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
+from ..base import Definition, Identifier, Name
+from ..filter import Filter
+from ..units import Duration, PositiveDuration
 from .address import Address
-from .base import Definition, Identifier, Name
-from .filter import Filter
-from .units import Duration, PositiveDuration
 
 
 def _variable(name: str) -> str:

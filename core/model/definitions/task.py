@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
-from .base import Definition, Name, OrNone, Remark
-from .guard import Guard
-from .units import Duration, PositiveDuration
+from ..base import Definition, Name, OrNone, Remark
+from ..guard import Guard
+from ..units import Duration, PositiveDuration
 
 Retention: TypeAlias = Annotated[PositiveDuration | Literal["none"], OrNone]
 Guarding: TypeAlias = Annotated[Guard | Literal["none"], OrNone]

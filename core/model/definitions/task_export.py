@@ -6,8 +6,8 @@ from typing import Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from .base import Model, Name, require_unique
-from .names import unused
+from ..base import Model, Name, require_unique
+from ..names import unused
 from .process import Task
 from .target import Target
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from .definitions import difference
-from .errors import Refused
+from ..errors import Refused
+from .file import difference
 
 Plain: TypeAlias = dict[str, Any]
 

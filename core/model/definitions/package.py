@@ -4,8 +4,8 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from .base import Definition, Identifier, Model, Name, Remark, require_unique
-from .filter import Filter
+from ..base import Definition, Identifier, Model, Name, Remark, require_unique
+from ..filter import Filter
 from .task import BaseTask
 
 OnConflict: TypeAlias = Literal["fail", "skip"]

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import model_validator
 
-from .base import Definition
-from .units import PositiveDuration, Zone, now
+from ..base import Definition
+from ..units import PositiveDuration, Zone, now
 
 
 class Schedule(Definition):

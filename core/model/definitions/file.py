@@ -8,13 +8,13 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from .base import Definition, require_unique, validate
-from .errors import Invalid, Refused
+from ..base import Definition, require_unique, validate
+from ..errors import Invalid, Refused
+from ..units import Duration
 from .package import Package
 from .process import Process
 from .target import Target
 from .task import Retention
-from .units import Duration
 
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 30

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from .base import Definition, Name, Remark, require_unique, validate
+from ..base import Definition, Name, Remark, require_unique, validate
+from ..graph import components, reachable
+from ..names import find, suggestion
 from .cleaner import Cleaner
-from .graph import components, reachable
 from .load import Load
-from .names import find, suggestion
 from .notify import Notify
 from .package import Export, Import
 from .purge import Purge

@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias, get_args
 
 from pydantic import Field
 
-from .base import Definition
+from ..base import Definition
 from .target import Variable
 
 Event: TypeAlias = Literal["suspended", "error", "recovered", "success"]

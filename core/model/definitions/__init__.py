@@ -1,0 +1,1 @@
+"""What users define: targets, processes, their tasks, and packages."""
