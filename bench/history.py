@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from besom.core.model.run import Status
+from besom.core.model.results.run import Status
 from besom.core.workspace import Workspace
 from besom.core.workspace.demo import build_demo
 

@@ -7,7 +7,7 @@ import typer
 from .common import AnyJob, Json, RunId, emit, workspace
 
 if TYPE_CHECKING:
-    from ..core.model.run import Run
+    from ..core.model.results.run import Run
 
 
 def runs(
@@ -18,7 +18,7 @@ def runs(
 ) -> None:
     """List runs, newest first."""
     from ..core.model.names import find
-    from ..core.model.run import Status
+    from ..core.model.results.run import Status
     from ..core.workspace.history import PAGE
 
     wanted = Status(find(status, list(map(str, Status)), "status")) if status else None

@@ -10,10 +10,10 @@ from rich.table import Table
 from rich.text import Text
 
 from ..core.model.evidence import histogram, plan_facts, sample_grid, tree_grid
-from ..core.model.forecast import Forecast
-from ..core.model.overview import Change
 from ..core.model.presentation import SYMBOLS, TONES, Grid, error_grid, facts, result, tally_grid
-from ..core.model.run import Outcome, Plan, Run, Status
+from ..core.model.results.forecast import Forecast
+from ..core.model.results.overview import Change
+from ..core.model.results.run import Outcome, Plan, Run, Status
 from ..core.model.wording import absolute, counted, elapsed, visible
 
 _COLOURS = {"good": "green", "bad": "red", "alert": "dark_orange", "busy": "cyan", "quiet": "dim"}

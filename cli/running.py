@@ -8,7 +8,7 @@ import typer
 from .common import REFUSED, AnyJob, Detach, Job, Json, RunId, Yes, confirm, emit, require_terminal, workspace
 
 if TYPE_CHECKING:
-    from ..core.model.run import Plan
+    from ..core.model.results.run import Plan
 
 
 def check(job: AnyJob = None, as_json: Json = False) -> None:
@@ -32,7 +32,7 @@ def plan(
 
 
 def end_plans(plans: "list[Plan]", as_json: bool, show: bool = False) -> None:
-    from ..core.model.run import report
+    from ..core.model.results.run import report
 
     if show and not as_json:
         from .render import show_plans

@@ -12,7 +12,7 @@ from .common import Job, Json, emit, owners_folder, workspace
 
 if TYPE_CHECKING:
     from ..core.model.errors import BesomError
-    from ..core.model.run import Run
+    from ..core.model.results.run import Run
 
 
 def serve(

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import typer
 
-from ..core.model.run import Run, Status, overall, report
+from ..core.model.results.run import Run, Status, overall, report
 from ..core.model.wording import visible
 from ..core.workspace import Workspace
 from .common import FAILED, SUSPENDED, emit

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from besom.core.model.base import validate
 from besom.core.model.definitions.file import Definitions, read_definitions
 from besom.core.model.errors import Refused
-from besom.core.model.filter import Filter
+from besom.core.model.filters.parser import Filter
 from besom.core.workspace import demo
 
 WORDS = "a b \"c d\" `e` and or not in between like is null true now() interval ( ) , = <> <= - + 1 2.5 1e99 'x' '' '3 days' ' ; -- /* \\ \0 é"

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from besom.core.model.errors import Refused
-from besom.core.model.guard import Census, Completed, Guard, Past, objection
+from besom.core.model.results.guard import Census, Completed, Guard, Past, objection
 from support.besom import counts, purge
 
 

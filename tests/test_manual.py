@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 from besom.cli.main import app
 from besom.core.model.base import validate
 from besom.core.model.definitions.file import Definitions, json_schema, read_definitions
-from besom.core.model.filter import Filter
+from besom.core.model.filters.parser import Filter
 from besom.core.workspace.demo import build_demo
 
 ROOT = Path(__file__).parents[1]

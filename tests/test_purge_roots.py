@@ -8,7 +8,7 @@ import pytest
 from besom.core.model.base import validate
 from besom.core.model.definitions.process import Task
 from besom.core.model.errors import Invalid
-from besom.core.model.filter import Filter
+from besom.core.model.filters.parser import Filter
 from besom.core.model.units import Duration
 from besom.core.selection import windows
 from support.besom import counts, purge

@@ -7,7 +7,7 @@ from besom.core.archive.key import Key
 from besom.core.model.base import validate
 from besom.core.model.definitions.process import Process
 from besom.core.model.errors import Refused
-from besom.core.model.run import Status, Tally
+from besom.core.model.results.run import Status, Tally
 from besom.core.store import tables
 from besom.core.store.definitions import Definitions
 from besom.core.store.runs import Runs

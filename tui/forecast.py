@@ -3,9 +3,9 @@
 from textual.content import Content
 
 from ..core.model.evidence import histogram, plan_facts, sample_grid, tree_grid
-from ..core.model.forecast import Forecast
 from ..core.model.presentation import result, tally_grid
-from ..core.model.run import Plan
+from ..core.model.results.forecast import Forecast
+from ..core.model.results.run import Plan
 from .outcomes import errors, grid, warnings, warnings_around
 from .text import Cell, block, fitted, heading, line, pairs, text
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .presentation import entities_in, restored_in, unlinked_in
-from .run import Plan
+from .results.run import Plan
 from .units import Duration
 from .wording import counted
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from .forecast import Branch, Bucket
-from .notice import Notice, Sample
 from .presentation import Grid
-from .run import Plan
+from .results.forecast import Branch, Bucket
+from .results.notice import Notice, Sample
+from .results.run import Plan
 from .wording import counted, in_utc, size
 
 _BLOCKS = "▁▂▃▄▅▆▇█"

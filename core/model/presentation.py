@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from .run import Outcome, Plan, Run, Status
+from .results.run import Outcome, Plan, Run, Status
 from .wording import absolute, counted, elapsed, in_utc, visible
 
 SYMBOLS = {

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from .filter import Filter
+from .filters.parser import Filter
 from .names import find
 
 Kind: TypeAlias = Literal[

@@ -4,7 +4,7 @@ import shlex
 
 from ..model.definitions.notify import Event
 from ..model.presentation import result
-from ..model.run import Run, Status
+from ..model.results.run import Run, Status
 from ..model.wording import visible
 from ..store.definitions import Definitions
 from ..store.notices import Notices

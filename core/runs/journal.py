@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from pydantic_core import to_jsonable_python
 
 from ..model.errors import RunLost
-from ..model.run import Status, Tally
+from ..model.results.run import Status, Tally
 from ..store.runs import Runs
 from ..tasks.work import Log
 from .folder import Folder

@@ -8,9 +8,9 @@ from ..archive.counted import Counted
 from ..archive.undo import Archive
 from ..model.definitions.file import difference
 from ..model.definitions.process import Runnable
-from ..model.guard import Past
-from ..model.notice import Edit, Notice
-from ..model.run import Status
+from ..model.results.guard import Past
+from ..model.results.notice import Edit, Notice
+from ..model.results.run import Status
 from ..model.units import now
 from ..store.archives import Archives
 from ..store.definitions import Definitions

@@ -10,8 +10,8 @@ from ..model.definitions.package import Export, Import
 from ..model.definitions.process import Process, Runnable
 from ..model.definitions.target import Target
 from ..model.errors import RunLost, Stopped
-from ..model.order import settle
-from ..model.run import Plan, Problem, Status
+from ..model.results.order import settle
+from ..model.results.run import Plan, Problem, Status
 from ..model.units import now
 from ..model.wording import listed
 from ..targets.connections import Connections, redactor

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from ..model.run import Status
+from ..model.results.run import Status
 from ..model.units import now
 from ..store.archives import Archives
 from ..store.outbox import Outbox

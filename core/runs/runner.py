@@ -13,7 +13,7 @@ from ..model.base import validate
 from ..model.cancellation import Cancellation
 from ..model.definitions.process import Runnable
 from ..model.errors import BesomError, Refused, RunLost, Stopped
-from ..model.run import Status
+from ..model.results.run import Status
 from ..model.wording import listed
 from ..store.archives import Archives
 from ..store.runs import Runs

@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import partial
 
 from ..model.people import SCHEDULER
-from ..model.run import Run
+from ..model.results.run import Run
 from ..model.units import now
 from ..store.definitions import Definitions
 from ..store.runs import Runs

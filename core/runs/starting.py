@@ -12,7 +12,7 @@ from ..model.definitions.process import Process, Runnable, Task
 from ..model.definitions.target import Target
 from ..model.errors import Refused
 from ..model.people import SCHEDULER
-from ..model.run import Plan, Run, Status
+from ..model.results.run import Plan, Run, Status
 from ..store.definitions import Definitions
 from ..store.people import Audit
 from ..store.runs import Runs

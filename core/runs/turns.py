@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..model.run import Status
+from ..model.results.run import Status
 from ..store.runs import Runs
 from .folder import Folder
 

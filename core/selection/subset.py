@@ -2,7 +2,7 @@
 
 from ..model.definitions.package import CustomFilter, Export
 from ..model.errors import Refused
-from ..model.filter import Filter
+from ..model.filters.parser import Filter
 from ..model.names import find
 from ..model.schema import Entity
 from ..model.units import now

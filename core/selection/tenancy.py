@@ -6,8 +6,8 @@ from functools import cached_property
 
 from ..model.definitions.package import Tenancy, Tenant
 from ..model.errors import Refused
-from ..model.filter import Filter
-from ..model.filter_tree import Condition, Value
+from ..model.filters.parser import Filter
+from ..model.filters.tree import Condition, Value
 from ..model.graph import reachable
 from ..model.schema import Entity, Link
 from ..targets.conditions import has_parent, matching, pointing

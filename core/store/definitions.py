@@ -14,7 +14,7 @@ from ..model.definitions.file import Settings
 from ..model.definitions.package import Package
 from ..model.definitions.process import Process
 from ..model.definitions.target import Target
-from ..model.guard import Past
+from ..model.results.guard import Past
 from ..model.units import now
 from .notices import Notices
 from .store import put_setting, setting

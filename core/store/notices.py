@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from ..archive.key import Key
 from ..model.errors import Refused
-from ..model.notice import Notice, Sample, State
+from ..model.results.notice import Notice, Sample, State
 from ..model.units import now
 from .tables import notices, tasks
 

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..model.errors import Refused
-from ..model.run import Run, Status, Tally
+from ..model.results.run import Run, Status, Tally
 from ..model.units import now
 from .notices import Notices
 from .tables import archives, leftovers, notices, runs, tallies, tasks

@@ -8,8 +8,8 @@ from typing import NoReturn
 from zoneinfo import ZoneInfo
 
 from ..model.errors import Refused
-from ..model.filter import Filter
-from ..model.filter_tree import ColumnName, Condition, Node, Now, Value, value_text
+from ..model.filters.parser import Filter
+from ..model.filters.tree import ColumnName, Condition, Node, Now, Value, value_text
 from ..model.schema import NUMBERS, TIMES, Column, Entity, Link, Table
 from ..model.units import now
 from .database import Database

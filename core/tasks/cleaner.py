@@ -6,7 +6,7 @@ from heapq import merge
 from ..model.definitions.cleaner import Cleaner
 from ..model.errors import Refused
 from ..model.graph import components
-from ..model.run import Progress
+from ..model.results.run import Progress
 from ..model.schema import Entity, Link
 from ..model.wording import listed
 from ..selection.emptying import certain_to_fail, children_first, effect, in_use, links_among

@@ -7,7 +7,7 @@ from ..archive.key import Password
 from ..archive.rowfile import Writer
 from ..model.definitions.package import TO_OUTPUT, Export
 from ..model.errors import Refused, TargetError
-from ..model.run import Progress
+from ..model.results.run import Progress
 from ..model.schema import Entity
 from ..model.units import now
 from ..model.wording import counted, listed, size

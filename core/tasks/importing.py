@@ -9,7 +9,7 @@ from ..archive.rowfile import Reader
 from ..model.definitions.package import Import
 from ..model.errors import BesomError, InDoubt, Refused, Rejected, TargetError
 from ..model.graph import components
-from ..model.run import Progress
+from ..model.results.run import Progress
 from ..model.schema import Entity
 from ..model.wording import counted, listed
 from ..targets.sql import shown

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from ..model.definitions.load import CLEAR, Input, Load
 from ..model.errors import Refused
-from ..model.run import Progress
+from ..model.results.run import Progress
 from ..model.units import now
 from ..model.wording import counted
 from ..targets.holder import Place

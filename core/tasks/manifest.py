@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Self, TypeAlias
 
 from ..model.base import Model
-from ..model.filter import Filter
+from ..model.filters.parser import Filter
 from ..model.schema import Entity, Link, Table
 from ..targets.catalog import Catalog
 from ..targets.database import Database

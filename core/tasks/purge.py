@@ -9,9 +9,9 @@ from itertools import chain
 
 from ..model.base import NONE
 from ..model.definitions.purge import Purge
-from ..model.guard import Census, objection
-from ..model.notice import Notice
-from ..model.run import Progress
+from ..model.results.guard import Census, objection
+from ..model.results.notice import Notice
+from ..model.results.run import Progress
 from ..model.schema import Entity
 from ..model.units import now
 from ..model.wording import counted, in_utc, listed

@@ -10,8 +10,8 @@ from ..archive.undo import Archive
 from ..model.base import NONE
 from ..model.definitions.target import Target
 from ..model.errors import Refused
-from ..model.guard import Census, Guard, Past, objection
-from ..model.run import Run
+from ..model.results.guard import Census, Guard, Past, objection
+from ..model.results.run import Run
 from ..targets.connections import Connections
 
 

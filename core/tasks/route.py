@@ -5,9 +5,9 @@ from typing import Any
 from ..model.base import NONE
 from ..model.definitions.route import Route
 from ..model.errors import Refused
-from ..model.guard import Census
-from ..model.notice import Notice
-from ..model.run import Progress
+from ..model.results.guard import Census
+from ..model.results.notice import Notice
+from ..model.results.run import Progress
 from ..model.schema import Entity
 from ..model.units import now
 from ..model.wording import counted

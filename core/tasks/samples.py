@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from ..model.notice import Sample
+from ..model.results.notice import Sample
 from ..model.schema import Entity
 from ..targets.database import Database
 from ..targets.sql import where

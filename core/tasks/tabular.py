@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ..model.errors import Refused
-from ..model.filter import Filter
+from ..model.filters.parser import Filter
 from ..model.schema import Column, Kind
 from ..targets.conditions import matching
 from ..targets.connections import Connections

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from ..archive.rowfile import Reader, reading
 from ..archive.undo import Archive, Batch
 from ..model.errors import Refused, Rejected, TargetError
-from ..model.run import Problem, Progress
+from ..model.results.run import Problem, Progress
 from ..model.schema import Entity
 from ..model.wording import counted, listed
 from ..targets.sql import TRUE

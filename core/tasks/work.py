@@ -10,11 +10,11 @@ from datetime import datetime
 from typing import Any
 
 from ..model.errors import BesomError, Refused, RunLost, Stopped
-from ..model.forecast import Forecast
-from ..model.guard import Census
-from ..model.notice import Notice
-from ..model.order import EarlyRead, Touches, Unordered
-from ..model.run import Problem, Progress, Tally
+from ..model.results.forecast import Forecast
+from ..model.results.guard import Census
+from ..model.results.notice import Notice
+from ..model.results.order import EarlyRead, Touches, Unordered
+from ..model.results.run import Problem, Progress, Tally
 from ..model.schema import Entity
 from ..model.wording import listed
 from ..targets.connections import Connections

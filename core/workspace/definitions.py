@@ -6,7 +6,7 @@ from typing import Any
 from ..model.definitions.file import Definitions, Settings, difference, read_definitions, to_yaml
 from ..model.definitions.target import Target
 from ..model.errors import Invalid
-from ..model.overview import Change
+from ..model.results.overview import Change
 from ..store.definitions import StoredProcess
 from .processes import activate_whole, require_target, require_targets
 from .service import ANY, EDIT, RUN, TARGETS, Service, needs

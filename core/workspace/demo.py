@@ -8,7 +8,7 @@ import platformdirs
 
 from ..model.definitions.file import read_definitions
 from ..model.errors import Refused
-from ..model.filter import Filter
+from ..model.filters.parser import Filter
 from ..runs import local
 from ..runs.folder import DEMO_MARK, Folder
 from ..runs.starting import queue_tasks

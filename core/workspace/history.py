@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from ..model.definitions.process import EXPORTS, IMPORTS, ONE_OFF
 from ..model.names import find
-from ..model.run import Run, Status
+from ..model.results.run import Run, Status
 from ..runs.notifying import untried
 from ..runs.recovery import recover
 from ..store.runs import Runs

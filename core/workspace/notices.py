@@ -4,8 +4,8 @@ import re
 import uuid
 
 from ..model.errors import Refused
-from ..model.notice import Notice
-from ..model.run import Run, Status
+from ..model.results.notice import Notice
+from ..model.results.run import Run, Status
 from ..runs.recovery import recover
 from ..runs.starting import follow_up, start
 from ..store.definitions import Definitions

@@ -11,7 +11,7 @@ from ..model.definitions.process import ONE_OFF, Process, Task
 from ..model.definitions.target import Target
 from ..model.errors import Refused
 from ..model.names import find
-from ..model.run import Plan, Run
+from ..model.results.run import Plan, Run
 from ..runs import planner
 from ..runs.starting import start_alone
 from ..targets.connections import Connections

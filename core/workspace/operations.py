@@ -8,8 +8,8 @@ from datetime import timedelta
 from pathlib import Path
 
 from ..model.errors import Refused
-from ..model.health import Health
-from ..model.run import Status
+from ..model.results.health import Health
+from ..model.results.run import Status
 from ..model.units import now
 from ..runs.folder import Folder
 from ..runs.presence import living

@@ -12,8 +12,8 @@ from ..model.definitions.process import EXPORTS, IMPORTS
 from ..model.definitions.revisions import Basis, merged
 from ..model.errors import Invalid, Refused
 from ..model.names import find
-from ..model.notice import Sample
-from ..model.run import Plan, Run
+from ..model.results.notice import Sample
+from ..model.results.run import Plan, Run
 from ..runs import planner
 from ..runs.memory import records_to_plan
 from ..runs.starting import start_alone

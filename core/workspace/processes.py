@@ -13,8 +13,8 @@ from ..model.definitions.process import Process, Task
 from ..model.definitions.revisions import Basis, merged
 from ..model.errors import Invalid, Refused
 from ..model.names import find, unused
-from ..model.overview import Overview, ProcessState, TaskState
-from ..model.run import Status
+from ..model.results.overview import Overview, ProcessState, TaskState
+from ..model.results.run import Status
 from ..runs.presence import living
 from ..runs.recovery import recover
 from ..store.definitions import Definitions, StoredProcess

@@ -9,7 +9,7 @@ from ..model.definitions.file import Definitions
 from ..model.definitions.process import Process, Task
 from ..model.errors import Refused
 from ..model.names import find
-from ..model.run import Plan, Run
+from ..model.results.run import Plan, Run
 from ..runs import broker, planner
 from ..runs.recovery import recover
 from ..runs.starting import queue_tasks, start

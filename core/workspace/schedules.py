@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from ..model.errors import BesomError, Refused
-from ..model.run import Run
+from ..model.results.run import Run
 from ..runs import local, presence, scheduler, tidying
 from ..runs.recovery import recover
 from .service import OWNER, RUN, Service, needs, stored_process

@@ -8,7 +8,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from ..model.errors import Forbidden
 from ..model.names import find
 from ..model.people import EVERYTHING, Permission, implied
-from ..model.run import Plan
+from ..model.results.run import Plan
 from ..runs.folder import Folder
 from ..store.definitions import Definitions, StoredProcess
 from ..store.people import Audit, People

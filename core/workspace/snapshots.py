@@ -4,7 +4,7 @@ from ..model.base import validate
 from ..model.definitions.file import difference
 from ..model.definitions.process import Task
 from ..model.errors import Refused
-from ..model.overview import Snapshot
+from ..model.results.overview import Snapshot
 from .processes import ProcessService
 from .service import ANY, EDIT, Service, needs, stored_process
 

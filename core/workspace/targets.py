@@ -10,9 +10,9 @@ from ..model.cancellation import Cancellation
 from ..model.definitions.revisions import Basis, merged
 from ..model.definitions.target import Target
 from ..model.errors import Invalid, Refused
-from ..model.filter import Filter
+from ..model.filters.parser import Filter
 from ..model.names import find
-from ..model.overview import TargetState
+from ..model.results.overview import TargetState
 from ..model.schema import Entity, Link, Table
 from ..model.wording import counted, listed
 from ..runs.folder import Folder

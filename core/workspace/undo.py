@@ -7,7 +7,7 @@ from ..model.base import validate
 from ..model.cancellation import Cancellation
 from ..model.definitions.process import Task
 from ..model.errors import Refused
-from ..model.run import Plan, Run
+from ..model.results.run import Plan, Run
 from ..model.units import now
 from ..runs import memory, planner, tidying
 from ..runs.recovery import recover

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...core.model.errors import Invalid
-from ...core.model.filter import Filter
-from ...core.model.filter_tree import OPERATORS, ColumnName, Condition, value_text
+from ...core.model.filters.parser import Filter
+from ...core.model.filters.tree import OPERATORS, ColumnName, Condition, value_text
 from ...core.model.schema import NUMBERS, TIMES, Column
 from ...core.model.wording import counted
 from ..background import ask_target

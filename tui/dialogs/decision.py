@@ -7,8 +7,8 @@ from textual.content import Content
 from textual.widget import Widget
 
 from ...core.model.evidence import answers, notice_facts, sample_grid
-from ...core.model.notice import Notice, Sample
 from ...core.model.people import Permission
+from ...core.model.results.notice import Notice, Sample
 from ..background import ask, flow
 from ..text import Cell, block, diff, line, pairs, text
 from ..view import View, key

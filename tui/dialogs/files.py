@@ -7,7 +7,7 @@ from ...core.model.definitions.package import Import
 from ...core.model.definitions.task_export import Parcel
 from ...core.model.errors import Invalid, PasswordNeeded
 from ...core.model.names import unused
-from ...core.model.overview import Overview
+from ...core.model.results.overview import Overview
 from ..background import ask
 from ..text import Cell, block, hanging, heading, pairs, text
 from ..view import View

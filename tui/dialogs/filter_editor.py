@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from textual.widget import Widget
 from textual.widgets import Static
 
-from ...core.model import filter_edits as edits
 from ...core.model.errors import BesomError
-from ...core.model.filter import Filter
-from ...core.model.filter_tree import ColumnName, Condition, Group, Node
+from ...core.model.filters import edits
+from ...core.model.filters.parser import Filter
+from ...core.model.filters.tree import ColumnName, Condition, Group, Node
 from ...core.model.wording import counted
 from ..background import ask_target, flow
 from ..text import Cell, block, line, text

@@ -7,7 +7,7 @@ from typing import Any
 from textual.widget import Widget
 
 from ...core.model.people import Permission
-from ...core.model.run import Run
+from ...core.model.results.run import Run
 from ...core.model.wording import counted
 from ..background import ask, flow
 from ..outcomes import log_view

@@ -11,7 +11,7 @@ from ...core.model.cancellation import Cancellation
 from ...core.model.consent import question, verb
 from ...core.model.errors import BesomError
 from ...core.model.people import Permission
-from ...core.model.run import Plan, Run, Status, overall
+from ...core.model.results.run import Plan, Run, Status, overall
 from ..background import ask, ask_target, flow
 from ..forecast import plan_view
 from ..outcomes import progress_view, status

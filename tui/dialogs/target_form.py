@@ -8,7 +8,7 @@ from ...core.model.base import validate
 from ...core.model.definitions.address import DRIVERS, Address, Driver, parse_options
 from ...core.model.definitions.target import Target
 from ...core.model.errors import BesomError, Invalid
-from ...core.model.overview import TargetState
+from ...core.model.results.overview import TargetState
 from ...core.model.wording import counted
 from ..background import ask, flow
 from ..text import text

@@ -9,8 +9,8 @@ from textual.widget import Widget
 from ...core.model.base import NONE, validate
 from ...core.model.definitions.address import DRIVERS
 from ...core.model.definitions.cleaner import CleanerRow
-from ...core.model.overview import ProcessState
-from ...core.model.run import Plan
+from ...core.model.results.overview import ProcessState
+from ...core.model.results.run import Plan
 from ...core.model.wording import counted, listed
 from ..background import ask, flow
 from ..dialogs.keys import pick_undo

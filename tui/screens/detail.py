@@ -6,11 +6,11 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.widget import Widget
 
-from ...core.model.notice import Notice
-from ...core.model.overview import Overview
 from ...core.model.people import Permission
 from ...core.model.presentation import result, size_of
-from ...core.model.run import Run
+from ...core.model.results.notice import Notice
+from ...core.model.results.overview import Overview
+from ...core.model.results.run import Run
 from ...core.model.units import now
 from ...core.model.wording import absolute, relative
 from ..background import ask, flow

@@ -9,7 +9,7 @@ from textual.widget import Widget
 from ...core.model.definitions.package import Export, Package, Tenant
 from ...core.model.errors import BesomError
 from ...core.model.presentation import export_grid, result
-from ...core.model.run import Plan, Run, Tally
+from ...core.model.results.run import Plan, Run, Tally
 from ..background import ask, ask_target, flow
 from ..dialogs.dialog import Question
 from ..dialogs.files import file_fields, new_password

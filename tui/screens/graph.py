@@ -6,11 +6,11 @@ from textual.widget import Widget
 
 from ...core.model.graph import reachable
 from ...core.model.lanes import NODE, lanes
-from ...core.model.order import Unordered
-from ...core.model.overview import Overview, ProcessState, TaskState
 from ...core.model.people import Permission
 from ...core.model.presentation import TONES, result
-from ...core.model.run import Plan, Status
+from ...core.model.results.order import Unordered
+from ...core.model.results.overview import Overview, ProcessState, TaskState
+from ...core.model.results.run import Plan, Status
 from ..background import ask, ask_target, flow
 from ..dialogs.activate import offer_activation
 from ..dialogs.log import LogDialog

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from textual.widget import Widget
 from textual.widgets import Static
 
-from ...core.model.run import Run, Status
+from ...core.model.results.run import Run, Status
 from ...core.model.wording import absolute, counted, elapsed
 from ..background import ask, flow
 from ..dialogs.log import LogDialog

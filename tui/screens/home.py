@@ -7,9 +7,9 @@ from textual.containers import Container
 from textual.widget import Widget
 from textual.widgets import Static
 
-from ...core.model.notice import Notice
-from ...core.model.overview import Overview
 from ...core.model.people import Permission
+from ...core.model.results.notice import Notice
+from ...core.model.results.overview import Overview
 from ...core.model.units import now
 from ..background import ask, flow
 from ..dialogs.activate import offer_activation

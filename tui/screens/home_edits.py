@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from ...core.model.base import validate
 from ...core.model.definitions.file import Definitions, Settings
 from ...core.model.definitions.process import Process, Step
-from ...core.model.overview import Overview
+from ...core.model.results.overview import Overview
 from ...core.model.wording import counted
 from ..background import ask
 from ..dialogs.activate import offer_activation

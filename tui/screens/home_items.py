@@ -7,10 +7,10 @@ from datetime import datetime
 from textual.content import Content
 
 from ...core.model.evidence import notice_facts
-from ...core.model.notice import Notice
-from ...core.model.overview import Overview, ProcessState, TaskState
 from ...core.model.presentation import result
-from ...core.model.run import Run, Status, overall
+from ...core.model.results.notice import Notice
+from ...core.model.results.overview import Overview, ProcessState, TaskState
+from ...core.model.results.run import Run, Status, overall
 from ...core.model.wording import absolute, counted, elapsed, relative
 from ..outcomes import bar, errors, status, trail
 from ..text import Cell, block, line, pairs, text

@@ -6,9 +6,9 @@ from typing import Any
 from textual.widget import Widget
 
 from ...core.model.definitions.load import CLEAR
-from ...core.model.overview import ProcessState
 from ...core.model.presentation import result
-from ...core.model.run import Plan
+from ...core.model.results.overview import ProcessState
+from ...core.model.results.run import Plan
 from ..background import flow
 from ..dialogs.entities import Subject
 from ..dialogs.keys import Plain, given

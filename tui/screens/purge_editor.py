@@ -12,9 +12,9 @@ from ...core.model.definitions.purge import OlderThan
 from ...core.model.definitions.task import WEEK
 from ...core.model.errors import Invalid
 from ...core.model.evidence import effect, limbs
-from ...core.model.forecast import Branch, Forecast
-from ...core.model.overview import ProcessState
-from ...core.model.run import Plan
+from ...core.model.results.forecast import Branch, Forecast
+from ...core.model.results.overview import ProcessState
+from ...core.model.results.run import Plan
 from ..background import flow
 from ..dialogs import keys
 from ..dialogs.entities import Subject

@@ -9,9 +9,9 @@ from textual.widget import Widget
 
 from ...core.model.definitions.task import WEEK
 from ...core.model.errors import BesomError, Invalid
-from ...core.model.overview import ProcessState
 from ...core.model.presentation import dropping, result
-from ...core.model.run import Plan
+from ...core.model.results.overview import ProcessState
+from ...core.model.results.run import Plan
 from ...core.model.schema import Column as SchemaColumn
 from ..background import ask, flow
 from ..dialogs import keys

@@ -6,8 +6,8 @@ from textual.containers import Container
 from textual.widget import Widget
 
 from ...core.model.definitions.file import difference
-from ...core.model.overview import Snapshot
 from ...core.model.people import Permission
+from ...core.model.results.overview import Snapshot
 from ...core.model.wording import absolute
 from ..background import ask, flow
 from ..dialogs.activate import offer_activation

@@ -8,8 +8,8 @@ from textual.widget import Widget
 
 from ...core.model.errors import BesomError
 from ...core.model.names import unused
-from ...core.model.overview import TargetState
 from ...core.model.people import Permission
+from ...core.model.results.overview import TargetState
 from ...core.model.wording import counted, listed
 from ..background import ask, flow
 from ..dialogs.dialog import Question

@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 from ...core.model.base import validate
 from ...core.model.definitions.process import Task
 from ...core.model.errors import Invalid
-from ...core.model.overview import ProcessState
-from ...core.model.run import Plan
+from ...core.model.results.overview import ProcessState
+from ...core.model.results.run import Plan
 from ..background import ask, ask_target, flow
 from ..dialogs.activate import offer_activation
 from ..dialogs.entities import Sources

@@ -6,7 +6,7 @@ from typing import Annotated, Final, Literal, Self, TypeAlias
 from pydantic import Field, model_validator
 
 from ..base import Definition, Identifier, Name, OrWord
-from ..filter import Filter
+from ..filters.parser import Filter
 from .task import BaseTask
 
 CLEAR: Final = "clear"

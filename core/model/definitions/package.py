@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import Field, model_validator
 
 from ..base import Definition, Identifier, Model, Name, Remark, require_unique
-from ..filter import Filter
+from ..filters.parser import Filter
 from .task import BaseTask
 
 OnConflict: TypeAlias = Literal["fail", "skip"]

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, model_validator
 
 from ..base import NONE, Definition, Identifier, Name, Parsed
-from ..filter import Filter
-from ..guard import Guard
+from ..filters.parser import Filter
+from ..results.guard import Guard
 from ..units import Duration, PositiveDuration, Zone
 from .task import WEEK, BaseTask, Guarding, Retention
 

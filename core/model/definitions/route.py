@@ -7,8 +7,8 @@ from pydantic import Field, PlainSerializer, PlainValidator, StrictBool, WithJso
 
 from ..base import NONE, Definition, Identifier, Name, validate
 from ..errors import Invalid
-from ..filter import Filter
-from ..guard import Guard
+from ..filters.parser import Filter
+from ..results.guard import Guard
 from ..units import Duration
 from .task import WEEK, BaseTask, Guarding, Retention
 

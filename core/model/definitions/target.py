@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from ..base import Definition, Identifier, Name
-from ..filter import Filter
+from ..filters.parser import Filter
 from ..units import Duration, PositiveDuration
 from .address import Address
 

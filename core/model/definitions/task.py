@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from ..base import Definition, Name, OrNone, Remark
-from ..guard import Guard
+from ..results.guard import Guard
 from ..units import Duration, PositiveDuration
 
 Retention: TypeAlias = Annotated[PositiveDuration | Literal["none"], OrNone]

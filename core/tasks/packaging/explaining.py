@@ -1,8 +1,8 @@
 """An export in words: what each filter does to an entity, what that means for an import, and why a row is in."""
 
 from ...model.errors import Refused
-from ...model.filter import Filter
-from ...model.notice import Sample
+from ...model.filters.parser import Filter
+from ...model.results.notice import Sample
 from ...model.schema import Entity, Link
 from ...model.wording import listed
 from ...selection.subset import Subset

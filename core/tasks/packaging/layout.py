@@ -8,7 +8,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from ...archive.rowfile import Reader
 from ...model.base import Model, require_unique
-from ...model.filter import Filter
+from ...model.filters.parser import Filter
 from ...model.lines import well_formed
 from ...model.schema import Column, Entity, Kind, Link, OnDelete
 from ...targets.catalog import Catalog

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from ...archive.rowfile import packed_size
 from ...model.definitions.purge import Action
-from ...model.forecast import Branch, Bucket, Forecast
+from ...model.results.forecast import Branch, Bucket, Forecast
 from ...model.schema import Entity, Link
 from ...model.wording import counted, size
 from ...selection.family import Family, Holds

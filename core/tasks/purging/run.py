@@ -9,7 +9,7 @@ from threading import Lock
 
 from ...model.definitions.purge import Pace
 from ...model.errors import Contention
-from ...model.run import Progress
+from ...model.results.run import Progress
 from ...selection.walk import TooMany
 from ...selection.windows import Window
 from ...targets.database import Database

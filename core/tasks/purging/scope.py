@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from ...model.definitions.purge import Purge
-from ...model.notice import Sample
+from ...model.results.notice import Sample
 from ...model.schema import Entity, Link
 from ...selection.family import Family, Holds, blocking
 from ...selection.keys import KeySet

@@ -8,8 +8,8 @@ from typing import Any
 from ...model.definitions.purge import Pace
 from ...model.definitions.route import Route
 from ...model.errors import Contention
-from ...model.notice import Sample
-from ...model.run import Progress
+from ...model.results.notice import Sample
+from ...model.results.run import Progress
 from ...model.schema import Entity
 from ...targets.database import Database
 from ...targets.sql import FALSE

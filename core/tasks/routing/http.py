@@ -11,7 +11,7 @@ from functools import partial
 from ...model.definitions.route import Route
 from ...model.errors import Refused
 from ...model.lines import rows_of
-from ...model.notice import Sample
+from ...model.results.notice import Sample
 from ...model.schema import NUMBERS, TIMES, Column, Entity, Kind, Table
 from ...selection.keys import KeySet, Term
 from ...targets.http import ATTEMPTS, Endpoint

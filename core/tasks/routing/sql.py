@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ...model.errors import Refused
-from ...model.notice import Sample
+from ...model.results.notice import Sample
 from ...model.schema import Entity, Link
 from ...selection.emptying import effect, links_among
 from ...targets.conditions import joined

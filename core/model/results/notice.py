@@ -6,9 +6,9 @@ from typing import Literal, TypeAlias
 
 from pydantic import Field, computed_field
 
-from .base import Model
+from ..base import Model
+from ..wording import absolute
 from .guard import Size
-from .wording import absolute
 
 State: TypeAlias = Literal["open", "releasing", "released", "discarded", "replaced", "withdrawn", "resolved"]
 _FAR_FEWER = 0.8

@@ -7,11 +7,11 @@ from typing import Any, Self
 
 from pydantic import Field, computed_field
 
-from .base import Model
+from ..base import Model
+from ..wording import elapsed
 from .forecast import Forecast
 from .notice import Notice
 from .order import Unordered
-from .wording import elapsed
 
 
 class Status(StrEnum):

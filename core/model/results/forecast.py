@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from .base import Model
-from .definitions.purge import Action
+from ..base import Model
+from ..definitions.purge import Action
 from .notice import Sample
 
 

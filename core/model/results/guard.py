@@ -7,9 +7,9 @@ from typing import Self
 
 from pydantic import Field
 
-from .base import Definition, Model
-from .units import Share
-from .wording import counted, listed
+from ..base import Definition, Model
+from ..units import Share
+from ..wording import counted, listed
 
 REMEMBERED = 20
 

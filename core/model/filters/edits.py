@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeAlias
 
-from .filter_tree import Group, Node
+from .tree import Group, Node
 
 Path: TypeAlias = tuple[int, ...]
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from .definitions.process import Process, Task
-from .definitions.target import Target
+from ..definitions.process import Process, Task
+from ..definitions.target import Target
 from .notice import Notice
 from .run import Run, Status
 

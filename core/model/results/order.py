@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import permutations
 
-from .base import Model
-from .graph import components, reachable
+from ..base import Model
+from ..graph import components, reachable
 
 
 @dataclass(frozen=True)

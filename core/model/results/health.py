@@ -4,8 +4,8 @@ from datetime import datetime
 
 from pydantic import computed_field
 
-from .base import Model
-from .wording import absolute, counted, listed, size
+from ..base import Model
+from ..wording import absolute, counted, listed, size
 
 
 class Health(Model):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal, TypeAlias
 
-from .units import Duration
+from ..units import Duration
 
 COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
 OPERATORS = (*COMPARISONS, "in", "not in", "between", "not between", "like", "not like", "is null", "is not null")

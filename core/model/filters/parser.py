@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal, NamedTuple, NoReturn, Self
 
-from .base import Parsed
-from .filter_tree import COMPARISONS, KEYWORDS, ColumnName, Condition, Group, Node, Now, Value
-from .units import Duration
+from ..base import Parsed
+from ..units import Duration
+from .tree import COMPARISONS, KEYWORDS, ColumnName, Condition, Group, Node, Now, Value
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 32

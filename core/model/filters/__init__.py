@@ -1,0 +1,1 @@
+"""The filter language: its tree, its parser, and edits to it."""

@@ -1,0 +1,1 @@
+"""What Besom reports: plans, runs, notices, and the state of a workspace."""
