@@ -53,7 +53,7 @@ def snapshots(
     as_json: Json = False,
 ) -> None:
     """List a task's snapshots with who activated them and when, compare two, or revert to one."""
-    from ..core.model.presentation import Grid
+    from ..core.display.outcomes import Grid
     from ..core.model.wording import absolute
     from .render import console, show_diff, table
 

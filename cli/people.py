@@ -21,7 +21,7 @@ def _permissions(metavar: str) -> object:
 
 
 def _print(titles: tuple[str, ...], rows: list[tuple[str, ...]], empty: str) -> None:
-    from ..core.model.presentation import Grid
+    from ..core.display.outcomes import Grid
     from .render import console, table
 
     console().print(table(Grid(titles, rows)) if rows else empty)

@@ -9,8 +9,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from ..core.model.evidence import histogram, plan_facts, sample_grid, tree_grid
-from ..core.model.presentation import SYMBOLS, TONES, Grid, error_grid, facts, result, tally_grid
+from ..core.display.evidence import histogram, plan_facts, sample_grid, tree_grid
+from ..core.display.outcomes import SYMBOLS, TONES, Grid, error_grid, facts, result, tally_grid
 from ..core.model.results.forecast import Forecast
 from ..core.model.results.overview import Change
 from ..core.model.results.run import Outcome, Plan, Run, Status

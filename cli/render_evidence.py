@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ..core.model.evidence import answers, notice_facts, sample_grid
-from ..core.model.presentation import Grid
+from ..core.display.evidence import answers, notice_facts, sample_grid
+from ..core.display.outcomes import Grid
 from ..core.model.results.notice import Notice
 from ..core.model.wording import absolute
 from .render import console, pairs, show_diff, table, text

@@ -67,7 +67,7 @@ def run(
 
 def ask_about(plans: "list[Plan]") -> None:
     """Plans with errors need no question: their runs only log them."""
-    from ..core.model.consent import question
+    from ..core.display.confirmation import question
     from .render import show_plans
 
     if not any(each.errors for each in plans):

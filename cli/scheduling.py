@@ -45,7 +45,7 @@ def serve(
 
 
 def _tell(event: "Run | BesomError") -> None:
-    from ..core.model.presentation import result
+    from ..core.display.outcomes import result
 
     if isinstance(event, Exception):
         _say(str(event))

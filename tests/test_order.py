@@ -4,9 +4,9 @@ import random
 
 import pytest
 
+from besom.core.display.process_graph import lanes
 from besom.core.model.errors import Invalid
 from besom.core.model.graph import reachable
-from besom.core.model.lanes import lanes
 from besom.core.workspace.demo import build_demo
 from support.app import opened
 from support.besom import Besom, cleaner, load

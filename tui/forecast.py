@@ -2,8 +2,8 @@
 
 from textual.content import Content
 
-from ..core.model.evidence import histogram, plan_facts, sample_grid, tree_grid
-from ..core.model.presentation import result, tally_grid
+from ..core.display.evidence import histogram, plan_facts, sample_grid, tree_grid
+from ..core.display.outcomes import result, tally_grid
 from ..core.model.results.forecast import Forecast
 from ..core.model.results.run import Plan
 from .outcomes import errors, grid, warnings, warnings_around

@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 from textual.content import Content
 
-from ..core.model.presentation import SYMBOLS, TONES, Grid, error_grid, facts, result, status_word, tally_grid
+from ..core.display.outcomes import SYMBOLS, TONES, Grid, error_grid, facts, result, status_word, tally_grid
 from ..core.model.results.run import Outcome, Progress, Run, Status
 from .text import Cell, block, fitted, hanging, heading, line, pairs, shrunk, text, wrapped
 

@@ -2,8 +2,8 @@
 
 import shlex
 
+from ..display.outcomes import result
 from ..model.definitions.notify import Event
-from ..model.presentation import result
 from ..model.results.run import Run, Status
 from ..model.wording import visible
 from ..store.definitions import Definitions

@@ -4,7 +4,7 @@ from typing import Any
 
 from textual.content import Content
 
-from ...core.model.presentation import dropping
+from ...core.display.outcomes import dropping
 from ..background import ask, ask_target, flow
 from ..text import Cell, block, diff, text
 from ..view import View

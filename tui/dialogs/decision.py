@@ -6,7 +6,7 @@ from typing import Any
 from textual.content import Content
 from textual.widget import Widget
 
-from ...core.model.evidence import answers, notice_facts, sample_grid
+from ...core.display.evidence import answers, notice_facts, sample_grid
 from ...core.model.people import Permission
 from ...core.model.results.notice import Notice, Sample
 from ..background import ask, flow

@@ -7,8 +7,8 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
+from ...core.display.confirmation import question, verb
 from ...core.model.cancellation import Cancellation
-from ...core.model.consent import question, verb
 from ...core.model.errors import BesomError
 from ...core.model.people import Permission
 from ...core.model.results.run import Plan, Run, Status, overall

@@ -6,8 +6,8 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.widget import Widget
 
+from ...core.display.outcomes import result, size_of
 from ...core.model.people import Permission
-from ...core.model.presentation import result, size_of
 from ...core.model.results.notice import Notice
 from ...core.model.results.overview import Overview
 from ...core.model.results.run import Run

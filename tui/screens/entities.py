@@ -7,9 +7,9 @@ from textual.containers import Container
 from textual.content import Content
 from textual.widget import Widget
 
+from ...core.display.outcomes import Grid
 from ...core.model import schema
 from ...core.model.errors import BesomError
-from ...core.model.presentation import Grid
 from ...core.model.wording import counted
 from ..background import ask, ask_target, flow
 from ..outcomes import grid

@@ -6,9 +6,9 @@ from typing import Any
 from textual import events
 from textual.widget import Widget
 
+from ...core.display.outcomes import export_grid, result
 from ...core.model.definitions.package import Export, Package, Tenant
 from ...core.model.errors import BesomError
-from ...core.model.presentation import export_grid, result
 from ...core.model.results.run import Plan, Run, Tally
 from ..background import ask, ask_target, flow
 from ..dialogs.dialog import Question

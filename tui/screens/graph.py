@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from textual.widget import Widget
 
+from ...core.display.outcomes import TONES, result
+from ...core.display.process_graph import NODE, lanes
 from ...core.model.graph import reachable
-from ...core.model.lanes import NODE, lanes
 from ...core.model.people import Permission
-from ...core.model.presentation import TONES, result
 from ...core.model.results.order import Unordered
 from ...core.model.results.overview import Overview, ProcessState, TaskState
 from ...core.model.results.run import Plan, Status

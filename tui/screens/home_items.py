@@ -6,8 +6,8 @@ from datetime import datetime
 
 from textual.content import Content
 
-from ...core.model.evidence import notice_facts
-from ...core.model.presentation import result
+from ...core.display.evidence import notice_facts
+from ...core.display.outcomes import result
 from ...core.model.results.notice import Notice
 from ...core.model.results.overview import Overview, ProcessState, TaskState
 from ...core.model.results.run import Run, Status, overall

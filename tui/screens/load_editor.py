@@ -5,8 +5,8 @@ from typing import Any
 
 from textual.widget import Widget
 
+from ...core.display.outcomes import result
 from ...core.model.definitions.load import CLEAR
-from ...core.model.presentation import result
 from ...core.model.results.overview import ProcessState
 from ...core.model.results.run import Plan
 from ..background import flow

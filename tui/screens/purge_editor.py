@@ -7,11 +7,11 @@ from textual.containers import Container
 from textual.content import Content
 from textual.widget import Widget
 
+from ...core.display.evidence import effect, limbs
 from ...core.model.base import validate
 from ...core.model.definitions.purge import OlderThan
 from ...core.model.definitions.task import WEEK
 from ...core.model.errors import Invalid
-from ...core.model.evidence import effect, limbs
 from ...core.model.results.forecast import Branch, Forecast
 from ...core.model.results.overview import ProcessState
 from ...core.model.results.run import Plan

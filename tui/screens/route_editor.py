@@ -7,9 +7,9 @@ from typing import Any
 from textual.containers import Container
 from textual.widget import Widget
 
+from ...core.display.outcomes import dropping, result
 from ...core.model.definitions.task import WEEK
 from ...core.model.errors import BesomError, Invalid
-from ...core.model.presentation import dropping, result
 from ...core.model.results.overview import ProcessState
 from ...core.model.results.run import Plan
 from ...core.model.schema import Column as SchemaColumn

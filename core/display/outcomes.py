@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from .results.run import Outcome, Plan, Run, Status
-from .wording import absolute, counted, elapsed, in_utc, visible
+from ..model.results.run import Outcome, Plan, Run, Status
+from ..model.wording import absolute, counted, elapsed, in_utc, visible
 
 SYMBOLS = {
     Status.PLANNED: "◇",

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from .presentation import entities_in, restored_in, unlinked_in
-from .results.run import Plan
-from .units import Duration
-from .wording import counted
+from ..model.results.run import Plan
+from ..model.units import Duration
+from ..model.wording import counted
+from .outcomes import entities_in, restored_in, unlinked_in
 
 
 def question(plans: Sequence[Plan]) -> str:

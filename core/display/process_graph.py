@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TypeVar
 
-from .graph import reachable
+from ..model.graph import reachable
 
 T = TypeVar("T", bound=Hashable)
 NODE = "●"

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from .presentation import Grid
-from .results.forecast import Branch, Bucket
-from .results.notice import Notice, Sample
-from .results.run import Plan
-from .wording import counted, in_utc, size
+from ..model.results.forecast import Branch, Bucket
+from ..model.results.notice import Notice, Sample
+from ..model.results.run import Plan
+from ..model.wording import counted, in_utc, size
+from .outcomes import Grid
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
 
