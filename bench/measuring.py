@@ -14,7 +14,7 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from besom.core.targets.database import Database
+from besom.core.targets.base.database import Database
 from support.besom import Besom
 
 ENGINES = ("sqlite", "postgresql", "mariadb")

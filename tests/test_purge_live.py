@@ -11,7 +11,7 @@ import pytest
 from besom.core.archive import undo
 from besom.core.model.errors import InDoubt
 from besom.core.selection import windows
-from besom.core.targets.database import Database
+from besom.core.targets.base.database import Database
 from besom.core.tasks import pace
 from besom.core.tasks.purging.run import PurgeRun
 from support.besom import counts, purge, until

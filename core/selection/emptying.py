@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from ..model.graph import components
 from ..model.schema import Entity, Link
-from ..targets.conditions import has_parent
-from ..targets.database import Database
+from ..targets.base.conditions import has_parent
+from ..targets.base.database import Database
 
 
 def in_use(database: Database, link: Link) -> bool:

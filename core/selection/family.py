@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from ..model.errors import Contention
 from ..model.graph import components, reachable
 from ..model.schema import Entity, Link
-from ..targets.conditions import joined
-from ..targets.sql import TRUE, all_of
+from ..targets.base.conditions import joined
+from ..targets.base.sql import TRUE, all_of
 from .keys import Term
 from .tree import LinkTree
 from .walk import Rows, Walk

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..model.schema import Column, Entity
-from ..targets.database import Database
-from ..targets.scratch import STEP
-from ..targets.sql import TRUE, all_of
-from ..targets.transfer import chunks
+from ..targets.base.database import Database
+from ..targets.base.scratch import STEP
+from ..targets.base.sql import TRUE, all_of
+from ..targets.base.transfer import chunks
 
 _MOST_SOUGHT = 2_000_000
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from ..model.graph import reachable
 from ..model.schema import Entity, Link
-from ..targets.conditions import beside, first_row
-from ..targets.database import Database
-from ..targets.scratch import STEP
-from ..targets.sql import all_of
+from ..targets.base.conditions import beside, first_row
+from ..targets.base.database import Database
+from ..targets.base.scratch import STEP
+from ..targets.base.sql import all_of
 from .walk import Rows, Walk, disjoint
 
 

@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 from ..model.definitions.purge import KeepLast, OlderThan, Purge
 from ..model.errors import Refused
 from ..model.schema import NUMBERS, TIMES, Entity
-from ..targets.conditions import matching
-from ..targets.database import Database
-from ..targets.scratch import STEP
-from ..targets.sql import FALSE, TRUE, all_of, any_of, bound, where
+from ..targets.base.conditions import matching
+from ..targets.base.database import Database
+from ..targets.base.scratch import STEP
+from ..targets.base.sql import FALSE, TRUE, all_of, any_of, bound, where
 from .keys import KeySet, Term
 
 

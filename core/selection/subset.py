@@ -6,9 +6,9 @@ from ..model.filters.parser import Filter
 from ..model.names import find
 from ..model.schema import Entity
 from ..model.units import now
-from ..targets.conditions import matching
-from ..targets.database import Database
-from ..targets.sql import TRUE, all_of
+from ..targets.base.conditions import matching
+from ..targets.base.database import Database
+from ..targets.base.sql import TRUE, all_of
 from .related import Related
 from .tenancy import TenantRows, Tenants
 

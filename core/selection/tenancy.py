@@ -10,9 +10,9 @@ from ..model.filters.parser import Filter
 from ..model.filters.tree import Condition, Value
 from ..model.graph import reachable
 from ..model.schema import Entity, Link
-from ..targets.conditions import has_parent, matching, pointing
-from ..targets.database import Database
-from ..targets.sql import FALSE, TRUE, all_of, any_of, unless
+from ..targets.base.conditions import has_parent, matching, pointing
+from ..targets.base.database import Database
+from ..targets.base.sql import FALSE, TRUE, all_of, any_of, unless
 from .keys import Term
 from .walk import Rows, Walk
 

@@ -10,7 +10,7 @@ from ..model.errors import Refused
 from ..model.graph import reachable
 from ..model.names import find, suggestion
 from ..model.schema import Entity, Link
-from ..targets.database import Database
+from ..targets.base.database import Database
 from .emptying import children_first, links_among
 
 

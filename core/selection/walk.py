@@ -16,9 +16,9 @@ from dataclasses import dataclass, replace
 
 from ..model.graph import components
 from ..model.schema import Column, Entity, Link
-from ..targets.conditions import link_applies
-from ..targets.database import Database
-from ..targets.sql import TRUE, all_of
+from ..targets.base.conditions import link_applies
+from ..targets.base.database import Database
+from ..targets.base.sql import TRUE, all_of
 from .keys import KeySet, Term, identity
 
 

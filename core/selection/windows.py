@@ -8,8 +8,8 @@ from itertools import count
 from typing import TypeAlias
 
 from ..model.schema import Entity
-from ..targets.database import Database
-from ..targets.sql import TRUE, Bindable, all_of, any_of, where
+from ..targets.base.database import Database
+from ..targets.base.sql import TRUE, Bindable, all_of, any_of, where
 
 Position: TypeAlias = tuple[Bindable, ...]
 ROWS = 25_000

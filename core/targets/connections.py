@@ -13,8 +13,8 @@ from ..model.definitions.address import Address
 from ..model.definitions.target import Target
 from ..model.errors import BesomError, Refused, TargetError
 from ..model.names import find
-from .database import Database
-from .holder import Holder
+from .base.database import Database
+from .base.documents import Holder
 
 if TYPE_CHECKING:
     from .csv.folder import CsvFolder

@@ -11,8 +11,8 @@ from ..archive.rowfile import Writer, writing
 from ..archive.undo import Archive
 from ..model.errors import Contention, Rejected
 from ..model.schema import Entity
-from ..targets.database import Database
-from ..targets.sql import TRUE
+from ..targets.base.database import Database
+from ..targets.base.sql import TRUE
 from .manifest import Contents, Manifest
 from .work import Context
 

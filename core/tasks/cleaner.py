@@ -10,9 +10,9 @@ from ..model.results.run import Progress
 from ..model.schema import Entity, Link
 from ..model.wording import listed
 from ..selection.emptying import certain_to_fail, children_first, effect, in_use, links_among
-from ..targets.database import Database
-from ..targets.holder import Holder
-from ..targets.sql import TRUE, shown
+from ..targets.base.database import Database
+from ..targets.base.documents import Holder
+from ..targets.base.sql import TRUE, shown
 from .changes import Changes
 from .cleaner_holders import Held, held_in
 from .cleaner_rows import Listed, entities_of

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..model.definitions.cleaner import CleanerRow
 from ..model.schema import Entity
-from ..targets.holder import Holder, Place, named
+from ..targets.base.documents import Holder, Place, named
 from .work import Context
 
 

@@ -7,8 +7,8 @@ from ..model.definitions.cleaner import CleanerRow, Mode
 from ..model.graph import components, reachable
 from ..model.schema import Entity
 from ..selection.emptying import children_first
+from ..targets.base.database import Database
 from ..targets.connections import Connections
-from ..targets.database import Database
 from .work import Place, place
 
 

@@ -7,9 +7,9 @@ from typing import Any
 from ..model.errors import Refused
 from ..model.schema import Entity, Link
 from ..selection.keys import KeySet, Term
-from ..targets.database import Database
-from ..targets.dialect import Field
-from ..targets.sql import TRUE, all_of
+from ..targets.base.database import Database
+from ..targets.base.dialect import Field
+from ..targets.base.sql import TRUE, all_of
 from .records import Records
 
 

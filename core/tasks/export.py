@@ -12,7 +12,7 @@ from ..model.schema import Entity
 from ..model.units import now
 from ..model.wording import counted, listed, size
 from ..selection.subset import Subset
-from ..targets.sql import TRUE
+from ..targets.base.sql import TRUE
 from .packaging import files
 from .packaging.explaining import consequences, filters_on
 from .packaging.layout import MOST_TABLES, Layout, PackedTable

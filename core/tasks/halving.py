@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from ..model.errors import Rejected
 from ..model.schema import Entity
-from ..targets.database import Database
-from ..targets.scratch import NUMBER
+from ..targets.base.database import Database
+from ..targets.base.scratch import NUMBER
 
 Span = tuple[int, int]
 

@@ -12,7 +12,7 @@ from ..model.graph import components
 from ..model.results.run import Progress
 from ..model.schema import Entity
 from ..model.wording import counted, listed
-from ..targets.sql import shown
+from ..targets.base.sql import shown
 from .changes import Changes
 from .inserting import Inserting, RowsRejected
 from .packaging import files

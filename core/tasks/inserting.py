@@ -6,10 +6,10 @@ from functools import partial
 
 from ..model.errors import Rejected
 from ..model.schema import Entity, Link
-from ..targets.conditions import joined
-from ..targets.database import Database
-from ..targets.scratch import NUMBER
-from ..targets.sql import TRUE, all_of
+from ..targets.base.conditions import joined
+from ..targets.base.database import Database
+from ..targets.base.scratch import NUMBER
+from ..targets.base.sql import TRUE, all_of
 from .halving import between, numbers, refused
 from .stage import Stage
 

@@ -7,11 +7,11 @@ from functools import cached_property
 from ..model.errors import Rejected, TargetError
 from ..model.schema import NUMBERS, Column, Entity, Kind
 from ..selection.emptying import links_among
-from ..targets.conditions import dangling
-from ..targets.conversion import raw_column
-from ..targets.database import Database
-from ..targets.scratch import NUMBER
-from ..targets.sql import TRUE, all_of, unless
+from ..targets.base.conditions import dangling
+from ..targets.base.conversion import raw_column
+from ..targets.base.database import Database
+from ..targets.base.scratch import NUMBER
+from ..targets.base.sql import TRUE, all_of, unless
 from .halving import Span, between, numbers, refused
 
 

@@ -9,7 +9,7 @@ from ..model.errors import Refused
 from ..model.results.run import Progress
 from ..model.units import now
 from ..model.wording import counted
-from ..targets.holder import Place
+from ..targets.base.documents import Place
 from .work import Context, Work
 
 T = TypeVar("T")

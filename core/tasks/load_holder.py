@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..model.definitions.load import CLEAR, Input
 from ..model.errors import Refused
 from ..model.schema import Column, Entity, Kind, Table
-from ..targets.holder import Place
+from ..targets.base.documents import Place
 from .load import LoadWork
 from .mapping import paired
 from .tabular import Tabular

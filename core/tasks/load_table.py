@@ -7,8 +7,8 @@ from ..model.definitions.load import CLEAR, Input
 from ..model.errors import Refused, Rejected
 from ..model.schema import Column
 from ..selection.emptying import effect, in_use
-from ..targets.holder import Place
-from ..targets.sql import TRUE
+from ..targets.base.documents import Place
+from ..targets.base.sql import TRUE
 from .changes import Change, Changes
 from .halving import numbers
 from .intake import Intake, Outlet

@@ -6,8 +6,8 @@ from typing import Any, Self, TypeAlias
 from ..model.base import Model
 from ..model.filters.parser import Filter
 from ..model.schema import Entity, Link, Table
-from ..targets.catalog import Catalog
-from ..targets.database import Database
+from ..targets.base.catalog import Catalog
+from ..targets.base.database import Database
 
 Place: TypeAlias = tuple[str, str]
 

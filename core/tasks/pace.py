@@ -8,8 +8,8 @@ from threading import Lock
 from ..model.definitions.purge import Pace
 from ..model.errors import Contention
 from ..model.wording import elapsed
+from ..targets.base.database import Database
 from ..targets.connections import Connections
-from ..targets.database import Database
 
 AIM = 0.25
 _MOST_ROWS = 500_000

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from ..model.errors import BesomError, Contention, TargetError
 from ..model.schema import Entity
 from ..selection.emptying import links_among
-from ..targets.database import Database
+from ..targets.base.database import Database
 from .changes import Change
 
 Group: TypeAlias = Mapping[Entity, Sequence[str]]

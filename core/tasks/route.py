@@ -11,9 +11,9 @@ from ..model.results.run import Progress
 from ..model.schema import Entity
 from ..model.units import now
 from ..model.wording import counted
-from ..targets.database import Database
-from ..targets.holder import Place
-from ..targets.sql import FALSE, TRUE, all_of
+from ..targets.base.database import Database
+from ..targets.base.documents import Place
+from ..targets.base.sql import FALSE, TRUE, all_of
 from .intake import Outlet
 from .routing.buckets import SMALL, Buckets, Side
 from .routing.destination import Destination

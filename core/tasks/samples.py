@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from ..model.results.notice import Sample
 from ..model.schema import Entity
-from ..targets.database import Database
-from ..targets.sql import where
-from ..targets.transfer import SHOWN
+from ..targets.base.database import Database
+from ..targets.base.sql import where
+from ..targets.base.transfer import SHOWN
 
 IN_NOTICE = 1000
 IN_PLAN = 5

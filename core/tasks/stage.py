@@ -5,9 +5,9 @@ from functools import cached_property
 
 from ..model.schema import Entity, Link
 from ..selection.keys import KeySet
-from ..targets.database import Database
-from ..targets.scratch import NUMBER, STEP
-from ..targets.sql import TRUE, all_of, any_of, where
+from ..targets.base.database import Database
+from ..targets.base.scratch import NUMBER, STEP
+from ..targets.base.sql import TRUE, all_of, any_of, where
 
 
 class Stage:

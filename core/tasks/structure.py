@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..model.errors import Refused
 from ..model.schema import Entity
 from ..model.wording import listed
-from ..targets.database import Database
+from ..targets.base.database import Database
 
 
 class Structure:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from ..model.errors import Refused
 from ..model.filters.parser import Filter
 from ..model.schema import Column, Kind
-from ..targets.conditions import matching
+from ..targets.base.conditions import matching
+from ..targets.base.sql import TRUE
 from ..targets.connections import Connections
-from ..targets.sql import TRUE
 from .intake import Outlet
 from .work import place
 

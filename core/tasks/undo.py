@@ -9,7 +9,7 @@ from ..model.errors import Refused, Rejected, TargetError
 from ..model.results.run import Problem, Progress
 from ..model.schema import Entity
 from ..model.wording import counted, listed
-from ..targets.sql import TRUE
+from ..targets.base.sql import TRUE
 from .doubts import Keys
 from .inserting import RowsRejected
 from .manifest import Contents, Manifest

@@ -17,9 +17,9 @@ from ..model.results.order import EarlyRead, Touches, Unordered
 from ..model.results.run import Problem, Progress, Tally
 from ..model.schema import Entity
 from ..model.wording import listed
+from ..targets.base.database import Database
+from ..targets.base.documents import Holder, Place
 from ..targets.connections import Connections
-from ..targets.database import Database
-from ..targets.holder import Holder, Place
 from .records import Records
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..model.errors import Invalid, Refused
-from ..targets.replacing import replacing
+from ..targets.base.replacing import replacing
 from .service import ANY, EDIT, RUN, TARGETS, Service, needs
 
 

@@ -17,8 +17,8 @@ from ..model.schema import Entity, Link, Table
 from ..model.wording import counted, listed
 from ..runs.folder import Folder
 from ..store.definitions import Definitions
+from ..targets.base.sql import TRUE
 from ..targets.connections import Connections
-from ..targets.sql import TRUE
 from ..tasks.samples import frequent_values
 from ..tasks.tabular import Tabular
 from .processes import edit_at_once

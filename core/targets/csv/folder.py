@@ -11,8 +11,8 @@ from ...model.definitions.target import Target
 from ...model.errors import Refused, TargetError
 from ...model.names import find
 from ...model.schema import Column, Entity, Table
-from ..holder import Holder, Place, Ready, named
-from ..replacing import check_replaceable, os_errors, replacing
+from ..base.documents import Holder, Place, Ready, named
+from ..base.replacing import check_replaceable, os_errors, replacing
 from .reading import Header, header_of, read
 from .writing import as_csv, new_header
 

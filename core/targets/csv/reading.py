@@ -13,7 +13,7 @@ from pathlib import Path
 from ...model.definitions.target import Target
 from ...model.errors import TargetError
 from ...model.lines import split_line
-from ..replacing import os_errors
+from ..base.replacing import os_errors
 
 BLOCK = 1 << 20
 LONGEST = 64 << 20

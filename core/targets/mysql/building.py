@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ...model.schema import Column, Entity, Link, Table
-from ..building import Builder
-from ..foreign import Family, Shape
-from ..sql import bound
+from ..base.building import Builder
+from ..base.decoding import Family, Shape
+from ..base.sql import bound
 from .catalog import kind_of, labels
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from itertools import groupby
 from typing import Any, cast
 
 from ...model.schema import Column, Entity, Index, Kind, Link, Table, Trigger
-from ..catalog import Catalog
-from ..sql import bound
+from ..base.catalog import Catalog
+from ..base.sql import bound
 
 _OWN_SCHEMAS = "('mysql', 'sys', 'information_schema', 'performance_schema')"
 _FEW_TABLES = 300

@@ -3,8 +3,8 @@
 import re
 
 from ...model.schema import NUMBERS, TIMES, Column, Kind
-from ..conversion import Conversion
-from ..sql import TRUE
+from ..base.conversion import Conversion
+from ..base.sql import TRUE
 
 _EXACT = "DECIMAL(65, 30)"
 

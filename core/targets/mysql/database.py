@@ -16,9 +16,9 @@ from ...model.definitions.address import Address
 from ...model.errors import Contention, Rejected, TargetError
 from ...model.graph import components
 from ...model.schema import Column, Entity, Link
-from ..database import LOCKED, ORDERED, Database
-from ..dialect import Field
-from ..sql import Bindable, all_of, any_of, bound, leader, led_by, percent_style, where
+from ..base.database import LOCKED, ORDERED, Database
+from ..base.dialect import Field
+from ..base.sql import Bindable, all_of, any_of, bound, leader, led_by, percent_style, where
 from .building import MySQLBuilder
 from .catalog import MySQLCatalog
 from .connecting import connect

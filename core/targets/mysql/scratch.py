@@ -4,8 +4,8 @@ import re
 from collections import Counter
 
 from ...model.schema import Column, Entity, Table
-from ..conversion import RAW
-from ..scratch import DIGEST, NUMBER, STEP, Scratch
+from ..base.conversion import RAW
+from ..base.scratch import DIGEST, NUMBER, STEP, Scratch
 
 _NAMED = re.compile(r"(?:(?<=FROM )|(?<=JOIN )|(?<=INTO )|(?<=UPDATE ))`(besom_[0-9]+_\w*)`(?!\.)( AS \w+)?")
 _TEXT = "longtext CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"

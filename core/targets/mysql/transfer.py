@@ -13,8 +13,8 @@ from pymysql.cursors import SSCursor
 from ...model.errors import TargetError
 from ...model.lines import escape, unescape
 from ...model.schema import Column, Entity, Link
-from ..dialect import Field
-from ..transfer import CHUNK, SHOWN, Transfer, chunks
+from ..base.dialect import Field
+from ..base.transfer import CHUNK, SHOWN, Transfer, chunks
 
 if TYPE_CHECKING:
     from .database import MySQL

@@ -7,9 +7,9 @@ from functools import cached_property
 
 from ...model.errors import Refused
 from ...model.schema import STORE_SCHEMA, Column, Entity, Link, Table
-from ..building import Builder
-from ..foreign import Family, Shape
-from ..sql import bound
+from ..base.building import Builder
+from ..base.decoding import Family, Shape
+from ..base.sql import bound
 from .catalog import kind_of
 
 _LONGEST_NAME = 63

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ...model.schema import Column, Entity, Index, Kind, Link, OnDelete, Table, Trigger
-from ..catalog import Catalog
+from ..base.catalog import Catalog
 
 _ACTIONS: dict[str, OnDelete] = {"a": "no action", "r": "restrict", "c": "cascade", "n": "set null", "d": "set default"}
 _KINDS: dict[str, Kind] = {

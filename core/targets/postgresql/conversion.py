@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ...model.schema import NUMBERS, TIMES, Column, Entity, Kind
-from ..conversion import Conversion
-from ..dialect import Field
-from ..sql import TRUE
-from .foreign import with_usual_escapes
+from ..base.conversion import Conversion
+from ..base.dialect import Field
+from ..base.sql import TRUE
+from .decoding import with_usual_escapes
 
 
 class PostgreSQLConversion(Conversion):

@@ -13,9 +13,9 @@ from ...model.definitions.address import Address
 from ...model.errors import Contention, Refused, Rejected, TargetError
 from ...model.graph import reachable
 from ...model.schema import STORE_SCHEMA, Column, Entity, Link
-from ..database import LOCKED, Database
-from ..dialect import Field
-from ..sql import TRUE, Bindable, bound, percent_style
+from ..base.database import LOCKED, Database
+from ..base.dialect import Field
+from ..base.sql import TRUE, Bindable, bound, percent_style
 from .building import PostgreSQLBuilder
 from .catalog import PostgreSQLCatalog
 from .conversion import PostgreSQLConversion

@@ -1,8 +1,8 @@
 """PostgreSQL's temporary tables."""
 
 from ...model.schema import Entity, Table
-from ..conversion import RAW
-from ..scratch import DIGEST, NUMBER, STEP, UNBUILT, Scratch
+from ..base.conversion import RAW
+from ..base.scratch import DIGEST, NUMBER, STEP, UNBUILT, Scratch
 
 
 class PostgreSQLScratch(Scratch):

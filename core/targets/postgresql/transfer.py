@@ -8,9 +8,9 @@ from psycopg.errors import error_from_result
 from psycopg.pq import ExecStatus
 
 from ...model.schema import Column, Entity, Link
-from ..dialect import Field
-from ..sql import bound, percent_style, where
-from ..transfer import CHUNK, SHOWN, Transfer
+from ..base.dialect import Field
+from ..base.sql import bound, percent_style, where
+from ..base.transfer import CHUNK, SHOWN, Transfer
 
 
 def as_one(statements: Sequence[str]) -> str:

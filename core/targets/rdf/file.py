@@ -13,8 +13,8 @@ from ...model.definitions.address import Address
 from ...model.definitions.target import Target
 from ...model.errors import Refused, TargetError
 from ...model.schema import Entity
-from ..holder import Place, Ready, named
-from ..replacing import check_replaceable, os_errors, replacing
+from ..base.documents import Place, Ready, named
+from ..base.replacing import check_replaceable, os_errors, replacing
 from .graphs import DEFAULT, Graphs, graph_of
 
 _FORMATS = {".ttl": RdfFormat.TURTLE, ".trig": RdfFormat.TRIG, ".nt": RdfFormat.N_TRIPLES, ".nq": RdfFormat.N_QUADS}

@@ -7,7 +7,7 @@ from pyoxigraph import DefaultGraph, NamedNode, Triple
 
 from ...model.errors import Refused
 from ...model.schema import Entity
-from ..holder import Holder, named
+from ..base.documents import Holder, named
 
 DEFAULT = "default"
 

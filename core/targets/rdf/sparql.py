@@ -13,7 +13,7 @@ from pyoxigraph import NamedNode, QueryResultsFormat, RdfFormat, Triple, parse, 
 from ...model.definitions.address import Address
 from ...model.errors import Refused, TargetError
 from ...model.schema import Entity
-from ..holder import Place, Ready, named
+from ..base.documents import Place, Ready, named
 from ..http import Endpoint
 from .graphs import DEFAULT, Graphs, graph_of
 

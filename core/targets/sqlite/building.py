@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...model.schema import Column, Link, Table
-from ..building import Builder
-from ..foreign import Family, Shape
+from ..base.building import Builder
+from ..base.decoding import Family, Shape
 from .catalog import kind_of
 
 _PLAIN = re.compile(

@@ -8,8 +8,8 @@ from itertools import groupby
 from typing import cast
 
 from ...model.schema import Column, Entity, Index, Kind, Link, Table, Trigger
-from ..catalog import Catalog
-from ..sql import bound
+from ..base.catalog import Catalog
+from ..base.sql import bound
 
 _COUNTED = 20_000
 _KINDS: tuple[tuple[str, Kind], ...] = (

@@ -8,10 +8,10 @@ from decimal import Decimal, InvalidOperation
 
 from ...model.lines import rows_of
 from ...model.schema import NUMBERS, TIMES, Column, Entity, Kind
-from ..conversion import Conversion
-from ..database import Database
-from ..dialect import Field
-from ..sql import TRUE
+from ..base.conversion import Conversion
+from ..base.database import Database
+from ..base.dialect import Field
+from ..base.sql import TRUE
 from .transfer import escaped, joined, lines
 
 _TRUTH = {"true": 1, "false": 0, "t": 1, "f": 0}

@@ -15,9 +15,9 @@ from ...model.definitions.address import Address
 from ...model.definitions.target import Target
 from ...model.errors import Contention, Rejected, TargetError
 from ...model.schema import TIMES, Column, Entity, Link
-from ..database import Database
-from ..dialect import Field
-from ..sql import bound, split
+from ..base.database import Database
+from ..base.dialect import Field
+from ..base.sql import bound, split
 from .building import SQLiteBuilder
 from .catalog import SQLiteCatalog
 from .conversion import SQLiteConversion

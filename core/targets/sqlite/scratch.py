@@ -1,8 +1,8 @@
 """SQLite's temporary tables."""
 
 from ...model.schema import Column, Entity, Table
-from ..conversion import RAW
-from ..scratch import DIGEST, NUMBER, Scratch
+from ..base.conversion import RAW
+from ..base.scratch import DIGEST, NUMBER, Scratch
 
 
 class SQLiteScratch(Scratch):

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ...model.lines import unescape
 from ...model.schema import Column, Entity, Link
-from ..database import Database
-from ..dialect import Field
-from ..transfer import SHOWN, Transfer, chunks
+from ..base.database import Database
+from ..base.dialect import Field
+from ..base.transfer import SHOWN, Transfer, chunks
 
 
 def escaped(text: str) -> str:

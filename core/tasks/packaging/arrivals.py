@@ -11,8 +11,8 @@ from ...model.graph import components
 from ...model.schema import Entity, Link
 from ...model.wording import counted
 from ...selection.keys import KeySet
-from ...targets.conditions import dangling, has_parent
-from ...targets.sql import FALSE, all_of, any_of, unless
+from ...targets.base.conditions import dangling, has_parent
+from ...targets.base.sql import FALSE, all_of, any_of, unless
 from ..intake import Intake
 from ..removal import naming
 from ..stage import Stage

@@ -8,8 +8,8 @@ from ...model.errors import Refused
 from ...model.names import find
 from ...model.schema import Column, Entity, Index, Link, Table
 from ...model.wording import listed
-from ...targets.database import Database
-from ...targets.foreign import Foreign
+from ...targets.base.database import Database
+from ...targets.base.decoding import Foreign
 from ..removal import naming
 from .layout import Layout, PackedLink, PackedTable, Place
 

@@ -7,9 +7,9 @@ from ...model.schema import Entity, Link
 from ...model.wording import listed
 from ...selection.subset import Subset
 from ...selection.tenancy import equals
-from ...targets.conditions import beside, first_row, matching
-from ...targets.database import Database
-from ...targets.sql import TRUE, all_of
+from ...targets.base.conditions import beside, first_row, matching
+from ...targets.base.database import Database
+from ...targets.base.sql import TRUE, all_of
 from ..samples import sample
 
 _OFFERED = 500

@@ -11,7 +11,7 @@ from ...archive.rowfile import MAGIC, ArchiveError, Reader, file_errors
 from ...model.base import validate
 from ...model.definitions.package import TO_OUTPUT
 from ...model.errors import Invalid, Refused
-from ...targets.replacing import check_replaceable, os_errors, replacing
+from ...targets.base.replacing import check_replaceable, os_errors, replacing
 
 T = TypeVar("T")
 VERSION = 1

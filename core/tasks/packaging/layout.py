@@ -11,7 +11,7 @@ from ...model.base import Model, require_unique
 from ...model.filters.parser import Filter
 from ...model.lines import well_formed
 from ...model.schema import Column, Entity, Kind, Link, OnDelete
-from ...targets.catalog import Catalog
+from ...targets.base.catalog import Catalog
 
 MOST_TABLES = 5000
 MOST_COLUMNS = 2000

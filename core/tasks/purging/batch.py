@@ -8,7 +8,7 @@ from ...model.schema import Entity, Link
 from ...selection.family import Family
 from ...selection.keys import KeySet
 from ...selection.walk import TooMany
-from ...targets.sql import all_of
+from ...targets.base.sql import all_of
 from ..changes import Change
 from ..removal import Group, Removal, naming
 from .scope import Scope

@@ -6,7 +6,7 @@ from ...model.schema import Entity, Link
 from ...selection.emptying import links_among
 from ...selection.keys import KeySet
 from ...selection.tree import LinkTree
-from ...targets.conditions import link_applies
+from ...targets.base.conditions import link_applies
 from ..work import Context
 from .scope import Scope
 

@@ -12,8 +12,8 @@ from ...model.wording import counted, size
 from ...selection.family import Family, Holds
 from ...selection.tree import LinkTree
 from ...selection.walk import disjoint
-from ...targets.conditions import dangling
-from ...targets.sql import TRUE, all_of, shown, where
+from ...targets.base.conditions import dangling
+from ...targets.base.sql import TRUE, all_of, shown, where
 from ..removal import Group, statements
 from ..work import Context
 from .scope import Scope, Survey

@@ -12,7 +12,7 @@ from ...model.errors import Contention
 from ...model.results.run import Progress
 from ...selection.walk import TooMany
 from ...selection.windows import Window
-from ...targets.database import Database
+from ...targets.base.database import Database
 from ..changes import Change, Changes
 from ..pace import Pacer, Sizer
 from ..structure import Structure

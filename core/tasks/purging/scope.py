@@ -12,8 +12,8 @@ from ...selection.keys import KeySet
 from ...selection.roots import Roots
 from ...selection.tree import LinkTree
 from ...selection.windows import Window, Windows
-from ...targets.database import Database
-from ...targets.sql import all_of
+from ...targets.base.database import Database
+from ...targets.base.sql import all_of
 from ..samples import sample
 
 

@@ -8,8 +8,8 @@ from itertools import pairwise
 from typing import Any
 
 from ...model.schema import Entity
-from ...targets.database import Database
-from ...targets.sql import FALSE, TRUE, all_of, any_of
+from ...targets.base.database import Database
+from ...targets.base.sql import FALSE, TRUE, all_of, any_of
 
 SMALL = 20_000
 """Fewer rows than this are simply compared."""

@@ -11,8 +11,8 @@ from ...model.errors import Contention
 from ...model.results.notice import Sample
 from ...model.results.run import Progress
 from ...model.schema import Entity
-from ...targets.database import Database
-from ...targets.sql import FALSE
+from ...targets.base.database import Database
+from ...targets.base.sql import FALSE
 from ..doubts import Keys
 from ..halving import Span, numbers
 from ..intake import Intake, Outlet

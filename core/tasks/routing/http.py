@@ -14,9 +14,9 @@ from ...model.lines import rows_of
 from ...model.results.notice import Sample
 from ...model.schema import NUMBERS, TIMES, Column, Entity, Kind, Table
 from ...selection.keys import KeySet, Term
+from ...targets.base.scratch import DIGEST
+from ...targets.base.sql import TRUE, bound
 from ...targets.http import ATTEMPTS, Endpoint
-from ...targets.scratch import DIGEST
-from ...targets.sql import TRUE, bound
 from ...targets.sqlite.database import PrivateSQLite
 from ..doubts import Keys
 from ..halving import Span, between

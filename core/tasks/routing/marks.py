@@ -6,8 +6,8 @@ from ...model.definitions.route import Deactivation
 from ...model.errors import Refused
 from ...model.lines import as_line
 from ...model.schema import NUMBERS, Entity
-from ...targets.database import Database
-from ...targets.sql import bound, unless
+from ...targets.base.database import Database
+from ...targets.base.sql import bound, unless
 from ..intake import Intake
 from ..stage import holds
 

@@ -6,8 +6,8 @@ from ...model.errors import Refused
 from ...model.results.notice import Sample
 from ...model.schema import Entity, Link
 from ...selection.emptying import effect, links_among
-from ...targets.conditions import joined
-from ...targets.sql import all_of
+from ...targets.base.conditions import joined
+from ...targets.base.sql import all_of
 from ..changes import Change, Changes
 from ..doubts import Keys
 from ..halving import Span

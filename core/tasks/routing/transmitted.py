@@ -6,8 +6,8 @@ from functools import cached_property
 from ...model.errors import Refused
 from ...model.schema import Entity, Table
 from ...selection.keys import KeySet
-from ...targets.scratch import NUMBER
-from ...targets.sql import FALSE, all_of, any_of
+from ...targets.base.scratch import NUMBER
+from ...targets.base.sql import FALSE, all_of, any_of
 from ..doubts import Doubts
 from ..halving import between
 from .destination import Destination

@@ -8,7 +8,7 @@ from ...model.definitions.route import Route
 from ...model.errors import Refused, TargetError
 from ...model.schema import Entity, Table
 from ...selection.emptying import links_among
-from ...targets.sql import FALSE, TRUE, all_of, any_of, unless
+from ...targets.base.sql import FALSE, TRUE, all_of, any_of, unless
 from ..changes import Changes
 from ..doubts import Keys
 from ..halving import Span, between, numbers

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ...archive.rowfile import ArchiveError, reading
 from ...archive.undo import Archive
 from ...model.schema import Entity
-from ...targets.database import Database
+from ...targets.base.database import Database
 from ..manifest import Contents, Manifest
 from .staging import ArchivedStage
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from ...model.schema import Entity, Link
 from ...selection.keys import Term
 from ...selection.walk import Rows, Walk
-from ...targets.conditions import dangling, has_parent
-from ...targets.sql import TRUE, all_of
+from ...targets.base.conditions import dangling, has_parent
+from ...targets.base.sql import TRUE, all_of
 from ..samples import sample
 from ..stage import Stage
 from .later_runs import LaterRuns

@@ -6,9 +6,9 @@ from dataclasses import replace
 from ...model.errors import Rejected
 from ...model.schema import Entity
 from ...selection.emptying import children_first, links_among
-from ...targets.conditions import has_parent
-from ...targets.scratch import NUMBER
-from ...targets.sql import TRUE, all_of
+from ...targets.base.conditions import has_parent
+from ...targets.base.scratch import NUMBER
+from ...targets.base.sql import TRUE, all_of
 from ..inserting import Inserting
 from ..removal import naming
 from ..stage import holds

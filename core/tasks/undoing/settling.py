@@ -6,8 +6,8 @@ from ...archive.rowfile import reading
 from ...archive.undo import Archive, Batch, State
 from ...model.errors import Refused
 from ...model.schema import Entity
+from ...targets.base.sql import TRUE, row
 from ...targets.connections import Connections
-from ...targets.sql import TRUE, row
 from ..manifest import Manifest
 from ..records import target_at
 from ..work import Log

@@ -7,9 +7,9 @@ from functools import cached_property
 from ...archive.rowfile import Reader
 from ...model.errors import Refused
 from ...model.schema import Entity
-from ...targets.database import Database
-from ...targets.scratch import NUMBER
-from ...targets.sql import bound
+from ...targets.base.database import Database
+from ...targets.base.scratch import NUMBER
+from ...targets.base.sql import bound
 from ..manifest import ArchivedTable, Contents, Cut
 from ..stage import Stage
 

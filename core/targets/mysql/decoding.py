@@ -9,7 +9,7 @@ from pymysql.charset import charset_by_name
 
 from ...model.errors import Refused
 from ...model.schema import TIMES, Column, Kind
-from ..foreign import Converter, Family, Foreign, Shape, as_hex, shape_by_kind, unescaped
+from ..base.decoding import Converter, Family, Foreign, Shape, as_hex, shape_by_kind, unescaped
 
 _FAMILIES: tuple[tuple[str, Family], ...] = (
     (r"tinyint|smallint(?!.*unsigned)|year|bit\(1\)", "smallint"),

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import ClassVar
 
-from ..model.schema import Column, Entity, Link
+from ...model.schema import Column, Entity, Link
 from .database import Database
 from .dialect import Field
 from .scratch import DIGEST

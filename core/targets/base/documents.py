@@ -5,9 +5,9 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
 
-from ..model.definitions.target import Target
-from ..model.errors import Refused
-from ..model.schema import Entity, Table
+from ...model.definitions.target import Target
+from ...model.errors import Refused
+from ...model.schema import Entity, Table
 
 Place: TypeAlias = tuple[str, str, str]
 Ready: TypeAlias = Callable[[int, int], None]

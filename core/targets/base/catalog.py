@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from ..model.definitions.target import DeclaredLink, Target
-from ..model.errors import Refused
-from ..model.graph import reachable
-from ..model.names import find
-from ..model.schema import Entity, Link, Table, Trigger
+from ...model.definitions.target import DeclaredLink, Target
+from ...model.errors import Refused
+from ...model.graph import reachable
+from ...model.names import find
+from ...model.schema import Entity, Link, Table, Trigger
 
 _NAME = r"""(?:"[^"]+"|`[^`]+`|\[[^\]]+\]|[\w$]+)"""
 _WRITE = re.compile(

@@ -7,10 +7,10 @@ from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from ..model.definitions.address import Address
-from ..model.definitions.target import Target
-from ..model.errors import BesomError, Contention, InDoubt, Refused, Rejected, TargetError
-from ..model.schema import TIMES, Column, Entity, Kind, Link
+from ...model.definitions.address import Address
+from ...model.definitions.target import Target
+from ...model.errors import BesomError, Contention, InDoubt, Refused, Rejected, TargetError
+from ...model.schema import TIMES, Column, Entity, Kind, Link
 from .dialect import Dialect, Field
 from .sql import TRUE, Bindable, where
 

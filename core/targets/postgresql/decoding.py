@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...model.schema import NUMBERS, TIMES, Column, Kind
-from ..foreign import Converter, Family, Foreign, Shape, as_hex, shape_by_kind
+from ..base.decoding import Converter, Family, Foreign, Shape, as_hex, shape_by_kind
 
 _RARE = {b"b": b"\b", b"f": b"\f", b"v": b"\v"}
 _FAMILIES: dict[str, Family] = {

@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from ..model.lines import escape, unescape
-from ..model.schema import Column, Kind
+from ...model.lines import escape, unescape
+from ...model.schema import Column, Kind
 
 Family: TypeAlias = Literal[
     "smallint", "integer", "bigint", "decimal", "real", "double", "boolean", "text", "uuid", "binary", "date",
@@ -54,7 +54,7 @@ def unescaped(convert: Callable[[bytes], str]) -> Converter:
 class Foreign(ABC):
     @staticmethod
     def of(driver: str) -> "Foreign":
-        return importlib.import_module(f".{driver}.foreign", __package__).FOREIGN
+        return importlib.import_module(f"..{driver}.decoding", __package__).FOREIGN
 
     @abstractmethod
     def shape(self, column: Column) -> Shape: ...

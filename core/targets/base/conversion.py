@@ -8,8 +8,8 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..model.lines import split_line
-from ..model.schema import Column, Entity, Kind
+from ...model.lines import split_line
+from ...model.schema import Column, Entity, Kind
 from .database import Database
 from .dialect import Field
 

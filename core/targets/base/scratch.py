@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import count
 from typing import ClassVar
 
-from ..model.errors import TargetError
-from ..model.schema import Column, Entity, Index, Table
+from ...model.errors import TargetError
+from ...model.schema import Column, Entity, Index, Table
 from .database import Database
 
 STEP = Column("besom_step", "integer", "integer", nullable=False)

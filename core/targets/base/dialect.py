@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import ClassVar, TypeAlias
 from zoneinfo import ZoneInfo
 
-from ..model.errors import Refused
-from ..model.schema import NUMBERS, TIMES, Column, Entity, Link
+from ...model.errors import Refused
+from ...model.schema import NUMBERS, TIMES, Column, Entity, Link
 from .catalog import Catalog
 from .sql import TRUE, Bindable, bound, row, where
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from ..model.errors import Contention, TargetError
+from ...model.errors import Contention, TargetError
 
 
 @contextmanager

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from ..model.schema import Column, Entity, Link, Table
+from ...model.schema import Column, Entity, Link, Table
 from .database import Database
-from .foreign import Shape
+from .decoding import Shape
 
 _ACTIONS = ("restrict", "cascade", "set null")
 

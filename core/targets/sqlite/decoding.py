@@ -3,7 +3,7 @@
 import re
 
 from ...model.schema import TIMES, Column, Kind
-from ..foreign import Converter, Foreign, Shape, as_hex, shape_by_kind
+from ..base.decoding import Converter, Foreign, Shape, as_hex, shape_by_kind
 from .conversion import in_utc
 
 

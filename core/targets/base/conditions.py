@@ -7,11 +7,11 @@ from decimal import Decimal, InvalidOperation
 from typing import NoReturn
 from zoneinfo import ZoneInfo
 
-from ..model.errors import Refused
-from ..model.filters.parser import Filter
-from ..model.filters.tree import ColumnName, Condition, Node, Now, Value, value_text
-from ..model.schema import NUMBERS, TIMES, Column, Entity, Link, Table
-from ..model.units import now
+from ...model.errors import Refused
+from ...model.filters.parser import Filter
+from ...model.filters.tree import ColumnName, Condition, Node, Now, Value, value_text
+from ...model.schema import NUMBERS, TIMES, Column, Entity, Link, Table
+from ...model.units import now
 from .database import Database
 from .sql import TRUE, all_of, any_of, bound
 

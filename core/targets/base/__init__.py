@@ -1,0 +1,1 @@
+"""What every driver implements, and the SQL that all engines share."""
