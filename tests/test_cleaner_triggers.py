@@ -2,7 +2,7 @@
 
 import pytest
 
-from besom.core.tasks.cleaner import CleanerWork
+from besom.core.tasks.cleaner.work import CleanerWork
 from support.besom import cleaner
 
 

@@ -8,9 +8,9 @@ import pytest
 
 from besom.core.model.errors import Refused
 from besom.core.selection.subset import Subset
-from besom.core.tasks.export import ExportWork
-from besom.core.tasks.packaging import files
-from besom.core.tasks.packaging.layout import Layout
+from besom.core.tasks.package import files
+from besom.core.tasks.package.export_work import ExportWork
+from besom.core.tasks.package.layout import Layout
 from support.besom import counts
 
 SAAS = """

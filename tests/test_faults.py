@@ -10,8 +10,8 @@ from besom.core.model.errors import BesomError, Refused
 from besom.core.model.units import now
 from besom.core.runs import recovery, runner, scheduler
 from besom.core.runs.journal import Journal
-from besom.core.tasks import purge as purging
-from besom.core.tasks.export import ExportWork
+from besom.core.tasks.package.export_work import ExportWork
+from besom.core.tasks.purge import work as purging
 from besom.core.workspace import Workspace
 from support.besom import Besom, cleaner, load, purge, route
 from support.databases import Db

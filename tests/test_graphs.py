@@ -88,7 +88,7 @@ def test_a_graph_is_loaded_with_its_text_and_blank_nodes(besom, store, origin, r
 
 
 def test_an_input_that_breaks_halfway_leaves_the_old_graph(besom, store, tmp_path, monkeypatch):
-    from besom.core.tasks.load import LoadWork
+    from besom.core.tasks.load.work import LoadWork
 
     (source := tmp_path / "in.nt").write_text("<http://x/a> <http://x/p> <http://x/o> .\n" * 3)
     execute, before = LoadWork.execute, store.graph("http://x/g")

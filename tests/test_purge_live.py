@@ -13,7 +13,7 @@ from besom.core.model.errors import InDoubt
 from besom.core.selection import windows
 from besom.core.targets.base.database import Database
 from besom.core.tasks import pace
-from besom.core.tasks.purging.run import PurgeRun
+from besom.core.tasks.purge.run import PurgeRun
 from support.besom import counts, purge, until
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from besom.core.model.errors import Refused, TargetError
 from besom.core.tasks import intake
-from besom.core.tasks import route as route_work
-from besom.core.tasks.routing import buckets
+from besom.core.tasks.route import buckets
+from besom.core.tasks.route import work as route_work
 from support.besom import counts, route, until
 
 FLAG = {"deactivate": {"column": "active", "value": False}}

@@ -6,7 +6,7 @@ import pytest
 
 from besom.core.model.errors import Refused
 from besom.core.targets import http
-from besom.core.tasks.routing import http as route_http
+from besom.core.tasks.route import http as route_http
 from support.besom import cleaner, route
 
 

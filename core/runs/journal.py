@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 from ..model.errors import RunLost
 from ..model.results.run import Status, Tally
 from ..store.runs import Runs
-from ..tasks.work import Log
+from ..tasks.base import Log
 from .folder import Folder
 from .incidents import note
 from .planner import findings

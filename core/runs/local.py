@@ -18,7 +18,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import IO, cast
 
-from ..tasks.work import Handover
+from ..tasks.base import Handover
 from .folder import Folder
 
 HOST = socket.gethostname()

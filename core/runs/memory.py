@@ -16,8 +16,8 @@ from ..store.archives import Archives
 from ..store.definitions import Definitions
 from ..store.notices import Notices
 from ..store.runs import Runs
-from ..tasks.records import Records, Undoing
-from ..tasks.work import Log
+from ..tasks.base import Log
+from ..tasks.state import Records, Undoing
 from .folder import Folder
 
 

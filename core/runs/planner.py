@@ -15,9 +15,9 @@ from ..model.results.run import Plan, Problem, Status
 from ..model.units import now
 from ..model.wording import listed
 from ..targets.connections import Connections, redactor
-from ..tasks.kinds import work_for
-from ..tasks.records import Records
-from ..tasks.work import Context, Handover, Log
+from ..tasks.base import Context, Handover, Log
+from ..tasks.registry import work_for
+from ..tasks.state import Records
 from .folder import Folder
 from .memory import records_to_plan, with_evidence
 

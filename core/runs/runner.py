@@ -19,9 +19,9 @@ from ..store.archives import Archives
 from ..store.runs import Runs
 from ..store.store import StoreError
 from ..targets.connections import Connections, redactor
-from ..tasks.kinds import work_for
-from ..tasks.records import Records
-from ..tasks.work import Context, Handover, Log
+from ..tasks.base import Context, Handover, Log
+from ..tasks.registry import work_for
+from ..tasks.state import Records
 from . import local
 from .folder import Folder
 from .journal import Journal

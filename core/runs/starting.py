@@ -16,7 +16,7 @@ from ..model.results.run import Plan, Run, Status
 from ..store.definitions import Definitions
 from ..store.people import Audit
 from ..store.runs import Runs
-from ..tasks.work import Handover
+from ..tasks.base import Handover
 from . import broker, local
 from .folder import Folder
 from .presence import living

@@ -11,7 +11,7 @@ from ..model.units import now
 from ..store.archives import Archives
 from ..store.runs import Runs
 from ..targets.connections import Connections
-from ..tasks.work import Log
+from ..tasks.base import Log
 from .broker import resend
 from .folder import Folder
 from .notifying import deliver
@@ -67,7 +67,7 @@ def settle(folder: Folder, run_id: int, live: Log | None = None) -> None:
         archive = kept and folder.archive(kept.name)
         pending = [batch for batch in archive.batches() if batch.state == "pending"] if archive else []
         if pending or owed:
-            from ..tasks.undoing.settling import drop_index, settle_batch
+            from ..tasks.undo.reconcile import drop_index, settle_batch
 
             log = live or Log(list(run.entities), batch=record.batch)
             with Connections(targets, folder.owns) as connections:

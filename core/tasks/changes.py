@@ -7,14 +7,14 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 
+from ..archive.manifest import Contents, Manifest
 from ..archive.rowfile import Writer, writing
 from ..archive.undo import Archive
 from ..model.errors import Contention, Rejected
 from ..model.schema import Entity
 from ..targets.base.database import Database
 from ..targets.base.sql import TRUE
-from .manifest import Contents, Manifest
-from .work import Context
+from .base import Context
 
 
 @dataclass

@@ -10,7 +10,7 @@ from ..selection.keys import KeySet, Term
 from ..targets.base.database import Database
 from ..targets.base.dialect import Field
 from ..targets.base.sql import TRUE, all_of
-from .records import Records
+from .state import Records
 
 
 class Keys:

@@ -16,7 +16,7 @@ from ..runs.runner import Runner
 from ..runs.tidying import tidy
 from ..runs.turns import next_in_turn
 from ..store.runs import Runs
-from ..tasks.work import Handover
+from ..tasks.base import Handover
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from ..model.results.run import Plan, Run
 from ..runs import planner
 from ..runs.memory import records_to_plan
 from ..runs.starting import start_alone
-from ..tasks.work import Handover
+from ..tasks.base import Handover
 from .processes import require_target
 from .service import ANY, EDIT, RUN, Service, needs
 
@@ -109,7 +109,7 @@ class PackageService(Service):
     def consequences(self, package: Package, entity: str) -> list[str]:
         """What an import will do, if a filter leaves out rows of that entity."""
         from ..selection.subset import entities_of
-        from ..tasks.packaging.explaining import consequences
+        from ..tasks.package.explaining import consequences
 
         with self._folder.connections() as connections:
             database = connections.open(package.target)
@@ -118,7 +118,7 @@ class PackageService(Service):
     @needs(RUN)
     def rows(self, export: Export, entity: str, cancellation: Cancellation | None = None) -> Sample:
         """The first of those that it would take."""
-        from ..tasks.packaging.explaining import exported_rows
+        from ..tasks.package.explaining import exported_rows
 
         with self._subset(export, cancellation) as subset:
             return exported_rows(subset, subset.database.catalog.entity(entity))
@@ -126,7 +126,7 @@ class PackageService(Service):
     @needs(RUN)
     def why(self, export: Export, entity: str, row: str, cancellation: Cancellation | None = None) -> list[str]:
         """The path that brings a row in, or what keeps it out. `row` is its key, or a filter."""
-        from ..tasks.packaging.explaining import why
+        from ..tasks.package.explaining import why
 
         with self._subset(export, cancellation) as subset:
             return why(subset, subset.database.catalog.entity(entity), row)
@@ -158,8 +158,8 @@ class PackageService(Service):
     @needs(RUN)
     def read(self, file: str, password: str | None, target: str, on_conflict: OnConflict = "fail") -> Import:
         """Goes through the whole file, so that a damaged one is refused before any target is reached."""
-        from ..tasks.packaging import files
-        from ..tasks.packaging.layout import Layout
+        from ..tasks.package import files
+        from ..tasks.package.layout import Layout
 
         with self._reading() as store:
             target = find(target, store.targets(), "target")

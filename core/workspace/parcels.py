@@ -49,7 +49,7 @@ class ParcelService(Service):
         """Returns where it is. `output` is the descriptor that the file `-` stands for."""
         from ..archive.key import Password
         from ..archive.rowfile import Writer
-        from ..tasks.packaging import files
+        from ..tasks.package import files
 
         if (file == TO_OUTPUT) != (output is not None):
             raise Invalid([("file", "give the name of a file")])
@@ -75,7 +75,7 @@ class ParcelService(Service):
 
     @needs(EDIT)
     def read(self, file: str, password: str | None) -> Parcel:
-        from ..tasks.packaging import files
+        from ..tasks.package import files
 
         with files.opened(self._folder.outside(file), password, "task", Parcel) as (reader, parcel):
             if next(reader.parts(), None):

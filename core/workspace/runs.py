@@ -18,7 +18,7 @@ from ..store.definitions import Definitions as StoredDefinitions
 from ..store.definitions import StoredProcess
 from ..store.runs import Runs
 from ..targets.connections import Connections
-from ..tasks.cleaner_rows import missing_referrers, sort_by_dependencies
+from ..tasks.cleaner.tables import missing_referrers, sort_by_dependencies
 from .processes import require_targets
 from .service import EDIT, READ, RUN, TARGETS, Service, needs, stored_process
 from .targets import accepted

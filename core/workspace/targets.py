@@ -16,11 +16,11 @@ from ..model.results.overview import TargetState
 from ..model.schema import Entity, Link, Table
 from ..model.wording import counted, listed
 from ..runs.folder import Folder
+from ..selection.samples import frequent_values
 from ..store.definitions import Definitions
 from ..targets.base.sql import TRUE
 from ..targets.connections import Connections
-from ..tasks.samples import frequent_values
-from ..tasks.tabular import Tabular
+from ..tasks.sources import Tabular
 from .processes import edit_at_once
 from .service import ANY, EDIT, RUN, TARGETS, Service, needs
 
@@ -81,7 +81,7 @@ class TargetService(Service):
         driver = target.address.driver
         with self._connections(target, password_of) as (connections, name):
             if driver.holds == "nothing":
-                from ..tasks.routing.http import post_batch
+                from ..tasks.route.http import post_batch
 
                 post_batch(connections.endpoint(name), "", [], "keep", attempts=1)
                 return "it accepts an empty batch"

@@ -14,7 +14,7 @@ from ..runs import local
 from ..runs.folder import Folder
 from ..runs.runner import Runner
 from ..runs.tidying import tidy
-from ..tasks.work import Handover
+from ..tasks.base import Handover
 
 
 def work(

@@ -1,0 +1,1 @@
+"""The cleaner, which empties tables, files and graphs in order."""

@@ -1,0 +1,1 @@
+"""The load, which writes one table, file or graph from its inputs."""

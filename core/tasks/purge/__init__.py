@@ -1,0 +1,1 @@
+"""The purge, which deletes old rows with all that belongs to them."""

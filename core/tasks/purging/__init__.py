@@ -1,1 +1,0 @@
-"""The parts of a purge. Start at `purge.py`, one folder up."""

@@ -1,0 +1,1 @@
+"""The route, which keeps a destination in step with a source."""

@@ -1,1 +1,0 @@
-"""The parts of a route. Start at `route.py`, one folder up."""

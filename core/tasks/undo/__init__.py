@@ -1,0 +1,1 @@
+"""The undo, which puts back what a run removed."""

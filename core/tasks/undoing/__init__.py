@@ -1,1 +1,0 @@
-"""The parts of an undo. Start at `undo.py`, one folder up."""
