@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from ..model.errors import Refused
 from ..model.units import now
 from ..store.runs import Runs
-from .folder import Folder
-from .turns import first_waiting, is_remote, unchecked
+from .queue_order import first_waiting, is_remote, unchecked
+from .workspace_directory import Folder
 
 if TYPE_CHECKING:
     from celery import Celery

@@ -10,7 +10,7 @@ from ..store.definitions import Definitions
 from ..store.notices import Notices
 from ..store.outbox import Outbox
 from ..store.runs import Runs
-from .folder import Folder
+from .workspace_directory import Folder
 
 
 def note(folder: Folder, store: Definitions, run_id: int) -> None:

@@ -10,9 +10,9 @@ from ..model.errors import RunLost
 from ..model.results.run import Status, Tally
 from ..store.runs import Runs
 from ..tasks.base import Log
-from .folder import Folder
 from .incidents import note
 from .planner import findings
+from .workspace_directory import Folder
 
 
 class Journal:

@@ -19,7 +19,7 @@ from functools import partial
 from typing import IO, cast
 
 from ..tasks.base import Handover
-from .folder import Folder
+from .workspace_directory import Folder
 
 HOST = socket.gethostname()
 

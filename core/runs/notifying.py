@@ -9,7 +9,7 @@ from typing import Any
 from ..model.units import now
 from ..store.outbox import Outbox
 from ..store.runs import Runs
-from .folder import Folder
+from .workspace_directory import Folder
 
 _GIVEN_UP = timedelta(days=7)
 _KINDS = {"suspended": "warning", "error": "failure", "recovered": "success", "success": "success"}

@@ -18,8 +18,8 @@ from ..targets.connections import Connections, redactor
 from ..tasks.base import Context, Handover, Log
 from ..tasks.registry import work_for
 from ..tasks.state import Records
-from .folder import Folder
-from .memory import records_to_plan, with_evidence
+from .task_state import records_to_plan, with_evidence
+from .workspace_directory import Folder
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from ..model.units import now
 from ..store.store import put_setting, setting
-from .folder import Folder
+from .workspace_directory import Folder
 
 Role: TypeAlias = Literal["schedulers", "workers"]
 EVERY = 10.0

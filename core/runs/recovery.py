@@ -12,9 +12,9 @@ from ..store.outbox import Outbox
 from ..store.runs import Runs
 from ..targets.connections import redactor
 from . import local
-from .folder import Folder
 from .incidents import note
-from .turns import is_remote
+from .queue_order import is_remote
+from .workspace_directory import Folder
 
 SILENCE = timedelta(seconds=60)
 

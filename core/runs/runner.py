@@ -23,13 +23,13 @@ from ..tasks.base import Context, Handover, Log
 from ..tasks.registry import work_for
 from ..tasks.state import Records
 from . import local
-from .folder import Folder
 from .journal import Journal
-from .memory import conclude, records_to_run
 from .notifying import deliver
 from .planner import check_whole, fingerprint, logging_failures
+from .queue_order import is_remote, next_in_turn, unchecked
+from .task_state import conclude, records_to_run
 from .tidying import settle
-from .turns import is_remote, next_in_turn, unchecked
+from .workspace_directory import Folder
 
 TICK = 0.2
 HEARTBEAT = 5.0

@@ -11,9 +11,9 @@ from ..model.results.run import Run
 from ..model.units import now
 from ..store.definitions import Definitions
 from ..store.runs import Runs
-from .folder import Folder
 from .recovery import recover
 from .starting import launcher, queue_tasks
+from .workspace_directory import Folder
 
 _PASS = 0.5
 _SLACK = timedelta(minutes=5)

@@ -18,9 +18,9 @@ from ..store.people import Audit
 from ..store.runs import Runs
 from ..tasks.base import Handover
 from . import broker, local
-from .folder import Folder
 from .presence import living
 from .recovery import recover
+from .workspace_directory import Folder
 
 _ACTIONS = {"undo": "undid", "export": "exported", "import": "imported"}
 

@@ -13,8 +13,8 @@ from ..store.runs import Runs
 from ..targets.connections import Connections
 from ..tasks.base import Log
 from .broker import resend
-from .folder import Folder
 from .notifying import deliver
+from .workspace_directory import Folder
 
 
 def tidy(folder: Folder, notify: bool = True) -> None:

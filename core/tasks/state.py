@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from ..archive.counted import Counted
+from ..archive.key_files import Counted
 from ..archive.undo import Archive
 from ..model.base import NONE
 from ..model.definitions.target import Target

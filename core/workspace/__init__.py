@@ -7,8 +7,8 @@ from typing import Any
 
 import platformdirs
 
-from ..runs.folder import Folder
 from ..runs.tidying import erase_expired
+from ..runs.workspace_directory import Folder
 from .definitions import DefinitionService
 from .files import FileService
 from .history import HistoryService
@@ -16,7 +16,6 @@ from .notices import NoticeService
 from .one_off import OneOffService
 from .operations import OperationService
 from .packages import PackageService
-from .parcels import ParcelService
 from .people import PeopleService
 from .preferences import PreferenceService
 from .processes import ProcessService
@@ -24,6 +23,7 @@ from .runs import RunService
 from .schedules import ScheduleService
 from .snapshots import SnapshotService
 from .targets import TargetService
+from .task_exports import ParcelService
 from .undo import UndoService
 
 

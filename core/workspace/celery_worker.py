@@ -10,11 +10,11 @@ from typing import Any
 
 from ..model.errors import BesomError
 from ..runs import broker, local, presence
-from ..runs.folder import Folder
+from ..runs.queue_order import next_in_turn
 from ..runs.recovery import recover
 from ..runs.runner import Runner
 from ..runs.tidying import tidy
-from ..runs.turns import next_in_turn
+from ..runs.workspace_directory import Folder
 from ..store.runs import Runs
 from ..tasks.base import Handover
 

@@ -10,8 +10,8 @@ from ..model.definitions.file import read_definitions
 from ..model.errors import Refused
 from ..model.filters.parser import Filter
 from ..runs import local
-from ..runs.folder import DEMO_MARK, Folder
 from ..runs.starting import queue_tasks
+from ..runs.workspace_directory import DEMO_MARK, Folder
 from ..targets.sqlite.database import create_file
 from . import Workspace
 from .worker import work

@@ -11,10 +11,10 @@ from ..model.errors import Refused
 from ..model.results.health import Health
 from ..model.results.run import Status
 from ..model.units import now
-from ..runs.folder import Folder
 from ..runs.presence import living
 from ..runs.recovery import recover
 from ..runs.starting import queue_of
+from ..runs.workspace_directory import Folder
 from ..store.moving import move
 from ..store.notices import Notices
 from ..store.runs import Runs

@@ -15,8 +15,8 @@ from ..model.names import find
 from ..model.results.notice import Sample
 from ..model.results.run import Plan, Run
 from ..runs import planner
-from ..runs.memory import records_to_plan
 from ..runs.starting import start_alone
+from ..runs.task_state import records_to_plan
 from ..tasks.base import Handover
 from .processes import require_target
 from .service import ANY, EDIT, RUN, Service, needs

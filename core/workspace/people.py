@@ -8,7 +8,7 @@ from pathlib import Path
 from ..model.errors import Refused
 from ..model.names import find
 from ..model.people import SCHEDULER, Event, Permission, Person, check_person
-from ..runs.folder import account
+from ..runs.workspace_directory import account
 from ..store.people import Audit, People
 from .service import ADMINISTER, ANY, Service, needs
 

@@ -11,9 +11,9 @@ from ..model.errors import Refused
 from ..model.names import find
 from ..model.results.run import Plan, Run
 from ..runs import broker, planner
+from ..runs.queue_order import is_remote
 from ..runs.recovery import recover
 from ..runs.starting import queue_tasks, start
-from ..runs.turns import is_remote
 from ..store.definitions import Definitions as StoredDefinitions
 from ..store.definitions import StoredProcess
 from ..store.runs import Runs

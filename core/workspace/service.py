@@ -9,7 +9,7 @@ from ..model.errors import Forbidden
 from ..model.names import find
 from ..model.people import EVERYTHING, Permission, implied
 from ..model.results.run import Plan
-from ..runs.folder import Folder
+from ..runs.workspace_directory import Folder
 from ..store.definitions import Definitions, StoredProcess
 from ..store.people import Audit, People
 from .effects import Standing, effects

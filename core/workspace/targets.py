@@ -15,7 +15,7 @@ from ..model.names import find
 from ..model.results.overview import TargetState
 from ..model.schema import Entity, Link, Table
 from ..model.wording import counted, listed
-from ..runs.folder import Folder
+from ..runs.workspace_directory import Folder
 from ..selection.samples import frequent_values
 from ..store.definitions import Definitions
 from ..targets.base.sql import TRUE

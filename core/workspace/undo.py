@@ -9,7 +9,8 @@ from ..model.definitions.process import Task
 from ..model.errors import Refused
 from ..model.results.run import Plan, Run
 from ..model.units import now
-from ..runs import memory, planner, tidying
+from ..runs import planner, tidying
+from ..runs import task_state as memory
 from ..runs.recovery import recover
 from ..runs.starting import follow_up, start
 from ..store.definitions import Definitions

@@ -11,9 +11,9 @@ import threading
 from pathlib import Path
 
 from ..runs import local
-from ..runs.folder import Folder
 from ..runs.runner import Runner
 from ..runs.tidying import tidy
+from ..runs.workspace_directory import Folder
 from ..tasks.base import Handover
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ...archive.counted import Counted
+from ...archive.key_files import Counted
 from ...archive.rowfile import file_errors
 from ...model.cancellation import Cancellation
 from ..state import Records

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..model.results.run import Status
 from ..store.runs import Runs
-from .folder import Folder
+from .workspace_directory import Folder
 
 
 def is_remote(record: Any) -> bool:

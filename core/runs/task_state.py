@@ -4,7 +4,7 @@ import uuid
 from dataclasses import replace
 from typing import Any
 
-from ..archive.counted import Counted
+from ..archive.key_files import Counted
 from ..archive.undo import Archive
 from ..model.definitions.file import difference
 from ..model.definitions.process import Runnable
@@ -18,7 +18,7 @@ from ..store.notices import Notices
 from ..store.runs import Runs
 from ..tasks.base import Log
 from ..tasks.state import Records, Undoing
-from .folder import Folder
+from .workspace_directory import Folder
 
 
 def records_to_plan(folder: Folder, store: Definitions, of_task: int | None, definition: str) -> Records:
