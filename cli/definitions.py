@@ -33,7 +33,7 @@ def apply(
 def dump(as_json: Json = False) -> None:
     """Print the active definitions as YAML, without secrets."""
     if as_json:
-        emit(workspace().definitions.active().plain())
+        emit(workspace().definitions.active().to_dict())
     else:
         print(workspace().definitions.dump(), end="")
 

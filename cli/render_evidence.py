@@ -33,7 +33,7 @@ def show_notice(notice: Notice, stderr: bool = False) -> None:
         show_diff(out, notice.edit.diff)
     if notice.sample:
         out.print(f"\nThe first rows of {notice.rows:,}", style="bold")
-        out.print(table(sample_grid(notice.sample.but(rows=notice.sample.rows[:_SHOWN])), cut=True))
+        out.print(table(sample_grid(notice.sample.replace(rows=notice.sample.rows[:_SHOWN])), cut=True))
     if notice.state == "open":
         out.print()
         out.print(pairs(answers(notice)))

@@ -102,7 +102,7 @@ async def test_cells_change_by_mouse_and_all_takes_exceptions(besom, shop):
         await user.press("enter")
         await user.sees("All tables except", "customer")
         await user.press("space", "enter", "K", "ctrl+s", "enter")
-    rows = besom.workspace.definitions.active().processes[0].tasks["t"].plain()["entities"]
+    rows = besom.workspace.definitions.active().processes[0].tasks["t"].to_dict()["entities"]
     assert rows == [
         {"target": "db", "all": True, "except": ["customer"]},
         {"target": "db", "entity": "orders", "mode": "truncate"},
@@ -149,7 +149,12 @@ async def test_targets_are_edited_copied_and_removed(besom, shop):
         await user.press("down", "enter", "enter", "ctrl+s", "ctrl+s", "c", "enter")
         original, copy = (state.definition for state in besom.workspace.targets.all())
         assert (copy.name, copy.protected, copy.links) == ("db-copy", ("customer",), original.links)
-        assert original.links[0].plain() == {"entity": "orders", "columns": ["id"], "to": "line", "references": ["id"]}
+        assert original.links[0].to_dict() == {
+            "entity": "orders",
+            "columns": ["id"],
+            "to": "line",
+            "references": ["id"],
+        }
         await user.press("d", "right", "enter", "d")
         await user.sees("It is used by p/t")
         assert len(besom.workspace.targets.all()) == 1

@@ -73,7 +73,7 @@ def test_apply_is_whole_or_nothing_and_a_dump_gives_itself(besom, read, tmp_path
     with pytest.raises(Invalid, match="no target 'nope'"):
         definitions.apply(read(TEXT.replace("target: NO", "target: nope")))
     assert len(definitions.apply(read(TEXT), dry_run=True)) == 2
-    assert definitions.active().plain() == {}
+    assert definitions.active().to_dict() == {}
     definitions.apply(read(TEXT))
     assert definitions.apply(read(TEXT)) == []
     other = Workspace(tmp_path / "other").definitions

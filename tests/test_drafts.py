@@ -51,7 +51,7 @@ def test_history_and_order_follow_a_rename(besom, processes, whole):
 
 def test_history_follows_a_renamed_process_and_a_moved_task(besom, processes):
     besom.run_all()
-    processes.edit("p", lambda process: process.but(name="q"))
+    processes.edit("p", lambda process: process.replace(name="q"))
     processes.activate("p")
     processes.create(Process(name="r"))
     processes.move("q", "s1", None, "r", "moved")
@@ -69,7 +69,7 @@ def test_nothing_is_removed_that_something_else_needs(besom, processes):
 
 def test_tasks_follow_a_renamed_target(besom, processes):
     (state,) = besom.workspace.targets.all()
-    besom.workspace.targets.save(state.definition.but(name="renamed"), "db")
+    besom.workspace.targets.save(state.definition.replace(name="renamed"), "db")
     assert [tally.target for tally in besom.run("p/t").entities] == ["renamed"]
 
 

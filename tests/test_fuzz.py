@@ -80,6 +80,6 @@ def test_a_file_of_definitions_is_refused_or_dumps_as_itself(tmp_path):
         with suppress(Refused):
             taken.append(read_definitions(file))
         while taken:
-            assert validate(Definitions, (definitions := taken.pop()).plain()) == definitions
+            assert validate(Definitions, (definitions := taken.pop()).to_dict()) == definitions
 
     read()

@@ -79,7 +79,7 @@ def test_an_example_of_definitions_is_valid(block):
         data = {"steps": [{"name": "s", "tasks": earlier + data}]}
     if data.keys() & {"steps", "notify"}:
         data = {"processes": [{"name": "p", **data}]}
-    assert validate(Definitions, data).plain()
+    assert validate(Definitions, data).to_dict()
     jsonschema.validate(data, json_schema())
 
 

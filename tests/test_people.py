@@ -185,7 +185,7 @@ def test_the_second_save_is_told_and_keeps_both_changes(besom, shop):
     ann, bob, opened_ = (
         besom.guest("ann", "editing"),
         besom.guest("bob", "editing"),
-        {"step": "s1"} | validate(Task, cleaner("line")).plain(),
+        {"step": "s1"} | validate(Task, cleaner("line")).to_dict(),
     )
     ann.processes.save_task("p", validate(Task, cleaner("line", description="Ann's")), "s2", "t", Basis(opened_))
     besom.guest("cy", "editing").processes.save_task("p", validate(Task, cleaner("x", name="other")), "s1")
@@ -194,7 +194,7 @@ def test_the_second_save_is_told_and_keeps_both_changes(besom, shop):
         bob.processes.save_task("p", mine, "s1", "t", Basis(opened_))
     assert "+description: Ann's" in told.value.diff and not told.value.clashing
     bob.processes.save_task("p", mine, "s1", "t", Basis(opened_, told.value.diff))
-    assert ann.processes.overview().processes[0].definition.task("t") == mine.but(description="Ann's")
+    assert ann.processes.overview().processes[0].definition.task("t") == mine.replace(description="Ann's")
     assert ann.processes.overview().processes[0].definition.step_of("t") == "s2"
 
 

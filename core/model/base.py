@@ -35,7 +35,7 @@ class Model(BaseModel):
         defer_build=True,
     )
 
-    def but(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
 
@@ -53,7 +53,7 @@ class Definition(Model):
                 raise ValueError(f"'{key}' is empty. Fill it in, or leave the key out")
         return data
 
-    def plain(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         """As it is stored and dumped: without the keys that hold their default."""
         return self.model_dump(mode="json", exclude_defaults=True)
 

@@ -99,7 +99,7 @@ def plan(
             if log.notice and log.census:
                 past, notice = (
                     records[name].past.having_seen(log.census, now(), suspended=True),
-                    log.notice.but(task=f"{process.name}/{name}"),
+                    log.notice.replace(task=f"{process.name}/{name}"),
                 )
                 log.notice = with_evidence(
                     folder.definitions(connection), ids.get(name), notice, past, definitions[name]
@@ -128,7 +128,7 @@ def as_plan(job: str, task: Runnable, log: Log, connections: Connections) -> Pla
 def findings(log: Log, redact: Callable[[str], str]) -> dict[str, Any]:
     """The log's free text. This is the only way that it leaves the core, so passwords are blanked here."""
     return {
-        "errors": [problem.but(message=redact(problem.message)) for problem in log.errors],
+        "errors": [problem.replace(message=redact(problem.message)) for problem in log.errors],
         "warnings": [redact(warning) for warning in log.warnings],
         "stack_trace": log.stack_trace and redact(log.stack_trace),
         "cutoff": log.cutoff,
@@ -136,5 +136,5 @@ def findings(log: Log, redact: Callable[[str], str]) -> dict[str, Any]:
 
 
 def fingerprint(task: Runnable, targets: Mapping[str, Target]) -> str:
-    used = [targets[name].plain() for name in task.targets if name in targets]
-    return hashlib.sha256(json.dumps([task.plain(), used]).encode()).hexdigest()
+    used = [targets[name].to_dict() for name in task.targets if name in targets]
+    return hashlib.sha256(json.dumps([task.to_dict(), used]).encode()).hexdigest()

@@ -138,7 +138,7 @@ def start_alone(
     """A task that is in no definition. `process` is what its history goes by."""
 
     def queue(store: Definitions, parent: str) -> list[int]:
-        of_task, snapshot_id = store.activate_task(process, task.name, task.plain())
+        of_task, snapshot_id = store.activate_task(process, task.name, task.to_dict())
         values = new_run(store, parent, snapshot_id=snapshot_id, kind=task.kind, step="")
         whole = {"after": [], **(request or {}), "approved": approval(approved)}
         about = {"file": task.file} if isinstance(task, Export | Import) else {}

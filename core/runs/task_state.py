@@ -90,7 +90,7 @@ def conclude(
 def with_evidence(store: Definitions, of_task: int | None, notice: Notice, past: Past, definition: str) -> Notice:
     edit = _last_edit(store, of_task, notice, past) if of_task and past.definition != definition else None
     changed = bool(edit and past.definition)
-    return notice.but(first_cleanup=not past.has_cleaned, definition_changed=changed, edit=edit, sizes=past.sizes)
+    return notice.replace(first_cleanup=not past.has_cleaned, definition_changed=changed, edit=edit, sizes=past.sizes)
 
 
 def _last_edit(store: Definitions, of_task: int, notice: Notice, past: Past) -> Edit | None:

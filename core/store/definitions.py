@@ -63,7 +63,7 @@ class Definitions:
         return validate(Settings, setting(self.connection, "settings") or {})
 
     def put_settings(self, settings: Settings) -> None:
-        put_setting(self.connection, "settings", settings.plain())
+        put_setting(self.connection, "settings", settings.to_dict())
 
     def marks(self) -> tuple[dict[str, Any], ...]:
         """Of the targets, the packages and the processes: what tells whether each has changed."""
@@ -85,17 +85,17 @@ class Definitions:
         found = {body["name"]: validate(Target, body) for body in (request or {}).get("targets", ())}
         for sealed, body in self.connection.execute(sa.select(targets.c.password, snapshots.c.body).join(snapshots)):
             password = SecretStr(self.key.unseal(sealed, _PASSWORD).decode()) if sealed else None
-            found[body["name"]] = validate(Target, body).but(password=password)
+            found[body["name"]] = validate(Target, body).replace(password=password)
         return dict(sorted(found.items()))
 
     def put_target(self, target: Target) -> None:
         sealed = self.key.seal(target.password.get_secret_value().encode(), _PASSWORD) if target.password else None
         old = self.connection.execute(sa.select(snapshots).join(targets).where(targets.c.name == target.name)).first()
-        if old and old.body == target.plain():
+        if old and old.body == target.to_dict():
             self.connection.execute(targets.update().where(targets.c.name == target.name).values(password=sealed))
             return
         self.remove_target(target.name)
-        snapshot_id = self._add_snapshot("target", target.name, target.plain())
+        snapshot_id = self._add_snapshot("target", target.name, target.to_dict())
         self.connection.execute(targets.insert().values(name=target.name, snapshot_id=snapshot_id, password=sealed))
 
     def remove_target(self, name: str) -> None:
@@ -110,7 +110,7 @@ class Definitions:
 
     def put_package(self, package: Package) -> None:
         self.remove_package(package.name)
-        snapshot_id = self._add_snapshot("package", package.name, package.plain())
+        snapshot_id = self._add_snapshot("package", package.name, package.to_dict())
         self.connection.execute(packages.insert().values(name=package.name, snapshot_id=snapshot_id))
 
     def remove_package(self, name: str) -> None:
@@ -137,7 +137,7 @@ class Definitions:
         }
 
     def put_draft(self, name: str, draft: Process | None, renames: Mapping[str, str]) -> None:
-        values = {"draft": draft and draft.plain(), "renames": dict(renames)}
+        values = {"draft": draft and draft.to_dict(), "renames": dict(renames)}
         if not self.connection.execute(processes.update().where(processes.c.name == name).values(values)).rowcount:
             self.connection.execute(processes.insert().values(name=name, **values))
 
@@ -150,13 +150,13 @@ class Definitions:
         self.move_identities(process.name, moving)
         active = {row.name: row.body for row in self._active_tasks(tasks.c.process == process.name)}
         for task in process.tasks.values():
-            if active.pop(task.name, None) != task.plain():
-                self.activate_task(process.name, task.name, task.plain())
+            if active.pop(task.name, None) != task.to_dict():
+                self.activate_task(process.name, task.name, task.to_dict())
         self._retire(process.name, tasks.c.name.in_(active))
         old = self.processes(name)[name]
         if process.schedule != (old.active and old.active.schedule):
             self.put_due(name, process.schedule and process.schedule.next_after(now()))
-        snapshot_id = self._add_snapshot("process", process.name, process.plain())
+        snapshot_id = self._add_snapshot("process", process.name, process.to_dict())
         update = processes.update().where(processes.c.name == name)
         self.connection.execute(update.values(name=process.name, snapshot_id=snapshot_id))
 

@@ -33,7 +33,9 @@ class Notices:
     def get(self, notice_id: int, key: Key | None = None) -> Notice:
         """With the key, its sample rows too."""
         sealed, (notice,) = self.record(notice_id).sample, self.several([notice_id])
-        return notice.but(sample=Sample.model_validate_json(key.unseal(sealed, _SAMPLE))) if key and sealed else notice
+        return (
+            notice.replace(sample=Sample.model_validate_json(key.unseal(sealed, _SAMPLE))) if key and sealed else notice
+        )
 
     def several(self, ids: Collection[int]) -> list[Notice]:
         return self._select(notices.c.id.in_(ids)) if ids else []

@@ -76,7 +76,7 @@ class Connections:
             for other in self.targets.values():
                 if other.protected and other.address.driver == target.address.driver:
                     with suppress(BesomError):  # What is not there has nothing to protect.
-                        holder.twins.append(holder if other is target else self._hold(other.but(password_env=None)))
+                        holder.twins.append(holder if other is target else self._hold(other.replace(password_env=None)))
         return self._holders[target.name]
 
     def csv(self, name: str) -> "CsvFolder":

@@ -67,7 +67,7 @@ class Log:
         return len(self.tallies) - 1
 
     def amend(self, index: int, **facts: Any) -> None:
-        self.tallies[index] = self.tallies[index].but(**facts)
+        self.tallies[index] = self.tallies[index].replace(**facts)
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:

@@ -18,12 +18,15 @@ class DefinitionService(Service):
     def active(self) -> Definitions:
         """Without secrets."""
         with self._reading() as store:
-            targets = tuple(target.but(password=None) for target in store.targets().values())
+            targets = tuple(target.replace(password=None) for target in store.targets().values())
             processes = tuple(stored.active for stored in store.processes().values() if stored.active)
             settings = store.settings()
             packages = tuple(store.packages().values())
             return Definitions(
-                settings=settings if settings.plain() else None, targets=targets, processes=processes, packages=packages
+                settings=settings if settings.to_dict() else None,
+                targets=targets,
+                processes=processes,
+                packages=packages,
             )
 
     @needs(*ANY)
@@ -32,7 +35,7 @@ class DefinitionService(Service):
 
     @needs(*ANY)
     def dump(self) -> str:
-        return to_yaml(self.active().plain() or {"targets": [], "processes": []})
+        return to_yaml(self.active().to_dict() or {"targets": [], "processes": []})
 
     @needs(EDIT, TARGETS)
     def apply(
@@ -49,7 +52,7 @@ class DefinitionService(Service):
             old_packages = store.packages()
             if seed:
                 definitions = Definitions(
-                    settings=None if old_settings.plain() else definitions.settings,
+                    settings=None if old_settings.to_dict() else definitions.settings,
                     targets=tuple(each for each in definitions.targets if each.name not in old_targets),
                     processes=tuple(each for each in definitions.processes if each.name not in old_processes),
                     packages=tuple(each for each in definitions.packages if each.name not in old_packages),
@@ -59,7 +62,7 @@ class DefinitionService(Service):
             for process in processes.values():
                 require_targets(process, targets if prune else old_targets | targets)
             settings = definitions.settings or (Settings() if prune else old_settings)
-            changes = [_change("settings", "of the workspace", old_settings.plain(), settings.plain())]
+            changes = [_change("settings", "of the workspace", old_settings.to_dict(), settings.to_dict())]
             store.put_settings(settings)
             for name in targets | (old_targets if prune else {}):
                 old, new = old_targets.get(name), targets.get(name)
@@ -69,7 +72,7 @@ class DefinitionService(Service):
             for name in processes | (old_processes if prune else {}):
                 stored, new = old_processes.get(name, StoredProcess(name)), processes.get(name)
                 old = stored.active if new else stored.current
-                changes.append(_change("process", name, old and old.plain(), new and new.plain()))
+                changes.append(_change("process", name, old and old.to_dict(), new and new.to_dict()))
                 if new is None:
                     store.remove_process(name)
                 elif changes[-1]:
@@ -83,7 +86,7 @@ class DefinitionService(Service):
                 old, new = old_packages.get(name), packages.get(name)
                 if new:
                     require_target(new.target, targets if prune else old_targets | targets, f"package {name}")
-                changes.append(_change("package", name, old and old.plain(), new and new.plain()))
+                changes.append(_change("package", name, old and old.to_dict(), new and new.to_dict()))
                 if changes[-1]:
                     store.put_package(new) if new else store.remove_package(name)
             return [change for change in changes if change]
@@ -92,8 +95,8 @@ class DefinitionService(Service):
 def _shown(target: Target | None, before: Target | None) -> dict[str, Any] | None:
     """A diff tells that a password is new or gone, and never what it is."""
     if target is None or target.password is None:
-        return target and target.plain()
-    return target.plain() | {"password": "(stored)" if before and before.password == target.password else "(new)"}
+        return target and target.to_dict()
+    return target.to_dict() | {"password": "(stored)" if before and before.password == target.password else "(new)"}
 
 
 def _change(kind: str, name: str, old: dict[str, Any] | None, new: dict[str, Any] | None) -> Change | None:

@@ -59,7 +59,7 @@ def _suspend_a_cleanup(workspace: Workspace) -> None:
     for _ in range(3):
         run()
     (process,) = (each for each in workspace.definitions.active().processes if each.name == _PROCESS)
-    narrowed = process.task(_ROUTE).but(where=Filter.parse("list_id in (1)"))
+    narrowed = process.task(_ROUTE).replace(where=Filter.parse("list_id in (1)"))
     workspace.processes.save_task(_PROCESS, narrowed, process.step_of(_ROUTE), _ROUTE)
     workspace.processes.activate(_PROCESS)
     run()

@@ -31,7 +31,7 @@ class OneOffService(Service):
         request: dict[str, Any] = {}
         if "://" in keys["target"]:
             target = self._unsaved(keys["target"], password_env, known)
-            request["targets"] = [target.plain()]
+            request["targets"] = [target.to_dict()]
         elif password_env:
             raise Refused("--password-env goes with a URL. A saved target has its own password.")
         else:
@@ -50,7 +50,7 @@ class OneOffService(Service):
         same = [other for other in known.values() if other.address.location == address.location]
         if same and all(other.read_only for other in same):
             raise Refused(f"That URL leads to target '{same[0].name}', which is read-only.")
-        return target.but(name=_name_of(address), url=str(replace(address, password=None)))
+        return target.replace(name=_name_of(address), url=str(replace(address, password=None)))
 
     @needs(RUN)
     def plan(self, task: Task, request: dict[str, Any]) -> list[Plan]:

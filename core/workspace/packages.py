@@ -42,7 +42,7 @@ class PackageService(Service):
         with self._defining() as store:
             if basis:
                 theirs, by = store.packages().get(replacing or ""), self._last_editor(store, f"package {replacing}")
-                package = validate(Package, merged(package.plain(), theirs and theirs.plain(), basis, by))
+                package = validate(Package, merged(package.to_dict(), theirs and theirs.to_dict(), basis, by))
             if package.name != replacing and package.name in store.packages():
                 raise Invalid([("name", f"there is already a package named '{package.name}'")])
             require_target(package.target, store.targets(), "target")
@@ -148,7 +148,7 @@ class PackageService(Service):
         """`output` is the descriptor that the file `-` stands for. What fails its checks is refused, and is no run."""
         if (file == TO_OUTPUT) != (output is not None):
             raise Invalid([("file", "give the name of a file")])
-        export = export.but(file=file if file == TO_OUTPUT else str(self._folder.outside(file)))
+        export = export.replace(file=file if file == TO_OUTPUT else str(self._folder.outside(file)))
         if problems := self.plan(export, preview=False).errors:
             raise Refused("\n".join(map(str, problems)))
         return start_alone(self._folder, EXPORTS, export, None, handover=Handover(password, output))

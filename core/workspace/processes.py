@@ -91,8 +91,8 @@ class ProcessService(Service):
         """Change all of the draft but its steps."""
         with self._defining() as store:
             stored = stored_process(store, name)
-            steps = (theirs := stored.current.plain()).pop("steps", [])
-            own = merged(validate(Process, own).plain(), theirs, basis, self._last_editor(store, stored.name))
+            steps = (theirs := stored.current.to_dict()).pop("steps", [])
+            own = merged(validate(Process, own).to_dict(), theirs, basis, self._last_editor(store, stored.name))
             _put_draft(store, stored, validate(Process, own | {"steps": steps}), stored.renames)
 
     @needs(EDIT)
@@ -105,7 +105,7 @@ class ProcessService(Service):
                 stored, name = store.processes(process).get(process), replacing or ""
                 theirs = placed(stored.current, name) if stored and name in stored.current.tasks else None
                 by, replacing = self._last_editor(store, f"{process}/{name}"), replacing if theirs else None
-                whole = merged({"step": step} | task.plain(), theirs, basis, by)
+                whole = merged({"step": step} | task.to_dict(), theirs, basis, by)
                 step, task = whole.pop("step"), validate(Task, whole)
             put_task(store, process, task, step, replacing)
             return task.name
@@ -118,13 +118,13 @@ class ProcessService(Service):
             process = stored.current
             if step is None and task is None:
                 copy = unused(name, store.process_names())
-                _put_draft(store, StoredProcess(copy), process.but(name=copy), {})
+                _put_draft(store, StoredProcess(copy), process.replace(name=copy), {})
                 return copy
             originals = _tasks_of(process, step, task)
             copy = into = process.step_of(task) if task else unused(str(step), [each.name for each in process.steps])
             process = process.with_step(into)
             for original in originals:
-                copied = process.tasks[original].but(name=unused(original, process.tasks))
+                copied = process.tasks[original].replace(name=unused(original, process.tasks))
                 process, copy = process.with_task(copied, into), copied.name if task else copy
             _put_draft(store, stored, process, stored.renames)
             return copy
@@ -193,7 +193,7 @@ class ProcessService(Service):
             for each in tasks:
                 draft = draft.with_task(source.current.task(each), to_step)
             if origins and source.active:
-                active = (active or draft.but(steps=())).with_step(to_step, like=draft)
+                active = (active or draft.replace(steps=())).with_step(to_step, like=draft)
                 for origin in origins.values():
                     active = active.with_task(source.active.task(origin), to_step)
                 store.move_identities(
@@ -213,18 +213,18 @@ def _take_out(store: Definitions, stored: StoredProcess, step: str | None, task:
 
     def without(process: Process, named: Callable[[str], str | None]) -> Process:
         process = process.without_tasks(filter(None, map(named, tasks)))
-        return process.but(steps=tuple(each for each in process.steps if task or each.name != step or each.tasks))
+        return process.replace(steps=tuple(each for each in process.steps if task or each.name != step or each.tasks))
 
     edit_at_once(store, stored, without)
 
 
 def placed(process: Process | None, task: str | None) -> dict[str, Any] | None:
-    return {"step": process.step_of(task)} | process.task(task).plain() if process and task else None
+    return {"step": process.step_of(task)} | process.task(task).to_dict() if process and task else None
 
 
 def _difference(stored: StoredProcess, task: str | None) -> list[str]:
     if task is None:
-        return difference(stored.active and stored.active.plain(), stored.current.plain())
+        return difference(stored.active and stored.active.to_dict(), stored.current.to_dict())
 
     return difference(placed(stored.active, stored.active_name(task)), placed(stored.current, task))
 
@@ -242,7 +242,7 @@ def put_task(store: Definitions, process: str, task: Task, step: str, replacing:
 def activate_one(store: Definitions, stored: StoredProcess, task: str) -> None:
     draft = stored.current
     origin = stored.active_name(task)
-    active = (stored.active or draft.but(steps=())).with_step(draft.step_of(task), like=draft)
+    active = (stored.active or draft.replace(steps=())).with_step(draft.step_of(task), like=draft)
     active = _checked(active.with_task(draft.task(task), draft.step_of(task), origin), "Activate the whole process")
     require_targets(active, store.targets())
     store.activate(stored.name, active, {task: origin} if origin and origin != task else {})
@@ -296,7 +296,7 @@ def _put_draft(store: Definitions, stored: StoredProcess, draft: Process, rename
 
 def _checked(process: Process, fix: str = "") -> Process:
     try:
-        return validate(Process, process.plain())
+        return validate(Process, process.to_dict())
     except Invalid as error:
         raise Invalid((place, f"{text}. {fix}." if fix else text) for place, text in error.problems) from None
 

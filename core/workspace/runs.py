@@ -61,7 +61,7 @@ class RunService(Service):
         """For an editor, while the task is being written. The process need not exist yet."""
         with self._reading() as store:
             stored = store.processes(process).get(process) or StoredProcess(process)
-        whole = stored.current.but(name=process)
+        whole = stored.current.replace(name=process)
         connections = self._folder.connections(cancellation)
         return self._as_permitted(planner.plan(self._folder, whole, [task], connections, preview=preview))[0]
 
@@ -70,7 +70,7 @@ class RunService(Service):
         """The checks of a process as it is being edited, in the order in which its tasks would run."""
         with self._reading() as store:
             stored = stored_process(store, process)
-        draft, connections = stored.current.but(name=stored.name), self._folder.connections(cancellation)
+        draft, connections = stored.current.replace(name=stored.name), self._folder.connections(cancellation)
         return planner.plan(self._folder, draft, draft.ordered, connections, preview=False)
 
     @needs(EDIT)
@@ -80,12 +80,12 @@ class RunService(Service):
             stored = stored_process(store, process)
         active = stored.active.tasks if stored.active else {}
         routes = [
-            draft.but(name=name)  # What it has transmitted is kept under its active name.
+            draft.replace(name=name)  # What it has transmitted is kept under its active name.
             for draft in stored.current.tasks.values()
             if draft.kind == "route" and task in (None, draft.name) and (name := stored.active_name(draft.name))
             if active[name] != draft
         ]
-        bare, connections = stored.current.but(name=stored.name, steps=()), self._folder.connections(cancellation)
+        bare, connections = stored.current.replace(name=stored.name, steps=()), self._folder.connections(cancellation)
         return self._as_permitted(planner.plan(self._folder, bare, routes, connections, preview=True))
 
     @needs(EDIT)

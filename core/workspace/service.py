@@ -80,9 +80,9 @@ class Service:
         if RUN in self._permissions():
             return plans
         return [
-            plan.but(
-                forecast=plan.forecast and plan.forecast.but(sample=None),
-                notice=plan.notice and plan.notice.but(sample=None),
+            plan.replace(
+                forecast=plan.forecast and plan.forecast.replace(sample=None),
+                notice=plan.notice and plan.notice.replace(sample=None),
             )
             for plan in plans
         ]

@@ -32,7 +32,7 @@ class TargetService(Service):
         with self._reading() as store:
             users = users_of_targets(store)
             return [
-                TargetState(target.but(password=None), target.password is not None, tuple(users.get(name, ())))
+                TargetState(target.replace(password=None), target.password is not None, tuple(users.get(name, ())))
                 for name, target in store.targets().items()
             ]
 
@@ -45,8 +45,8 @@ class TargetService(Service):
             known = store.targets()
             if basis:
                 theirs, by = known.get(replacing or ""), self._last_editor(store, f"target {replacing}")
-                whole = validate(Target, merged(target.plain(), theirs and theirs.plain(), basis, by))
-                target = whole.but(password=target.password if whole.account == target.account else None)
+                whole = validate(Target, merged(target.to_dict(), theirs and theirs.to_dict(), basis, by))
+                target = whole.replace(password=target.password if whole.account == target.account else None)
             if target.name != replacing and target.name in known:
                 raise Invalid([("name", f"there is already a target named '{target.name}'")])
             store.put_target(accepted(self._folder, target, known.get(password_of or "")))
@@ -161,8 +161,8 @@ def accepted(folder: Folder, target: Target, previous: Target | None) -> Target:
             [("url", f"target '{target.name}' is one of the workspace's own files, which cannot be a target")]
         )
     if target.password is None and previous and previous.account == target.account:
-        target = target.but(password=previous.password)
-    return target if target.password and not target.password_env else target.but(password=None)
+        target = target.replace(password=previous.password)
+    return target if target.password and not target.password_env else target.replace(password=None)
 
 
 def users_of_targets(store: Definitions) -> Mapping[str, list[str]]:
@@ -180,6 +180,6 @@ def users_of_targets(store: Definitions) -> Mapping[str, list[str]]:
 def _rename(store: Definitions, old: str, new: str) -> None:
     store.remove_target(old)
     for package in (package for package in store.packages().values() if package.target == old):
-        store.put_package(package.but(target=new))
+        store.put_package(package.replace(target=new))
     for stored in store.processes().values():
         edit_at_once(store, stored, lambda process, _: process.with_target_renamed(old, new))

@@ -32,16 +32,18 @@ class ParcelService(Service):
         task = process.task(task_name)
         notes = [f"It runs after {listed(task.after)}, which stays behind."] * bool(task.after)
         notes += [f"It reads what {each} writes. The file names that entity instead." for each in task.reads_from]
-        task = task.resolved(process.outputs).but(after=())
+        task = task.resolved(process.outputs).replace(after=())
         if task.kind == "load":
-            task = task.but(inputs=tuple(each if each == CLEAR else each.but(task=None) for each in task.inputs))
+            task = task.replace(
+                inputs=tuple(each if each == CLEAR else each.replace(task=None) for each in task.inputs)
+            )
         targets = [known[name] for name in task.targets] if with_targets else []
         passwords = {target.name: target.password for target in targets if target.password}
         if passwords and not encrypted:
             notes.append(
                 f"The password of {listed(list(passwords))} is left out, as the file has no password of its own."
             )
-        bare = tuple(target.but(password=None) for target in targets)
+        bare = tuple(target.replace(password=None) for target in targets)
         return Parcel(task=task, exported_at=now(), targets=bare, passwords=passwords if encrypted else {}), notes
 
     @needs(*ANY)
@@ -115,11 +117,11 @@ class ParcelService(Service):
                 if old not in parcel.carried:
                     lack = f"there is no target '{new or old}' here, and the file does not carry it"
                     raise Invalid([(old, f"{lack}. Map it to one that exists (--map {old}=TARGET)")])
-                target = validate(Target, parcel.carried[old].plain() | {"name": new})
-                known[new] = accepted(self._folder, target.but(password=parcel.passwords.get(old)), None)
+                target = validate(Target, parcel.carried[old].to_dict() | {"name": new})
+                known[new] = accepted(self._folder, target.replace(password=parcel.passwords.get(old)), None)
                 store.put_target(known[new])
                 notes.append(f"The target {new} was created: {known[new].url}")
-            plain = with_targets_renamed(parcel.task.plain(), names)
+            plain = with_targets_renamed(parcel.task.to_dict(), names)
             task = validate(Task, plain if name is None else plain | {"name": name})
             process, step = (validate(Step, {"name": each}).name for each in (process, step))
             notes += [f"The process {process} was created."] * (process not in store.process_names())

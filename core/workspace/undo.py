@@ -32,7 +32,7 @@ class UndoService(Service):
             records = replace(records, undoing=memory.undoing(self._folder, store, run_id, into))
             connections = Connections(store.targets(record.request), self._folder.owns, cancellation)
         log = planner.check_in_turn([(task, records)], connections, preview=True)[task.name]
-        return planner.as_plan(run.task, task, log, connections).but(kind="undo", undo=None, undoes=run_id)
+        return planner.as_plan(run.task, task, log, connections).replace(kind="undo", undo=None, undoes=run_id)
 
     @needs(RUN)
     def start(self, run_id: int, into: str | None = None) -> list[Run]:

@@ -31,7 +31,7 @@ async def _edit(
 ) -> Plain | None:
     async def submit(entries: Plain) -> Plain:
         keys = given(entries)
-        return validate(shape, keys).plain() if not needed or keys.keys() & set(needed) else {}
+        return validate(shape, keys).to_dict() if not needed or keys.keys() & set(needed) else {}
 
     return await view.dialog(FormDialog(title, fields, submit, "Keep"))
 
@@ -101,7 +101,7 @@ async def edit_guard(view: View[Any], old: Plain | str) -> Plain | str | None:
 
     async def submit(entries: Plain) -> Plain | str:
         rest = {name: value for name, value in entries.items() if name != "on"}
-        return validate(Guard, given(rest)).plain() if entries["on"] else NONE
+        return validate(Guard, given(rest)).to_dict() if entries["on"] else NONE
 
     fields = [
         _input(keys, "share", "Ask from", "20%", "Of all rows, unless that much is usual for this task."),
@@ -124,7 +124,7 @@ async def edit_pace(view: View[Any], targets: Iterable[str], old: Plain) -> Plai
 
     async def submit(entries: Plain) -> Plain:
         rest = {name: value for name, value in entries.items() if name != "temporary_indexes"}
-        return validate(Pace, given(rest)).plain() | (
+        return validate(Pace, given(rest)).to_dict() | (
             {"temporary_indexes": True} if entries["temporary_indexes"] else {}
         )
 

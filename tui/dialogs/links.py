@@ -48,7 +48,7 @@ async def edit_links(
         return Field(name, label, pick, "Mark several in the order in which they pair up.")
 
     async def submit(entries: _Plain) -> _Plain:
-        return validate(DeclaredLink, {key: value for key, value in entries.items() if value}).plain()
+        return validate(DeclaredLink, {key: value for key, value in entries.items() if value}).to_dict()
 
     fields = [
         entity("entity", "From entity", "The entity whose rows point to another's."),

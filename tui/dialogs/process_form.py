@@ -23,7 +23,7 @@ async def _edit_notify(view: View[Any], old: list[Plain]) -> list[Plain] | None:
     keys = old[index] if index < len(old) else {}
 
     async def submit(entries: Plain) -> list[Plain]:
-        return [validate(Notify, entries).plain()] if entries["url_env"].strip() else []
+        return [validate(Notify, entries).to_dict()] if entries["url_env"].strip() else []
 
     def pick(now: list[str]) -> Awaitable[Any]:
         return view.dialog(Picker("Events", options(EVENTS), now, several=True))
@@ -45,7 +45,7 @@ def _addresses(notify: list[Plain]) -> str:
 def process_form(
     view: View[Any], process: Process | None, submit: Callable[[dict[str, Any]], Awaitable[Any]]
 ) -> FormDialog:
-    old = process.plain() if process else {}
+    old = process.to_dict() if process else {}
     schedule = old.get("schedule", {})
 
     def timing(name: str, label: str, placeholder: str, hint: str) -> Field:

@@ -42,7 +42,7 @@ async def edit_on_missing(view: View[Any], destination: Subject | None, old: Pla
         values = {
             key: {"true": True, "false": False}.get(value.lower(), value) for key, value in given(entries).items()
         }
-        return {"deactivate": validate(Deactivation, {"column": name, **values}).plain()}
+        return {"deactivate": validate(Deactivation, {"column": name, **values}).to_dict()}
 
     fields = [
         Field("value", "Out of scope", Input(shown("value")), "true, false, now(), a number or text."),

@@ -50,7 +50,7 @@ class TargetForm(FormDialog):
     def __init__(self, driver: Driver, state: TargetState | None = None, copy_as: str | None = None) -> None:
         self._driver, self._state = driver, state
         self._replacing = state.definition.name if state and not copy_as else None
-        old = state.definition.plain() if state else {}
+        old = state.definition.to_dict() if state else {}
         address = state.definition.address if state else Address(driver.schemes[0], "")
         self._scheme = address.scheme
         links = Choice(old.get("links", []), self._pick_links, lambda links: counted(len(links), "link"))
@@ -179,7 +179,7 @@ class TargetForm(FormDialog):
         if entries.get("create"):
             await ask(self.workspace.targets.create, target)
             return target.name
-        opened = self._state.definition.plain() if self._state and self._replacing else None
+        opened = self._state.definition.to_dict() if self._state and self._replacing else None
         await save_with_care(
             self, opened, partial(self.workspace.targets.save, target, self._replacing, self._password_of)
         )
@@ -201,12 +201,12 @@ class TargetForm(FormDialog):
         return self._target(self.form["name"].strip() or "new")
 
     async def _entities(self, _: bool = False) -> Sequence[Option]:
-        target = self._unnamed().but(protected=(), links=())
+        target = self._unnamed().replace(protected=(), links=())
         found = await ask(self.workspace.targets.entities, target, password_of=self._password_of)
         return [Option(entity.name, entity.name, estimate(entity)) for entity in found]
 
     async def _columns(self, entity: str) -> Sequence[Option]:
-        target = self._unnamed().but(protected=(), links=())
+        target = self._unnamed().replace(protected=(), links=())
         table, _ = await ask(self.workspace.targets.describe, target, entity, password_of=self._password_of)
         return [Option(column.name, column.name, column.type) for column in table.columns]
 

@@ -85,7 +85,7 @@ class CleanerEditor(TaskEditor):
         )
 
     def own_keys(self) -> dict[str, Any]:
-        return {"entities": [row.plain() for row in self.rows], "undo": self.form["undo"]}
+        return {"entities": [row.to_dict() for row in self.rows], "undo": self.form["undo"]}
 
     def show_plan(self, plan: Plan | None) -> None:
         self._plan = plan
@@ -151,7 +151,7 @@ class CleanerEditor(TaskEditor):
                 kept = await self._pick_except(target, ())
                 if kept is None:
                     return
-                rows.append(CleanerRow(target=target, all=True).but(except_=kept))
+                rows.append(CleanerRow(target=target, all=True).replace(except_=kept))
             self._change([*self.rows, *rows], len(self.rows))
             self._list.focus()
 
@@ -204,18 +204,18 @@ class CleanerEditor(TaskEditor):
     async def _picked(self, row: CleanerRow, column: int) -> CleanerRow | None:
         if column == MODE:
             mode = await self.dialog(Menu("Mode", [(k, label, None, value) for k, label, value in _MODES]))
-            return mode and row.but(mode=mode[0], restart_identity=mode[1])
+            return mode and row.replace(mode=mode[0], restart_identity=mode[1])
         if column == ENTITY:
             entity = await self.sources.pick_entity(row.target, row.entity or True, [_ALL])
             if entity is not True:
-                return entity and row.but(entity=entity, all=False, except_=())
+                return entity and row.replace(entity=entity, all=False, except_=())
             kept = await self._pick_except(row.target, row.except_)
-            return None if kept is None else row.but(entity=None, all=True, except_=kept)
+            return None if kept is None else row.replace(entity=None, all=True, except_=kept)
         driver = column == DRIVER and await self.dialog(
             Picker("Driver", [Option(d, d.label) for d in DRIVERS if d.holds != "nothing"])
         )
         target = driver is not None and await self.sources.pick_target(row.target, driver or None)
-        return row.but(target=target) if target else None
+        return row.replace(target=target) if target else None
 
     async def _pick_except(self, target: str, current: tuple[str, ...]) -> tuple[str, ...] | None:
         title = "All tables except: mark any to keep, then press enter"

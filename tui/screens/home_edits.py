@@ -62,9 +62,9 @@ async def edit(view: View[Any], overview: Overview, item: Item) -> Cursor:
         editing = Editing(
             item.process.name,
             item.task.step,
-            item.task.definition.plain(),
+            item.task.definition.to_dict(),
             item.name,
-            {"step": item.task.step} | item.task.definition.plain(),
+            {"step": item.task.step} | item.task.definition.to_dict(),
         )
         return await _in_editor(view, overview, editing)
     return await (edit_step(view, item, item.step) if item.step else edit_process(view, item))
@@ -75,7 +75,7 @@ async def edit_process(view: View[Any], item: Item | None) -> Cursor:
 
     async def submit(own: dict[str, Any]) -> str:
         if item:
-            opened = item.process.definition.but(steps=()).plain()
+            opened = item.process.definition.replace(steps=()).to_dict()
             await save_with_care(view, opened, partial(service.describe, item.process.name, own))
         else:
             await ask(service.create, validate(Process, own))
@@ -92,8 +92,8 @@ async def edit_step(view: View[Any], item: Item, old: str | None) -> Cursor:
         new = validate(Step, entries)
 
         def change(process: Process) -> Process:
-            steps = [step.but(name=new.name) if step.name == old else step for step in process.steps]
-            return process.but(steps=(*steps, new) if old is None else tuple(steps))
+            steps = [step.replace(name=new.name) if step.name == old else step for step in process.steps]
+            return process.replace(steps=(*steps, new) if old is None else tuple(steps))
 
         await ask(view.workspace.processes.edit, item.process.name, change)
         return new.name

@@ -186,7 +186,7 @@ class CustomFilters(_List):
             custom = validate(CustomFilter, {name: value for name, value in entries.items() if value})
             if any(each["name"] == custom.name for n, each in enumerate(self.filters) if n != place):
                 raise Invalid([("name", f"there is already a custom filter named '{custom.name}'")])
-            return custom.plain()
+            return custom.to_dict()
 
         subject = Subject(self.view, lambda: (target, dialog.form["entity"]))
         fields = [

@@ -113,12 +113,12 @@ class PackagesScreen(Page[None]):
 
     @flow
     async def action_edit(self) -> None:
-        self._reload(await self.dialog(PackageEditor(self._table.current.plain(), self._table.current.name)))
+        self._reload(await self.dialog(PackageEditor(self._table.current.to_dict(), self._table.current.name)))
 
     @flow
     async def action_duplicate(self) -> None:
         name = unused(self._table.current.name, [package.name for package in await ask(self.workspace.packages.all)])
-        self._reload(await self.dialog(PackageEditor(self._table.current.plain() | {"name": name})))
+        self._reload(await self.dialog(PackageEditor(self._table.current.to_dict() | {"name": name})))
 
     @flow
     async def action_remove(self) -> None:

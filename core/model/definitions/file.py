@@ -55,7 +55,7 @@ def read_definitions(path: Path) -> Definitions:
     if not isinstance(data, dict):
         raise Invalid([(path.name, "it holds no definitions. Expected the keys 'targets', 'processes' or 'packages'")])
     definitions = validate(Definitions, data)
-    return definitions.but(targets=tuple(target.anchored(path.parent) for target in definitions.targets))
+    return definitions.replace(targets=tuple(target.anchored(path.parent) for target in definitions.targets))
 
 
 def json_schema() -> dict[str, Any]:

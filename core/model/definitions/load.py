@@ -60,12 +60,14 @@ class Load(BaseTask):
         return tuple(each.task for each in self.inputs if each != CLEAR and each.task)
 
     def following(self, old: str | None, new: str) -> Self:
-        inputs = (each.but(task=new) if each != CLEAR and old and each.task == old else each for each in self.inputs)
-        return super().following(old, new).but(inputs=tuple(inputs))
+        inputs = (
+            each.replace(task=new) if each != CLEAR and old and each.task == old else each for each in self.inputs
+        )
+        return super().following(old, new).replace(inputs=tuple(inputs))
 
     def resolved(self, outputs: Mapping[str, Sequence[str]]) -> Self:
         def named(each: Input) -> Input:
             target, entity = outputs.get(each.task or "", (each.target, each.entity))
-            return each.but(target=target, entity=entity)
+            return each.replace(target=target, entity=entity)
 
-        return self.but(inputs=tuple(each if each == CLEAR else named(each) for each in self.inputs))
+        return self.replace(inputs=tuple(each if each == CLEAR else named(each) for each in self.inputs))

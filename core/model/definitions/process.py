@@ -80,7 +80,7 @@ class Process(Definition):
         """With, or without, one task in another's `after`."""
         task = self.tasks[then]
         after = tuple(name for name in task.after if name != first) + (first,) * wanted
-        return self.with_task(task.but(after=after), self.step_of(then), then)
+        return self.with_task(task.replace(after=after), self.step_of(then), then)
 
     def step_of(self, task: str) -> str:
         return next(step.name for step in self.steps if any(each.name == task for each in step.tasks))
@@ -122,10 +122,10 @@ class Process(Definition):
         place = min(
             (mine.index(later) for later in theirs[theirs.index(name) + 1 :] if later in mine), default=len(mine)
         )
-        return self.but(steps=(*self.steps[:place], validate(Step, {"name": name}), *self.steps[place:]))
+        return self.replace(steps=(*self.steps[:place], validate(Step, {"name": name}), *self.steps[place:]))
 
     def with_target_renamed(self, old: str, new: str) -> Self:
-        return validate(type(self), with_targets_renamed(self.plain(), {old: new}))
+        return validate(type(self), with_targets_renamed(self.to_dict(), {old: new}))
 
     def with_task(self, task: Task, step: str, replacing: str | None = None) -> Self:
         """`task` in `step`, which is added if need be. It keeps the place of the one it replaces in the same step."""
@@ -135,13 +135,13 @@ class Process(Definition):
             tasks = [old.following(replacing, task.name) for old in each.tasks if old.name != replacing]
             if each.name == step:
                 tasks.insert(names.index(replacing) if replacing in names else len(tasks), task)
-            steps[index] = each.but(tasks=tuple(tasks))
-        return self.but(steps=tuple(steps))
+            steps[index] = each.replace(tasks=tuple(tasks))
+        return self.replace(steps=tuple(steps))
 
     def without_tasks(self, names: Iterable[str]) -> Self:
         gone = set(names)
-        kept = (step.but(tasks=tuple(task for task in step.tasks if task.name not in gone)) for step in self.steps)
-        return self.but(steps=tuple(kept))
+        kept = (step.replace(tasks=tuple(task for task in step.tasks if task.name not in gone)) for step in self.steps)
+        return self.replace(steps=tuple(kept))
 
     def with_task_shifted(self, name: str, by: int) -> Self:
         """One place up (-1) or down (1); from the edge of its step it moves into the next."""
@@ -152,10 +152,12 @@ class Process(Definition):
             lists[home].insert(place + by, lists[home].pop(place))
         elif 0 <= home + by < len(lists):
             lists[home + by].insert(0 if by > 0 else len(lists[home + by]), lists[home].pop(place))
-        return self.but(steps=tuple(step.but(tasks=tuple(t)) for step, t in zip(self.steps, lists, strict=True)))
+        return self.replace(
+            steps=tuple(step.replace(tasks=tuple(t)) for step, t in zip(self.steps, lists, strict=True))
+        )
 
     def with_step_shifted(self, name: str, by: int) -> Self:
         steps = list(self.steps)
         place = [step.name for step in steps].index(name)
         steps.insert(max(0, place + by), steps.pop(place))
-        return self.but(steps=tuple(steps))
+        return self.replace(steps=tuple(steps))

@@ -78,7 +78,7 @@ def _read_on_missing(value: Any) -> Any:
 
 
 def _write_on_missing(value: OnMissing) -> Any:
-    return {"deactivate": value.mark.plain()} if value.mark else value.action
+    return {"deactivate": value.mark.to_dict()} if value.mark else value.action
 
 
 class Route(BaseTask):

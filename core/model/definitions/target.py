@@ -89,7 +89,7 @@ class Target(Definition):
 
     @model_validator(mode="after")
     def _keys_fit_driver(self) -> Self:
-        driver, given = self.address.driver, self.plain()
+        driver, given = self.address.driver, self.to_dict()
         owners = {"update_url": "sparql", "encoding": "csv", "separator": "csv"}
         wrong = [key for key, owner in owners.items() if key in given and owner != driver.name]
         if wrong := wrong or ["links"] * bool(self.links and driver.holds != "tables"):
@@ -107,4 +107,4 @@ class Target(Definition):
         return replace(Address.parse(self.url), password=password)
 
     def anchored(self, folder: Path) -> Self:
-        return self.but(url=str(self.address.anchored(folder)))
+        return self.replace(url=str(self.address.anchored(folder)))

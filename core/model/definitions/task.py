@@ -51,7 +51,7 @@ class BaseTask(Definition):
 
     def following(self, old: str | None, new: str) -> Self:
         """A task that comes after a renamed one still does."""
-        return self.but(after=tuple(new if name == old else name for name in self.after))
+        return self.replace(after=tuple(new if name == old else name for name in self.after))
 
     def resolved(self, outputs: Mapping[str, Sequence[str]]) -> Self:
         """With the target and the entity of each task that it reads from."""

@@ -65,24 +65,24 @@ class Past(Model):
     sizes: tuple[Size, ...] = ()
 
     def under(self, definition: str) -> Self:
-        return self if definition == self.definition else self.but(cleanups=())
+        return self if definition == self.definition else self.replace(cleanups=())
 
     def having_seen(self, census: Census, at: datetime, *, suspended: bool) -> Self:
         """Of runs that were suspended only the last counts, so that an incident never comes to look usual."""
         size = Size(at=at, rows=census.source_rows, matches=census.source_matches, suspended=suspended)
-        return self.but(sizes=(*(each for each in self.sizes if not each.suspended), size)[-REMEMBERED:])
+        return self.replace(sizes=(*(each for each in self.sizes if not each.suspended), size)[-REMEMBERED:])
 
     def having_completed(self, census: Census, run: int, definition: str, snapshot: int, at: datetime) -> Self:
-        past = self.under(definition).but(definition=definition, snapshot=snapshot, completed_at=at)
+        past = self.under(definition).replace(definition=definition, snapshot=snapshot, completed_at=at)
         if not census.rows:  # A run with nothing to do must not make a new table look familiar.
-            return past.but(reach=census.reach if self.reach is None else self.reach)
+            return past.replace(reach=census.reach if self.reach is None else self.reach)
         if past.sizes and past.sizes[-1].suspended:  # A person has accepted that size.
-            past = past.but(sizes=(past.sizes[-1].but(suspended=False),))
+            past = past.replace(sizes=(past.sizes[-1].replace(suspended=False),))
         cleanups = (*past.cleanups, Completed(run=run, rows=census.rows))[-REMEMBERED:]
-        return past.but(cleanups=cleanups, has_cleaned=True, reach=census.reach)
+        return past.replace(cleanups=cleanups, has_cleaned=True, reach=census.reach)
 
     def having_undone(self, run: int) -> Self:
-        return self.but(cleanups=tuple(cleanup for cleanup in self.cleanups if cleanup.run != run))
+        return self.replace(cleanups=tuple(cleanup for cleanup in self.cleanups if cleanup.run != run))
 
 
 def objection(guard: Guard, census: Census, past: Past) -> str | None:

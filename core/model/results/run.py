@@ -71,7 +71,7 @@ class Tally(Model):
 
     def plus(self, changes: Mapping[str, int]) -> Self:
         sums = {name: getattr(self, name) + change for name, change in changes.items()}
-        return self.but(**sums | {"cleaned": bool(sums.get("cleaned", self.cleaned))})
+        return self.replace(**sums | {"cleaned": bool(sums.get("cleaned", self.cleaned))})
 
 
 class Progress(Model):

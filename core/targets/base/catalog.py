@@ -126,7 +126,7 @@ class Catalog(ABC):
 
         return [
             (
-                twin.but(
+                twin.replace(
                     protected=tuple(name for name in twin.protected if visible(name, schema)),
                     links=tuple(link for link in twin.links if visible(link.to, schema)),
                 ),

@@ -62,7 +62,7 @@ def sql(scope: Scope) -> list[str]:
 
 def forecast(scope: Scope, survey: Survey, context: Context, tallies: Mapping[Entity, int], archived: bool) -> Forecast:
     database, family, log = scope.database, scope.family, context.log
-    found = outline(scope.tree).but(total=survey.total, histogram=_histogram(scope))
+    found = outline(scope.tree).replace(total=survey.total, histogram=_histogram(scope))
     going: Group = {scope.root: [scope.is_root]}
     log.amend(tallies[scope.root], deleted=survey.roots)
     if family:
@@ -74,10 +74,10 @@ def forecast(scope: Scope, survey: Survey, context: Context, tallies: Mapping[En
             terms = [family.terms[link] for link in family.tree.links("unlink") if link.child == entity]
             staying = (all_of([each, family.rows.outside(entity)]) for each in disjoint(terms))
             log.amend(tallies[entity], unlinked=sum(database.count(entity, each) for each in staying))
-        found = found.but(branches=_counted(found.branches, scope, family, survey))
+        found = found.replace(branches=_counted(found.branches, scope, family, survey))
     if archived:
         needed = sum(_weight(scope, e, each[0]) * log.tallies[tallies[e]].deleted for e, each in going.items() if each)
-        found = found.but(archive_bytes=round(needed), free_bytes=shutil.disk_usage(context.records.archives).free)
+        found = found.replace(archive_bytes=round(needed), free_bytes=shutil.disk_usage(context.records.archives).free)
         if needed > 0.8 * (found.free_bytes or 0):
             log.warn(f"The undo archive needs about {size(needed)}, and {size(found.free_bytes or 0)} are free.")
         _warn_of_dangling(scope, going, context)
@@ -97,7 +97,7 @@ def _counted(branches: Sequence[Branch], scope: Scope, family: Family, survey: S
         return None if action == "keep" else scope.database.count(link.child, condition)
 
     return tuple(
-        branch.but(rows=rows(step.link, branch.action), held=held.get(step.link, 0))
+        branch.replace(rows=rows(step.link, branch.action), held=held.get(step.link, 0))
         for branch, step in zip(branches, scope.tree.steps, strict=True)
     )
 

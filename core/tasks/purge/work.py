@@ -65,7 +65,7 @@ class PurgeWork(Work):
             if context.preview:
                 survey = self._count()
                 found = forecast(scope, survey, context, self._tallies, archived=purge.retention is not None)
-                log.forecast = found.but(sample=scope.sample(survey, IN_PLAN))
+                log.forecast = found.replace(sample=scope.sample(survey, IN_PLAN))
 
     def _count(self) -> Survey:
         """Count the roots, and ask the guard."""
@@ -118,7 +118,7 @@ class PurgeWork(Work):
             log.progress = Progress(activity=f"Counting {scope.root.name}")
             survey = self._count()
             if log.notice:
-                log.notice = log.notice.but(sample=scope.sample(survey, IN_NOTICE))
+                log.notice = log.notice.replace(sample=scope.sample(survey, IN_NOTICE))
                 keys = (self._keys.read(scope.root, among, ordered=True) for among in scope.by_window(survey))
                 log.counted = self._doubts.count_in(chain.from_iterable(keys))
                 return
@@ -155,7 +155,7 @@ class PurgeWork(Work):
         if guard == NONE or self.context.records.releasing or not census:
             return None
         allowed = range(survey.roots, survey.roots + max(10, survey.roots // 10) + 1)
-        passing = bisect_left(allowed, True, key=lambda rows: bool(objection(guard, census.but(rows=rows), past)))
+        passing = bisect_left(allowed, True, key=lambda rows: bool(objection(guard, census.replace(rows=rows), past)))
         return allowed[max(0, passing - 1)]
 
     def _index(self, entity: Entity, columns: tuple[str, ...]) -> None:
@@ -167,7 +167,7 @@ class PurgeWork(Work):
 
     def _manifest(self) -> Manifest:
         database, tree = self._scope.database, self._scope.tree
-        contents = Contents.of(database, [*tree.deleted, *tree.orphans], tree.root).but(
+        contents = Contents.of(database, [*tree.deleted, *tree.orphans], tree.root).replace(
             cuts=tuple(Cut.of(database, link, tree.cutting(link)) for link in tree.links("unlink")),
             family=tuple(map(ArchivedLink.of, tree.links("delete"))),
             watch=Watch(doubts=self._doubts.subject),

@@ -133,7 +133,7 @@ class HttpDestination(Destination):
 
     def _send(self, staged: Entity, names: Sequence[str], what: str, count: str, span: Span) -> None:
         log, progress = self.log, self.log.progress
-        self._endpoint.tell = lambda waiting: setattr(log, "progress", progress and progress.but(activity=waiting))
+        self._endpoint.tell = lambda waiting: setattr(log, "progress", progress and progress.replace(activity=waiting))
         for objects in self._bodies(staged, names, span):
             self.context.checkpoint("its last request")
             lists = (", ".join(objects), "") if what == "upserts" else ("", ", ".join(objects))

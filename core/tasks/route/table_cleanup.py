@@ -96,10 +96,12 @@ class SqlDestination(TableWriter):
     def _manifest(self) -> Manifest:
         database, mark, key = self.database, self._mark, tuple(self.mapping.key)
         watch = Watch(key=key, doubts=self.subject, ledger=self.ledger.subject(KEYS))
-        contents = Contents.of(database, [] if mark else [self.entity], None if mark else self.entity).but(watch=watch)
+        contents = Contents.of(database, [] if mark else [self.entity], None if mark else self.entity).replace(
+            watch=watch
+        )
         if mark:
             table = ArchivedTable.of(self._table, [*key, mark.column.name])
-            contents = contents.but(
+            contents = contents.replace(
                 cuts=(Cut(table=table, key=key, marks={mark.column.name: mark.literal(mark.value)}),)
             )
         return Manifest(targets={database.target.name: contents})

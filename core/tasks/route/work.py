@@ -101,7 +101,7 @@ class RouteWork(Work):
             keys, keeps = self._keys, self._route.on_missing.action == "keep"
             going = keys.left if left and not keeps and not log.notice else None
             if log.notice and keys.left:  # First, or new rows and then a failure would let the next run pass.
-                log.notice = log.notice.but(sample=to.sample(keys.left, IN_NOTICE))
+                log.notice = log.notice.replace(sample=to.sample(keys.left, IN_NOTICE))
                 log.counted = keys.doubts.count_in(to.keys.read(keys.left, ordered=True))
             in_the_way = bool(going and written and to.is_in_the_way(going))
             if going and in_the_way:
@@ -199,7 +199,7 @@ class RouteWork(Work):
     @property
     def _stands_for(self) -> str:
         """All that a remembered sum depends on, beside the rows."""
-        return repr((self._route.plain(), self._to.mapping, self._to.intake.columns, self._source.version))
+        return repr((self._route.to_dict(), self._to.mapping, self._to.intake.columns, self._source.version))
 
     def _in_buckets(self, value: str) -> str:
         return self._buckets.condition(value) if self._buckets else TRUE
