@@ -14,7 +14,7 @@ from ..model.definitions.target import Target
 from ..model.errors import BesomError, Refused, TargetError
 from ..model.names import find
 from .base.database import Database
-from .base.documents import Holder
+from .base.documents import DocumentTarget
 
 if TYPE_CHECKING:
     from .csv.folder import CsvFolder
@@ -36,7 +36,7 @@ class Connections:
         self.cancellation.on_request(self._interrupt)
         self._off_limits = off_limits
         self._named: dict[str, Database] = {}
-        self._holders: dict[str, Holder] = {}
+        self._holders: dict[str, DocumentTarget] = {}
         self._all: list[Database] = []
         self._endpoints: list[Endpoint] = []
 
@@ -68,7 +68,7 @@ class Connections:
         self._endpoints.append(Endpoint(target, self.address(target), self.cancellation))
         return self._endpoints[-1]
 
-    def holder(self, name: str) -> Holder:
+    def documents(self, name: str) -> DocumentTarget:
         """For a target that is no SQL database."""
         target = self.target(name)
         if target.name not in self._holders:
@@ -85,12 +85,12 @@ class Connections:
     def graphs(self, name: str) -> "Graphs":
         return cast("Graphs", self._holding(name, "graphs", "graphs, and a graph is loaded only from a graph"))
 
-    def _holding(self, name: str, what: str, lack: str) -> Holder:
+    def _holding(self, name: str, what: str, lack: str) -> DocumentTarget:
         if (driver := self.target(name).address.driver).holds != what:
             raise Refused(f"Its driver, {driver.label}, has no {lack}.")
-        return self.holder(name)
+        return self.documents(name)
 
-    def _hold(self, target: Target) -> Holder:
+    def _hold(self, target: Target) -> DocumentTarget:
         match target.address.driver.name:
             case "csv":
                 from .csv.folder import CsvFolder

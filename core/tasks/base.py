@@ -18,7 +18,7 @@ from ..model.results.run import Problem, Progress, Tally
 from ..model.schema import Entity
 from ..model.wording import listed
 from ..targets.base.database import Database
-from ..targets.base.documents import Holder, Place
+from ..targets.base.documents import DocumentTarget, Place
 from ..targets.connections import Connections
 from .state import Records
 
@@ -141,12 +141,12 @@ class Context:
             hidden = ". Without the TRIGGER right, what it does cannot be read" * (trigger.body is None)
             self.log.warn(f"{entity.name}: the trigger {trigger.name} fires on {event}{writes}{hidden}.")
 
-    def check_replaceable(self, holder: Holder, entity: Entity) -> None:
-        if holder.target.read_only:
+    def check_replaceable(self, documents: DocumentTarget, entity: Entity) -> None:
+        if documents.target.read_only:
             raise Refused("The target is read-only.")
-        if protector := holder.protectors.get(holder.place(entity)):
+        if protector := documents.protectors.get(documents.place(entity)):
             raise Refused(f"It is protected by target '{protector}', so no task may change it.")
-        for warning in holder.check_writable(entity):
+        for warning in documents.check_writable(entity):
             self.log.warn(warning)
 
     def move_identity_on(self, database: Database, entity: Entity) -> None:

@@ -86,8 +86,8 @@ class TargetService(Service):
                 post_batch(connections.endpoint(name), "", [], "keep", attempts=1)
                 return "it accepts an empty batch"
             if driver.holds != "tables":
-                (holder := connections.holder(name)).protected(strict=True)
-                return f"{driver.label}, {counted(len(holder.entities()), 'entity', 'entities')}"
+                (documents := connections.documents(name)).protected(strict=True)
+                return f"{driver.label}, {counted(len(documents.entities()), 'entity', 'entities')}"
             (database := connections.open(name)).catalog.check_names()
             return f"{database.version}, {counted(len(database.catalog.entities), 'entity', 'entities')}"
 
@@ -98,7 +98,7 @@ class TargetService(Service):
         """With row estimates. Those of the default schema come first."""
         with self._connections(target, password_of, cancellation) as (connections, name):
             if connections.target(name).address.driver.holds != "tables":
-                return connections.holder(name).entities()
+                return connections.documents(name).entities()
             catalog = connections.open(name).catalog
             estimates = catalog.estimates()
             return [replace(entity, estimate=estimates.get(entity)) for entity in catalog.entities.values()]
@@ -108,8 +108,8 @@ class TargetService(Service):
         """An entity's table, and the links from and to it."""
         with self._connections(target, password_of) as (connections, name):
             if connections.target(name).address.driver.holds != "tables":
-                holder = connections.holder(name)
-                return holder.table(holder.entity(entity)), []
+                documents = connections.documents(name)
+                return documents.table(documents.entity(entity)), []
             catalog = connections.open(name).catalog
             found = catalog.entity(entity)
             return catalog.table(found), list(dict.fromkeys([*catalog.links_from(found), *catalog.links_into(found)]))

@@ -7,12 +7,12 @@ from typing import ClassVar
 
 from ...model.schema import Column, Entity, Link, Table
 from .database import Database
-from .decoding import Shape
+from .decoding import PortableType
 
 _ACTIONS = ("restrict", "cascade", "set null")
 
 
-class Builder(ABC):
+class TableBuilder(ABC):
     rolls_back: ClassVar[bool] = True
     """Whether a table can be created inside a transaction."""
     reads_own_rows_as_any_type: ClassVar[bool] = False
@@ -30,7 +30,7 @@ class Builder(ABC):
         """A column that this engine wrote, with its type checked. None if the target has no such type."""
 
     @abstractmethod
-    def shaped(self, column: Column, shape: Shape, keyed: int) -> Column:
+    def shaped(self, column: Column, shape: PortableType, keyed: int) -> Column:
         """With this engine's counterpart of the shape. `keyed` is the most columns of a key or link that it is in."""
 
     def model(self, table: Table) -> Entity:

@@ -15,7 +15,7 @@ from .dialect import Dialect, Field
 from .sql import TRUE, Bindable, where
 
 if TYPE_CHECKING:
-    from .building import Builder
+    from .building import TableBuilder
     from .conversion import Conversion
     from .scratch import Scratch
     from .transfer import Transfer

@@ -27,7 +27,7 @@ _BY_KIND: dict[Kind, Family] = {
 }
 
 
-class Shape(NamedTuple):
+class PortableType(NamedTuple):
     """A type that every engine has a counterpart of."""
 
     family: Family
@@ -35,12 +35,12 @@ class Shape(NamedTuple):
     """The characters of a text, or the digits and the scale of a decimal."""
 
 
-def shape_by_kind(column: Column) -> Shape:
+def shape_by_kind(column: Column) -> PortableType:
     family = _BY_KIND.get(column.kind, "text")
     sized = re.fullmatch(r"[\w ]+\(([1-9][0-9]{0,6})(?:, ?([0-9]{1,4}))?\)[a-z ]*", column.type)
     if sized and column.kind in ("text", "decimal"):
-        return Shape(family, (int(sized[1]), int(sized[2] or 0))[: 1 + (family == "decimal")])
-    return Shape(family)
+        return PortableType(family, (int(sized[1]), int(sized[2] or 0))[: 1 + (family == "decimal")])
+    return PortableType(family)
 
 
 def as_hex(field: bytes) -> bytes:
@@ -51,13 +51,13 @@ def unescaped(convert: Callable[[bytes], str]) -> Converter:
     return lambda field: escape(convert(unescape(field)).encode())
 
 
-class Foreign(ABC):
+class RowDecoder(ABC):
     @staticmethod
-    def of(driver: str) -> "Foreign":
-        return importlib.import_module(f"..{driver}.decoding", __package__).FOREIGN
+    def of(driver: str) -> "RowDecoder":
+        return importlib.import_module(f"..{driver}.decoding", __package__).DECODER
 
     @abstractmethod
-    def shape(self, column: Column) -> Shape: ...
+    def shape(self, column: Column) -> PortableType: ...
 
     @abstractmethod
     def converter(self, column: Column, into: Kind) -> Converter | None:

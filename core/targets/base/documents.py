@@ -14,12 +14,12 @@ Ready: TypeAlias = Callable[[int, int], None]
 """Called with the numbers of rows cleared and written, just before the change is made. It may raise to prevent that."""
 
 
-class Holder(ABC):
+class DocumentTarget(ABC):
     unit: ClassVar[str]
 
     def __init__(self, target: Target) -> None:
         self.target = target
-        self.twins: list[Holder] = []
+        self.twins: list[DocumentTarget] = []
         """The targets of this driver that protect anything, itself included."""
 
     @abstractmethod

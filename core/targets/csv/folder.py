@@ -11,7 +11,7 @@ from ...model.definitions.target import Target
 from ...model.errors import Refused, TargetError
 from ...model.names import find
 from ...model.schema import Column, Entity, Table
-from ..base.documents import Holder, Place, Ready, named
+from ..base.documents import DocumentTarget, Place, Ready, named
 from ..base.replacing import check_replaceable, os_errors, replacing
 from .reading import Header, header_of, read
 from .writing import as_csv, new_header
@@ -21,7 +21,7 @@ Part = tuple[Sequence[str], Iterable[bytes]]
 """Rows as lines, with the names of their columns."""
 
 
-class CsvFolder(Holder):
+class CsvFolder(DocumentTarget):
     unit = "row"
 
     def __init__(

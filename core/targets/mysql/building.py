@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ...model.schema import Column, Entity, Link, Table
-from ..base.building import Builder
-from ..base.decoding import Family, Shape
+from ..base.building import TableBuilder
+from ..base.decoding import Family, PortableType
 from ..base.sql import bound
 from .catalog import kind_of, labels
 
@@ -34,7 +34,7 @@ _SHORT, _IN_A_KEY = 100, 750
 """Characters. A row holds 65,535 bytes beside its TEXT columns, and a key 3,072."""
 
 
-class MySQLBuilder(Builder):
+class MySQLBuilder(TableBuilder):
     database: "MySQL"
     rolls_back = False
 
@@ -55,7 +55,7 @@ class MySQLBuilder(Builder):
         known = column.collation is None or column.collation in self._collations
         return replace(column, kind=kind_of(base), collation=column.collation if known else self._exact_collation)
 
-    def shaped(self, column: Column, shape: Shape, keyed: int) -> Column:
+    def shaped(self, column: Column, shape: PortableType, keyed: int) -> Column:
         name, size = _TYPES.get(shape.family, shape.family), shape.sizes[0] if shape.sizes else None
         if shape.family == "decimal":
             digits, scale = shape.sizes or (65, 30)

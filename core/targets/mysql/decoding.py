@@ -9,7 +9,7 @@ from pymysql.charset import charset_by_name
 
 from ...model.errors import Refused
 from ...model.schema import TIMES, Column, Kind
-from ..base.decoding import Converter, Family, Foreign, Shape, as_hex, shape_by_kind, unescaped
+from ..base.decoding import Converter, Family, PortableType, RowDecoder, as_hex, shape_by_kind, unescaped
 
 _FAMILIES: tuple[tuple[str, Family], ...] = (
     (r"tinyint|smallint(?!.*unsigned)|year|bit\(1\)", "smallint"),
@@ -29,12 +29,12 @@ def _shortest(field: bytes) -> bytes:
     return short if struct.pack("f", float(short)) == struct.pack("f", float(field)) else field
 
 
-class MySQLForeign(Foreign):
-    def shape(self, column: Column) -> Shape:
+class MySQLRowDecoder(RowDecoder):
+    def shape(self, column: Column) -> PortableType:
         if re.match(r"bigint.*unsigned|bit\(64\)", column.type):
-            return Shape("decimal", (20, 0))
+            return PortableType("decimal", (20, 0))
         family: Family | None = next((each for pattern, each in _FAMILIES if re.match(pattern, column.type)), None)
-        return Shape(family) if family else shape_by_kind(column)
+        return PortableType(family) if family else shape_by_kind(column)
 
     def converter(self, column: Column, into: Kind) -> Converter | None:
         if column.kind == "binary":
@@ -67,4 +67,4 @@ class MySQLForeign(Foreign):
         return unescaped(lambda value: value.decode(codec))
 
 
-FOREIGN = MySQLForeign()
+DECODER = MySQLRowDecoder()

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from ...model.errors import Refused
 from ...model.schema import STORE_SCHEMA, Column, Entity, Link, Table
-from ..base.building import Builder
-from ..base.decoding import Family, Shape
+from ..base.building import TableBuilder
+from ..base.decoding import Family, PortableType
 from ..base.sql import bound
 from .catalog import kind_of
 
@@ -24,7 +24,7 @@ _TYPES: dict[Family, str] = {
 }
 
 
-class PostgreSQLBuilder(Builder):
+class PostgreSQLBuilder(TableBuilder):
     reads_own_rows_as_any_type = True
 
     def place(self, schema: str | None, table: str) -> tuple[str, str]:
@@ -54,7 +54,7 @@ class PostgreSQLBuilder(Builder):
             return self.own(replace(column, type=bare))
         return replace(column, type=named[1] or named[2], collation=None)
 
-    def shaped(self, column: Column, shape: Shape, keyed: int) -> Column:
+    def shaped(self, column: Column, shape: PortableType, keyed: int) -> Column:
         name = _TYPES.get(shape.family, shape.family)
         name = "character varying" if name == "text" and shape.sizes else name
         sizes = f"({','.join(map(str, shape.sizes))})" if shape.sizes else ""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...model.schema import NUMBERS, TIMES, Column, Kind
-from ..base.decoding import Converter, Family, Foreign, Shape, as_hex, shape_by_kind
+from ..base.decoding import Converter, Family, PortableType, RowDecoder, as_hex, shape_by_kind
 
 _RARE = {b"b": b"\b", b"f": b"\f", b"v": b"\v"}
 _FAMILIES: dict[str, Family] = {
@@ -22,12 +22,12 @@ def with_usual_escapes(chunk: bytes) -> bytes:
     return re.sub(rb"\\(.)", lambda match: _RARE.get(match[1], match[0]), chunk) if rare else chunk
 
 
-class PostgreSQLForeign(Foreign):
-    def shape(self, column: Column) -> Shape:
+class PostgreSQLRowDecoder(RowDecoder):
+    def shape(self, column: Column) -> PortableType:
         if column.type == "money":
-            return Shape("decimal", (19, 2))
+            return PortableType("decimal", (19, 2))
         family = _FAMILIES.get(re.sub(r"\([0-9]\)", "", column.type))
-        return Shape(family) if family else shape_by_kind(column)
+        return PortableType(family) if family else shape_by_kind(column)
 
     def converter(self, column: Column, into: Kind) -> Converter | None:
         if column.kind == "boolean":
@@ -46,4 +46,4 @@ class PostgreSQLForeign(Foreign):
         return super().as_text(map(with_usual_escapes, content), columns, into)
 
 
-FOREIGN = PostgreSQLForeign()
+DECODER = PostgreSQLRowDecoder()

@@ -7,7 +7,7 @@ from pyoxigraph import DefaultGraph, NamedNode, Triple
 
 from ...model.errors import Refused
 from ...model.schema import Entity
-from ..base.documents import Holder, named
+from ..base.documents import DocumentTarget, named
 
 DEFAULT = "default"
 
@@ -16,7 +16,7 @@ def graph_of(entity: Entity) -> NamedNode | DefaultGraph:
     return DefaultGraph() if entity.name == DEFAULT else NamedNode(entity.name)
 
 
-class Graphs(Holder):
+class Graphs(DocumentTarget):
     unit = "triple"
 
     def entity(self, name: str, *, may_be_new: bool = False) -> Entity:

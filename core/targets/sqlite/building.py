@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...model.schema import Column, Link, Table
-from ..base.building import Builder
-from ..base.decoding import Family, Shape
+from ..base.building import TableBuilder
+from ..base.decoding import Family, PortableType
 from .catalog import kind_of
 
 _PLAIN = re.compile(
@@ -29,13 +29,13 @@ _TYPES: dict[Family, str] = {
 }
 
 
-class SQLiteBuilder(Builder):
+class SQLiteBuilder(TableBuilder):
     def own(self, column: Column) -> Column:
         collation = column.collation if str(column.collation).upper() in ("NOCASE", "RTRIM") else None
         name = "" if column.type.upper() == "ANY" else column.type  # Outside a STRICT table, it would convert.
         return replace(column, type=name, kind=kind_of(name), collation=collation)
 
-    def shaped(self, column: Column, shape: Shape, keyed: int) -> Column:
+    def shaped(self, column: Column, shape: PortableType, keyed: int) -> Column:
         name = _TYPES.get(shape.family, "VARCHAR" if shape.sizes else "TEXT")
         name += f"({','.join(map(str, shape.sizes))})" if shape.sizes else ""
         return replace(column, type=name, kind=kind_of(name), collation=None)

@@ -3,12 +3,12 @@
 import re
 
 from ...model.schema import TIMES, Column, Kind
-from ..base.decoding import Converter, Foreign, Shape, as_hex, shape_by_kind
+from ..base.decoding import Converter, PortableType, RowDecoder, as_hex, shape_by_kind
 from .conversion import in_utc
 
 
-class SQLiteForeign(Foreign):
-    def shape(self, column: Column) -> Shape:
+class SQLiteRowDecoder(RowDecoder):
+    def shape(self, column: Column) -> PortableType:
         return shape_by_kind(column)
 
     def converter(self, column: Column, into: Kind) -> Converter:
@@ -24,4 +24,4 @@ class SQLiteForeign(Foreign):
         return convert
 
 
-FOREIGN = SQLiteForeign()
+DECODER = SQLiteRowDecoder()

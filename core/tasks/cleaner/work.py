@@ -12,7 +12,7 @@ from ...model.schema import Entity, Link
 from ...model.wording import listed
 from ...selection.emptying import certain_to_fail, children_first, effect, in_use, links_among
 from ...targets.base.database import Database
-from ...targets.base.documents import Holder
+from ...targets.base.documents import DocumentTarget
 from ...targets.base.sql import TRUE, shown
 from ..base import Context, Log, Place, Work, place
 from ..changes import Changes
@@ -92,7 +92,7 @@ class CleanerWork(Work):
 
     def _find_entities(self) -> None:
         databases: dict[str, Database] = {}
-        holders: dict[str, Holder] = {}
+        holders: dict[str, DocumentTarget] = {}
         for target in self._cleaner.targets:
             first_row = next(index for index, row in enumerate(self._cleaner.entities) if row.target == target)
             with self.context.blaming(target, row=first_row):
@@ -101,11 +101,11 @@ class CleanerWork(Work):
                 elif self._cleaner.retention:
                     raise Refused("Only tables can be archived. Clean this target in a cleaner without 'undo'.")
                 else:
-                    holders[target] = self.context.connections.holder(target)
+                    holders[target] = self.context.connections.documents(target)
         for index, row in enumerate(self._cleaner.entities):
-            if holder := holders.get(row.target):
+            if documents := holders.get(row.target):
                 with self.context.blaming(row.target, row.entity, index):
-                    for held in held_in(holder, row, index, self.context):
+                    for held in held_in(documents, row, index, self.context):
                         self._held.setdefault(held.place, held)
             if database := databases.get(row.target):
                 with self.context.blaming(row.target, row.entity, index):

@@ -21,15 +21,15 @@ _TEXT: Kind = "text"
 
 class _HolderLoad(LoadWork):
     def open_destination(self) -> None:
-        self.holder = holder = self.context.connections.holder(self.load.target)
-        self.entity = entity = holder.entity(
+        self.documents = documents = self.context.connections.documents(self.load.target)
+        self.entity = entity = documents.entity(
             self.load.entity, may_be_new=any(each != CLEAR for each in self.load.inputs)
         )
-        self.label, self.place, self.unit = entity.name, holder.place(entity), holder.unit
-        self.context.check_replaceable(holder, entity)
+        self.label, self.place, self.unit = entity.name, documents.place(entity), documents.unit
+        self.context.check_replaceable(documents, entity)
 
     def count_destination(self) -> int:
-        return self.holder.count(self.entity)
+        return self.documents.count(self.entity)
 
     @abstractmethod
     def content(self) -> Iterable[Any]: ...
@@ -43,7 +43,7 @@ class _HolderLoad(LoadWork):
             counts.update(cleaned=self.clears, deleted=cleared, written=written)
             self.context.checkpoint(f"loading {self.label}")
 
-        self.holder.replace(self.entity, self.clears, self.content(), ready)
+        self.documents.replace(self.entity, self.clears, self.content(), ready)
         self.log.add({self.tally: counts})
         self.context.checkpoint(None)
 
@@ -62,7 +62,7 @@ class CsvLoad(_HolderLoad):
 
     def open_input(self, definition: Input, target: str, entity: str) -> tuple[_Rows, Place]:
         source = Tabular(self.context.connections, target, entity, definition.where, self.instant)
-        table = self._table or self.holder.table(self.entity)
+        table = self._table or self.documents.table(self.entity)
         pairs = paired(definition.columns, source.table, table if table.columns else None)
         if not table.columns:  # The first input gives the header.
             table = Table(self.entity, tuple(Column(name, "", "any") for name in pairs))

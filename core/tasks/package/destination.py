@@ -9,7 +9,7 @@ from ...model.names import find
 from ...model.schema import Column, Entity, Index, Link, Table
 from ...model.wording import listed
 from ...targets.base.database import Database
-from ...targets.base.decoding import Foreign
+from ...targets.base.decoding import RowDecoder
 from ..removal import naming
 from .layout import Layout, PackedLink, PackedTable, Place
 
@@ -17,7 +17,10 @@ from .layout import Layout, PackedLink, PackedTable, Place
 class Destination:
     def __init__(self, database: Database, layout: Layout, warn: Callable[[str], None]) -> None:
         self.database, self._warn, catalog = database, warn, database.catalog
-        self.foreign, self.same_driver = Foreign.of(layout.driver), layout.driver == database.target.address.driver.name
+        self.foreign, self.same_driver = (
+            RowDecoder.of(layout.driver),
+            layout.driver == database.target.address.driver.name,
+        )
         # What `all` leaves out is out of a file's reach too: other databases, and the tables of extensions.
         self._known = {f"{e.schema}.{e.table}": e for e in catalog.entities.values() if e.in_all}
         self.packed: dict[Entity, PackedTable] = {}
