@@ -12,7 +12,7 @@ from .rowfile import reading, writing
 
 
 @dataclass(frozen=True)
-class Counted:
+class KeyFileStore:
     """A folder with one file for each set. `subject` says what the keys in a file are keys of."""
 
     path: Path

@@ -44,7 +44,7 @@ class ArchivedLink(Model):
         return Link(child, self.columns, parent, self.references, enforced=False, where=self.where)
 
 
-class Cut(Model):
+class ColumnChange(Model):
     """Rows that lost a link or were deactivated: their key, and what the columns held before."""
 
     link: ArchivedLink | None = None
@@ -66,7 +66,7 @@ class Cut(Model):
         )
 
 
-class Watch(Model):
+class KeyTracking(Model):
     """Where an undo records the rows that it restores, so that the next run does not quietly take them again."""
 
     key: tuple[str, ...] = ()
@@ -75,16 +75,16 @@ class Watch(Model):
     ledger: dict[str, Any] | None = None
 
 
-class Contents(Model):
+class TargetManifest(Model):
     """Of one target. A part of a batch is headed {"table": N} or {"cut": N}."""
 
     location: str
     tables: tuple[ArchivedTable, ...]
-    cuts: tuple[Cut, ...] = ()
+    cuts: tuple[ColumnChange, ...] = ()
     family: tuple[ArchivedLink, ...] = ()
     """The links along which rows went with their root."""
     root: Place | None = None
-    watch: Watch | None = None
+    watch: KeyTracking | None = None
 
     @classmethod
     def of(cls, database: Database, entities: Iterable[Entity], root: Entity | None = None) -> Self:
@@ -99,4 +99,4 @@ class Contents(Model):
 
 
 class Manifest(Model):
-    targets: dict[str, Contents]
+    targets: dict[str, TargetManifest]

@@ -4,7 +4,7 @@ import uuid
 from dataclasses import replace
 from typing import Any
 
-from ..archive.key_files import Counted
+from ..archive.key_files import KeyFileStore
 from ..archive.undo import Archive
 from ..model.definitions.file import difference
 from ..model.definitions.process import Runnable
@@ -22,8 +22,8 @@ from .workspace_directory import Folder
 
 
 def records_to_plan(folder: Folder, store: Definitions, of_task: int | None, definition: str) -> Records:
-    def shelf(name: str, task: int | None = of_task) -> Counted:
-        return Counted(folder.archives / f"{name}-{task}", folder.key)
+    def shelf(name: str, task: int | None = of_task) -> KeyFileStore:
+        return KeyFileStore(folder.archives / f"{name}-{task}", folder.key)
 
     others = [shelf("transmitted", task) for task in store.active_identities() if task != of_task]
     records = Records(folder.archives, shelf("counted"), shelf("transmitted"), others)

@@ -7,9 +7,9 @@ from ..model.graph import components, reachable
 from ..model.schema import Entity, Link
 from ..targets.base.conditions import joined
 from ..targets.base.sql import TRUE, all_of
-from .keys import Term
+from .keys import KeyCondition
 from .tree import LinkTree
-from .walk import Rows, Walk
+from .walk import RowSet, Walk
 
 
 def blocking(tree: LinkTree) -> list[Link]:
@@ -17,12 +17,12 @@ def blocking(tree: LinkTree) -> list[Link]:
     return [*tree.links("keep"), *(link for link in tree.links("delete") if link.child == tree.root)]
 
 
-class Holds:
+class HeldRoots:
     """The roots that stay. A family stays whole, so any root that shares a row with it stays too."""
 
     def __init__(self, tree: LinkTree, is_root: str) -> None:
         self._walk = walk = Walk(tree.database, lasting=True)
-        self._above, below = Rows(walk), Rows(walk)
+        self._above, below = RowSet(walk), RowSet(walk)
         self.roots = self._above.pin(tree.root).rows_of(tree.root)
         self._above.only[tree.root] = is_root
         layer = dict.fromkeys(tree.deleted, below) | {tree.root: self._above}
@@ -57,11 +57,11 @@ class Holds:
 class Family:
     """The rows that go with some roots, on one connection."""
 
-    def __init__(self, tree: LinkTree, is_root: str, holds: Holds | None) -> None:
+    def __init__(self, tree: LinkTree, is_root: str, holds: HeldRoots | None) -> None:
         self.tree, self.database, self.holds = tree, tree.database, holds
         self.is_root = all_of([is_root, holds.roots.misses() if holds else TRUE])
         self.walk = walk = Walk(tree.database)
-        self.rows = rows = Rows(walk)
+        self.rows = rows = RowSet(walk)
         self._among = TRUE
         keyed = bool(tree.database.catalog.table(tree.root).key)
         self._roots = rows.pin(tree.root, lambda _: TRUE if keyed else self._among)
@@ -70,11 +70,11 @@ class Family:
         loose = [link.child for link in tree.links("delete") if not link.enforced and self._has_referrers(link.child)]
         for entity in (*tree.in_cycles, *loose, *tree.orphans):
             rows.pin(entity)
-        self.terms: dict[Link, Term] = {
+        self.terms: dict[Link, KeyCondition] = {
             step.link: walk.down(rows, step.link, rows if tree.effective(step) == "delete" else None)
             for step in tree.steps
         }
-        self._parents = Rows(walk)
+        self._parents = RowSet(walk)
         for entity in tree.orphans:
             rows.pin(entity).distinct = True
             for link in tree.database.catalog.links_into(entity):

@@ -103,7 +103,7 @@ class KeySet:
         self.size, self.added_at = 0, []
 
     def rows_of(self, entity: Entity) -> "Term":
-        return Term(self, entity, identity(self.database, entity))
+        return KeyCondition(self, entity, identity(self.database, entity))
 
 
 def identity(database: Database, entity: Entity) -> Callable[[str | None], list[str]]:
@@ -111,7 +111,7 @@ def identity(database: Database, entity: Entity) -> Callable[[str | None], list[
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
+class KeyCondition:
     """The rows of `entity` whose values are in a set. Its functions take the name that the entity goes by."""
 
     keys: KeySet

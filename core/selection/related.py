@@ -8,10 +8,10 @@ from ..targets.base.conditions import beside, first_row
 from ..targets.base.database import Database
 from ..targets.base.scratch import STEP
 from ..targets.base.sql import all_of
-from .walk import Rows, Walk, disjoint
+from .walk import RowSet, Walk, disjoint
 
 
-class Related:
+class RelatedRows:
     """Rows that were only pointed to are kept apart, so that no descent starts from them."""
 
     def __init__(self, database: Database, root: Entity, entities: list[Entity]) -> None:
@@ -22,7 +22,7 @@ class Related:
         pointed_to = [link.parent for link in self._links if link.child in self.below]
         self.above = reachable(pointed_to, lambda e: (link.parent for link in self._links if link.child == e))
         self._walk = Walk(database)
-        self._down, self._up = Rows(self._walk), Rows(self._walk)
+        self._down, self._up = RowSet(self._walk), RowSet(self._walk)
 
     def gather(self, matches: str, allowed: Mapping[Entity, str], traced: bool) -> None:
         """No path leads through a row that is not `allowed`. Only `traced` rows can be asked for their path."""
@@ -81,7 +81,7 @@ class Related:
             entity, row, layer = other, neighbour, at
         return [*steps, (entity, row, None, False)]
 
-    def _first(self, layer: Rows, entity: Entity, condition: str) -> tuple[int, str] | None:
+    def _first(self, layer: RowSet, entity: Entity, condition: str) -> tuple[int, str] | None:
         """Of the layer's rows that meet the condition, the first to come: when it did, and its own condition."""
         if entity not in layer.pins:
             return None

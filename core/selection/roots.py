@@ -11,7 +11,7 @@ from ..targets.base.conditions import matching
 from ..targets.base.database import Database
 from ..targets.base.scratch import STEP
 from ..targets.base.sql import FALSE, TRUE, all_of, any_of, bound, where
-from .keys import KeySet, Term
+from .keys import KeyCondition, KeySet
 
 
 class Age:
@@ -64,8 +64,8 @@ class Roots:
         self.due = all_of([self.age.before(self.cutoff) if self.age and self.cutoff else TRUE, passing])
         self.undated = all_of([f"{self.age.value} IS NULL", passing]) if self.age else FALSE
         self._ranked = purge.keep_last and self._ranking(purge.keep_last)
-        self.last: Term | None = None
-        self.released: Term | None = None
+        self.last: KeyCondition | None = None
+        self.released: KeyCondition | None = None
 
     @property
     def condition(self) -> str:

@@ -9,7 +9,7 @@ from ..model.units import now
 from ..targets.base.conditions import matching
 from ..targets.base.database import Database
 from ..targets.base.sql import TRUE, all_of
-from .related import Related
+from .related import RelatedRows
 from .tenancy import TenantRows, Tenants
 
 
@@ -40,7 +40,7 @@ class Subset:
             self.custom = customs[find(export.filter, customs, "custom filter", f"package '{package.name}'")]
             root = self._member(self.custom.entity, f"The custom filter '{self.custom.name}'")
             self.related, self._matches = (
-                Related(database, root, self.entities),
+                RelatedRows(database, root, self.entities),
                 self._matching(root, self.custom.where),
             )
         self.tenants = package.tenancy and Tenants(database, package.tenancy, self.entities)

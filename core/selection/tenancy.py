@@ -13,8 +13,8 @@ from ..model.schema import Entity, Link
 from ..targets.base.conditions import has_parent, matching, pointing
 from ..targets.base.database import Database
 from ..targets.base.sql import FALSE, TRUE, all_of, any_of, unless
-from .keys import Term
-from .walk import Rows, Walk
+from .keys import KeyCondition
+from .walk import RowSet, Walk
 
 MOST_TENANTS = 50_000
 
@@ -149,8 +149,8 @@ class TenantRows:
     def __init__(self, tenants: Tenants, tenant: str, entities: list[Entity]) -> None:
         self._tenants, self._tenant, self._database = tenants, tenant, tenants.database
         self._walk = Walk(self._database)
-        self._others = Rows(self._walk)
-        self.terms: dict[Link, Term] = {}
+        self._others = RowSet(self._walk)
+        self.terms: dict[Link, KeyCondition] = {}
         self._walked = [e for e in entities if e in tenants.owned and e not in tenants.columns and not self._chain(e)]
 
     def _own(self, entity: Entity) -> str:

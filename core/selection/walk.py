@@ -19,20 +19,20 @@ from ..model.schema import Column, Entity, Link
 from ..targets.base.conditions import link_applies
 from ..targets.base.database import Database
 from ..targets.base.sql import TRUE, all_of
-from .keys import KeySet, Term, identity
+from .keys import KeyCondition, KeySet, identity
 
 
-class TooMany(Exception):
+class TooManyRows(Exception):
     """The walk has reached more rows than it was allowed."""
 
 
-class Rows:
+class RowSet:
     """Some rows of each of several entities."""
 
     def __init__(self, walk: "Walk") -> None:
         self.database = walk.database
-        self.entering: dict[Entity, list[Term]] = defaultdict(list)
-        self.pins: dict[Entity, Term] = {}
+        self.entering: dict[Entity, list[KeyCondition]] = defaultdict(list)
+        self.pins: dict[Entity, KeyCondition] = {}
         self.only: dict[Entity, str] = {}
         """What a row must satisfy to enter a pinned entity through a link, or to lead on from any other."""
         walk.layers.append(self)
@@ -41,10 +41,10 @@ class Rows:
         """Keep the entity's rows by their identity, so that they stay the same rows whatever happens to their links."""
         if entity not in self.pins:
             keys, keyed = KeySet.of_rows(self.database, entity), bool(self.database.catalog.table(entity).key)
-            self.pins[entity] = Term(keys, entity, identity(self.database, entity), applies, keyed)
+            self.pins[entity] = KeyCondition(keys, entity, identity(self.database, entity), applies, keyed)
         return self.pins[entity].keys
 
-    def terms(self, entity: Entity) -> list[Term]:
+    def terms(self, entity: Entity) -> list[KeyCondition]:
         return [self.pins[entity]] if entity in self.pins else self.entering.get(entity, [])
 
     def conditions(self, entity: Entity, even_empty: bool = False) -> list[str]:
@@ -57,14 +57,14 @@ class Rows:
         return sum(self.database.count(entity, condition) for condition in self.conditions(entity))
 
 
-def disjoint(terms: list[Term]) -> list[str]:
+def disjoint(terms: list[KeyCondition]) -> list[str]:
     """A condition for each term, which no row meets twice. Joined by OR they would be answered without an index."""
     return [all_of([term.selects(), *(other.misses() for other in terms[:n])]) for n, term in enumerate(terms)]
 
 
 @dataclass(eq=False)
 class _Feed:
-    source: Term
+    source: KeyCondition
     into: KeySet
     values: list[str]
     only: str
@@ -75,12 +75,12 @@ class Walk:
     def __init__(self, database: Database, *, lasting: bool = False) -> None:
         """The sets of a `lasting` walk are never cleared, and grow over many spreads."""
         self.database, self._lasting = database, lasting
-        self.layers: list[Rows] = []
+        self.layers: list[RowSet] = []
         self._sets: dict[Hashable, KeySet] = {}
-        self._sources: dict[tuple[Rows, KeySet], tuple[Entity, list[str], str]] = {}
+        self._sources: dict[tuple[RowSet, KeySet], tuple[Entity, list[str], str]] = {}
         self._feeds: list[_Feed] = []
 
-    def down(self, source: Rows, link: Link, target: Rows | None) -> Term:
+    def down(self, source: RowSet, link: Link, target: RowSet | None) -> KeyCondition:
         """The rows that point to the source's rows. They enter `target`, if there is one. Pin entities first."""
         database, parent = self.database, self.database.name(link.parent)
         pin, table = source.pins.get(link.parent), database.catalog.table(link.parent)
@@ -91,14 +91,14 @@ class Walk:
             keys = self._set(name, link.parent, [table.column(name) for name in link.references])
             only = database.in_partitions(parent, link.parent_partitions)
             self._sources[source, keys] = link.parent, database.columns(parent, link.references), only
-        term = Term(
+        term = KeyCondition(
             keys, link.child, lambda q: database.referring(link, q), lambda q: link_applies(database, link, q), True
         )
         if target:
             target.entering[link.child].append(term)
         return term
 
-    def up(self, source: Rows | None, link: Link, target: Rows | None) -> Term:
+    def up(self, source: RowSet | None, link: Link, target: RowSet | None) -> KeyCondition:
         """The rows that the source's rows point to. Without a source, `point` says which rows those are."""
         database, child = self.database, self.database.name(link.child)
         own, theirs = (database.catalog.table(entity) for entity in (link.child, link.parent))
@@ -112,7 +112,7 @@ class Walk:
         if source:
             only = link_applies(database, link, child)
             self._sources[source, keys] = link.child, database.columns(child, link.columns), only
-        term = Term(
+        term = KeyCondition(
             keys,
             link.parent,
             lambda q: database.columns(q, link.references),
@@ -123,7 +123,7 @@ class Walk:
             target.entering[link.parent].append(term)
         return term
 
-    def point(self, link: Link, target: Rows, condition: str) -> int:
+    def point(self, link: Link, target: RowSet, condition: str) -> int:
         """Start an `up` from the rows of its child that meet the condition."""
         values = self.database.columns(self.database.name(link.child), link.columns)
         return self._sets[target, link].add(link.child, values, condition)
@@ -162,7 +162,7 @@ class Walk:
             feed.seen = feed.source.keys.step
             reached += feed.into.add(feed.source.entity, feed.values, condition, lock=lock, most=most)
             if most is not None and reached > most:
-                raise TooMany
+                raise TooManyRows
         return reached
 
     def settle(self) -> None:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 
-from ..archive.manifest import Contents, Manifest
+from ..archive.manifest import Manifest, TargetManifest
 from ..archive.rowfile import Writer, writing
 from ..archive.undo import Archive
 from ..model.errors import Contention, Rejected
@@ -23,7 +23,7 @@ class Change:
 
     database: Database
     writer: Writer | None = None
-    contents: Contents | None = None
+    contents: TargetManifest | None = None
     counts: dict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     archived: int = 0
 

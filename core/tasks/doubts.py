@@ -6,7 +6,7 @@ from typing import Any
 
 from ..model.errors import Refused
 from ..model.schema import Entity, Link
-from ..selection.keys import KeySet, Term
+from ..selection.keys import KeyCondition, KeySet
 from ..targets.base.database import Database
 from ..targets.base.dialect import Field
 from ..targets.base.sql import TRUE, all_of
@@ -33,8 +33,8 @@ class Keys:
         keys.load(content)
         return keys
 
-    def term(self, keys: KeySet, entity: Entity) -> Term:
-        return Term(keys, entity, self.values)
+    def term(self, keys: KeySet, entity: Entity) -> KeyCondition:
+        return KeyCondition(keys, entity, self.values)
 
     def absent(self, entity: Entity, other: Entity, qualifier: str | None = None) -> str:
         """The rows whose key is not in another staged table."""

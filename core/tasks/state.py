@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from ..archive.key_files import Counted
+from ..archive.key_files import KeyFileStore
 from ..archive.undo import Archive
 from ..model.base import NONE
 from ..model.definitions.target import Target
@@ -32,9 +32,9 @@ class Undoing:
 @dataclass(frozen=True)
 class Records:
     archives: Path
-    counted: Counted
-    transmitted: Counted
-    others: Sequence[Counted] = ()
+    counted: KeyFileStore
+    transmitted: KeyFileStore
+    others: Sequence[KeyFileStore] = ()
     """What each other active task has transmitted."""
     past: Past = field(default_factory=Past)
     noticed: str | None = None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from heapq import merge
 
-from ...archive.manifest import Contents, Manifest
+from ...archive.manifest import Manifest, TargetManifest
 from ...model.definitions.cleaner import Cleaner
 from ...model.errors import Refused
 from ...model.graph import components
@@ -240,7 +240,7 @@ class CleanerWork(Work):
         return entities
 
     def _manifest(self) -> Manifest:
-        return Manifest(targets={db.target.name: Contents.of(db, own) for db, own in self._by_database().items()})
+        return Manifest(targets={db.target.name: TargetManifest.of(db, own) for db, own in self._by_database().items()})
 
     def _empty(self, group: _Group, changes: Changes) -> None:
         database, entities, doubt = group.database, group.entities, f"emptying {group.label}"

@@ -7,7 +7,7 @@ from ...model.errors import Contention, TargetError
 from ...model.schema import Entity, Link
 from ...selection.family import Family
 from ...selection.keys import KeySet
-from ...selection.walk import TooMany
+from ...selection.walk import TooManyRows
 from ...targets.base.sql import all_of
 from ..changes import Change
 from ..removal import Group, Removal, naming
@@ -36,7 +36,7 @@ class Batcher:
             _ = keys.table
 
     def purge(self, change: Change, among: str, most: int | None) -> Counter[Entity]:
-        """Raises `TooMany` if several roots reach more than `most` rows."""
+        """Raises `TooManyRows` if several roots reach more than `most` rows."""
         scope, family = self.scope, self.scope.family
         if family is None:
             deleted = Removal(change, [{scope.root: [all_of([among, scope.is_root])]}]).delete()
@@ -55,7 +55,7 @@ class Batcher:
         for link in self._ends:
             most -= family.database.count(link.child, family.terms[link].selects(), most + 1)
             if most < 0:
-                raise TooMany
+                raise TooManyRows
 
     def _purge_family(self, change: Change, family: Family) -> Counter[Entity]:
         tree, database = family.tree, family.database

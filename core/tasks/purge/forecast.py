@@ -9,7 +9,7 @@ from ...model.definitions.purge import Action
 from ...model.results.forecast import Branch, Bucket, Forecast
 from ...model.schema import Entity, Link
 from ...model.wording import counted, size
-from ...selection.family import Family, Holds
+from ...selection.family import Family, HeldRoots
 from ...selection.tree import LinkTree
 from ...selection.walk import disjoint
 from ...targets.base.conditions import dangling
@@ -90,7 +90,7 @@ def _counted(branches: Sequence[Branch], scope: Scope, family: Family, survey: S
         everything = Family(scope.tree, scope.roots.condition, None)
         everything.start(TRUE)
         everything.walk.spread()
-        held = {link: Holds(scope.tree, scope.roots.condition).add(everything.blocked([link])) for link in held}
+        held = {link: HeldRoots(scope.tree, scope.roots.condition).add(everything.blocked([link])) for link in held}
 
     def rows(link: Link, action: Action | None) -> int | None:
         condition = family.unlinking(link) if action == "unlink" else family.terms[link].selects()

@@ -10,7 +10,7 @@ from threading import Lock
 from ...model.definitions.purge import Pace
 from ...model.errors import Contention
 from ...model.results.run import Progress
-from ...selection.walk import TooMany
+from ...selection.walk import TooManyRows
 from ...selection.windows import Window
 from ...targets.base.database import Database
 from ..base import Context
@@ -87,7 +87,7 @@ class PurgeRun:
                 window, later = scope.windows.split(rest, scope.is_root, sizer.roots)
                 took = self._batch(batcher, window, sizer)
                 rest = later
-            except TooMany:
+            except TooManyRows:
                 sizer.shrink(window.roots)
             except Contention as error:
                 sizer.shrink(window.roots)

@@ -7,7 +7,7 @@ from datetime import datetime
 from ...model.definitions.purge import Purge
 from ...model.results.notice import Sample
 from ...model.schema import Entity, Link
-from ...selection.family import Family, Holds, blocking
+from ...selection.family import Family, HeldRoots, blocking
 from ...selection.keys import KeySet
 from ...selection.roots import Roots
 from ...selection.samples import sample
@@ -48,7 +48,7 @@ class Scope:
             keys.load(released)
             self.roots.released = keys.rows_of(self.root)
         if self.tree.steps or self.tree.orphans:
-            holds = Holds(self.tree, self.roots.condition) if blocking(self.tree) else None
+            holds = HeldRoots(self.tree, self.roots.condition) if blocking(self.tree) else None
             self.family = Family(self.tree, self.roots.condition, holds)
 
     @property

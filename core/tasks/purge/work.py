@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import partial
 from itertools import chain
 
-from ...archive.manifest import ArchivedLink, Contents, Cut, Manifest, Watch
+from ...archive.manifest import ArchivedLink, ColumnChange, KeyTracking, Manifest, TargetManifest
 from ...model.base import NONE
 from ...model.definitions.purge import Purge
 from ...model.results.guard import Census, objection
@@ -167,9 +167,9 @@ class PurgeWork(Work):
 
     def _manifest(self) -> Manifest:
         database, tree = self._scope.database, self._scope.tree
-        contents = Contents.of(database, [*tree.deleted, *tree.orphans], tree.root).replace(
-            cuts=tuple(Cut.of(database, link, tree.cutting(link)) for link in tree.links("unlink")),
+        contents = TargetManifest.of(database, [*tree.deleted, *tree.orphans], tree.root).replace(
+            cuts=tuple(ColumnChange.of(database, link, tree.cutting(link)) for link in tree.links("unlink")),
             family=tuple(map(ArchivedLink.of, tree.links("delete"))),
-            watch=Watch(doubts=self._doubts.subject),
+            watch=KeyTracking(doubts=self._doubts.subject),
         )
         return Manifest(targets={database.target.name: contents})

@@ -13,7 +13,7 @@ from ...model.errors import Refused
 from ...model.lines import rows_of
 from ...model.results.notice import Sample
 from ...model.schema import NUMBERS, TIMES, Column, Entity, Kind, Table
-from ...selection.keys import KeySet, Term
+from ...selection.keys import KeyCondition, KeySet
 from ...selection.samples import sample
 from ...targets.base.scratch import DIGEST
 from ...targets.base.sql import TRUE, bound
@@ -91,7 +91,7 @@ class HttpDestination(Destination):
 
     @property
     def _unsent(self) -> str:
-        return Term(self._known, self.intake.table, lambda q: [value for value, _ in self._state(q)]).misses()
+        return KeyCondition(self._known, self.intake.table, lambda q: [value for value, _ in self._state(q)]).misses()
 
     def compare(self) -> int:
         self._known.load(self.ledger.content(DIGESTS))

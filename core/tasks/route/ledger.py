@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ...archive.key_files import Counted
+from ...archive.key_files import KeyFileStore
 from ...archive.rowfile import file_errors
 from ...model.cancellation import Cancellation
 from ..state import Records
@@ -40,7 +40,7 @@ class Ledger:
     def subject(self, holds: str) -> dict[str, Any]:
         return {"holds": holds, "key": self._key, **vars(self._whereto), "place": list(self._whereto.place)}
 
-    def _on(self, shelf: Counted, holds: str) -> dict[str, dict[str, Any]]:
+    def _on(self, shelf: KeyFileStore, holds: str) -> dict[str, dict[str, Any]]:
         return {name: s for name, s in shelf.subjects().items() if s["holds"] == holds and self._whereto.is_of(s)}
 
     def _own(self, holds: str) -> dict[str, dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ...archive.manifest import ArchivedTable, Contents, Cut, Manifest, Watch
+from ...archive.manifest import ArchivedTable, ColumnChange, KeyTracking, Manifest, TargetManifest
 from ...model.errors import Refused
 from ...model.results.notice import Sample
 from ...model.schema import Entity, Link
@@ -95,14 +95,14 @@ class SqlDestination(TableWriter):
 
     def _manifest(self) -> Manifest:
         database, mark, key = self.database, self._mark, tuple(self.mapping.key)
-        watch = Watch(key=key, doubts=self.subject, ledger=self.ledger.subject(KEYS))
-        contents = Contents.of(database, [] if mark else [self.entity], None if mark else self.entity).replace(
+        watch = KeyTracking(key=key, doubts=self.subject, ledger=self.ledger.subject(KEYS))
+        contents = TargetManifest.of(database, [] if mark else [self.entity], None if mark else self.entity).replace(
             watch=watch
         )
         if mark:
             table = ArchivedTable.of(self._table, [*key, mark.column.name])
             contents = contents.replace(
-                cuts=(Cut(table=table, key=key, marks={mark.column.name: mark.literal(mark.value)}),)
+                cuts=(ColumnChange(table=table, key=key, marks={mark.column.name: mark.literal(mark.value)}),)
             )
         return Manifest(targets={database.target.name: contents})
 

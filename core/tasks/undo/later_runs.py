@@ -5,7 +5,7 @@ A key that such a run freed may belong to a stranger by now, so nothing may be a
 
 from collections.abc import Sequence
 
-from ...archive.manifest import Contents, Manifest
+from ...archive.manifest import Manifest, TargetManifest
 from ...archive.rowfile import ArchiveError, reading
 from ...archive.undo import Archive
 from ...model.schema import Entity
@@ -17,7 +17,7 @@ class LaterRuns:
     def __init__(self, database: Database, location: str, archives: Sequence[tuple[int, Archive]]) -> None:
         self._database = database
         self._stages: dict[Entity, list[tuple[int, ArchivedStage]]] = {}
-        self._runs: list[tuple[int, Archive, str, Contents]] = []
+        self._runs: list[tuple[int, Archive, str, TargetManifest]] = []
         for run_id, archive in archives:
             if any(batch.state != "restored" for batch in archive.batches()):
                 try:
@@ -38,7 +38,7 @@ class LaterRuns:
             self._stages[entity] = [(run[0], self._load(entity, *run[1:])) for run in runs]
         return self._stages[entity]
 
-    def _load(self, entity: Entity, archive: Archive, target: str, contents: Contents) -> ArchivedStage:
+    def _load(self, entity: Entity, archive: Archive, target: str, contents: TargetManifest) -> ArchivedStage:
         number = contents.number(entity)
         stage = ArchivedStage(self._database, contents.tables[number])
         for batch in (batch for batch in archive.batches() if batch.state != "restored"):

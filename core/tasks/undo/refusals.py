@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from ...model.schema import Entity, Link
-from ...selection.keys import Term
+from ...selection.keys import KeyCondition
 from ...selection.samples import sample
-from ...selection.walk import Rows, Walk
+from ...selection.walk import RowSet, Walk
 from ...targets.base.conditions import dangling, has_parent
 from ...targets.base.sql import TRUE, all_of
 from ..stage import Stage
@@ -25,17 +25,17 @@ class Refusals:
         self.reasons: Counter[tuple[Entity, str]] = Counter()
         self.examples: dict[tuple[Entity, str], str] = {}
         self._pending: Counter[Stage] = Counter()
-        self._cut_off: dict[CutStage, Term] = {}
+        self._cut_off: dict[CutStage, KeyCondition] = {}
 
     def _staged(self, link: Link, child: Stage, parent: Entity) -> Link:
         where = None if isinstance(child, CutStage) else link.where
         return replace(link, child=child.table, parent=parent, where=where, child_partitions=(), parent_partitions=())
 
     @cached_property
-    def _walk(self) -> tuple[Walk, Rows]:
+    def _walk(self) -> tuple[Walk, RowSet]:
         """Made at the first refusal, which most undos never have."""
         staging, catalog, walk = self._staging, self._database.catalog, Walk(self._database, lasting=True)
-        rows, stages = Rows(walk), staging.stages
+        rows, stages = RowSet(walk), staging.stages
         for stage in stages.values():
             rows.pin(stage.table)
         family = [link.resolved(catalog) for link in staging.contents.family]

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
-from ...archive.manifest import ArchivedTable, Contents, Cut
+from ...archive.manifest import ArchivedTable, ColumnChange, TargetManifest
 from ...archive.rowfile import Reader
 from ...model.errors import Refused
 from ...model.schema import Entity
@@ -46,7 +46,7 @@ class ArchivedStage(Stage):
 class CutStage(ArchivedStage):
     """The keys of rows that lost a link or were deactivated, with what they held before."""
 
-    def __init__(self, database: Database, cut: Cut) -> None:
+    def __init__(self, database: Database, cut: ColumnChange) -> None:
         super().__init__(database, cut.table)
         self.link, self.key = cut.link and cut.link.resolved(database.catalog), cut.key
         self.values = {
@@ -60,7 +60,7 @@ class CutStage(ArchivedStage):
 
 
 class Staging:
-    def __init__(self, database: Database, contents: Contents) -> None:
+    def __init__(self, database: Database, contents: TargetManifest) -> None:
         self.database, self.contents = database, contents
         self._numbered = [ArchivedStage(database, table) for table in contents.tables]
         self.stages = {stage.entity: stage for stage in self._numbered}

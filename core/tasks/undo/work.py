@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from ...archive.manifest import Contents, Manifest
+from ...archive.manifest import Manifest, TargetManifest
 from ...archive.rowfile import Reader, reading
 from ...archive.undo import Archive, Batch
 from ...model.errors import Refused, Rejected, TargetError
@@ -68,7 +68,7 @@ class UndoWork(Work):
 
 
 class _TargetUndo:
-    def __init__(self, name: str, contents: Contents, undoing: Undoing, context: Context) -> None:
+    def __init__(self, name: str, contents: TargetManifest, undoing: Undoing, context: Context) -> None:
         self._name, self._context, self._log = name, context, context.log
         try:
             target = undoing.into or target_at(context.connections, name, contents.location).name
