@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from besom.core.model.errors import Refused
-from besom.core.model.results.guard import Census, Completed, Guard, Past, objection
+from besom.core.model.results.guard import CleanupCounts, Completed, Guard, GuardHistory, objection
 from support.besom import counts, purge
 
 
@@ -35,8 +35,8 @@ def suspended(besom):
     ],
 )
 def test_what_is_conspicuous(rows, total, earlier, waits):
-    past = Past(cleanups=tuple(Completed(run=n, rows=each) for n, each in enumerate(earlier)))
-    assert bool(objection(Guard(), Census(rows=rows, total=total, source_rows=total), past)) == waits
+    past = GuardHistory(cleanups=tuple(Completed(run=n, rows=each) for n, each in enumerate(earlier)))
+    assert bool(objection(Guard(), CleanupCounts(rows=rows, total=total, source_rows=total), past)) == waits
 
 
 def test_a_release_takes_the_counted_rows_that_still_qualify_and_no_others(besom, jobs):

@@ -221,9 +221,11 @@ def test_a_batch_is_sized_by_all_its_rows(besom, jobs, monkeypatch):
     db, sizes = jobs(2000), []
     db.run(f"INSERT INTO log SELECT 10000 + n, 2 * (1801 + 2 * (n % 50)) FROM {db.numbers(50_000)}")
     monkeypatch.setattr(pace, "_MOST_ROWS", 2000)
-    learn = pace.Sizer.learn
+    learn = pace.BatchSizer.learn
     monkeypatch.setattr(
-        pace.Sizer, "learn", lambda self, roots, rows, seconds: (sizes.append(rows), learn(self, roots, rows, seconds))
+        pace.BatchSizer,
+        "learn",
+        lambda self, roots, rows, seconds: (sizes.append(rows), learn(self, roots, rows, seconds)),
     )
     assert besom.define(db, purge()).succeed().deleted == sum(sizes) == 57_000
     assert max(sizes) < 6000

@@ -18,14 +18,16 @@ from dataclasses import asdict
 from functools import partial
 from typing import IO, cast
 
-from ..tasks.base import Handover
+from ..tasks.base import WorkerInput
 from .workspace_directory import Folder
 
 HOST = socket.gethostname()
 
 
 @contextmanager
-def launching(folder: Folder, parent_task_id: str, handover: Handover | None = None) -> Iterator[Callable[[], None]]:
+def launching(
+    folder: Folder, parent_task_id: str, worker_input: WorkerInput | None = None
+) -> Iterator[Callable[[], None]]:
     """Holds the worker's lock from before its runs are queued until the worker has inherited it."""
     path = folder.locks / parent_task_id
     lock = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
@@ -34,9 +36,9 @@ def launching(folder: Folder, parent_task_id: str, handover: Handover | None = N
     def launch() -> None:
         # Its output goes into the locked file, which both hands the lock on and keeps the last words of a crash.
         if folder.in_place and sys.platform == "linux" and threading.active_count() == 1:
-            _fork(folder, partial(folder.in_place, parent_task_id, handover or Handover()), lock, handover)
+            _fork(folder, partial(folder.in_place, parent_task_id, worker_input or WorkerInput()), lock, worker_input)
         else:
-            _detach(folder, [parent_task_id], lock, handover or Handover())
+            _detach(folder, [parent_task_id], lock, worker_input or WorkerInput())
 
     try:
         yield launch
@@ -63,10 +65,10 @@ def holding(folder: Folder, name: str) -> Iterator[bool]:
 
 
 def launch_tidying(folder: Folder) -> None:
-    _detach(folder, [], subprocess.DEVNULL, Handover())
+    _detach(folder, [], subprocess.DEVNULL, WorkerInput())
 
 
-def _fork(folder: Folder, work: Callable[[], None], output: int, handover: Handover | None) -> None:
+def _fork(folder: Folder, work: Callable[[], None], output: int, worker_input: WorkerInput | None) -> None:
     """Saves the start of an interpreter, which is half of a small run."""
     folder.store.close()  # No connection may cross a fork. It opens again when it is needed.
     if worker := os.fork():
@@ -76,7 +78,7 @@ def _fork(folder: Folder, work: Callable[[], None], output: int, handover: Hando
         os.setsid()
         for number, source in enumerate([os.open(os.devnull, os.O_RDONLY), output, output]):
             os.dup2(source, number)
-        kept = (handover and handover.output) or 2
+        kept = (worker_input and worker_input.output) or 2
         os.closerange(3, kept)
         os.closerange(kept + 1, os.sysconf("SC_OPEN_MAX"))
         work()
@@ -86,15 +88,15 @@ def _fork(folder: Folder, work: Callable[[], None], output: int, handover: Hando
         os._exit(0)
 
 
-def _detach(folder: Folder, arguments: list[str], output: int, handover: Handover) -> None:
+def _detach(folder: Folder, arguments: list[str], output: int, worker_input: WorkerInput) -> None:
     """The handover goes through a pipe, so that a password is in no argument, variable or file."""
     command = [sys.executable, "-P", "-m", "besom.core.workspace.worker", str(folder.path), *arguments]
-    kept = [] if handover.output is None else [handover.output]
+    kept = [] if worker_input.output is None else [worker_input.output]
     worker = subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True, pass_fds=kept
     )
     with suppress(BrokenPipeError), cast(IO[bytes], worker.stdin) as pipe:  # Its death is seen by its lock.
-        pipe.write(json.dumps(asdict(handover)).encode())
+        pipe.write(json.dumps(asdict(worker_input)).encode())
     threading.Thread(target=worker.wait, daemon=True).start()
 
 

@@ -10,14 +10,14 @@ from ..model.definitions.package import Export, Import
 from ..model.definitions.process import Process, Runnable
 from ..model.definitions.target import Target
 from ..model.errors import RunLost, Stopped
-from ..model.results.order import settle
+from ..model.results.order import resolve_order
 from ..model.results.run import Plan, Problem, Status
 from ..model.units import now
 from ..model.wording import listed
 from ..targets.connections import Connections, redactor
-from ..tasks.base import Context, Handover, Log
+from ..tasks.base import Context, Log, WorkerInput
 from ..tasks.registry import work_for
-from ..tasks.state import Records
+from ..tasks.state import TaskState
 from .task_state import records_to_plan, with_evidence
 from .workspace_directory import Folder
 
@@ -34,17 +34,19 @@ def logging_failures(log: Log) -> Iterator[None]:
 
 
 def check_in_turn(
-    tasks: Sequence[tuple[Runnable, Records]],
+    tasks: Sequence[tuple[Runnable, TaskState]],
     connections: Connections,
     *,
     preview: bool,
-    handover: Handover | None = None,
+    worker_input: WorkerInput | None = None,
 ) -> dict[str, Log]:
     emptied: set[Hashable] = set()
     written: set[Hashable] = set()
     logs: dict[str, Log] = {}
     for task, records in tasks:
-        work = work_for(task, Context(connections, records, Log(), handover or Handover(), preview, written, emptied))
+        work = work_for(
+            task, Context(connections, records, Log(), worker_input or WorkerInput(), preview, written, emptied)
+        )
         with connections, logging_failures(work.log):
             work.plan()
         emptied = (emptied | work.touches.empties.keys()) - work.touches.writes.keys()
@@ -54,7 +56,7 @@ def check_in_turn(
 
 
 def check_whole(
-    tasks: Sequence[tuple[Runnable, Records]],
+    tasks: Sequence[tuple[Runnable, TaskState]],
     before: Mapping[str, Sequence[str]],
     connections: Connections,
     *,
@@ -63,7 +65,7 @@ def check_whole(
     """The logs come in the order in which the tasks are to run. `before` is their explicit order."""
     by_name = {task.name: (task, records) for task, records in tasks}
     logs = check_in_turn(tasks, connections, preview=preview)
-    order = settle(list(logs), before, {name: log.touches for name, log in logs.items()})
+    order = resolve_order(list(logs), before, {name: log.touches for name, log in logs.items()})
     if order.tasks != list(logs) and not order.impossible:  # What each task finds depends on those before it.
         logs = check_in_turn([by_name[name] for name in order.tasks], connections, preview=preview)
     for pair in order.unordered:

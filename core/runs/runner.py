@@ -19,9 +19,9 @@ from ..store.archives import Archives
 from ..store.runs import Runs
 from ..store.store import StoreError
 from ..targets.connections import Connections, redactor
-from ..tasks.base import Context, Handover, Log
+from ..tasks.base import Context, Log, WorkerInput
 from ..tasks.registry import work_for
-from ..tasks.state import Records
+from ..tasks.state import TaskState
 from . import local
 from .journal import Journal
 from .notifying import deliver
@@ -39,10 +39,12 @@ _GOES_ON = (Status.SUCCESS, Status.SUSPENDED)
 class Runner:
     """All that one step leaves for the next is in the store, so each may be taken by another worker."""
 
-    def __init__(self, folder: Folder, parent_task_id: str, stopping: threading.Event, handover: Handover) -> None:
+    def __init__(
+        self, folder: Folder, parent_task_id: str, stopping: threading.Event, worker_input: WorkerInput
+    ) -> None:
         """Once `stopping` is set, the current run ends cleanly and no other starts."""
         self._folder = folder
-        self._parent, self._handover = parent_task_id, handover
+        self._parent, self._worker_input = parent_task_id, worker_input
         with folder.store.reading() as connection:
             self._targets = folder.definitions(connection).targets(Runs(connection).records(parent_task_id)[0].request)
         self._redact = redactor(self._targets)
@@ -138,7 +140,11 @@ class Runner:
                 work = work_for(
                     task,
                     Context(
-                        connections, self._records_of(record, task), log, self._handover, checkpoint=journal.checkpoint
+                        connections,
+                        self._records_of(record, task),
+                        log,
+                        self._worker_input,
+                        checkpoint=journal.checkpoint,
                     ),
                 )
                 work.plan()
@@ -156,7 +162,7 @@ class Runner:
         status = Status.ERROR if log.errors else Status.SUSPENDED if log.counted else status
         journal.finish(status, lambda connection: self._conclude(connection, record, task, log, status))
 
-    def _records_of(self, record: Any, task: Runnable) -> Records:
+    def _records_of(self, record: Any, task: Runnable) -> TaskState:
         return records_to_run(self._folder, record, task, fingerprint(task, self._targets))
 
     def _settle_earlier(self, of_task: int) -> None:

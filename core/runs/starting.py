@@ -16,7 +16,7 @@ from ..model.results.run import Plan, Run, Status
 from ..store.definitions import Definitions
 from ..store.people import Audit
 from ..store.runs import Runs
-from ..tasks.base import Handover
+from ..tasks.base import WorkerInput
 from . import broker, local
 from .presence import living
 from .recovery import recover
@@ -29,26 +29,26 @@ Queue: TypeAlias = Callable[[Definitions, str], list[int]]
 """Given the store, in one transaction, and the parent task id, it queues runs. It may find nothing to queue."""
 
 
-def start(folder: Folder, queue: Queue, handover: Handover | None = None) -> list[Run]:
-    """A `handover` cannot travel, so a run that has one stays on this machine."""
+def start(folder: Folder, queue: Queue, worker_input: WorkerInput | None = None) -> list[Run]:
+    """A `worker_input` cannot travel, so a run that has one stays on this machine."""
     recover(folder)
-    with launcher(folder, handover) as launch:
+    with launcher(folder, worker_input) as launch:
         return launch(queue)
 
 
 @contextmanager
-def launcher(folder: Folder, handover: Handover | None = None) -> Iterator[Callable[[Queue], list[Run]]]:
+def launcher(folder: Folder, worker_input: WorkerInput | None = None) -> Iterator[Callable[[Queue], list[Run]]]:
     """For several starts. While the broker is down, nothing is queued."""
-    if handover or not folder.broker_url:
-        yield partial(_start_here, folder, handover)
+    if worker_input or not folder.broker_url:
+        yield partial(_start_here, folder, worker_input)
     else:
         with broker.sending(folder) as send:
             yield partial(_start_remote, folder, send)
 
 
-def _start_here(folder: Folder, handover: Handover | None, queue: Queue) -> list[Run]:
+def _start_here(folder: Folder, worker_input: WorkerInput | None, queue: Queue) -> list[Run]:
     parent = str(uuid.uuid4())
-    with local.launching(folder, parent, handover) as launch:
+    with local.launching(folder, parent, worker_input) as launch:
         with folder.store.writing() as connection:
             store = folder.definitions(connection)
             queued = _audited(store, queue(store, parent))
@@ -133,7 +133,7 @@ def start_alone(
     task: Runnable,
     approved: Plan | None,
     request: Mapping[str, Any] | None = None,
-    handover: Handover | None = None,
+    worker_input: WorkerInput | None = None,
 ) -> list[Run]:
     """A task that is in no definition. `process` is what its history goes by."""
 
@@ -144,7 +144,7 @@ def start_alone(
         about = {"file": task.file} if isinstance(task, Export | Import) else {}
         return [Runs(store.connection).queue(of_task, request=whole, about=about, **values)]
 
-    return start(folder, queue, handover)
+    return start(folder, queue, worker_input)
 
 
 def follow_up(store: Definitions, earlier: Any, parent: str, **values: Any) -> dict[str, Any]:

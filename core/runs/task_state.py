@@ -8,7 +8,7 @@ from ..archive.key_files import KeyFileStore
 from ..archive.undo import Archive
 from ..model.definitions.file import difference
 from ..model.definitions.process import Runnable
-from ..model.results.guard import Past
+from ..model.results.guard import GuardHistory
 from ..model.results.notice import Edit, Notice
 from ..model.results.run import Status
 from ..model.units import now
@@ -17,36 +17,36 @@ from ..store.definitions import Definitions
 from ..store.notices import Notices
 from ..store.runs import Runs
 from ..tasks.base import Log
-from ..tasks.state import Records, Undoing
+from ..tasks.state import TaskState, UndoRequest
 from .workspace_directory import Folder
 
 
-def records_to_plan(folder: Folder, store: Definitions, of_task: int | None, definition: str) -> Records:
+def records_to_plan(folder: Folder, store: Definitions, of_task: int | None, definition: str) -> TaskState:
     def shelf(name: str, task: int | None = of_task) -> KeyFileStore:
         return KeyFileStore(folder.archives / f"{name}-{task}", folder.key)
 
     others = [shelf("transmitted", task) for task in store.active_identities() if task != of_task]
-    records = Records(folder.archives, shelf("counted"), shelf("transmitted"), others)
+    records = TaskState(folder.archives, shelf("counted"), shelf("transmitted"), others)
     if of_task is None:
         return records
     notice = Notices(store.connection).open_record(of_task)
     return replace(records, past=store.past(of_task).under(definition), noticed=notice.counted if notice else None)
 
 
-def undoing(folder: Folder, store: Definitions, run_id: int, into: str | None) -> Undoing:
+def undoing(folder: Folder, store: Definitions, run_id: int, into: str | None) -> UndoRequest:
     kept = Archives(store.connection).get(run_id)
     later = [(each.run_id, folder.archive(each.name)) for each in Archives(store.connection).after(run_id)]
-    return Undoing(Runs(store.connection).get(run_id), folder.archive(kept.name) if kept else None, into, later)
+    return UndoRequest(Runs(store.connection).get(run_id), folder.archive(kept.name) if kept else None, into, later)
 
 
-def records_to_run(folder: Folder, record: Any, task: Runnable, definition: str) -> Records:
+def records_to_run(folder: Folder, record: Any, task: Runnable, definition: str) -> TaskState:
     def new_archive() -> Archive:
         name = str(uuid.uuid4())
         with folder.store.writing() as connection:
             Archives(connection).add(record.id, name, task.retention.after(now()) if task.retention else now())
         return folder.archive(name)
 
-    def owe(index: dict[str, str]) -> None:
+    def register_temporary_index(index: dict[str, str]) -> None:
         with folder.store.writing() as connection:
             Archives(connection).leave(record.id, [*(Archives(connection).owed(record.id) or []), index])
 
@@ -58,7 +58,7 @@ def records_to_run(folder: Folder, record: Any, task: Runnable, definition: str)
             promised_to_ask=(record.request.get("approved") or {}).get("suspends", False),
             undoing=undone and undoing(folder, store, undone, record.request.get("into")),
             new_archive=new_archive,
-            owe=owe,
+            register_temporary_index=register_temporary_index,
         )
 
 
@@ -87,13 +87,15 @@ def conclude(
     store.put_past(of_task, past)
 
 
-def with_evidence(store: Definitions, of_task: int | None, notice: Notice, past: Past, definition: str) -> Notice:
+def with_evidence(
+    store: Definitions, of_task: int | None, notice: Notice, past: GuardHistory, definition: str
+) -> Notice:
     edit = _last_edit(store, of_task, notice, past) if of_task and past.definition != definition else None
     changed = bool(edit and past.definition)
     return notice.replace(first_cleanup=not past.has_cleaned, definition_changed=changed, edit=edit, sizes=past.sizes)
 
 
-def _last_edit(store: Definitions, of_task: int, notice: Notice, past: Past) -> Edit | None:
+def _last_edit(store: Definitions, of_task: int, notice: Notice, past: GuardHistory) -> Edit | None:
     """Against what its last complete run went by; with no such run, against the snapshot before."""
     edits: list[Edit] = []
     for kind, subject in [("task", str(of_task)), *(("target", name) for name in notice.targets)]:

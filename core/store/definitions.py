@@ -14,7 +14,7 @@ from ..model.definitions.file import Settings
 from ..model.definitions.package import Package
 from ..model.definitions.process import Process
 from ..model.definitions.target import Target
-from ..model.results.guard import Past
+from ..model.results.guard import GuardHistory
 from ..model.units import now
 from .notices import Notices
 from .store import put_setting, setting
@@ -224,10 +224,10 @@ class Definitions:
     def identity(self, of_task: int) -> sa.Row[Any]:
         return self.connection.execute(sa.select(tasks).where(tasks.c.id == of_task)).one()
 
-    def past(self, of_task: int) -> Past:
-        return Past.model_validate(self.identity(of_task).past or {})
+    def past(self, of_task: int) -> GuardHistory:
+        return GuardHistory.model_validate(self.identity(of_task).past or {})
 
-    def put_past(self, of_task: int, past: Past) -> None:
+    def put_past(self, of_task: int, past: GuardHistory) -> None:
         self.connection.execute(tasks.update().where(tasks.c.id == of_task).values(past=past.model_dump(mode="json")))
 
     def put_incidents(self, of_task: int, incidents: list[str]) -> None:

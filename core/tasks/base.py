@@ -11,16 +11,16 @@ from typing import Any
 
 from ..model.errors import BesomError, Refused, RunLost, Stopped
 from ..model.results.forecast import Forecast
-from ..model.results.guard import Census
+from ..model.results.guard import CleanupCounts
 from ..model.results.notice import Notice
-from ..model.results.order import EarlyRead, Touches, Unordered
+from ..model.results.order import EarlyRead, EntityAccess, UnorderedPair
 from ..model.results.run import Problem, Progress, Tally
 from ..model.schema import Entity
 from ..model.wording import listed
 from ..targets.base.database import Database
 from ..targets.base.documents import DocumentTarget, Place
 from ..targets.connections import Connections
-from .state import Records
+from .state import TaskState
 
 
 def place(database: Database, entity: Entity) -> Place:
@@ -38,12 +38,12 @@ class Log:
     sql: list[str] = field(default_factory=list)
     progress: Progress | None = None
     stack_trace: str | None = None
-    touches: Touches = field(default_factory=Touches)
-    unordered: list[Unordered] = field(default_factory=list)
+    touches: EntityAccess = field(default_factory=EntityAccess)
+    unordered: list[UnorderedPair] = field(default_factory=list)
     early_reads: list[EarlyRead] = field(default_factory=list)
     cutoff: datetime | None = None
     forecast: Forecast | None = None
-    census: Census | None = None
+    census: CleanupCounts | None = None
     notice: Notice | None = None
     """Set if the guard suspends the cleanup."""
     counted: tuple[str, str] | None = None
@@ -82,7 +82,7 @@ class Log:
 
 
 @dataclass(frozen=True)
-class Handover:
+class WorkerInput:
     """What a worker is given directly, since it must not or cannot be stored."""
 
     password: str | None = field(default=None, repr=False)
@@ -93,9 +93,9 @@ class Handover:
 @dataclass
 class Context:
     connections: Connections
-    records: Records
+    records: TaskState
     log: Log = field(default_factory=Log)
-    handover: Handover = field(default_factory=Handover)
+    worker_input: WorkerInput = field(default_factory=WorkerInput)
     preview: bool = False
     """Whether a person will read the plan, so that counting everything is worth its time."""
     to_come: set[Hashable] = field(default_factory=set)

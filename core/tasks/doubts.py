@@ -10,7 +10,7 @@ from ..selection.keys import KeyCondition, KeySet
 from ..targets.base.database import Database
 from ..targets.base.dialect import Field
 from ..targets.base.sql import TRUE, all_of
-from .state import Records
+from .state import TaskState
 
 
 class Keys:
@@ -52,7 +52,7 @@ class Keys:
 class Doubts:
     """`subject` says what the keys are keys of, and `existing` gives the table of all that there are now."""
 
-    def __init__(self, keys: Keys, subject: dict[str, Any], records: Records, existing: Callable[[], Entity]) -> None:
+    def __init__(self, keys: Keys, subject: dict[str, Any], records: TaskState, existing: Callable[[], Entity]) -> None:
         self._keys, self.subject, self._records, self._existing = keys, subject, records, existing
         self._counted = records.counted
 

@@ -16,7 +16,7 @@ from .halving import Span, between, numbers, refused
 
 
 @dataclass(frozen=True)
-class Outlet:
+class RowSource:
     """Some columns of the rows of a table that meet a condition."""
 
     database: Database
@@ -78,15 +78,17 @@ class Intake:
         database.scratch.filled(subset)
         return subset
 
-    def takes_as_stored(self, outlet: Outlet) -> bool:
-        same = map(self.database.conversion.same_type, outlet.columns, self.columns)
-        return type(outlet.database) is type(self.database) and all(same)
+    def takes_as_stored(self, row_source: RowSource) -> bool:
+        same = map(self.database.conversion.same_type, row_source.columns, self.columns)
+        return type(row_source.database) is type(self.database) and all(same)
 
-    def take(self, outlet: Outlet) -> None:
-        if self.takes_as_stored(outlet):
-            self.take_stored(outlet.as_stored())
+    def take(self, row_source: RowSource) -> None:
+        if self.takes_as_stored(row_source):
+            self.take_stored(row_source.as_stored())
         else:
-            self.take_text(outlet.as_text([column.kind for column in self.columns]), [c.kind for c in outlet.columns])
+            self.take_text(
+                row_source.as_text([column.kind for column in self.columns]), [c.kind for c in row_source.columns]
+            )
 
     def take_stored(self, content: Iterable[bytes]) -> None:
         self.database.transfer.write(self.table, self.names, self.counting(content))

@@ -16,7 +16,7 @@ _MOST_ROWS = 500_000
 _PATIENCE = 6
 
 
-class Sizer:
+class BatchSizer:
     """Starts small, and adapts towards batches of a quarter of a second, counting all rows touched."""
 
     def __init__(self, first: int = 1, most: int | None = None) -> None:

@@ -13,14 +13,14 @@ from ..targets.base.conditions import matching
 from ..targets.base.sql import TRUE
 from ..targets.connections import Connections
 from .base import place
-from .intake import Outlet
+from .intake import RowSource
 
 if TYPE_CHECKING:
     from ..targets.csv.folder import CsvFolder
 
 
 @dataclass(frozen=True)
-class _WholeFile(Outlet):
+class _WholeFile(RowSource):
     """With no filter and all its columns, a file need not pass through a database."""
 
     read: Callable[[], Iterator[bytes]]
@@ -29,7 +29,7 @@ class _WholeFile(Outlet):
         return self.read()
 
 
-class Tabular:
+class TabularSource:
     """On a connection of its own, since what it is read for may be in the same target."""
 
     def __init__(
@@ -68,8 +68,8 @@ class Tabular:
         self.load()
         return self.database.count(self.entity, self.condition)
 
-    def outlet(self, columns: Sequence[Column]) -> Outlet:
+    def row_source(self, columns: Sequence[Column]) -> RowSource:
         if self._folder and self.condition == TRUE and tuple(columns) == self.table.columns:
             return _WholeFile(self.database, self.entity, columns, TRUE, partial(self._folder.read, self._file))
         self.load()
-        return Outlet(self.database, self.entity, columns, self.condition)
+        return RowSource(self.database, self.entity, columns, self.condition)

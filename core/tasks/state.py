@@ -10,7 +10,7 @@ from ..archive.undo import Archive
 from ..model.base import NONE
 from ..model.definitions.target import Target
 from ..model.errors import Refused
-from ..model.results.guard import Census, Guard, Past, objection
+from ..model.results.guard import CleanupCounts, Guard, GuardHistory, objection
 from ..model.results.run import Run
 from ..targets.connections import Connections
 
@@ -20,7 +20,7 @@ def _only_a_plan(*_: object) -> Any:
 
 
 @dataclass(frozen=True)
-class Undoing:
+class UndoRequest:
     run: Run
     archive: Archive | None
     """None for a run that removed nothing."""
@@ -30,24 +30,24 @@ class Undoing:
 
 
 @dataclass(frozen=True)
-class Records:
+class TaskState:
     archives: Path
     counted: KeyFileStore
     transmitted: KeyFileStore
     others: Sequence[KeyFileStore] = ()
     """What each other active task has transmitted."""
-    past: Past = field(default_factory=Past)
+    past: GuardHistory = field(default_factory=GuardHistory)
     noticed: str | None = None
     """The file, in `counted`, of the task's open notice."""
     releasing: bool = False
     promised_to_ask: bool = False
     """Whether a person started the run on a preview which said that its cleanup would be suspended."""
-    undoing: Undoing | None = None
+    undoing: UndoRequest | None = None
     new_archive: Callable[[], Archive] = _only_a_plan
-    owe: Callable[[dict[str, str]], None] = _only_a_plan
+    register_temporary_index: Callable[[dict[str, str]], None] = _only_a_plan
     """Records a temporary index before it is made, so that it is dropped whatever happens."""
 
-    def objection(self, guard: Guard | Literal["none"], census: Census) -> str | None:
+    def objection(self, guard: Guard | Literal["none"], census: CleanupCounts) -> str | None:
         if guard == NONE or self.releasing:
             return None
         promised = "The preview said that it would ask." if self.promised_to_ask and census.rows else None

@@ -31,10 +31,10 @@ def located(path: Path | None = None) -> Path:
     return path or Path(os.environ.get("BESOM_WORKSPACE") or platformdirs.user_data_path("besom"))
 
 
-def _work(path: Path, parent_task_id: str, handover: Any) -> None:
+def _work(path: Path, parent_task_id: str, worker_input: Any) -> None:
     from .worker import main
 
-    main(path, parent_task_id, handover)
+    main(path, parent_task_id, worker_input)
 
 
 class Workspace:

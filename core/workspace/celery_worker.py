@@ -16,7 +16,7 @@ from ..runs.runner import Runner
 from ..runs.tidying import tidy
 from ..runs.workspace_directory import Folder
 from ..store.runs import Runs
-from ..tasks.base import Handover
+from ..tasks.base import WorkerInput
 
 
 @contextmanager
@@ -35,7 +35,7 @@ def step(folder: Folder, run_id: int, message_id: str) -> None:
         record = Runs(connection).find(run_id)
     if record is None or message_id not in (record.task_id, record.parent_task_id):
         return
-    runner = Runner(folder, parent := record.parent_task_id, threading.Event(), Handover())
+    runner = Runner(folder, parent := record.parent_task_id, threading.Event(), WorkerInput())
     if message_id == parent:
         with runner.watching():
             runner.check()

@@ -17,7 +17,7 @@ from ..model.results.run import Plan, Run
 from ..runs import planner
 from ..runs.starting import start_alone
 from ..runs.task_state import records_to_plan
-from ..tasks.base import Handover
+from ..tasks.base import WorkerInput
 from .processes import require_target
 from .service import ANY, EDIT, RUN, Service, needs
 
@@ -151,7 +151,7 @@ class PackageService(Service):
         export = export.replace(file=file if file == TO_OUTPUT else str(self._folder.outside(file)))
         if problems := self.plan(export, preview=False).errors:
             raise Refused("\n".join(map(str, problems)))
-        return start_alone(self._folder, EXPORTS, export, None, handover=Handover(password, output))
+        return start_alone(self._folder, EXPORTS, export, None, worker_input=WorkerInput(password, output))
 
     # Importing
 
@@ -172,7 +172,7 @@ class PackageService(Service):
 
     @needs(RUN)
     def start_import(self, request: Import, password: str | None, approved: Plan | None = None) -> list[Run]:
-        return start_alone(self._folder, IMPORTS, request, approved, handover=Handover(password))
+        return start_alone(self._folder, IMPORTS, request, approved, worker_input=WorkerInput(password))
 
     @needs(RUN, EDIT)
     def plan(
@@ -189,7 +189,7 @@ class PackageService(Service):
             records = records_to_plan(self._folder, store, None, "")
         connections = self._folder.connections(cancellation)
         (log,) = planner.check_in_turn(
-            [(request, records)], connections, preview=preview, handover=Handover(password)
+            [(request, records)], connections, preview=preview, worker_input=WorkerInput(password)
         ).values()
         return planner.as_plan(
             f"{EXPORTS if request.kind == 'export' else IMPORTS}/{request.name}", request, log, connections

@@ -20,7 +20,7 @@ from ..selection.samples import frequent_values
 from ..store.definitions import Definitions
 from ..targets.base.sql import TRUE
 from ..targets.connections import Connections
-from ..tasks.sources import Tabular
+from ..tasks.sources import TabularSource
 from .processes import edit_at_once
 from .service import ANY, EDIT, RUN, TARGETS, Service, needs
 
@@ -120,7 +120,7 @@ class TargetService(Service):
     ) -> list[tuple[str, int]]:
         """A column's most frequent values, each with its number of rows, among the table's first rows."""
         with self._connections(target, None, cancellation) as (connections, name):
-            (rows := Tabular(connections, name, entity, None)).load()
+            (rows := TabularSource(connections, name, entity, None)).load()
             return frequent_values(rows.database, rows.entity, column)
 
     @needs(EDIT, RUN)
@@ -129,7 +129,7 @@ class TargetService(Service):
     ) -> tuple[int, int]:
         """How many rows pass the filter, and how many there are."""
         with self._connections(target, None, cancellation) as (connections, name):
-            (rows := Tabular(connections, name, entity, filter_)).load()
+            (rows := TabularSource(connections, name, entity, filter_)).load()
             passing, total = rows.database.count_each(rows.entity, [rows.condition, TRUE])
             return passing, total
 

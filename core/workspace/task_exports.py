@@ -8,7 +8,7 @@ from ..model.definitions.load import CLEAR
 from ..model.definitions.package import TO_OUTPUT
 from ..model.definitions.process import Step, Task, with_targets_renamed
 from ..model.definitions.target import Target
-from ..model.definitions.task_export import Parcel
+from ..model.definitions.task_export import TaskExport
 from ..model.errors import Invalid, Refused
 from ..model.names import find
 from ..model.units import now
@@ -20,7 +20,7 @@ from .targets import accepted
 
 class ParcelService(Service):
     @needs(*ANY)
-    def pack(self, job: str, with_targets: bool, encrypted: bool) -> tuple[Parcel, list[str]]:
+    def pack(self, job: str, with_targets: bool, encrypted: bool) -> tuple[TaskExport, list[str]]:
         """What the file would hold, and what a person should know of that."""
         if with_targets:
             self._require(TARGETS, to="Including targets")
@@ -44,10 +44,10 @@ class ParcelService(Service):
                 f"The password of {listed(list(passwords))} is left out, as the file has no password of its own."
             )
         bare = tuple(target.replace(password=None) for target in targets)
-        return Parcel(task=task, exported_at=now(), targets=bare, passwords=passwords if encrypted else {}), notes
+        return TaskExport(task=task, exported_at=now(), targets=bare, passwords=passwords if encrypted else {}), notes
 
     @needs(*ANY)
-    def write(self, parcel: Parcel, file: str, password: str | None, output: int | None = None) -> str:
+    def write(self, parcel: TaskExport, file: str, password: str | None, output: int | None = None) -> str:
         """Returns where it is. `output` is the descriptor that the file `-` stands for."""
         from ..archive.key import Password
         from ..archive.rowfile import Writer
@@ -76,23 +76,23 @@ class ParcelService(Service):
         return file
 
     @needs(EDIT)
-    def read(self, file: str, password: str | None) -> Parcel:
+    def read(self, file: str, password: str | None) -> TaskExport:
         from ..tasks.package import files
 
-        with files.opened(self._folder.outside(file), password, "task", Parcel) as (reader, parcel):
+        with files.opened(self._folder.outside(file), password, "task", TaskExport) as (reader, parcel):
             if next(reader.parts(), None):
                 raise reader.damaged("it holds more than a task")
         return parcel
 
     @needs(EDIT)
-    def suggested(self, parcel: Parcel) -> dict[str, str | None]:
+    def suggested(self, parcel: TaskExport) -> dict[str, str | None]:
         with self._reading() as store:
             return parcel.suggested(store.targets())
 
     @needs(EDIT)
     def unpack(
         self,
-        parcel: Parcel,
+        parcel: TaskExport,
         process: str,
         step: str,
         name: str | None = None,

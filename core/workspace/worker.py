@@ -14,28 +14,31 @@ from ..runs import local
 from ..runs.runner import Runner
 from ..runs.tidying import tidy
 from ..runs.workspace_directory import Folder
-from ..tasks.base import Handover
+from ..tasks.base import WorkerInput
 
 
 def work(
-    folder: Folder, parent_task_id: str, stopping: threading.Event | None = None, handover: Handover | None = None
+    folder: Folder,
+    parent_task_id: str,
+    stopping: threading.Event | None = None,
+    worker_input: WorkerInput | None = None,
 ) -> None:
-    Runner(folder, parent_task_id, stopping or threading.Event(), handover or Handover()).run()
+    Runner(folder, parent_task_id, stopping or threading.Event(), worker_input or WorkerInput()).run()
     local.release(folder, parent_task_id)
 
 
-def main(path: Path, parent_task_id: str | None, handover: Handover) -> None:
+def main(path: Path, parent_task_id: str | None, worker_input: WorkerInput) -> None:
     # A handler would not run until the main thread came back from a long statement.
     stopping, stops = threading.Event(), {signal.SIGTERM, signal.SIGINT}
     signal.pthread_sigmask(signal.SIG_BLOCK, stops)
     threading.Thread(target=lambda: signal.sigwait(stops) and stopping.set(), daemon=True).start()
     folder = Folder(path, create=False)
     if parent_task_id:
-        work(folder, parent_task_id, stopping, handover)
-    if handover.output is not None:
-        os.close(handover.output)  # Its reader must not wait for the tidying.
+        work(folder, parent_task_id, stopping, worker_input)
+    if worker_input.output is not None:
+        os.close(worker_input.output)  # Its reader must not wait for the tidying.
     tidy(folder, notify=not parent_task_id)  # Its runs have just tried.
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), (*sys.argv[2:], None)[0], Handover(**json.loads(sys.stdin.read() or "{}")))
+    main(Path(sys.argv[1]), (*sys.argv[2:], None)[0], WorkerInput(**json.loads(sys.stdin.read() or "{}")))

@@ -190,9 +190,9 @@ def _in_process():
     launching = local.launching
 
     @contextmanager
-    def here(folder, parent_task_id, handover=None):
+    def here(folder, parent_task_id, worker_input=None):
         with launching(folder, parent_task_id):
-            yield lambda: worker.work(folder, parent_task_id, handover=handover)
+            yield lambda: worker.work(folder, parent_task_id, worker_input=worker_input)
 
     with mock.patch.object(local, "launching", here):
         yield

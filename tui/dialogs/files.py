@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from ...core.model.definitions.package import Import
-from ...core.model.definitions.task_export import Parcel
+from ...core.model.definitions.task_export import TaskExport
 from ...core.model.errors import Invalid, PasswordNeeded
 from ...core.model.names import unused
 from ...core.model.results.overview import Overview
@@ -93,7 +93,7 @@ async def import_package(view: View[Any]) -> None:
         )
 
 
-def _content(parcel: Parcel, notes: list[str], encrypted: bool) -> Callable[[int], Cell]:
+def _content(parcel: TaskExport, notes: list[str], encrypted: bool) -> Callable[[int], Cell]:
     def draw(width: int) -> Cell:
         facts = [(parcel.task.kind.capitalize(), parcel.task.summary), ("Encrypted", "yes" if encrypted else "no")]
         parts: list[Cell] = [pairs(facts, width), heading("Predefined targets")]

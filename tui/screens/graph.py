@@ -8,7 +8,7 @@ from ...core.display.outcomes import TONES, result
 from ...core.display.process_graph import NODE, lanes
 from ...core.model.graph import reachable
 from ...core.model.people import Permission
-from ...core.model.results.order import Unordered
+from ...core.model.results.order import UnorderedPair
 from ...core.model.results.overview import Overview, ProcessState, TaskState
 from ...core.model.results.run import Plan, Status
 from ..background import ask, ask_target, flow
@@ -58,7 +58,7 @@ class GraphScreen(Page[None]):
     def _state(self) -> ProcessState | None:
         return next((state for state in self._overview.processes if state.name == self._process), None)
 
-    def _pairs(self, task: str) -> list[Unordered]:
+    def _pairs(self, task: str) -> list[UnorderedPair]:
         return [pair for plan in self._plans.values() for pair in plan.unordered if task in (pair.clear, pair.write)]
 
     def why_not(self, action: str) -> str | None:

@@ -12,7 +12,7 @@ from .process import Task
 from .target import Target
 
 
-class Parcel(Model):
+class TaskExport(Model):
     task: Task
     exported_at: datetime
     targets: tuple[Target, ...] = Field(default=(), max_length=1000)

@@ -20,7 +20,7 @@ class Guard(Definition):
     max_rows: int | None = Field(default=None, ge=0)
 
 
-class Census(Model):
+class CleanupCounts(Model):
     """What a cleanup has counted before it starts."""
 
     rows: int
@@ -51,7 +51,7 @@ class Completed(Model):
     rows: int
 
 
-class Past(Model):
+class GuardHistory(Model):
     """What a task remembers of its runs. It outlives their logs."""
 
     definition: str = ""
@@ -67,12 +67,12 @@ class Past(Model):
     def under(self, definition: str) -> Self:
         return self if definition == self.definition else self.replace(cleanups=())
 
-    def having_seen(self, census: Census, at: datetime, *, suspended: bool) -> Self:
+    def having_seen(self, census: CleanupCounts, at: datetime, *, suspended: bool) -> Self:
         """Of runs that were suspended only the last counts, so that an incident never comes to look usual."""
         size = Size(at=at, rows=census.source_rows, matches=census.source_matches, suspended=suspended)
         return self.replace(sizes=(*(each for each in self.sizes if not each.suspended), size)[-REMEMBERED:])
 
-    def having_completed(self, census: Census, run: int, definition: str, snapshot: int, at: datetime) -> Self:
+    def having_completed(self, census: CleanupCounts, run: int, definition: str, snapshot: int, at: datetime) -> Self:
         past = self.under(definition).replace(definition=definition, snapshot=snapshot, completed_at=at)
         if not census.rows:  # A run with nothing to do must not make a new table look familiar.
             return past.replace(reach=census.reach if self.reach is None else self.reach)
@@ -85,7 +85,7 @@ class Past(Model):
         return self.replace(cleanups=tuple(cleanup for cleanup in self.cleanups if cleanup.run != run))
 
 
-def objection(guard: Guard, census: Census, past: Past) -> str | None:
+def objection(guard: Guard, census: CleanupCounts, past: GuardHistory) -> str | None:
     """Why the cleanup has to wait, or None."""
     rows, total = census.rows, census.total
     if not rows:

@@ -9,7 +9,7 @@ from ..graph import components, reachable
 
 
 @dataclass(frozen=True)
-class Touches:
+class EntityAccess:
     """The places that a task empties, writes and reads, each with what the task calls it."""
 
     empties: dict[Hashable, str] = field(default_factory=dict)
@@ -19,7 +19,7 @@ class Touches:
     """For each `all`: what it calls a place that it would empty, though there may be nothing there yet."""
 
 
-class Unordered(Model):
+class UnorderedPair(Model):
     clear: str
     write: str
     entity: str
@@ -50,13 +50,15 @@ class EarlyRead:
 @dataclass(frozen=True)
 class Order:
     tasks: list[str]
-    unordered: list[Unordered]
+    unordered: list[UnorderedPair]
     early_reads: list[EarlyRead]
     impossible: list[list[str]]
     """Groups of tasks for which every order loses something."""
 
 
-def settle(tasks: Sequence[str], explicit: Mapping[str, Sequence[str]], touches: Mapping[str, Touches]) -> Order:
+def resolve_order(
+    tasks: Sequence[str], explicit: Mapping[str, Sequence[str]], touches: Mapping[str, EntityAccess]
+) -> Order:
     """A clear goes before the writes that it has no order with, and after the reads that then still have none."""
     before = {task: list(explicit[task]) for task in explicit}
     written = [place for each in touches.values() for place in each.writes]
@@ -70,7 +72,7 @@ def settle(tasks: Sequence[str], explicit: Mapping[str, Sequence[str]], touches:
         return [(a, b) for a, b in permutations(tasks, 2) if empties[a] and a not in earlier[b] and b not in earlier[a]]
 
     unordered = [
-        Unordered(clear=clear, write=write, entity=empties[clear][place])
+        UnorderedPair(clear=clear, write=write, entity=empties[clear][place])
         for clear, write in unordered_pairs()
         for place in touches[write].writes
         if place in empties[clear]

@@ -11,7 +11,7 @@ from ..base import Model
 from ..wording import elapsed
 from .forecast import Forecast
 from .notice import Notice
-from .order import Unordered
+from .order import UnorderedPair
 
 
 class Status(StrEnum):
@@ -133,7 +133,7 @@ class Plan(Outcome):
     undo: str | None = None
     """For how long the run could be undone."""
     forecast: Forecast | None = None
-    unordered: tuple[Unordered, ...] = ()
+    unordered: tuple[UnorderedPair, ...] = ()
     """The pairs in which this task is the clear."""
     transmitted: int | None = None
     """For a route: the rows that it has sent, and not cleaned up."""

@@ -10,7 +10,7 @@ from ..base import Context
 
 
 @dataclass
-class Held:
+class DocumentEntity:
     documents: DocumentTarget
     entity: Entity
     row: int
@@ -43,13 +43,13 @@ class Held:
         context.checkpoint(None)
 
 
-def held_in(documents: DocumentTarget, row: CleanerRow, index: int, context: Context) -> list[Held]:
+def held_in(documents: DocumentTarget, row: CleanerRow, index: int, context: Context) -> list[DocumentEntity]:
     def found(name: str, existing: Callable[[str], Entity]) -> Entity:
         entity = documents.entity(name, may_be_new=True)
         return entity if documents.place(entity) in context.to_come else existing(name)
 
     if row.entity is not None:
-        return [Held(documents, found(row.entity, documents.entity), index)]
+        return [DocumentEntity(documents, found(row.entity, documents.entity), index)]
     kept = {documents.place(found(name, documents.known)) for name in row.except_} | documents.protectors.keys()
 
     def swept(place: Hashable) -> str | None:
@@ -60,4 +60,4 @@ def held_in(documents: DocumentTarget, row: CleanerRow, index: int, context: Con
     coming = sorted(entity.name for entity in map(documents.in_all_at, context.to_come) if entity)
     there = (entity.name for entity in documents.entities() if documents.place(entity) not in kept)
     wanted = [*map(documents.entity, there), *map(named, coming)]
-    return [Held(documents, entity, index) for entity in wanted if documents.place(entity) not in kept]
+    return [DocumentEntity(documents, entity, index) for entity in wanted if documents.place(entity) not in kept]

@@ -18,7 +18,7 @@ from ..base import Context, Log, Place, Work, place
 from ..changes import Changes
 from ..removal import Group, Removal, statements
 from ..structure import Structure
-from .documents import Held, held_in
+from .documents import DocumentEntity, held_in
 from .tables import Listed, entities_of
 
 
@@ -56,9 +56,9 @@ class CleanerWork(Work):
         super().__init__(context)
         self._cleaner = cleaner
         self._listed: dict[Place, Listed] = {}
-        self._held: dict[Place, Held] = {}
+        self._held: dict[Place, DocumentEntity] = {}
         self._groups: list[_Group] = []
-        self._steps: list[_Group | Held] = []
+        self._steps: list[_Group | DocumentEntity] = []
         self._untruncated: dict[str, list[str]] = {}
 
     def plan(self) -> None:
@@ -75,7 +75,7 @@ class CleanerWork(Work):
             self.touches.empties[item.place] = ".".join(item.where[:2])
         done: set[Place] = set()
         for group in self._steps:
-            if isinstance(group, Held):
+            if isinstance(group, DocumentEntity):
                 group.tally = self.log.tally(*group.where[:2], mode="delete")
                 with self.context.blaming(*group.where):
                     group.check(self.context, listed=not self._cleaner.entities[group.row].all)
@@ -226,10 +226,10 @@ class CleanerWork(Work):
             self.context.connections.cancellation.check()
             self.log.progress = Progress(done=done, total=len(self.log.tallies), activity=f"Emptying {step.where[1]}")
             with self.context.blaming(*step.where):
-                step.empty(self.context) if isinstance(step, Held) else self._empty(step, changes)
+                step.empty(self.context) if isinstance(step, DocumentEntity) else self._empty(step, changes)
             if self.log.errors:
                 return
-            done += 1 if isinstance(step, Held) else len(step.members)
+            done += 1 if isinstance(step, DocumentEntity) else len(step.members)
         self.log.progress = Progress(done=done, total=done)
         _warn_of_refilled(list(self._listed.values()), self.log)
 

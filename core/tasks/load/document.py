@@ -10,7 +10,7 @@ from ...model.errors import Refused
 from ...model.schema import Column, Entity, Kind, Table
 from ...targets.base.documents import Place
 from ..column_mapping import paired
-from ..sources import Tabular
+from ..sources import TabularSource
 from .work import LoadWork
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class _HolderLoad(LoadWork):
 
 @dataclass
 class _Rows:
-    source: Tabular
+    source: TabularSource
     pairs: dict[str, Column]
 
     def count(self) -> int:
@@ -61,7 +61,7 @@ class CsvLoad(_HolderLoad):
     _table: Table | None = None
 
     def open_input(self, definition: Input, target: str, entity: str) -> tuple[_Rows, Place]:
-        source = Tabular(self.context.connections, target, entity, definition.where, self.instant)
+        source = TabularSource(self.context.connections, target, entity, definition.where, self.instant)
         table = self._table or self.documents.table(self.entity)
         pairs = paired(definition.columns, source.table, table if table.columns else None)
         if not table.columns:  # The first input gives the header.
@@ -71,7 +71,7 @@ class CsvLoad(_HolderLoad):
 
     def content(self) -> Iterator[tuple[list[str], Iterator[bytes]]]:
         for feed in self.feeds:
-            lines = feed.source.outlet(list(feed.pairs.values())).as_text((_TEXT,) * len(feed.pairs))
+            lines = feed.source.row_source(list(feed.pairs.values())).as_text((_TEXT,) * len(feed.pairs))
             yield list(feed.pairs), self.watched(self._noting_blanks(lines, len(feed.pairs)))
 
     def _noting_blanks(self, lines: Iterable[bytes], columns: int) -> Iterator[bytes]:

@@ -13,16 +13,16 @@ from ..base import place
 from ..changes import Change, Changes
 from ..column_mapping import paired
 from ..halving import numbers
-from ..intake import Intake, Outlet
+from ..intake import Intake, RowSource
 from ..removal import Removal
-from ..sources import Tabular
+from ..sources import TabularSource
 from ..structure import Structure
 from .work import LoadWork
 
 
 @dataclass
 class _Feed:
-    source: Tabular
+    source: TabularSource
     columns: list[Column]
     intake: Intake
 
@@ -30,8 +30,8 @@ class _Feed:
         return self.source.count()
 
     @property
-    def outlet(self) -> Outlet:
-        return self.source.outlet(self.columns)
+    def row_source(self) -> RowSource:
+        return self.source.row_source(self.columns)
 
 
 class TableLoad(LoadWork):
@@ -61,7 +61,7 @@ class TableLoad(LoadWork):
                 )
 
     def open_input(self, definition: Input, target: str, entity: str) -> tuple[_Feed, Place]:
-        source = Tabular(self.context.connections, target, entity, definition.where, self.instant)
+        source = TabularSource(self.context.connections, target, entity, definition.where, self.instant)
         table = self._database.catalog.table(self._entity)
         pairs = paired(definition.columns, source.table, table)
         key = table.key if set(table.key) <= pairs.keys() else ()
@@ -76,7 +76,7 @@ class TableLoad(LoadWork):
         if not (self._database.transfer.writes_tables and self._write_directly()):
             for feed in self.feeds:
                 feed.intake.tell = self.tell
-                feed.intake.take(feed.outlet)
+                feed.intake.take(feed.row_source)
             self._commit(self._insert)
         if self.feeds:
             self.context.move_identity_on(self._database, self._entity)
@@ -115,14 +115,14 @@ class TableLoad(LoadWork):
         return True
 
     def _copy(self, feed: _Feed) -> int:
-        intake, outlet, rows = feed.intake, feed.outlet, 0
-        as_stored = intake.takes_as_stored(outlet)
+        intake, row_source, rows = feed.intake, feed.row_source, 0
+        as_stored = intake.takes_as_stored(row_source)
         plain = None if as_stored else self._database.conversion.plainly_fitting(intake.columns)
 
         def content() -> Iterator[bytes]:
             nonlocal rows
             for chunk in self.watched(
-                outlet.as_stored() if as_stored else outlet.as_text([c.kind for c in intake.columns])
+                row_source.as_stored() if as_stored else row_source.as_text([c.kind for c in intake.columns])
             ):
                 if plain and not plain.fullmatch(chunk):
                     raise Rejected("A value needs a closer look.")

@@ -77,7 +77,7 @@ class ExportWork(Work):
             self.log.warn(f"No row of {entity.name} passes '{subset.custom.name}' and the other filters.")
 
     def execute(self) -> None:
-        export, database, subset, handover = self._export, self._database, self._subset, self.context.handover
+        export, database, subset, worker_input = self._export, self._database, self._subset, self.context.worker_input
         layout = Layout(
             package=export.package.name,
             driver=database.target.address.driver.name,  # pyright: ignore[reportArgumentType]
@@ -89,8 +89,8 @@ class ExportWork(Work):
         )
         tallies = list(self.log.tallies)
         try:
-            with self.context.blaming(self._target), files.destination(export.file, handover.output) as file:
-                writer = Writer(file, Password(handover.password) if handover.password else None)
+            with self.context.blaming(self._target), files.destination(export.file, worker_input.output) as file:
+                writer = Writer(file, Password(worker_input.password) if worker_input.password else None)
                 writer.part(files.heading("package", layout.model_dump(mode="json", exclude_defaults=True)))
                 self._write(writer)
                 self.context.checkpoint(f"writing {export.file}")

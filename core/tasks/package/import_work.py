@@ -31,7 +31,10 @@ class ImportWork(Work):
     @contextmanager
     def _file(self) -> Iterator[tuple[Reader, Layout]]:
         request = self._request
-        with files.opened(Path(request.file), self.context.handover.password, "package", Layout) as (reader, layout):
+        with files.opened(Path(request.file), self.context.worker_input.password, "package", Layout) as (
+            reader,
+            layout,
+        ):
             if reader.identity != request.identity:
                 raise Refused("The file has been replaced since it was checked. Import it again.")
             yield reader, layout
@@ -40,7 +43,7 @@ class ImportWork(Work):
         request, context, log = self._request, self.context, self.log
         with context.blaming(request.target):
             with self._file() as (reader, layout):
-                if context.handover.password and not reader.encrypted:
+                if context.worker_input.password and not reader.encrypted:
                     log.warn("The file is not encrypted, so the password says nothing of who wrote it.")
             self._database = database = context.writable(request.target)
             self._destination = destination = Destination(database, layout, log.warn)

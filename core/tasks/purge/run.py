@@ -15,7 +15,7 @@ from ...selection.windows import Window
 from ...targets.base.database import Database
 from ..base import Context
 from ..changes import Change, Changes
-from ..pace import Pacer, Sizer
+from ..pace import BatchSizer, Pacer
 from ..structure import Structure
 from .batch import Batcher
 from .scope import Survey
@@ -68,7 +68,7 @@ class PurgeRun:
             raise
 
     def _batches(self, batcher: Batcher) -> None:
-        scope, sizer, pacer = batcher.scope, Sizer(), self._pacer
+        scope, sizer, pacer = batcher.scope, BatchSizer(), self._pacer
         rest: Window | None = None
         moved, took = time.monotonic(), None
         while not self._halted and (rest := rest or self._take(sizer.roots)):
@@ -106,7 +106,7 @@ class PurgeRun:
                 window = Window(window.after, self._windows.popleft().up_to, window.roots + following.roots)
             return window
 
-    def _batch(self, batcher: Batcher, window: Window, sizer: Sizer) -> float:
+    def _batch(self, batcher: Batcher, window: Window, sizer: BatchSizer) -> float:
         scope, started = batcher.scope, time.monotonic()
         among = scope.windows.condition(window)
         most = sizer.most_rows if sizer.roots > 1 and scope.windows.possible else None

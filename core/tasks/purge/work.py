@@ -10,7 +10,7 @@ from itertools import chain
 from ...archive.manifest import ArchivedLink, ColumnChange, KeyTracking, Manifest, TargetManifest
 from ...model.base import NONE
 from ...model.definitions.purge import Purge
-from ...model.results.guard import Census, objection
+from ...model.results.guard import CleanupCounts, objection
 from ...model.results.notice import Notice
 from ...model.results.run import Progress
 from ...model.schema import Entity
@@ -80,7 +80,7 @@ class PurgeWork(Work):
                 f"No readable date in {scope.roots.age.column.name}, so they stay: {counted(survey.undated, 'row')}."
             )
         guarded = survey.roots and purge.guard != NONE and not records.releasing
-        log.census = census = Census(
+        log.census = census = CleanupCounts(
             rows=survey.roots,
             total=survey.total,
             source_rows=survey.total,
@@ -162,7 +162,9 @@ class PurgeWork(Work):
         database = self._scope.database
         where = {"target": database.target.name, "location": database.target.address.location}
         for index, statement in database.indexing(entity, columns, f"besom_tmp_{uuid.uuid4().hex[:12]}").items():
-            self.context.records.owe(where | {"name": index.name, "schema": index.schema, "table": index.table})
+            self.context.records.register_temporary_index(
+                where | {"name": index.name, "schema": index.schema, "table": index.table}
+            )
             database.execute(statement)
 
     def _manifest(self) -> Manifest:

@@ -17,8 +17,8 @@ from ..base import Context
 from ..column_mapping import Mapping
 from ..doubts import Keys
 from ..halving import Span, numbers
-from ..intake import Intake, Outlet
-from ..pace import Pacer, Sizer
+from ..intake import Intake, RowSource
+from ..pace import BatchSizer, Pacer
 from .buckets import Side
 from .ledger import Ledger
 
@@ -46,7 +46,7 @@ class Destination(ABC):
         """What its guard's counted keys are keys of."""
         return {"route": self.label, "key": list(self.keys.names)}
 
-    def mirrors(self, outlet: Outlet) -> bool:
+    def mirrors(self, row_source: RowSource) -> bool:
         """After a write: whether it holds just the outlet's rows, stored alike."""
         return False
 
@@ -84,7 +84,7 @@ class Destination(ABC):
         theirs = Keys(self.database, self.keys.like, key)
         return theirs.term(theirs.loaded(content), left).selects()
 
-    def in_batches(self, staged: Entity, activity: str, batch: Callable[[Span], None], sizer: Sizer) -> None:
+    def in_batches(self, staged: Entity, activity: str, batch: Callable[[Span], None], sizer: BatchSizer) -> None:
         """Through the rows of a staged table, in short transactions."""
         (first, last), total, database = numbers(self.database, staged), self.database.count(staged), self.database
         low, moved = first, time.monotonic()

@@ -23,10 +23,10 @@ from ..base import Context
 from ..column_mapping import mapping_of
 from ..doubts import Keys
 from ..halving import Span, between
-from ..intake import Intake, Outlet
-from ..pace import Sizer
+from ..intake import Intake, RowSource
+from ..pace import BatchSizer
 from .destination import Destination
-from .ledger import DIGESTS, Ledger, Whereto
+from .ledger import DIGESTS, DestinationId, Ledger
 
 PROTOCOL = 1
 MOST_ROWS = 500
@@ -49,12 +49,12 @@ def _as_json(text: str | None, kind: Kind) -> str:
 
 
 class _TextIntake(Intake):
-    def take(self, outlet: Outlet) -> None:
+    def take(self, row_source: RowSource) -> None:
         # An offset in SQLite's text is sent as it stands.
         kinds: list[Kind] = [
-            _TEXT if column.kind in ("timestamp", "date") else column.kind for column in outlet.columns
+            _TEXT if column.kind in ("timestamp", "date") else column.kind for column in row_source.columns
         ]
-        self.take_text(outlet.as_text(kinds), (_TEXT,) * len(kinds))
+        self.take_text(row_source.as_text(kinds), (_TEXT,) * len(kinds))
 
 
 class HttpDestination(Destination):
@@ -77,7 +77,7 @@ class HttpDestination(Destination):
         columns = [Column(name, "TEXT", "text") for name in mapping.names]
         like = database.catalog.adopt(Table(Entity(self.label, "temp", "rows"), tuple(columns)))
         self.intake, self.keys = _TextIntake(database, like, columns, mapping.key), Keys(database, like, mapping.key)
-        whereto = Whereto(address.location, address.location, ("", self.label))
+        whereto = DestinationId(address.location, address.location, ("", self.label))
         self.ledger = Ledger(context.records, whereto, mapping.key)
         self.effect = f"sends {{rows}} to {endpoint.target.name} as deletions"
         self._known = KeySet(database, like, [*(column for _, column in self.keys.fields("")), DIGEST])
@@ -109,7 +109,7 @@ class HttpDestination(Destination):
             acknowledged = span[1]
 
         try:
-            self.in_batches(unsent, f"Sending {self.label}", send, Sizer(MOST_ROWS, MOST_ROWS))
+            self.in_batches(unsent, f"Sending {self.label}", send, BatchSizer(MOST_ROWS, MOST_ROWS))
         finally:
             sent = between(database, unsent, (0, acknowledged))
             self.ledger.add(database.transfer.read(unsent, self._state(database.name(unsent)), sent), DIGESTS)
@@ -125,7 +125,7 @@ class HttpDestination(Destination):
     def clean(self, left: Entity) -> None:
         self.give_up(left)
         send = partial(self._send, left, self.mapping.key, "deletions", self.count)
-        self.in_batches(left, f"Cleaning up {self.label}", send, Sizer(MOST_ROWS, MOST_ROWS))
+        self.in_batches(left, f"Cleaning up {self.label}", send, BatchSizer(MOST_ROWS, MOST_ROWS))
 
     def sample(self, left: Entity, most: int) -> Sample:
         found = sample(self.database, left, [TRUE], most)
@@ -145,12 +145,12 @@ class HttpDestination(Destination):
         database = self.database
         kinds: list[Kind] = [self.mapping.source_of(name).kind for name in names]
         labels = [json.dumps(name) for name in names]
-        outlet = Outlet(
+        row_source = RowSource(
             database, staged, list(map(database.catalog.table(staged).column, names)), between(database, staged, span)
         )
         objects: list[str] = []
         size = 0
-        for row in rows_of(outlet.as_text((_TEXT,) * len(names))):
+        for row in rows_of(row_source.as_text((_TEXT,) * len(names))):
             members = (
                 f"{label}: {_as_json(value, kind)}" for label, value, kind in zip(labels, row, kinds, strict=True)
             )

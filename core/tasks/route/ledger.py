@@ -12,13 +12,13 @@ from typing import Any
 from ...archive.key_files import KeyFileStore
 from ...archive.rowfile import file_errors
 from ...model.cancellation import Cancellation
-from ..state import Records
+from ..state import TaskState
 
 KEYS, DIGESTS, MEMO = "keys", "digests", "memo"
 
 
 @dataclass(frozen=True)
-class Whereto:
+class DestinationId:
     """A destination is the same if its URL leads to the same place, or if the database there is the same one."""
 
     location: str
@@ -33,7 +33,7 @@ class Whereto:
 class Ledger:
     """Its KEYS are the union of its files. A key comes before its row is committed, and goes after its cleanup."""
 
-    def __init__(self, records: Records, whereto: Whereto, key: list[str]) -> None:
+    def __init__(self, records: TaskState, whereto: DestinationId, key: list[str]) -> None:
         self._records, self._shelf, self._whereto, self._key = records, records.transmitted, whereto, key
         self._batches: dict[str, int] = {}
 

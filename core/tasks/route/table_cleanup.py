@@ -13,7 +13,7 @@ from ...targets.base.sql import all_of
 from ..changes import Change, Changes
 from ..doubts import Keys
 from ..halving import Span
-from ..pace import Sizer
+from ..pace import BatchSizer
 from ..removal import Removal
 from .ledger import KEYS
 from .marks import Mark
@@ -77,7 +77,7 @@ class SqlDestination(TableWriter):
             batch(None)
         else:
             database.seek(self._table.indexed(tuple(self.mapping.key)))
-            self.in_batches(left, f"Cleaning up {self.label}", batch, Sizer(100))
+            self.in_batches(left, f"Cleaning up {self.label}", batch, BatchSizer(100))
             database.seek(False)
 
     def _delete(self, change: Change, left: Entity, span: Span | None) -> int:

@@ -14,12 +14,12 @@ from ..changes import Changes
 from ..column_mapping import mapping_of
 from ..doubts import Keys
 from ..halving import Span, between, numbers
-from ..intake import Intake, Outlet
-from ..pace import Sizer
+from ..intake import Intake, RowSource
+from ..pace import BatchSizer
 from ..structure import Structure
 from .buckets import Side
 from .destination import Destination
-from .ledger import Ledger, Whereto
+from .ledger import DestinationId, Ledger
 from .marks import Mark
 
 
@@ -38,7 +38,7 @@ class TableWriter(Destination):
         self.mapping = mapping = mapping_of(route, source, table)
         self.intake = Intake(database, entity, list(map(table.column, mapping.names)), mapping.key)
         self.keys = Keys(database, entity, mapping.key)
-        whereto = Whereto(database.target.address.location, database.identity, (entity.schema, entity.table))
+        whereto = DestinationId(database.target.address.location, database.identity, (entity.schema, entity.table))
         self.ledger = Ledger(context.records, whereto, mapping.key)
         self._mark = route.on_missing.mark and Mark(database, entity, route.on_missing.mark, instant)
         self._values = [name for name in mapping.names if name not in mapping.key]
@@ -75,9 +75,11 @@ class TableWriter(Destination):
         mark = self._mark
         return {mark.column.name: mark.sql(mark.active)} if mark and mark.column.name not in self.mapping.names else {}
 
-    def mirrors(self, outlet: Outlet) -> bool:
+    def mirrors(self, row_source: RowSource) -> bool:
         return (
-            self.was_empty and self.intake.takes_as_stored(outlet) and not (self._table.triggers or self._reactivation)
+            self.was_empty
+            and self.intake.takes_as_stored(row_source)
+            and not (self._table.triggers or self._reactivation)
         )
 
     def side(self) -> Side:
@@ -137,7 +139,7 @@ class TableWriter(Destination):
         database.seek(self._table.indexed(tuple(self.mapping.key)))
         for table, write in steps:
             if table:
-                self.in_batches(table, f"Writing {self.label}", partial(batch, table, write), Sizer(500))
+                self.in_batches(table, f"Writing {self.label}", partial(batch, table, write), BatchSizer(500))
         database.seek(False)
         if new:
             self.context.move_identity_on(database, self.entity)

@@ -5,7 +5,7 @@ from typing import Any
 from ...model.base import NONE
 from ...model.definitions.route import Route
 from ...model.errors import Refused
-from ...model.results.guard import Census
+from ...model.results.guard import CleanupCounts
 from ...model.results.notice import Notice
 from ...model.results.run import Progress
 from ...model.schema import Entity
@@ -16,15 +16,15 @@ from ...targets.base.database import Database
 from ...targets.base.documents import Place
 from ...targets.base.sql import FALSE, TRUE, all_of
 from ..base import Context, Work, place
-from ..intake import Outlet
-from ..sources import Tabular
+from ..intake import RowSource
+from ..sources import TabularSource
 from .buckets import SMALL, Buckets, Side
 from .destination import Destination
 from .transmitted import Transmitted
 
 
 class RouteWork(Work):
-    _rows: Tabular
+    _rows: TabularSource
     _source: Database
     _entity: Entity
     _to: Destination
@@ -50,7 +50,7 @@ class RouteWork(Work):
         with context.blaming(*self._from):
             if coming := context.coming(*self._from):
                 return self._plan_ahead(coming)
-            self._rows = rows = Tabular(context.connections, *self._from, route.where, self._instant)
+            self._rows = rows = TabularSource(context.connections, *self._from, route.where, self._instant)
             self._source, self._entity, self._scope = rows.database, rows.entity, rows.condition
             self.touches.reads[rows.place] = ".".join(self._from)
         if self.log.errors:
@@ -135,7 +135,7 @@ class RouteWork(Work):
         )
         cleans = self._route.on_missing.action != "keep"
         guarded = left and cleans and self._route.guard != NONE and not self.context.records.releasing
-        log.census = census = Census(
+        log.census = census = CleanupCounts(
             rows=left * cleans,
             total=total,
             source_rows=source_rows,
@@ -167,14 +167,16 @@ class RouteWork(Work):
         self._rows.load()
         with source.snapshot():
             rows, matches = self._measure(side)
-            outlet = Outlet(source, entity, to.mapping.sources, all_of([self._scope, self._in_buckets(side.value())]))
+            row_source = RowSource(
+                source, entity, to.mapping.sources, all_of([self._scope, self._in_buckets(side.value())])
+            )
             to.intake.tell = lambda done: setattr(
                 log,
                 "progress",
                 Progress(done=done, total=max(done, matches), unit="rows", activity=f"Reading {self._rows.name}"),
             )
-            if outlet.condition != FALSE:
-                to.intake.take(outlet)
+            if row_source.condition != FALSE:
+                to.intake.take(row_source)
         if self._in_buckets("") == TRUE and to.intake.rows != matches:
             raise Refused(f"The source counted {matches:,} rows in scope, but gave {to.intake.rows:,}.")
         self._keys.check(source.catalog.table(entity))
@@ -211,7 +213,7 @@ class RouteWork(Work):
         memo = None
         if buckets and there and not (self.log.notice or self._keys.unreleased):
             # Sums that are only expected do no harm: where they are wrong, the next run reads the range again.
-            mirrored = to.mirrors(Outlet(self._source, self._entity, to.mapping.sources, self._scope))
+            mirrored = to.mirrors(RowSource(self._source, self._entity, to.mapping.sources, self._scope))
             memo = buckets.memo(None if mirrored else there)
             memo = memo if mirrored or not to.compare() else None
         if memo:

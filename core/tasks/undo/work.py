@@ -14,7 +14,7 @@ from ...targets.base.sql import TRUE
 from ..base import Context, Work
 from ..doubts import Keys
 from ..inserting import RowsRejected
-from ..state import Undoing, target_at
+from ..state import UndoRequest, target_at
 from .later_runs import LaterRuns
 from .refusals import Refusals
 from .restoring import Restoring
@@ -22,7 +22,7 @@ from .staging import Staging
 
 
 class UndoWork(Work):
-    def __init__(self, undoing: Undoing, context: Context) -> None:
+    def __init__(self, undoing: UndoRequest, context: Context) -> None:
         super().__init__(context)
         self._undoing = undoing
         self._targets: dict[str, _TargetUndo] = {}
@@ -68,7 +68,7 @@ class UndoWork(Work):
 
 
 class _TargetUndo:
-    def __init__(self, name: str, contents: TargetManifest, undoing: Undoing, context: Context) -> None:
+    def __init__(self, name: str, contents: TargetManifest, undoing: UndoRequest, context: Context) -> None:
         self._name, self._context, self._log = name, context, context.log
         try:
             target = undoing.into or target_at(context.connections, name, contents.location).name
