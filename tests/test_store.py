@@ -9,7 +9,7 @@ from besom.core.model.definitions.process import Process
 from besom.core.model.errors import Refused
 from besom.core.model.results.run import Status, Tally
 from besom.core.store import tables
-from besom.core.store.definitions import Definitions
+from besom.core.store.definitions import DefinitionStore
 from besom.core.store.runs import Runs
 from besom.core.store.store import Store, migrate
 from support.besom import cleaner
@@ -41,7 +41,7 @@ def test_a_run_is_queued_once_claimed_once_and_ended_once(url):
     store = Store(url)
     process = validate(Process, {"name": "p", "steps": [{"name": "s", "tasks": [cleaner("x")]}]})
     with store.writing() as connection:
-        definitions, runs = Definitions(connection, Key.generate(), "ann"), Runs(connection)
+        definitions, runs = DefinitionStore(connection, Key.generate(), "ann"), Runs(connection)
         definitions.put_draft("p", None, {})
         definitions.activate("p", process, {})
         assert definitions.processes()["p"].active == process

@@ -10,7 +10,7 @@ from ..model.errors import Refused
 from ..model.units import now
 from ..store.runs import Runs
 from .queue_order import first_waiting, is_remote, unchecked
-from .workspace_directory import Folder
+from .workspace_directory import WorkspaceDirectory
 
 if TYPE_CHECKING:
     from celery import Celery
@@ -23,7 +23,7 @@ _SERVER = r"([^/?#@]*@)?([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?"
 _URL = re.compile(rf"(rediss?://{_SERVER}(/[0-9]*)?|amqps?://{_SERVER}(/[^?@]*)?|redis\+socket://[^?]+)(\?[^@]*)?")
 
 
-def application(folder: Folder) -> "Celery":
+def application(folder: WorkspaceDirectory) -> "Celery":
     if not (url := folder.broker_url):
         raise Refused("Set BESOM_BROKER_URL, such as redis://broker.internal/0")
     if not _URL.fullmatch(url):
@@ -58,7 +58,7 @@ def application(folder: Folder) -> "Celery":
 
 
 @contextmanager
-def sending(folder: Folder) -> Iterator[Callable[[str], None]]:
+def sending(folder: WorkspaceDirectory) -> Iterator[Callable[[str], None]]:
     """Connects at once. Gives a function that sends the next message for a parent task id."""
     app = application(folder)
     with app.connection_for_write() as connection:
@@ -97,7 +97,7 @@ def sending(folder: Folder) -> Iterator[Callable[[str], None]]:
         yield send
 
 
-def resend(folder: Folder) -> None:
+def resend(folder: WorkspaceDirectory) -> None:
     """For runs that no worker has taken up for a while, as when the broker has lost their message."""
     if not folder.broker_url:
         return

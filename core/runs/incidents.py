@@ -6,14 +6,14 @@ from ..display.outcomes import result
 from ..model.definitions.notify import Event
 from ..model.results.run import Run, Status
 from ..model.wording import visible
-from ..store.definitions import Definitions
+from ..store.definitions import DefinitionStore
 from ..store.notices import Notices
 from ..store.outbox import Outbox
 from ..store.runs import Runs
-from .workspace_directory import Folder
+from .workspace_directory import WorkspaceDirectory
 
 
-def note(folder: Folder, store: Definitions, run_id: int) -> None:
+def note(folder: WorkspaceDirectory, store: DefinitionStore, run_id: int) -> None:
     """In the transaction that ended the run."""
     runs = Runs(store.connection)
     run, of_task = runs.get(run_id), runs.record(run_id).of_task
@@ -43,7 +43,7 @@ def note(folder: Folder, store: Definitions, run_id: int) -> None:
     _post(store, run, events)
 
 
-def _post(store: Definitions, run: Run, events: list[tuple[Event, str, str]]) -> None:
+def _post(store: DefinitionStore, run: Run, events: list[tuple[Event, str, str]]) -> None:
     stored = store.processes(run.process_name).get(run.process_name) if events else None
     for event, title, body in events:
         listening = stored.active.notify if stored and stored.active else ()

@@ -12,11 +12,11 @@ from ..store.runs import Runs
 from ..tasks.base import Log
 from .incidents import note
 from .planner import findings
-from .workspace_directory import Folder
+from .workspace_directory import WorkspaceDirectory
 
 
 class Journal:
-    def __init__(self, folder: Folder, run_id: int, log: Log, redact: Callable[[str], str]) -> None:
+    def __init__(self, folder: WorkspaceDirectory, run_id: int, log: Log, redact: Callable[[str], str]) -> None:
         self.run_id = run_id
         self.log = log
         self._folder, self._store = folder, folder.store

@@ -19,14 +19,14 @@ from functools import partial
 from typing import IO, cast
 
 from ..tasks.base import WorkerInput
-from .workspace_directory import Folder
+from .workspace_directory import WorkspaceDirectory
 
 HOST = socket.gethostname()
 
 
 @contextmanager
 def launching(
-    folder: Folder, parent_task_id: str, worker_input: WorkerInput | None = None
+    folder: WorkspaceDirectory, parent_task_id: str, worker_input: WorkerInput | None = None
 ) -> Iterator[Callable[[], None]]:
     """Holds the worker's lock from before its runs are queued until the worker has inherited it."""
     path = folder.locks / parent_task_id
@@ -50,7 +50,7 @@ def launching(
 
 
 @contextmanager
-def holding(folder: Folder, name: str) -> Iterator[bool]:
+def holding(folder: WorkspaceDirectory, name: str) -> Iterator[bool]:
     """For a worker that others started: the same kind of lock, for one run. Gives False if another worker has it."""
     with os.fdopen(os.open(folder.locks / name, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as lock:
         try:
@@ -64,11 +64,11 @@ def holding(folder: Folder, name: str) -> Iterator[bool]:
             release(folder, name)
 
 
-def launch_tidying(folder: Folder) -> None:
+def launch_tidying(folder: WorkspaceDirectory) -> None:
     _detach(folder, [], subprocess.DEVNULL, WorkerInput())
 
 
-def _fork(folder: Folder, work: Callable[[], None], output: int, worker_input: WorkerInput | None) -> None:
+def _fork(folder: WorkspaceDirectory, work: Callable[[], None], output: int, worker_input: WorkerInput | None) -> None:
     """Saves the start of an interpreter, which is half of a small run."""
     folder.store.close()  # No connection may cross a fork. It opens again when it is needed.
     if worker := os.fork():
@@ -88,7 +88,7 @@ def _fork(folder: Folder, work: Callable[[], None], output: int, worker_input: W
         os._exit(0)
 
 
-def _detach(folder: Folder, arguments: list[str], output: int, worker_input: WorkerInput) -> None:
+def _detach(folder: WorkspaceDirectory, arguments: list[str], output: int, worker_input: WorkerInput) -> None:
     """The handover goes through a pipe, so that a password is in no argument, variable or file."""
     command = [sys.executable, "-P", "-m", "besom.core.workspace.worker", str(folder.path), *arguments]
     kept = [] if worker_input.output is None else [worker_input.output]
@@ -100,7 +100,7 @@ def _detach(folder: Folder, arguments: list[str], output: int, worker_input: Wor
     threading.Thread(target=worker.wait, daemon=True).start()
 
 
-def last_words(folder: Folder, name: str) -> str | None:
+def last_words(folder: WorkspaceDirectory, name: str) -> str | None:
     """What a dead worker printed, or None while it lives."""
     try:
         with (folder.locks / name).open(errors="replace") as file:
@@ -112,5 +112,5 @@ def last_words(folder: Folder, name: str) -> str | None:
         return ""
 
 
-def release(folder: Folder, name: str) -> None:
+def release(folder: WorkspaceDirectory, name: str) -> None:
     (folder.locks / name).unlink(missing_ok=True)

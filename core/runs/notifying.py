@@ -9,13 +9,13 @@ from typing import Any
 from ..model.units import now
 from ..store.outbox import Outbox
 from ..store.runs import Runs
-from .workspace_directory import Folder
+from .workspace_directory import WorkspaceDirectory
 
 _GIVEN_UP = timedelta(days=7)
 _KINDS = {"suspended": "warning", "error": "failure", "recovered": "success", "success": "success"}
 
 
-def deliver(folder: Folder) -> None:
+def deliver(folder: WorkspaceDirectory) -> None:
     """Each address gets its notifications in order, and once."""
     with folder.store.reading() as connection:
         waiting = Outbox(connection).all()
@@ -38,7 +38,7 @@ def deliver(folder: Folder) -> None:
                 runs.remark(each.run_id, f"{what} was sent at a later try.")
 
 
-def untried(folder: Folder, run_ids: Collection[int]) -> bool:
+def untried(folder: WorkspaceDirectory, run_ids: Collection[int]) -> bool:
     with folder.store.reading() as connection:
         return any(each.run_id in run_ids and not each.attempts for each in Outbox(connection).all())
 

@@ -19,7 +19,7 @@ from ..tasks.base import Context, Log, WorkerInput
 from ..tasks.registry import work_for
 from ..tasks.state import TaskState
 from .task_state import records_to_plan, with_evidence
-from .workspace_directory import Folder
+from .workspace_directory import WorkspaceDirectory
 
 
 @contextmanager
@@ -86,7 +86,7 @@ def check_whole(
 
 
 def plan(
-    folder: Folder, process: Process, tasks: Sequence[Runnable], connections: Connections, *, preview: bool
+    folder: WorkspaceDirectory, process: Process, tasks: Sequence[Runnable], connections: Connections, *, preview: bool
 ) -> list[Plan]:
     resolved = {task.name: task.resolved(process.outputs) for task in tasks}
     definitions = {name: fingerprint(task, connections.targets) for name, task in resolved.items()}

@@ -8,14 +8,16 @@ import sqlalchemy as sa
 
 from ..model.units import now
 from ..store.store import put_setting, setting
-from .workspace_directory import Folder
+from .workspace_directory import WorkspaceDirectory
 
 Role: TypeAlias = Literal["schedulers", "workers"]
 EVERY = 10.0
 LASTING = timedelta(seconds=3 * EVERY)
 
 
-def announce(folder: Folder, role: Role, name: str, lasting: timedelta = LASTING, queues: Sequence[str] = ()) -> None:
+def announce(
+    folder: WorkspaceDirectory, role: Role, name: str, lasting: timedelta = LASTING, queues: Sequence[str] = ()
+) -> None:
     with folder.store.writing() as connection:
         own = {"until": (now() + lasting).isoformat(), "queues": list(queues)}
         put_setting(connection, role, _entries(connection, role) | {name: own})

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..model.results.run import Status
 from ..store.runs import Runs
-from .workspace_directory import Folder
+from .workspace_directory import WorkspaceDirectory
 
 
 def is_remote(record: Any) -> bool:
@@ -26,7 +26,7 @@ def first_waiting(records: Sequence[Any]) -> Any | None:
     return min(waiting, key=lambda record: record.request.get("turn", 0), default=None)
 
 
-def next_in_turn(folder: Folder, parent_task_id: str) -> Any | None:
+def next_in_turn(folder: WorkspaceDirectory, parent_task_id: str) -> Any | None:
     with folder.store.reading() as connection:
         records = Runs(connection).records(parent_task_id)
     return None if unchecked(records) else first_waiting(records)

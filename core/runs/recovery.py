@@ -14,12 +14,12 @@ from ..targets.connections import redactor
 from . import local
 from .incidents import note
 from .queue_order import is_remote
-from .workspace_directory import Folder
+from .workspace_directory import WorkspaceDirectory
 
 SILENCE = timedelta(seconds=60)
 
 
-def recover(folder: Folder) -> None:
+def recover(folder: WorkspaceDirectory) -> None:
     with folder.store.reading() as connection:
         if not _dead(folder, Runs(connection).active_records()):
             return
@@ -37,7 +37,7 @@ def recover(folder: Folder) -> None:
         local.launch_tidying(folder)  # It needs the network, for which a reader must not have to wait.
 
 
-def _dead(folder: Folder, active: Sequence[Any]) -> list[tuple[Any, tuple[str, str]]]:
+def _dead(folder: WorkspaceDirectory, active: Sequence[Any]) -> list[tuple[Any, tuple[str, str]]]:
     """With the run of a dead worker, those end that were to follow it."""
     deaths = {record.parent_task_id: death for record in active if record.host and (death := _death(folder, record))}
     return [(record, deaths[record.parent_task_id]) for record in active if record.parent_task_id in deaths]
@@ -47,7 +47,7 @@ def _lock(record: Any) -> str:
     return record.task_id if is_remote(record) else record.parent_task_id
 
 
-def _death(folder: Folder, record: Any) -> tuple[str, str] | None:
+def _death(folder: WorkspaceDirectory, record: Any) -> tuple[str, str] | None:
     """What happened to the run's worker, and what it printed."""
     if record.host == local.HOST and (output := local.last_words(folder, _lock(record))) is not None:
         return "The worker died.", output

@@ -29,7 +29,7 @@ from .planner import check_whole, fingerprint, logging_failures
 from .queue_order import is_remote, next_in_turn, unchecked
 from .task_state import conclude, records_to_run
 from .tidying import settle
-from .workspace_directory import Folder
+from .workspace_directory import WorkspaceDirectory
 
 TICK = 0.2
 HEARTBEAT = 5.0
@@ -40,7 +40,7 @@ class Runner:
     """All that one step leaves for the next is in the store, so each may be taken by another worker."""
 
     def __init__(
-        self, folder: Folder, parent_task_id: str, stopping: threading.Event, worker_input: WorkerInput
+        self, folder: WorkspaceDirectory, parent_task_id: str, stopping: threading.Event, worker_input: WorkerInput
     ) -> None:
         """Once `stopping` is set, the current run ends cleanly and no other starts."""
         self._folder = folder

@@ -9,22 +9,22 @@ from functools import partial
 from ..model.people import SCHEDULER
 from ..model.results.run import Run
 from ..model.units import now
-from ..store.definitions import Definitions
+from ..store.definitions import DefinitionStore
 from ..store.runs import Runs
 from .recovery import recover
 from .starting import launcher, queue_tasks
-from .workspace_directory import Folder
+from .workspace_directory import WorkspaceDirectory
 
 _PASS = 0.5
 _SLACK = timedelta(minutes=5)
 
 
-def due(store: Definitions) -> list[str]:
+def due(store: DefinitionStore) -> list[str]:
     instant = now()
     return [name for name, due_at in store.schedules().items() if due_at <= instant]
 
 
-def start_due(folder: Folder, only: Container[str] | None = None) -> list[Run]:
+def start_due(folder: WorkspaceDirectory, only: Container[str] | None = None) -> list[Run]:
     """One pass, for half a second at most. What it does not get to, or has no room for, stays due."""
     ends = time.monotonic() + _PASS
     recover(folder)
@@ -45,7 +45,7 @@ def start_due(folder: Folder, only: Container[str] | None = None) -> list[Run]:
     return started
 
 
-def bring_forward(folder: Folder) -> None:
+def bring_forward(folder: WorkspaceDirectory) -> None:
     """A time that was set while the clock was ahead would hold its process back for as long."""
     with folder.store.writing() as connection:
         store, instant = folder.definitions(connection), now()
@@ -55,7 +55,7 @@ def bring_forward(folder: Folder) -> None:
                 store.put_due(name, soonest)
 
 
-def _queue_if_due(name: str, store: Definitions, parent: str) -> list[int]:
+def _queue_if_due(name: str, store: DefinitionStore, parent: str) -> list[int]:
     instant, stored = now(), store.processes(name).get(name)
     if not stored or stored.paused or not (stored.due_at and stored.due_at <= instant):
         return []

@@ -13,23 +13,23 @@ from ..model.definitions.target import Target
 from ..model.errors import Refused
 from ..model.people import SCHEDULER
 from ..model.results.run import Plan, Run, Status
-from ..store.definitions import Definitions
+from ..store.definitions import DefinitionStore
 from ..store.people import Audit
 from ..store.runs import Runs
 from ..tasks.base import WorkerInput
 from . import broker, local
 from .presence import living
 from .recovery import recover
-from .workspace_directory import Folder
+from .workspace_directory import WorkspaceDirectory
 
 _ACTIONS = {"undo": "undid", "export": "exported", "import": "imported"}
 
 
-Queue: TypeAlias = Callable[[Definitions, str], list[int]]
+Queue: TypeAlias = Callable[[DefinitionStore, str], list[int]]
 """Given the store, in one transaction, and the parent task id, it queues runs. It may find nothing to queue."""
 
 
-def start(folder: Folder, queue: Queue, worker_input: WorkerInput | None = None) -> list[Run]:
+def start(folder: WorkspaceDirectory, queue: Queue, worker_input: WorkerInput | None = None) -> list[Run]:
     """A `worker_input` cannot travel, so a run that has one stays on this machine."""
     recover(folder)
     with launcher(folder, worker_input) as launch:
@@ -37,7 +37,9 @@ def start(folder: Folder, queue: Queue, worker_input: WorkerInput | None = None)
 
 
 @contextmanager
-def launcher(folder: Folder, worker_input: WorkerInput | None = None) -> Iterator[Callable[[Queue], list[Run]]]:
+def launcher(
+    folder: WorkspaceDirectory, worker_input: WorkerInput | None = None
+) -> Iterator[Callable[[Queue], list[Run]]]:
     """For several starts. While the broker is down, nothing is queued."""
     if worker_input or not folder.broker_url:
         yield partial(_start_here, folder, worker_input)
@@ -46,7 +48,7 @@ def launcher(folder: Folder, worker_input: WorkerInput | None = None) -> Iterato
             yield partial(_start_remote, folder, send)
 
 
-def _start_here(folder: Folder, worker_input: WorkerInput | None, queue: Queue) -> list[Run]:
+def _start_here(folder: WorkspaceDirectory, worker_input: WorkerInput | None, queue: Queue) -> list[Run]:
     parent = str(uuid.uuid4())
     with local.launching(folder, parent, worker_input) as launch:
         with folder.store.writing() as connection:
@@ -56,7 +58,7 @@ def _start_here(folder: Folder, worker_input: WorkerInput | None, queue: Queue) 
     return queued
 
 
-def _start_remote(folder: Folder, send: Callable[[str], None], queue: Queue) -> list[Run]:
+def _start_remote(folder: WorkspaceDirectory, send: Callable[[str], None], queue: Queue) -> list[Run]:
     parent = str(uuid.uuid4())
     with folder.store.writing() as connection:
         store, runs = folder.definitions(connection), Runs(connection)
@@ -82,7 +84,7 @@ def queue_of(task: Runnable, targets: Mapping[str, Target]) -> str:
     return next(filter(None, named), broker.DEFAULT_QUEUE)
 
 
-def _audited(store: Definitions, ids: list[int]) -> list[Run]:
+def _audited(store: DefinitionStore, ids: list[int]) -> list[Run]:
     """What the scheduler starts is in the history alone."""
     runs = Runs(store.connection).several(ids)
     for run in (run for run in runs if run.requested_by != SCHEDULER):
@@ -92,13 +94,13 @@ def _audited(store: Definitions, ids: list[int]) -> list[Run]:
     return runs
 
 
-def new_run(store: Definitions, parent: str, **values: Any) -> dict[str, Any]:
+def new_run(store: DefinitionStore, parent: str, **values: Any) -> dict[str, Any]:
     own = {"task_id": str(uuid.uuid4()), "parent_task_id": parent, "requested_by": store.person, "host": local.HOST}
     return own | values
 
 
 def queue_tasks(
-    store: Definitions, process: Process, tasks: Sequence[Task], parent: str, approved: Sequence[Plan] | None = None
+    store: DefinitionStore, process: Process, tasks: Sequence[Task], parent: str, approved: Sequence[Plan] | None = None
 ) -> list[int]:
     identities = {row.name: row for row in store.identities(process.name)}
     names = {task.name for task in tasks}
@@ -128,7 +130,7 @@ def queue_tasks(
 
 
 def start_alone(
-    folder: Folder,
+    folder: WorkspaceDirectory,
     process: str,
     task: Runnable,
     approved: Plan | None,
@@ -137,7 +139,7 @@ def start_alone(
 ) -> list[Run]:
     """A task that is in no definition. `process` is what its history goes by."""
 
-    def queue(store: Definitions, parent: str) -> list[int]:
+    def queue(store: DefinitionStore, parent: str) -> list[int]:
         of_task, snapshot_id = store.activate_task(process, task.name, task.to_dict())
         values = new_run(store, parent, snapshot_id=snapshot_id, kind=task.kind, step="")
         whole = {"after": [], **(request or {}), "approved": approval(approved)}
@@ -147,7 +149,7 @@ def start_alone(
     return start(folder, queue, worker_input)
 
 
-def follow_up(store: Definitions, earlier: Any, parent: str, **values: Any) -> dict[str, Any]:
+def follow_up(store: DefinitionStore, earlier: Any, parent: str, **values: Any) -> dict[str, Any]:
     """The values of a run that releases, discards or undoes what an earlier one found or did."""
     request = {"after": [], "targets": earlier.request.get("targets", []), **values.pop("request", {})}
     same = {"snapshot_id": earlier.snapshot_id, "kind": earlier.kind, "step": earlier.step}

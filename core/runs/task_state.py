@@ -13,15 +13,17 @@ from ..model.results.notice import Edit, Notice
 from ..model.results.run import Status
 from ..model.units import now
 from ..store.archives import Archives
-from ..store.definitions import Definitions
+from ..store.definitions import DefinitionStore
 from ..store.notices import Notices
 from ..store.runs import Runs
 from ..tasks.base import Log
 from ..tasks.state import TaskState, UndoRequest
-from .workspace_directory import Folder
+from .workspace_directory import WorkspaceDirectory
 
 
-def records_to_plan(folder: Folder, store: Definitions, of_task: int | None, definition: str) -> TaskState:
+def records_to_plan(
+    folder: WorkspaceDirectory, store: DefinitionStore, of_task: int | None, definition: str
+) -> TaskState:
     def shelf(name: str, task: int | None = of_task) -> KeyFileStore:
         return KeyFileStore(folder.archives / f"{name}-{task}", folder.key)
 
@@ -33,13 +35,13 @@ def records_to_plan(folder: Folder, store: Definitions, of_task: int | None, def
     return replace(records, past=store.past(of_task).under(definition), noticed=notice.counted if notice else None)
 
 
-def undoing(folder: Folder, store: Definitions, run_id: int, into: str | None) -> UndoRequest:
+def undoing(folder: WorkspaceDirectory, store: DefinitionStore, run_id: int, into: str | None) -> UndoRequest:
     kept = Archives(store.connection).get(run_id)
     later = [(each.run_id, folder.archive(each.name)) for each in Archives(store.connection).after(run_id)]
     return UndoRequest(Runs(store.connection).get(run_id), folder.archive(kept.name) if kept else None, into, later)
 
 
-def records_to_run(folder: Folder, record: Any, task: Runnable, definition: str) -> TaskState:
+def records_to_run(folder: WorkspaceDirectory, record: Any, task: Runnable, definition: str) -> TaskState:
     def new_archive() -> Archive:
         name = str(uuid.uuid4())
         with folder.store.writing() as connection:
@@ -63,7 +65,7 @@ def records_to_run(folder: Folder, record: Any, task: Runnable, definition: str)
 
 
 def conclude(
-    store: Definitions, record: Any, task: Runnable, log: Log, status: Status, definition: str, current: bool
+    store: DefinitionStore, record: Any, task: Runnable, log: Log, status: Status, definition: str, current: bool
 ) -> None:
     """In the transaction that ends the run. Unless the definitions are still `current`, no notice stays open."""
     notices, past, of_task = Notices(store.connection), store.past(record.of_task), record.of_task
@@ -88,14 +90,14 @@ def conclude(
 
 
 def with_evidence(
-    store: Definitions, of_task: int | None, notice: Notice, past: GuardHistory, definition: str
+    store: DefinitionStore, of_task: int | None, notice: Notice, past: GuardHistory, definition: str
 ) -> Notice:
     edit = _last_edit(store, of_task, notice, past) if of_task and past.definition != definition else None
     changed = bool(edit and past.definition)
     return notice.replace(first_cleanup=not past.has_cleaned, definition_changed=changed, edit=edit, sizes=past.sizes)
 
 
-def _last_edit(store: Definitions, of_task: int, notice: Notice, past: GuardHistory) -> Edit | None:
+def _last_edit(store: DefinitionStore, of_task: int, notice: Notice, past: GuardHistory) -> Edit | None:
     """Against what its last complete run went by; with no such run, against the snapshot before."""
     edits: list[Edit] = []
     for kind, subject in [("task", str(of_task)), *(("target", name) for name in notice.targets)]:

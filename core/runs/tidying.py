@@ -14,10 +14,10 @@ from ..targets.connections import Connections
 from ..tasks.base import Log
 from .broker import resend
 from .notifying import deliver
-from .workspace_directory import Folder
+from .workspace_directory import WorkspaceDirectory
 
 
-def tidy(folder: Folder, notify: bool = True) -> None:
+def tidy(folder: WorkspaceDirectory, notify: bool = True) -> None:
     if notify:
         deliver(folder)
     with suppress(BesomError):  # Whoever starts a run is told that the broker is down.
@@ -34,14 +34,14 @@ def tidy(folder: Folder, notify: bool = True) -> None:
                 break
 
 
-def erase_expired(folder: Folder) -> None:
+def erase_expired(folder: WorkspaceDirectory) -> None:
     with folder.store.reading() as connection:
         expired = Archives(connection).expired(now())
     for kept in expired:
         erase(folder, kept.run_id)
 
 
-def erase(folder: Folder, run_id: int) -> bool:
+def erase(folder: WorkspaceDirectory, run_id: int) -> bool:
     """The run's archive, unless that run or an undo of it is under way."""
     with folder.store.writing() as connection:
         if any(run_id in (run.id, run.about.get("undoes")) for run in Runs(connection).active_records()):
@@ -55,7 +55,7 @@ def erase(folder: Folder, run_id: int) -> bool:
     return True
 
 
-def settle(folder: Folder, run_id: int, live: Log | None = None) -> None:
+def settle(folder: WorkspaceDirectory, run_id: int, live: Log | None = None) -> None:
     """Settle the run's unmarked batches against their target, and drop its temporary indexes."""
     with _alone(folder, run_id):
         with folder.store.reading() as connection:
@@ -96,7 +96,7 @@ _SETTLED = {
 
 
 @contextmanager
-def _alone(folder: Folder, run_id: int) -> Iterator[None]:
+def _alone(folder: WorkspaceDirectory, run_id: int) -> Iterator[None]:
     path = folder.locks / f"settling-{run_id}"
     lock = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
     try:

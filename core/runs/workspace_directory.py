@@ -15,7 +15,7 @@ from ..archive.key import SIZE, Key
 from ..model.cancellation import Cancellation
 from ..model.errors import Forbidden, Invalid, Refused
 from ..model.people import check_person
-from ..store.definitions import Definitions
+from ..store.definitions import DefinitionStore
 from ..store.moving import MOVED
 from ..store.store import Store, put_setting, server_url, setting
 from ..targets.connections import Connections
@@ -28,7 +28,7 @@ _MARK = "workspace"
 DEMO_MARK = ".besom-demo"
 
 
-class Folder:
+class WorkspaceDirectory:
     def __init__(self, path: Path, *, create: bool, guest: str | None = None, apart: bool = False) -> None:
         """A `guest` came in with --as; anyone else owns it. One that is `apart` uses no store or broker elsewhere."""
         self.path = path.expanduser().resolve()
@@ -121,8 +121,8 @@ class Folder:
                 f" If that is lost for good, write {identity} into {mark}."
             )
 
-    def definitions(self, connection: sa.Connection) -> Definitions:
-        return Definitions(connection, self.key, self.person)
+    def definitions(self, connection: sa.Connection) -> DefinitionStore:
+        return DefinitionStore(connection, self.key, self.person)
 
     def connections(self, cancellation: Cancellation | None = None) -> Connections:
         with self.store.reading() as connection:

@@ -46,7 +46,7 @@ class StoredProcess:
 
 
 @dataclass(frozen=True)
-class Definitions:
+class DefinitionStore:
     connection: sa.Connection
     key: Key
     person: str

@@ -8,7 +8,7 @@ from typing import Any
 import platformdirs
 
 from ..runs.tidying import erase_expired
-from ..runs.workspace_directory import Folder
+from ..runs.workspace_directory import WorkspaceDirectory
 from .definitions import DefinitionService
 from .files import FileService
 from .history import HistoryService
@@ -43,7 +43,7 @@ class Workspace:
 
         `may_fork` is for a short-lived command, whose process can itself become the worker.
         """
-        self._folder = folder = Folder(located(path), create=guest is None, guest=guest)
+        self._folder = folder = WorkspaceDirectory(located(path), create=guest is None, guest=guest)
         self.guest = guest
         if may_fork:
             folder.in_place = partial(_work, folder.path)

@@ -14,22 +14,22 @@ from ..runs.queue_order import next_in_turn
 from ..runs.recovery import recover
 from ..runs.runner import Runner
 from ..runs.tidying import tidy
-from ..runs.workspace_directory import Folder
+from ..runs.workspace_directory import WorkspaceDirectory
 from ..store.runs import Runs
 from ..tasks.base import WorkerInput
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Folder]:
+def _opened(path: Path) -> Iterator[WorkspaceDirectory]:
     """Anew each time: no connection may cross a fork."""
-    folder = Folder(path, create=False)
+    folder = WorkspaceDirectory(path, create=False)
     try:
         yield folder
     finally:
         folder.store.close()
 
 
-def step(folder: Folder, run_id: int, message_id: str) -> None:
+def step(folder: WorkspaceDirectory, run_id: int, message_id: str) -> None:
     """A message that comes twice, or is another workspace's, runs nothing."""
     with folder.store.reading() as connection:
         record = Runs(connection).find(run_id)

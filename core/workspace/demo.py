@@ -11,7 +11,7 @@ from ..model.errors import Refused
 from ..model.filters.parser import Filter
 from ..runs import local
 from ..runs.starting import queue_tasks
-from ..runs.workspace_directory import DEMO_MARK, Folder
+from ..runs.workspace_directory import DEMO_MARK, WorkspaceDirectory
 from ..targets.sqlite.database import create_file
 from . import Workspace
 from .worker import work
@@ -28,7 +28,7 @@ def build_demo(path: Path | None = None) -> Workspace:
             raise Refused(f"{path} is not empty, and the demo needs a folder of its own.")
         _check_untouched(path)
         shutil.rmtree(path)
-    Folder(path, create=True, apart=True).store.close()
+    WorkspaceDirectory(path, create=True, apart=True).store.close()
     (path / DEMO_MARK).touch(mode=0o600)
     workspace = Workspace(path)
     data = workspace.path / "data"
@@ -45,7 +45,7 @@ def build_demo(path: Path | None = None) -> Workspace:
 
 def _suspend_a_cleanup(workspace: Workspace) -> None:
     """By real runs: the prices are exported, and then a change to the filter drops one of two price lists."""
-    folder = Folder(workspace.path, create=False)
+    folder = WorkspaceDirectory(workspace.path, create=False)
 
     def run() -> None:
         parent = str(uuid.uuid4())

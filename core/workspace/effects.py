@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from ..model.people import Permission
-from ..store.definitions import Definitions
+from ..store.definitions import DefinitionStore
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Standing:
     processes: Mapping[str, Any]
 
     @classmethod
-    def of(cls, store: Definitions) -> Self:
+    def of(cls, store: DefinitionStore) -> Self:
         return cls(store.settings(), *store.marks())
 
 
@@ -35,7 +35,7 @@ def _differing(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]
     return [name for name in {**before, **after} if before.get(name) != after.get(name)]
 
 
-def effects(store: Definitions, before: Standing, after: Standing) -> Iterator[Effect]:
+def effects(store: DefinitionStore, before: Standing, after: Standing) -> Iterator[Effect]:
     if before.settings != after.settings:
         yield Effect("activated", "settings", [(Permission.ADMINISTER, "Changing the settings")])
     for kind, permission, old, new in (

@@ -8,7 +8,7 @@ from ..model.results.notice import Notice
 from ..model.results.run import Run, Status
 from ..runs.recovery import recover
 from ..runs.starting import follow_up, start
-from ..store.definitions import Definitions
+from ..store.definitions import DefinitionStore
 from ..store.notices import Notices
 from ..store.runs import Runs
 from .service import READ, RUN, Service, needs
@@ -44,7 +44,7 @@ class NoticeService(Service):
     def release(self, notice_id: int, reason: str | None = None) -> list[Run]:
         """Starts a run, which acts on those of the counted rows that still qualify."""
 
-        def queue(store: Definitions, parent: str) -> list[int]:
+        def queue(store: DefinitionStore, parent: str) -> list[int]:
             runs, notices = Runs(store.connection), Notices(store.connection)
             notice, raised = _require_open(notices.get(notice_id)), runs.record(notices.record(notice_id).run_id)
             # It may reach what the suspended run would have reached, and no table that has been linked since.

@@ -14,7 +14,7 @@ from ..model.units import now
 from ..runs.presence import living
 from ..runs.recovery import recover
 from ..runs.starting import queue_of
-from ..runs.workspace_directory import Folder
+from ..runs.workspace_directory import WorkspaceDirectory
 from ..store.moving import move
 from ..store.notices import Notices
 from ..store.runs import Runs
@@ -71,7 +71,7 @@ def move_store(path: Path) -> dict[str, int]:
     """From the workspace's own file to BESOM_STORE_URL. Returns the rows of each table."""
     if not (url := os.environ.get("BESOM_STORE_URL")):
         raise Refused("Set BESOM_STORE_URL to where the store is to go: a PostgreSQL database of its own.")
-    folder = Folder(path, create=False, apart=True)
+    folder = WorkspaceDirectory(path, create=False, apart=True)
     recover(folder)
     destination = Store(server_url(url))
     try:

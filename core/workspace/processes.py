@@ -17,7 +17,7 @@ from ..model.results.overview import Overview, ProcessState, TaskState
 from ..model.results.run import Status
 from ..runs.presence import living
 from ..runs.recovery import recover
-from ..store.definitions import Definitions, StoredProcess
+from ..store.definitions import DefinitionStore, StoredProcess
 from ..store.notices import Notices
 from ..store.runs import Runs
 from .service import ANY, EDIT, READ, Service, needs, stored_process
@@ -208,7 +208,7 @@ def _tasks_of(process: Process, step: str | None, task: str | None) -> list[str]
     return [task] if task else [each for each in process.tasks if process.step_of(each) == step]
 
 
-def _take_out(store: Definitions, stored: StoredProcess, step: str | None, task: str | None) -> None:
+def _take_out(store: DefinitionStore, stored: StoredProcess, step: str | None, task: str | None) -> None:
     tasks = _tasks_of(stored.current, step, task)
 
     def without(process: Process, named: Callable[[str], str | None]) -> Process:
@@ -229,7 +229,7 @@ def _difference(stored: StoredProcess, task: str | None) -> list[str]:
     return difference(placed(stored.active, stored.active_name(task)), placed(stored.current, task))
 
 
-def put_task(store: Definitions, process: str, task: Task, step: str, replacing: str | None = None) -> None:
+def put_task(store: DefinitionStore, process: str, task: Task, step: str, replacing: str | None = None) -> None:
     stored = store.processes(process).get(process) or StoredProcess(process)
     if task.name != replacing and task.name in stored.current.tasks:
         raise Invalid([("name", f"there is already a task named '{task.name}' in {process}")])
@@ -239,7 +239,7 @@ def put_task(store: Definitions, process: str, task: Task, step: str, replacing:
     _put_draft(store, stored, stored.current.with_task(task, step, replacing), renames)
 
 
-def activate_one(store: Definitions, stored: StoredProcess, task: str) -> None:
+def activate_one(store: DefinitionStore, stored: StoredProcess, task: str) -> None:
     draft = stored.current
     origin = stored.active_name(task)
     active = (stored.active or draft.replace(steps=())).with_step(draft.step_of(task), like=draft)
@@ -250,7 +250,7 @@ def activate_one(store: Definitions, stored: StoredProcess, task: str) -> None:
     _put_draft(store, StoredProcess(stored.name, active), draft, renames)
 
 
-def activate_whole(store: Definitions, stored: StoredProcess, process: Process, renames: Mapping[str, str]) -> None:
+def activate_whole(store: DefinitionStore, stored: StoredProcess, process: Process, renames: Mapping[str, str]) -> None:
     if process.name != stored.name:
         _require_free(store, process.name)
     require_targets(process, store.targets())
@@ -259,7 +259,7 @@ def activate_whole(store: Definitions, stored: StoredProcess, process: Process, 
 
 
 def edit_at_once(
-    store: Definitions, stored: StoredProcess, change: Callable[[Process, Callable[[str], str | None]], Process]
+    store: DefinitionStore, stored: StoredProcess, change: Callable[[Process, Callable[[str], str | None]], Process]
 ) -> None:
     """Change the snapshot and the draft alike. `change` is also given what a draft's task is called in each."""
     active = stored.active and _checked(change(stored.active, stored.active_name))
@@ -282,7 +282,7 @@ def require_target(target: str, targets: Collection[str], place: str) -> None:
         raise Invalid([(place, str(error))]) from None
 
 
-def _put_draft(store: Definitions, stored: StoredProcess, draft: Process, renames: Mapping[str, str]) -> None:
+def _put_draft(store: DefinitionStore, stored: StoredProcess, draft: Process, renames: Mapping[str, str]) -> None:
     """A draft that equals the snapshot is no draft."""
     draft, name = _checked(draft), stored.name
     renames = {new: old for new, old in renames.items() if new != old and new in draft.tasks}
@@ -301,6 +301,6 @@ def _checked(process: Process, fix: str = "") -> Process:
         raise Invalid((place, f"{text}. {fix}." if fix else text) for place, text in error.problems) from None
 
 
-def _require_free(store: Definitions, name: str) -> None:
+def _require_free(store: DefinitionStore, name: str) -> None:
     if name in store.process_names():
         raise Invalid([("name", f"there is already a process named '{name}'")])

@@ -14,8 +14,7 @@ from ..runs import broker, planner
 from ..runs.queue_order import is_remote
 from ..runs.recovery import recover
 from ..runs.starting import queue_tasks, start
-from ..store.definitions import Definitions as StoredDefinitions
-from ..store.definitions import StoredProcess
+from ..store.definitions import DefinitionStore, StoredProcess
 from ..store.runs import Runs
 from ..targets.connections import Connections
 from ..tasks.cleaner.tables import missing_referrers, sort_by_dependencies
@@ -121,7 +120,7 @@ class RunService(Service):
                     send(parent)
 
 
-def _job(store: StoredDefinitions, job: str, preferred: Sequence[Process] = ()) -> tuple[Process, list[Task]]:
+def _job(store: DefinitionStore, job: str, preferred: Sequence[Process] = ()) -> tuple[Process, list[Task]]:
     name, _, task = job.partition("/")
     given = {process.name: process for process in preferred}
     name = find(name, {*given, *store.process_names()}, "process")

@@ -9,8 +9,8 @@ from ..model.errors import Forbidden
 from ..model.names import find
 from ..model.people import EVERYTHING, Permission, implied
 from ..model.results.run import Plan
-from ..runs.workspace_directory import Folder
-from ..store.definitions import Definitions, StoredProcess
+from ..runs.workspace_directory import WorkspaceDirectory
+from ..store.definitions import DefinitionStore, StoredProcess
 from ..store.people import Audit, People
 from .effects import Standing, effects
 
@@ -24,21 +24,21 @@ OWNER = ()
 
 
 class Service:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: WorkspaceDirectory) -> None:
         self._folder = folder
 
     @contextmanager
-    def _reading(self) -> Iterator[Definitions]:
+    def _reading(self) -> Iterator[DefinitionStore]:
         with self._folder.store.reading() as connection:
             yield self._folder.definitions(connection)
 
     @contextmanager
-    def _writing(self) -> Iterator[Definitions]:
+    def _writing(self) -> Iterator[DefinitionStore]:
         with self._folder.store.writing() as connection:
             yield self._folder.definitions(connection)
 
     @contextmanager
-    def _defining(self, dry_run: bool = False, waived: Collection[Permission] = ()) -> Iterator[Definitions]:
+    def _defining(self, dry_run: bool = False, waived: Collection[Permission] = ()) -> Iterator[DefinitionStore]:
         """A change is judged and recorded by its effects, so that no way of making it needs less than another."""
         with self._writing() as store:
             before, held = Standing.of(store), self._permissions(store).union(waived)
@@ -50,14 +50,14 @@ class Service:
             if dry_run:
                 store.connection.rollback()
 
-    def _record(self, store: Definitions, action: str, subject: str, detail: str = "") -> None:
+    def _record(self, store: DefinitionStore, action: str, subject: str, detail: str = "") -> None:
         Audit(store.connection).add(store.person, action, subject, detail)
 
-    def _last_editor(self, store: Definitions, subject: str) -> str:
+    def _last_editor(self, store: DefinitionStore, subject: str) -> str:
         person = Audit(store.connection).last_editor(subject)
         return "Someone" if person is None else "You, elsewhere," if person == store.person else person
 
-    def _permissions(self, store: Definitions | None = None) -> frozenset[Permission]:
+    def _permissions(self, store: DefinitionStore | None = None) -> frozenset[Permission]:
         if not self._folder.guest:
             return EVERYTHING
         if store:
@@ -100,6 +100,6 @@ def needs(*one_of: Permission) -> Callable[[Callable[Concatenate[S, P], R]], Cal
     return guard
 
 
-def stored_process(store: Definitions, name: str) -> StoredProcess:
+def stored_process(store: DefinitionStore, name: str) -> StoredProcess:
     name = find(name, store.process_names(), "process")
     return store.processes(name)[name]

@@ -15,9 +15,9 @@ from ..model.names import find
 from ..model.results.overview import TargetState
 from ..model.schema import Entity, Link, Table
 from ..model.wording import counted, listed
-from ..runs.workspace_directory import Folder
+from ..runs.workspace_directory import WorkspaceDirectory
 from ..selection.samples import frequent_values
-from ..store.definitions import Definitions
+from ..store.definitions import DefinitionStore
 from ..targets.base.sql import TRUE
 from ..targets.connections import Connections
 from ..tasks.sources import TabularSource
@@ -149,7 +149,7 @@ class TargetService(Service):
             yield connections, target.name
 
 
-def accepted(folder: Folder, target: Target, previous: Target | None) -> Target:
+def accepted(folder: WorkspaceDirectory, target: Target, previous: Target | None) -> Target:
     """As it is to be stored. A stored password is never sent to another host or as another user."""
     target = target.anchored(folder.exchange if folder.guest else Path.cwd())
     address = target.address
@@ -165,7 +165,7 @@ def accepted(folder: Folder, target: Target, previous: Target | None) -> Target:
     return target if target.password and not target.password_env else target.replace(password=None)
 
 
-def users_of_targets(store: Definitions) -> Mapping[str, list[str]]:
+def users_of_targets(store: DefinitionStore) -> Mapping[str, list[str]]:
     users: dict[str, dict[str, None]] = {}
     for package in store.packages().values():
         users.setdefault(package.target, {})[f"package {package.name}"] = None
@@ -177,7 +177,7 @@ def users_of_targets(store: Definitions) -> Mapping[str, list[str]]:
     return {target: list(jobs) for target, jobs in users.items()}
 
 
-def _rename(store: Definitions, old: str, new: str) -> None:
+def _rename(store: DefinitionStore, old: str, new: str) -> None:
     store.remove_target(old)
     for package in (package for package in store.packages().values() if package.target == old):
         store.put_package(package.replace(target=new))

@@ -13,7 +13,7 @@ from ..runs import planner, tidying
 from ..runs import task_state as memory
 from ..runs.recovery import recover
 from ..runs.starting import follow_up, start
-from ..store.definitions import Definitions
+from ..store.definitions import DefinitionStore
 from ..store.notices import Notices
 from ..store.runs import Runs
 from ..targets.connections import Connections
@@ -36,7 +36,7 @@ class UndoService(Service):
 
     @needs(RUN)
     def start(self, run_id: int, into: str | None = None) -> list[Run]:
-        def queue(store: Definitions, parent: str) -> list[int]:
+        def queue(store: DefinitionStore, parent: str) -> list[int]:
             _, record = _undoable(store, run_id)
             values = follow_up(store, record, parent, kind="undo", request={"into": into}, about={"undoes": run_id})
             return [Runs(store.connection).queue(record.of_task, **values)]
@@ -58,7 +58,7 @@ class UndoService(Service):
         return sampled or run.undo_until is not None
 
 
-def _undoable(store: Definitions, run_id: int) -> tuple[Run, Any]:
+def _undoable(store: DefinitionStore, run_id: int) -> tuple[Run, Any]:
     runs = Runs(store.connection)
     run, record = runs.get(run_id), runs.record(run_id)
     if run.status.active:

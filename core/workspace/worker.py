@@ -13,12 +13,12 @@ from pathlib import Path
 from ..runs import local
 from ..runs.runner import Runner
 from ..runs.tidying import tidy
-from ..runs.workspace_directory import Folder
+from ..runs.workspace_directory import WorkspaceDirectory
 from ..tasks.base import WorkerInput
 
 
 def work(
-    folder: Folder,
+    folder: WorkspaceDirectory,
     parent_task_id: str,
     stopping: threading.Event | None = None,
     worker_input: WorkerInput | None = None,
@@ -32,7 +32,7 @@ def main(path: Path, parent_task_id: str | None, worker_input: WorkerInput) -> N
     stopping, stops = threading.Event(), {signal.SIGTERM, signal.SIGINT}
     signal.pthread_sigmask(signal.SIG_BLOCK, stops)
     threading.Thread(target=lambda: signal.sigwait(stops) and stopping.set(), daemon=True).start()
-    folder = Folder(path, create=False)
+    folder = WorkspaceDirectory(path, create=False)
     if parent_task_id:
         work(folder, parent_task_id, stopping, worker_input)
     if worker_input.output is not None:
