@@ -102,7 +102,7 @@ class KeySet:
             self.database.scratch.clear(self.table)
         self.size, self.added_at = 0, []
 
-    def rows_of(self, entity: Entity) -> "Term":
+    def rows_of(self, entity: Entity) -> "KeyCondition":
         return KeyCondition(self, entity, identity(self.database, entity))
 
 

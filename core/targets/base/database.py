@@ -30,7 +30,7 @@ class Database(Dialect):
     scratch: "Scratch"
     transfer: "Transfer"
     conversion: "Conversion"
-    builder: "Builder"
+    builder: "TableBuilder"
     version: str
     instance: str
     """Equal for two connections if, and only if, a schema and table mean the same rows in both."""
