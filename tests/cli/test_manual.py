@@ -17,7 +17,7 @@ from besom.core.model.definitions.file import Definitions, json_schema, read_def
 from besom.core.model.filters.parser import Filter
 from besom.core.workspace.demo import build_demo
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 MANUAL = "\n".join(PAGES.values())
 BESOM = typer.main.get_command(app)

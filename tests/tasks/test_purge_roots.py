@@ -21,7 +21,7 @@ def staying(besom, db, **keys):
 
 
 def test_awkward_values_come_back_exactly(besom, db):
-    db.run((Path(__file__).parent / "data" / "awkward" / f"{db.engine}.sql").read_text(encoding="utf-8"))
+    db.run((Path(__file__).parents[1] / "data" / "awkward" / f"{db.engine}.sql").read_text(encoding="utf-8"))
     besom.define(db, purge("every_type", older_than={"column": "created_at", "before": "2021-01-01"}))
     run, _ = besom.round_trip(db)
     assert counts(run, "deleted", "undated") == {

@@ -4,9 +4,9 @@ import os
 import signal
 
 import pytest
-from test_conversion import ROW, plain, table
 
 from support.besom import cleaner, counts, load, until
+from support.values import ROW, plain, table
 
 
 @pytest.fixture

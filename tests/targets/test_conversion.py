@@ -1,35 +1,12 @@
 """Values between engines: they arrive whole, or the row is named."""
 
-from datetime import date, datetime
-from decimal import Decimal
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
 from support.besom import route
-
-TYPES = {
-    "sqlite": "bigint, numeric, real, boolean, text, blob, date, datetime, datetime, text",
-    "postgresql": "bigint, numeric(12,3), float8, boolean, text, bytea, date, timestamp, timestamptz, uuid",
-    "mariadb": "bigint, decimal(12,3), double, boolean, text, blob, date, datetime(6), timestamp(6) NULL, uuid",
-}
-TEXT = "tab\t line\n cr\r \\ \\N \\x41 ' \" é 😀 \b\f\v %s"
-ROW = (2**63 - 1, "1234.125", 0.1 + 0.2, True, TEXT, b"\0\xff\t\n\\'", "2020-02-29", "2020-02-29 23:59:59.000001", "2020-06-01 06:00:00", "550e8400-e29b-41d4-a716-446655440000")  # fmt: skip
-
-
-def table(db):
-    columns = ", ".join(f"c{n} {kind}" for n, kind in enumerate(TYPES[db.engine].split(", ")))
-    return db.run(
-        f"CREATE TABLE price (id int PRIMARY KEY, {columns})",
-        postgresql="SET timezone = 'UTC'",
-        mariadb="SET time_zone = '+00:00'",
-    )
-
-
-def plain(value):
-    if isinstance(value, date):
-        return str(value.replace(tzinfo=None) if isinstance(value, datetime) else value)
-    return str(value) if isinstance(value, Decimal) or type(value).__name__ == "UUID" or value == 1234.125 else value
+from support.values import ROW, TYPES, plain, table
 
 
 def send(besom, source, destination, /, **keys):
@@ -50,7 +27,7 @@ def test_every_kind_of_value_crosses_between_all_engines(besom, db, new_db, orig
 
 
 def test_awkward_values_cross_within_an_engine_as_they_are_stored(besom, db, new_db):
-    script = (Path(__file__).parent / "data" / "awkward" / f"{db.engine}.sql").read_text(encoding="utf-8")
+    script = (Path(__file__).parents[1] / "data" / "awkward" / f"{db.engine}.sql").read_text(encoding="utf-8")
     source, ends = new_db(db.engine).run(script), {"entity": "every_type"}
     source.run(
         mariadb="UPDATE every_type SET choice = 'x', touched = touched WHERE id = 2"

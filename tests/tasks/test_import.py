@@ -89,7 +89,7 @@ def test_what_depends_on_a_row_that_clashes_by_another_key_is_skipped(besom, db,
 
 @pytest.mark.parametrize("tables", ["new", "there"])
 def test_awkward_values_make_the_round_trip_unchanged(besom, db, new_db, tables):
-    script = (Path(__file__).parent / "data" / "awkward" / f"{db.engine}.sql").read_text()
+    script = (Path(__file__).parents[1] / "data" / "awkward" / f"{db.engine}.sql").read_text()
     to = new_db(db.engine).run(f"{script}\nDELETE FROM every_type" if tables == "there" else "")
     besom.package(db.run(script), {"to": to}).export(password="é")
     besom.import_(password="e\u0301", preview=True)
