@@ -94,7 +94,11 @@ class OrWord:
         def read(value: Any, validator: Callable[[Any], Any]) -> Any:
             if value is None or isinstance(value, bool):
                 raise ValueError(f"give it a value, {self.advice}")
-            return self.word if isinstance(value, str) and value.strip().lower() == self.word else validator(value)
+            return (
+                self.word
+                if isinstance(value, str) and value.strip().lower() == self.word
+                else validator(value)
+            )
 
         def write(value: Any, serializer: Callable[[Any], Any]) -> Any:
             return value if value == self.word else serializer(value)

@@ -27,7 +27,9 @@ class Invalid(Refused):
 
     def __init__(self, problems: Iterable[tuple[str, str]]) -> None:
         self.problems = list(problems)
-        super().__init__("\n".join(f"{place}: {text}" if place else text for place, text in self.problems))
+        super().__init__(
+            "\n".join(f"{place}: {text}" if place else text for place, text in self.problems)
+        )
 
 
 class TargetError(BesomError):

@@ -19,7 +19,11 @@ def components(nodes: Sequence[T], before: Callable[[T], Iterable[T]]) -> list[l
     def enter(node: T) -> tuple[T, int, list[T]]:
         low[node] = len(open_nodes)
         open_nodes.append(node)
-        return node, low[node], sorted((n for n in before(node) if n in position), key=lambda n: -position[n])
+        return (
+            node,
+            low[node],
+            sorted((n for n in before(node) if n in position), key=lambda n: -position[n]),
+        )
 
     for start in nodes:
         path = [] if start in low else [enter(start)]

@@ -22,21 +22,34 @@ def _fields(line: str) -> list[str | None]:
     if "\\" not in line:
         return [*line.split("\t")]
     return [
-        None if field == NULL else re.sub(r"\\(.)", lambda match: _UNESCAPED.get(match[1], match[1]), field)
+        None
+        if field == NULL
+        else re.sub(r"\\(.)", lambda match: _UNESCAPED.get(match[1], match[1]), field)
         for field in line.split("\t")
     ]
 
 
 def as_line(values: Iterable[str | None]) -> bytes:
-    return ("\t".join(NULL if value is None else value.translate(_ESCAPED) for value in values) + "\n").encode()
+    return (
+        "\t".join(NULL if value is None else value.translate(_ESCAPED) for value in values) + "\n"
+    ).encode()
 
 
 def escape(value: bytes) -> bytes:
-    return value.replace(b"\\", b"\\\\").replace(b"\t", b"\\t").replace(b"\n", b"\\n").replace(b"\r", b"\\r")
+    return (
+        value.replace(b"\\", b"\\\\")
+        .replace(b"\t", b"\\t")
+        .replace(b"\n", b"\\n")
+        .replace(b"\r", b"\\r")
+    )
 
 
 def unescape(field: bytes) -> bytes:
-    return re.sub(rb"\\(.)", lambda match: _BYTES.get(match[1], match[1]), field) if b"\\" in field else field
+    return (
+        re.sub(rb"\\(.)", lambda match: _BYTES.get(match[1], match[1]), field)
+        if b"\\" in field
+        else field
+    )
 
 
 def well_formed(chunk: bytes, width: int) -> bool:

@@ -21,11 +21,15 @@ def find(name: str, known: Collection[str], what: str, within: str = "") -> str:
         return fitting[0]
     where = f" in {within}" if within else ""
     if fitting:
-        raise Refused(f"The {what} '{name}'{where} could be {' or '.join(map(repr, fitting))}. Write it exactly.")
+        raise Refused(
+            f"The {what} '{name}'{where} could be {' or '.join(map(repr, fitting))}. Write it exactly."
+        )
     raise Refused(f"There is no {what} '{name}'{where}.{suggestion(name, known)}")
 
 
 def unused(name: str, taken: Collection[str]) -> str:
     """A name for a duplicate."""
-    candidates = (f"{name}-copy{number if number > 1 else ''}" for number in range(1, len(taken) + 2))
+    candidates = (
+        f"{name}-copy{number if number > 1 else ''}" for number in range(1, len(taken) + 2)
+    )
     return next(candidate for candidate in candidates if candidate not in taken)

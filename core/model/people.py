@@ -31,7 +31,13 @@ MEANINGS = {
 
 def implied(granted: Iterable[Permission]) -> frozenset[Permission]:
     own = frozenset(granted)
-    return EVERYTHING if Permission.ADMINISTER in own else own | {Permission.READ} if Permission.RUN in own else own
+    return (
+        EVERYTHING
+        if Permission.ADMINISTER in own
+        else own | {Permission.READ}
+        if Permission.RUN in own
+        else own
+    )
 
 
 def check_person(name: str) -> str:

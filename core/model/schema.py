@@ -90,8 +90,14 @@ class Table:
     def key(self) -> tuple[str, ...]:
         """Columns that tell rows apart and are never NULL; none if the table has no such columns."""
         nullable = {column.name for column in self.columns if column.nullable}
-        keys = [index for index in self.indexes if index.unique and nullable.isdisjoint(index.columns)]
-        return min(keys, key=lambda index: (not index.primary, len(index.columns))).columns if keys else ()
+        keys = [
+            index for index in self.indexes if index.unique and nullable.isdisjoint(index.columns)
+        ]
+        return (
+            min(keys, key=lambda index: (not index.primary, len(index.columns))).columns
+            if keys
+            else ()
+        )
 
     def column(self, name: str) -> Column:
         columns = {column.name: column for column in self.columns}
@@ -102,7 +108,9 @@ class Table:
         return any(index.columns[0] in columns for index in self.indexes)
 
 
-OnDelete: TypeAlias = Literal["no action", "restrict", "cascade", "set null", "set default", "unknown"]
+OnDelete: TypeAlias = Literal[
+    "no action", "restrict", "cascade", "set null", "set default", "unknown"
+]
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,15 @@ _SECONDS = {
     "year": 365 * 86400,
 }
 # No bare "m": minutes and months are too far apart to guess.
-_SHORT = {"ms": "millisecond", "s": "second", "sec": "second", "min": "minute", "h": "hour", "d": "day", "w": "week"}
+_SHORT = {
+    "ms": "millisecond",
+    "s": "second",
+    "sec": "second",
+    "min": "minute",
+    "h": "hour",
+    "d": "day",
+    "w": "week",
+}
 _LONGEST = 1000 * _SECONDS["year"]
 
 
@@ -40,12 +48,16 @@ class Duration(Parsed):
     def parse(cls, text: str) -> Self:
         match = re.fullmatch(r"\s*([0-9]{1,15}(?:\.[0-9]{1,6})?)\s*([a-z]*)\s*", text.lower())
         if not match:
-            raise ValueError(f"'{text[:40]}' is not a duration. Write a number and a unit, such as '30 days'")
+            raise ValueError(
+                f"'{text[:40]}' is not a duration. Write a number and a unit, such as '30 days'"
+            )
         if not match[2]:
             raise ValueError(f"'{match[1]}' has no unit. Write, for example, '{match[1]} days'")
         unit = _SHORT.get(match[2]) or match[2].removesuffix("s")
         if unit not in _SECONDS:
-            raise ValueError(f"'{match[2][:40]}' is not a unit. Use one of {', '.join(f'{u}s' for u in _SECONDS)}")
+            raise ValueError(
+                f"'{match[2][:40]}' is not a unit. Use one of {', '.join(f'{u}s' for u in _SECONDS)}"
+            )
         duration = cls(Decimal(match[1]), unit)
         if unit in ("month", "year") and duration.amount % 1:
             raise ValueError(f"{unit}s must be whole")
@@ -83,7 +95,9 @@ class Share(Parsed):
         """The sign is needed: 0.2 could be a fifth or a five-hundredth."""
         match = re.fullmatch(r"\s*([0-9]{1,3}(?:\.[0-9]{1,6})?)\s*%\s*", text)
         if not match or Decimal(match[1]) > 100:
-            raise ValueError(f"'{text[:40]}' is not a share. Write one from 0% to 100%, such as 20%")
+            raise ValueError(
+                f"'{text[:40]}' is not a share. Write one from 0% to 100%, such as 20%"
+            )
         return cls(Decimal(match[1]))
 
     def __str__(self) -> str:
@@ -100,7 +114,9 @@ def _zone(name: str) -> str:
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        raise ValueError(f"'{name[:60]}' is not a time zone. Write one such as Europe/Berlin or UTC") from None
+        raise ValueError(
+            f"'{name[:60]}' is not a time zone. Write one such as Europe/Berlin or UTC"
+        ) from None
     return name
 
 

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 # C0 and C1 controls but for the line feed, bidirectional overrides, line separators, and undecodable bytes.
-_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = re.compile(
+    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 
 
 def visible(text: str, *, lines: bool = False) -> str:
@@ -13,7 +15,9 @@ def visible(text: str, *, lines: bool = False) -> str:
 
     def spell(match: re.Match[str]) -> str:
         code = ord(match[0])
-        return "    " if code == 9 and lines else chr(0x2400 + code) if code < 32 else f"\\u{code:04x}"
+        return (
+            "    " if code == 9 and lines else chr(0x2400 + code) if code < 32 else f"\\u{code:04x}"
+        )
 
     text = _UNSAFE.sub(spell, text)
     return text if lines else text.replace("\n", "␊")
@@ -34,7 +38,11 @@ def elapsed(seconds: float | None) -> str:
     if seconds < 60:
         return f"{seconds:.{2 if seconds < 1 else 1}f} s"
     minutes = int(seconds // 60)
-    return f"{minutes} min {int(seconds % 60)} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+    return (
+        f"{minutes} min {int(seconds % 60)} s"
+        if minutes < 60
+        else f"{minutes // 60} h {minutes % 60} min"
+    )
 
 
 def absolute(instant: datetime | None, *, zone: bool = True) -> str:
@@ -52,7 +60,11 @@ def relative(instant: datetime | None, now: datetime) -> str:
     seconds = (now - instant).total_seconds()
     for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
         if abs(seconds) >= size:
-            return f"{int(seconds // size)} {unit} ago" if seconds > 0 else f"in {round(-seconds / size)} {unit}"
+            return (
+                f"{int(seconds // size)} {unit} ago"
+                if seconds > 0
+                else f"in {round(-seconds / size)} {unit}"
+            )
     return "just now" if seconds >= 0 else "in <1 min"
 
 

@@ -72,8 +72,12 @@ class Address:
             raise ValueError(f"the URL cannot be read. {_ENCODE}")
         password = unquote(parts.password) if parts.password else None
         password = options.pop("password", password)
-        if secret := next((key for key in options if any(w in key.lower() for w in _SECRET_WORDS)), None):
-            raise ValueError(f"the option '{secret}' would be stored as plain text, so it is not accepted")
+        if secret := next(
+            (key for key in options if any(w in key.lower() for w in _SECRET_WORDS)), None
+        ):
+            raise ValueError(
+                f"the option '{secret}' would be stored as plain text, so it is not accepted"
+            )
         if web and not parts.hostname:
             raise ValueError("the URL names no host")
         if not web and not parts.path[1:]:
@@ -138,14 +142,23 @@ class Address:
         if self.driver.web:
             return self.endpoint
         given = {"host": self.host, "port": self.port or self.driver.port} | dict(self.options)
-        host = given.get("unix_socket") or given.get("service") or given.get("hostaddr") or given["host"]
+        host = (
+            given.get("unix_socket")
+            or given.get("service")
+            or given.get("hostaddr")
+            or given["host"]
+        )
         host = "localhost" if host in ("", "127.0.0.1", "::1") else host
         return f"{self.driver.name}://{host}:{given['port']}/{self.database}"
 
     @property
     def files(self) -> list[str]:
         """The files on this machine that connecting would read or write."""
-        named = [value for key, value in self.options if _FILE_OPTION.fullmatch(key) and value != "system"]
+        named = [
+            value
+            for key, value in self.options
+            if _FILE_OPTION.fullmatch(key) and value != "system"
+        ]
         return [self.database] if self.driver.port is None else [] if self.driver.web else named
 
     def anchored(self, folder: Path) -> Self:
@@ -153,7 +166,12 @@ class Address:
         if self.driver.port is not None:
             return self
         path = Path(self.database)
-        return replace(self, database=str(folder.resolve() / (path.expanduser() if path.parts[:1] == ("~",) else path)))
+        return replace(
+            self,
+            database=str(
+                folder.resolve() / (path.expanduser() if path.parts[:1] == ("~",) else path)
+            ),
+        )
 
 
 def parse_options(query: str) -> dict[str, str]:

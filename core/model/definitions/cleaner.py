@@ -31,7 +31,9 @@ class CleanerRow(Definition):
 
     @property
     def label(self) -> str:
-        return self.entity or "all tables" + (f" except {', '.join(self.except_)}" if self.except_ else "")
+        return self.entity or "all tables" + (
+            f" except {', '.join(self.except_)}" if self.except_ else ""
+        )
 
 
 class Cleaner(BaseTask):

@@ -53,15 +53,28 @@ def read_definitions(path: Path) -> Definitions:
         raise Refused(f"{path} is larger than the limit of {MAX_BYTES // 1_000_000} MB.")
     data = _load(content, path.name)
     if not isinstance(data, dict):
-        raise Invalid([(path.name, "it holds no definitions. Expected the keys 'targets', 'processes' or 'packages'")])
+        raise Invalid(
+            [
+                (
+                    path.name,
+                    "it holds no definitions. Expected the keys 'targets', 'processes' or 'packages'",
+                )
+            ]
+        )
     definitions = validate(Definitions, data)
-    return definitions.replace(targets=tuple(target.anchored(path.parent) for target in definitions.targets))
+    return definitions.replace(
+        targets=tuple(target.anchored(path.parent) for target in definitions.targets)
+    )
 
 
 def json_schema() -> dict[str, Any]:
     """For editors. It knows the keys and their shapes; `apply` checks more."""
     schema = Definitions.model_json_schema()
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "Besom's definitions"}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **schema,
+        "title": "Besom's definitions",
+    }
 
 
 def _load(content: bytes, name: str) -> Any:
@@ -72,9 +85,13 @@ def _load(content: bytes, name: str) -> Any:
     class AsWritten(SafeConstructor):
         """The model decides what is a number or a date, so that a table named 007 stays 007."""
 
-        def check_mapping_key(self, node: Any, key_node: Any, mapping: Any, key: Any, value: Any) -> bool:
+        def check_mapping_key(
+            self, node: Any, key_node: Any, mapping: Any, key: Any, value: Any
+        ) -> bool:
             if key in mapping:  # The library's own message would repeat both values.
-                raise MarkedYAMLError(problem=f"the key '{key}' is given twice", problem_mark=key_node.start_mark)
+                raise MarkedYAMLError(
+                    problem=f"the key '{key}' is given twice", problem_mark=key_node.start_mark
+                )
             return True
 
     for tag in ("int", "float", "timestamp"):
@@ -87,13 +104,19 @@ def _load(content: bytes, name: str) -> Any:
     except MarkedYAMLError as error:
         # Not str(error): it quotes the line, which may hold a password.
         mark = error.problem_mark
-        problem = f"it nests deeper than {MAX_DEPTH}" if "depth" in str(error.problem) else str(error.problem)
+        problem = (
+            f"it nests deeper than {MAX_DEPTH}"
+            if "depth" in str(error.problem)
+            else str(error.problem)
+        )
         problem = "a tab is used where YAML needs spaces" if "'\\t'" in problem else problem
         raise Invalid([(f"{name}, line {mark.line + 1}" if mark else name, problem)]) from None
     except YAMLError:
         raise Invalid([(name, "it is not text in UTF-8 or UTF-16. Save it as UTF-8")]) from None
     except (TypeError, ValueError, KeyError, AssertionError):
-        raise Invalid([(name, "it uses a YAML tag, directive or key that definitions have no use for")]) from None
+        raise Invalid(
+            [(name, "it uses a YAML tag, directive or key that definitions have no use for")]
+        ) from None
     for count, _ in enumerate(_values(data, name, 0)):
         if count > MAX_VALUES:
             raise Invalid([(name, f"its aliases expand to more than {MAX_VALUES:,} values")])
@@ -118,7 +141,11 @@ def to_yaml(data: Any) -> str:
         if not isinstance(value, dict | list):
             return value
         is_map = isinstance(value, dict)
-        node = CommentedMap({k: styled(v) for k, v in value.items()}) if is_map else CommentedSeq(map(styled, value))
+        node = (
+            CommentedMap({k: styled(v) for k, v in value.items()})
+            if is_map
+            else CommentedSeq(map(styled, value))
+        )
         nested = any(isinstance(item, dict) for item in (value.values() if is_map else value))
         if value is not data and not nested and "name" not in value:
             node.fa.set_flow_style()

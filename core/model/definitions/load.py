@@ -24,7 +24,9 @@ class Input(Definition):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if (self.task is None) != (self.target is not None) or (self.target is None) != (self.entity is None):
+        if (self.task is None) != (self.target is not None) or (self.target is None) != (
+            self.entity is None
+        ):
             raise ValueError("an input is 'clear', {target: …, entity: …} or {task: …}")
         return self
 
@@ -44,7 +46,11 @@ class Load(BaseTask):
 
     @property
     def targets(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([self.target, *(i.target for i in self.inputs if i != CLEAR and i.target)]))
+        return tuple(
+            dict.fromkeys(
+                [self.target, *(i.target for i in self.inputs if i != CLEAR and i.target)]
+            )
+        )
 
     @property
     def summary(self) -> str:
@@ -61,7 +67,8 @@ class Load(BaseTask):
 
     def following(self, old: str | None, new: str) -> Self:
         inputs = (
-            each.replace(task=new) if each != CLEAR and old and each.task == old else each for each in self.inputs
+            each.replace(task=new) if each != CLEAR and old and each.task == old else each
+            for each in self.inputs
         )
         return super().following(old, new).replace(inputs=tuple(inputs))
 
@@ -70,4 +77,6 @@ class Load(BaseTask):
             target, entity = outputs.get(each.task or "", (each.target, each.entity))
             return each.replace(target=target, entity=entity)
 
-        return self.replace(inputs=tuple(each if each == CLEAR else named(each) for each in self.inputs))
+        return self.replace(
+            inputs=tuple(each if each == CLEAR else named(each) for each in self.inputs)
+        )

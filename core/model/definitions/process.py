@@ -18,7 +18,9 @@ from .route import Route
 from .schedule import Schedule
 
 Task: TypeAlias = Annotated[Cleaner | Purge | Load | Route, Field(discriminator="kind")]
-Runnable: TypeAlias = Annotated[Cleaner | Purge | Load | Route | Export | Import, Field(discriminator="kind")]
+Runnable: TypeAlias = Annotated[
+    Cleaner | Purge | Load | Route | Export | Import, Field(discriminator="kind")
+]
 ONE_OFF, EXPORTS, IMPORTS = "(one-off)", "(export)", "(import)"
 """In the history, the processes of runs that belong to none."""
 
@@ -29,7 +31,11 @@ def with_targets_renamed(plain: Any, names: Mapping[str, str], key: str = "") ->
         return {inner: with_targets_renamed(item, names, inner) for inner, item in plain.items()}
     if isinstance(plain, list):
         return [with_targets_renamed(item, names, key) for item in plain]
-    return names.get(plain, plain) if key in ("target", "replicas") and isinstance(plain, str) else plain
+    return (
+        names.get(plain, plain)
+        if key in ("target", "replicas") and isinstance(plain, str)
+        else plain
+    )
 
 
 class Step(Definition):
@@ -58,11 +64,15 @@ class Process(Definition):
                         f"'{task.name}' runs after '{name}', which is no task here.{suggestion(name, tasks)}"
                     )
             for name in (name for name in task.reads_from if tasks[name].output is None):
-                raise ValueError(f"'{task.name}' reads the output of '{name}', but only loads and routes have one")
+                raise ValueError(
+                    f"'{task.name}' reads the output of '{name}', but only loads and routes have one"
+                )
         try:
             TopologicalSorter(self.predecessors()).prepare()
         except CycleError as error:
-            raise ValueError(f"these tasks wait for each other: {' → '.join(error.args[1])}") from None
+            raise ValueError(
+                f"these tasks wait for each other: {' → '.join(error.args[1])}"
+            ) from None
         return self
 
     @property
@@ -83,7 +93,9 @@ class Process(Definition):
         return self.with_task(task.replace(after=after), self.step_of(then), then)
 
     def step_of(self, task: str) -> str:
-        return next(step.name for step in self.steps if any(each.name == task for each in step.tasks))
+        return next(
+            step.name for step in self.steps if any(each.name == task for each in step.tasks)
+        )
 
     def predecessors(self) -> dict[str, list[str]]:
         """For each task, those that directly come before it: the previous step's, its `after`, and those it reads."""
@@ -97,7 +109,9 @@ class Process(Definition):
     def in_order(self, names: Sequence[str] | None = None) -> list[str]:
         """As listed or given, except that each task follows those that it waits for."""
         return [
-            name for group in components(names or list(self.tasks), self.predecessors().__getitem__) for name in group
+            name
+            for group in components(names or list(self.tasks), self.predecessors().__getitem__)
+            for name in group
         ]
 
     @property
@@ -109,7 +123,9 @@ class Process(Definition):
         before = self.predecessors()
 
         def nearest(task: str) -> list[str]:
-            return reachable(before.get(task, ()), lambda name: () if name in names else before[name])
+            return reachable(
+                before.get(task, ()), lambda name: () if name in names else before[name]
+            )
 
         return {task: [name for name in nearest(task) if name in names] for task in names}
 
@@ -120,9 +136,12 @@ class Process(Definition):
             return self
         theirs = [step.name for step in like.steps] if like else [name]
         place = min(
-            (mine.index(later) for later in theirs[theirs.index(name) + 1 :] if later in mine), default=len(mine)
+            (mine.index(later) for later in theirs[theirs.index(name) + 1 :] if later in mine),
+            default=len(mine),
         )
-        return self.replace(steps=(*self.steps[:place], validate(Step, {"name": name}), *self.steps[place:]))
+        return self.replace(
+            steps=(*self.steps[:place], validate(Step, {"name": name}), *self.steps[place:])
+        )
 
     def with_target_renamed(self, old: str, new: str) -> Self:
         return validate(type(self), with_targets_renamed(self.to_dict(), {old: new}))
@@ -132,7 +151,9 @@ class Process(Definition):
         steps = list(self.with_step(step).steps)
         for index, each in enumerate(steps):
             names = [old.name for old in each.tasks]
-            tasks = [old.following(replacing, task.name) for old in each.tasks if old.name != replacing]
+            tasks = [
+                old.following(replacing, task.name) for old in each.tasks if old.name != replacing
+            ]
             if each.name == step:
                 tasks.insert(names.index(replacing) if replacing in names else len(tasks), task)
             steps[index] = each.replace(tasks=tuple(tasks))
@@ -140,7 +161,10 @@ class Process(Definition):
 
     def without_tasks(self, names: Iterable[str]) -> Self:
         gone = set(names)
-        kept = (step.replace(tasks=tuple(task for task in step.tasks if task.name not in gone)) for step in self.steps)
+        kept = (
+            step.replace(tasks=tuple(task for task in step.tasks if task.name not in gone))
+            for step in self.steps
+        )
         return self.replace(steps=tuple(kept))
 
     def with_task_shifted(self, name: str, by: int) -> Self:
@@ -153,7 +177,9 @@ class Process(Definition):
         elif 0 <= home + by < len(lists):
             lists[home + by].insert(0 if by > 0 else len(lists[home + by]), lists[home].pop(place))
         return self.replace(
-            steps=tuple(step.replace(tasks=tuple(t)) for step, t in zip(self.steps, lists, strict=True))
+            steps=tuple(
+                step.replace(tasks=tuple(t)) for step, t in zip(self.steps, lists, strict=True)
+            )
         )
 
     def with_step_shifted(self, name: str, by: int) -> Self:

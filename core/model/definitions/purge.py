@@ -29,7 +29,9 @@ class Moment(Parsed):
         except ValueError:
             value = None
         if value is None or not 1 < value.year < 9999:
-            raise ValueError(f"'{text[:40]}' is not a time. Write one such as 2026-01-31 or 2026-01-31T12:00:00Z")
+            raise ValueError(
+                f"'{text[:40]}' is not a time. Write one such as 2026-01-31 or 2026-01-31T12:00:00Z"
+            )
         return cls(value)
 
     def __str__(self) -> str:
@@ -52,11 +54,17 @@ class OlderThan(Definition):
     def cutoff(self, instant: datetime) -> datetime:
         if self.before:
             value = self.before.value
-            return (value if value.tzinfo else value.replace(tzinfo=ZoneInfo(self.timezone))).astimezone(UTC)
+            return (
+                value if value.tzinfo else value.replace(tzinfo=ZoneInfo(self.timezone))
+            ).astimezone(UTC)
         return self.age.before(instant) if self.age else instant
 
     def __str__(self) -> str:
-        return f"{self.column} is older than {self.age}" if self.age else f"{self.column} is before {self.before}"
+        return (
+            f"{self.column} is older than {self.age}"
+            if self.age
+            else f"{self.column} is before {self.before}"
+        )
 
 
 class KeepLast(Definition):
@@ -92,7 +100,9 @@ class Purge(BaseTask):
     @model_validator(mode="after")
     def _never_everything(self) -> Self:
         if self.older_than is None and self.where is None:
-            raise ValueError("a purge needs 'older_than', 'where' or both. To empty a table, use a cleaner")
+            raise ValueError(
+                "a purge needs 'older_than', 'where' or both. To empty a table, use a cleaner"
+            )
         if self.keep_last and not (self.keep_last.by or self.older_than):
             raise ValueError("keep_last needs 'by': the column that tells which rows are the last")
         return self
@@ -103,7 +113,9 @@ class Purge(BaseTask):
 
     @property
     def summary(self) -> str:
-        conditions = " and ".join(str(part) for part in (self.older_than, self.where and f"({self.where})") if part)
+        conditions = " and ".join(
+            str(part) for part in (self.older_than, self.where and f"({self.where})") if part
+        )
         return f"Deletes from {self.target}.{self.entity} where {conditions}"
 
     @property

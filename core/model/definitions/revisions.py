@@ -30,12 +30,18 @@ def merged(mine: Plain, theirs: Plain | None, basis: Basis | None, by: str) -> P
     opened, diff = basis.opened, tuple(difference(basis.opened, theirs))
     own = [key for key in opened | mine if mine.get(key) != opened.get(key)]
     if diff != basis.shown:
-        clashing = [key for key in own if theirs and theirs.get(key) not in (opened.get(key), mine.get(key))]
+        clashing = [
+            key for key in own if theirs and theirs.get(key) not in (opened.get(key), mine.get(key))
+        ]
         raise Overtaken(
-            f"{by} {'changed' if theirs else 'removed or renamed'} it while you were editing.", diff, clashing
+            f"{by} {'changed' if theirs else 'removed or renamed'} it while you were editing.",
+            diff,
+            clashing,
         )
     if theirs is None:
         return mine
     return {
-        key: (mine if key in own else theirs)[key] for key in theirs | mine if key in (mine if key in own else theirs)
+        key: (mine if key in own else theirs)[key]
+        for key in theirs | mine
+        if key in (mine if key in own else theirs)
     }

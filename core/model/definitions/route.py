@@ -3,7 +3,14 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import Field, PlainSerializer, PlainValidator, StrictBool, WithJsonSchema, model_validator
+from pydantic import (
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    StrictBool,
+    WithJsonSchema,
+    model_validator,
+)
 
 from ..base import NONE, Definition, Identifier, Name, validate
 from ..errors import Invalid
@@ -13,7 +20,9 @@ from ..units import Duration
 from .task import WEEK, BaseTask, Guarding, Retention
 
 NOW = "now()"
-Mark: TypeAlias = Annotated[StrictBool | str, WithJsonSchema({"type": ["boolean", "string", "number"]})]
+Mark: TypeAlias = Annotated[
+    StrictBool | str, WithJsonSchema({"type": ["boolean", "string", "number"]})
+]
 Action: TypeAlias = Literal["deactivate", "delete", "keep"]
 
 
@@ -40,11 +49,19 @@ class Deactivation(Definition):
 
     @property
     def stamps(self) -> bool:
-        return isinstance(self.value, str) and self.value.strip().lower() in (NOW, "now", "current_timestamp")
+        return isinstance(self.value, str) and self.value.strip().lower() in (
+            NOW,
+            "now",
+            "current_timestamp",
+        )
 
     @property
     def active(self) -> bool | str | None:
-        return not self.value if self.otherwise is None and isinstance(self.value, bool) else self.otherwise
+        return (
+            not self.value
+            if self.otherwise is None and isinstance(self.value, bool)
+            else self.otherwise
+        )
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -105,7 +122,9 @@ class Route(BaseTask):
     @property
     def summary(self) -> str:
         scope = f" where {self.where}" if self.where else ""
-        ending = {"deactivate": "deactivates", "delete": "deletes", "keep": "keeps"}[self.on_missing.action]
+        ending = {"deactivate": "deactivates", "delete": "deletes", "keep": "keeps"}[
+            self.on_missing.action
+        ]
         return f"Sends {self.source.target}.{self.source.entity}{scope} to {self.destination}, and {ending} what leaves"
 
     @property
@@ -114,4 +133,6 @@ class Route(BaseTask):
 
     @property
     def output(self) -> tuple[str, str] | None:
-        return (self.destination.target, self.destination.entity) if self.destination.entity else None
+        return (
+            (self.destination.target, self.destination.entity) if self.destination.entity else None
+        )

@@ -18,7 +18,9 @@ class Schedule(Definition):
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if (self.every is None) == (self.cron is None):
-            raise ValueError("give either 'every', such as '7 days', or 'cron', such as '0 3 * * *'")
+            raise ValueError(
+                "give either 'every', such as '7 days', or 'cron', such as '0 3 * * *'"
+            )
         if self.every and self.every.seconds < 1:
             raise ValueError("'every' is at least 1 second")
         if self.every and self.timezone != "UTC":
@@ -42,7 +44,9 @@ class Schedule(Definition):
         from cronsim import CronSim, CronSimError
 
         if len(str(self.cron).split()) != 5:
-            raise ValueError("'cron' has five fields: minute, hour, day of month, month, day of week")
+            raise ValueError(
+                "'cron' has five fields: minute, hour, day of month, month, day of week"
+            )
         try:
             times = CronSim(str(self.cron), instant.astimezone(ZoneInfo(self.timezone)))
             # In the hour that repeats when clocks go back, the next time on the clock may be over already.

@@ -24,7 +24,9 @@ Variable = Annotated[str, AfterValidator(_variable)]
 def _update_url(url: str) -> str:
     address = Address.parse(url)
     if not address.driver.web or address.password:
-        raise ValueError("must be an http or https URL with no password in it. The target's own is used")
+        raise ValueError(
+            "must be an http or https URL with no password in it. The target's own is used"
+        )
     return str(address)
 
 
@@ -32,7 +34,9 @@ def _encoding(name: str) -> str:
     try:
         "".encode(name)
     except (LookupError, ValueError):
-        raise ValueError(f"'{name[:40]}' is not an encoding. Write one such as utf-8, cp1252 or utf-16") from None
+        raise ValueError(
+            f"'{name[:40]}' is not an encoding. Write one such as utf-8, cp1252 or utf-16"
+        ) from None
     return name
 
 

@@ -40,9 +40,17 @@ class TaskExport(Model):
             if (theirs := self.carried.get(name)) is None:
                 names[name] = name if name in known else None
                 continue
-            same = [each.name for each in known.values() if each.address.location == theirs.address.location]
+            same = [
+                each.name
+                for each in known.values()
+                if each.address.location == theirs.address.location
+            ]
             taken = {*known, *self.task.targets, *map(str, names.values())}
             names[name] = (
-                name if name in same or not (same or name in known) else same[0] if same else unused(name, taken)
+                name
+                if name in same or not (same or name in known)
+                else same[0]
+                if same
+                else unused(name, taken)
             )
         return names

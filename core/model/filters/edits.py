@@ -32,7 +32,10 @@ def changed(root: Group, path: Path, change: Callable[[Node], Node | None]) -> G
     def inside(node: Node, path: Path) -> Node | None:
         if not path or not isinstance(node, Group):
             return change(node)
-        items = (inside(item, path[1:]) if index == path[0] else item for index, item in enumerate(node.items))
+        items = (
+            inside(item, path[1:]) if index == path[0] else item
+            for index, item in enumerate(node.items)
+        )
         kept = tuple(item for item in items if item)
         return replace(node, items=kept) if kept else None
 
@@ -50,7 +53,10 @@ def added(root: Group, path: Path, new: Node) -> tuple[Group, Path]:
     """At the end of the nearest group. Returns the new node's path too."""
     path = group_of(root, path)
     group = rooted(at(root, path))
-    return changed(root, path, lambda _: replace(group, items=(*group.items, new))), (*path, len(group.items))
+    return changed(root, path, lambda _: replace(group, items=(*group.items, new))), (
+        *path,
+        len(group.items),
+    )
 
 
 def switched(node: Node) -> Node:
@@ -60,4 +66,8 @@ def switched(node: Node) -> Node:
 
 
 def negated(node: Node) -> Node:
-    return node.items[0] if isinstance(node, Group) and node.operator == "not" else Group("not", (node,))
+    return (
+        node.items[0]
+        if isinstance(node, Group) and node.operator == "not"
+        else Group("not", (node,))
+    )

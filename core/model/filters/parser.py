@@ -57,7 +57,8 @@ class _Token(NamedTuple):
 class _Parser:
     def __init__(self, text: str) -> None:
         self._tokens = (
-            _Token(str(m.lastgroup), m[0].lstrip(), m.end() - len(m[0].lstrip())) for m in _TOKEN.finditer(text)
+            _Token(str(m.lastgroup), m[0].lstrip(), m.end() - len(m[0].lstrip()))
+            for m in _TOKEN.finditer(text)
         )
         self._token = next(self._tokens)
         self._conditions = self._values = 0
@@ -123,7 +124,11 @@ class _Parser:
             return self._text("text")
         if self._token.kind == "number" or self._token.text in ("-", "+"):
             sign = "" if self._token.kind == "number" else self._next().text
-            return Decimal(sign + self._next().text) if self._token.kind == "number" else self._fail("a number")
+            return (
+                Decimal(sign + self._next().text)
+                if self._token.kind == "number"
+                else self._fail("a number")
+            )
         if self._token.text.lower() in ("true", "false"):
             return self._next().text.lower() == "true"
         if self._token.text.lower() == "null":
@@ -138,7 +143,10 @@ class _Parser:
         for sign in ("-", "+"):
             if self._take(sign):
                 self._need("interval")
-                return Now(Duration.parse(self._text("a duration in single quotes, such as '30 days'")), sign)
+                return Now(
+                    Duration.parse(self._text("a duration in single quotes, such as '30 days'")),
+                    sign,
+                )
         return Now()
 
     def _column(self, wanted: str) -> ColumnName:
@@ -166,7 +174,9 @@ class _Parser:
         kind, text, position = self._token
         if kind == "other" and text in "'\"`":
             raise ValueError(f"the quote at character {position + 1} is never closed")
-        found = "the filter ends" if kind == "end" else f"found {text[:30]} at character {position + 1}"
+        found = (
+            "the filter ends" if kind == "end" else f"found {text[:30]} at character {position + 1}"
+        )
         raise ValueError(f"expected {wanted}, but {found}")
 
 

@@ -8,8 +8,20 @@ from typing import Literal, TypeAlias
 from ..units import Duration
 
 COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
-OPERATORS = (*COMPARISONS, "in", "not in", "between", "not between", "like", "not like", "is null", "is not null")
-KEYWORDS = frozenset({"and", "or", "not", "in", "between", "like", "is", "null", "true", "false", "now", "interval"})
+OPERATORS = (
+    *COMPARISONS,
+    "in",
+    "not in",
+    "between",
+    "not between",
+    "like",
+    "not like",
+    "is null",
+    "is not null",
+)
+KEYWORDS = frozenset(
+    {"and", "or", "not", "in", "between", "like", "is", "null", "true", "false", "now", "interval"}
+)
 
 
 @dataclass(frozen=True)
@@ -68,7 +80,8 @@ class Group:
         if self.operator == "not":
             return f"not ({self.items[0]})"
         bracketed = (
-            f"({item})" if isinstance(item, Group) and item.operator != "not" else str(item) for item in self.items
+            f"({item})" if isinstance(item, Group) and item.operator != "not" else str(item)
+            for item in self.items
         )
         return f" {self.operator} ".join(bracketed)
 

@@ -69,11 +69,19 @@ class GuardHistory(Model):
 
     def having_seen(self, census: CleanupCounts, at: datetime, *, suspended: bool) -> Self:
         """Of runs that were suspended only the last counts, so that an incident never comes to look usual."""
-        size = Size(at=at, rows=census.source_rows, matches=census.source_matches, suspended=suspended)
-        return self.replace(sizes=(*(each for each in self.sizes if not each.suspended), size)[-REMEMBERED:])
+        size = Size(
+            at=at, rows=census.source_rows, matches=census.source_matches, suspended=suspended
+        )
+        return self.replace(
+            sizes=(*(each for each in self.sizes if not each.suspended), size)[-REMEMBERED:]
+        )
 
-    def having_completed(self, census: CleanupCounts, run: int, definition: str, snapshot: int, at: datetime) -> Self:
-        past = self.under(definition).replace(definition=definition, snapshot=snapshot, completed_at=at)
+    def having_completed(
+        self, census: CleanupCounts, run: int, definition: str, snapshot: int, at: datetime
+    ) -> Self:
+        past = self.under(definition).replace(
+            definition=definition, snapshot=snapshot, completed_at=at
+        )
         if not census.rows:  # A run with nothing to do must not make a new table look familiar.
             return past.replace(reach=census.reach if self.reach is None else self.reach)
         if past.sizes and past.sizes[-1].suspended:  # A person has accepted that size.
@@ -82,7 +90,9 @@ class GuardHistory(Model):
         return past.replace(cleanups=cleanups, has_cleaned=True, reach=census.reach)
 
     def having_undone(self, run: int) -> Self:
-        return self.replace(cleanups=tuple(cleanup for cleanup in self.cleanups if cleanup.run != run))
+        return self.replace(
+            cleanups=tuple(cleanup for cleanup in self.cleanups if cleanup.run != run)
+        )
 
 
 def objection(guard: Guard, census: CleanupCounts, past: GuardHistory) -> str | None:
@@ -91,14 +101,18 @@ def objection(guard: Guard, census: CleanupCounts, past: GuardHistory) -> str | 
     if not rows:
         return None
     reasons: list[str] = []
-    usual = len(past.cleanups) >= 3 and rows <= 2 * median(cleanup.rows for cleanup in past.cleanups)
+    usual = len(past.cleanups) >= 3 and rows <= 2 * median(
+        cleanup.rows for cleanup in past.cleanups
+    )
     if rows >= total:
         reasons.append("Every row would go.")
     elif rows >= guard.min_rows and rows * 100 >= guard.share.percent * total and not usual:
         reasons.append(f"{rows * 100 // total}% would go, and the guard asks from {guard.share}.")
     if guard.max_rows is not None and rows > guard.max_rows:
         reasons.append(f"That is more than max_rows, {guard.max_rows:,}.")
-    if past.reach is not None and (new := [name for name in census.reach if name not in past.reach]):
+    if past.reach is not None and (
+        new := [name for name in census.reach if name not in past.reach]
+    ):
         reasons.append(f"It would now reach {listed(new)}, which its last run could not.")
     if census.doubted:
         reasons.append(

@@ -27,10 +27,14 @@ class Health(Model):
     @computed_field
     @property
     def problems(self) -> list[str]:
-        found = ["Schedules exist, but no scheduler is alive."] * bool(self.scheduled and not self.schedulers)
+        found = ["Schedules exist, but no scheduler is alive."] * bool(
+            self.scheduled and not self.schedulers
+        )
         found += [f"No worker is alive for the queue {queue}." for queue in self.unserved_queues]
         if self.overdue:
-            found.append(f"Overdue, since {absolute(min(self.overdue.values()))}: {listed(list(self.overdue))}.")
+            found.append(
+                f"Overdue, since {absolute(min(self.overdue.values()))}: {listed(list(self.overdue))}."
+            )
         found += [f"The last run failed: {listed(self.failing)}."] * bool(self.failing)
         short = self.free_bytes < min(self.disk_bytes / 20, 10**10)
         return found + [f"The archives' disk has only {size(self.free_bytes)} left."] * short
@@ -39,7 +43,10 @@ class Health(Model):
     def facts(self) -> list[tuple[str, str]]:
         workers = [f"{name} ({', '.join(queues)})" for name, queues in self.workers.items()]
         return [
-            ("Scheduler", f"{listed(self.schedulers) or 'none alive'}, for {counted(self.scheduled, 'schedule')}"),
+            (
+                "Scheduler",
+                f"{listed(self.schedulers) or 'none alive'}, for {counted(self.scheduled, 'schedule')}",
+            ),
             ("Workers", listed(workers) or "no Celery worker"),
             ("Runs", f"{self.running:,} running, {self.queued:,} queued"),
             ("Overdue", listed(list(self.overdue)) or "nothing"),

@@ -10,7 +10,9 @@ from ..base import Model
 from ..wording import absolute
 from .guard import Size
 
-State: TypeAlias = Literal["open", "releasing", "released", "discarded", "replaced", "withdrawn", "resolved"]
+State: TypeAlias = Literal[
+    "open", "releasing", "released", "discarded", "replaced", "withdrawn", "resolved"
+]
 _FAR_FEWER = 0.8
 
 
@@ -75,9 +77,7 @@ class Notice(Model):
             return None
         usual = round(median(size.rows for size in earlier if size))
         if last.rows < usual * _FAR_FEWER:
-            return (
-                f"The source table is far smaller than in earlier runs: {last.rows:,} rows, where {usual:,} is usual."
-            )
+            return f"The source table is far smaller than in earlier runs: {last.rows:,} rows, where {usual:,} is usual."
         usual = round(median(size.matches or 0 for size in earlier if size))
         if last.matches < usual * _FAR_FEWER and not self.definition_changed:
             return (
@@ -92,7 +92,9 @@ class Notice(Model):
         """The likely cause, in a sentence."""
         if self.definition_changed and self.edit:
             also = f" Also: {self._shrinkage}" if self._shrinkage else ""
-            return f"{self.edit.what} was changed by {self.edit.by} on {absolute(self.edit.at)}.{also}"
+            return (
+                f"{self.edit.what} was changed by {self.edit.by} on {absolute(self.edit.at)}.{also}"
+            )
         if self._shrinkage:
             return self._shrinkage
         if self.first_cleanup:

@@ -63,13 +63,18 @@ def resolve_order(
     before = {task: list(explicit[task]) for task in explicit}
     written = [place for each in touches.values() for place in each.writes]
     empties = {
-        task: {place: name for sweep in each.sweeps for place in written if (name := sweep(place))} | each.empties
+        task: {place: name for sweep in each.sweeps for place in written if (name := sweep(place))}
+        | each.empties
         for task, each in touches.items()
     }
 
     def unordered_pairs() -> list[tuple[str, str]]:
         earlier = {task: set(reachable(before[task], before.__getitem__)) for task in tasks}
-        return [(a, b) for a, b in permutations(tasks, 2) if empties[a] and a not in earlier[b] and b not in earlier[a]]
+        return [
+            (a, b)
+            for a, b in permutations(tasks, 2)
+            if empties[a] and a not in earlier[b] and b not in earlier[a]
+        ]
 
     unordered = [
         UnorderedPair(clear=clear, write=write, entity=empties[clear][place])

@@ -55,7 +55,9 @@ class Overview:
     @property
     def unattended(self) -> bool:
         """Whether schedules exist that nothing will start."""
-        return not self.scheduler_alive and any(state.due_at and not state.paused for state in self.processes)
+        return not self.scheduler_alive and any(
+            state.due_at and not state.paused for state in self.processes
+        )
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,11 @@ class Outcome(Model):
     @property
     def removed(self) -> int:
         """The rows that an undo would have to do with."""
-        return 0 if self.kind == "import" else self.deleted + self.total("unlinked") + self.total("deactivated")
+        return (
+            0
+            if self.kind == "import"
+            else self.deleted + self.total("unlinked") + self.total("deactivated")
+        )
 
 
 class Plan(Outcome):
@@ -163,7 +167,11 @@ class Run(Outcome):
     @property
     def duration(self) -> float | None:
         """Seconds, for a run that ended in success or error."""
-        if self.status not in (Status.SUCCESS, Status.ERROR) or not self.started_at or not self.finished_at:
+        if (
+            self.status not in (Status.SUCCESS, Status.ERROR)
+            or not self.started_at
+            or not self.finished_at
+        ):
             return None
         return round(max(0.0, (self.finished_at - self.started_at).total_seconds()), 3)
 
@@ -182,13 +190,17 @@ _WORST_FIRST = (
 
 
 def overall(outcomes: Sequence[Outcome]) -> Status:
-    return min((outcome.status for outcome in outcomes), key=_WORST_FIRST.index, default=Status.SUCCESS)
+    return min(
+        (outcome.status for outcome in outcomes), key=_WORST_FIRST.index, default=Status.SUCCESS
+    )
 
 
 def report(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     """The JSON document of a plan or of a run."""
     return {
         "status": overall(outcomes).value,
-        "warnings": [f"{outcome.task}: {warning}" for outcome in outcomes for warning in outcome.warnings],
+        "warnings": [
+            f"{outcome.task}: {warning}" for outcome in outcomes for warning in outcome.warnings
+        ],
         "runs": [outcome.model_dump(mode="json") for outcome in outcomes],
     }
