@@ -43,7 +43,9 @@ class Key:
         try:
             return AESGCM(self.derive(purpose)).decrypt(nonce, content, version)
         except (InvalidTag, ValueError):
-            raise Refused(f"A stored {purpose.decode()} cannot be decrypted: it was altered.") from None
+            raise Refused(
+                f"A stored {purpose.decode()} cannot be decrypted: it was altered."
+            ) from None
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,10 @@ class ArchivedTable(Model):
     @classmethod
     def of(cls, table: Table, names: Iterable[str] | None = None) -> Self:
         columns = map(table.column, dict.fromkeys(names)) if names else table.columns
-        return cls(place=_place(table.entity), columns={c.name: f"{c.type} {c.collation or ''}" for c in columns})
+        return cls(
+            place=_place(table.entity),
+            columns={c.name: f"{c.type} {c.collation or ''}" for c in columns},
+        )
 
 
 class ArchivedLink(Model):
@@ -37,7 +40,13 @@ class ArchivedLink(Model):
     @classmethod
     def of(cls, link: Link) -> Self:
         child, parent = _place(link.child), _place(link.parent)
-        return cls(child=child, columns=link.columns, parent=parent, references=link.references, where=link.where)
+        return cls(
+            child=child,
+            columns=link.columns,
+            parent=parent,
+            references=link.references,
+            where=link.where,
+        )
 
     def resolved(self, catalog: Catalog) -> Link:
         child, parent = catalog.at(*self.child), catalog.at(*self.parent)
@@ -89,7 +98,9 @@ class TargetManifest(Model):
     @classmethod
     def of(cls, database: Database, entities: Iterable[Entity], root: Entity | None = None) -> Self:
         tables = tuple(ArchivedTable.of(database.catalog.table(entity)) for entity in entities)
-        return cls(location=database.target.address.location, tables=tables, root=root and _place(root))
+        return cls(
+            location=database.target.address.location, tables=tables, root=root and _place(root)
+        )
 
     def has(self, entity: Entity) -> bool:
         return any(table.place == _place(entity) for table in self.tables)

@@ -60,7 +60,9 @@ class _Cipher:
 
     def unseal(self, frame: bytes) -> bytes:
         return (
-            self._aes.decrypt(next(self._numbers).to_bytes(12), frame, self._start) if self._aes else self.seal(frame)
+            self._aes.decrypt(next(self._numbers).to_bytes(12), frame, self._start)
+            if self._aes
+            else self.seal(frame)
         )
 
     @property
@@ -108,11 +110,17 @@ class Reader:
         most_json: int = _UNLIMITED,
     ) -> None:
         """The limits are bytes in one frame, for a file from elsewhere. A file with no lock needs no password."""
-        self._file, self._name, self._most = file, name, {b"R": most_rows, b"H": most_json, b"E": most_json}
+        self._file, self._name, self._most = (
+            file,
+            name,
+            {b"R": most_rows, b"H": most_json, b"E": most_json},
+        )
         start = file.read(_START)
         if len(start) < _START or not start.startswith(MAGIC):
             cut = start and MAGIC.startswith(start[: len(MAGIC)])
-            raise ArchiveError(f"{name} is {'cut short' if cut else 'not a file that Besom wrote'}.")
+            raise ArchiveError(
+                f"{name} is {'cut short' if cut else 'not a file that Besom wrote'}."
+            )
         version, lock = start[len(MAGIC) : len(MAGIC) + 2]
         if version > VERSION:
             raise ArchiveError(f"{name} was written by a newer Besom. Upgrade Besom to open it.")
@@ -120,11 +128,16 @@ class Reader:
         if lock == _LOCKS.index(Password) and key is None:
             raise PasswordNeeded(f"{name} is encrypted, and needs its password.")
         if lock == _LOCKS.index(Key) and not isinstance(key, Key):
-            raise ArchiveError(f"{name} is part of an undo archive, which only its own workspace can read.")
+            raise ArchiveError(
+                f"{name} is part of an undo archive, which only its own workspace can read."
+            )
         key = key if lock or isinstance(key, Key) else None
         self._cipher = _Cipher(start, key)
         self._decompressor = zstandard.ZstdDecompressor()
-        self._doubt = {Key: ", or was written with another key", Password: ", or the password is wrong"}.get(type(key))  # pyright: ignore
+        self._doubt = {
+            Key: ", or was written with another key",
+            Password: ", or the password is wrong",
+        }.get(type(key))  # pyright: ignore
         self._kind, self._content = self._frame()
         self._doubt = None
         self.summary: dict[str, Any] = {}
@@ -165,7 +178,9 @@ class Reader:
 
     def _frame(self) -> tuple[bytes, bytes]:
         length = int.from_bytes(self._file.read(4))
-        self._check_size(length * 99 // 100 - 100, max(self._most.values()))  # What does not shrink, grows a little.
+        self._check_size(
+            length * 99 // 100 - 100, max(self._most.values())
+        )  # What does not shrink, grows a little.
         frame = self._file.read(length)
         if not frame or len(frame) < length:
             raise ArchiveError(f"{self._name} is cut short.")
@@ -179,7 +194,9 @@ class Reader:
 
     def _check_size(self, length: int, most: int) -> None:
         if length > most:
-            raise ArchiveError(f"{self._name} is damaged or too large: a part of it is over the limit of {size(most)}.")
+            raise ArchiveError(
+                f"{self._name} is damaged or too large: a part of it is over the limit of {size(most)}."
+            )
 
 
 @contextmanager
@@ -197,7 +214,9 @@ def writing(path: Path, key: Key) -> Iterator[Writer]:
             path.parent.mkdir(mode=0o700, exist_ok=True)
             _sync(path.parent.parent)
         try:
-            with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            with os.fdopen(
+                os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb"
+            ) as file:
                 yield Writer(file, key)
                 file.flush()
                 os.fsync(file.fileno())

@@ -58,7 +58,9 @@ class Archive:
 
     def batches(self) -> list[Batch]:
         """Oldest first."""
-        return [Batch(path) for path in sorted(self.path.glob("[0-9]*")) if path.suffix != ".partial"]
+        return [
+            Batch(path) for path in sorted(self.path.glob("[0-9]*")) if path.suffix != ".partial"
+        ]
 
     def erase(self) -> None:
         if self.path.exists():

@@ -17,7 +17,9 @@ def question(plans: Sequence[Plan]) -> str:
         creating = f"Create {counted(new, 'table')}, and insert" if new else "Insert"
         return f"{creating} {counted(plans[0].total('written'), 'row')}? No row that is there now is changed."
     going = [plan for plan in plans if plan.removed and not plan.notice]
-    deleting = [plan for plan in plans if not plan.notice and (plan.deleted or plan.kind == "cleaner")]
+    deleting = [
+        plan for plan in plans if not plan.notice and (plan.deleted or plan.kind == "cleaner")
+    ]
     amounts = {
         "write": sum(p.total("written") for p in plans),
         "deactivate": sum(p.total("deactivated") for p in going),
@@ -25,15 +27,22 @@ def question(plans: Sequence[Plan]) -> str:
     parts = [f"{word} {counted(rows, 'row')}" for word, rows in amounts.items() if rows]
     if deleting:
         rows = counted(sum(plan.deleted for plan in deleting), "row")
-        parts.append(f"delete {rows} from {entities_in(deleting)}{unlinked_in(deleting, ', and unlink {}')}")
+        parts.append(
+            f"delete {rows} from {entities_in(deleting)}{unlinked_in(deleting, ', and unlink {}')}"
+        )
     asked = ", and ".join(parts) or "run it"
     keeps = {plan.undo for plan in going or deleting}
     if None in keeps:
         back = " This cannot be undone." if len(keeps) == 1 else " Some of this cannot be undone."
     else:
         shortest = min(keeps, key=lambda keep: Duration.parse(str(keep)).seconds, default=None)
-        back = f" {'The cleanup' if amounts['write'] else 'It'} can be undone for {shortest}." * bool(shortest)
-    waiting = " The guard will suspend the cleanup until you release it." * any(plan.notice for plan in plans)
+        back = (
+            f" {'The cleanup' if amounts['write'] else 'It'} can be undone for {shortest}."
+            * bool(shortest)
+        )
+    waiting = " The guard will suspend the cleanup until you release it." * any(
+        plan.notice for plan in plans
+    )
     return f"{asked[0].upper()}{asked[1:]}?{back}{waiting}"
 
 

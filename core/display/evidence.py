@@ -15,7 +15,9 @@ def plan_facts(plan: Plan) -> list[tuple[str, str]]:
     if not (found := plan.forecast) or found.total is None:
         return []
     root = plan.entities[0]
-    staying = [f"{rows:,} {why}" for why in ("held", "spared", "undated") if (rows := getattr(root, why))]
+    staying = [
+        f"{rows:,} {why}" for why in ("held", "spared", "undated") if (rows := getattr(root, why))
+    ]
     archive = f"about {size(found.archive_bytes or 0)}, with {size(found.free_bytes or 0)} free"
     facts = [
         ("Cutoff", in_utc(plan.cutoff)),
@@ -24,7 +26,12 @@ def plan_facts(plan: Plan) -> list[tuple[str, str]]:
             f"{root.deleted:,} of {found.total:,} in {found.entity}"
             + f"; these stay: {', '.join(staying)}" * bool(staying),
         ),
-        ("Guard", f"▲ It will suspend the cleanup. {plan.notice.reason}" if plan.notice else "✓ It has no objection."),
+        (
+            "Guard",
+            f"▲ It will suspend the cleanup. {plan.notice.reason}"
+            if plan.notice
+            else "✓ It has no objection.",
+        ),
         ("Undo", f"for {plan.undo}; the archive takes {archive}" if plan.undo else "none"),
     ]
     return [fact for fact in facts if fact[1]]
@@ -52,7 +59,12 @@ def tree_grid(plan: Plan) -> Grid:
         return Grid((), [])
     rows = [(found.entity, "delete", f"{plan.entities[0].deleted:,}", "the roots")]
     rows += [
-        (limb + b.link, b.action or "?", effect(b), b.why if b.action == b.default else f"chosen; {b.why}")
+        (
+            limb + b.link,
+            b.action or "?",
+            effect(b),
+            b.why if b.action == b.default else f"chosen; {b.why}",
+        )
         for limb, b in zip(limbs(found.branches), found.branches, strict=True)
     ]
     deleted = {tally.entity: tally.deleted for tally in plan.entities}
@@ -72,15 +84,24 @@ def histogram(buckets: Sequence[Bucket], width: int) -> list[tuple[str, str, str
     for before, bucket in zip([None, *buckets], buckets, strict=False):
         if before and before.old and not bucket.old:
             lines.append((f"cutoff {in_utc(bucket.since)}", "", "", ""))
-        label = bucket.since.strftime("%Y-%m-%d" if daily else "%m-%d %H:%M") if bucket.since else "earlier"
-        going, staying = (-(-rows * width // most) for rows in (bucket.roots, bucket.rows - bucket.roots))
+        label = (
+            bucket.since.strftime("%Y-%m-%d" if daily else "%m-%d %H:%M")
+            if bucket.since
+            else "earlier"
+        )
+        going, staying = (
+            -(-rows * width // most) for rows in (bucket.roots, bucket.rows - bucket.roots)
+        )
         numbers = f"{bucket.roots:,} of {bucket.rows:,}" if bucket.roots else f"{bucket.rows:,}"
         lines.append((label, "█" * going, "░" * min(staying, width + 1 - going), numbers))
     return lines
 
 
 def sample_grid(sample: Sample) -> Grid:
-    return Grid(sample.columns, [tuple("NULL" if value is None else value for value in row) for row in sample.rows])
+    return Grid(
+        sample.columns,
+        [tuple("NULL" if value is None else value for value in row) for row in sample.rows],
+    )
 
 
 def sparkline(values: Sequence[int]) -> str:
@@ -91,7 +112,9 @@ def sparkline(values: Sequence[int]) -> str:
 def notice_facts(notice: Notice) -> list[tuple[str, str]]:
     facts = [("Why it asks", notice.reason), ("Likely cause", notice.cause)]
     if notice.scope and not notice.definition_changed:
-        facts.append(("Filter", notice.scope if len(notice.scope) < 120 else notice.scope[:119] + "…"))
+        facts.append(
+            ("Filter", notice.scope if len(notice.scope) < 120 else notice.scope[:119] + "…")
+        )
     if len(notice.sizes) > 1:
         sizes = [each.rows if each.matches is None else each.matches for each in notice.sizes]
         what = "rows in the table" if notice.sizes[-1].matches is None else "rows match"

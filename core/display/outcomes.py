@@ -28,7 +28,9 @@ TONES = dict.fromkeys(Status, "quiet") | {
 
 
 def status_word(status: Status) -> str:
-    return {Status.SUSPENDED: "Cleanup suspended", Status.DECLINED: "Cleanup declined"}.get(status, status.value)
+    return {Status.SUSPENDED: "Cleanup suspended", Status.DECLINED: "Cleanup declined"}.get(
+        status, status.value
+    )
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,9 @@ FILTER_KINDS = {"tenant": "By tenant", "custom": "Custom", "entity": "Own filter
 
 def export_grid(outcome: Outcome) -> Grid:
     """With a column for each kind of filter in use."""
-    kinds = [kind for kind in FILTER_KINDS if any(kind in tally.filters for tally in outcome.entities)]
+    kinds = [
+        kind for kind in FILTER_KINDS if any(kind in tally.filters for tally in outcome.entities)
+    ]
     withheld = ["Withheld"] * bool(outcome.total("held"))
     rows = [
         (
@@ -100,7 +104,11 @@ def tally_grid(outcome: Outcome) -> Grid:
         names = [first, *(name for name in others if outcome.total(name))]
         titles = (_TITLES.get((outcome.kind, name)) or name.capitalize() for name in names)
         rows = [
-            (t.target, t.entity + " (new)" * (t.mode == "create"), *(f"{getattr(t, name):,}" for name in names))
+            (
+                t.target,
+                t.entity + " (new)" * (t.mode == "create"),
+                *(f"{getattr(t, name):,}" for name in names),
+            )
             for t in tallies
         ]
         return Grid(("Target", "Entity", *titles), rows, frozenset(range(2, 2 + len(names))))
@@ -108,7 +116,13 @@ def tally_grid(outcome: Outcome) -> Grid:
         rows = [(str(t.order), t.target, t.entity, t.mode or "", f"{t.deleted:,}") for t in tallies]
         return Grid(("Order", "Target", "Entity", "Mode", "Rows"), rows, frozenset({0, 4}))
     rows = [
-        (t.target, t.entity, str(t.order), "✓ yes" if t.cleaned else "– no", f"{t.deleted:,}" if t.cleaned else "")
+        (
+            t.target,
+            t.entity,
+            str(t.order),
+            "✓ yes" if t.cleaned else "– no",
+            f"{t.deleted:,}" if t.cleaned else "",
+        )
         for t in tallies
     ]
     return Grid(("Target", "Entity", "Order", "Cleaned", "Deleted"), rows, frozenset({2, 4}))
@@ -116,7 +130,8 @@ def tally_grid(outcome: Outcome) -> Grid:
 
 def error_grid(outcome: Outcome) -> Grid:
     return Grid(
-        ("Target", "Entity", "Error message"), [(p.target or "", p.entity or "", p.message) for p in outcome.errors]
+        ("Target", "Entity", "Error message"),
+        [(p.target or "", p.entity or "", p.message) for p in outcome.errors],
     )
 
 
@@ -133,8 +148,16 @@ def facts(run: Run) -> list[tuple[str, str]]:
         ("Cutoff", in_utc(run.cutoff)),
         ("File", run.file),
         ("Result", result(run)),
-        ("Decision", run.decision or (run.notice and f"notice {run.notice.id}: {run.notice.outcome}")),
-        ("Undo", run.undo_until and not run.status.active and f"possible until {absolute(run.undo_until)}"),
+        (
+            "Decision",
+            run.decision or (run.notice and f"notice {run.notice.id}: {run.notice.outcome}"),
+        ),
+        (
+            "Undo",
+            run.undo_until
+            and not run.status.active
+            and f"possible until {absolute(run.undo_until)}",
+        ),
     ]
     return [(label, value) for label, value in found if value]
 
@@ -170,19 +193,35 @@ def result(outcome: Outcome) -> str:
         return _moved(outcome, "ed") if done else f"nothing {outcome.kind}ed"
     rows = counted(outcome.deleted, "row")
     if outcome.kind == "load":
-        cleared = [f"{outcome.deleted:,} cleared"] * any(tally.cleaned for tally in outcome.entities)
-        done = [*cleared, *[f"{outcome.total('written'):,} written"] * (bool(outcome.total("written")) or not cleared)]
-        return ", ".join(done) if outcome.status == Status.SUCCESS or outcome.total("written") else "nothing changed"
+        cleared = [f"{outcome.deleted:,} cleared"] * any(
+            tally.cleaned for tally in outcome.entities
+        )
+        done = [
+            *cleared,
+            *[f"{outcome.total('written'):,} written"]
+            * (bool(outcome.total("written")) or not cleared),
+        ]
+        return (
+            ", ".join(done)
+            if outcome.status == Status.SUCCESS or outcome.total("written")
+            else "nothing changed"
+        )
     if outcome.kind == "route":
         done = [
-            f"{outcome.total(what):,} {what}" for what in ("written", "deactivated", "deleted") if outcome.total(what)
+            f"{outcome.total(what):,} {what}"
+            for what in ("written", "deactivated", "deleted")
+            if outcome.total(what)
         ]
         return ", ".join(done) or (
             "in step: nothing to write" if outcome.status == Status.SUCCESS else "nothing written"
         )
     if outcome.kind == "cleaner" and outcome.status != Status.SUCCESS:
         cleaned = sum(tally.cleaned for tally in outcome.entities)
-        return f"{cleaned} of {entities_in([outcome])} cleaned, {rows} deleted" if cleaned else "nothing cleaned"
+        return (
+            f"{cleaned} of {entities_in([outcome])} cleaned, {rows} deleted"
+            if cleaned
+            else "nothing cleaned"
+        )
     if outcome.kind != "cleaner" and not outcome.removed:
         return "nothing to delete" if outcome.status == Status.SUCCESS else "nothing deleted"
     return f"{rows} deleted from {entities_in([outcome])}{unlinked_in([outcome], ', {} unlinked')}"
@@ -213,8 +252,17 @@ def _intent(plan: Outcome) -> str:
 
 
 def _moved(outcome: Outcome, ending: str) -> str:
-    asides = {"held": "withheld", "unlinked": "with a link nulled", "present": "there already", "skipped": "skipped"}
-    rest = "".join(f", {outcome.total(name):,} {words}" for name, words in asides.items() if outcome.total(name))
+    asides = {
+        "held": "withheld",
+        "unlinked": "with a link nulled",
+        "present": "there already",
+        "skipped": "skipped",
+    }
+    rest = "".join(
+        f", {outcome.total(name):,} {words}"
+        for name, words in asides.items()
+        if outcome.total(name)
+    )
     return f"{outcome.kind}{ending} {outcome.total('written'):,} of {counted(outcome.total('total'), 'row')}{rest}"
 
 
@@ -224,14 +272,21 @@ def _cleanup(route: Plan | Outcome) -> str:
         if isinstance(route, Plan) and route.transmitted
         else ""
     )
-    return f"{'deletes' if route.deleted else 'deactivates'} {route.removed:,}{of}" if route.removed else ""
+    return (
+        f"{'deletes' if route.deleted else 'deactivates'} {route.removed:,}{of}"
+        if route.removed
+        else ""
+    )
 
 
 def dropping(route: Plan) -> str:
     """What a draft would mean for the rows that are in the destination already."""
     if route.errors:
         return f"It fails its checks: {route.errors[0]}"
-    left, asking = route.removed + route.total("spared"), " The guard will ask first." * bool(route.notice)
+    left, asking = (
+        route.removed + route.total("spared"),
+        " The guard will ask first." * bool(route.notice),
+    )
     if not route.transmitted:
         return "It has transmitted nothing to this destination yet."
     return f"{left:,} of {route.transmitted:,} transmitted rows would drop out of scope.{asking}"
@@ -249,4 +304,6 @@ def unlinked_in(outcomes: Sequence[Outcome], wording: str) -> str:
 
 def restored_in(undo: Outcome) -> str:
     links = undo.total("relinked")
-    return counted(undo.total("written"), "row") + (f" and {counted(links, 'link')}" if links else "")
+    return counted(undo.total("written"), "row") + (
+        f" and {counted(links, 'link')}" if links else ""
+    )

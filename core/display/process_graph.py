@@ -25,17 +25,31 @@ def lanes(nodes: Sequence[T], before: Mapping[T, Sequence[T]]) -> list[str]:
     own = -1
     for node in nodes:
         joining = [n for n, owner in enumerate(open_lanes) if owner in direct[node]]
-        below = [None if owner is not None and last[owner] == node else owner for owner in open_lanes]
+        below = [
+            None if owner is not None and last[owner] == node else owner for owner in open_lanes
+        ]
         # Right below another node, it would seem to follow from that.
         below += [None, None]
-        own = next(n for n in (*joining, *range(len(below))) if below[n] is None and (n in joining or n != own))
+        own = next(
+            n
+            for n in (*joining, *range(len(below)))
+            if below[n] is None and (n in joining or n != own)
+        )
         below[own] = node if node in last else None
         left, right = min([own, *joining]), max([own, *joining])
         cells = []
         for n, owner in enumerate(below):
             passing = "│" if owner is not None else "─" if left < n < right else " "
-            cell = NODE if n == own else _JOINS[owner is not None, n > left, n < right] if n in joining else passing
+            cell = (
+                NODE
+                if n == own
+                else _JOINS[owner is not None, n > left, n < right]
+                if n in joining
+                else passing
+            )
             cells.append(cell + ("─" if left <= n < right else " "))
         lines.append("".join(cells).rstrip())
-        open_lanes = below[: max((n + 1 for n, owner in enumerate(below) if owner is not None), default=0)]
+        open_lanes = below[
+            : max((n + 1 for n, owner in enumerate(below) if owner is not None), default=0)
+        ]
     return lines

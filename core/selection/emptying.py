@@ -15,11 +15,18 @@ def in_use(database: Database, link: Link) -> bool:
 
 def children_first(database: Database, entities: Sequence[Entity]) -> list[list[Entity]]:
     """In an order in which they can be emptied. Those in a cycle share a list."""
-    return components(entities, lambda entity: (link.child for link in database.catalog.links_into(entity)))
+    return components(
+        entities, lambda entity: (link.child for link in database.catalog.links_into(entity))
+    )
 
 
 def links_among(database: Database, entities: Sequence[Entity]) -> list[Link]:
-    return [link for entity in entities for link in database.catalog.links_into(entity) if link.child in entities]
+    return [
+        link
+        for entity in entities
+        for link in database.catalog.links_into(entity)
+        if link.child in entities
+    ]
 
 
 def effect(link: Link) -> str:

@@ -14,7 +14,10 @@ from .walk import RowSet, Walk
 
 def blocking(tree: LinkTree) -> list[Link]:
     """The links through which a row can hold a root: `keep`, and those that lead back to the root's own entity."""
-    return [*tree.links("keep"), *(link for link in tree.links("delete") if link.child == tree.root)]
+    return [
+        *tree.links("keep"),
+        *(link for link in tree.links("delete") if link.child == tree.root),
+    ]
 
 
 class HeldRoots:
@@ -34,7 +37,9 @@ class HeldRoots:
         links = tree.links("delete")
         children = [tree.root, *(link.child for link in links)]
         shared = [entity for entity in tree.deleted if children.count(entity) > 1]
-        leading_there = reachable(shared, lambda entity: (link.parent for link in links if link.child == entity))
+        leading_there = reachable(
+            shared, lambda entity: (link.parent for link in links if link.child == entity)
+        )
         for link in links:
             walk.up(self._above, link, self._above)
             if link.child in leading_there:
@@ -67,11 +72,17 @@ class Family:
         self._roots = rows.pin(tree.root, lambda _: TRUE if keyed else self._among)
         rows.only[tree.root] = self.is_root
         # No lock stops a new row from pointing through a declared link. It must not go before its children are read.
-        loose = [link.child for link in tree.links("delete") if not link.enforced and self._has_referrers(link.child)]
+        loose = [
+            link.child
+            for link in tree.links("delete")
+            if not link.enforced and self._has_referrers(link.child)
+        ]
         for entity in (*tree.in_cycles, *loose, *tree.orphans):
             rows.pin(entity)
         self.terms: dict[Link, KeyCondition] = {
-            step.link: walk.down(rows, step.link, rows if tree.effective(step) == "delete" else None)
+            step.link: walk.down(
+                rows, step.link, rows if tree.effective(step) == "delete" else None
+            )
             for step in tree.steps
         }
         self._parents = RowSet(walk)
@@ -99,11 +110,20 @@ class Family:
         """After a spread: the links through which rows hold a root, each with the condition for these rows."""
         kept = self.tree.links("keep")
         conditions = {
-            link: all_of([self.terms[link].selects(), TRUE if link in kept else self.rows.outside(link.child)])
+            link: all_of(
+                [
+                    self.terms[link].selects(),
+                    TRUE if link in kept else self.rows.outside(link.child),
+                ]
+            )
             for link in (blocking(self.tree) if links is None else links)
             if self.terms[link].keys.size
         }
-        return {link: each for link, each in conditions.items() if self.database.exists(link.child, each)}
+        return {
+            link: each
+            for link, each in conditions.items()
+            if self.database.exists(link.child, each)
+        }
 
     def gather(self, among: str, *, lock: bool = False, most: int | None = None) -> int:
         """The unheld roots that meet a condition, with all that goes with them. Returns how many it started from."""
@@ -122,16 +142,22 @@ class Family:
     def _find_orphans(self, lock: bool) -> None:
         """Parents of rows that go, if nothing else points to them. They may leave orphans in their turn."""
         database, catalog = self.database, self.database.catalog
-        groups = components(self.tree.orphans, lambda entity: (link.child for link in catalog.links_into(entity)))
+        groups = components(
+            self.tree.orphans, lambda entity: (link.child for link in catalog.links_into(entity))
+        )
         found = bool(groups)
         while found:
             found = False
             for entity in (entity for group in groups for entity in group):
                 alone = all_of(self._no_referrer_stays(link) for link in catalog.links_into(entity))
                 for condition in self._parents.conditions(entity):
-                    if lock:  # First, so that the next statement sees every referrer that can ever come.
+                    if (
+                        lock
+                    ):  # First, so that the next statement sees every referrer that can ever come.
                         database.lock(entity, condition)
-                    found |= bool(self.rows.pin(entity).add_rows(entity, all_of([condition, alone])))
+                    found |= bool(
+                        self.rows.pin(entity).add_rows(entity, all_of([condition, alone]))
+                    )
                 self.walk.spread(lock=lock)
 
     def _no_referrer_stays(self, link: Link) -> str:
@@ -139,11 +165,12 @@ class Family:
         alias = "besom_referrer" if link.child == link.parent else None
         child = alias or database.name(link.child)
         stays = all_of(
-            [joined(database, link, child, database.name(link.parent)), self.rows.outside(link.child, child)]
+            [
+                joined(database, link, child, database.name(link.parent)),
+                self.rows.outside(link.child, child),
+            ]
         )
-        return (
-            f"NOT EXISTS (SELECT 1 FROM {database.source(link.child)}{f' AS {alias}' if alias else ''} WHERE {stays})"
-        )
+        return f"NOT EXISTS (SELECT 1 FROM {database.source(link.child)}{f' AS {alias}' if alias else ''} WHERE {stays})"
 
     def unlinking(self, link: Link) -> str:
         """The rows that stay, and lose that link."""

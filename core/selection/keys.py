@@ -41,28 +41,44 @@ class KeySet:
 
     @classmethod
     def of_rows(cls, database: Database, entity: Entity, **kind: bool) -> "KeySet":
-        return cls(database, entity, [column for _, column in database.transfer.identity(entity)], **kind)
+        return cls(
+            database, entity, [column for _, column in database.transfer.identity(entity)], **kind
+        )
 
     @cached_property
     def table(self) -> Entity:
-        return self.database.scratch.keys(self._like, self.columns, distinct=self.distinct, indexed=self._indexed)
+        return self.database.scratch.keys(
+            self._like, self.columns, distinct=self.distinct, indexed=self._indexed
+        )
 
-    def adding(self, entity: Entity, values: Sequence[str], condition: str, ending: str = "") -> str:
+    def adding(
+        self, entity: Entity, values: Sequence[str], condition: str, ending: str = ""
+    ) -> str:
         database = self.database
         # A key with a NULL part is pointed to by nothing.
-        known = (f"{value} IS NOT NULL" for value, column in zip(values, self.columns, strict=True) if column.nullable)
-        condition = all_of([condition, *known])
-        once = "DISTINCT " * (self.distinct and database.scratch.hashes and not ending)  # Quicker than each conflict.
-        query = (
-            f"SELECT {once}{', '.join(values)}, {self.step + 1} FROM {database.rows_where(entity, condition)}{ending}"
+        known = (
+            f"{value} IS NOT NULL"
+            for value, column in zip(values, self.columns, strict=True)
+            if column.nullable
         )
+        condition = all_of([condition, *known])
+        once = "DISTINCT " * (
+            self.distinct and database.scratch.hashes and not ending
+        )  # Quicker than each conflict.
+        query = f"SELECT {once}{', '.join(values)}, {self.step + 1} FROM {database.rows_where(entity, condition)}{ending}"
         columns = ", ".join(map(database.quote, [*self.names, STEP.name]))
         if self.distinct:
             return database.scratch.adding_new(self.table, columns, query)
         return f"INSERT INTO {database.name(self.table)} ({columns}) {query}"
 
     def add(
-        self, entity: Entity, values: Sequence[str], condition: str, *, lock: bool = False, most: int | None = None
+        self,
+        entity: Entity,
+        values: Sequence[str],
+        condition: str,
+        *,
+        lock: bool = False,
+        most: int | None = None,
     ) -> int:
         """How many it added. If that is above `most`, it may have left some out."""
         limit = "" if most is None or self.distinct else f" LIMIT {most + 1}"
@@ -70,7 +86,9 @@ class KeySet:
         if self.database.in_snapshot and not self.database.copies_from_snapshot:
             entity = self._fetch(entity, values, condition)
             values, condition = self.database.columns(self.database.name(entity), self.names), TRUE
-        added = self.database.execute(self.adding(entity, values, condition, limit + self.database.for_update * lock))
+        added = self.database.execute(
+            self.adding(entity, values, condition, limit + self.database.for_update * lock)
+        )
         self.size += added
         self.added_at += [time.monotonic_ns()] * bool(added)
         return added
@@ -84,7 +102,9 @@ class KeySet:
         self.database.scratch.clear(self._fetched.table)
         with tempfile.TemporaryFile() as spool:
             spool.writelines(
-                self.database.transfer.read(entity, list(zip(values, self.columns, strict=True)), condition)
+                self.database.transfer.read(
+                    entity, list(zip(values, self.columns, strict=True)), condition
+                )
             )
             spool.seek(0)
             self._fetched.load(chunks(spool))

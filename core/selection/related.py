@@ -16,11 +16,20 @@ class RelatedRows:
 
     def __init__(self, database: Database, root: Entity, entities: list[Entity]) -> None:
         self.database, self.root = database, root
-        self._links = [link for e in entities for link in database.catalog.links_from(e) if link.parent in entities]
+        self._links = [
+            link
+            for e in entities
+            for link in database.catalog.links_from(e)
+            if link.parent in entities
+        ]
         self._descents = [link for link in self._links if link.child != root]
-        self.below = reachable([root], lambda e: (link.child for link in self._descents if link.parent == e))
+        self.below = reachable(
+            [root], lambda e: (link.child for link in self._descents if link.parent == e)
+        )
         pointed_to = [link.parent for link in self._links if link.child in self.below]
-        self.above = reachable(pointed_to, lambda e: (link.parent for link in self._links if link.child == e))
+        self.above = reachable(
+            pointed_to, lambda e: (link.parent for link in self._links if link.child == e)
+        )
         self._walk = Walk(database)
         self._down, self._up = RowSet(self._walk), RowSet(self._walk)
 
@@ -39,13 +48,16 @@ class RelatedRows:
             came_by_it = [each for each in descents if each.child == link.child] == [link]
             if link.child in self.below and not (came_by_it and self._is_to_one(link)):
                 walk.up(down, link, up)
-        reached = reachable(list(up.entering), lambda e: (link.parent for link in self._links if link.child == e))
+        reached = reachable(
+            list(up.entering), lambda e: (link.parent for link in self._links if link.child == e)
+        )
         for link in (link for link in self._links if link.child in reached):
             walk.up(up, link, up)
         walk.open()
         down.pin(self.root).add_rows(self.root, all_of([matches, allowed[self.root]]))
         self.database.seek(
-            not traced and all(self.database.catalog.table(ln.child).indexed(ln.columns) for ln in descents)
+            not traced
+            and all(self.database.catalog.table(ln.child).indexed(ln.columns) for ln in descents)
         )
         walk.spread()
         walk.settle()
@@ -55,7 +67,14 @@ class RelatedRows:
         return any(index.unique and set(index.columns) <= set(link.references) for index in indexes)
 
     def conditions(self, entity: Entity) -> list[str]:
-        return disjoint([term for layer in (self._down, self._up) for term in layer.terms(entity) if term.keys.size])
+        return disjoint(
+            [
+                term
+                for layer in (self._down, self._up)
+                for term in layer.terms(entity)
+                if term.keys.size
+            ]
+        )
 
     def path(self, entity: Entity, row: str) -> list[tuple[Entity, str, Link | None, bool]]:
         """From a selected row back to a matching one: each row, the link that brought it, and whether it points there.
@@ -66,15 +85,26 @@ class RelatedRows:
         steps: list[tuple[Entity, str, Link | None, bool]] = []
         while layer is self._up or entity != self.root:
             if layer is self._down:
-                ways = [(link, link.parent, self._down) for link in self._descents if link.child == entity]
+                ways = [
+                    (link, link.parent, self._down)
+                    for link in self._descents
+                    if link.child == entity
+                ]
             else:
                 ways = [
-                    (ln, ln.child, at) for ln in self._links if ln.parent == entity for at in (self._down, self._up)
+                    (ln, ln.child, at)
+                    for ln in self._links
+                    if ln.parent == entity
+                    for at in (self._down, self._up)
                 ]
             found = (
                 (first, link, other, at)
                 for link, other, at in ways
-                if (first := self._first(at, other, beside(self.database, link, row, layer is self._down)))
+                if (
+                    first := self._first(
+                        at, other, beside(self.database, link, row, layer is self._down)
+                    )
+                )
             )
             (_, neighbour), link, other, at = min(found, key=lambda each: each[0][0])
             steps.append((entity, row, link, layer is self._down))
@@ -85,9 +115,16 @@ class RelatedRows:
         """Of the layer's rows that meet the condition, the first to come: when it did, and its own condition."""
         if entity not in layer.pins:
             return None
-        database, keys, identity = self.database, layer.pins[entity].keys, self.database.transfer.identity(entity)
+        database, keys, identity = (
+            self.database,
+            layer.pins[entity].keys,
+            self.database.transfer.identity(entity),
+        )
         table = database.name(keys.table)
-        same = all_of(f"{k} = {v}" for k, (v, _) in zip(database.columns(table, keys.names), identity, strict=True))
+        same = all_of(
+            f"{k} = {v}"
+            for k, (v, _) in zip(database.columns(table, keys.names), identity, strict=True)
+        )
         step = database.value(
             f"SELECT min({STEP.name}) FROM {database.source(entity)} JOIN {table} ON {same} WHERE {condition}"
         )

@@ -25,7 +25,9 @@ class Age:
         self._per_second = {"seconds": 1, "milliseconds": 1000, None: 0}[older_than.epoch]
         what = f"The column '{self.column.name}' ({self.column.type})"
         if not self._per_second and self.column.kind in NUMBERS:
-            raise Refused(f"{what} holds numbers. Say what they count: 'epoch: seconds' or 'epoch: milliseconds'.")
+            raise Refused(
+                f"{what} holds numbers. Say what they count: 'epoch: seconds' or 'epoch: milliseconds'."
+            )
         if not self._per_second and not database.holds_times(self.column):
             raise Refused(f"{what} holds no times, so it cannot tell a row's age.")
         if self._per_second and not database.holds_numbers(self.column):
@@ -61,7 +63,9 @@ class Roots:
         self.age = older_than and Age(database, entity, older_than)
         self.cutoff = older_than and older_than.cutoff(instant)
         passing = matching(database, entity, purge.where, None, instant, self._zone)
-        self.due = all_of([self.age.before(self.cutoff) if self.age and self.cutoff else TRUE, passing])
+        self.due = all_of(
+            [self.age.before(self.cutoff) if self.age and self.cutoff else TRUE, passing]
+        )
         self.undated = all_of([f"{self.age.value} IS NULL", passing]) if self.age else FALSE
         self._ranked = purge.keep_last and self._ranking(purge.keep_last)
         self.last: KeyCondition | None = None
@@ -70,7 +74,11 @@ class Roots:
     @property
     def condition(self) -> str:
         return all_of(
-            [self.due, self.last.misses() if self.last else TRUE, self.released.selects() if self.released else TRUE]
+            [
+                self.due,
+                self.last.misses() if self.last else TRUE,
+                self.released.selects() if self.released else TRUE,
+            ]
         )
 
     def find_the_last(self) -> None:
@@ -87,16 +95,30 @@ class Roots:
 
     def _ranking(self, keep_last: KeepLast) -> str:
         """Newest first; rows with no date last; and of equals, the highest key."""
-        database, entity, table = self.database, self.entity, self.database.catalog.table(self.entity)
-        by = table.column(keep_last.by) if keep_last.by else self.age.column if self.age else table.columns[0]
+        database, entity, table = (
+            self.database,
+            self.entity,
+            self.database.catalog.table(self.entity),
+        )
+        by = (
+            table.column(keep_last.by)
+            if keep_last.by
+            else self.age.column
+            if self.age
+            else table.columns[0]
+        )
         ((name, _),) = database.fields(entity, [by.name])
         as_time = database.as_time(name, by) if database.holds_times(by) else name
         # Text may or may not be meant as a time. Where the two orders disagree, the last of both stay.
         readings = (
-            [self.age.value] if self.age and by == self.age.column else [as_time, *[name] * (by.kind not in TIMES)]
+            [self.age.value]
+            if self.age and by == self.age.column
+            else [as_time, *[name] * (by.kind not in TIMES)]
         )
         identity = database.transfer.identity(entity)
-        per = database.columns(database.name(entity), [table.column(column).name for column in keep_last.per])
+        per = database.columns(
+            database.name(entity), [table.column(column).name for column in keep_last.per]
+        )
 
         def is_last(value: str) -> str:
             order = [
@@ -106,7 +128,9 @@ class Roots:
                 f"{name} DESC",
                 *(f"{key} DESC" for key, _ in identity),
             ]
-            over = (f"PARTITION BY {', '.join(per)} " if per else "") + f"ORDER BY {', '.join(order)}"
+            over = (
+                f"PARTITION BY {', '.join(per)} " if per else ""
+            ) + f"ORDER BY {', '.join(order)}"
             return f"row_number() OVER ({over}) <= {keep_last.count}"
 
         last = any_of(map(is_last, dict.fromkeys(readings)))

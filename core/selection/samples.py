@@ -15,19 +15,32 @@ _LOOKED_AT = 500_000
 
 
 def sample(
-    database: Database, entity: Entity, conditions: Iterable[str], most: int, first: Sequence[str] = ()
+    database: Database,
+    entity: Entity,
+    conditions: Iterable[str],
+    most: int,
+    first: Sequence[str] = (),
 ) -> Sample:
     """From one condition after the other, until there are enough. The key and `first` are the first columns."""
     table = database.catalog.table(entity)
-    names = list(dict.fromkeys([*table.key, *first, *(column.name for column in table.columns)]))[:_COLUMNS]
+    names = list(dict.fromkeys([*table.key, *first, *(column.name for column in table.columns)]))[
+        :_COLUMNS
+    ]
     shown = ", ".join(database.transfer.shown(*field) for field in database.fields(entity, names))
-    order = f" ORDER BY {', '.join(database.columns(database.name(entity), table.key))}" if table.key else ""
+    order = (
+        f" ORDER BY {', '.join(database.columns(database.name(entity), table.key))}"
+        if table.key
+        else ""
+    )
     rows: list[tuple[str | None, ...]] = []
     for condition in conditions:
         found = database.rows(
             f"SELECT {shown} FROM {database.source(entity)}{where(condition)}{order} LIMIT {most - len(rows)}"
         )
-        rows += [tuple(value and value.encode(errors="replace").decode() for value in row) for row in found]
+        rows += [
+            tuple(value and value.encode(errors="replace").decode() for value in row)
+            for row in found
+        ]
         if len(rows) >= most:
             break
     return Sample(columns=tuple(names), rows=tuple(rows))
@@ -42,5 +55,7 @@ def frequent_values(database: Database, entity: Entity, column: str) -> list[tup
         f"SELECT min(v), count(*) FROM ({some}) AS besom_some"
         f" GROUP BY {database.exactly('v')} ORDER BY 2 DESC, 1 LIMIT 500"
     )
-    counts = dict.fromkeys(found.choices, 0) | {text: count for text, count in rows if len(text) < SHOWN}
+    counts = dict.fromkeys(found.choices, 0) | {
+        text: count for text, count in rows if len(text) < SHOWN
+    }
     return sorted(counts.items(), key=lambda pair: -pair[1])

@@ -32,12 +32,16 @@ class Subset:
             if (entity := self._member(name, "An entity filter")) in self.filters:
                 raise Refused(f"{entity.name} has two entity filters. Join them with 'and'.")
             self.filters[entity] = where
-        self.passing = {entity: self._matching(entity, self.filters.get(entity)) for entity in self.entities}
+        self.passing = {
+            entity: self._matching(entity, self.filters.get(entity)) for entity in self.entities
+        }
         customs = {each.name: each for each in package.custom_filters}
         self.custom: CustomFilter | None = None
         self.related, self._matches = None, TRUE
         if export.filter:
-            self.custom = customs[find(export.filter, customs, "custom filter", f"package '{package.name}'")]
+            self.custom = customs[
+                find(export.filter, customs, "custom filter", f"package '{package.name}'")
+            ]
             root = self._member(self.custom.entity, f"The custom filter '{self.custom.name}'")
             self.related, self._matches = (
                 RelatedRows(database, root, self.entities),
@@ -61,7 +65,9 @@ class Subset:
         if self.tenant_rows:
             self.tenant_rows.gather()
         if self.related:
-            self.related.gather(self._matches, {entity: self.allowed(entity) for entity in self.entities}, traced)
+            self.related.gather(
+                self._matches, {entity: self.allowed(entity) for entity in self.entities}, traced
+            )
 
     def of_tenant(self, entity: Entity) -> str:
         return self.tenant_rows.allowed(entity) if self.tenant_rows else TRUE
@@ -76,5 +82,8 @@ class Subset:
 
     def may_withhold(self, entity: Entity) -> bool:
         return bool(
-            self.tenant and self.tenants and entity in self.tenants.owned and entity not in self.tenants.columns
+            self.tenant
+            and self.tenants
+            and entity in self.tenants.owned
+            and entity not in self.tenants.columns
         )

@@ -25,7 +25,9 @@ def equals(database: Database, entity: Entity, column: str, typed: str) -> str:
     with suppress(InvalidOperation):
         untyped = database.catalog.table(entity).column(column).kind == "any"
         values += [Decimal(typed)] * (untyped and Decimal(typed).is_finite())
-    return any_of(matching(database, entity, Filter(Condition(column, "=", (value,)), "")) for value in values)
+    return any_of(
+        matching(database, entity, Filter(Condition(column, "=", (value,)), "")) for value in values
+    )
 
 
 class Tenants:
@@ -34,7 +36,9 @@ class Tenants:
     def __init__(self, database: Database, tenancy: Tenancy, entities: list[Entity]) -> None:
         self.database, self._tenancy, catalog = database, tenancy, database.catalog
         self._via = {catalog.entity(name): column for name, column in tenancy.via.items()}
-        self.scope = reachable(entities, lambda entity: (link.parent for link in self.deciding(entity)))
+        self.scope = reachable(
+            entities, lambda entity: (link.parent for link in self.deciding(entity))
+        )
         self.columns = {entity: name for entity in self.scope if (name := self._column_in(entity))}
         """For each entity whose rows say whose they are: the column that does."""
         pointed_to = {
@@ -45,7 +49,9 @@ class Tenants:
         }
         self.columns = pointed_to | self.columns
         named = catalog.entity(tenancy.entity) if tenancy.entity else None
-        self.entity = named or next((e for e in pointed_to if catalog.table(e).key == (self.columns[e],)), None)
+        self.entity = named or next(
+            (e for e in pointed_to if catalog.table(e).key == (self.columns[e],)), None
+        )
         if self.entity:
             self.columns[self.entity] = self._id_of(self.entity, pointed_to.get(self.entity))
         if not self.columns.keys() & set(self.scope):
@@ -54,7 +60,9 @@ class Tenants:
                 " Every tenant would get all rows."
             )
         if (tenancy.label or tenancy.provider) and not self.entity:
-            raise Refused("'label' and 'provider' are columns of the tenants' own entity. Name it with 'entity'.")
+            raise Refused(
+                "'label' and 'provider' are columns of the tenants' own entity. Name it with 'entity'."
+            )
         for entity in self._via:
             self.deciding(entity)
         if database.hides_what_is_not_granted:
@@ -77,13 +85,19 @@ class Tenants:
 
     def _column_in(self, entity: Entity) -> str | None:
         table, name = self.database.catalog.table(entity), self._tenancy.column
-        return table.column(name).name if any(c.name.casefold() == name.casefold() for c in table.columns) else None
+        return (
+            table.column(name).name
+            if any(c.name.casefold() == name.casefold() for c in table.columns)
+            else None
+        )
 
     def _id_of(self, entity: Entity, referenced: str | None) -> str:
         key = self.database.catalog.table(entity).key
         if name := referenced or self._column_in(entity) or (key[0] if len(key) == 1 else None):
             return name
-        raise Refused(f"The tenant entity {entity.name} has neither the tenant column nor a key of one column.")
+        raise Refused(
+            f"The tenant entity {entity.name} has neither the tenant column nor a key of one column."
+        )
 
     def deciding(self, entity: Entity) -> list[Link]:
         """The links through which a row of it may belong to a tenant."""
@@ -93,13 +107,17 @@ class Tenants:
         name = self.database.catalog.table(entity).column(self._via[entity]).name
         if chosen := [link for link in links if name in link.columns]:
             return chosen
-        raise Refused(f"'via' names {entity.name}.{name}, which is in no link. Declare the link in the target.")
+        raise Refused(
+            f"'via' names {entity.name}.{name}, which is in no link. Declare the link in the target."
+        )
 
     @cached_property
     def owned(self) -> list[Entity]:
         """The entities that hold rows of particular tenants."""
         links = [link for entity in self.scope for link in self.deciding(entity)]
-        return reachable(self.columns, lambda entity: (link.child for link in links if link.parent == entity))
+        return reachable(
+            self.columns, lambda entity: (link.child for link in links if link.parent == entity)
+        )
 
     def leading(self, entity: Entity) -> list[Link]:
         return [link for link in self.deciding(entity) if link.parent in self.owned]
@@ -108,16 +126,26 @@ class Tenants:
         """Without an entity of their own, tenants are known by their rows."""
         database, tenancy, found = self.database, self._tenancy, {}
         for entity in [self.entity] if self.entity else self.columns:
-            names = {"id": self.columns[entity], "label": tenancy.label, "provider": tenancy.provider}
-            names = {key: database.catalog.table(entity).column(name).name for key, name in names.items() if name}
+            names = {
+                "id": self.columns[entity],
+                "label": tenancy.label,
+                "provider": tenancy.provider,
+            }
+            names = {
+                key: database.catalog.table(entity).column(name).name
+                for key, name in names.items()
+                if name
+            }
             fields = database.fields(entity, list(names.values()))
             rows = database.rows_where(entity, all_of([condition, f"{fields[0][0]} IS NOT NULL"]))
             distinct = ", ".join(f"{value} AS c{n}" for n, (value, _) in enumerate(fields))
-            shown = ", ".join(database.transfer.shown(f"t.c{n}", column) for n, (_, column) in enumerate(fields))
-            query = (
-                f"SELECT {shown} FROM (SELECT DISTINCT {distinct} FROM {rows}) AS t ORDER BY t.c0 LIMIT {MOST_TENANTS}"
+            shown = ", ".join(
+                database.transfer.shown(f"t.c{n}", column) for n, (_, column) in enumerate(fields)
             )
-            found |= {row[0]: Tenant(**dict(zip(names, row, strict=True))) for row in database.rows(query)}
+            query = f"SELECT {shown} FROM (SELECT DISTINCT {distinct} FROM {rows}) AS t ORDER BY t.c0 LIMIT {MOST_TENANTS}"
+            found |= {
+                row[0]: Tenant(**dict(zip(names, row, strict=True))) for row in database.rows(query)
+            }
         return list(found.values())
 
     def find(self, typed: str, provider: str | None) -> str:
@@ -126,14 +154,25 @@ class Tenants:
         if provider and not tenancy.provider:
             raise Refused("The package's tenancy names no provider column.")
         if entity is None:
-            if any(database.exists(e, equals(database, e, name, typed)) for e, name in self.columns.items()):
+            if any(
+                database.exists(e, equals(database, e, name, typed))
+                for e, name in self.columns.items()
+            ):
                 return typed
             raise Refused(f"There is no tenant '{typed}': no row has that {tenancy.column}.")
-        among = equals(database, entity, tenancy.provider, provider) if tenancy.provider and provider else TRUE
+        among = (
+            equals(database, entity, tenancy.provider, provider)
+            if tenancy.provider and provider
+            else TRUE
+        )
         with suppress(Refused):  # A label need not be of the id's type.
-            if database.exists(entity, all_of([among, equals(database, entity, self.columns[entity], typed)])):
+            if database.exists(
+                entity, all_of([among, equals(database, entity, self.columns[entity], typed)])
+            ):
                 return typed
-        labelled = tenancy.label and self.listed(all_of([among, equals(database, entity, tenancy.label, typed)]))
+        labelled = tenancy.label and self.listed(
+            all_of([among, equals(database, entity, tenancy.label, typed)])
+        )
         if labelled and labelled[1:]:
             raise Refused(
                 f"Several tenants are called '{typed}'. Give the id: {', '.join(t.id for t in labelled[:9])}."
@@ -151,14 +190,22 @@ class TenantRows:
         self._walk = Walk(self._database)
         self._others = RowSet(self._walk)
         self.terms: dict[Link, KeyCondition] = {}
-        self._walked = [e for e in entities if e in tenants.owned and e not in tenants.columns and not self._chain(e)]
+        self._walked = [
+            e
+            for e in entities
+            if e in tenants.owned and e not in tenants.columns and not self._chain(e)
+        ]
 
     def _own(self, entity: Entity) -> str:
         return equals(self._database, entity, self._tenants.columns[entity], self._tenant)
 
     def _chain(self, entity: Entity, below: tuple[Entity, ...] = ()) -> str | None:
         """Where one unbroken chain of links leads each row to a tenant, the others' rows need not be looked at."""
-        database, tenants, table = self._database, self._tenants, self._database.catalog.table(entity)
+        database, tenants, table = (
+            self._database,
+            self._tenants,
+            self._database.catalog.table(entity),
+        )
         if entity in tenants.columns:
             return None if table.column(tenants.columns[entity]).nullable else self._own(entity)
         link, *others = tenants.leading(entity)
@@ -197,19 +244,34 @@ class TenantRows:
 
         def passes_on(entity: Entity) -> list[Link]:
             named = entity in tenants.columns
-            return [] if named and not database.exists(entity, f"{column(entity)} IS NULL") else tenants.leading(entity)
+            return (
+                []
+                if named and not database.exists(entity, f"{column(entity)} IS NULL")
+                else tenants.leading(entity)
+            )
 
         links: dict[Entity, list[Link]] = {}
-        reachable(self._walked, lambda entity: (link.parent for link in links.setdefault(entity, passes_on(entity))))
+        reachable(
+            self._walked,
+            lambda entity: (link.parent for link in links.setdefault(entity, passes_on(entity))),
+        )
         starts = [entity for entity in links if entity in tenants.columns]
-        strays = {e: stray for e in links if e not in starts and database.exists(e, stray := self._stray(e))}
+        strays = {
+            e: stray
+            for e in links
+            if e not in starts and database.exists(e, stray := self._stray(e))
+        }
         for entity in (*starts, *strays):
             others.pin(entity)
         others.only |= {entity: f"{column(entity)} IS NULL" for entity in starts}
-        self.terms = {link: self._walk.down(others, link, others) for each in links.values() for link in each}
+        self.terms = {
+            link: self._walk.down(others, link, others) for each in links.values() for link in each
+        }
         self._walk.open()
         for entity in starts:
-            others.pin(entity).add_rows(entity, all_of([f"{column(entity)} IS NOT NULL", unless(self._own(entity))]))
+            others.pin(entity).add_rows(
+                entity, all_of([f"{column(entity)} IS NOT NULL", unless(self._own(entity))])
+            )
         for entity, stray in strays.items():
             others.pin(entity).add_rows(entity, stray)
         self._walk.spread()

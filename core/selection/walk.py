@@ -40,8 +40,13 @@ class RowSet:
     def pin(self, entity: Entity, applies: Callable[[str], str] = lambda qualifier: TRUE) -> KeySet:
         """Keep the entity's rows by their identity, so that they stay the same rows whatever happens to their links."""
         if entity not in self.pins:
-            keys, keyed = KeySet.of_rows(self.database, entity), bool(self.database.catalog.table(entity).key)
-            self.pins[entity] = KeyCondition(keys, entity, identity(self.database, entity), applies, keyed)
+            keys, keyed = (
+                KeySet.of_rows(self.database, entity),
+                bool(self.database.catalog.table(entity).key),
+            )
+            self.pins[entity] = KeyCondition(
+                keys, entity, identity(self.database, entity), applies, keyed
+            )
         return self.pins[entity].keys
 
     def terms(self, entity: Entity) -> list[KeyCondition]:
@@ -59,7 +64,10 @@ class RowSet:
 
 def disjoint(terms: list[KeyCondition]) -> list[str]:
     """A condition for each term, which no row meets twice. Joined by OR they would be answered without an index."""
-    return [all_of([term.selects(), *(other.misses() for other in terms[:n])]) for n, term in enumerate(terms)]
+    return [
+        all_of([term.selects(), *(other.misses() for other in terms[:n])])
+        for n, term in enumerate(terms)
+    ]
 
 
 @dataclass(eq=False)
@@ -90,9 +98,17 @@ class Walk:
             name = (source, link.parent, link.references, link.parent_partitions)
             keys = self._set(name, link.parent, [table.column(name) for name in link.references])
             only = database.in_partitions(parent, link.parent_partitions)
-            self._sources[source, keys] = link.parent, database.columns(parent, link.references), only
+            self._sources[source, keys] = (
+                link.parent,
+                database.columns(parent, link.references),
+                only,
+            )
         term = KeyCondition(
-            keys, link.child, lambda q: database.referring(link, q), lambda q: link_applies(database, link, q), True
+            keys,
+            link.child,
+            lambda q: database.referring(link, q),
+            lambda q: link_applies(database, link, q),
+            True,
         )
         if target:
             target.entering[link.child].append(term)
@@ -140,7 +156,9 @@ class Walk:
             for entity, pin in layer.pins.items():
                 self._sets[pin] = pin.keys
                 values, only = pin.values(self.database.name(entity)), layer.only.get(entity, TRUE)
-                self._feeds += [_Feed(term, pin.keys, values, only) for term in layer.entering[entity]]
+                self._feeds += [
+                    _Feed(term, pin.keys, values, only) for term in layer.entering[entity]
+                ]
         into: dict[KeySet, list[_Feed]] = defaultdict(list)
         for feed in self._feeds:
             into[feed.into].append(feed)
@@ -160,7 +178,9 @@ class Walk:
             feed = due[0]
             condition = all_of([feed.source.selects(feed.seen), feed.only])
             feed.seen = feed.source.keys.step
-            reached += feed.into.add(feed.source.entity, feed.values, condition, lock=lock, most=most)
+            reached += feed.into.add(
+                feed.source.entity, feed.values, condition, lock=lock, most=most
+            )
             if most is not None and reached > most:
                 raise TooManyRows
         return reached
@@ -173,7 +193,9 @@ class Walk:
     def statements(self) -> Iterator[str]:
         for feed in self._feeds:
             condition = all_of([feed.source.selects(), feed.only])
-            yield feed.into.adding(feed.source.entity, feed.values, condition, self.database.for_update)
+            yield feed.into.adding(
+                feed.source.entity, feed.values, condition, self.database.for_update
+            )
 
     def again(self) -> None:
         """Have the next spread follow the links from all rows, since the tables have changed."""

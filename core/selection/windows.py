@@ -39,11 +39,18 @@ class Windows:
         compare = self._database.compare_rows
         low = compare(self._values, ">", window.after) if window.after else TRUE
         high = compare(self._values, "<=", window.up_to) if window.up_to else TRUE
-        nulls = (f"{value} IS NULL" for value, column in self._fields if column.nullable and not window.after)
+        nulls = (
+            f"{value} IS NULL"
+            for value, column in self._fields
+            if column.nullable and not window.after
+        )
         return any_of([all_of([low, high]), *nulls])
 
     def survey(
-        self, conditions: Sequence[str], check: Callable[[], None], another: Callable[[], Database | None]
+        self,
+        conditions: Sequence[str],
+        check: Callable[[], None],
+        another: Callable[[], Database | None],
     ) -> Iterator[tuple[Window, int, list[int]]]:
         """Each window, with its number of rows and how many of them meet each condition.
 
@@ -62,7 +69,9 @@ class Windows:
             return None
 
         def counted(database: Database, window: Window) -> tuple[Window, list[int]]:
-            return window, database.count_each(self._entity, [TRUE, *conditions], self.condition(window))
+            return window, database.count_each(
+                self._entity, [TRUE, *conditions], self.condition(window)
+            )
 
         with ThreadPoolExecutor(1) as pool:
             for number in count():
@@ -71,20 +80,29 @@ class Windows:
                 other = helper() if number >= _ALONE else None
                 second = foreseen(first.up_to) if other and first.up_to else None
                 beside = [pool.submit(counted, other, second)] if other and second else []
-                for window, (rows, *counts) in [counted(self._database, first), *(each.result() for each in beside)]:
+                for window, (rows, *counts) in [
+                    counted(self._database, first),
+                    *(each.result() for each in beside),
+                ]:
                     yield window, rows, counts
                     if (after := window.up_to) is None:
                         return
                     if whole and isinstance(after[0], int):
                         low = window.after and window.after[0]
-                        dense = not window.after or (isinstance(low, int) and rows * 4 >= after[0] - low)
+                        dense = not window.after or (
+                            isinstance(low, int) and rows * 4 >= after[0] - low
+                        )
 
     def split(self, window: Window, is_root: str, roots: int) -> tuple[Window, Window | None]:
         """Its first roots, and the rest."""
-        middle = self._nth(window, is_root, roots) if window.roots > roots and self._fields else None
+        middle = (
+            self._nth(window, is_root, roots) if window.roots > roots and self._fields else None
+        )
         if middle is None:
             return window, None
-        return replace(window, up_to=middle, roots=roots), replace(window, after=middle, roots=window.roots - roots)
+        return replace(window, up_to=middle, roots=roots), replace(
+            window, after=middle, roots=window.roots - roots
+        )
 
     def _nth(self, window: Window, condition: str, number: int) -> Position | None:
         database = self._database
