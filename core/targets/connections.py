@@ -76,14 +76,21 @@ class Connections:
             for other in self.targets.values():
                 if other.protected and other.address.driver == target.address.driver:
                     with suppress(BesomError):  # What is not there has nothing to protect.
-                        holder.twins.append(holder if other is target else self._hold(other.replace(password_env=None)))
+                        holder.twins.append(
+                            holder
+                            if other is target
+                            else self._hold(other.replace(password_env=None))
+                        )
         return self._holders[target.name]
 
     def csv(self, name: str) -> "CsvFolder":
         return cast("CsvFolder", self._holding(name, "files", "CSV files"))
 
     def graphs(self, name: str) -> "Graphs":
-        return cast("Graphs", self._holding(name, "graphs", "graphs, and a graph is loaded only from a graph"))
+        return cast(
+            "Graphs",
+            self._holding(name, "graphs", "graphs, and a graph is loaded only from a graph"),
+        )
 
     def _holding(self, name: str, what: str, lack: str) -> DocumentTarget:
         if (driver := self.target(name).address.driver).holds != what:
@@ -142,14 +149,18 @@ class Connections:
             raise Refused("The workspace's own files cannot be a target.")
         if target.password_env:
             if target.password_env not in os.environ:
-                raise Refused(f"The environment variable {target.password_env}, for its password, is not set.")
+                raise Refused(
+                    f"The environment variable {target.password_env}, for its password, is not set."
+                )
             address = replace(address, password=os.environ[target.password_env])
         return address
 
     def _connect(self, target: Target) -> Database:
         address = self.address(target)
         if address.driver.holds != "tables":
-            raise Refused(f"Its driver, {address.driver.label}, has no tables, so it cannot be used here.")
+            raise Refused(
+                f"Its driver, {address.driver.label}, has no tables, so it cannot be used here."
+            )
         driver = importlib.import_module(f".{address.driver.name}.database", __package__)
         return driver.DATABASE(target, address)
 
@@ -158,7 +169,11 @@ class Connections:
         mine, twins = database.target.address, []
         for other in self.targets.values():
             theirs = other.address
-            if other is database.target or not (other.protected or other.links) or not database.may_be_at(theirs):
+            if (
+                other is database.target
+                or not (other.protected or other.links)
+                or not database.may_be_at(theirs)
+            ):
                 continue
             try:
                 with closing(self._connect(other)) as candidate:
@@ -172,7 +187,9 @@ class Connections:
 
     def _interrupt(self) -> None:
         for database in list(self._all):
-            with suppress(BesomError):  # The next check of the cancellation ends the work all the same.
+            with suppress(
+                BesomError
+            ):  # The next check of the cancellation ends the work all the same.
                 database.cancel()
 
 
@@ -183,9 +200,13 @@ def _server(address: Address) -> str:
 def redactor(targets: Mapping[str, Target]) -> Callable[[str], str]:
     """A function that blanks the targets' passwords out of any text."""
     stored = {target.password.get_secret_value() for target in targets.values() if target.password}
-    from_environment = {os.environ.get(target.password_env or "", "") for target in targets.values()}
+    from_environment = {
+        os.environ.get(target.password_env or "", "") for target in targets.values()
+    }
     # Blanking every 'a' in a message would hide the message and give the password away.
-    secrets = sorted((secret for secret in stored | from_environment if len(secret) > 3), key=len, reverse=True)
+    secrets = sorted(
+        (secret for secret in stored | from_environment if len(secret) > 3), key=len, reverse=True
+    )
 
     def redact(text: str) -> str:
         for secret in secrets:

@@ -34,12 +34,16 @@ class Endpoint:
         headers = {"User-Agent": "besom"}
         if address.password and not address.user:
             if not (address.password.isascii() and address.password.isprintable()):
-                raise TargetError("Its token holds a line break, or another character that a header cannot carry.")
+                raise TargetError(
+                    "Its token holds a line break, or another character that a header cannot carry."
+                )
             headers["Authorization"] = f"Bearer {address.password.strip()}"
         self._client = httpx.Client(
             headers=headers,
             auth=(address.user, address.password or "") if address.user else None,
-            timeout=httpx.Timeout(target.request_timeout.seconds, connect=target.connect_timeout.seconds),
+            timeout=httpx.Timeout(
+                target.request_timeout.seconds, connect=target.connect_timeout.seconds
+            ),
         )
 
     def close(self) -> None:
@@ -54,22 +58,31 @@ class Endpoint:
             except _Passing as error:
                 wait = FIRST_WAIT * 2 ** (attempt - 1) if error.wait is None else error.wait
                 if wait > LONGEST_WAIT:
-                    raise TargetError(f"{error} It asks for a wait of {elapsed(wait)}, which is too long.") from error
+                    raise TargetError(
+                        f"{error} It asks for a wait of {elapsed(wait)}, which is too long."
+                    ) from error
                 if attempt == attempts:
-                    raise TargetError(str(error) + f" It was tried {attempts} times." * (attempts > 1)) from error
+                    raise TargetError(
+                        str(error) + f" It was tried {attempts} times." * (attempts > 1)
+                    ) from error
                 self.tell(f"{error} Trying again in {elapsed(wait)}")
                 self.cancellation.sleep(wait)
 
     @contextmanager
     def post(
-        self, body: Callable[[], Iterable[bytes]], headers: Mapping[str, str], url: str | None = None
+        self,
+        body: Callable[[], Iterable[bytes]],
+        headers: Mapping[str, str],
+        url: str | None = None,
     ) -> Iterator[httpx.Response]:
         """One try. The answer is a success, and has not been read."""
         first = place = httpx.URL(url or self.url)
         for _ in range(_REDIRECTS + 1):
             self.cancellation.check()
             try:
-                with self._client.stream("POST", place, content=body(), headers=headers) as response:
+                with self._client.stream(
+                    "POST", place, content=body(), headers=headers
+                ) as response:
                     if response.is_success:
                         yield response
                         return
@@ -82,7 +95,9 @@ class Endpoint:
                 )
                 raise _Passing(f"It did not answer within {limit}.") from error
             except (httpx.HTTPError, httpx.InvalidURL) as error:
-                raise _Passing(f"The request failed: {str(error).rstrip('.') or type(error).__name__}.") from error
+                raise _Passing(
+                    f"The request failed: {str(error).rstrip('.') or type(error).__name__}."
+                ) from error
         raise TargetError("It redirects in a circle.")
 
     def _redirected(self, response: httpx.Response, first: httpx.URL) -> httpx.URL:
@@ -91,11 +106,17 @@ class Endpoint:
         if response.has_redirect_location:
             place = response.url.join(response.headers["Location"])
             if (place.scheme, place.netloc) != (first.scheme, first.netloc):
-                raise TargetError(f"{status}, to {place.scheme}://{place.netloc.decode()}. No other host is followed.")
+                raise TargetError(
+                    f"{status}, to {place.scheme}://{place.netloc.decode()}. No other host is followed."
+                )
             if response.status_code not in (307, 308):
-                raise TargetError(f"{status}, to {place.path}, which would drop the request. Correct the target's URL.")
+                raise TargetError(
+                    f"{status}, to {place.path}, which would drop the request. Correct the target's URL."
+                )
             return place
-        error = (_Passing if response.status_code in _PASSING else TargetError)(f"{status}{self._words(response)}.")
+        error = (_Passing if response.status_code in _PASSING else TargetError)(
+            f"{status}{self._words(response)}."
+        )
         if isinstance(error, _Passing):
             error.wait = _retry_after(response.headers.get("Retry-After", ""))
         raise error
@@ -112,5 +133,10 @@ class Endpoint:
 
 def _retry_after(header: str) -> float | None:
     with suppress(ValueError, TypeError):
-        return max(0, int(header) if header.isdecimal() else (parsedate_to_datetime(header) - now()).total_seconds())
+        return max(
+            0,
+            int(header)
+            if header.isdecimal()
+            else (parsedate_to_datetime(header) - now()).total_seconds(),
+        )
     return None

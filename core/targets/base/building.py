@@ -36,7 +36,9 @@ class TableBuilder(ABC):
     def model(self, table: Table) -> Entity:
         """A temporary table with its columns, for rows to be staged by before it exists."""
         columns = tuple(replace(column, nullable=True, numbered=False) for column in table.columns)
-        return self.database.scratch.declared(Table(table.entity, columns), self._columns(Table(table.entity, columns)))
+        return self.database.scratch.declared(
+            Table(table.entity, columns), self._columns(Table(table.entity, columns))
+        )
 
     @abstractmethod
     def creating(self, table: Table, links: Sequence[Link]) -> list[str]: ...
@@ -62,14 +64,19 @@ class TableBuilder(ABC):
 
     def _columns(self, table: Table) -> list[str]:
         quote = self.database.quote
-        return [f"{quote(c.name)} {self._type(c, table)}{' NOT NULL' * (not c.nullable)}" for c in table.columns]
+        return [
+            f"{quote(c.name)} {self._type(c, table)}{' NOT NULL' * (not c.nullable)}"
+            for c in table.columns
+        ]
 
     def _listed(self, names: Sequence[str]) -> str:
         return f"({', '.join(map(self.database.quote, names))})"
 
     def _keys(self, table: Table) -> list[str]:
         return [
-            f"{'PRIMARY KEY' if i.primary else 'UNIQUE'} {self._listed(i.columns)}" for i in table.indexes if i.unique
+            f"{'PRIMARY KEY' if i.primary else 'UNIQUE'} {self._listed(i.columns)}"
+            for i in table.indexes
+            if i.unique
         ]
 
     def _link(self, link: Link) -> str:

@@ -22,7 +22,9 @@ _EVENTS = {"d": "delete", "t": "delete", "u": "update", "i": "insert"}
 
 
 class Catalog(ABC):
-    def __init__(self, rows: Callable[[str], list[Any]], target: Target, default_schema: str) -> None:
+    def __init__(
+        self, rows: Callable[[str], list[Any]], target: Target, default_schema: str
+    ) -> None:
         self._rows = rows
         self._target = target
         self.default_schema = default_schema
@@ -59,7 +61,9 @@ class Catalog(ABC):
     @cached_property
     def entities(self) -> dict[str, Entity]:
         found: dict[str, Entity] = {}
-        for schema, table, in_all in sorted(self._read_entities(), key=lambda e: (e[0] != self.default_schema, e)):
+        for schema, table, in_all in sorted(
+            self._read_entities(), key=lambda e: (e[0] != self.default_schema, e)
+        ):
             name = table if schema == self.default_schema else f"{schema}.{table}"
             if name in found:
                 name = f'"{schema}"."{table}"'
@@ -81,7 +85,9 @@ class Catalog(ABC):
 
     def at(self, schema: str, table: str) -> Entity:
         if (schema, table) not in self._places:
-            raise Refused(f"The table {schema}.{table} is no longer in target '{self._target.name}'.")
+            raise Refused(
+                f"The table {schema}.{table} is no longer in target '{self._target.name}'."
+            )
         return self._places[schema, table]
 
     def adopt(self, table: Table) -> Entity:
@@ -137,7 +143,9 @@ class Catalog(ABC):
 
     def _declared(self, link: DeclaredLink, target: Target, schema: str) -> Link:
         try:
-            child, parent = (self.table(self._from_schema(name, schema)) for name in (link.entity, link.to))
+            child, parent = (
+                self.table(self._from_schema(name, schema)) for name in (link.entity, link.to)
+            )
             return Link(
                 child.entity,
                 tuple(child.column(name).name for name in link.columns),
@@ -147,7 +155,9 @@ class Catalog(ABC):
                 where=link.where,
             )
         except Refused as error:
-            raise Refused(f"A link declared in target '{target.name}' does not fit: {error}") from None
+            raise Refused(
+                f"A link declared in target '{target.name}' does not fit: {error}"
+            ) from None
 
     @cached_property
     def protected(self) -> dict[Entity, str]:
@@ -158,14 +168,19 @@ class Catalog(ABC):
                 try:
                     found[self._part_of(name) or self._from_schema(name, schema)] = target.name
                 except Refused as error:
-                    raise Refused(f"Target '{target.name}' protects something unknown: {error}") from None
+                    raise Refused(
+                        f"Target '{target.name}' protects something unknown: {error}"
+                    ) from None
         return found
 
     def _from_schema(self, name: str, schema: str) -> Entity:
         """The entity that `name` means where `schema` is the default."""
         if schema == self.default_schema:
             return self.entity(name)
-        known = {e.table if e.schema == schema else f"{e.schema}.{e.table}": e for e in self.entities.values()}
+        known = {
+            e.table if e.schema == schema else f"{e.schema}.{e.table}": e
+            for e in self.entities.values()
+        }
         return known[find(name.removeprefix(f"{schema}."), known, "entity")]
 
     def check_names(self) -> None:
@@ -186,11 +201,15 @@ class Catalog(ABC):
                 if link.enforced and link.on_delete not in ("no action", "restrict"):
                     yield link.child, "update" if link.on_delete.startswith("set") else "delete"
 
-        return list(dict.fromkeys(entity for entity, _ in reachable(self._writes(trigger), set_off)))
+        return list(
+            dict.fromkeys(entity for entity, _ in reachable(self._writes(trigger), set_off))
+        )
 
     def only_inserted_by(self, trigger: Trigger) -> set[Entity]:
         writes = set(self._writes(trigger))
-        return {entity for entity, _ in writes} - {entity for entity, event in writes if event != "insert"}
+        return {entity for entity, _ in writes} - {
+            entity for entity, event in writes if event != "insert"
+        }
 
     def _writes(self, trigger: Trigger) -> Iterator[tuple[Entity, str]]:
         for verb, written in _WRITE.findall(trigger.body or ""):

@@ -29,9 +29,14 @@ def matching(
     """Where a collation and the exact text disagree about a row, as with 'done' and 'DONE', the row does not match."""
     if filter_ is None:
         return TRUE
-    table, qualifier, instant = database.catalog.table(entity), qualifier or database.name(entity), instant or now()
+    table, qualifier, instant = (
+        database.catalog.table(entity),
+        qualifier or database.name(entity),
+        instant or now(),
+    )
     readings = (
-        _Compiler(database, table, qualifier, instant, zone, exact).node(filter_.tree) for exact in (False, True)
+        _Compiler(database, table, qualifier, instant, zone, exact).node(filter_.tree)
+        for exact in (False, True)
     )
     return all_of(dict.fromkeys(readings))
 
@@ -39,14 +44,25 @@ def matching(
 def link_applies(database: Database, link: Link, child: str) -> str:
     """Whether the link holds for a row of its child at all."""
     return all_of(
-        [matching(database, link.child, link.where, child), database.in_partitions(child, link.child_partitions)]
+        [
+            matching(database, link.child, link.where, child),
+            database.in_partitions(child, link.child_partitions),
+        ]
     )
 
 
 def joined(database: Database, link: Link, child: str, parent: str) -> str:
-    pairs = zip(database.columns(parent, link.references), database.referring(link, child), strict=True)
+    pairs = zip(
+        database.columns(parent, link.references), database.referring(link, child), strict=True
+    )
     equal = [f"{reference} = {column}" for reference, column in pairs]
-    return all_of([*equal, link_applies(database, link, child), database.in_partitions(parent, link.parent_partitions)])
+    return all_of(
+        [
+            *equal,
+            link_applies(database, link, child),
+            database.in_partitions(parent, link.parent_partitions),
+        ]
+    )
 
 
 def has_parent(database: Database, link: Link, also: str = TRUE) -> str:
@@ -78,8 +94,12 @@ def first_row(database: Database, entity: Entity, condition: str) -> str | None:
     """The condition for one row alone: the first that meets this one."""
     identity = database.transfer.identity(entity)
     selected = ", ".join(database.as_bindable(*field) for field in identity)
-    for values in database.rows(f"SELECT {selected} FROM {database.rows_where(entity, condition)} ORDER BY 1 LIMIT 1"):
-        return all_of(f"{name} = {bound(value)}" for (name, _), value in zip(identity, values, strict=True))
+    for values in database.rows(
+        f"SELECT {selected} FROM {database.rows_where(entity, condition)} ORDER BY 1 LIMIT 1"
+    ):
+        return all_of(
+            f"{name} = {bound(value)}" for (name, _), value in zip(identity, values, strict=True)
+        )
     return None
 
 
@@ -98,7 +118,11 @@ class _Compiler:
         items = [self.node(item) for item in node.items]
         if not items:
             raise Refused("A group in the filter is empty.")
-        return f"NOT ({items[0]})" if node.operator == "not" else (all_of if node.operator == "and" else any_of)(items)
+        return (
+            f"NOT ({items[0]})"
+            if node.operator == "not"
+            else (all_of if node.operator == "and" else any_of)(items)
+        )
 
     def _condition(self, condition: Condition) -> str:
         column, values = self.table.column(condition.column), condition.values
@@ -108,9 +132,13 @@ class _Compiler:
             case "like":
                 if column.kind not in ("text", "enum", "any"):
                     self._mismatch(column, values[0], "'like' is for text")
-                sql = self.database.like(self.database.as_text(self._name(column), column), str(values[0]), self.exact)
+                sql = self.database.like(
+                    self.database.as_text(self._name(column), column), str(values[0]), self.exact
+                )
             case "between":
-                sql = all_of([self._compare(column, ">=", values[0]), self._compare(column, "<=", values[1])])
+                sql = all_of(
+                    [self._compare(column, ">=", values[0]), self._compare(column, "<=", values[1])]
+                )
             case "in":
                 sql = self._in(column, values)
             case operator:
@@ -134,7 +162,9 @@ class _Compiler:
         return f"{left} {operator} {right}"
 
     def _is_time(self, column: Column, value: Value) -> bool:
-        return isinstance(value, Now) or (column.kind in TIMES and not isinstance(value, ColumnName))
+        return isinstance(value, Now) or (
+            column.kind in TIMES and not isinstance(value, ColumnName)
+        )
 
     def _time(self, column: Column, value: Value) -> datetime:
         if isinstance(value, Now):
@@ -142,11 +172,17 @@ class _Compiler:
                 self._mismatch(column, value, "It holds no times")
             if value.offset is None:
                 return self.instant
-            return value.offset.before(self.instant) if value.sign == "-" else value.offset.after(self.instant)
+            return (
+                value.offset.before(self.instant)
+                if value.sign == "-"
+                else value.offset.after(self.instant)
+            )
         try:
             written = datetime.fromisoformat(value) if isinstance(value, str) else None
             if written is not None:
-                return (written if written.tzinfo else written.replace(tzinfo=self.zone)).astimezone(UTC)
+                return (
+                    written if written.tzinfo else written.replace(tzinfo=self.zone)
+                ).astimezone(UTC)
         except (ValueError, OverflowError):
             pass
         self._mismatch(column, value, "Write a time as '2026-01-31' or '2026-01-31 12:00:00'")
@@ -155,7 +191,9 @@ class _Compiler:
         if isinstance(value, ColumnName):
             other = self._other_column(column, value)
             if column.kind == other.kind == "any" and operator not in ("=", "<>"):
-                return self.database.as_untyped(self._name(column)), self.database.as_untyped(self._name(other))
+                return self.database.as_untyped(self._name(column)), self.database.as_untyped(
+                    self._name(other)
+                )
             return self._comparable(column, operator), self._comparable(other, operator)
         if column.kind in NUMBERS or (column.kind == "any" and not isinstance(value, str)):
             return self.database.as_number(self._name(column)), bound(self._number(column, value))
@@ -172,7 +210,9 @@ class _Compiler:
         except Refused as error:
             raise Refused(f"{error} Text goes in single quotes: {value_text(name.name)}.") from None
         kinds = {column.kind, other.kind} - {"any"}
-        if len(kinds) > 1 and not any(kinds <= set(family) for family in (NUMBERS, TIMES, ("text", "enum"))):
+        if len(kinds) > 1 and not any(
+            kinds <= set(family) for family in (NUMBERS, TIMES, ("text", "enum"))
+        ):
             self._mismatch(column, name, f"That column is {other.type}")
         return other
 
@@ -193,7 +233,9 @@ class _Compiler:
             number = Decimal("NaN")
         if not number.is_finite() or abs(number.adjusted()) > 400:
             self._mismatch(column, value, "Write a number")
-        return int(number) if number == number.to_integral_value() and abs(number) < 2**63 else number
+        return (
+            int(number) if number == number.to_integral_value() and abs(number) < 2**63 else number
+        )
 
     def _text(self, column: Column, operator: str, value: Value) -> str:
         if column.kind == "binary":
@@ -202,7 +244,9 @@ class _Compiler:
             self._mismatch(column, value, f"Put it in quotes: '{value_text(value)}'")
         if column.kind == "enum":
             if operator not in ("=", "<>"):
-                self._mismatch(column, value, "Use = or 'in': engines order such values differently")
+                self._mismatch(
+                    column, value, "Use = or 'in': engines order such values differently"
+                )
             if value not in column.choices:
                 choices = ", ".join(map(value_text, column.choices))
                 self._mismatch(column, value, f"Its values are {choices}")
@@ -218,4 +262,6 @@ class _Compiler:
 
     def _mismatch(self, column: Column, value: Value, fix: str) -> NoReturn:
         kind = f" ({column.type})" if column.type else ""
-        raise Refused(f"The column '{column.name}'{kind} cannot be compared with {value_text(value)[:60]}. {fix}.")
+        raise Refused(
+            f"The column '{column.name}'{kind} cannot be compared with {value_text(value)[:60]}. {fix}."
+        )

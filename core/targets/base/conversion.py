@@ -29,8 +29,13 @@ class Conversion(ABC):
     def as_text(self, expression: str, column: Column, into: Kind) -> str:
         """The value as text, for a column of that kind."""
 
-    def read(self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: str) -> Iterator[bytes]:
-        texts = [(self.as_text(*field, kind), raw_column(0)) for field, kind in zip(fields, into, strict=True)]
+    def read(
+        self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: str
+    ) -> Iterator[bytes]:
+        texts = [
+            (self.as_text(*field, kind), raw_column(0))
+            for field, kind in zip(fields, into, strict=True)
+        ]
         return self.database.transfer.read(entity, texts, condition)
 
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:

@@ -87,7 +87,9 @@ class Database(Dialect):
     @abstractmethod
     def check_writable(self) -> None: ...
 
-    def truncating(self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]) -> list[str]:
+    def truncating(
+        self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]
+    ) -> list[str]:
         """For an engine that `has_truncate`."""
         raise NotImplementedError
 
@@ -149,8 +151,13 @@ class Database(Dialect):
 
     def count_each(self, entity: Entity, conditions: Sequence[str], among: str = TRUE) -> list[int]:
         """In one pass."""
-        counts = ("count(*)" if each == TRUE else f"count(CASE WHEN {each} THEN 1 END)" for each in conditions)
-        return list(self.rows(f"SELECT {', '.join(counts)} FROM {self.rows_where(entity, among)}")[0])
+        counts = (
+            "count(*)" if each == TRUE else f"count(CASE WHEN {each} THEN 1 END)"
+            for each in conditions
+        )
+        return list(
+            self.rows(f"SELECT {', '.join(counts)} FROM {self.rows_where(entity, among)}")[0]
+        )
 
     def lock(self, entity: Entity, condition: str) -> None:
         rows = f"SELECT 1 AS one FROM {self.rows_where(entity, condition)}{self.for_update}"
@@ -238,12 +245,18 @@ class Database(Dialect):
     def position(self, entity: Entity) -> list[Field]:
         """What a large table can be cut into ranges by: its key, else anything that the engine can seek to."""
         key = self.fields(entity, self.catalog.table(entity).key)
-        return key if key and all(column.kind in ORDERED for _, column in key) else self._address_of_rows(entity)
+        return (
+            key
+            if key and all(column.kind in ORDERED for _, column in key)
+            else self._address_of_rows(entity)
+        )
 
     @abstractmethod
     def _address_of_rows(self, entity: Entity) -> list[Field]: ...
 
-    def landmarks(self, entity: Entity, position: Sequence[Field]) -> list[tuple[Bindable, ...]] | None:
+    def landmarks(
+        self, entity: Entity, position: Sequence[Field]
+    ) -> list[tuple[Bindable, ...]] | None:
         """Evenly spread positions, where sorting by position would be too slow to find them."""
         return None
 
@@ -266,7 +279,9 @@ class Database(Dialect):
 
     def check_readable(self, entity: Entity) -> None:
         try:
-            self.rows(f"SELECT {'*' if self.hides_what_is_not_granted else '1'} FROM {self.source(entity)} LIMIT 0")
+            self.rows(
+                f"SELECT {'*' if self.hides_what_is_not_granted else '1'} FROM {self.source(entity)} LIMIT 0"
+            )
         except Contention:
             raise
         except TargetError as error:
@@ -302,7 +317,10 @@ class Database(Dialect):
 
     def deleting(self, conditions: Mapping[Entity, str], cycle: Sequence[Link] = ()) -> list[str]:
         """Statements that delete rows of one entity, or of several that point to each other through `cycle`."""
-        return [f"DELETE FROM {self.rows_where(entity, condition)}" for entity, condition in conditions.items()]
+        return [
+            f"DELETE FROM {self.rows_where(entity, condition)}"
+            for entity, condition in conditions.items()
+        ]
 
     def updating(
         self,
@@ -328,10 +346,16 @@ class Database(Dialect):
     def _can_cut(self, link: Link) -> bool:
         """Whether rows that are about to go can have the link set to NULL first, with nothing else set off."""
         table = self.catalog.table(link.child)
-        return bool(self.nullable(link)) and not table.checked and all("update" not in t.events for t in table.triggers)
+        return (
+            bool(self.nullable(link))
+            and not table.checked
+            and all("update" not in t.events for t in table.triggers)
+        )
 
     def _cutting(self, links: Sequence[Link], conditions: Mapping[Entity, str]) -> list[str]:
         return [
-            self.updating(link.child, dict.fromkeys(self.nullable(link), "NULL"), conditions[link.child])
+            self.updating(
+                link.child, dict.fromkeys(self.nullable(link), "NULL"), conditions[link.child]
+            )
             for link in links
         ]

@@ -39,7 +39,9 @@ def shape_by_kind(column: Column) -> PortableType:
     family = _BY_KIND.get(column.kind, "text")
     sized = re.fullmatch(r"[\w ]+\(([1-9][0-9]{0,6})(?:, ?([0-9]{1,4}))?\)[a-z ]*", column.type)
     if sized and column.kind in ("text", "decimal"):
-        return PortableType(family, (int(sized[1]), int(sized[2] or 0))[: 1 + (family == "decimal")])
+        return PortableType(
+            family, (int(sized[1]), int(sized[2] or 0))[: 1 + (family == "decimal")]
+        )
     return PortableType(family)
 
 
@@ -63,13 +65,21 @@ class RowDecoder(ABC):
     def converter(self, column: Column, into: Kind) -> Converter | None:
         """From a field of `transfer` that is not NULL, to one of `conversion`. None where they are the same."""
 
-    def as_text(self, content: Iterable[bytes], columns: Sequence[Column], into: Sequence[Kind]) -> Iterator[bytes]:
-        converters = [(n, each) for n, each in enumerate(map(self.converter, columns, into)) if each]
+    def as_text(
+        self, content: Iterable[bytes], columns: Sequence[Column], into: Sequence[Kind]
+    ) -> Iterator[bytes]:
+        converters = [
+            (n, each) for n, each in enumerate(map(self.converter, columns, into)) if each
+        ]
         width = len(columns)
         for chunk in content:
             if converters:
                 fields = chunk[:-1].replace(b"\n", b"\t").split(b"\t")
                 for n, convert in converters:
-                    fields[n::width] = [field if field == b"\\N" else convert(field) for field in fields[n::width]]
-                chunk = b"\n".join(map(b"\t".join, zip(*[iter(fields)] * width, strict=True))) + b"\n"
+                    fields[n::width] = [
+                        field if field == b"\\N" else convert(field) for field in fields[n::width]
+                    ]
+                chunk = (
+                    b"\n".join(map(b"\t".join, zip(*[iter(fields)] * width, strict=True))) + b"\n"
+                )
             yield chunk

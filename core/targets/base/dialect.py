@@ -24,7 +24,9 @@ class Dialect(ABC):
     def quote(self, name: str) -> str:
         if "\0" in name:
             raise Refused("A name cannot hold the NUL character.")
-        return self.quote_mark + name.replace(self.quote_mark, self.quote_mark * 2) + self.quote_mark
+        return (
+            self.quote_mark + name.replace(self.quote_mark, self.quote_mark * 2) + self.quote_mark
+        )
 
     def name(self, entity: Entity) -> str:
         return f"{self.quote(entity.schema)}.{self.quote(entity.table)}"
@@ -40,9 +42,17 @@ class Dialect(ABC):
     def columns(self, qualifier: str, names: Sequence[str]) -> list[str]:
         return [f"{qualifier}.{self.quote(name)}" for name in names]
 
-    def fields(self, entity: Entity, names: Sequence[str], qualifier: str | None = None) -> list[Field]:
-        table, expressions = self.catalog.table(entity), self.columns(qualifier or self.name(entity), names)
-        return [(expression, table.column(name)) for expression, name in zip(expressions, names, strict=True)]
+    def fields(
+        self, entity: Entity, names: Sequence[str], qualifier: str | None = None
+    ) -> list[Field]:
+        table, expressions = (
+            self.catalog.table(entity),
+            self.columns(qualifier or self.name(entity), names),
+        )
+        return [
+            (expression, table.column(name))
+            for expression, name in zip(expressions, names, strict=True)
+        ]
 
     # Comparing
 
@@ -54,7 +64,9 @@ class Dialect(ABC):
         """A value that equals the original when it is bound again."""
         return expression
 
-    def compare_rows(self, expressions: Sequence[str], operator: str, values: Sequence[Bindable]) -> str:
+    def compare_rows(
+        self, expressions: Sequence[str], operator: str, values: Sequence[Bindable]
+    ) -> str:
         return f"{row(expressions)} {operator} {row(map(bound, values))}"
 
     def referring(self, link: Link, qualifier: str) -> list[str]:
@@ -100,5 +112,7 @@ class Dialect(ABC):
         """A time as seconds since 1970, roughly: zones are ignored."""
 
     @abstractmethod
-    def compare_time(self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo) -> str:
+    def compare_time(
+        self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo
+    ) -> str:
         """`zone` is that of values which have none."""

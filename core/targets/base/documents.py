@@ -66,9 +66,14 @@ class DocumentTarget(ABC):
     def protected(self, strict: bool) -> list[Entity]:
         """With `strict`, a name that fits nothing is an error: a typo must not unprotect."""
         try:
-            return [self.known(name) if strict else self._perhaps(name) for name in self.target.protected]
+            return [
+                self.known(name) if strict else self._perhaps(name)
+                for name in self.target.protected
+            ]
         except Refused as error:
-            raise Refused(f"Target '{self.target.name}' protects something unknown: {error}") from None
+            raise Refused(
+                f"Target '{self.target.name}' protects something unknown: {error}"
+            ) from None
 
     def _perhaps(self, name: str) -> Entity:
         return self.entity(name)

@@ -45,7 +45,12 @@ def replacing(path: Path, new_mode: int = 0o666) -> Iterator[BinaryIO]:
     """The new content goes beside the file that the path leads to. What a killed writer left there is reused."""
     real = path.resolve()
     beside = real.with_name(f".{real.name[:200]}.besom")
-    with os_errors(real), os.fdopen(os.open(beside, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, new_mode), "wb") as file:
+    with (
+        os_errors(real),
+        os.fdopen(
+            os.open(beside, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, new_mode), "wb"
+        ) as file,
+    ):
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if not os.path.samestat(os.fstat(file.fileno()), beside.stat()):
@@ -63,7 +68,9 @@ def replacing(path: Path, new_mode: int = 0o666) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
             if _state(real) != before:
-                raise Contention(f"Another program changed {real.name} meanwhile, so it was left as it is.")
+                raise Contention(
+                    f"Another program changed {real.name} meanwhile, so it was left as it is."
+                )
             beside.replace(real)
         except BaseException:
             beside.unlink(missing_ok=True)

@@ -30,15 +30,24 @@ class Scratch(ABC):
         self.database = database
         self._numbers = count(1)
 
-    def keys(self, like: Entity, columns: Sequence[Column], *, distinct: bool, indexed: bool) -> Entity:
+    def keys(
+        self, like: Entity, columns: Sequence[Column], *, distinct: bool, indexed: bool
+    ) -> Entity:
         names = tuple(column.name for column in columns)
         plain = [Index(names)] if indexed or not self.hashes else []
         return self._create(
-            like, [*columns, STEP], [Index(names, unique=True), Index((STEP.name,))] if distinct else plain
+            like,
+            [*columns, STEP],
+            [Index(names, unique=True), Index((STEP.name,))] if distinct else plain,
         )
 
     def stage(
-        self, like: Entity, columns: Sequence[Column], lookups: Sequence[Sequence[str]] = (), *, at_once: bool = False
+        self,
+        like: Entity,
+        columns: Sequence[Column],
+        lookups: Sequence[Sequence[str]] = (),
+        *,
+        at_once: bool = False,
     ) -> Entity:
         """For rows of `like`, without its constraints. `lookups` are the columns that they will be found by.
 
@@ -50,14 +59,18 @@ class Scratch(ABC):
             Index((NUMBER.name,), unique=True, primary=True, name=UNBUILT * bare),
             *map(Index, map(tuple, lookups)),
         ]
-        return self._create(like, [*(replace(column, nullable=True) for column in columns), NUMBER], indexes)
+        return self._create(
+            like, [*(replace(column, nullable=True) for column in columns), NUMBER], indexes
+        )
 
     def plain(self, like: Entity, columns: Sequence[Column]) -> Entity:
         return self._create(like, list(columns), [])
 
     def declared(self, like: Table, declarations: Sequence[str]) -> Entity:
         table = replace(like, entity=self._next(like.entity))
-        return self._make(table, [f"CREATE TEMPORARY TABLE {table.entity.table} ({', '.join(declarations)})"])
+        return self._make(
+            table, [f"CREATE TEMPORARY TABLE {table.entity.table} ({', '.join(declarations)})"]
+        )
 
     def _create(self, like: Entity, columns: list[Column], indexes: list[Index]) -> Entity:
         table = Table(self._next(like), tuple(columns), tuple(indexes))
@@ -73,7 +86,9 @@ class Scratch(ABC):
                 self.database.execute(statement)
         except TargetError as error:
             advice = self.right * ("denied" in str(error))
-            raise TargetError(f"A temporary table cannot be made: {error}. {advice}".strip()) from error
+            raise TargetError(
+                f"A temporary table cannot be made: {error}. {advice}".strip()
+            ) from error
         return self.database.catalog.adopt(table)
 
     def clear(self, table: Entity) -> None:

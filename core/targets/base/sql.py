@@ -31,7 +31,9 @@ def leader(condition: str) -> tuple[str | None, str]:
     parts = condition.split("\0")
     for index in range(1, len(parts), 2):
         if parts[index].startswith("l"):
-            return bytes.fromhex(parts[index][1:]).decode(), "\0".join(parts[:index]) + "\0".join(parts[index + 1 :])
+            return bytes.fromhex(parts[index][1:]).decode(), "\0".join(parts[:index]) + "\0".join(
+                parts[index + 1 :]
+            )
     return None, condition
 
 
@@ -53,24 +55,36 @@ def shown(statement: str) -> str:
     def literal(value: Any) -> str:
         if isinstance(value, str):
             return "'" + value.replace("'", "''") + "'"
-        return f"x'{value.hex()}'" if isinstance(value, bytes) else "NULL" if value is None else str(value)
+        return (
+            f"x'{value.hex()}'"
+            if isinstance(value, bytes)
+            else "NULL"
+            if value is None
+            else str(value)
+        )
 
     texts, values = split(statement)
-    return "".join(text + value for text, value in zip(texts, [*map(literal, values), ""], strict=True))
+    return "".join(
+        text + value for text, value in zip(texts, [*map(literal, values), ""], strict=True)
+    )
 
 
 def all_of(conditions: Iterable[str]) -> str:
     kept = [condition for condition in conditions if condition != TRUE]
     if FALSE in kept:
         return FALSE
-    return kept[0] if len(kept) == 1 else " AND ".join(f"({condition})" for condition in kept) or TRUE
+    return (
+        kept[0] if len(kept) == 1 else " AND ".join(f"({condition})" for condition in kept) or TRUE
+    )
 
 
 def any_of(conditions: Iterable[str]) -> str:
     kept = [condition for condition in conditions if condition != FALSE]
     if TRUE in kept:
         return TRUE
-    return kept[0] if len(kept) == 1 else " OR ".join(f"({condition})" for condition in kept) or FALSE
+    return (
+        kept[0] if len(kept) == 1 else " OR ".join(f"({condition})" for condition in kept) or FALSE
+    )
 
 
 def unless(condition: str) -> str:

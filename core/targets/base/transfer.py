@@ -66,7 +66,13 @@ class Transfer(ABC):
         """Into a temporary table."""
 
     def read(
-        self, entity: Entity, fields: Sequence[Field], condition: str, *, lock: bool = False, ending: str = ""
+        self,
+        entity: Entity,
+        fields: Sequence[Field],
+        condition: str,
+        *,
+        lock: bool = False,
+        ending: str = "",
     ) -> Iterator[bytes]:
         """The connection does nothing else until all is read. `ending` may be an ORDER BY or a LIMIT."""
         database = self.database
@@ -86,14 +92,28 @@ class Transfer(ABC):
 
     def identity(self, entity: Entity, qualifier: str | None = None) -> list[Field]:
         """What tells its rows apart from one run to the next: the key, or else all that a row holds."""
-        qualifier, table = qualifier or self.database.name(entity), self.database.catalog.table(entity)
+        qualifier, table = (
+            qualifier or self.database.name(entity),
+            self.database.catalog.table(entity),
+        )
         if key := table.key:
             values = self.database.referring(Link(entity, key, entity, key), qualifier)
             return list(zip(values, map(table.column, key), strict=True))
-        return [(self.digest([field for field in self.whole(entity, qualifier) if not field[1].generated]), DIGEST)]
+        return [
+            (
+                self.digest(
+                    [field for field in self.whole(entity, qualifier) if not field[1].generated]
+                ),
+                DIGEST,
+            )
+        ]
 
     def inserting(
-        self, rows: Mapping[Entity, tuple[Mapping[str, str], str]], cycle: Sequence[Link] = (), *, whole: bool = False
+        self,
+        rows: Mapping[Entity, tuple[Mapping[str, str], str]],
+        cycle: Sequence[Link] = (),
+        *,
+        whole: bool = False,
     ) -> list[str]:
         """For each entity: its columns' values, and what follows FROM to give them.
 

@@ -25,7 +25,11 @@ class CsvFolder(DocumentTarget):
     unit = "row"
 
     def __init__(
-        self, target: Target, address: Address, off_limits: Callable[[Path], bool], taken: Mapping[str, str]
+        self,
+        target: Target,
+        address: Address,
+        off_limits: Callable[[Path], bool],
+        taken: Mapping[str, str],
     ) -> None:
         """`taken` has the real paths of files that targets of other drivers open, with their names."""
         super().__init__(target)
@@ -36,14 +40,20 @@ class CsvFolder(DocumentTarget):
 
     def _names(self) -> list[str]:
         with os_errors(self._folder):
-            return sorted(path.name for path in self._folder.iterdir() if path.is_file() and path.name[0] != ".")
+            return sorted(
+                path.name
+                for path in self._folder.iterdir()
+                if path.is_file() and path.name[0] != "."
+            )
 
     def entities(self) -> list[Entity]:
         return [named(name) for name in self._names() if name.lower().endswith(_IN_ALL)]
 
     def entity(self, name: str, *, may_be_new: bool = False) -> Entity:
         if "/" in name or "\0" in name or name.startswith("."):
-            raise Refused(f"'{name}' is not the name of a file in the folder. An entity cannot leave its folder.")
+            raise Refused(
+                f"'{name}' is not the name of a file in the folder. An entity cannot leave its folder."
+            )
         names = self._names()
         if not may_be_new or name.casefold() in map(str.casefold, names):
             name = find(name, names, "file", f"target '{self.target.name}'")
@@ -65,7 +75,11 @@ class CsvFolder(DocumentTarget):
 
     def in_all_at(self, place: Hashable) -> Entity | None:
         entity = named(Path(place[1]).name) if isinstance(place, tuple) else None
-        return entity if entity and entity.name.lower().endswith(_IN_ALL) and self.place(entity) == place else None
+        return (
+            entity
+            if entity and entity.name.lower().endswith(_IN_ALL) and self.place(entity) == place
+            else None
+        )
 
     def _perhaps(self, name: str) -> Entity:
         return named({each.casefold(): each for each in self._names()}.get(name.casefold(), name))
@@ -75,7 +89,9 @@ class CsvFolder(DocumentTarget):
 
     def table(self, entity: Entity) -> Table:
         header = self.header(entity)
-        return Table(entity, tuple(Column(name, "", "any") for name in (header.names if header else ())))
+        return Table(
+            entity, tuple(Column(name, "", "any") for name in (header.names if header else ()))
+        )
 
     def read(self, entity: Entity) -> Iterator[bytes]:
         header = self.header(entity)
@@ -86,7 +102,9 @@ class CsvFolder(DocumentTarget):
 
     def check_writable(self, entity: Entity) -> list[str]:
         self.header(entity)
-        new = [f"{entity.name} does not exist yet, and is created."] * (not self.path(entity).exists())
+        new = [f"{entity.name} does not exist yet, and is created."] * (
+            not self.path(entity).exists()
+        )
         return [*check_replaceable(self.path(entity)), *new]
 
     def replace(self, entity: Entity, clear: bool, content: Iterable[Part], ready: Ready) -> None:
@@ -99,7 +117,9 @@ class CsvFolder(DocumentTarget):
                 if header is None:
                     header = new_header(path, self.target, names)
                     file.write(header.raw)
-                elif tail and not tail.endswith(tuple(each.encode(header.encoding) for each in "\r\n")):
+                elif tail and not tail.endswith(
+                    tuple(each.encode(header.encoding) for each in "\r\n")
+                ):
                     file.write(header.line_end.encode(header.encoding))
                 tail = b""
                 for chunk in lines:
@@ -112,7 +132,9 @@ class CsvFolder(DocumentTarget):
         if clear:
             file.write(header.raw)
             return header.raw
-        for _ in read(path, header):  # Rows added after an open quote would become part of its text.
+        for _ in read(
+            path, header
+        ):  # Rows added after an open quote would become part of its text.
             pass
         with path.open("rb") as old:
             shutil.copyfileobj(old, file)

@@ -39,7 +39,9 @@ class Header:
 
 
 def _undecodable(path: Path, encoding: str) -> TargetError:
-    return TargetError(f"{path.name} is not text in {encoding}. Set the target's 'encoding', such as cp1252 or utf-16.")
+    return TargetError(
+        f"{path.name} is not text in {encoding}. Set the target's 'encoding', such as cp1252 or utf-16."
+    )
 
 
 def header_of(path: Path, target: Target) -> Header | None:
@@ -58,7 +60,9 @@ def header_of(path: Path, target: Target) -> Header | None:
     if "\0" in found[0] or "\ufffd" in found[0]:
         raise _undecodable(path, target.encoding)
     if found.end() == len(text) and len(start) == BLOCK:
-        raise TargetError(f"{path.name} has no header: its first line is longer than {BLOCK >> 20} MB.")
+        raise TargetError(
+            f"{path.name} has no header: its first line is longer than {BLOCK >> 20} MB."
+        )
     separator = target.separator or found[1] or _separator(path, found[2])
     line, rest = _Converter(separator).convert(found[2].encode() + b"\n")
     if rest:
@@ -67,10 +71,21 @@ def header_of(path: Path, target: Target) -> Header | None:
     unnamed = next(n for n, name in enumerate([*reversed(names), "-"]) if name)
     names = names[: len(names) - unnamed]
     if "" in names:
-        raise TargetError(f"{path.name}: column {names.index('') + 1} has no name. The first line must be the header.")
-    if twice := [name for name, times in Counter(name.casefold() for name in names).items() if times > 1]:
+        raise TargetError(
+            f"{path.name}: column {names.index('') + 1} has no name. The first line must be the header."
+        )
+    if twice := [
+        name for name, times in Counter(name.casefold() for name in names).items() if times > 1
+    ]:
         raise TargetError(f"{path.name}: the header names '{twice[0]}' twice.")
-    return Header(start[: len(found[0].encode(encoding))], tuple(names), separator, found[3] or "\n", encoding, unnamed)
+    return Header(
+        start[: len(found[0].encode(encoding))],
+        tuple(names),
+        separator,
+        found[3] or "\n",
+        encoding,
+        unnamed,
+    )
 
 
 def _separator(path: Path, header: str) -> str:
@@ -102,7 +117,9 @@ class _Converter:
         if b"\r" in outside:
             outside = outside.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         outside = re.sub(rb"\n[\t ]*+(?=\n)", b"", b"\n" + outside + b"\1" * bool(rest))
-        outside = re.sub(rb"\t(?=[\t\n])", rb"\t\\N", outside).replace(b"\n\t", b"\n\\N\t")[1 : -1 if rest else None]
+        outside = re.sub(rb"\t(?=[\t\n])", rb"\t\\N", outside).replace(b"\n\t", b"\n\\N\t")[
+            1 : -1 if rest else None
+        ]
         if len(pieces) == 1:
             return outside, rest
         inside = b"\0".join(pieces[1::3]).replace(b'""', b'"').replace(b"\\", b"\\\\")
@@ -120,12 +137,19 @@ def _blocks(path: Path, header: Header) -> Iterator[bytes]:
         while True:
             raw = file.read(BLOCK)
             try:
-                as_it_is = header.encoding == "utf-8" and raw.isascii() and raw and not decoder.getstate()[0]
+                as_it_is = (
+                    header.encoding == "utf-8"
+                    and raw.isascii()
+                    and raw
+                    and not decoder.getstate()[0]
+                )
                 block = left + (raw if as_it_is else decoder.decode(raw, final=not raw).encode())
             except UnicodeError:
                 raise _undecodable(path, header.encoding) from None
             if b"\0" in block:
-                raise TargetError(f"{path.name} holds a NUL character, so it is not text in {header.encoding}.")
+                raise TargetError(
+                    f"{path.name} holds a NUL character, so it is not text in {header.encoding}."
+                )
             if not raw:
                 yield block.removesuffix(b"\x1a") + b"\n"
                 return
@@ -166,7 +190,9 @@ def read(path: Path, header: Header) -> Iterator[bytes]:
 def _misshapen(path: Path, header: Header, lines: bytes, before: int) -> TargetError:
     wanted = len(header.names)
     number, fields = next(
-        (n, f) for n, f in enumerate(map(split_line, lines.split(b"\n")), before + 1) if len(f) != wanted
+        (n, f)
+        for n, f in enumerate(map(split_line, lines.split(b"\n")), before + 1)
+        if len(f) != wanted
     )
     start = header.separator.join(field or "" for field in fields)[:60]
     return TargetError(

@@ -30,7 +30,9 @@ class CsvView(PrivateSQLite):
         if not (columns := folder.table(file).columns):
             raise TargetError(f"{file.name} is empty: it has no header.")
         table = self.catalog.table(self.scratch.plain(file, columns))
-        self.entity = self.catalog.adopt(replace(table, entity=replace(table.entity, name=file.name)))
+        self.entity = self.catalog.adopt(
+            replace(table, entity=replace(table.entity, name=file.name))
+        )
 
     def load(self) -> None:
         names = [column.name for column in self.catalog.table(self.entity).columns]
@@ -38,7 +40,9 @@ class CsvView(PrivateSQLite):
 
     def _number(self, text: str | None) -> int | float | None:
         number = as_number(text.strip()) if text and text.strip() else None
-        return self._complain(text, "number, written as 1234.5") if isinstance(number, str) else number
+        return (
+            self._complain(text, "number, written as 1234.5") if isinstance(number, str) else number
+        )
 
     def _complain(self, text: str | None, what: str) -> None:
         self._complaint = f"{self._file.name}: the filter compares '{str(text)[:60]}' with a {what}, and it is none."
@@ -53,8 +57,8 @@ class CsvView(PrivateSQLite):
     def as_untyped(self, expression: str) -> str:
         return f"besom_number({expression})"
 
-    def compare_time(self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo) -> str:
-        complaint = (
-            f"CASE WHEN trim({expression}) <> '' THEN besom_complain({expression}, 'time, written as 2026-01-31') END"
-        )
+    def compare_time(
+        self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo
+    ) -> str:
+        complaint = f"CASE WHEN trim({expression}) <> '' THEN besom_complain({expression}, 'time, written as 2026-01-31') END"
         return f"coalesce({super().compare_time(expression, column, operator, instant, zone)}, {complaint})"

@@ -40,7 +40,12 @@ class MySQLBuilder(TableBuilder):
 
     @cached_property
     def _collations(self) -> set[str]:
-        return {name for (name,) in self.database.rows("SELECT collation_name FROM information_schema.collations")}
+        return {
+            name
+            for (name,) in self.database.rows(
+                "SELECT collation_name FROM information_schema.collations"
+            )
+        }
 
     @property
     def _exact_collation(self) -> str:
@@ -50,10 +55,18 @@ class MySQLBuilder(TableBuilder):
     def own(self, column: Column) -> Column | None:
         base = re.split(r"\W", column.type)[0]
         own_plugin = self.database.mariadb and column.type in ("uuid", "inet4", "inet6")
-        if not (_KNOWN.fullmatch(column.type) or own_plugin or (base in ("enum", "set") and labels(column.type))):
+        if not (
+            _KNOWN.fullmatch(column.type)
+            or own_plugin
+            or (base in ("enum", "set") and labels(column.type))
+        ):
             return None
         known = column.collation is None or column.collation in self._collations
-        return replace(column, kind=kind_of(base), collation=column.collation if known else self._exact_collation)
+        return replace(
+            column,
+            kind=kind_of(base),
+            collation=column.collation if known else self._exact_collation,
+        )
 
     def shaped(self, column: Column, shape: PortableType, keyed: int) -> Column:
         name, size = _TYPES.get(shape.family, shape.family), shape.sizes[0] if shape.sizes else None
@@ -63,23 +76,38 @@ class MySQLBuilder(TableBuilder):
         elif shape.family == "text" and (keyed or (size and size <= _SHORT)):
             name = f"varchar({min(size or _IN_A_KEY, _IN_A_KEY // (keyed or 1))})"
         elif shape.family in ("text", "binary"):
-            name = "longtext" if shape.family == "text" else f"varbinary({_IN_A_KEY // keyed})" if keyed else "longblob"
+            name = (
+                "longtext"
+                if shape.family == "text"
+                else f"varbinary({_IN_A_KEY // keyed})"
+                if keyed
+                else "longblob"
+            )
         kind = kind_of(name.partition("(")[0])
-        return replace(column, type=name, kind=kind, collation=self._exact_collation if kind == "text" else None)
+        return replace(
+            column,
+            type=name,
+            kind=kind,
+            collation=self._exact_collation if kind == "text" else None,
+        )
 
     def _type(self, column: Column, table: Table) -> str:
         base, name = re.split(r"\W", column.type)[0], column.type
         if base in ("enum", "set"):
             name = f"{base}({', '.join(map(bound, labels(name)))})"
         collation = f" COLLATE {self.database.quote(column.collation)}" if column.collation else ""
-        counted = (i.columns[0] for i in table.indexes if i.unique and table.column(i.columns[0]).numbered)
+        counted = (
+            i.columns[0] for i in table.indexes if i.unique and table.column(i.columns[0]).numbered
+        )
         numbered = column.kind == "integer" and column.name == next(counted, None)
         return name + collation + " NULL" * column.nullable + " AUTO_INCREMENT" * numbered
 
     def creating(self, table: Table, links: Sequence[Link]) -> list[str]:
         """With the checks off, a link may name a table that is yet to come."""
         parts = ", ".join([*self._columns(table), *self._keys(table), *map(self._link, links)])
-        return _unchecked(f"CREATE TABLE {self.database.name(table.entity)} ({parts}) ENGINE = InnoDB")
+        return _unchecked(
+            f"CREATE TABLE {self.database.name(table.entity)} ({parts}) ENGINE = InnoDB"
+        )
 
     def indexing(self, table: Table, columns: Sequence[str]) -> str:
         def part(column: Column) -> str:

@@ -91,7 +91,12 @@ class MySQLCatalog(Catalog):
             f" WHERE {this} AND index_type NOT IN ('FULLTEXT', 'SPATIAL') ORDER BY index_name, seq_in_index"
         )
         indexes = [
-            Index(tuple(part[2] for part in group if part[2] not in periods), not int(repeats), name == "PRIMARY", name)
+            Index(
+                tuple(part[2] for part in group if part[2] not in periods),
+                not int(repeats),
+                name == "PRIMARY",
+                name,
+            )
             for (name, repeats), group in groupby(parts, lambda part: part[:2])
         ]
         triggers = self._rows(
@@ -100,7 +105,9 @@ class MySQLCatalog(Catalog):
         )
         if self.hides_triggers(entity):
             triggers = [("(if any)", event, None) for event in ("insert", "update", "delete")]
-        caveats = ["It is system-versioned: deleted rows stay in its history."] * (kind == "SYSTEM VERSIONED")
+        caveats = ["It is system-versioned: deleted rows stay in its history."] * (
+            kind == "SYSTEM VERSIONED"
+        )
         caveats += [f"Its engine, {engine}, cannot roll back."] * (transactions != "YES")
         return Table(
             entity,
@@ -118,7 +125,9 @@ class MySQLCatalog(Catalog):
 
     def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
         links: list[Any] = []
-        for schema in {entity.schema for entity in entities} if len(self.entities) <= _FEW_TABLES else ():
+        for schema in (
+            {entity.schema for entity in entities} if len(self.entities) <= _FEW_TABLES else ()
+        ):
             links += self._rows(
                 "SELECT constraint_schema, referenced_table_name, table_name, constraint_name, delete_rule"
                 f" FROM information_schema.referential_constraints WHERE constraint_schema = {bound(schema)}"
@@ -160,7 +169,9 @@ def _column(
 
 
 def kind_of(base: str) -> Kind:
-    return cast(Kind, next((kind for pattern, kind in _KINDS if re.fullmatch(pattern, base)), "other"))
+    return cast(
+        Kind, next((kind for pattern, kind in _KINDS if re.fullmatch(pattern, base)), "other")
+    )
 
 
 def labels(declared: str) -> tuple[str, ...]:

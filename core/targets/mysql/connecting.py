@@ -58,6 +58,8 @@ def _options(address: Address) -> dict[str, Any]:
             raise Refused(f"The URL option '{written}' is one of {', '.join(allowed)}.")
         else:
             known = (*_TEXTS, *_SWITCHES, "ssl_mode")
-            raise Refused(f"The URL option '{written}' is not one of {', '.join(known)}.{suggestion(key, known)}")
+            raise Refused(
+                f"The URL option '{written}' is not one of {', '.join(known)}.{suggestion(key, known)}"
+            )
     # PyMySQL would accept any certificate, even with an authority given.
     return {"ssl_verify_cert": True} | options if "ssl_ca" in options else options

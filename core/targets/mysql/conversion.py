@@ -12,7 +12,9 @@ _EXACT = "DECIMAL(65, 30)"
 class MySQLConversion(Conversion):
     def as_text(self, expression: str, column: Column, into: Kind) -> str:
         if column.kind == "binary" or (column.kind == "text" and into == "binary"):
-            value = expression if column.kind == "binary" else f"CONVERT({expression} USING utf8mb4)"
+            value = (
+                expression if column.kind == "binary" else f"CONVERT({expression} USING utf8mb4)"
+            )
             return rf"CONCAT('\\x', LOWER(HEX({value})))"
         if column.type.startswith("float"):  # Six digits where they give the value again, else all.
             short = f"CAST({expression} AS CHAR)"

@@ -28,7 +28,15 @@ from .scratch import MySQLScratch
 from .transfer import SQL_MODE, MySQLTransfer
 
 _CONTENTION = (1205, 1213)
-_REJECTED = (1292, 1364, 1416, 1644, 3140, 3819, 4025)  # A wrong or missing value, a trigger's SIGNAL, a CHECK.
+_REJECTED = (
+    1292,
+    1364,
+    1416,
+    1644,
+    3140,
+    3819,
+    4025,
+)  # A wrong or missing value, a trigger's SIGNAL, a CHECK.
 
 
 class MySQL(Database):
@@ -52,7 +60,11 @@ class MySQL(Database):
             raise TargetError(f"A TLS file in the URL cannot be used: {error}") from error
 
     def _start(self) -> None:
-        self.scratch, self.transfer, self.conversion = MySQLScratch(self), MySQLTransfer(self), MySQLConversion(self)
+        self.scratch, self.transfer, self.conversion = (
+            MySQLScratch(self),
+            MySQLTransfer(self),
+            MySQLConversion(self),
+        )
         self.builder = MySQLBuilder(self)
         wait = math.ceil(self.target.lock_timeout.seconds)
         self.execute(
@@ -70,7 +82,9 @@ class MySQL(Database):
         if not self.mariadb:
             self.execute("SET SESSION information_schema_stats_expiry = 0")
         self.catalog = catalog = MySQLCatalog(self.rows, self.target, schema)
-        catalog.hides_triggers = lambda e: not self.mariadb and not self._rights.has("TRIGGER", e.schema, e.table)
+        catalog.hides_triggers = lambda e: (
+            not self.mariadb and not self._rights.has("TRIGGER", e.schema, e.table)
+        )
 
     def _parameters(self, statement: str) -> tuple[str, list[Any]]:
         return percent_style(statement if self.mariadb else self.scratch.named_once(statement))
@@ -82,7 +96,9 @@ class MySQL(Database):
         code, message = error.args if len(error.args) == 2 else (0, str(error))
         if code in _CONTENTION:
             return Contention(message if code == 1213 else f"{LOCKED}: {message}")
-        rejected = code in _REJECTED or isinstance(error, pymysql.IntegrityError | pymysql.DataError)
+        rejected = code in _REJECTED or isinstance(
+            error, pymysql.IntegrityError | pymysql.DataError
+        )
         return (Rejected if rejected else TargetError)(message or "The connection is closed.")
 
     def _beginning(self, exclusive: Sequence[Entity]) -> list[str]:
@@ -128,15 +144,23 @@ class MySQL(Database):
 
     def _address_of_rows(self, entity: Entity) -> list[Field]:
         """Rows have no address, but any index will do."""
-        leading = self.fields(entity, [index.columns[0] for index in self.catalog.table(entity).indexes])
-        return [field for field in leading if field[1].kind in ORDERED and not field[1].type.startswith("set")][:1]
+        leading = self.fields(
+            entity, [index.columns[0] for index in self.catalog.table(entity).indexes]
+        )
+        return [
+            field
+            for field in leading
+            if field[1].kind in ORDERED and not field[1].type.startswith("set")
+        ][:1]
 
     def as_bindable(self, expression: str, column: Column) -> str:
         if column.kind in ("integer", "decimal", "binary"):
             return f"{expression} + 0" if column.type.startswith("bit") else expression
         return f"CAST({expression} AS CHAR)"
 
-    def compare_rows(self, expressions: Sequence[str], operator: str, values: Sequence[Bindable]) -> str:
+    def compare_rows(
+        self, expressions: Sequence[str], operator: str, values: Sequence[Bindable]
+    ) -> str:
         """Written out, since a comparison of rows is not answered from an index."""
         first, value = expressions[0], bound(values[0])
         if len(expressions) == 1:
@@ -145,19 +169,32 @@ class MySQL(Database):
         return any_of([f"{first} {operator[0]} {value}", all_of([f"{first} = {value}", rest])])
 
     def indexing(self, entity: Entity, columns: Sequence[str], name: str) -> dict[Entity, str]:
-        parts = ", ".join(map(self.scratch.index_part, map(self.catalog.table(entity).column, columns)))
+        parts = ", ".join(
+            map(self.scratch.index_part, map(self.catalog.table(entity).column, columns))
+        )
         statement = f"CREATE INDEX {self.quote(name)} ON {self.name(entity)} ({parts}) LOCK = NONE"
         return {Entity(name, entity.schema, entity.table): statement}
 
     def drop_index(self, index: Entity) -> None:
         this = f"table_schema = {bound(index.schema)} AND table_name = {bound(index.table)}"
-        if self.rows(f"SELECT 1 FROM information_schema.statistics WHERE {this} AND index_name = {bound(index.name)}"):
+        if self.rows(
+            f"SELECT 1 FROM information_schema.statistics WHERE {this} AND index_name = {bound(index.name)}"
+        ):
             self.execute(f"DROP INDEX {self.quote(index.name)} ON {self.name(index)}")
 
     def lag_behind(self, primary: Database) -> float:
-        with self.cursor(f"SHOW {'ALL SLAVES' if self.mariadb else 'REPLICA'} STATUS", DictCursor) as cursor:
-            lags = [row["Seconds_Behind_Master" if self.mariadb else "Seconds_Behind_Source"] for row in cursor]
-        return max(math.inf if lag is None else lag for lag in lags) if lags else super().lag_behind(primary)
+        with self.cursor(
+            f"SHOW {'ALL SLAVES' if self.mariadb else 'REPLICA'} STATUS", DictCursor
+        ) as cursor:
+            lags = [
+                row["Seconds_Behind_Master" if self.mariadb else "Seconds_Behind_Source"]
+                for row in cursor
+            ]
+        return (
+            max(math.inf if lag is None else lag for lag in lags)
+            if lags
+            else super().lag_behind(primary)
+        )
 
     def may_insert(self, entity: Entity) -> bool:
         return self._rights.has("INSERT", entity.schema, entity.table)
@@ -182,7 +219,9 @@ class MySQL(Database):
             )
         seen = {(link.child.schema, link.child.table) for link in self.catalog.links_into(entity)}
         for hidden in (referrers or {}).get((entity.schema, entity.table), set()) - seen:
-            raise TargetError(f"{'.'.join(hidden)} points to it, but the account cannot see that table. Grant SELECT.")
+            raise TargetError(
+                f"{'.'.join(hidden)} points to it, but the account cannot see that table. Grant SELECT."
+            )
 
     @cached_property
     def _all_referrers(self) -> dict[tuple[str, ...], set[tuple[str, ...]]] | None:
@@ -207,28 +246,44 @@ class MySQL(Database):
 
     def truncation_obstacles(self, entities: Sequence[Entity]) -> list[Entity]:
         links = (link for entity in entities for link in self.catalog.links_into(entity))
-        return list(dict.fromkeys(link.child for link in links if link.enforced and link.child != link.parent))
+        return list(
+            dict.fromkeys(
+                link.child for link in links if link.enforced and link.child != link.parent
+            )
+        )
 
     def deleting(self, conditions: Mapping[Entity, str], cycle: Sequence[Link] = ()) -> list[str]:
         """Links are checked row by row. So a cycle is cut where it is nullable, and else goes with the checks off."""
         cut, rigid, order = self.cycle_order(list(conditions), cycle)
         deletes = [self._delete(entity, conditions[entity]) for entity in order]
         if rigid:
-            return ["SET SESSION foreign_key_checks = 0", *deletes, "SET SESSION foreign_key_checks = 1"]
+            return [
+                "SET SESSION foreign_key_checks = 0",
+                *deletes,
+                "SET SESSION foreign_key_checks = 1",
+            ]
         return [*self._cutting(cut, conditions), *deletes]
 
-    def cycle_order(self, entities: Sequence[Entity], cycle: Sequence[Link]) -> tuple[list[Link], bool, list[Entity]]:
+    def cycle_order(
+        self, entities: Sequence[Entity], cycle: Sequence[Link]
+    ) -> tuple[list[Link], bool, list[Entity]]:
         """The links that NULL can cut, whether a cycle remains without them, and the entities with children first."""
         cut = [link for link in cycle if link.enforced and self._can_cut(link)]
         kept = [link for link in cycle if link.enforced and link not in cut]
-        groups = components(entities, lambda entity: (link.child for link in kept if link.parent == entity))
+        groups = components(
+            entities, lambda entity: (link.child for link in kept if link.parent == entity)
+        )
         rigid = len(groups) < len(entities) or any(link.child == link.parent for link in kept)
         return cut, rigid, [entity for group in groups for entity in group]
 
     def _delete(self, entity: Entity, condition: str) -> str:
         # Only the form for several tables turns a subquery into a join; the plain one would scan the whole table.
         rows = self.rows_where(entity, condition)
-        return f"DELETE {self.name(entity)} FROM {rows}" if "(SELECT " in rows else f"DELETE FROM {rows}"
+        return (
+            f"DELETE {self.name(entity)} FROM {rows}"
+            if "(SELECT " in rows
+            else f"DELETE FROM {rows}"
+        )
 
     def updating(
         self,
@@ -241,17 +296,26 @@ class MySQL(Database):
         """A column that stamps every update is set to itself, which keeps its value."""
         columns = self.catalog.table(entity).columns
         kept = {
-            c.name: f"{self.name(entity)}.{self.quote(c.name)}" for c in columns if c.self_updating and not stamping
+            c.name: f"{self.name(entity)}.{self.quote(c.name)}"
+            for c in columns
+            if c.self_updating and not stamping
         }
         assignments = (
-            f"{self.name(entity)}.{self.quote(name)} = {value}" for name, value in {**kept, **values}.items()
+            f"{self.name(entity)}.{self.quote(name)} = {value}"
+            for name, value in {**kept, **values}.items()
         )
         first, condition = leader(condition)
-        first = self.name(using) if using else first or "(SELECT 1) AS besom_join" * ("(SELECT " in condition)
+        first = (
+            self.name(using)
+            if using
+            else first or "(SELECT 1) AS besom_join" * ("(SELECT " in condition)
+        )
         tables = f"{first} STRAIGHT_JOIN {self.name(entity)}" if first else self.name(entity)
         return f"UPDATE {tables} SET {', '.join(assignments)}{where(condition)}"
 
-    def truncating(self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]) -> list[str]:
+    def truncating(
+        self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]
+    ) -> list[str]:
         """TRUNCATE restarts the identity unasked, so the counter is put back."""
         (entity,) = entities
         statements = [f"TRUNCATE TABLE {self.name(entity)}"]
@@ -268,7 +332,9 @@ class MySQL(Database):
 
     def _counter(self, entity: Entity) -> int:
         this = f"table_schema = {bound(entity.schema)} AND table_name = {bound(entity.table)}"
-        return int(self.value(f"SELECT auto_increment FROM information_schema.tables WHERE {this}") or 0)
+        return int(
+            self.value(f"SELECT auto_increment FROM information_schema.tables WHERE {this}") or 0
+        )
 
     def widened(self, expression: str) -> str:
         return f"CAST({expression} AS SIGNED)"
@@ -277,7 +343,9 @@ class MySQL(Database):
         return f"CAST(CONVERT({text} USING utf8mb4) AS BINARY)"
 
     def like(self, text: str, pattern: str, exact: bool) -> str:
-        return super().like(f"CONVERT({text} USING utf8mb4) COLLATE utf8mb4_bin" if exact else text, pattern, False)
+        return super().like(
+            f"CONVERT({text} USING utf8mb4) COLLATE utf8mb4_bin" if exact else text, pattern, False
+        )
 
     def as_time(self, expression: str, column: Column) -> str:
         """A date with a zero month or day is older than any cutoff, but it is no date."""
@@ -286,7 +354,9 @@ class MySQL(Database):
     def as_seconds(self, expression: str, column: Column) -> str:
         return f"TO_SECONDS({self.as_time(expression, column)}) - TO_SECONDS('1970-01-01')"
 
-    def compare_time(self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo) -> str:
+    def compare_time(
+        self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo
+    ) -> str:
         local = instant.astimezone(UTC if column.kind == "instant" else zone).replace(tzinfo=None)
         return f"{self.as_time(expression, column)} {operator} CAST({bound(local.isoformat(' '))} AS DATETIME(6))"
 

@@ -9,7 +9,15 @@ from pymysql.charset import charset_by_name
 
 from ...model.errors import Refused
 from ...model.schema import TIMES, Column, Kind
-from ..base.decoding import Converter, Family, PortableType, RowDecoder, as_hex, shape_by_kind, unescaped
+from ..base.decoding import (
+    Converter,
+    Family,
+    PortableType,
+    RowDecoder,
+    as_hex,
+    shape_by_kind,
+    unescaped,
+)
 
 _FAMILIES: tuple[tuple[str, Family], ...] = (
     (r"tinyint|smallint(?!.*unsigned)|year|bit\(1\)", "smallint"),
@@ -33,7 +41,9 @@ class MySQLRowDecoder(RowDecoder):
     def shape(self, column: Column) -> PortableType:
         if re.match(r"bigint.*unsigned|bit\(64\)", column.type):
             return PortableType("decimal", (20, 0))
-        family: Family | None = next((each for pattern, each in _FAMILIES if re.match(pattern, column.type)), None)
+        family: Family | None = next(
+            (each for pattern, each in _FAMILIES if re.match(pattern, column.type)), None
+        )
         return PortableType(family) if family else shape_by_kind(column)
 
     def converter(self, column: Column, into: Kind) -> Converter | None:
@@ -50,7 +60,11 @@ class MySQLRowDecoder(RowDecoder):
         if column.kind in TIMES:
             return lambda field: field.removesuffix(b".000000")
         if column.kind == "integer":
-            return (lambda field: b"%d" % int(field)) if re.search("zerofill|year", column.type) else None
+            return (
+                (lambda field: b"%d" % int(field))
+                if re.search("zerofill|year", column.type)
+                else None
+            )
         decode = self._decoder(column)
         if column.kind == "text" and into == "binary":
             return (lambda field: as_hex(decode(field))) if decode else as_hex
@@ -63,7 +77,9 @@ class MySQLRowDecoder(RowDecoder):
         if name == "latin1":
             return unescaped(lambda value: value.decode("latin-1").translate(_LATIN1))
         if not (codec := _CODECS.get(name) or getattr(charset_by_name(name), "encoding", None)):
-            raise Refused(f"The column '{column.name}' has the character set {name}, which only MySQL can read.")
+            raise Refused(
+                f"The column '{column.name}' has the character set {name}, which only MySQL can read."
+            )
         return unescaped(lambda value: value.decode(codec))
 
 

@@ -4,7 +4,18 @@ import re
 from collections.abc import Iterable
 
 _GRANT = re.compile(r"GRANT (.+?) ON (\*|`(?:[^`]|``)+`)\.(\*|`(?:[^`]|``)+`) TO ")
-_OF_TABLES = {"SELECT", "INSERT", "UPDATE", "DELETE", "REFERENCES", "CREATE", "DROP", "ALTER", "INDEX", "TRIGGER"}
+_OF_TABLES = {
+    "SELECT",
+    "INSERT",
+    "UPDATE",
+    "DELETE",
+    "REFERENCES",
+    "CREATE",
+    "DROP",
+    "ALTER",
+    "INDEX",
+    "TRIGGER",
+}
 
 
 class Rights:
@@ -19,7 +30,9 @@ class Rights:
         """On that table, or with no table on the whole schema."""
         named = table and "`" + table.replace("`", "``") + "`"
         return any(
-            rights & {right, "ALL PRIVILEGES"} and schemas.fullmatch(schema) and tables in ("*", named)
+            rights & {right, "ALL PRIVILEGES"}
+            and schemas.fullmatch(schema)
+            and tables in ("*", named)
             for rights, schemas, tables in self._grants
         )
 
@@ -31,4 +44,6 @@ def _schemas(granted: str) -> re.Pattern[str]:
     """A granted schema is a LIKE pattern."""
     pattern = "%" if granted == "*" else granted[1:-1].replace("``", "`")
     parts = re.findall(r"(?s)\\?.", pattern)
-    return re.compile("".join({"%": ".*", "_": "."}.get(part) or re.escape(part[-1]) for part in parts))
+    return re.compile(
+        "".join({"%": ".*", "_": "."}.get(part) or re.escape(part[-1]) for part in parts)
+    )

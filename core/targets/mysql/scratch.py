@@ -7,9 +7,15 @@ from ...model.schema import Column, Entity, Table
 from ..base.conversion import RAW
 from ..base.scratch import DIGEST, NUMBER, STEP, Scratch
 
-_NAMED = re.compile(r"(?:(?<=FROM )|(?<=JOIN )|(?<=INTO )|(?<=UPDATE ))`(besom_[0-9]+_\w*)`(?!\.)( AS \w+)?")
+_NAMED = re.compile(
+    r"(?:(?<=FROM )|(?<=JOIN )|(?<=INTO )|(?<=UPDATE ))`(besom_[0-9]+_\w*)`(?!\.)( AS \w+)?"
+)
 _TEXT = "longtext CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
-_OWN = {NUMBER: "bigint AUTO_INCREMENT PRIMARY KEY", STEP: "int NOT NULL DEFAULT 0", DIGEST: "varbinary(32)"}
+_OWN = {
+    NUMBER: "bigint AUTO_INCREMENT PRIMARY KEY",
+    STEP: "int NOT NULL DEFAULT 0",
+    DIGEST: "varbinary(32)",
+}
 
 
 class MySQLScratch(Scratch):
@@ -33,25 +39,42 @@ class MySQLScratch(Scratch):
             return f"{copy}{match[2] or f' AS `{name}`'}"
 
         parts = statement.split("\0")  # Every other part is a bound value.
-        return "\0".join(part if n % 2 else _NAMED.sub(copied, part) for n, part in enumerate(parts))
+        return "\0".join(
+            part if n % 2 else _NAMED.sub(copied, part) for n, part in enumerate(parts)
+        )
 
     def _creating(self, table: Table, like: Entity) -> list[str]:
         database = self.database
-        own = {column: _OWN.get(column, _TEXT) for column in table.columns if column in _OWN or column.type == RAW}
+        own = {
+            column: _OWN.get(column, _TEXT)
+            for column in table.columns
+            if column in _OWN or column.type == RAW
+        }
         parts = [f"{column.name} {declared}" for column, declared in own.items()]
         for index in (index for index in table.indexes if not index.primary):
             # A prefix must not decide what is unique.
-            named = (database.quote(n) if index.unique else self.index_part(table.column(n)) for n in index.columns)
+            named = (
+                database.quote(n) if index.unique else self.index_part(table.column(n))
+                for n in index.columns
+            )
             parts.append(f"{'UNIQUE ' * index.unique}KEY ({', '.join(named)})")
-        copied = ", ".join(database.columns("t", [column.name for column in table.columns if column not in own]))
+        copied = ", ".join(
+            database.columns("t", [column.name for column in table.columns if column not in own])
+        )
         # The outer join makes every column take NULL, which the original would turn into a default or refuse.
         source = (
-            f" SELECT {copied} FROM (SELECT 1) AS d LEFT JOIN {database.name(like)} AS t ON 0 LIMIT 0" if copied else ""
+            f" SELECT {copied} FROM (SELECT 1) AS d LEFT JOIN {database.name(like)} AS t ON 0 LIMIT 0"
+            if copied
+            else ""
         )
-        return [f"CREATE TEMPORARY TABLE {database.name(table.entity)} ({', '.join(parts)}) ENGINE = InnoDB{source}"]
+        return [
+            f"CREATE TEMPORARY TABLE {database.name(table.entity)} ({', '.join(parts)}) ENGINE = InnoDB{source}"
+        ]
 
     def index_part(self, column: Column) -> str:
-        return self.database.quote(column.name) + "(100)" * bool(re.match(r"\w*(text|blob)", column.type))
+        return self.database.quote(column.name) + "(100)" * bool(
+            re.match(r"\w*(text|blob)", column.type)
+        )
 
     def adding_new(self, table: Entity, columns: str, query: str) -> str:
         return f"INSERT IGNORE INTO {self.database.name(table)} ({columns}) {query}"

@@ -37,7 +37,9 @@ def _or_null(expression: str, column: Column, null: str, value: str) -> str:
 
 
 def _may_be_long(column: Column) -> bool:
-    return column.kind not in _PLAIN and not re.match(r"(var)?(char|binary)\(\d{1,3}\)|enum|uuid", column.type)
+    return column.kind not in _PLAIN and not re.match(
+        r"(var)?(char|binary)\(\d{1,3}\)|enum|uuid", column.type
+    )
 
 
 def _escaped(expression: str, column: Column) -> str:
@@ -50,13 +52,17 @@ def _escaped(expression: str, column: Column) -> str:
 
 def _framed(expression: str, column: Column) -> str:
     value = _bytes(expression, column)
-    return _or_null(expression, column, "N" * _WIDTH, f"CONCAT(LPAD(LENGTH({value}), {_WIDTH}, '0'), {value})")
+    return _or_null(
+        expression, column, "N" * _WIDTH, f"CONCAT(LPAD(LENGTH({value}), {_WIDTH}, '0'), {value})"
+    )
 
 
 def _line(row: bytes | None) -> bytes:
     """A framed row starts with a line feed, as no line of two bytes or more does."""
     if row is None:
-        raise TargetError("A row is larger than the server's max_allowed_packet, so it cannot be read. Raise that.")
+        raise TargetError(
+            "A row is larger than the server's max_allowed_packet, so it cannot be read. Raise that."
+        )
     if row[0] != 10 or len(row) == 1:
         return row
     fields, start = [], 1
@@ -101,12 +107,16 @@ class MySQLTransfer(Transfer):
 
     def _read(self, fields: Sequence[Field], source: str, batch: bool) -> Iterator[bytes]:
         line = "CONCAT({}, '\\n')".format(", '\\t', ".join(_escaped(*field) for field in fields))
-        long = " OR ".join(f"LENGTH({value}) > {_SHORT}" for value, column in fields if _may_be_long(column))
+        long = " OR ".join(
+            f"LENGTH({value}) > {_SHORT}" for value, column in fields if _may_be_long(column)
+        )
         if batch and line not in self._streamed:
             # In one value, as the driver takes longer over a row than the server. If that is cut, or lacks a long
             # row, it has fewer lines than there are rows.
             short = f"IF({long}, NULL, {line})" if long else line
-            ((rows, lines),) = self.database.rows(f"SELECT count(*), GROUP_CONCAT({short} SEPARATOR '') FROM {source}")
+            ((rows, lines),) = self.database.rows(
+                f"SELECT count(*), GROUP_CONCAT({short} SEPARATOR '') FROM {source}"
+            )
             if rows == (lines or b"").count(b"\n"):
                 yield from _pieces(lines or b"")
                 return
@@ -119,11 +129,16 @@ class MySQLTransfer(Transfer):
 
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
         database = self.database
-        start, end, row = f"INSERT INTO {database.name(entity)} ({', '.join(map(database.quote, columns))}) ", "", b""
+        start, end, row = (
+            f"INSERT INTO {database.name(entity)} ({', '.join(map(database.quote, columns))}) ",
+            "",
+            b"",
+        )
         types = [column.type for _, column in database.fields(entity, columns)]
         if "json" in types:  # MySQL proper makes JSON only of text.
             values = (
-                f"CONVERT(column_{n} USING utf8mb4)" if t == "json" else f"column_{n}" for n, t in enumerate(types)
+                f"CONVERT(column_{n} USING utf8mb4)" if t == "json" else f"column_{n}"
+                for n, t in enumerate(types)
             )
             start, end, row = f"{start}SELECT {', '.join(values)} FROM (", ") AS besom_rows", b"ROW"
         with self.as_stored(), database.translated():
@@ -139,19 +154,31 @@ class MySQLTransfer(Transfer):
     def _values(self, lines: bytes, row: bytes) -> bytes:
         """A line's escapes are those of a string in SQL, so lines become values with no look at each."""
         if len(lines) < 4 * CHUNK:
-            rows = lines.replace(b"'", b"\\'").replace(b"\t", b"',_binary'").replace(b"\n", b"'),%b(_binary'" % row)
+            rows = (
+                lines.replace(b"'", b"\\'")
+                .replace(b"\t", b"',_binary'")
+                .replace(b"\n", b"'),%b(_binary'" % row)
+            )
             return (b"(_binary'%b')" % rows).replace(b"_binary'\\N'", b"NULL")
         # One long row goes in pieces: escaped, it may not fit a packet, though it did when it was read.
         fields = lines.split(b"\t")
         for number, field in enumerate(fields):
             value = b"" if field == _NULL else unescape(field)
-            self.database.execute(f"SET @besom_{number} = {'NULL' if field == _NULL else 'UNHEX(SPACE(0))'}")
+            self.database.execute(
+                f"SET @besom_{number} = {'NULL' if field == _NULL else 'UNHEX(SPACE(0))'}"
+            )
             for piece in (value[at : at + 2 * CHUNK] for at in range(0, len(value), 2 * CHUNK)):
-                self.database.execute(f"SET @besom_{number} = CONCAT(@besom_{number}, x'{piece.hex()}')")
+                self.database.execute(
+                    f"SET @besom_{number} = CONCAT(@besom_{number}, x'{piece.hex()}')"
+                )
         return f"({', '.join(f'@besom_{number}' for number in range(len(fields)))})".encode()
 
     def inserting(
-        self, rows: Mapping[Entity, tuple[Mapping[str, str], str]], cycle: Sequence[Link] = (), *, whole: bool = False
+        self,
+        rows: Mapping[Entity, tuple[Mapping[str, str], str]],
+        cycle: Sequence[Link] = (),
+        *,
+        whole: bool = False,
     ) -> list[str]:
         """Links are checked row by row. So a cycle is closed afterwards where it is nullable, else goes unchecked."""
         cut, rigid, children_first = self.database.cycle_order(list(rows), cycle)

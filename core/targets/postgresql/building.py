@@ -40,17 +40,23 @@ class PostgreSQLBuilder(TableBuilder):
             JOIN pg_type b ON b.oid = CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END
             WHERE t.typtype <> 'p'"""
         )
-        return {name: (base, category) for name, base, category in rows} | {"bpchar": ("bpchar", "S")}
+        return {name: (base, category) for name, base, category in rows} | {
+            "bpchar": ("bpchar", "S")
+        }
 
     def own(self, column: Column) -> Column | None:
         unsized = re.sub(r"\([0-9]{1,8}(,-?[0-9]{1,4})?\)", "", column.type, count=1)
         unsized = re.sub("^interval( (year|month|day|hour|minute|second|to))+", "interval", unsized)
         if unsized in self._types:
             return replace(column, kind=kind_of(*self._types[unsized]), collation=None, choices=())
-        named = re.fullmatch(r'(?:.*[.])?(?:([a-z_][a-z0-9_]{0,62})|"([A-Za-z0-9_ -]{1,63})")', column.type)
+        named = re.fullmatch(
+            r'(?:.*[.])?(?:([a-z_][a-z0-9_]{0,62})|"([A-Za-z0-9_ -]{1,63})")', column.type
+        )
         if not (named and column.kind == "enum" and column.choices):
             return None
-        if (bare := named[1] or f'"{named[2]}"') in self._types:  # An enum is created in the default schema.
+        if (
+            bare := named[1] or f'"{named[2]}"'
+        ) in self._types:  # An enum is created in the default schema.
             return self.own(replace(column, type=bare))
         return replace(column, type=named[1] or named[2], collation=None)
 
@@ -58,7 +64,9 @@ class PostgreSQLBuilder(TableBuilder):
         name = _TYPES.get(shape.family, shape.family)
         name = "character varying" if name == "text" and shape.sizes else name
         sizes = f"({','.join(map(str, shape.sizes))})" if shape.sizes else ""
-        return replace(column, type=name + sizes, kind=kind_of(*self._types[name]), collation=None, choices=())
+        return replace(
+            column, type=name + sizes, kind=kind_of(*self._types[name]), collation=None, choices=()
+        )
 
     def _type(self, column: Column, table: Table) -> str:
         """A column of a new enum is text until its rows are in, since a preview creates no type."""
@@ -73,14 +81,25 @@ class PostgreSQLBuilder(TableBuilder):
             if len(name.encode()) > _LONGEST_NAME:
                 raise Refused(f"PostgreSQL would cut the name '{name}' to {_LONGEST_NAME} bytes.")
         schemas = {schema for (schema,) in database.rows("SELECT nspname FROM pg_namespace")}
-        schema = [f"CREATE SCHEMA IF NOT EXISTS {database.quote(entity.schema)}"] * (entity.schema not in schemas)
-        return [*schema, f"CREATE TABLE {database.name(entity)} ({', '.join(self._columns(table))})"]
+        schema = [f"CREATE SCHEMA IF NOT EXISTS {database.quote(entity.schema)}"] * (
+            entity.schema not in schemas
+        )
+        return [
+            *schema,
+            f"CREATE TABLE {database.name(entity)} ({', '.join(self._columns(table))})",
+        ]
 
     def finishing(self, tables: Sequence[Table], links: Sequence[Link]) -> list[str]:
         name, quote = self.database.name, self.database.quote
-        enums = {column.type: column.choices for table in tables for column in table.columns if column.choices}
+        enums = {
+            column.type: column.choices
+            for table in tables
+            for column in table.columns
+            if column.choices
+        }
         statements = [
-            f"CREATE TYPE {quote(e)} AS ENUM ({', '.join(map(_literal, labels))})" for e, labels in enums.items()
+            f"CREATE TYPE {quote(e)} AS ENUM ({', '.join(map(_literal, labels))})"
+            for e, labels in enums.items()
         ]
         for table in tables:
             changes = [
@@ -90,19 +109,21 @@ class PostgreSQLBuilder(TableBuilder):
             ]
             changes += [f"ADD {key}" for key in self._keys(table)]
             statements += [f"ALTER TABLE {name(table.entity)} {', '.join(changes)}"] * bool(changes)
-        return statements + [f"ALTER TABLE {name(link.child)} ADD {self._link(link)}" for link in links]
+        return statements + [
+            f"ALTER TABLE {name(link.child)} ADD {self._link(link)}" for link in links
+        ]
 
     def indexing(self, table: Table, columns: Sequence[str]) -> str:
         return f"CREATE INDEX ON {self.database.name(table.entity)} {self._listed(columns)}"
 
     def check_may_create(self, entity: Entity) -> None:
-        in_schema = (
-            f"SELECT has_schema_privilege(oid, 'CREATE') FROM pg_namespace WHERE nspname = {bound(entity.schema)}"
-        )
+        in_schema = f"SELECT has_schema_privilege(oid, 'CREATE') FROM pg_namespace WHERE nspname = {bound(entity.schema)}"
         if not self.database.value(
             f"SELECT coalesce(({in_schema}), has_database_privilege(current_database(), 'CREATE'))"
         ):
-            raise Refused(f"It is missing, and the account has no CREATE right for the schema {entity.schema}.")
+            raise Refused(
+                f"It is missing, and the account has no CREATE right for the schema {entity.schema}."
+            )
 
 
 def _literal(label: str) -> str:

@@ -7,7 +7,13 @@ from typing import NamedTuple
 from ...model.schema import Column, Entity, Index, Kind, Link, OnDelete, Table, Trigger
 from ..base.catalog import Catalog
 
-_ACTIONS: dict[str, OnDelete] = {"a": "no action", "r": "restrict", "c": "cascade", "n": "set null", "d": "set default"}
+_ACTIONS: dict[str, OnDelete] = {
+    "a": "no action",
+    "r": "restrict",
+    "c": "cascade",
+    "n": "set null",
+    "d": "set default",
+}
 _KINDS: dict[str, Kind] = {
     "int2": "integer",
     "int4": "integer",
@@ -71,14 +77,22 @@ class PostgreSQLCatalog(Catalog):
     def leaves(self, entity: Entity) -> dict[int, tuple[str, str]]:
         """The tables that hold its rows: itself, or its partitions."""
         root = self.oid(entity)
-        return {oid: (r.schema, r.table) for oid, r in self._relations.items() if r.root == root and not r.partitioned}
+        return {
+            oid: (r.schema, r.table)
+            for oid, r in self._relations.items()
+            if r.root == root and not r.partitioned
+        }
 
     def _entity_of(self, oid: int) -> Entity:
         root = self._relations[self._relations[oid].root]
         return self._places[root.schema, root.table]
 
     def _read_entities(self) -> Iterable[tuple[str, str, bool]]:
-        return [(r.schema, r.table, not r.of_extension) for oid, r in self._relations.items() if r.root == oid]
+        return [
+            (r.schema, r.table, not r.of_extension)
+            for oid, r in self._relations.items()
+            if r.root == oid
+        ]
 
     def _part_of(self, name: str) -> Entity | None:
         for oid, r in self._relations.items():
@@ -88,7 +102,11 @@ class PostgreSQLCatalog(Catalog):
 
     def estimates(self) -> dict[Entity, int]:
         found: dict[Entity, int] = {}
-        live = dict(self._rows("SELECT relid, n_live_tup FROM pg_stat_user_tables WHERE n_tup_ins + n_tup_del > 0"))
+        live = dict(
+            self._rows(
+                "SELECT relid, n_live_tup FROM pg_stat_user_tables WHERE n_tup_ins + n_tup_del > 0"
+            )
+        )
         for oid, relation in self._relations.items():
             if not relation.partitioned:
                 # The collector's figure is the fresher one, but starts from zero after a crash or a reset.
@@ -110,7 +128,11 @@ class PostgreSQLCatalog(Catalog):
             same = (self._entity_of(child), tuple(columns), parent, tuple(references), action)
             parts = self._partitions(child)
             if earlier := merged.get(same):
-                parts = (*earlier.child_partitions, *parts) if parts and earlier.child_partitions else ()
+                parts = (
+                    (*earlier.child_partitions, *parts)
+                    if parts and earlier.child_partitions
+                    else ()
+                )
             merged[same] = Link(
                 self._entity_of(child),
                 tuple(columns),
@@ -126,23 +148,39 @@ class PostgreSQLCatalog(Catalog):
     def _partitions(self, oid: int) -> tuple[int, ...]:
         if self._relations[oid].root == oid:
             return ()
-        return tuple(part for (part,) in self._rows(f"SELECT relid::oid FROM pg_partition_tree({oid})"))
+        return tuple(
+            part for (part,) in self._rows(f"SELECT relid::oid FROM pg_partition_tree({oid})")
+        )
 
     def _read_table(self, entity: Entity) -> Table:
         oid = self.oid(entity)
         heirs = [
             self._entity_of(heir).name
-            for (heir,) in self._rows(f"SELECT inhrelid FROM pg_inherits WHERE inhparent = {oid} ORDER BY 1")
+            for (heir,) in self._rows(
+                f"SELECT inhrelid FROM pg_inherits WHERE inhparent = {oid} ORDER BY 1"
+            )
             if heir in self._relations and not self.partitioned(entity)
         ]
-        caveats = [f"Tables that inherit from it are entities of their own: {', '.join(heirs)}."] if heirs else []
-        return Table(entity, self._columns(oid), self._indexes(oid), self._triggers(oid), caveats=tuple(caveats))
+        caveats = (
+            [f"Tables that inherit from it are entities of their own: {', '.join(heirs)}."]
+            if heirs
+            else []
+        )
+        return Table(
+            entity,
+            self._columns(oid),
+            self._indexes(oid),
+            self._triggers(oid),
+            caveats=tuple(caveats),
+        )
 
     def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
         return {entity: self._stamp(entity) for entity in entities}
 
     def _stamp(self, entity: Entity) -> object:
-        oids = ", ".join(map(str, [self.oid(entity), *(self.leaves(entity) if self.partitioned(entity) else ())]))
+        oids = ", ".join(
+            map(str, [self.oid(entity), *(self.leaves(entity) if self.partitioned(entity) else ())])
+        )
         return self._rows(
             f"""SELECT ARRAY(SELECT concat(attname, atttypid, atttypmod) FROM pg_attribute
                     WHERE attrelid IN ({oids}) AND attnum > 0 ORDER BY attrelid, attnum),
@@ -183,7 +221,11 @@ class PostgreSQLCatalog(Catalog):
                 AND (indpred IS NULL OR pg_get_expr(indpred, indrelid) ~ '^\\([^ ]+ IS NOT NULL\\)$')
             ORDER BY indexrelid"""
         )
-        return tuple(Index(tuple(names), unique, primary) for names, unique, primary in rows if None not in names)
+        return tuple(
+            Index(tuple(names), unique, primary)
+            for names, unique, primary in rows
+            if None not in names
+        )
 
     def _triggers(self, oid: int) -> tuple[Trigger, ...]:
         triggers = self._rows(
@@ -196,6 +238,9 @@ class PostgreSQLCatalog(Catalog):
             WHERE ev_class = {oid} AND ev_type <> '1' AND ev_enabled IN ('O', 'A') ORDER BY 1"""
         )
         return (
-            *(Trigger(n, frozenset(e for e, bit in _TRIGGER_BITS.items() if bits & bit), b) for n, bits, b in triggers),
+            *(
+                Trigger(n, frozenset(e for e, bit in _TRIGGER_BITS.items() if bits & bit), b)
+                for n, bits, b in triggers
+            ),
             *(Trigger(name, frozenset([_RULE_EVENTS[event]]), body) for name, event, body in rules),
         )

@@ -27,12 +27,16 @@ class PostgreSQLConversion(Conversion):
             return f"CASE WHEN length({expression}) > 63 THEN 'b' || {expression}::text ELSE {as_number}::text END"
         return f"{expression}::text" if column.kind == "text" else expression
 
-    def read(self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: str) -> Iterator[bytes]:
+    def read(
+        self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: str
+    ) -> Iterator[bytes]:
         return map(with_usual_escapes, super().read(entity, fields, into, condition))
 
     def unfit(self, chunk: bytes) -> tuple[list[str | None], str] | None:
         if b"\0" in chunk:
-            return self._line_at(chunk, chunk.index(b"\0")), "PostgreSQL's text cannot hold the NUL character"
+            return self._line_at(
+                chunk, chunk.index(b"\0")
+            ), "PostgreSQL's text cannot hold the NUL character"
         return super().unfit(chunk)
 
     def from_text(self, raw: str, column: Column, was: Kind) -> str:
@@ -40,12 +44,16 @@ class PostgreSQLConversion(Conversion):
         through = "::numeric" if column.kind == "integer" and was != "integer" else ""
         if column.type.startswith("bit(") and was == "integer":
             through = "::bigint"
-        elif column.kind == "timestamp":  # So that an offset is converted: the connection's zone is UTC.
+        elif (
+            column.kind == "timestamp"
+        ):  # So that an offset is converted: the connection's zone is UTC.
             through = "::timestamptz"
         return f"{raw}{through}::{column.type}"
 
     def kept(self, typed: str, raw: str, column: Column, was: Kind) -> str:
-        if column.kind in NUMBERS:  # A real may come with all the digits of the double that equals it.
+        if (
+            column.kind in NUMBERS
+        ):  # A real may come with all the digits of the double that equals it.
             exactly = f" OR {typed}::float8::text = {raw}" * (column.type == "real")
             return f"{typed}::text::numeric = {raw}::numeric{exactly}"
         if column.type.startswith("bit(") and was == "integer":
@@ -56,7 +64,9 @@ class PostgreSQLConversion(Conversion):
             return f"{typed} = {raw}::{whole} AND {raw} ~ '^ *[0-9]+:[:0-9]+([.][0-9]{{1,6}}0*)?{zone} *$'"
         if column.type == "money":
             return f"{typed}::numeric = {raw}::numeric"
-        if column.kind in TIMES:  # The connection's zone is UTC. Digits after the sixth are rounded away.
+        if (
+            column.kind in TIMES
+        ):  # The connection's zone is UTC. Digits after the sixth are rounded away.
             iso = f"{raw} ~ '^ *([0-9]{{4,}}-[0-9]|-?infinity)' AND {raw} !~ '[.][0-9]{{6}}0*[1-9]'"
             return f"{typed}::timestamptz = {raw}::timestamptz AND {iso}"
         if column.kind == "text" or column.type == '"char"':
@@ -64,7 +74,11 @@ class PostgreSQLConversion(Conversion):
         if column.type.startswith("interval"):
             return f"{typed}::text = {raw}::interval::text"
         if "(" in column.type:
-            unsized = re.sub(r"\(.*?\)", "", column.type.replace("character(", "bpchar(").replace("bit(", "varbit("))
+            unsized = re.sub(
+                r"\(.*?\)",
+                "",
+                column.type.replace("character(", "bpchar(").replace("bit(", "varbit("),
+            )
             return f"{typed}::{unsized} = {raw}::{unsized}"
         return TRUE
 
@@ -74,7 +88,8 @@ class PostgreSQLConversion(Conversion):
             return None
         ends = [*[r"\t"] * (len(columns) - 1), r"\n"]
         line = "".join(
-            (rf"(?:{each}|\\N)" if each else f"[^{end}]*+") + end for each, end in zip(patterns, ends, strict=True)
+            (rf"(?:{each}|\\N)" if each else f"[^{end}]*+") + end
+            for each, end in zip(patterns, ends, strict=True)
         )
         return re.compile(f"(?:{line})*+".encode())
 
@@ -83,7 +98,11 @@ def _plain(column: Column) -> str | None:
     """None for a type that never alters a value."""
     sizes = [int(size) for size in re.findall(r"-?[0-9]+", column.type.partition("(")[2])]
     day = "[0-9]{4}-[0-9][0-9]-[0-9][0-9]"
-    if column.kind == "decimal" and column.type.startswith("numeric") and min(sizes, default=0) >= 0:
+    if (
+        column.kind == "decimal"
+        and column.type.startswith("numeric")
+        and min(sizes, default=0) >= 0
+    ):
         return rf"-?[0-9]++(?:\.[0-9]{{0,{sizes[1]}}}+0*+)?+" if sizes else None
     if column.kind == "float":  # So few digits always survive.
         return rf"-?[.0-9]{{1,{6 if column.type != 'double precision' else 15}}}+"
@@ -95,4 +114,8 @@ def _plain(column: Column) -> str | None:
     if column.type.startswith("character varying("):  # Spaces beyond its length are cut in silence.
         return r"[^\t\n]*+(?<! )"
     safe = ("text", "character varying", "json", "jsonb", "bytea")
-    return None if column.kind in ("integer", "boolean", "uuid", "enum") or column.type in safe else "(?!)"
+    return (
+        None
+        if column.kind in ("integer", "boolean", "uuid", "enum") or column.type in safe
+        else "(?!)"
+    )

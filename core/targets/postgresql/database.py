@@ -52,7 +52,12 @@ class PostgreSQL(Database):
     beginning_snapshot = ("BEGIN ISOLATION LEVEL REPEATABLE READ",)
 
     def _connect(self, address: Address) -> psycopg.Connection[Any]:
-        given = {"host": address.host, "port": address.port, "user": address.user, "password": address.password}
+        given = {
+            "host": address.host,
+            "port": address.port,
+            "user": address.user,
+            "password": address.password,
+        }
         options: dict[str, Any] = {
             "application_name": "besom",
             "connect_timeout": math.ceil(self.target.connect_timeout.seconds),
@@ -66,8 +71,13 @@ class PostgreSQL(Database):
         return psycopg.connect(make_conninfo(**options), autocommit=True, prepare_threshold=None)
 
     def _start(self) -> None:
-        settings = _SETTINGS | {"lock_timeout": f"{math.ceil(self.target.lock_timeout.seconds * 1000)}ms"}
-        self.rows("SELECT " + ", ".join(f"set_config('{key}', '{value}', false)" for key, value in settings.items()))
+        settings = _SETTINGS | {
+            "lock_timeout": f"{math.ceil(self.target.lock_timeout.seconds * 1000)}ms"
+        }
+        self.rows(
+            "SELECT "
+            + ", ".join(f"set_config('{key}', '{value}', false)" for key, value in settings.items())
+        )
         # Clones share a system identifier, but never a start time.
         ((schema, self.instance, version, store),) = self.rows(
             "SELECT current_schema(), concat(pg_postmaster_start_time(), current_database()),"
@@ -85,19 +95,28 @@ class PostgreSQL(Database):
 
     def _error(self, error: psycopg.Error) -> TargetError:
         parts = (error.diag.message_primary, error.diag.message_detail)
-        message = ". ".join(part for part in parts if part) or ". ".join(map(str.strip, str(error).splitlines()))
+        message = ". ".join(part for part in parts if part) or ". ".join(
+            map(str.strip, str(error).splitlines())
+        )
         if isinstance(error, psycopg.errors.ConnectionTimeout):
             message = f"The server did not answer within {self.target.connect_timeout}."
         if error.sqlstate in _CONTENTION:
             return Contention(f"{LOCKED}: {message}" if error.sqlstate == "55P03" else message)
-        rejected = isinstance(error, psycopg.IntegrityError | psycopg.DataError | psycopg.errors.RaiseException)
+        rejected = isinstance(
+            error, psycopg.IntegrityError | psycopg.DataError | psycopg.errors.RaiseException
+        )
         return (Rejected if rejected else TargetError)(message)
 
     def _beginning(self, exclusive: Sequence[Entity]) -> list[str]:
-        return ["BEGIN", *(f"LOCK TABLE {self.source(entity)} IN EXCLUSIVE MODE" for entity in exclusive)]
+        return [
+            "BEGIN",
+            *(f"LOCK TABLE {self.source(entity)} IN EXCLUSIVE MODE" for entity in exclusive),
+        ]
 
     def wait_briefly(self) -> None:
-        self.execute(f"SET lock_timeout = {min(500, math.ceil(self.target.lock_timeout.seconds * 1000))}")
+        self.execute(
+            f"SET lock_timeout = {min(500, math.ceil(self.target.lock_timeout.seconds * 1000))}"
+        )
 
     def seek(self, on: bool) -> None:
         super().seek(on)
@@ -131,20 +150,27 @@ class PostgreSQL(Database):
 
     def source(self, entity: Entity) -> str:
         """Without ONLY, tables that inherit would be reached too. With it, a partitioned table would have no rows."""
-        return self.name(entity) if self.catalog.partitioned(entity) else f"ONLY {self.name(entity)}"
+        return (
+            self.name(entity) if self.catalog.partitioned(entity) else f"ONLY {self.name(entity)}"
+        )
 
     def _address_of_rows(self, entity: Entity) -> list[Field]:
         """It repeats across partitions, which is harmless: it bounds a range and never stands for a row."""
         return [(f"{self.name(entity)}.ctid", _TID)]
 
-    def landmarks(self, entity: Entity, position: Sequence[Field]) -> list[tuple[Bindable, ...]] | None:
+    def landmarks(
+        self, entity: Entity, position: Sequence[Field]
+    ) -> list[tuple[Bindable, ...]] | None:
         if position[0][1] is not _TID:
             return None
         sizes = self.rows(
             "SELECT pg_relation_size(oid) / current_setting('block_size')::int FROM pg_class"
             f" WHERE oid IN ({', '.join(map(str, self.catalog.leaves(entity))) or 0})"
         )
-        return [(f"({page},0)",) for page in range(_PAGES, max((size for (size,) in sizes), default=0), _PAGES)]
+        return [
+            (f"({page},0)",)
+            for page in range(_PAGES, max((size for (size,) in sizes), default=0), _PAGES)
+        ]
 
     def as_bindable(self, expression: str, column: Column) -> str:
         return expression if column.kind == "integer" else f"{expression}::text"
@@ -154,10 +180,15 @@ class PostgreSQL(Database):
         leaves = self.catalog.leaves(entity).values()
         indexes = [Entity(f"{name}_{n}" if n else name, *leaf) for n, leaf in enumerate(leaves)]
         listed = ", ".join(map(self.quote, columns))
-        return {i: f"CREATE INDEX CONCURRENTLY {self.quote(i.name)} ON {self.name(i)} ({listed})" for i in indexes}
+        return {
+            i: f"CREATE INDEX CONCURRENTLY {self.quote(i.name)} ON {self.name(i)} ({listed})"
+            for i in indexes
+        }
 
     def drop_index(self, index: Entity) -> None:
-        self.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {self.quote(index.schema)}.{self.quote(index.name)}")
+        self.execute(
+            f"DROP INDEX CONCURRENTLY IF EXISTS {self.quote(index.schema)}.{self.quote(index.name)}"
+        )
 
     def lag_behind(self, primary: Database) -> float:
         """The time of the last replayed commit says nothing while there is nothing to replay."""
@@ -185,13 +216,17 @@ class PostgreSQL(Database):
 
     def check_truncatable(self, entities: Sequence[Entity]) -> None:
         for entity in entities:
-            if not self.value(f"SELECT has_table_privilege({self.catalog.oid(entity)}, 'TRUNCATE')"):
+            if not self.value(
+                f"SELECT has_table_privilege({self.catalog.oid(entity)}, 'TRUNCATE')"
+            ):
                 raise TargetError(
                     f"The account lacks the TRUNCATE right on {entity.name}. Grant it, or use mode delete."
                 )
 
     def truncation_obstacles(self, entities: Sequence[Entity]) -> list[Entity]:
-        found = reachable(entities, lambda e: (link.child for link in self.catalog.links_into(e) if link.enforced))
+        found = reachable(
+            entities, lambda e: (link.child for link in self.catalog.links_into(e) if link.enforced)
+        )
         return found[len(entities) :]
 
     def deleting(self, conditions: Mapping[Entity, str], cycle: Sequence[Link] = ()) -> list[str]:
@@ -199,7 +234,9 @@ class PostgreSQL(Database):
         statements = super().deleting(conditions)
         return [as_one(statements)] if cycle else statements
 
-    def truncating(self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]) -> list[str]:
+    def truncating(
+        self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]
+    ) -> list[str]:
         return ["TRUNCATE " + ", ".join(map(self.source, [*entities, *empty_referrers]))]
 
     def restarting_identity(self, entity: Entity) -> list[str]:
@@ -218,11 +255,15 @@ class PostgreSQL(Database):
         )
         for sequence, owned in sequences:
             if not owned:
-                raise TargetError(f"Only its owner can restart the sequence {sequence}. Leave out restart_identity.")
+                raise TargetError(
+                    f"Only its owner can restart the sequence {sequence}. Leave out restart_identity."
+                )
         return [f"ALTER SEQUENCE {sequence} RESTART" for sequence, _ in sequences]
 
     def in_partitions(self, qualifier: str, partitions: Sequence[int]) -> str:
-        return f"{qualifier}.tableoid IN ({', '.join(map(str, partitions))})" if partitions else TRUE
+        return (
+            f"{qualifier}.tableoid IN ({', '.join(map(str, partitions))})" if partitions else TRUE
+        )
 
     def as_text(self, expression: str, column: Column) -> str:
         return f"{expression}::text" if column.kind == "enum" else expression
@@ -230,7 +271,9 @@ class PostgreSQL(Database):
     def as_seconds(self, expression: str, column: Column) -> str:
         return f"extract(epoch FROM {expression})"
 
-    def compare_time(self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo) -> str:
+    def compare_time(
+        self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo
+    ) -> str:
         if column.kind == "instant":
             return f"{expression} {operator} {bound(instant.isoformat())}::timestamptz"
         return f"{expression} {operator} {bound(instant.astimezone(zone).replace(tzinfo=None).isoformat())}::timestamp"

@@ -31,7 +31,9 @@ class PostgreSQLRowDecoder(RowDecoder):
 
     def converter(self, column: Column, into: Kind) -> Converter | None:
         if column.kind == "boolean":
-            return ({b"t": b"true", b"f": b"false"} if into == "text" else {b"t": b"1", b"f": b"0"}).__getitem__
+            return (
+                {b"t": b"true", b"f": b"false"} if into == "text" else {b"t": b"1", b"f": b"0"}
+            ).__getitem__
         if column.kind == "instant":
             return lambda field: field.replace(b"+00", b"" if into in TIMES else b"+00:00")
         if column.kind == "text" and into == "binary":
@@ -40,9 +42,15 @@ class PostgreSQLRowDecoder(RowDecoder):
             return lambda field: field.translate(None, b"$,")
         if column.type.startswith("bit") and into in NUMBERS:
             return lambda field: b"%d" % int(field or b"0", 2)
-        return (lambda field: field.rstrip(b" ")) if re.fullmatch(r"character\([0-9]+\)", column.type) else None
+        return (
+            (lambda field: field.rstrip(b" "))
+            if re.fullmatch(r"character\([0-9]+\)", column.type)
+            else None
+        )
 
-    def as_text(self, content: Iterable[bytes], columns: Sequence[Column], into: Sequence[Kind]) -> Iterator[bytes]:
+    def as_text(
+        self, content: Iterable[bytes], columns: Sequence[Column], into: Sequence[Kind]
+    ) -> Iterator[bytes]:
         return super().as_text(map(with_usual_escapes, content), columns, into)
 
 

@@ -16,7 +16,11 @@ from ..base.transfer import CHUNK, SHOWN, Transfer
 def as_one(statements: Sequence[str]) -> str:
     """Links are checked when a statement ends, so a cycle goes in one."""
     *others, last = statements
-    return f"WITH {', '.join(f'besom_{n} AS ({sql})' for n, sql in enumerate(others))} {last}" if others else last
+    return (
+        f"WITH {', '.join(f'besom_{n} AS ({sql})' for n, sql in enumerate(others))} {last}"
+        if others
+        else last
+    )
 
 
 def _listed(fields: Sequence[Field]) -> str:
@@ -43,7 +47,9 @@ class PostgreSQLTransfer(Transfer):
         return self._copy(f"SELECT {_listed(fields)} FROM {source}")
 
     def take(self, entity: Entity, fields: Sequence[Field], condition: str) -> Iterator[bytes]:
-        return self._copy(f"DELETE FROM {self.database.source(entity)}{where(condition)} RETURNING {_listed(fields)}")
+        return self._copy(
+            f"DELETE FROM {self.database.source(entity)}{where(condition)} RETURNING {_listed(fields)}"
+        )
 
     def _copy(self, query: str) -> Iterator[bytes]:
         text, values = percent_style(f"/* besom */ COPY ({query}) TO STDOUT")
@@ -77,12 +83,20 @@ class PostgreSQLTransfer(Transfer):
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
         database = self.database
         statement = f"/* besom */ COPY {database.name(entity)} ({', '.join(map(database.quote, columns))}) FROM STDIN"
-        with database.translated(), database.connection.cursor() as cursor, cursor.copy(statement) as copy:
+        with (
+            database.translated(),
+            database.connection.cursor() as cursor,
+            cursor.copy(statement) as copy,
+        ):
             for chunk in content:
                 copy.write(chunk)
 
     def inserting(
-        self, rows: Mapping[Entity, tuple[Mapping[str, str], str]], cycle: Sequence[Link] = (), *, whole: bool = False
+        self,
+        rows: Mapping[Entity, tuple[Mapping[str, str], str]],
+        cycle: Sequence[Link] = (),
+        *,
+        whole: bool = False,
     ) -> list[str]:
         return [as_one(super().inserting(rows))]
 
@@ -110,8 +124,14 @@ class PostgreSQLTransfer(Transfer):
         )
         behind: list[str] = []
         for column, sequence, start, readable, movable in sequences:
-            highest = database.value(f"SELECT max({database.quote(column)}) FROM {database.source(entity)}")
-            last = database.value(f"SELECT pg_sequence_last_value({bound(sequence)}::regclass)") if readable else None
+            highest = database.value(
+                f"SELECT max({database.quote(column)}) FROM {database.source(entity)}"
+            )
+            last = (
+                database.value(f"SELECT pg_sequence_last_value({bound(sequence)}::regclass)")
+                if readable
+                else None
+            )
             if highest is not None and highest > (start - 1 if last is None else last):
                 if readable and movable:
                     database.value(f"SELECT setval({bound(sequence)}::regclass, {highest})")

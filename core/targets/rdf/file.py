@@ -17,7 +17,12 @@ from ..base.documents import Place, Ready, named
 from ..base.replacing import check_replaceable, os_errors, replacing
 from .graphs import DEFAULT, Graphs, graph_of
 
-_FORMATS = {".ttl": RdfFormat.TURTLE, ".trig": RdfFormat.TRIG, ".nt": RdfFormat.N_TRIPLES, ".nq": RdfFormat.N_QUADS}
+_FORMATS = {
+    ".ttl": RdfFormat.TURTLE,
+    ".trig": RdfFormat.TRIG,
+    ".nt": RdfFormat.N_TRIPLES,
+    ".nq": RdfFormat.N_QUADS,
+}
 
 
 class RdfFile(Graphs):
@@ -25,7 +30,9 @@ class RdfFile(Graphs):
         super().__init__(target)
         self._path = Path(address.database)
         if self._path.suffix.lower() not in _FORMATS:
-            raise Refused(f"An RDF file's name ends in one of {', '.join(_FORMATS)}, which tells its format.")
+            raise Refused(
+                f"An RDF file's name ends in one of {', '.join(_FORMATS)}, which tells its format."
+            )
         if not self._path.is_file():
             raise TargetError(f"There is no file {self._path}.")
         self._format = _FORMATS[self._path.suffix.lower()]
@@ -39,7 +46,9 @@ class RdfFile(Graphs):
                 yield from (parser := parse(file, self._format, rename_blank_nodes=rename))
             except SyntaxError as error:
                 fix = " A relative IRI needs a @base." * ("No scheme found" in error.msg)
-                raise TargetError(f"{self._path.name} is not valid {self._format.name}: {error.msg}.{fix}") from error
+                raise TargetError(
+                    f"{self._path.name} is not valid {self._format.name}: {error.msg}.{fix}"
+                ) from error
             self._prefixes = dict(parser.prefixes)
 
     @cached_property
@@ -48,14 +57,18 @@ class RdfFile(Graphs):
 
     def entities(self) -> list[Entity]:
         graphs = sorted(
-            (graph.value, triples) for graph, triples in self._counts.items() if isinstance(graph, NamedNode)
+            (graph.value, triples)
+            for graph, triples in self._counts.items()
+            if isinstance(graph, NamedNode)
         )
         return [named(DEFAULT, self._counts[DefaultGraph()]), *(named(*graph) for graph in graphs)]
 
     def entity(self, name: str, *, may_be_new: bool = False) -> Entity:
         entity = super().entity(name)
         if entity.name != DEFAULT and not self._format.supports_datasets:
-            raise Refused(f"{self._format.name} has no named graphs. Write '{DEFAULT}', or use TriG or N-Quads.")
+            raise Refused(
+                f"{self._format.name} has no named graphs. Write '{DEFAULT}', or use TriG or N-Quads."
+            )
         return entity
 
     def place(self, entity: Entity) -> Place:

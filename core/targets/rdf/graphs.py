@@ -24,14 +24,20 @@ class Graphs(DocumentTarget):
         if name.casefold() == DEFAULT:
             return named(DEFAULT)
         try:
-            return named(NamedNode(name[1:-1] if name.startswith("<") and name.endswith(">") else name).value)
+            return named(
+                NamedNode(name[1:-1] if name.startswith("<") and name.endswith(">") else name).value
+            )
         except ValueError as error:
-            raise Refused(f"'{name[:200]}' is neither '{DEFAULT}' nor a graph's IRI: {error}.") from None
+            raise Refused(
+                f"'{name[:200]}' is neither '{DEFAULT}' nor a graph's IRI: {error}."
+            ) from None
 
     def known(self, name: str) -> Entity:
         entity = self.entity(name)
         if entity.name != DEFAULT and not self.count(entity):
-            raise Refused(f"There is no graph {entity.name}, or it is empty. Write its whole IRI, or leave it out.")
+            raise Refused(
+                f"There is no graph {entity.name}, or it is empty. Write its whole IRI, or leave it out."
+            )
         return entity
 
     def in_all_at(self, place: Hashable) -> Entity | None:

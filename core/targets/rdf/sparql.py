@@ -8,7 +8,15 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import IO, Any
 
-from pyoxigraph import NamedNode, QueryResultsFormat, RdfFormat, Triple, parse, parse_query_results, serialize
+from pyoxigraph import (
+    NamedNode,
+    QueryResultsFormat,
+    RdfFormat,
+    Triple,
+    parse,
+    parse_query_results,
+    serialize,
+)
 
 from ...model.definitions.address import Address
 from ...model.errors import Refused, TargetError
@@ -27,7 +35,9 @@ def _in_graph(entity: Entity, pattern: str) -> str:
 def _as_data(triples: list[Triple]) -> bytes:
     """Some endpoints read \\\\u as an escape before they parse, even after a backslash. So that u is itself escaped."""
     text = serialize(triples, format=RdfFormat.N_TRIPLES) or b""
-    return re.sub(rb"\\\\([uU])|\\.", lambda match: rb"\\\u00%x" % match[1][0] if match[1] else match[0], text)
+    return re.sub(
+        rb"\\\\([uU])|\\.", lambda match: rb"\\\u00%x" % match[1][0] if match[1] else match[0], text
+    )
 
 
 class Sparql(Graphs):
@@ -40,7 +50,11 @@ class Sparql(Graphs):
     def _answer(self, query: str, accept: str) -> Iterator[IO[bytes]]:
         """Only once all of it has come."""
         body = query.encode()
-        headers = {"Content-Type": "application/sparql-query", "Accept": accept, "Content-Length": str(len(body))}
+        headers = {
+            "Content-Type": "application/sparql-query",
+            "Accept": accept,
+            "Content-Length": str(len(body)),
+        }
         with tempfile.TemporaryFile() as file:
             with self._endpoint.post(lambda: [body], headers) as response:
                 for part in response.iter_bytes():
@@ -59,10 +73,17 @@ class Sparql(Graphs):
             return list(parse_query_results(file, QueryResultsFormat.JSON))  # pyright: ignore[reportArgumentType]
 
     def entities(self) -> list[Entity]:
-        rows = self._select(f"SELECT DISTINCT ?g WHERE {{ GRAPH ?g {{ ?s ?p ?o }} }} LIMIT {_MOST_GRAPHS + 1}")
+        rows = self._select(
+            f"SELECT DISTINCT ?g WHERE {{ GRAPH ?g {{ ?s ?p ?o }} }} LIMIT {_MOST_GRAPHS + 1}"
+        )
         if len(rows) > _MOST_GRAPHS:
-            raise Refused(f"It has more than {_MOST_GRAPHS:,} graphs, which are too many to list. Name the graph.")
-        return [named(DEFAULT), *map(named, sorted(row[0].value for row in rows if isinstance(row[0], NamedNode)))]
+            raise Refused(
+                f"It has more than {_MOST_GRAPHS:,} graphs, which are too many to list. Name the graph."
+            )
+        return [
+            named(DEFAULT),
+            *map(named, sorted(row[0].value for row in rows if isinstance(row[0], NamedNode))),
+        ]
 
     def place(self, entity: Entity) -> Place:
         """By the folder of the query URL, since a store's services are siblings: /query, /sparql, /update."""
@@ -75,7 +96,11 @@ class Sparql(Graphs):
         )
 
     def count(self, entity: Entity) -> int:
-        return int(self._select(f"SELECT (COUNT(*) AS ?n) WHERE {{ {_in_graph(entity, '?s ?p ?o')} }}")[0][0].value)
+        return int(
+            self._select(f"SELECT (COUNT(*) AS ?n) WHERE {{ {_in_graph(entity, '?s ?p ?o')} }}")[0][
+                0
+            ].value
+        )
 
     def check_writable(self, entity: Entity) -> list[str]:
         """An update that changes nothing shows whether updates are taken, and with which credentials."""
@@ -87,16 +112,23 @@ class Sparql(Graphs):
         try:
             self._update(io.BytesIO(b"INSERT DATA { }"))
         except TargetError as error:
-            raise TargetError(f"It takes no updates at {self._update_url}. Check 'update_url'. {error}") from error
+            raise TargetError(
+                f"It takes no updates at {self._update_url}. Check 'update_url'. {error}"
+            ) from error
         return []
 
     def _default_is_union(self) -> bool:
         some = "{ SELECT ?s ?p ?o WHERE { GRAPH ?g { ?s ?p ?o } } LIMIT 1000 }"
-        rows = self._select(f"SELECT DISTINCT ?there WHERE {{ {some} BIND(EXISTS {{ ?s ?p ?o }} AS ?there) }}")
+        rows = self._select(
+            f"SELECT DISTINCT ?there WHERE {{ {some} BIND(EXISTS {{ ?s ?p ?o }} AS ?there) }}"
+        )
         return [row[0].value for row in rows] in (["true"], ["1"])
 
     def _update(self, file: IO[bytes]) -> None:
-        headers = {"Content-Type": "application/sparql-update", "Content-Length": str(file.seek(0, io.SEEK_END))}
+        headers = {
+            "Content-Type": "application/sparql-update",
+            "Content-Length": str(file.seek(0, io.SEEK_END)),
+        }
 
         def from_the_start() -> Iterable[bytes]:
             file.seek(0)
@@ -108,7 +140,8 @@ class Sparql(Graphs):
     def triples(self, entity: Entity) -> Iterator[Triple]:
         expected, read = self.count(entity), 0
         with self._answer(
-            f"CONSTRUCT {{ ?s ?p ?o }} WHERE {{ {_in_graph(entity, '?s ?p ?o')} }}", "application/n-triples"
+            f"CONSTRUCT {{ ?s ?p ?o }} WHERE {{ {_in_graph(entity, '?s ?p ?o')} }}",
+            "application/n-triples",
         ) as file:
             for read, quad in enumerate(parse(file, RdfFormat.TURTLE, rename_blank_nodes=True), 1):  # noqa: B007
                 yield quad.triple
@@ -123,7 +156,9 @@ class Sparql(Graphs):
         opening, closing = _in_graph(entity, "\0").split("\0")
         scope = "DEFAULT" if entity.name == DEFAULT else f"GRAPH {graph_of(entity)}"
         with tempfile.TemporaryFile() as file:
-            file.write((f"CLEAR SILENT {scope} ;\n" * clear + f"INSERT DATA {{ {opening}\n").encode())
+            file.write(
+                (f"CLEAR SILENT {scope} ;\n" * clear + f"INSERT DATA {{ {opening}\n").encode()
+            )
             while some := list(islice(triples, 5000)):
                 written += len(some)
                 file.write(_as_data(some))
@@ -131,4 +166,6 @@ class Sparql(Graphs):
             ready(self.count(entity) if clear else 0, written)
             self._update(file)
         if clear and (left := self.count(entity)) > written:
-            raise TargetError(f"It accepted the update, but {entity.name} still has {left:,} triples.")
+            raise TargetError(
+                f"It accepted the update, but {entity.name} still has {left:,} triples."
+            )

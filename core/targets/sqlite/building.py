@@ -31,8 +31,12 @@ _TYPES: dict[Family, str] = {
 
 class SQLiteBuilder(TableBuilder):
     def own(self, column: Column) -> Column:
-        collation = column.collation if str(column.collation).upper() in ("NOCASE", "RTRIM") else None
-        name = "" if column.type.upper() == "ANY" else column.type  # Outside a STRICT table, it would convert.
+        collation = (
+            column.collation if str(column.collation).upper() in ("NOCASE", "RTRIM") else None
+        )
+        name = (
+            "" if column.type.upper() == "ANY" else column.type
+        )  # Outside a STRICT table, it would convert.
         return replace(column, type=name, kind=kind_of(name), collation=collation)
 
     def shaped(self, column: Column, shape: PortableType, keyed: int) -> Column:
@@ -42,7 +46,9 @@ class SQLiteBuilder(TableBuilder):
 
     def _type(self, column: Column, table: Table) -> str:
         name = column.type if _PLAIN.fullmatch(column.type) else self.database.quote(column.type)
-        return name + (f" COLLATE {self.database.quote(column.collation)}" if column.collation else "")
+        return name + (
+            f" COLLATE {self.database.quote(column.collation)}" if column.collation else ""
+        )
 
     def creating(self, table: Table, links: Sequence[Link]) -> list[str]:
         parts = ", ".join([*self._columns(table), *self._keys(table), *map(self._link, links)])

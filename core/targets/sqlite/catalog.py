@@ -38,7 +38,9 @@ class SQLiteCatalog(Catalog):
 
     def _read_entities(self) -> Iterable[tuple[str, str, bool]]:
         definitions = dict(self._rows("SELECT name, sql FROM sqlite_schema WHERE type = 'table'"))
-        for name, kind in self._rows("SELECT name, type FROM pragma_table_list WHERE schema = 'main'"):
+        for name, kind in self._rows(
+            "SELECT name, type FROM pragma_table_list WHERE schema = 'main'"
+        ):
             sql = definitions.get(name, "")
             # Shadow tables belong to their virtual table. An index over another table's content has no rows of its own.
             holds_rows = kind == "table" or (
@@ -50,11 +52,15 @@ class SQLiteCatalog(Catalog):
                 yield "main", name, True
 
     def estimates(self) -> dict[Entity, int]:
-        with_rowid = {name for (name,) in self._rows("SELECT name FROM pragma_table_list WHERE NOT wr")}
+        with_rowid = {
+            name for (name,) in self._rows("SELECT name FROM pragma_table_list WHERE NOT wr")
+        }
         found: dict[Entity, int] = {}
         for entity in self.entities.values():
             name = _quoted(entity.table)
-            ((count,),) = self._rows(f"SELECT count(*) FROM (SELECT 1 FROM {name} LIMIT {_COUNTED})")
+            ((count,),) = self._rows(
+                f"SELECT count(*) FROM (SELECT 1 FROM {name} LIMIT {_COUNTED})"
+            )
             if count < _COUNTED:
                 found[entity] = count
             elif entity.table in with_rowid:
@@ -74,9 +80,19 @@ class SQLiteCatalog(Catalog):
             if child and parent:
                 columns, references = zip(*(part[4:] for part in parts), strict=True)
                 if None in references:
-                    references = next((index.columns for index in self.table(parent).indexes if index.primary), ())
-                if len(references) == len(columns):  # Otherwise SQLite itself refuses to delete from the parent.
-                    yield Link(child, columns, parent, self._as_declared(parent, references), action.lower())
+                    references = next(
+                        (index.columns for index in self.table(parent).indexes if index.primary), ()
+                    )
+                if len(references) == len(
+                    columns
+                ):  # Otherwise SQLite itself refuses to delete from the parent.
+                    yield Link(
+                        child,
+                        columns,
+                        parent,
+                        self._as_declared(parent, references),
+                        action.lower(),
+                    )
 
     def _as_declared(self, entity: Entity, names: tuple[str, ...]) -> tuple[str, ...]:
         declared = {_folded(column.name): column.name for column in self.table(entity).columns}
@@ -84,9 +100,13 @@ class SQLiteCatalog(Catalog):
 
     def _read_table(self, entity: Entity) -> Table:
         name = bound(entity.table)
-        rows = self._rows(f'SELECT name, type, "notnull", dflt_value, hidden, pk FROM pragma_table_xinfo({name})')
+        rows = self._rows(
+            f'SELECT name, type, "notnull", dflt_value, hidden, pk FROM pragma_table_xinfo({name})'
+        )
         columns = {
-            column: Column(column, declared, kind_of(declared), not required, default, generated=hidden > 1)
+            column: Column(
+                column, declared, kind_of(declared), not required, default, generated=hidden > 1
+            )
             for column, declared, required, default, hidden, _ in rows
             if hidden != 1
         }
@@ -106,11 +126,23 @@ class SQLiteCatalog(Catalog):
         if len(primary) == 1 and columns[primary[0]].type.upper() == "INTEGER":
             columns[primary[0]] = replace(columns[primary[0]], numbered=True)
         # SQLite lets a primary key hold NULL. It counts as a key only while it does not.
-        loose = " OR ".join(f"t.{_quoted(column)} IS NULL" for column in primary if columns[column].nullable)
-        if loose and not self._rows(f"SELECT 1 FROM {_quoted(entity.table)} t WHERE {loose} LIMIT 1"):
+        loose = " OR ".join(
+            f"t.{_quoted(column)} IS NULL" for column in primary if columns[column].nullable
+        )
+        if loose and not self._rows(
+            f"SELECT 1 FROM {_quoted(entity.table)} t WHERE {loose} LIMIT 1"
+        ):
             columns |= {column: replace(columns[column], nullable=False) for column in primary}
-        checked = bool(self._rows(f"SELECT 1 FROM sqlite_schema WHERE name = {name} AND sql LIKE '%check%'"))
-        return Table(entity, tuple(columns.values()), tuple(indexes), tuple(self._triggers(entity)), checked=checked)
+        checked = bool(
+            self._rows(f"SELECT 1 FROM sqlite_schema WHERE name = {name} AND sql LIKE '%check%'")
+        )
+        return Table(
+            entity,
+            tuple(columns.values()),
+            tuple(indexes),
+            tuple(self._triggers(entity)),
+            checked=checked,
+        )
 
     def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
         if (version := self._rows("PRAGMA schema_version")) != self._stamped[0]:
@@ -130,4 +162,7 @@ class SQLiteCatalog(Catalog):
 
 
 def kind_of(declared: str) -> Kind:
-    return cast(Kind, next((kind for pattern, kind in _KINDS if re.search(pattern, declared.upper())), "any"))
+    return cast(
+        Kind,
+        next((kind for pattern, kind in _KINDS if re.search(pattern, declared.upper())), "any"),
+    )

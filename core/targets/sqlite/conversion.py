@@ -21,7 +21,12 @@ _NUMERIC: tuple[Kind, ...] = (*NUMBERS, "boolean")
 class SQLiteConversion(Conversion):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
-        for name, function in {"in_utc": in_utc, "number": as_number, "bytes": _bytes, "is_kept": _is_kept}.items():
+        for name, function in {
+            "in_utc": in_utc,
+            "number": as_number,
+            "bytes": _bytes,
+            "is_kept": _is_kept,
+        }.items():
             database.connection.create_function(f"besom_{name}", -1, function, deterministic=True)
 
     def as_text(self, expression: str, column: Column, into: Kind) -> str:
@@ -34,9 +39,12 @@ class SQLiteConversion(Conversion):
             f" WHEN 'blob' THEN {as_hex} ELSE {expression} END"
         )
 
-    def read(self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: str) -> Iterator[bytes]:
+    def read(
+        self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: str
+    ) -> Iterator[bytes]:
         texts = [
-            f"coalesce({escaped(self.as_text(*field, kind))}, '\\N')" for field, kind in zip(fields, into, strict=True)
+            f"coalesce({escaped(self.as_text(*field, kind))}, '\\N')"
+            for field, kind in zip(fields, into, strict=True)
         ]
         return lines(self.database, joined(texts), self.database.rows_where(entity, condition))
 
@@ -63,7 +71,11 @@ class SQLiteConversion(Conversion):
             return TRUE
         if not self._is_number(column, was) and column.kind == "any":
             return f"CAST({typed} AS TEXT) = {raw}"
-        as_it_was = f"typeof({typed}) = 'integer'" if column.kind in NUMBERS else f"typeof({typed}) <> 'real'"
+        as_it_was = (
+            f"typeof({typed}) = 'integer'"
+            if column.kind in NUMBERS
+            else f"typeof({typed}) <> 'real'"
+        )
         return f"({as_it_was} AND CAST({typed} AS TEXT) = {raw}) OR besom_is_kept({typed}, {raw})"
 
     def same_type(self, one: Column, other: Column) -> bool:
@@ -72,7 +84,10 @@ class SQLiteConversion(Conversion):
 
 def in_utc(text: str) -> str:
     with suppress(ValueError, OverflowError):
-        if not re.search(r"\.[0-9]{6}0*[1-9]", text) and (time := datetime.fromisoformat(text.upper())).tzinfo:
+        if (
+            not re.search(r"\.[0-9]{6}0*[1-9]", text)
+            and (time := datetime.fromisoformat(text.upper())).tzinfo
+        ):
             return time.astimezone(UTC).replace(tzinfo=None).isoformat(" ")
     return text
 
@@ -100,4 +115,6 @@ def _bytes(text: str | None) -> bytes | None:
 
 
 def _is_kept(value: object, text: str) -> bool:
-    return isinstance(value, int | float) and (text.lower() in _TRUTH or Decimal(repr(value)) == _decimal(text))
+    return isinstance(value, int | float) and (
+        text.lower() in _TRUTH or Decimal(repr(value)) == _decimal(text)
+    )

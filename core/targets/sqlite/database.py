@@ -35,7 +35,9 @@ class SQLite(Database):
     def _connect(self, address: Address) -> sqlite3.Connection:
         self._path = Path(address.database)
         if sqlite3.sqlite_version_info < (3, 37):
-            raise TargetError(f"Besom needs SQLite 3.37 or newer; this Python has {sqlite3.sqlite_version}.")
+            raise TargetError(
+                f"Besom needs SQLite 3.37 or newer; this Python has {sqlite3.sqlite_version}."
+            )
         if not self._path.is_file():
             raise TargetError(f"There is no file {self._path}.")
         # Never the default mode, which would create an empty database; and never the driver's own transactions.
@@ -53,7 +55,9 @@ class SQLite(Database):
         self.execute("PRAGMA foreign_keys = ON")
         if not self.value("PRAGMA foreign_keys"):
             raise TargetError("This SQLite cannot enforce foreign keys.")
-        self.value("SELECT count(*) FROM sqlite_schema")  # Fails here if the file is not a database.
+        self.value(
+            "SELECT count(*) FROM sqlite_schema"
+        )  # Fails here if the file is not a database.
         self.instance = self._instance()
         self.version = f"SQLite {sqlite3.sqlite_version}"
         self.catalog = SQLiteCatalog(self.rows, self.target, "main")
@@ -75,13 +79,20 @@ class SQLite(Database):
         for index, value in enumerate(values):
             if isinstance(value, Decimal):
                 values[index] = float(value)
-            elif isinstance(value, str) and re.search("[\udc80-\udcff]", value):  # Stored text need not be UTF-8.
-                marks[index], values[index] = "CAST(? AS TEXT)", value.encode(errors="surrogateescape")
+            elif isinstance(value, str) and re.search(
+                "[\udc80-\udcff]", value
+            ):  # Stored text need not be UTF-8.
+                marks[index], values[index] = (
+                    "CAST(? AS TEXT)",
+                    value.encode(errors="surrogateescape"),
+                )
         return "".join(text + mark for text, mark in zip(texts, [*marks, ""], strict=True)), values
 
     def _error(self, error: sqlite3.Error) -> TargetError:
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-            return Contention(f"{error}: another program held it for more than {self.target.lock_timeout}")
+            return Contention(
+                f"{error}: another program held it for more than {self.target.lock_timeout}"
+            )
         return (Rejected if isinstance(error, sqlite3.IntegrityError) else TargetError)(str(error))
 
     def _beginning(self, exclusive: Sequence[Entity]) -> list[str]:
@@ -96,10 +107,19 @@ class SQLite(Database):
 
     def _address_of_rows(self, entity: Entity) -> list[Field]:
         table = self.catalog.table(entity)
-        if self.value(f"SELECT wr FROM pragma_table_list WHERE schema = 'main' AND name = {bound(entity.table)}"):
+        if self.value(
+            f"SELECT wr FROM pragma_table_list WHERE schema = 'main' AND name = {bound(entity.table)}"
+        ):
             return self.fields(entity, table.key)
-        free = [name for name in ("_rowid_", "rowid", "oid") if name not in {c.name.lower() for c in table.columns}]
-        return [(f"{self.name(entity)}.{name}", Column(name, "INTEGER", "integer", False)) for name in free[:1]]
+        free = [
+            name
+            for name in ("_rowid_", "rowid", "oid")
+            if name not in {c.name.lower() for c in table.columns}
+        ]
+        return [
+            (f"{self.name(entity)}.{name}", Column(name, "INTEGER", "integer", False))
+            for name in free[:1]
+        ]
 
     def drop_index(self, index: Entity) -> None:
         self.execute(f"DROP INDEX IF EXISTS {self.quote(index.name)}")
@@ -114,7 +134,11 @@ class SQLite(Database):
             return super().deleting(conditions)
         # A cascade recurses, and fails on a chain of a thousand rows.
         cascades = [link for link in cycle if link.on_delete == "cascade" and self._can_cut(link)]
-        return ["PRAGMA defer_foreign_keys = ON", *self._cutting(cascades, conditions), *super().deleting(conditions)]
+        return [
+            "PRAGMA defer_foreign_keys = ON",
+            *self._cutting(cascades, conditions),
+            *super().deleting(conditions),
+        ]
 
     def restarting_identity(self, entity: Entity) -> list[str]:
         if not self.rows("SELECT 1 FROM sqlite_schema WHERE name = 'sqlite_sequence'"):
@@ -125,8 +149,12 @@ class SQLite(Database):
         """A foreign key compares by its parent's collation."""
         parent = self.catalog.table(link.parent)
         return [
-            f"{column} COLLATE {self.quote(collation)}" if (collation := parent.column(name).collation) else column
-            for column, name in zip(self.columns(qualifier, link.columns), link.references, strict=True)
+            f"{column} COLLATE {self.quote(collation)}"
+            if (collation := parent.column(name).collation)
+            else column
+            for column, name in zip(
+                self.columns(qualifier, link.columns), link.references, strict=True
+            )
         ]
 
     # Any column can hold any type, and every number sorts below every text. So values of another type become NULL.
@@ -143,7 +171,9 @@ class SQLite(Database):
 
         def glob(match: re.Match[str]) -> str:
             character = match[0][-1]
-            return {"%": "*", "_": "?"}.get(match[0]) or (f"[{character}]" if character in "*?[" else character)
+            return {"%": "*", "_": "?"}.get(match[0]) or (
+                f"[{character}]" if character in "*?[" else character
+            )
 
         return f"{text} GLOB " + bound(re.sub(r"(?s)\\?.", glob, pattern))
 
@@ -161,9 +191,12 @@ class SQLite(Database):
     def as_seconds(self, expression: str, column: Column) -> str:
         return f"({self.as_time(expression, column)} - 2440587.5) * 86400"
 
-    def compare_time(self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo) -> str:
+    def compare_time(
+        self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo
+    ) -> str:
         in_utc, local = (
-            f"julianday({bound(instant.astimezone(z).replace(tzinfo=None).isoformat())})" for z in (UTC, zone)
+            f"julianday({bound(instant.astimezone(z).replace(tzinfo=None).isoformat())})"
+            for z in (UTC, zone)
         )
         if local != in_utc:
             has_zone = f"substr({expression}, 11) GLOB '*[-+Zz]*'"

@@ -19,9 +19,13 @@ class SQLiteScratch(Scratch):
         if column is NUMBER:
             return f"{column.name} INTEGER PRIMARY KEY AUTOINCREMENT"
         declared = (
-            "" if column is DIGEST or column.type == RAW or column.type.upper() in ("", "ANY") else quote(column.type)
+            ""
+            if column is DIGEST or column.type == RAW or column.type.upper() in ("", "ANY")
+            else quote(column.type)
         )
-        return f"{quote(column.name)} {declared}" + (f" COLLATE {quote(column.collation)}" if column.collation else "")
+        return f"{quote(column.name)} {declared}" + (
+            f" COLLATE {quote(column.collation)}" if column.collation else ""
+        )
 
     def adding_new(self, table: Entity, columns: str, query: str) -> str:
         return f"INSERT OR IGNORE INTO {self.database.name(table)} ({columns}) {query}"

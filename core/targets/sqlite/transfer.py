@@ -74,14 +74,25 @@ class SQLiteTransfer(Transfer):
             for n in range(1, len(columns) + 1)
         )
         names = ", ".join(map(database.quote, columns))
-        rows = (tuple(map(_value, line.split(b"\t"))) for chunk in content for line in chunk[:-1].split(b"\n"))
-        with database.savepoint(), database.translated():  # One transaction, which locks only the temporary tables.
+        rows = (
+            tuple(map(_value, line.split(b"\t")))
+            for chunk in content
+            for line in chunk[:-1].split(b"\n")
+        )
+        with (
+            database.savepoint(),
+            database.translated(),
+        ):  # One transaction, which locks only the temporary tables.
             database.connection.executemany(
                 f"INSERT INTO {database.name(entity)} ({names}) VALUES ({', '.join(values)})", rows
             )
 
     def inserting(
-        self, rows: Mapping[Entity, tuple[Mapping[str, str], str]], cycle: Sequence[Link] = (), *, whole: bool = False
+        self,
+        rows: Mapping[Entity, tuple[Mapping[str, str], str]],
+        cycle: Sequence[Link] = (),
+        *,
+        whole: bool = False,
     ) -> list[str]:
         return ["PRAGMA defer_foreign_keys = ON"] * (len(rows) > 1) + super().inserting(rows)
 
@@ -106,4 +117,10 @@ def _value(field: bytes) -> int | float | str | bytes | None:
             return text.decode()
         except UnicodeDecodeError:
             return kind + text
-    return float(rest) if kind == b"r" else kind + bytes.fromhex(rest.decode()) if kind == b"b" else None
+    return (
+        float(rest)
+        if kind == b"r"
+        else kind + bytes.fromhex(rest.decode())
+        if kind == b"b"
+        else None
+    )
