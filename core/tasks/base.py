@@ -63,7 +63,9 @@ class Log:
             self.batch = batch
 
     def tally(self, target: str, entity: str, **facts: Any) -> int:
-        self.tallies.append(Tally(target=target, entity=entity, order=len(self.tallies) + 1, **facts))
+        self.tallies.append(
+            Tally(target=target, entity=entity, order=len(self.tallies) + 1, **facts)
+        )
         return len(self.tallies) - 1
 
     def amend(self, index: int, **facts: Any) -> None:
@@ -74,9 +76,15 @@ class Log:
             self.warnings.append(text)
 
     def fail(
-        self, error: Exception, target: str | None = None, entity: str | None = None, row: int | None = None
+        self,
+        error: Exception,
+        target: str | None = None,
+        entity: str | None = None,
+        row: int | None = None,
     ) -> None:
-        message = str(error) if isinstance(error, BesomError) else f"{type(error).__name__}: {error}"
+        message = (
+            str(error) if isinstance(error, BesomError) else f"{type(error).__name__}: {error}"
+        )
         self.errors.append(Problem(target=target, entity=entity, message=message, row=row))
         self.stack_trace = self.stack_trace or "".join(traceback.format_exception(error))
 
@@ -106,7 +114,9 @@ class Context:
     """Stores the log, or raises `RunLost`. Called with what is in doubt before a commit, and with None after it."""
 
     @contextmanager
-    def blaming(self, target: str, entity: str | None = None, row: int | None = None) -> Iterator[None]:
+    def blaming(
+        self, target: str, entity: str | None = None, row: int | None = None
+    ) -> Iterator[None]:
         """An error ends the block, and goes into the log with its place."""
         try:
             yield
@@ -117,29 +127,47 @@ class Context:
             self.log.fail(error, target, error.entity or entity, row)
 
     def check_changeable(
-        self, database: Database, entity: Entity, event: str, *, atomic: bool = False, spared: Collection[Entity] = ()
+        self,
+        database: Database,
+        entity: Entity,
+        event: str,
+        *,
+        atomic: bool = False,
+        spared: Collection[Entity] = (),
     ) -> None:
         """Refuse a protected entity, and tell what else an insert, update, delete or truncate sets off."""
         catalog, table = database.catalog, database.catalog.table(entity)
         if entity in catalog.protected:
-            raise Refused(f"It is protected by target '{catalog.protected[entity]}', so no task may change it.")
+            raise Refused(
+                f"It is protected by target '{catalog.protected[entity]}', so no task may change it."
+            )
         if atomic and not table.transactional:
-            raise Refused("Its engine cannot roll back, so a failure would leave the work half done. Use InnoDB.")
+            raise Refused(
+                "Its engine cannot roll back, so a failure would leave the work half done. Use InnoDB."
+            )
         for caveat in table.caveats:
             self.log.warn(f"{entity.name}: {caveat}")
         for trigger in (trigger for trigger in table.triggers if event in trigger.events):
             written = [other for other in catalog.written_by(trigger) if other != entity]
             for kept, why in ((catalog.protected, "is protected"), (spared, "'except' spares")):
                 if reached := [other.name for other in written if other in kept]:
-                    raise Refused(f"Its trigger {trigger.name} changes {listed(reached)}, which {why}.")
+                    raise Refused(
+                        f"Its trigger {trigger.name} changes {listed(reached)}, which {why}."
+                    )
                 if kept and trigger.body is None:
                     raise Refused(
                         f"The account cannot read its trigger {trigger.name}, which might change"
                         f" {listed([other.name for other in kept])}. Grant it the TRIGGER right on {entity.name}."
                     )
-            writes = f", and writes to {listed([other.name for other in written])}" if written else ""
-            hidden = ". Without the TRIGGER right, what it does cannot be read" * (trigger.body is None)
-            self.log.warn(f"{entity.name}: the trigger {trigger.name} fires on {event}{writes}{hidden}.")
+            writes = (
+                f", and writes to {listed([other.name for other in written])}" if written else ""
+            )
+            hidden = ". Without the TRIGGER right, what it does cannot be read" * (
+                trigger.body is None
+            )
+            self.log.warn(
+                f"{entity.name}: the trigger {trigger.name} fires on {event}{writes}{hidden}."
+            )
 
     def check_replaceable(self, documents: DocumentTarget, entity: Entity) -> None:
         if documents.target.read_only:

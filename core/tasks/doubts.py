@@ -22,14 +22,20 @@ class Keys:
     def fields(self, qualifier: str) -> list[Field]:
         if not self.names:
             return self.database.transfer.identity(self.like, qualifier)
-        values = self.database.referring(Link(self.like, self.names, self.like, self.names), qualifier)
-        return list(zip(values, map(self.database.catalog.table(self.like).column, self.names), strict=True))
+        values = self.database.referring(
+            Link(self.like, self.names, self.like, self.names), qualifier
+        )
+        return list(
+            zip(values, map(self.database.catalog.table(self.like).column, self.names), strict=True)
+        )
 
     def values(self, qualifier: str) -> list[str]:
         return [value for value, _ in self.fields(qualifier)]
 
     def loaded(self, content: Iterable[bytes], indexed: bool = True) -> KeySet:
-        keys = KeySet(self.database, self.like, [column for _, column in self.fields("")], indexed=indexed)
+        keys = KeySet(
+            self.database, self.like, [column for _, column in self.fields("")], indexed=indexed
+        )
         keys.load(content)
         return keys
 
@@ -39,7 +45,11 @@ class Keys:
     def absent(self, entity: Entity, other: Entity, qualifier: str | None = None) -> str:
         """The rows whose key is not in another staged table."""
         database, there = self.database, self.database.name(other)
-        pairs = zip(database.columns(there, self.names), self.values(qualifier or database.name(entity)), strict=True)
+        pairs = zip(
+            database.columns(there, self.names),
+            self.values(qualifier or database.name(entity)),
+            strict=True,
+        )
         return f"NOT EXISTS (SELECT 1 FROM {there} WHERE {all_of(f'{a} = {b}' for a, b in pairs)})"
 
     def read(self, entity: Entity, condition: str = TRUE, ordered: bool = False) -> Iterator[bytes]:
@@ -52,20 +62,30 @@ class Keys:
 class Doubts:
     """`subject` says what the keys are keys of, and `existing` gives the table of all that there are now."""
 
-    def __init__(self, keys: Keys, subject: dict[str, Any], records: TaskState, existing: Callable[[], Entity]) -> None:
+    def __init__(
+        self,
+        keys: Keys,
+        subject: dict[str, Any],
+        records: TaskState,
+        existing: Callable[[], Entity],
+    ) -> None:
         self._keys, self.subject, self._records, self._existing = keys, subject, records, existing
         self._counted = records.counted
 
     @cached_property
     def _files(self) -> list[str]:
-        return [name for name, subject in self._counted.subjects().items() if subject == self.subject]
+        return [
+            name for name, subject in self._counted.subjects().items() if subject == self.subject
+        ]
 
     def released(self) -> Iterable[bytes] | None:
         """The keys that a release covers."""
         if not self._records.releasing:
             return None
         if self._records.noticed not in self._files:
-            raise Refused("The rows that the notice counted can no longer be told. Run the task, and decide anew.")
+            raise Refused(
+                "The rows that the notice counted can no longer be told. Run the task, and decide anew."
+            )
         return self._counted.content([str(self._records.noticed)])
 
     @cached_property
@@ -75,7 +95,9 @@ class Doubts:
     def among(self, entity: Entity, condition: str = TRUE) -> int:
         if not self._files:
             return 0
-        return self._keys.database.count(entity, all_of([self._keys.term(self._doubted, entity).selects(), condition]))
+        return self._keys.database.count(
+            entity, all_of([self._keys.term(self._doubted, entity).selects(), condition])
+        )
 
     def count_in(self, content: Iterable[bytes]) -> tuple[str, str]:
         """Keep keys for a notice. Returns their file, and their digest."""
@@ -90,7 +112,10 @@ class Doubts:
         if self._files:
             keys, entity = self._keys, self._existing()
             left = all_of(
-                [keys.term(self._doubted, entity).selects(), keys.term(without, entity).misses() if without else TRUE]
+                [
+                    keys.term(self._doubted, entity).selects(),
+                    keys.term(without, entity).misses() if without else TRUE,
+                ]
             )
             if keys.database.exists(entity, left):
                 self._counted.add(self.subject, keys.read(entity, left))

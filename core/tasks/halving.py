@@ -11,7 +11,9 @@ Span = tuple[int, int]
 
 
 def numbers(database: Database, staged: Entity) -> Span:
-    low, high = database.rows(f"SELECT min({NUMBER.name}), max({NUMBER.name}) FROM {database.name(staged)}")[0]
+    low, high = database.rows(
+        f"SELECT min({NUMBER.name}), max({NUMBER.name}) FROM {database.name(staged)}"
+    )[0]
     return (1, 0) if low is None else (low, high)
 
 

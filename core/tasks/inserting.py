@@ -39,20 +39,39 @@ class Inserting:
             except Rejected as error:
                 # Only without their links can a cycle's rows be tried apart. That is rolled back with the rest.
                 apart = all(map(self._database.nullable, cycle))
-                rejected = [each for stage in group if apart for each in self._refused(stage, cycle)]
-                rejected = rejected or [(stage, TRUE, f"the target refuses them: {error}") for stage in group]
+                rejected = [
+                    each for stage in group if apart for each in self._refused(stage, cycle)
+                ]
+                rejected = rejected or [
+                    (stage, TRUE, f"the target refuses them: {error}") for stage in group
+                ]
         if rejected:
             raise RowsRejected(rejected)
 
     def _refused(self, stage: Stage, without: Sequence[Link]) -> list[tuple[Stage, str, str]]:
         among = partial(between, self._database, stage.table)
-        nulls = [name for link in without if link.child == stage.entity for name in self._database.nullable(link)]
+        nulls = [
+            name
+            for link in without
+            if link.child == stage.entity
+            for name in self._database.nullable(link)
+        ]
         span = numbers(self._database, stage.table)
-        bad = list(refused(self._database, span, lambda part: self._insert_some([stage], among(part), (), nulls)))
+        bad = list(
+            refused(
+                self._database,
+                span,
+                lambda part: self._insert_some([stage], among(part), (), nulls),
+            )
+        )
         return [(stage, among(part), f"the target refuses them: {bad[0][1]}") for part, _ in bad]
 
     def _insert_some(
-        self, group: Sequence[Stage], condition: str, cycle: Sequence[Link], nulls: Sequence[str] = ()
+        self,
+        group: Sequence[Stage],
+        condition: str,
+        cycle: Sequence[Link],
+        nulls: Sequence[str] = (),
     ) -> None:
         database = self._database
         rows = {
@@ -64,11 +83,17 @@ class Inserting:
             )
             for stage in group
         }
-        for statement in database.transfer.inserting(rows, cycle, whole=not all(stage.key for stage in group)):
+        for statement in database.transfer.inserting(
+            rows, cycle, whole=not all(stage.key for stage in group)
+        ):
             database.execute(statement)
         cut = cycle and database.checks_row_by_row  # Its links have been left NULL.
-        for stage in (stage for stage in group if stage.key and not nulls and (cut or stage.live.triggers)):
-            if database.exists(stage.table, all_of([condition, f"NOT {stage.has_live(stage.paired(stage.key))}"])):
+        for stage in (
+            stage for stage in group if stage.key and not nulls and (cut or stage.live.triggers)
+        ):
+            if database.exists(
+                stage.table, all_of([condition, f"NOT {stage.has_live(stage.paired(stage.key))}"])
+            ):
                 raise Rejected("a trigger or rule drops them, or changes their key")
             self._correct(stage, condition)
             self._remove_offspring(stage, condition, [each.entity for each in group])
@@ -83,8 +108,17 @@ class Inserting:
             for e in catalog.only_inserted_by(trigger)
         }
         for link in catalog.links_into(stage.entity):
-            if link.enforced and link.child in made & set(self._entities) - {*inserted} and stage.has(link.references):
-                child = joined(database, replace(link, parent_partitions=()), database.name(link.child), stage.name)
+            if (
+                link.enforced
+                and link.child in made & set(self._entities) - {*inserted}
+                and stage.has(link.references)
+            ):
+                child = joined(
+                    database,
+                    replace(link, parent_partitions=()),
+                    database.name(link.child),
+                    stage.name,
+                )
                 theirs = f"EXISTS (SELECT 1 FROM {stage.name} WHERE {all_of([condition, child])})"
                 for statement in database.deleting({link.child: theirs}):
                     database.execute(statement)
@@ -99,9 +133,15 @@ class Inserting:
         if not database.rows(f"SELECT 1 {both} LIMIT 1"):
             return []
         names = [name for name in stage.names if name not in stage.key]
-        counts = ", ".join(f"count(CASE WHEN NOT ({stage.alike([name])}) THEN 1 END)" for name in names)
+        counts = ", ".join(
+            f"count(CASE WHEN NOT ({stage.alike([name])}) THEN 1 END)" for name in names
+        )
         wrong = [
-            name for name, rows in zip(names, database.rows(f"SELECT {counts or 0} {both}")[0], strict=False) if rows
+            name
+            for name, rows in zip(
+                names, database.rows(f"SELECT {counts or 0} {both}")[0], strict=False
+            )
+            if rows
         ]
         if values := dict(zip(wrong, database.columns(stage.name, wrong), strict=True)):
             database.execute(database.updating(stage.entity, values, differing, using=stage.table))
@@ -121,8 +161,13 @@ class Inserting:
             return
         number = f"{stage.name}.{NUMBER.name}"
         if found := [
-            n for (n,) in database.rows(f"SELECT {number} FROM {stage.name} WHERE {altered} LIMIT {_MOST_NAMED}")
+            n
+            for (n,) in database.rows(
+                f"SELECT {number} FROM {stage.name} WHERE {altered} LIMIT {_MOST_NAMED}"
+            )
         ]:
-            condition = f"{number} IN ({', '.join(map(str, found))})" if len(found) < _MOST_NAMED else TRUE
+            condition = (
+                f"{number} IN ({', '.join(map(str, found))})" if len(found) < _MOST_NAMED else TRUE
+            )
             reason = f"a trigger insists on changing {', '.join(wrong)}. Disable it for a moment, and try again"
             raise RowsRejected([(stage, condition, reason)])

@@ -34,7 +34,10 @@ class RowSource:
 
 
 def described(names: Sequence[str], values: Sequence[str | None]) -> str:
-    pairs = (f"{name} = {'NULL' if value is None else value}" for name, value in zip(names, values, strict=False))
+    pairs = (
+        f"{name} = {'NULL' if value is None else value}"
+        for name, value in zip(names, values, strict=False)
+    )
     return f"The row with {', '.join(pairs)}"
 
 
@@ -66,7 +69,9 @@ class Intake:
 
     @cached_property
     def _raw(self) -> Entity:
-        return self.database.scratch.stage(self.entity, [raw_column(n) for n in range(len(self.columns))])
+        return self.database.scratch.stage(
+            self.entity, [raw_column(n) for n in range(len(self.columns))]
+        )
 
     def subset(self, condition: str) -> Entity:
         """A table of those staged rows that meet the condition."""
@@ -74,7 +79,9 @@ class Intake:
         names = ", ".join(map(database.quote, self.names))
         selected = ", ".join(database.columns(database.name(self.table), self.names))
         rows = database.rows_where(self.table, condition)
-        database.execute(f"INSERT INTO {database.name(subset)} ({names}) SELECT {selected} FROM {rows}")
+        database.execute(
+            f"INSERT INTO {database.name(subset)} ({names}) SELECT {selected} FROM {rows}"
+        )
         database.scratch.filled(subset)
         return subset
 
@@ -87,7 +94,8 @@ class Intake:
             self.take_stored(row_source.as_stored())
         else:
             self.take_text(
-                row_source.as_text([column.kind for column in self.columns]), [c.kind for c in row_source.columns]
+                row_source.as_text([column.kind for column in self.columns]),
+                [c.kind for c in row_source.columns],
             )
 
     def take_stored(self, content: Iterable[bytes]) -> None:
@@ -105,9 +113,14 @@ class Intake:
             was == "any" and column.kind not in ("text", "enum", "any")
             for was, column in zip(kinds, self.columns, strict=True)
         )
-        texts = [f"NULLIF(TRIM({text}), '')" if is_null else text for text, is_null in zip(texts, blank, strict=True)]
+        texts = [
+            f"NULLIF(TRIM({text}), '')" if is_null else text
+            for text, is_null in zip(texts, blank, strict=True)
+        ]
         values = map(conversion.from_text, texts, self.columns, kinds)
-        start = f"INSERT INTO {staged} ({NUMBER.name}, {', '.join(map(database.quote, self.names))})"
+        start = (
+            f"INSERT INTO {staged} ({NUMBER.name}, {', '.join(map(database.quote, self.names))})"
+        )
         start += f" SELECT {database.name(raw)}.{NUMBER.name}, {', '.join(values)} FROM {database.name(raw)} WHERE "
 
         def convert(span: Span) -> None:
@@ -121,11 +134,31 @@ class Intake:
         database.scratch.clear(raw)
 
     def _check_kept(self, texts: Sequence[str], kinds: Sequence[Kind]) -> None:
-        database, raw, staged = self.database, self.database.name(self._raw), self.database.name(self.table)
-        kept = list(map(database.conversion.kept, database.columns(staged, self.names), texts, self.columns, kinds))
-        for n in (n for n, was in enumerate(kinds) if was == "text" and self.columns[n].kind in NUMBERS):
-            kept[n] = all_of([kept[n], f"{texts[n]} NOT LIKE '0_%' OR {texts[n]} LIKE '0.%'"])  # A code such as 007.
-        lost = {n: all_of([f"{texts[n]} IS NOT NULL", unless(each)]) for n, each in enumerate(kept) if each != TRUE}
+        database, raw, staged = (
+            self.database,
+            self.database.name(self._raw),
+            self.database.name(self.table),
+        )
+        kept = list(
+            map(
+                database.conversion.kept,
+                database.columns(staged, self.names),
+                texts,
+                self.columns,
+                kinds,
+            )
+        )
+        for n in (
+            n for n, was in enumerate(kinds) if was == "text" and self.columns[n].kind in NUMBERS
+        ):
+            kept[n] = all_of(
+                [kept[n], f"{texts[n]} NOT LIKE '0_%' OR {texts[n]} LIKE '0.%'"]
+            )  # A code such as 007.
+        lost = {
+            n: all_of([f"{texts[n]} IS NOT NULL", unless(each)])
+            for n, each in enumerate(kept)
+            if each != TRUE
+        }
         if not lost:
             return
         first = f"CASE {' '.join(f'WHEN {each} THEN {n}' for n, each in lost.items())} END"
@@ -135,7 +168,9 @@ class Intake:
         ):
             column, this = self.columns[n], between(database, self._raw, (number, number))
             (value,) = self._first(self._raw, this, [raw_column(n).name])
-            raise self._misfit(this, f"the column '{column.name}' ({column.type}) cannot hold '{value}' unaltered")
+            raise self._misfit(
+                this, f"the column '{column.name}' ({column.type}) cannot hold '{value}' unaltered"
+            )
 
     def _misfit(self, condition: str, why: str) -> TargetError:
         names = [raw_column(self.names.index(name)).name for name in self._naming]
@@ -144,12 +179,18 @@ class Intake:
 
     def name_row(self, table: Entity, condition: str, columns: Sequence[str] = ()) -> str:
         """The first row of a staged table that meets the condition."""
-        return described(columns or self._naming, self._first(table, condition, columns or self._naming))
+        return described(
+            columns or self._naming, self._first(table, condition, columns or self._naming)
+        )
 
     def _first(self, table: Entity, condition: str, columns: Sequence[str]) -> Sequence[str | None]:
         database = self.database
-        shown = ", ".join(database.transfer.shown(*field) for field in database.fields(table, columns))
-        return database.rows(f"SELECT {shown} FROM {database.rows_where(table, condition)} LIMIT 1")[0]
+        shown = ", ".join(
+            database.transfer.shown(*field) for field in database.fields(table, columns)
+        )
+        return database.rows(
+            f"SELECT {shown} FROM {database.rows_where(table, condition)} LIMIT 1"
+        )[0]
 
     def _checked(self, chunk: bytes) -> bytes:
         if unfit := self.database.conversion.unfit(chunk):
@@ -165,12 +206,22 @@ class Intake:
 
     def insert(self, staged: Entity, span: Span, also: Mapping[str, str] | None = None) -> None:
         """Staged rows into the entity. Those of one that points to itself have to come in one span."""
-        database, name, cycle = self.database, self.database.name(staged), links_among(self.database, [self.entity])
-        values = dict(zip(self.names, database.columns(name, self.names), strict=True)) | dict(also or {})
+        database, name, cycle = (
+            self.database,
+            self.database.name(staged),
+            links_among(self.database, [self.entity]),
+        )
+        values = dict(zip(self.names, database.columns(name, self.names), strict=True)) | dict(
+            also or {}
+        )
         rows = f"{database.rows_where(staged, between(database, staged, span))} ORDER BY {name}.{NUMBER.name}"
-        for statement in database.transfer.inserting({self.entity: (values, rows)}, cycle, whole=True):
+        for statement in database.transfer.inserting(
+            {self.entity: (values, rows)}, cycle, whole=True
+        ):
             database.execute(statement)
-        for link in database.catalog.links_from(self.entity) if cycle and database.checks_row_by_row else ():
+        for link in (
+            database.catalog.links_from(self.entity) if cycle and database.checks_row_by_row else ()
+        ):
             if link.enforced and database.exists(self.entity, dangling(database, link)):
                 raise Rejected(f"{link} points to nothing")
 

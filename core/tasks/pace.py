@@ -45,7 +45,9 @@ class BatchSizer:
 class Pacer:
     """Shared by a run's workers. `tell` is given what they are waiting for."""
 
-    def __init__(self, pace: Pace, connections: Connections, started: float, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, pace: Pace, connections: Connections, started: float, tell: Callable[[str], None]
+    ) -> None:
         self._pace, self._connections, self._tell = pace, connections, tell
         self._deadline = started + pace.max_runtime.seconds if pace.max_runtime else math.inf
         self._asking = Lock()
@@ -55,17 +57,23 @@ class Pacer:
         return time.monotonic() >= self._deadline
 
     def _sleep(self, seconds: float) -> None:
-        self._connections.cancellation.sleep(max(0, min(seconds, self._deadline - time.monotonic())))
+        self._connections.cancellation.sleep(
+            max(0, min(seconds, self._deadline - time.monotonic()))
+        )
 
     def rest(self, database: Database, batch_seconds: float) -> None:
         # A program that waits for SQLite's lock looks for it every tenth of a second.
-        self._sleep(max(self._pace.pause.seconds, min(0.11, batch_seconds) if database.one_writer else 0))
+        self._sleep(
+            max(self._pace.pause.seconds, min(0.11, batch_seconds) if database.one_writer else 0)
+        )
 
     def wait_for_replicas(self, primary: Database) -> None:
         with self._asking:
             for name in self._pace.replicas:
                 replica = self._connections.open(name)
-                while (lag := replica.lag_behind(primary)) > self._pace.max_lag.seconds and not self.time_is_up:
+                while (
+                    lag := replica.lag_behind(primary)
+                ) > self._pace.max_lag.seconds and not self.time_is_up:
                     state = "is not replicating" if math.isinf(lag) else f"is {elapsed(lag)} behind"
                     self._tell(f"Waiting for {name}, which {state}")
                     self._sleep(0.5)

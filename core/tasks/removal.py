@@ -26,28 +26,47 @@ def naming(entity: Entity) -> Iterator[None]:
 
 def statements(database: Database, group: Group) -> list[str]:
     if cycle := links_among(database, list(group)):
-        return database.deleting({entity: each for entity, conditions in group.items() for each in conditions}, cycle)
-    return [sql for entity, conditions in group.items() for c in conditions for sql in database.deleting({entity: c})]
+        return database.deleting(
+            {entity: each for entity, conditions in group.items() for each in conditions}, cycle
+        )
+    return [
+        sql
+        for entity, conditions in group.items()
+        for c in conditions
+        for sql in database.deleting({entity: c})
+    ]
 
 
 class Removal:
     """Groups come children first. Create it before anything is changed: a trigger may alter rows that go later."""
 
-    def __init__(self, change: Change, groups: Sequence[Group], also_changed: Sequence[Entity] = ()) -> None:
+    def __init__(
+        self, change: Change, groups: Sequence[Group], also_changed: Sequence[Entity] = ()
+    ) -> None:
         self._change, self._database = change, change.database
-        self._groups = [kept for group in groups if (kept := {e: each for e, each in group.items() if each})]
+        self._groups = [
+            kept for group in groups if (kept := {e: each for e, each in group.items() if each})
+        ]
         entities = [*(entity for group in self._groups for entity in group), *also_changed]
-        triggers = (trigger for entity in entities for trigger in self._database.catalog.table(entity).triggers)
+        triggers = (
+            trigger
+            for entity in entities
+            for trigger in self._database.catalog.table(entity).triggers
+        )
         self._triggered = any(trigger.events & {"delete", "update"} for trigger in triggers)
         self._read: Counter[Entity] = Counter()
         for group in filter(self._is_read_first, self._groups):
             for entity, conditions in group.items():
                 with naming(entity):
-                    self._read[entity] = sum(self._look_at(entity, condition) for condition in conditions)
+                    self._read[entity] = sum(
+                        self._look_at(entity, condition) for condition in conditions
+                    )
 
     def _is_read_first(self, group: Group) -> bool:
         """Row counts and RETURNING leave out what a trigger or a cascade within a cycle takes."""
-        must_select = self._change.writer is not None and not self._database.transfer.returns_deleted
+        must_select = (
+            self._change.writer is not None and not self._database.transfer.returns_deleted
+        )
         return self._triggered or must_select or bool(links_among(self._database, list(group)))
 
     def _look_at(self, entity: Entity, condition: str) -> int:
@@ -84,4 +103,6 @@ class Removal:
         if in_cycle or sum(counts) < read or self._triggered:
             for entity, conditions in group.items():
                 if any(database.exists(entity, condition) for condition in conditions):
-                    raise TargetError(f"{entity.name} still has rows after DELETE: a trigger or rule keeps them.")
+                    raise TargetError(
+                        f"{entity.name} still has rows after DELETE: a trigger or rule keeps them."
+                    )

@@ -33,7 +33,12 @@ class TabularSource:
     """On a connection of its own, since what it is read for may be in the same target."""
 
     def __init__(
-        self, connections: Connections, target: str, entity: str, where: Filter | None, instant: datetime | None = None
+        self,
+        connections: Connections,
+        target: str,
+        entity: str,
+        where: Filter | None,
+        instant: datetime | None = None,
     ) -> None:
         self._folder: CsvFolder | None = None
         self._view, self._loaded = None, False
@@ -45,16 +50,24 @@ class TabularSource:
             self._file = folder.entity(entity)
             self.database = self._view = CsvView(folder, self._file)
             connections.adopt(self._view)
-            self.entity, self.name, self.place = self._view.entity, self._file.name, folder.place(self._file)
+            self.entity, self.name, self.place = (
+                self._view.entity,
+                self._file.name,
+                folder.place(self._file),
+            )
         elif driver.holds == "tables":
             self.database = connections.another(target)
             self.entity = self.database.catalog.entity(entity)
             self.name, self.place = self.entity.name, place(self.database, self.entity)
         else:
-            raise Refused(f"Its driver, {driver.label}, has no rows to read. It takes a table or a CSV file.")
+            raise Refused(
+                f"Its driver, {driver.label}, has no rows to read. It takes a table or a CSV file."
+            )
         self.table = self.database.catalog.table(self.entity)
         self.condition = matching(self.database, self.entity, where, instant=instant)
-        self.database.rows(f"SELECT 1 FROM {self.database.rows_where(self.entity, self.condition)} LIMIT 0")
+        self.database.rows(
+            f"SELECT 1 FROM {self.database.rows_where(self.entity, self.condition)} LIMIT 0"
+        )
 
     def load(self) -> None:
         """Before any query that is to see a file's rows."""
@@ -70,6 +83,8 @@ class TabularSource:
 
     def row_source(self, columns: Sequence[Column]) -> RowSource:
         if self._folder and self.condition == TRUE and tuple(columns) == self.table.columns:
-            return _WholeFile(self.database, self.entity, columns, TRUE, partial(self._folder.read, self._file))
+            return _WholeFile(
+                self.database, self.entity, columns, TRUE, partial(self._folder.read, self._file)
+            )
         self.load()
         return RowSource(self.database, self.entity, columns, self.condition)

@@ -26,7 +26,9 @@ class Stage:
     @property
     def unique(self) -> list[tuple[str, ...]]:
         """The sets of columns that no two rows share."""
-        return list(dict.fromkeys(i.columns for i in self.live.indexes if i.unique and self.has(i.columns)))
+        return list(
+            dict.fromkeys(i.columns for i in self.live.indexes if i.unique and self.has(i.columns))
+        )
 
     @cached_property
     def table(self) -> Entity:
@@ -48,15 +50,22 @@ class Stage:
     def paired(self, columns: Sequence[str]) -> str:
         """A staged row and a live one have these columns equal."""
         database = self.database
-        staged = database.referring(Link(self.table, tuple(columns), self.entity, tuple(columns)), self.name)
+        staged = database.referring(
+            Link(self.table, tuple(columns), self.entity, tuple(columns)), self.name
+        )
         return all_of(
-            f"{a} = {b}" for a, b in zip(database.columns(database.name(self.entity), columns), staged, strict=True)
+            f"{a} = {b}"
+            for a, b in zip(
+                database.columns(database.name(self.entity), columns), staged, strict=True
+            )
         )
 
     def alike(self, columns: Sequence[str]) -> str:
         """A staged row and a live one have these columns stored alike."""
         database = self.database
-        live, staged = (database.transfer.exact(database.fields(e, columns)) for e in (self.entity, self.table))
+        live, staged = (
+            database.transfer.exact(database.fields(e, columns)) for e in (self.entity, self.table)
+        )
         return f"{live} = {staged}"
 
     def has_live(self, condition: str) -> str:
@@ -85,12 +94,8 @@ class Stage:
         """Without a key, one live row stands for one staged row that is like it."""
         database, twins, staged = self.database, self._twins, self.digest(self.table)
         database.scratch.clear(twins.table)
-        numbered = (
-            f"SELECT {NUMBER.name}, {staged} AS d, row_number() OVER (PARTITION BY {staged}) AS n FROM {self.name}"
-        )
-        live = (
-            f"SELECT {self.digest(self.entity)} AS d, count(*) AS n FROM {database.source(self.entity)}{where(within)}"
-        )
+        numbered = f"SELECT {NUMBER.name}, {staged} AS d, row_number() OVER (PARTITION BY {staged}) AS n FROM {self.name}"
+        live = f"SELECT {self.digest(self.entity)} AS d, count(*) AS n FROM {database.source(self.entity)}{where(within)}"
         database.execute(
             f"INSERT INTO {database.name(twins.table)} ({NUMBER.name}, {STEP.name}) SELECT a.{NUMBER.name}, 1"
             f" FROM ({numbered}) AS a JOIN ({live} GROUP BY 1) AS b ON a.d = b.d WHERE a.n <= b.n"

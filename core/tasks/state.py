@@ -50,13 +50,17 @@ class TaskState:
     def objection(self, guard: Guard | Literal["none"], census: CleanupCounts) -> str | None:
         if guard == NONE or self.releasing:
             return None
-        promised = "The preview said that it would ask." if self.promised_to_ask and census.rows else None
+        promised = (
+            "The preview said that it would ask." if self.promised_to_ask and census.rows else None
+        )
         return objection(guard, census, self.past) or promised
 
 
 def target_at(connections: Connections, name: str, location: str) -> Target:
     """The target that leads where `name` once did. Rows must not end up in another database because of an edit."""
-    fitting = [target for target in connections.targets.values() if target.address.location == location]
+    fitting = [
+        target for target in connections.targets.values() if target.address.location == location
+    ]
     if not fitting:
         raise Refused(f"No target leads to {location} any more, where '{name}' led at the time.")
     return min(fitting, key=lambda target: (target.name != name, target.read_only))

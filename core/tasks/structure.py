@@ -14,5 +14,11 @@ class Structure:
 
     def confirm(self, database: Database, entities: Sequence[Entity]) -> None:
         """Last in a transaction, since from its first DELETE on nobody can alter these tables."""
-        if changed := [e.name for e, stamp in database.catalog.stamps(entities).items() if stamp != self._stamps[e]]:
-            raise Refused(f"A column, link or trigger of {listed(changed)} was changed during the run. Run it again.")
+        if changed := [
+            e.name
+            for e, stamp in database.catalog.stamps(entities).items()
+            if stamp != self._stamps[e]
+        ]:
+            raise Refused(
+                f"A column, link or trigger of {listed(changed)} was changed during the run. Run it again."
+            )

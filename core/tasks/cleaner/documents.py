@@ -28,8 +28,15 @@ class DocumentEntity:
         context.check_replaceable(self.documents, self.entity)
         rows = self.documents.count(self.entity)  # Which also shows that all of it can be read.
         context.log.amend(self.tally, deleted=rows * context.preview)
-        if listed and not rows and self.documents.unit == "triple" and self.place not in context.to_come:
-            context.log.warn(f"The graph {self.entity.name} is empty already. If it should not be, check its name.")
+        if (
+            listed
+            and not rows
+            and self.documents.unit == "triple"
+            and self.place not in context.to_come
+        ):
+            context.log.warn(
+                f"The graph {self.entity.name} is empty already. If it should not be, check its name."
+            )
 
     def empty(self, context: Context) -> None:
         cleared: list[int] = []
@@ -43,14 +50,18 @@ class DocumentEntity:
         context.checkpoint(None)
 
 
-def held_in(documents: DocumentTarget, row: CleanerRow, index: int, context: Context) -> list[DocumentEntity]:
+def held_in(
+    documents: DocumentTarget, row: CleanerRow, index: int, context: Context
+) -> list[DocumentEntity]:
     def found(name: str, existing: Callable[[str], Entity]) -> Entity:
         entity = documents.entity(name, may_be_new=True)
         return entity if documents.place(entity) in context.to_come else existing(name)
 
     if row.entity is not None:
         return [DocumentEntity(documents, found(row.entity, documents.entity), index)]
-    kept = {documents.place(found(name, documents.known)) for name in row.except_} | documents.protectors.keys()
+    kept = {
+        documents.place(found(name, documents.known)) for name in row.except_
+    } | documents.protectors.keys()
 
     def swept(place: Hashable) -> str | None:
         entity = None if place in kept else documents.in_all_at(place)
@@ -60,4 +71,8 @@ def held_in(documents: DocumentTarget, row: CleanerRow, index: int, context: Con
     coming = sorted(entity.name for entity in map(documents.in_all_at, context.to_come) if entity)
     there = (entity.name for entity in documents.entities() if documents.place(entity) not in kept)
     wanted = [*map(documents.entity, there), *map(named, coming)]
-    return [DocumentEntity(documents, entity, index) for entity in wanted if documents.place(entity) not in kept]
+    return [
+        DocumentEntity(documents, entity, index)
+        for entity in wanted
+        if documents.place(entity) not in kept
+    ]

@@ -38,7 +38,9 @@ def entities_of(database: Database, row: CleanerRow) -> list[Entity]:
     if row.entity is not None:
         return [catalog.entity(row.entity)]
     spared = {*map(catalog.entity, row.except_), *catalog.protected}
-    wanted = [entity for entity in catalog.entities.values() if entity.in_all and entity not in spared]
+    wanted = [
+        entity for entity in catalog.entities.values() if entity.in_all and entity not in spared
+    ]
     return [entity for group in children_first(database, wanted) for entity in group]
 
 
@@ -49,13 +51,19 @@ def sort_by_dependencies(connections: Connections, rows: Sequence[CleanerRow]) -
         for index, row in enumerate(rows)
         if _has_tables(connections, row)
     }
-    row_of = {place(db, entity): index for index, (db, entities) in meant.items() for entity in entities}
+    row_of = {
+        place(db, entity): index for index, (db, entities) in meant.items() for entity in entities
+    }
 
     def referrers(index: int) -> list[int]:
         if index not in meant:
             return []
         database, entities = meant[index]
-        children = (place(database, link.child) for entity in entities for link in database.catalog.links_into(entity))
+        children = (
+            place(database, link.child)
+            for entity in entities
+            for link in database.catalog.links_into(entity)
+        )
         return [row_of[child] for child in children if child in row_of]
 
     return [index for group in components(range(len(rows)), referrers) for index in group]
@@ -67,10 +75,16 @@ def missing_referrers(connections: Connections, rows: Sequence[CleanerRow]) -> l
     for target in dict.fromkeys(row.target for row in rows if _has_tables(connections, row)):
         database = connections.open(target)
         catalog = database.catalog
-        own = [entity for row in rows if row.target == target for entity in entities_of(database, row)]
-        reached = reachable(own, lambda entity, catalog=catalog: (link.child for link in catalog.links_into(entity)))
+        own = [
+            entity for row in rows if row.target == target for entity in entities_of(database, row)
+        ]
+        reached = reachable(
+            own, lambda entity, catalog=catalog: (link.child for link in catalog.links_into(entity))
+        )
         found += [
-            CleanerRow(target=target, entity=e.name) for e in reached if e not in own and e not in catalog.protected
+            CleanerRow(target=target, entity=e.name)
+            for e in reached
+            if e not in own and e not in catalog.protected
         ]
     return found
 

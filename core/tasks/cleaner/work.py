@@ -48,7 +48,9 @@ class _Group:
         return self.database.target.name, self.label, self.members[0].row
 
     def deletions(self) -> list[Group]:
-        return [dict.fromkeys(cycle, (TRUE,)) for cycle in children_first(self.database, self.entities)]
+        return [
+            dict.fromkeys(cycle, (TRUE,)) for cycle in children_first(self.database, self.entities)
+        ]
 
 
 class CleanerWork(Work):
@@ -94,12 +96,16 @@ class CleanerWork(Work):
         databases: dict[str, Database] = {}
         holders: dict[str, DocumentTarget] = {}
         for target in self._cleaner.targets:
-            first_row = next(index for index, row in enumerate(self._cleaner.entities) if row.target == target)
+            first_row = next(
+                index for index, row in enumerate(self._cleaner.entities) if row.target == target
+            )
             with self.context.blaming(target, row=first_row):
                 if self.context.connections.target(target).address.driver.holds == "tables":
                     databases[target] = self.context.writable(target)
                 elif self._cleaner.retention:
-                    raise Refused("Only tables can be archived. Clean this target in a cleaner without 'undo'.")
+                    raise Refused(
+                        "Only tables can be archived. Clean this target in a cleaner without 'undo'."
+                    )
                 else:
                     holders[target] = self.context.connections.documents(target)
         for index, row in enumerate(self._cleaner.entities):
@@ -114,26 +120,48 @@ class CleanerWork(Work):
                         first = self._listed.setdefault(item.place, item)
                         if first is not item and not row.all:
                             self._listed_again(first, item)
-                    if row.all and (protected := [e.name for e in database.catalog.protected if e.in_all]):
-                        self.log.warn(f"{row.target}: 'all' leaves out what is protected: {listed(protected)}.")
+                    if row.all and (
+                        protected := [e.name for e in database.catalog.protected if e.in_all]
+                    ):
+                        self.log.warn(
+                            f"{row.target}: 'all' leaves out what is protected: {listed(protected)}."
+                        )
 
     def _listed_again(self, first: Listed, item: Listed) -> None:
         """A row that names an entity says how it goes, even where an earlier `all` says when."""
         if first.definition.all:
             first.definition, first.mode, first.row = item.definition, item.mode, item.row
-        elif (first.mode, first.definition.restart_identity) != (item.mode, item.definition.restart_identity):
-            raise Refused(f"It is listed in row {first.row + 1} too, with another mode. Remove one of them.")
+        elif (first.mode, first.definition.restart_identity) != (
+            item.mode,
+            item.definition.restart_identity,
+        ):
+            raise Refused(
+                f"It is listed in row {first.row + 1} too, with another mode. Remove one of them."
+            )
         else:
-            self.log.warn(f"{item.entity.name} is listed in row {first.row + 1} already, and is cleaned there.")
+            self.log.warn(
+                f"{item.entity.name} is listed in row {first.row + 1} already, and is cleaned there."
+            )
 
     def _check_entity(self, item: Listed, group: _Group) -> None:
         database, archived = item.database, self._cleaner.retention is not None
         excepted = (
-            name for row in self._cleaner.entities if row.target == database.target.name for name in row.except_
+            name
+            for row in self._cleaner.entities
+            if row.target == database.target.name
+            for name in row.except_
         )
-        spared = [e for e in map(database.catalog.entity, excepted) if place(database, e) not in self._listed]
-        self.context.check_changeable(database, item.entity, item.mode, atomic=archived, spared=spared)
-        within = (link for link in links_among(database, group.entities) if link.child == item.entity)
+        spared = [
+            e
+            for e in map(database.catalog.entity, excepted)
+            if place(database, e) not in self._listed
+        ]
+        self.context.check_changeable(
+            database, item.entity, item.mode, atomic=archived, spared=spared
+        )
+        within = (
+            link for link in links_among(database, group.entities) if link.child == item.entity
+        )
         if item.mode == "delete" and any(link.on_delete.startswith("set") for link in within):
             self.context.check_changeable(database, item.entity, "update", spared=spared)
         if item.mode == "delete":
@@ -148,13 +176,19 @@ class CleanerWork(Work):
         for item in items:
             with self.context.blaming(*item.where):
                 links = item.database.catalog.links_into(item.entity)
-                referrers[item] = [(link, self._listed.get(place(item.database, link.child))) for link in links]
+                referrers[item] = [
+                    (link, self._listed.get(place(item.database, link.child))) for link in links
+                ]
         before = {item: [child for _, child in referrers[item] if child] for item in items}
-        cycle_of = {item: cycle for cycle in components(items, before.__getitem__) for item in cycle}
+        cycle_of = {
+            item: cycle for cycle in components(items, before.__getitem__) for item in cycle
+        }
         position = {item: index for index, item in enumerate(items)}
         for item in items:
             for link, child in referrers[item]:
-                if child is None or (position[child] > position[item] and cycle_of[child] is not cycle_of[item]):
+                if child is None or (
+                    position[child] > position[item] and cycle_of[child] is not cycle_of[item]
+                ):
                     with self.context.blaming(*item.where):
                         goes_along = self._check_referrer(item, link, child)
                         if child and goes_along:
@@ -177,7 +211,9 @@ class CleanerWork(Work):
                 f"Rows of {link} point to it, so this order is certain to fail."
                 f" Move {link.child.name} before {link.parent.name}, or sort by dependencies."
             )
-        self.log.warn(f"{link.child.name} points to {link.parent.name} but is listed after it, so they go together.")
+        self.log.warn(
+            f"{link.child.name} points to {link.parent.name} but is listed after it, so they go together."
+        )
         return True
 
     def _choose_statements(self, group: _Group, done: set[Place]) -> None:
@@ -197,9 +233,13 @@ class CleanerWork(Work):
         database = group.database
         obstacles = database.truncation_obstacles(group.entities)
         emptied = done if database.truncates_referrers else set()
-        blocking = listed([entity.name for entity in obstacles if place(database, entity) not in emptied])
+        blocking = listed(
+            [entity.name for entity in obstacles if place(database, entity) not in emptied]
+        )
         mixed = any(member.mode != "truncate" for member in group.members)
-        named = any(member.mode == "truncate" and not member.definition.all for member in group.members)
+        named = any(
+            member.mode == "truncate" and not member.definition.all for member in group.members
+        )
         if not database.has_truncate:
             why = None
         elif self._cleaner.retention:
@@ -212,21 +252,32 @@ class CleanerWork(Work):
             why = "links forbid it"
         elif blocking:
             fix = f"List {blocking} before it, or use" if database.truncates_referrers else "Use"
-            raise Refused(f"It cannot be truncated, because of links from {blocking}. {fix} mode delete.")
+            raise Refused(
+                f"It cannot be truncated, because of links from {blocking}. {fix} mode delete."
+            )
         else:
-            raise Refused("It cannot be truncated: it goes together with an entity in mode delete. Use mode delete.")
+            raise Refused(
+                "It cannot be truncated: it goes together with an entity in mode delete. Use mode delete."
+            )
         if why:
             self._untruncated.setdefault(why, []).extend(entity.name for entity in group.entities)
         for member in group.members:
             member.mode = "delete"
 
     def execute(self) -> None:
-        done, changes = 0, Changes(self.context, self._manifest() if self._cleaner.retention else None)
+        done, changes = (
+            0,
+            Changes(self.context, self._manifest() if self._cleaner.retention else None),
+        )
         for step in self._steps:
             self.context.connections.cancellation.check()
-            self.log.progress = Progress(done=done, total=len(self.log.tallies), activity=f"Emptying {step.where[1]}")
+            self.log.progress = Progress(
+                done=done, total=len(self.log.tallies), activity=f"Emptying {step.where[1]}"
+            )
             with self.context.blaming(*step.where):
-                step.empty(self.context) if isinstance(step, DocumentEntity) else self._empty(step, changes)
+                step.empty(self.context) if isinstance(step, DocumentEntity) else self._empty(
+                    step, changes
+                )
             if self.log.errors:
                 return
             done += 1 if isinstance(step, DocumentEntity) else len(step.members)
@@ -240,22 +291,45 @@ class CleanerWork(Work):
         return entities
 
     def _manifest(self) -> Manifest:
-        return Manifest(targets={db.target.name: TargetManifest.of(db, own) for db, own in self._by_database().items()})
+        return Manifest(
+            targets={
+                db.target.name: TargetManifest.of(db, own)
+                for db, own in self._by_database().items()
+            }
+        )
 
     def _empty(self, group: _Group, changes: Changes) -> None:
         database, entities, doubt = group.database, group.entities, f"emptying {group.label}"
         incoming = [link for entity in entities for link in database.catalog.links_into(entity)]
-        locked = [e for e in entities if self._cleaner.retention or any(link.parent == e for link in incoming)]
-        with changes.transaction(database, doubt, exclusive=[*locked, *group.empty_referrers]) as change:
+        locked = [
+            e
+            for e in entities
+            if self._cleaner.retention or any(link.parent == e for link in incoming)
+        ]
+        with changes.transaction(
+            database, doubt, exclusive=[*locked, *group.empty_referrers]
+        ) as change:
             # Rows may have come since the check. Under the lock no more can.
             for link in incoming:
                 if link.child not in entities and in_use(database, link):
-                    raise Refused(f"Rows of {link} have come to point to it since the check, and {effect(link)}.")
-            if refilled := [entity.name for entity in group.empty_referrers if database.exists(entity)]:
-                raise Refused(f"{listed(refilled)} has new rows, which truncating this would remove too.")
-            if group.truncates or not all(database.catalog.table(entity).transactional for entity in entities):
+                    raise Refused(
+                        f"Rows of {link} have come to point to it since the check, and {effect(link)}."
+                    )
+            if refilled := [
+                entity.name for entity in group.empty_referrers if database.exists(entity)
+            ]:
+                raise Refused(
+                    f"{listed(refilled)} has new rows, which truncating this would remove too."
+                )
+            if group.truncates or not all(
+                database.catalog.table(entity).transactional for entity in entities
+            ):
                 self.context.checkpoint(doubt)  # On MySQL such a statement is its own commit.
-            deleted = self._truncate(group) if group.truncates else Removal(change, group.deletions()).delete()
+            deleted = (
+                self._truncate(group)
+                if group.truncates
+                else Removal(change, group.deletions()).delete()
+            )
             if any(deleted.values()) and not group.truncates:
                 self._structures[database].confirm(database, entities)
             for member in group.members:
@@ -274,7 +348,9 @@ class CleanerWork(Work):
 def _unlisted(database: Database, link: Link) -> Refused:
     child, parent = link.child.name, link.parent.name
     if link.child in database.catalog.protected:
-        return Refused(f"Rows of {link} point to it and {effect(link)}. {child} is protected, so leave out {parent}.")
+        return Refused(
+            f"Rows of {link} point to it and {effect(link)}. {child} is protected, so leave out {parent}."
+        )
     return Refused(
         f"Rows of {link} point to it and {effect(link)}. List {child} before {parent}, or leave out {parent}."
         f" If another task empties {child}, run this one 'after' it."

@@ -61,17 +61,23 @@ class CsvLoad(_HolderLoad):
     _table: Table | None = None
 
     def open_input(self, definition: Input, target: str, entity: str) -> tuple[_Rows, Place]:
-        source = TabularSource(self.context.connections, target, entity, definition.where, self.instant)
+        source = TabularSource(
+            self.context.connections, target, entity, definition.where, self.instant
+        )
         table = self._table or self.documents.table(self.entity)
         pairs = paired(definition.columns, source.table, table if table.columns else None)
         if not table.columns:  # The first input gives the header.
             table = Table(self.entity, tuple(Column(name, "", "any") for name in pairs))
         self._table = table
-        return _Rows(source, {c.name: pairs[c.name] for c in table.columns if c.name in pairs}), source.place
+        return _Rows(
+            source, {c.name: pairs[c.name] for c in table.columns if c.name in pairs}
+        ), source.place
 
     def content(self) -> Iterator[tuple[list[str], Iterator[bytes]]]:
         for feed in self.feeds:
-            lines = feed.source.row_source(list(feed.pairs.values())).as_text((_TEXT,) * len(feed.pairs))
+            lines = feed.source.row_source(list(feed.pairs.values())).as_text(
+                (_TEXT,) * len(feed.pairs)
+            )
             yield list(feed.pairs), self.watched(self._noting_blanks(lines, len(feed.pairs)))
 
     def _noting_blanks(self, lines: Iterable[bytes], columns: int) -> Iterator[bytes]:
@@ -104,4 +110,6 @@ class GraphLoad(_HolderLoad):
         return feed, graphs.place(feed.entity)
 
     def content(self) -> Iterator[Any]:
-        return self.watched(triple for feed in self.feeds for triple in feed.graphs.triples(feed.entity))
+        return self.watched(
+            triple for feed in self.feeds for triple in feed.graphs.triples(feed.entity)
+        )

@@ -61,11 +61,15 @@ class TableLoad(LoadWork):
                 )
 
     def open_input(self, definition: Input, target: str, entity: str) -> tuple[_Feed, Place]:
-        source = TabularSource(self.context.connections, target, entity, definition.where, self.instant)
+        source = TabularSource(
+            self.context.connections, target, entity, definition.where, self.instant
+        )
         table = self._database.catalog.table(self._entity)
         pairs = paired(definition.columns, source.table, table)
         key = table.key if set(table.key) <= pairs.keys() else ()
-        intake = Intake(self._database, self._entity, list(map(table.column, pairs)), key, looked_up=False)
+        intake = Intake(
+            self._database, self._entity, list(map(table.column, pairs)), key, looked_up=False
+        )
         _ = intake.table
         return _Feed(source, list(pairs.values()), intake), source.place
 
@@ -101,7 +105,9 @@ class TableLoad(LoadWork):
         intake = feed.intake
         if intake.rows:
             intake.write(
-                intake.table, numbers(self._database, intake.table), lambda span: intake.insert(intake.table, span)
+                intake.table,
+                numbers(self._database, intake.table),
+                lambda span: intake.insert(intake.table, span),
             )
         return intake.rows
 
@@ -122,7 +128,9 @@ class TableLoad(LoadWork):
         def content() -> Iterator[bytes]:
             nonlocal rows
             for chunk in self.watched(
-                row_source.as_stored() if as_stored else row_source.as_text([c.kind for c in intake.columns])
+                row_source.as_stored()
+                if as_stored
+                else row_source.as_text([c.kind for c in intake.columns])
             ):
                 if plain and not plain.fullmatch(chunk):
                     raise Rejected("A value needs a closer look.")

@@ -72,25 +72,36 @@ class LoadWork(Work, ABC):
             return
         feed, place = self.open_input(definition, definition.target, definition.entity)
         if place == self.place and self.clears:
-            raise Refused("It reads the entity that it clears. Load into another entity, or purge this one.")
+            raise Refused(
+                "It reads the entity that it clears. Load into another entity, or purge this one."
+            )
         self.touches.reads[place] = str(definition)
         if number >= self._first:
             self.feeds.append(feed)
         else:
-            self.log.warn(f"{definition} comes before a clear, which wipes it again. Put the clear first.")
+            self.log.warn(
+                f"{definition} comes before a clear, which wipes it again. Put the clear first."
+            )
 
     def _preview(self) -> None:
-        cleared, written = self.count_destination() if self.clears else 0, sum(feed.count() for feed in self.feeds)
+        cleared, written = (
+            self.count_destination() if self.clears else 0,
+            sum(feed.count() for feed in self.feeds),
+        )
         self.log.amend(self.tally, deleted=cleared, written=written)
         if self.touches.reads.keys() & self.context.to_come or self.load.reads_from:
-            self.log.warn("An earlier task writes what this one reads, so its numbers may differ in a run.")
+            self.log.warn(
+                "An earlier task writes what this one reads, so its numbers may differ in a run."
+            )
         else:
             self.check_not_emptied(cleared, written)
 
     def check_not_emptied(self, cleared: int, written: int) -> None:
         if cleared and self.feeds and not written and not self.load.allow_empty:
             old = counted(cleared, self.unit)
-            raise Refused(f"Its inputs are empty, and would replace {old}. If that is meant, set 'allow_empty'.")
+            raise Refused(
+                f"Its inputs are empty, and would replace {old}. If that is meant, set 'allow_empty'."
+            )
 
     def execute(self) -> None:
         self.log.progress = Progress(activity=f"Loading {self.label}")
@@ -107,7 +118,9 @@ class LoadWork(Work, ABC):
 
     def tell(self, read: int) -> None:
         self.context.connections.cancellation.check()
-        self.log.progress = Progress(activity=f"Loading {self.label}: {counted(read, self.unit)} read")
+        self.log.progress = Progress(
+            activity=f"Loading {self.label}: {counted(read, self.unit)} read"
+        )
 
     def start_again(self) -> None:
         self._read = 0

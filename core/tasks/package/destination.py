@@ -46,11 +46,18 @@ class Destination:
     def _plan_table(self, packed: PackedTable) -> Entity:
         catalog, builder = self.database.catalog, self.database.builder
         schema, name = builder.place(packed.place.namespace, packed.place.table)
-        entity = Entity(name if schema == catalog.default_schema else f"{schema}.{name}", schema, name)
+        entity = Entity(
+            name if schema == catalog.default_schema else f"{schema}.{name}", schema, name
+        )
         for taken in (name, *(column.name for column in packed.columns)):
             if re.match(r"(?i)besom_([0-9]|row$|step$|digest$|raw_)", taken):
-                raise Refused(f"The name '{taken}' is one that Besom uses for its temporary tables.")
-        keys = [each.columns for each in (*packed.links, *(index for index in packed.indexes if index.unique))]
+                raise Refused(
+                    f"The name '{taken}' is one that Besom uses for its temporary tables."
+                )
+        keys = [
+            each.columns
+            for each in (*packed.links, *(index for index in packed.indexes if index.unique))
+        ]
         keyed = {name: len(key) for key in sorted(keys, key=len) for name in key}
 
         def typed(column: Column) -> Column:
@@ -64,8 +71,12 @@ class Destination:
                 self.replaced_types.add(entity)
             return shaped
 
-        indexes = tuple(Index(index.columns, index.unique, index.primary) for index in packed.indexes)
-        self.new[entity] = Table(entity, tuple(typed(each.column) for each in packed.columns), indexes)
+        indexes = tuple(
+            Index(index.columns, index.unique, index.primary) for index in packed.indexes
+        )
+        self.new[entity] = Table(
+            entity, tuple(typed(each.column) for each in packed.columns), indexes
+        )
         return catalog.adopt(self.new[entity])
 
     def _columns(self, entity: Entity) -> list[str]:
@@ -78,18 +89,35 @@ class Destination:
 
     def unfilled(self, entity: Entity) -> list[str]:
         """Columns that need a value which the file does not have."""
-        others = (c for c in self.database.catalog.table(entity).columns if c.name not in self.columns[entity])
-        return [c.name for c in others if not (c.nullable or c.default is not None or c.generated or c.numbered)]
+        others = (
+            c
+            for c in self.database.catalog.table(entity).columns
+            if c.name not in self.columns[entity]
+        )
+        return [
+            c.name
+            for c in others
+            if not (c.nullable or c.default is not None or c.generated or c.numbered)
+        ]
 
     def _links_from(self, entity: Entity) -> list[Link]:
         """The target's own, and the file's beside them. One that leads to no table cannot be broken."""
         own = [] if entity in self.new else self.database.catalog.links_from(entity)
-        links = [link for link in own if set(link.columns) <= set(self.columns[entity]) and not link.child_partitions]
+        links = [
+            link
+            for link in own
+            if set(link.columns) <= set(self.columns[entity]) and not link.child_partitions
+        ]
         for packed in self.packed[entity].links:
             link = self._resolved(entity, packed)
             if link is None and entity in self.new:
-                self._warn(f"{entity.name} is created without its link to {packed.parent}, which the target lacks.")
-            elif link and all(set(link.columns) != set(other.columns) or link.parent != other.parent for other in own):
+                self._warn(
+                    f"{entity.name} is created without its link to {packed.parent}, which the target lacks."
+                )
+            elif link and all(
+                set(link.columns) != set(other.columns) or link.parent != other.parent
+                for other in own
+            ):
                 links.append(link)
         return list(dict.fromkeys(links))
 
@@ -99,15 +127,22 @@ class Destination:
             return None
         with naming(entity):
             columns = tuple(catalog.table(entity).column(name).name for name in packed.columns)
-            references = tuple(catalog.table(parent).column(name).name for name in packed.references)
-        unique = any(index.unique and set(index.columns) == set(references) for index in catalog.table(parent).indexes)
+            references = tuple(
+                catalog.table(parent).column(name).name for name in packed.references
+            )
+        unique = any(
+            index.unique and set(index.columns) == set(references)
+            for index in catalog.table(parent).indexes
+        )
         if packed.enforced and entity in self.new and not unique:
             self._warn(
                 f"{entity.name} is created without its link to {parent.name}: {listed(references)} is no key there."
             )
         enforced = packed.enforced and entity in self.new and unique and not packed.where
         optional = all(catalog.table(entity).column(name).nullable for name in columns)
-        action = "no action" if packed.on_delete == "set null" and not optional else packed.on_delete
+        action = (
+            "no action" if packed.on_delete == "set null" and not optional else packed.on_delete
+        )
         return Link(entity, columns, parent, references, action, enforced, where=packed.where)
 
     @property
@@ -118,7 +153,13 @@ class Destination:
         """Each column of a new link gets the type of the one it points to, which may itself be in a link."""
         catalog = self.database.catalog
         for link in self.new_links * 3:
-            theirs = dict(zip(link.columns, map(catalog.table(link.parent).column, link.references), strict=True))
+            theirs = dict(
+                zip(
+                    link.columns,
+                    map(catalog.table(link.parent).column, link.references),
+                    strict=True,
+                )
+            )
             columns = tuple(
                 replace(c, type=other.type, kind=other.kind, collation=other.collation)
                 if (other := theirs.get(c.name))
@@ -131,11 +172,18 @@ class Destination:
     def creating(self, entity: Entity) -> list[str]:
         with naming(entity):
             self.database.builder.check_may_create(entity)
-            return self.database.builder.creating(self.new[entity], [ln for ln in self.new_links if ln.child == entity])
+            return self.database.builder.creating(
+                self.new[entity], [ln for ln in self.new_links if ln.child == entity]
+            )
 
     def finishing(self) -> list[str]:
         return self.database.builder.finishing(list(self.new.values()), self.new_links)
 
     def indexing(self) -> list[str]:
-        indexes = ((table, index) for table in self.new.values() for index in table.indexes if not index.unique)
+        indexes = (
+            (table, index)
+            for table in self.new.values()
+            for index in table.indexes
+            if not index.unique
+        )
         return [self.database.builder.indexing(table, index.columns) for table, index in indexes]

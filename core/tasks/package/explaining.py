@@ -27,22 +27,34 @@ def filters_on(subset: Subset, entity: Entity) -> dict[str, tuple[str, str]]:
             links = tenants.leading(entity)
             through = listed([f"{', '.join(link.columns)} → {link.parent.name}" for link in links])
             word = f"via {listed(list(dict.fromkeys(link.parent.name for link in links)), 2)}"
-            found["tenant"] = word, f"A row is withheld if it leads to another tenant's row: {through}."
+            found["tenant"] = (
+                word,
+                f"A row is withheld if it leads to another tenant's row: {through}.",
+            )
         else:
-            found["tenant"] = "whole", "Its rows belong to no tenant, so every tenant's export has them."
+            found["tenant"] = (
+                "whole",
+                "Its rows belong to no tenant, so every tenant's export has them.",
+            )
     if subset.custom and (related := subset.related):
         name = subset.custom.name
         if entity == related.root:
             about = f" {subset.custom.description}" * bool(subset.custom.description)
             also = ", and rows that an exported row points to" * (entity in related.above)
-            found["custom"] = "matches", f"{name}: the rows where {subset.custom.where}{also}.{about}"
+            found["custom"] = (
+                "matches",
+                f"{name}: the rows where {subset.custom.where}{also}.{about}",
+            )
         elif entity in related.below:
             also = ", and rows that an exported row points to" * (entity in related.above)
             found["custom"] = "dependants", f"Rows that lead to a match of {name}{also}."
         elif entity in related.above:
             found["custom"] = "pointed to", "Only rows that an exported row points to."
         else:
-            found["custom"] = "unrelated", f"No link brings it in from {related.root.name}, so none of its rows go."
+            found["custom"] = (
+                "unrelated",
+                f"No link brings it in from {related.root.name}, so none of its rows go.",
+            )
     if where := subset.filters.get(entity):
         effects = consequences(subset.database, entity, subset.entities)
         found["entity"] = str(where), " ".join([f"Only the rows where {where}.", *effects])
@@ -74,16 +86,29 @@ def why(subset: Subset, entity: Entity, typed: str) -> list[str]:
     row = _row(database, entity, typed)
     if not database.exists(entity, row):
         raise Refused(f"{entity.name} has no row '{typed}'.")
-    taken = next((each for c in subset.conditions(entity) if database.exists(entity, each := all_of([row, c]))), None)
+    taken = next(
+        (
+            each
+            for c in subset.conditions(entity)
+            if database.exists(entity, each := all_of([row, c]))
+        ),
+        None,
+    )
     if not taken:
-        return [f"{_named(database, entity, row)} is not exported: {_obstacle(subset, entity, row)}."]
+        return [
+            f"{_named(database, entity, row)} is not exported: {_obstacle(subset, entity, row)}."
+        ]
     if not (subset.related and subset.custom):
         return _owners(subset, entity, str(first_row(database, entity, taken)))
     lines = []
     for at, condition, link, points in reversed(subset.related.path(entity, taken)):
         how = f"points to it, by {link}" if points else f"is pointed to by it, through {link}"
         named = _named(database, at, condition)
-        lines.append(f"→ {named} {how}" if link else f"{named} matches {subset.custom.name}: {subset.custom.where}")
+        lines.append(
+            f"→ {named} {how}"
+            if link
+            else f"{named} matches {subset.custom.name}: {subset.custom.where}"
+        )
     return lines
 
 
@@ -93,13 +118,17 @@ def _owners(subset: Subset, entity: Entity, row: str) -> list[str]:
 
     def parent_of(link: Link, child: str) -> str | None:
         own = subset.of_tenant(link.parent) if tenants and link.parent in tenants.columns else TRUE
-        return first_row(database, link.parent, all_of([beside(database, link, child, is_child=True), own]))
+        return first_row(
+            database, link.parent, all_of([beside(database, link, child, is_child=True), own])
+        )
 
     passes = f" It passes {subset.filters[entity]}." if entity in subset.filters else ""
     lines, seen = [f"{_named(database, entity, row)} is exported.{passes}"], [(entity, row)]
     while tenants and entity not in tenants.columns:
         parents = ((link, parent_of(link, row)) for link in tenants.leading(entity))
-        link, found = next(((ln, at) for ln, at in parents if at and (ln.parent, at) not in seen), (None, None))
+        link, found = next(
+            ((ln, at) for ln, at in parents if at and (ln.parent, at) not in seen), (None, None)
+        )
         if not link or not found:
             return [*lines, "It leads to no tenant's row, so every tenant's export has it."]
         seen.append((entity := link.parent, row := found))
@@ -115,22 +144,34 @@ def _row(database: Database, entity: Entity, typed: str) -> str:
         key = table.key or (table.columns[0].name,)
     if len(values := [value.strip() for value in typed.split(",", len(key) - 1)]) != len(key):
         raise Refused(f"A row of {entity.name} goes by {', '.join(key)}. Give each, or a filter.")
-    return all_of(equals(database, entity, name, value) for name, value in zip(key, values, strict=True))
+    return all_of(
+        equals(database, entity, name, value) for name, value in zip(key, values, strict=True)
+    )
 
 
 def _named(database: Database, entity: Entity, condition: str) -> str:
     found = sample(database, entity, [condition], 1)
-    pairs = list(zip(found.columns, found.rows[0], strict=True))[: len(database.catalog.table(entity).key) or 2]
+    pairs = list(zip(found.columns, found.rows[0], strict=True))[
+        : len(database.catalog.table(entity).key) or 2
+    ]
     return f"{entity.name} ({', '.join(f'{name} = {value}' for name, value in pairs)})"
 
 
 def _obstacle(subset: Subset, entity: Entity, row: str) -> str:
     database = subset.database
-    if subset.tenants and subset.tenant_rows and not database.exists(entity, all_of([row, subset.of_tenant(entity)])):
+    if (
+        subset.tenants
+        and subset.tenant_rows
+        and not database.exists(entity, all_of([row, subset.of_tenant(entity)]))
+    ):
         if not subset.may_withhold(entity):
             return f"it is not a row of tenant {subset.tenant}"
         terms, links = subset.tenant_rows.terms, subset.tenants.leading(entity)
-        links = [ln for ln in links if ln not in terms or database.exists(entity, all_of([row, terms[ln].selects()]))]
+        links = [
+            ln
+            for ln in links
+            if ln not in terms or database.exists(entity, all_of([row, terms[ln].selects()]))
+        ]
         if not links:
             return "it is withheld, as it points only to rows that are gone or have no tenant"
         return f"it is withheld, as {listed(list(map(str, links)))} leads to another tenant's row"

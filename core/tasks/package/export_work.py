@@ -30,7 +30,9 @@ class ExportWork(Work):
             self._database = database = self.context.connections.open(self._target)
             self._subset = subset = Subset(database, self._export)
             if not 0 < len(subset.entities) <= MOST_TABLES:
-                raise Refused(f"A package has from 1 to {MOST_TABLES:,} entities; this has {len(subset.entities):,}.")
+                raise Refused(
+                    f"A package has from 1 to {MOST_TABLES:,} entities; this has {len(subset.entities):,}."
+                )
             for entity in subset.entities:
                 with naming(entity):
                     database.check_readable(entity)
@@ -40,7 +42,11 @@ class ExportWork(Work):
                 with database.snapshot():
                     subset.gather()
                     for number, entity in enumerate(subset.entities):
-                        self._count(number, entity, sum(database.count(entity, c) for c in subset.conditions(entity)))
+                        self._count(
+                            number,
+                            entity,
+                            sum(database.count(entity, c) for c in subset.conditions(entity)),
+                        )
         if self._export.file not in ("", TO_OUTPUT):
             files.check_destination(Path(self._export.file))
 
@@ -51,7 +57,9 @@ class ExportWork(Work):
                 self.log.warn(consequence)
         if subset.tenant and (tenants := subset.tenants):
             if whole := [
-                entity.name for entity in subset.entities if entity not in tenants.owned and not subset.related
+                entity.name
+                for entity in subset.entities
+                if entity not in tenants.owned and not subset.related
             ]:
                 self.log.warn(
                     f"No tenant owns the rows of {listed(whole, 20)}, so every tenant's export has them all."
@@ -62,8 +70,14 @@ class ExportWork(Work):
                     self.log.warn(
                         f"Rows of {entity.name} that none of its declared links applies to go to every tenant."
                     )
-        if loose := [entity.name for entity in subset.entities if not database.catalog.table(entity).transactional]:
-            self.log.warn(f"{listed(loose)} may change during the export, as their engine keeps no snapshot.")
+        if loose := [
+            entity.name
+            for entity in subset.entities
+            if not database.catalog.table(entity).transactional
+        ]:
+            self.log.warn(
+                f"{listed(loose)} may change during the export, as their engine keeps no snapshot."
+            )
 
     def _count(self, number: int, entity: Entity, exported: int) -> None:
         database, subset = self._database, self._subset
@@ -74,10 +88,17 @@ class ExportWork(Work):
             withheld = total - (exported if conditions == [own] else database.count(entity, own))
         self.log.amend(number, written=exported, total=total, held=withheld)
         if subset.related and subset.custom and entity == subset.related.root and not exported:
-            self.log.warn(f"No row of {entity.name} passes '{subset.custom.name}' and the other filters.")
+            self.log.warn(
+                f"No row of {entity.name} passes '{subset.custom.name}' and the other filters."
+            )
 
     def execute(self) -> None:
-        export, database, subset, worker_input = self._export, self._database, self._subset, self.context.worker_input
+        export, database, subset, worker_input = (
+            self._export,
+            self._database,
+            self._subset,
+            self.context.worker_input,
+        )
         layout = Layout(
             package=export.package.name,
             driver=database.target.address.driver.name,  # pyright: ignore[reportArgumentType]
@@ -89,9 +110,16 @@ class ExportWork(Work):
         )
         tallies = list(self.log.tallies)
         try:
-            with self.context.blaming(self._target), files.destination(export.file, worker_input.output) as file:
-                writer = Writer(file, Password(worker_input.password) if worker_input.password else None)
-                writer.part(files.heading("package", layout.model_dump(mode="json", exclude_defaults=True)))
+            with (
+                self.context.blaming(self._target),
+                files.destination(export.file, worker_input.output) as file,
+            ):
+                writer = Writer(
+                    file, Password(worker_input.password) if worker_input.password else None
+                )
+                writer.part(
+                    files.heading("package", layout.model_dump(mode="json", exclude_defaults=True))
+                )
                 self._write(writer)
                 self.context.checkpoint(f"writing {export.file}")
             self.log.complete = not self.log.errors
@@ -105,7 +133,9 @@ class ExportWork(Work):
             self._subset.gather()
             for number, entity in enumerate(self._subset.entities):
                 with naming(entity):
-                    self._count(number, entity, writer.part({"table": number}, self._rows(number, entity)))
+                    self._count(
+                        number, entity, writer.part({"table": number}, self._rows(number, entity))
+                    )
         writer.end({"rows": [tally.written for tally in self.log.tallies]})
 
     def _rows(self, number: int, entity: Entity) -> Iterator[bytes]:
@@ -114,8 +144,12 @@ class ExportWork(Work):
             for chunk in transfer.read(entity, transfer.whole(entity), condition):
                 self.context.connections.cancellation.check()
                 if len(chunk) > files.MOST_ROW_BYTES:
-                    raise TargetError(f"A row is larger than the {size(files.MOST_ROW_BYTES)} that a package allows.")
+                    raise TargetError(
+                        f"A row is larger than the {size(files.MOST_ROW_BYTES)} that a package allows."
+                    )
                 self._read += chunk.count(b"\n")
                 activity = f"Exporting {entity.name}: {counted(self._read, 'row')} so far"
-                self.log.progress = Progress(done=number, total=len(self._subset.entities), activity=activity)
+                self.log.progress = Progress(
+                    done=number, total=len(self._subset.entities), activity=activity
+                )
                 yield chunk

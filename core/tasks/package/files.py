@@ -30,7 +30,9 @@ def check_destination(path: Path) -> None:
         if path.exists():
             with path.open("rb") as file:
                 if file.read(len(MAGIC)) not in (b"", MAGIC):
-                    raise Refused(f"{path} exists and is no export of Besom's, so it is not replaced.")
+                    raise Refused(
+                        f"{path} exists and is no export of Besom's, so it is not replaced."
+                    )
     check_replaceable(path)
 
 
@@ -38,7 +40,10 @@ def check_destination(path: Path) -> None:
 def destination(file: str, output: int | None) -> Iterator[BinaryIO]:
     """`output` is the descriptor that stands for standard output. A file appears only if the block ends well."""
     if output is not None:
-        with file_errors("write to standard output"), os.fdopen(output, "wb", closefd=False) as stream:
+        with (
+            file_errors("write to standard output"),
+            os.fdopen(output, "wb", closefd=False) as stream,
+        ):
             yield stream
         return
     check_destination(Path(file))
@@ -56,17 +61,27 @@ def opened(
 ) -> Iterator[tuple[Reader, T]]:
     with file_errors(f"read {path}"):
         if path.name == TO_OUTPUT or (path.exists() and not path.is_file()):
-            raise Refused(f"{path.name} is not a file. It is read twice, so it cannot come through a pipe.")
+            raise Refused(
+                f"{path.name} is not a file. It is read twice, so it cannot come through a pipe."
+            )
         file = path.open("rb")
     with file:
-        reader = Reader(file, Password(password) if password else None, path.name, most_rows, MOST_HEADING_BYTES)
+        reader = Reader(
+            file, Password(password) if password else None, path.name, most_rows, MOST_HEADING_BYTES
+        )
         content = reader.heading()
         if (found := str(content.pop("format", None))) != format_:
-            advice = f"It holds a {found}. Use: {_COMMANDS[found]}" if found in _COMMANDS else "Its format is unknown."
+            advice = (
+                f"It holds a {found}. Use: {_COMMANDS[found]}"
+                if found in _COMMANDS
+                else "Its format is unknown."
+            )
             raise ArchiveError(f"{path.name} holds no {format_}. {advice}")
         if (version := content.pop("version", None)) != VERSION:
             if isinstance(version, int) and version > VERSION:
-                raise ArchiveError(f"{path.name} was written by a newer Besom. Upgrade Besom to open it.")
+                raise ArchiveError(
+                    f"{path.name} was written by a newer Besom. Upgrade Besom to open it."
+                )
             raise reader.damaged("it has no version")
         try:
             checked = validate(shape, content)

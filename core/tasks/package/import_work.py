@@ -31,7 +31,9 @@ class ImportWork(Work):
     @contextmanager
     def _file(self) -> Iterator[tuple[Reader, Layout]]:
         request = self._request
-        with files.opened(Path(request.file), self.context.worker_input.password, "package", Layout) as (
+        with files.opened(
+            Path(request.file), self.context.worker_input.password, "package", Layout
+        ) as (
             reader,
             layout,
         ):
@@ -44,21 +46,31 @@ class ImportWork(Work):
         with context.blaming(request.target):
             with self._file() as (reader, layout):
                 if context.worker_input.password and not reader.encrypted:
-                    log.warn("The file is not encrypted, so the password says nothing of who wrote it.")
+                    log.warn(
+                        "The file is not encrypted, so the password says nothing of who wrote it."
+                    )
             self._database = database = context.writable(request.target)
             self._destination = destination = Destination(database, layout, log.warn)
             self._arrivals = Arrivals(destination, log.warn)
             self._stages = list(self._arrivals.stages.values())
             for stage in self._stages:
-                log.tally(request.target, stage.entity.name, mode="create" if stage.is_new else None)
-            creating = [statement for entity in destination.new for statement in destination.creating(entity)]
+                log.tally(
+                    request.target, stage.entity.name, mode="create" if stage.is_new else None
+                )
+            creating = [
+                statement
+                for entity in destination.new
+                for statement in destination.creating(entity)
+            ]
             log.sql += map(shown, [*creating, *destination.finishing(), *destination.indexing()])
             if context.preview:
                 self._stage()
                 for number, stage in enumerate(self._stages):
                     log.amend(number, **self._arrivals.counts(stage))
 
-    def _read(self, take: Callable[[Arrival, Iterator[bytes], Callable[[int], None]], None]) -> None:
+    def _read(
+        self, take: Callable[[Arrival, Iterator[bytes], Callable[[int], None]], None]
+    ) -> None:
         with self._file() as (reader, layout):
             for number, content in layout.parts(reader):
                 with naming(self._stages[number].entity):
@@ -79,14 +91,26 @@ class ImportWork(Work):
                 stage.check_filled()
                 if stage.is_new:
                     continue
-                theirs = zip(stage.columns, self._destination.packed[stage.entity].columns, strict=True)
-                if computed := [name for name, packed in theirs if name not in stage.names and not packed.generated]:
-                    raise Refused(f"The target computes {listed(computed)}, so it cannot take the file's values.")
+                theirs = zip(
+                    stage.columns, self._destination.packed[stage.entity].columns, strict=True
+                )
+                if computed := [
+                    name
+                    for name, packed in theirs
+                    if name not in stage.names and not packed.generated
+                ]:
+                    raise Refused(
+                        f"The target computes {listed(computed)}, so it cannot take the file's values."
+                    )
                 self.context.check_changeable(self._database, stage.entity, "insert", atomic=True)
                 if not self._database.may_insert(stage.entity):
                     raise Refused("The account needs the INSERT right.")
-                if (unfilled := self._destination.unfilled(stage.entity)) and not stage.live.triggers:
-                    raise Refused(f"The file has no {listed(unfilled)}, which the target needs and has no default for.")
+                if (
+                    unfilled := self._destination.unfilled(stage.entity)
+                ) and not stage.live.triggers:
+                    raise Refused(
+                        f"The file has no {listed(unfilled)}, which the target needs and has no default for."
+                    )
 
     def _commit(self, write: Callable[[], None]) -> None:
         database, destination = self._database, self._destination
@@ -106,7 +130,10 @@ class ImportWork(Work):
     def _written_directly(self) -> bool:
         """Into new tables, with no staging, where the engine itself then finds any link that is broken."""
         destination = self._destination
-        all_new = destination.new.keys() == destination.packed.keys() and destination.links == destination.new_links
+        all_new = (
+            destination.new.keys() == destination.packed.keys()
+            and destination.links == destination.new_links
+        )
         if not (all_new and destination.same_driver and self._database.transfer.writes_tables):
             return False
         try:
@@ -128,7 +155,9 @@ class ImportWork(Work):
                 try:
                     database.execute(statement)
                 except TargetError as error:
-                    self.log.warn(f"The rows are in, but an index could not be made: {statement}: {error}")
+                    self.log.warn(
+                        f"The rows are in, but an index could not be made: {statement}: {error}"
+                    )
 
     def _execute(self, statements: Sequence[str]) -> None:
         for statement in statements:
@@ -151,7 +180,10 @@ class ImportWork(Work):
 
     def _drop(self, created: list[Entity]) -> None:
         """On a connection of its own, since the first may be lost."""
-        with suppress(BesomError), closing(self.context.connections.apart(self._request.target)) as database:
+        with (
+            suppress(BesomError),
+            closing(self.context.connections.apart(self._request.target)) as database,
+        ):
             for statement in database.builder.dropping(created):
                 database.execute(statement)
             return
@@ -165,21 +197,34 @@ class ImportWork(Work):
         stages = {stage.entity: stage for stage in self._stages if stage.rows}
         fillers: dict[Entity, list[Entity]] = {entity: [] for entity in stages}
         for entity, stage in stages.items():
-            for trigger in (trigger for trigger in stage.live.triggers if "insert" in trigger.events):
+            for trigger in (
+                trigger for trigger in stage.live.triggers if "insert" in trigger.events
+            ):
                 for filled in catalog.only_inserted_by(trigger) & stages.keys():
-                    fillers[filled] += [entity] * (not arrivals.links_from[filled] and not catalog.links_into(filled))
+                    fillers[filled] += [entity] * (
+                        not arrivals.links_from[filled] and not catalog.links_into(filled)
+                    )
         inserting = Inserting(self._database, stages)
         try:
             for group in components(
                 list(stages), lambda e: [*(ln.parent for ln in arrivals.links_from[e]), *fillers[e]]
             ):
                 with naming(group[0]):
-                    self._tell("Writing", self._stages.index(stages[group[0]]), stages[group[0]].rows)
+                    self._tell(
+                        "Writing", self._stages.index(stages[group[0]]), stages[group[0]].rows
+                    )
                     if fillers[group[0]]:
                         arrivals.compare(stages[group[0]], self._skip_conflicts)
-                    cycle = [link for entity in group for link in arrivals.links_from[entity] if link.parent in group]
+                    cycle = [
+                        link
+                        for entity in group
+                        for link in arrivals.links_from[entity]
+                        if link.parent in group
+                    ]
                     inserting.insert([stages[entity] for entity in group], cycle)
-            if any(stage.live.triggers for stage in stages.values()):  # A child's trigger may have changed its parent.
+            if any(
+                stage.live.triggers for stage in stages.values()
+            ):  # A child's trigger may have changed its parent.
                 for stage in (stage for stage in reversed(stages.values()) if not stage.is_new):
                     inserting.verify(stage)
         except RowsRejected as rejected:

@@ -27,7 +27,10 @@ class Place(Model):
 
     @classmethod
     def of(cls, catalog: Catalog, entity: Entity) -> Self:
-        return cls(namespace=None if entity.schema == catalog.default_schema else entity.schema, table=entity.table)
+        return cls(
+            namespace=None if entity.schema == catalog.default_schema else entity.schema,
+            table=entity.table,
+        )
 
     def __str__(self) -> str:
         return f"{self.namespace}.{self.table}" if self.namespace else self.table
@@ -64,7 +67,10 @@ class PackedLink(Model):
 
     @classmethod
     def of(cls, catalog: Catalog, link: Link) -> Self:
-        facts = {name: getattr(link, name) for name in ("columns", "references", "on_delete", "enforced", "where")}
+        facts = {
+            name: getattr(link, name)
+            for name in ("columns", "references", "on_delete", "enforced", "where")
+        }
         return cls(parent=Place.of(catalog, link.parent), **facts)
 
 
@@ -79,9 +85,13 @@ class PackedTable(Model):
         table, indexes = catalog.table(entity), {}
         for index in sorted(table.indexes, key=lambda index: (not index.primary, not index.unique)):
             indexes.setdefault(
-                index.columns, PackedIndex(columns=index.columns, unique=index.unique, primary=index.primary)
+                index.columns,
+                PackedIndex(columns=index.columns, unique=index.unique, primary=index.primary),
             )
-        columns = (PackedColumn(**{key: getattr(c, key) for key in PackedColumn.model_fields}) for c in table.columns)
+        columns = (
+            PackedColumn(**{key: getattr(c, key) for key in PackedColumn.model_fields})
+            for c in table.columns
+        )
         links = (link for link in catalog.links_from(entity) if not link.child_partitions)
         return cls(
             place=Place.of(catalog, entity),
@@ -93,7 +103,9 @@ class PackedTable(Model):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         require_unique("column", names := [column.name for column in self.columns])
-        if unknown := {name for each in (*self.indexes, *self.links) for name in each.columns} - set(names):
+        if unknown := {
+            name for each in (*self.indexes, *self.links) for name in each.columns
+        } - set(names):
             raise ValueError(f"a key or link names the unknown column '{min(unknown)}'")
         if any(len(link.columns) != len(link.references) for link in self.links):
             raise ValueError("a link's columns and references are not equally many")

@@ -31,7 +31,9 @@ class Arrival(Stage):
     def table(self) -> Entity:
         database = self.database
         like = database.builder.model(self.live) if self.is_new else self.entity
-        return database.scratch.stage(like, list(map(self.live.column, self.columns)), self.unique, at_once=True)
+        return database.scratch.stage(
+            like, list(map(self.live.column, self.columns)), self.unique, at_once=True
+        )
 
     @cached_property
     def intake(self) -> Intake:
@@ -44,21 +46,36 @@ class Arrival(Stage):
         database, destination, intake = self.database, self._destination, self.intake
         theirs = [each.column for each in destination.packed[self.entity].columns]
         intake.tell = tell
-        retyped = self.entity in destination.replaced_types and not database.builder.reads_own_rows_as_any_type
-        alike = not retyped if self.is_new else all(map(database.conversion.same_type, theirs, intake.columns))
+        retyped = (
+            self.entity in destination.replaced_types
+            and not database.builder.reads_own_rows_as_any_type
+        )
+        alike = (
+            not retyped
+            if self.is_new
+            else all(map(database.conversion.same_type, theirs, intake.columns))
+        )
         try:
             if destination.same_driver and alike:
                 intake.take_stored(content)
             else:
-                texts = destination.foreign.as_text(content, theirs, [column.kind for column in intake.columns])
-                intake.take_text(texts, ["text" if column.kind == "any" else column.kind for column in theirs])
+                texts = destination.foreign.as_text(
+                    content, theirs, [column.kind for column in intake.columns]
+                )
+                intake.take_text(
+                    texts, ["text" if column.kind == "any" else column.kind for column in theirs]
+                )
         except (ValueError, LookupError, OverflowError) as error:
-            raise TargetError(f"A value in the file is not what its column says: {str(error)[:200]}") from error
+            raise TargetError(
+                f"A value in the file is not what its column says: {str(error)[:200]}"
+            ) from error
         self.rows = self.counts["total"] = intake.rows
 
     def copy(self, content: Iterable[bytes], tell: Callable[[int], None]) -> None:
         """Straight into its table."""
-        (intake := Intake(self.database, self.entity, list(map(self.live.column, self.columns)))).tell = tell
+        (
+            intake := Intake(self.database, self.entity, list(map(self.live.column, self.columns)))
+        ).tell = tell
         self.database.transfer.write(self.entity, self.columns, intake.counting(content))
         self.rows = self.counts["total"] = intake.rows
 
@@ -69,7 +86,9 @@ class Arrival(Stage):
         nulls = {name: f"{self.name}.{database.quote(name)} IS NULL" for name in needed}
         if self.rows and database.exists(self.table, any_of(nulls.values())):
             name = next(name for name, null in nulls.items() if database.exists(self.table, null))
-            raise TargetError(f"{self.intake.name_row(self.table, nulls[name])} has no {name}, which the target needs.")
+            raise TargetError(
+                f"{self.intake.name_row(self.table, nulls[name])} has no {name}, which the target needs."
+            )
 
     @cached_property
     def _chosen(self) -> KeySet:
@@ -82,10 +101,18 @@ class Arrival(Stage):
     def choose(self, condition: str) -> str | None:
         """The condition, worked out once: a statement that changes a table may not read it elsewhere."""
         self._chosen.clear()
-        return self._chosen.rows_of(self.table).selects() if self._chosen.add_rows(self.table, condition) else None
+        return (
+            self._chosen.rows_of(self.table).selects()
+            if self._chosen.add_rows(self.table, condition)
+            else None
+        )
 
     def clashing(self) -> str:
-        return FALSE if self.is_new else any_of(self.has_live(self.paired(columns)) for columns in self.unique)
+        return (
+            FALSE
+            if self.is_new
+            else any_of(self.has_live(self.paired(columns)) for columns in self.unique)
+        )
 
 
 class Arrivals:
@@ -95,7 +122,9 @@ class Arrivals:
         self.links_from: dict[Entity, list[Link]] = {entity: [] for entity in self.stages}
         for link in destination.links:
             self.links_from[link.child].append(link)
-        self._parents_first = components(list(self.stages), lambda e: (link.parent for link in self.links_from[e]))
+        self._parents_first = components(
+            list(self.stages), lambda e: (link.parent for link in self.links_from[e])
+        )
 
     def settle(self, skip_conflicts: bool) -> None:
         """Links come first, so that a row which an earlier import unlinked is found as it was left."""
@@ -125,17 +154,28 @@ class Arrivals:
         pointing = " Rows that point to it will point to the target's." * any(
             link.parent == stage.entity for link in self._destination.links
         )
-        self._warn(f"{stage.entity.name}: {row} has the key of a different row{more}, and is skipped.{pointing}")
+        self._warn(
+            f"{stage.entity.name}: {row} has the key of a different row{more}, and is skipped.{pointing}"
+        )
         return True
 
     def _broken(self, link: Link) -> str:
         """The staged rows whose referent is neither staged nor in the target."""
-        database, child, parent = self._database, self.stages[link.child], self.stages.get(link.parent)
+        database, child, parent = (
+            self._database,
+            self.stages[link.child],
+            self.stages.get(link.parent),
+        )
         staged = replace(link, child=child.table)
         places = [] if parent and parent.is_new else [staged]
         if parent and parent.has(link.references):
             places.insert(0, replace(staged, parent=parent.table, parent_partitions=()))
-        return all_of([dangling(database, places[0]), *(f"NOT {has_parent(database, each)}" for each in places[1:])])
+        return all_of(
+            [
+                dangling(database, places[0]),
+                *(f"NOT {has_parent(database, each)}" for each in places[1:]),
+            ]
+        )
 
     def _settle_links(self) -> None:
         for group in self._parents_first:
@@ -151,15 +191,24 @@ class Arrivals:
 
     def _check_spelling(self, link: Link, broken: str) -> None:
         """A link that held by its source's collation, as from 'nl' to 'NL', must not cost its row."""
-        database, child, parent = self._database, self.stages[link.child], self.stages.get(link.parent)
+        database, child, parent = (
+            self._database,
+            self.stages[link.child],
+            self.stages.get(link.parent),
+        )
         if not parent or not parent.has(link.references):
             return
         collations = {
             name: each.collation
-            for name, each in zip(parent.columns, self._destination.packed[link.parent].columns, strict=True)
+            for name, each in zip(
+                parent.columns, self._destination.packed[link.parent].columns, strict=True
+            )
         }
         if not any(
-            loose := [bool(re.search("(?i)_ci$|nocase|rtrim", collations[name] or "")) for name in link.references]
+            loose := [
+                bool(re.search("(?i)_ci$|nocase|rtrim", collations[name] or ""))
+                for name in link.references
+            ]
         ):
             return
         own, theirs = (
@@ -170,7 +219,8 @@ class Arrivals:
             for stage, names in ((child, link.columns), (parent, link.references))
         )
         if database.exists(
-            child.table, alike := all_of([broken, database.among(own, theirs, parent.name, sought=False)])
+            child.table,
+            alike := all_of([broken, database.among(own, theirs, parent.name, sought=False)]),
         ):
             raise TargetError(
                 f"{child.intake.name_row(child.table, alike, link.columns)} points to a row of {link.parent.name}"
@@ -181,12 +231,16 @@ class Arrivals:
         """A row whose key is taken stays for now: it is a conflict, and its dependants would find a stranger."""
         stage = self.stages[link.child]
         with naming(link.child):
-            taken = FALSE if stage.is_new or not stage.key else stage.has_live(stage.paired(stage.key))
+            taken = (
+                FALSE if stage.is_new or not stage.key else stage.has_live(stage.paired(stage.key))
+            )
             if broken := stage.choose(all_of([self._broken(link), unless(taken)])):
                 self._check_spelling(link, broken)
             stage.counts["skipped"] += (dropped := stage.drop(broken) if broken else 0)
         if dropped:
-            self._warn(f"{link} is mandatory, so rows whose {link.parent.name} is missing are skipped.")
+            self._warn(
+                f"{link} is mandatory, so rows whose {link.parent.name} is missing are skipped."
+            )
         return dropped
 
     def _unlink(self, link: Link) -> int:
@@ -196,11 +250,17 @@ class Arrivals:
                 return 0
             self._check_spelling(link, broken)
             stage.unlinked.add_rows(stage.table, broken)
-            self._warn(f"{link} is optional, so it is set to NULL where the {link.parent.name} is missing.")
+            self._warn(
+                f"{link} is optional, so it is set to NULL where the {link.parent.name} is missing."
+            )
             return database.execute(
-                database.updating(stage.table, dict.fromkeys(database.nullable(link), "NULL"), broken)
+                database.updating(
+                    stage.table, dict.fromkeys(database.nullable(link), "NULL"), broken
+                )
             )
 
     def counts(self, stage: Arrival) -> dict[str, int]:
-        still = stage.unlinked.size and self._database.count(stage.table, stage.unlinked.rows_of(stage.table).selects())
+        still = stage.unlinked.size and self._database.count(
+            stage.table, stage.unlinked.rows_of(stage.table).selects()
+        )
         return dict(stage.counts, written=stage.rows, unlinked=still)

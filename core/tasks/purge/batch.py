@@ -23,10 +23,14 @@ class Batcher:
         database.wait_briefly()
         database.seek(not slow)
         parents = {step.link.parent for step in tree.steps}
-        self._ends = [link for link in tree.links("delete") if link.child not in parents] + tree.links("unlink")
+        self._ends = [
+            link for link in tree.links("delete") if link.child not in parents
+        ] + tree.links("unlink")
         self._ends = [link for link in self._ends if link not in slow]
         # A row counts as unlinked once, and not at all if a later batch deletes it.
-        twice = Counter([*(link.child for link in tree.links("unlink")), *tree.deleted, *tree.orphans])
+        twice = Counter(
+            [*(link.child for link in tree.links("unlink")), *tree.deleted, *tree.orphans]
+        )
         self._unlinked = {
             entity: KeySet.of_rows(database, entity, distinct=True)
             for entity in tree.unlinked
@@ -59,7 +63,9 @@ class Batcher:
 
     def _purge_family(self, change: Change, family: Family) -> Counter[Entity]:
         tree, database = family.tree, family.database
-        groups: list[Group] = [{entity: family.rows.conditions(entity) for entity in group} for group in tree.groups]
+        groups: list[Group] = [
+            {entity: family.rows.conditions(entity) for entity in group} for group in tree.groups
+        ]
         removal = Removal(change, groups, tree.unlinked)
         for entity, keys in self._unlinked.items():
             for condition in family.rows.conditions(entity) if keys.size else ():
@@ -67,7 +73,9 @@ class Batcher:
                 change.counts[self._tallies[entity]]["unlinked"] -= again
         for number, link in enumerate(tree.links("unlink")):
             with naming(link.child):
-                change.counts[self._tallies[link.child]]["unlinked"] += self._unlink(change, family, link, number)
+                change.counts[self._tallies[link.child]]["unlinked"] += self._unlink(
+                    change, family, link, number
+                )
         return removal.delete()
 
     def _unlink(self, change: Change, family: Family, link: Link, number: int) -> int:
@@ -75,12 +83,18 @@ class Batcher:
         values, archived = family.tree.cutting(link), None
         if change.contents:
             fields = database.fields(entity, list(change.contents.cuts[number].table.columns))
-            archived = change.keep({"cut": number}, database.transfer.read(entity, fields, condition, lock=True))
-        new = self._unlinked[entity].add_rows(entity, condition) if entity in self._unlinked else None
+            archived = change.keep(
+                {"cut": number}, database.transfer.read(entity, fields, condition, lock=True)
+            )
+        new = (
+            self._unlinked[entity].add_rows(entity, condition) if entity in self._unlinked else None
+        )
         changed = database.execute(database.updating(entity, values, condition))
         may_stay = database.catalog.table(entity).triggers or set(values.values()) != {"NULL"}
         if may_stay and database.exists(entity, condition):
-            raise TargetError(f"Rows still point through {link} after the UPDATE: a trigger or a default keeps them.")
+            raise TargetError(
+                f"Rows still point through {link} after the UPDATE: a trigger or a default keeps them."
+            )
         if archived is not None and changed > archived:
             raise Contention("New rows came between archiving and unlinking.")
         return changed if new is None else new

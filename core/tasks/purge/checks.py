@@ -18,7 +18,9 @@ def check_purge(purge: Purge, scope: Scope, context: Context) -> None:
             _check_deleting(purge, tree, entity, context)
     with context.blaming(target, scope.root.name):
         _check_choices(tree)
-        database.rows(f"SELECT 1 FROM {database.source(scope.root)} WHERE {scope.roots.due} LIMIT 0")
+        database.rows(
+            f"SELECT 1 FROM {database.source(scope.root)} WHERE {scope.roots.due} LIMIT 0"
+        )
     for step in tree.steps:
         with context.blaming(target, step.link.child.name):
             database.check_readable(step.link.child)
@@ -43,7 +45,11 @@ def _check_choices(tree: LinkTree) -> None:
             + ("keep, or delete" if tree.cutting(step.link) else "delete")
             for step in undecided
         ]
-        raise Refused("\n".join(["Choose what happens to the rows that point to it. Add:", "related:", *lines]))
+        raise Refused(
+            "\n".join(
+                ["Choose what happens to the rows that point to it. Add:", "related:", *lines]
+            )
+        )
 
 
 def _check_unique(tree: LinkTree, link: Link) -> None:
@@ -59,11 +65,19 @@ def _check_unlinking(purge: Purge, tree: LinkTree, link: Link, context: Context)
     database, values = tree.database, tree.cutting(link)
     table = database.catalog.table(link.child)
     if not values:
-        raise Refused(f"{link} cannot be unlinked, since it is NOT NULL. Choose 'delete' or 'keep'.")
-    pointed_to = [other for other in database.catalog.links_into(link.child) if values.keys() & set(other.references)]
+        raise Refused(
+            f"{link} cannot be unlinked, since it is NOT NULL. Choose 'delete' or 'keep'."
+        )
+    pointed_to = [
+        other
+        for other in database.catalog.links_into(link.child)
+        if values.keys() & set(other.references)
+    ]
     if pointed_to or values.keys() & set(table.key):
         what = f"{pointed_to[0]} points to" if pointed_to else "its key holds"
-        raise Refused(f"{link} cannot be unlinked, since {what} these columns. Choose 'delete' or 'keep'.")
+        raise Refused(
+            f"{link} cannot be unlinked, since {what} these columns. Choose 'delete' or 'keep'."
+        )
     if purge.retention and not table.key:
         raise Refused(
             f"It has no key, so an undo could not tell which rows to link again. Give it a key, choose 'delete' or"
@@ -76,8 +90,12 @@ def _check_unlinking(purge: Purge, tree: LinkTree, link: Link, context: Context)
 def _check_orphans(tree: LinkTree, entity: Entity) -> None:
     links = tree.database.catalog.links_into(entity)
     if entity in tree.deleted:
-        raise Refused("It is in 'orphans', but its rows go with their roots already. Take it out of 'orphans'.")
-    if not any(link.child in (*tree.deleted, *tree.orphans) and link.child != entity for link in links):
+        raise Refused(
+            "It is in 'orphans', but its rows go with their roots already. Take it out of 'orphans'."
+        )
+    if not any(
+        link.child in (*tree.deleted, *tree.orphans) and link.child != entity for link in links
+    ):
         raise Refused("It is in 'orphans', but nothing that this purge deletes points to it.")
     for link in links:
         tree.database.check_readable(link.child)
@@ -91,17 +109,27 @@ def _check_deleting(purge: Purge, tree: LinkTree, entity: Entity, context: Conte
         database.check_lockable(entity)
     if entity in tree.in_cycles:
         if not database.catalog.table(entity).key:
-            raise Refused("It is part of a cycle of links, and has no key to tell its rows apart. Give it one.")
+            raise Refused(
+                "It is part of a cycle of links, and has no key to tell its rows apart. Give it one."
+            )
         cycle = links_among(database, next(group for group in tree.groups if entity in group))
-        if any(link.child == entity and link.on_delete in ("set null", "set default") for link in cycle):
+        if any(
+            link.child == entity and link.on_delete in ("set null", "set default") for link in cycle
+        ):
             context.check_changeable(database, entity, "update")
     if purge.retention:
         if not database.may_insert(entity):
-            context.log.warn(f"{entity.name}: an undo will need the INSERT right, which the account lacks.")
-        for trigger in (each for each in database.catalog.table(entity).triggers if "insert" in each.events):
+            context.log.warn(
+                f"{entity.name}: an undo will need the INSERT right, which the account lacks."
+            )
+        for trigger in (
+            each for each in database.catalog.table(entity).triggers if "insert" in each.events
+        ):
             context.log.warn(f"{entity.name}: an undo would fire the trigger {trigger.name}.")
         for link in (link for link in database.catalog.links_from(entity) if not link.validated):
-            context.log.warn(f"{link} is NOT VALID. An undo cannot put back a row that points to nothing.")
+            context.log.warn(
+                f"{link} is NOT VALID. An undo cannot put back a row that points to nothing."
+            )
 
 
 def _warn(purge: Purge, scope: Scope, context: Context) -> None:
@@ -112,14 +140,22 @@ def _warn(purge: Purge, scope: Scope, context: Context) -> None:
         else:
             name = "_".join([link.child.table, *link.columns, "idx"])[-55:]
             statements = "; ".join(database.indexing(link.child, link.columns, name).values())
-            log.warn(f"{link} has no index, which makes a purge slow. Set 'temporary_indexes', or run: {statements};")
+            log.warn(
+                f"{link} has no index, which makes a purge slow. Set 'temporary_indexes', or run: {statements};"
+            )
     if purge.retention and not scope.tree.steps:  # With links, it cannot run without them at all.
         try:
             _ = KeySet.of_rows(database, scope.root).table
         except TargetError as error:
             log.warn(f"An undo would fail. {error}")
     if not scope.windows.possible:
-        log.warn(f"{scope.root.name} has no key or index to cut it into batches by, so it goes in one transaction.")
+        log.warn(
+            f"{scope.root.name} has no key or index to cut it into batches by, so it goes in one transaction."
+        )
     if purge.pace.workers > 1 and (database.one_writer or scope.tree.families_overlap):
-        why = "this database has one writer at a time" if database.one_writer else "a row can belong to several roots"
+        why = (
+            "this database has one writer at a time"
+            if database.one_writer
+            else "a row can belong to several roots"
+        )
         log.warn(f"It runs with one worker, since {why}.")

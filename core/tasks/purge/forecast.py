@@ -42,7 +42,9 @@ def outline(tree: LinkTree) -> Forecast:
         )
         for step in tree.steps
     )
-    return Forecast(entity=tree.root.name, branches=tuple(branches), orphans=tuple(e.name for e in tree.orphans))
+    return Forecast(
+        entity=tree.root.name, branches=tuple(branches), orphans=tuple(e.name for e in tree.orphans)
+    )
 
 
 def sql(scope: Scope) -> list[str]:
@@ -53,44 +55,70 @@ def sql(scope: Scope) -> list[str]:
     tree = family.tree
     found = [family.starting(), *family.walk.statements()]
     found += [
-        database.updating(link.child, tree.cutting(link), family.unlinking(link)) for link in tree.links("unlink")
+        database.updating(link.child, tree.cutting(link), family.unlinking(link))
+        for link in tree.links("unlink")
     ]
     for group in tree.groups:
-        found += statements(database, {entity: family.rows.conditions(entity, even_empty=True) for entity in group})
+        found += statements(
+            database, {entity: family.rows.conditions(entity, even_empty=True) for entity in group}
+        )
     return [shown(each) for each in found]
 
 
-def forecast(scope: Scope, survey: Survey, context: Context, tallies: Mapping[Entity, int], archived: bool) -> Forecast:
+def forecast(
+    scope: Scope, survey: Survey, context: Context, tallies: Mapping[Entity, int], archived: bool
+) -> Forecast:
     database, family, log = scope.database, scope.family, context.log
     found = outline(scope.tree).replace(total=survey.total, histogram=_histogram(scope))
     going: Group = {scope.root: [scope.is_root]}
     log.amend(tallies[scope.root], deleted=survey.roots)
     if family:
         family.gather(TRUE)
-        going = {entity: family.rows.conditions(entity) for group in family.tree.groups for entity in group}
+        going = {
+            entity: family.rows.conditions(entity)
+            for group in family.tree.groups
+            for entity in group
+        }
         for entity in going:
             log.amend(tallies[entity], deleted=family.rows.count(entity))
         for entity in family.tree.unlinked:
-            terms = [family.terms[link] for link in family.tree.links("unlink") if link.child == entity]
+            terms = [
+                family.terms[link] for link in family.tree.links("unlink") if link.child == entity
+            ]
             staying = (all_of([each, family.rows.outside(entity)]) for each in disjoint(terms))
-            log.amend(tallies[entity], unlinked=sum(database.count(entity, each) for each in staying))
+            log.amend(
+                tallies[entity], unlinked=sum(database.count(entity, each) for each in staying)
+            )
         found = found.replace(branches=_counted(found.branches, scope, family, survey))
     if archived:
-        needed = sum(_weight(scope, e, each[0]) * log.tallies[tallies[e]].deleted for e, each in going.items() if each)
-        found = found.replace(archive_bytes=round(needed), free_bytes=shutil.disk_usage(context.records.archives).free)
+        needed = sum(
+            _weight(scope, e, each[0]) * log.tallies[tallies[e]].deleted
+            for e, each in going.items()
+            if each
+        )
+        found = found.replace(
+            archive_bytes=round(needed), free_bytes=shutil.disk_usage(context.records.archives).free
+        )
         if needed > 0.8 * (found.free_bytes or 0):
-            log.warn(f"The undo archive needs about {size(needed)}, and {size(found.free_bytes or 0)} are free.")
+            log.warn(
+                f"The undo archive needs about {size(needed)}, and {size(found.free_bytes or 0)} are free."
+            )
         _warn_of_dangling(scope, going, context)
     return found
 
 
-def _counted(branches: Sequence[Branch], scope: Scope, family: Family, survey: Survey) -> tuple[Branch, ...]:
+def _counted(
+    branches: Sequence[Branch], scope: Scope, family: Family, survey: Survey
+) -> tuple[Branch, ...]:
     held = dict.fromkeys(survey.held_by, survey.held)
     if len(held) > 1:
         everything = Family(scope.tree, scope.roots.condition, None)
         everything.start(TRUE)
         everything.walk.spread()
-        held = {link: HeldRoots(scope.tree, scope.roots.condition).add(everything.blocked([link])) for link in held}
+        held = {
+            link: HeldRoots(scope.tree, scope.roots.condition).add(everything.blocked([link]))
+            for link in held
+        }
 
     def rows(link: Link, action: Action | None) -> int | None:
         condition = family.unlinking(link) if action == "unlink" else family.terms[link].selects()
@@ -106,7 +134,9 @@ def _weight(scope: Scope, entity: Entity, condition: str) -> float:
     """Of one row in the archive, in bytes."""
     transfer = scope.database.transfer
     rows = packed = 0
-    for chunk in transfer.read(entity, transfer.whole(entity), condition, ending=f" LIMIT {_WEIGHED}"):
+    for chunk in transfer.read(
+        entity, transfer.whole(entity), condition, ending=f" LIMIT {_WEIGHED}"
+    ):
         rows, packed = rows + chunk.count(b"\n"), packed + packed_size(chunk)
     return packed / max(1, rows)
 
@@ -118,8 +148,13 @@ def _warn_of_dangling(scope: Scope, going: Group, context: Context) -> None:
         for link in database.catalog.links_from(entity):
             if not link.enforced or (link.validated and database.always_checks_links):
                 continue
-            if rows := sum(database.count(entity, all_of([each, dangling(database, link)])) for each in conditions):
-                context.log.warn(f"{link} points to nothing in {counted(rows, 'row')}. No undo restores those.")
+            if rows := sum(
+                database.count(entity, all_of([each, dangling(database, link)]))
+                for each in conditions
+            ):
+                context.log.warn(
+                    f"{link} points to nothing in {counted(rows, 'row')}. No undo restores those."
+                )
 
 
 def _histogram(scope: Scope) -> tuple[Bucket, ...]:
@@ -129,7 +164,9 @@ def _histogram(scope: Scope) -> tuple[Bucket, ...]:
         return ()
     source, present = database.source(scope.root), datetime.now(UTC).timestamp()
     so_far = f"{age.seconds} BETWEEN {_YEAR_ONE} AND {present}"
-    ((first, last),) = database.rows(f"SELECT min({age.seconds}), max({age.seconds}) FROM {source} WHERE {so_far}")
+    ((first, last),) = database.rows(
+        f"SELECT min({age.seconds}), max({age.seconds}) FROM {source} WHERE {so_far}"
+    )
     if first is None:
         return ()
     first, last, at = float(first), float(last), cutoff.timestamp()
@@ -146,11 +183,15 @@ def _histogram(scope: Scope) -> tuple[Bucket, ...]:
 
     def counts(condition: str) -> dict[int, int]:
         return dict(
-            database.rows(f"SELECT {bucket(0, len(edges))}, count(*) FROM {source}{where(condition)} GROUP BY 1")
+            database.rows(
+                f"SELECT {bucket(0, len(edges))}, count(*) FROM {source}{where(condition)} GROUP BY 1"
+            )
         )
 
     rows, roots = counts(f"{age.value} IS NOT NULL"), counts(scope.is_root)
     return tuple(
-        Bucket(since=since, rows=rows.get(n, 0), roots=roots.get(n, 0), old=n <= edges.index(cutoff))
+        Bucket(
+            since=since, rows=rows.get(n, 0), roots=roots.get(n, 0), old=n <= edges.index(cutoff)
+        )
         for n, since in enumerate([None, *edges])
     )

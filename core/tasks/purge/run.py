@@ -62,7 +62,9 @@ class PurgeRun:
         try:
             self._batches(batcher)
         except _Outgrown:
-            self._halt("More rows have come to match since they were counted. The next run counts them again.")
+            self._halt(
+                "More rows have come to match since they were counted. The next run counts them again."
+            )
         except BaseException:
             self._halted = True
             raise
@@ -80,7 +82,9 @@ class PurgeRun:
                 moved = time.monotonic() if took is not None else moved + time.monotonic() - waiting
             self._context.connections.cancellation.check()
             if pacer.time_is_up:
-                self._halt(f"It reached its max_runtime of {self._pace.max_runtime}. The next run goes on.")
+                self._halt(
+                    f"It reached its max_runtime of {self._pace.max_runtime}. The next run goes on."
+                )
                 return
             window, took = rest, None
             try:
@@ -103,7 +107,9 @@ class PurgeRun:
                 following = self._windows[0]
                 if following.after != window.up_to or window.roots + following.roots > roots:
                     break
-                window = Window(window.after, self._windows.popleft().up_to, window.roots + following.roots)
+                window = Window(
+                    window.after, self._windows.popleft().up_to, window.roots + following.roots
+                )
             return window
 
     def _batch(self, batcher: Batcher, window: Window, sizer: BatchSizer) -> float:

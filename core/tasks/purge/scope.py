@@ -76,12 +76,18 @@ class Scope:
         database, family, roots, found = self.database, self.family, self.roots, Survey()
         blockers = [link for link in blocking(self.tree) if database.exists(link.child)]
         database.seek(bool(blockers) and not self.tree.unindexed)
-        for window, rows, (due, undated) in self.windows.survey([roots.due, roots.undated], check, another):
+        for window, rows, (due, undated) in self.windows.survey(
+            [roots.due, roots.undated], check, another
+        ):
             among, count = self.windows.condition(window), due
             if due and roots.condition != roots.due:
                 count = database.count(self.root, all_of([among, roots.condition]))
                 found.spared += 0 if roots.released else due - count
-            found.total, found.roots, found.undated = found.total + rows, found.roots + count, found.undated + undated
+            found.total, found.roots, found.undated = (
+                found.total + rows,
+                found.roots + count,
+                found.undated + undated,
+            )
             if count:
                 found.windows.append(Window(window.after, window.up_to, count))
             if count and blockers and family and family.holds:

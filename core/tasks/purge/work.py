@@ -53,10 +53,15 @@ class PurgeWork(Work):
             self._scope = scope = Scope(purge, database, self._instant)
             self._structure = Structure(database, scope.changed)
             self._keys, root = Keys(scope.database, scope.root), scope.root
-            subject = {"place": [root.schema, root.table], "key": list(scope.database.catalog.table(root).key)}
+            subject = {
+                "place": [root.schema, root.table],
+                "key": list(scope.database.catalog.table(root).key),
+            }
             self._doubts = Doubts(self._keys, subject, context.records, lambda: root)
             log.cutoff, log.forecast = scope.roots.cutoff, outline(scope.tree)
-            self._tallies = {entity: log.tally(purge.target, entity.name) for entity in scope.changed}
+            self._tallies = {
+                entity: log.tally(purge.target, entity.name) for entity in scope.changed
+            }
             check_purge(purge, scope, context)
             if log.errors:
                 return
@@ -64,17 +69,28 @@ class PurgeWork(Work):
             log.sql = sql(scope)
             if context.preview:
                 survey = self._count()
-                found = forecast(scope, survey, context, self._tallies, archived=purge.retention is not None)
+                found = forecast(
+                    scope, survey, context, self._tallies, archived=purge.retention is not None
+                )
                 log.forecast = found.replace(sample=scope.sample(survey, IN_PLAN))
 
     def _count(self) -> Survey:
         """Count the roots, and ask the guard."""
         purge, scope, log, records = self._purge, self._scope, self.log, self.context.records
         connections = self.context.connections
-        survey = scope.survey(connections.cancellation.check, partial(connections.spare, purge.target))
-        log.amend(self._tallies[scope.root], held=survey.held, undated=survey.undated, spared=survey.spared)
+        survey = scope.survey(
+            connections.cancellation.check, partial(connections.spare, purge.target)
+        )
+        log.amend(
+            self._tallies[scope.root],
+            held=survey.held,
+            undated=survey.undated,
+            spared=survey.spared,
+        )
         if survey.held:
-            log.warn(f"Held by {listed(list(map(str, survey.held_by)))}: {counted(survey.held, 'root')}.")
+            log.warn(
+                f"Held by {listed(list(map(str, survey.held_by)))}: {counted(survey.held, 'root')}."
+            )
         if survey.undated and scope.roots.age:
             log.warn(
                 f"No readable date in {scope.roots.age.column.name}, so they stay: {counted(survey.undated, 'row')}."
@@ -88,7 +104,9 @@ class PurgeWork(Work):
             reach=tuple(entity.name for entity in scope.changed),
         )
         if reason := records.objection(purge.guard, census):
-            others = listed([entity.name for entity in (*scope.tree.deleted[1:], *scope.tree.orphans)], 3)
+            others = listed(
+                [entity.name for entity in (*scope.tree.deleted[1:], *scope.tree.orphans)], 3
+            )
             unlinked = listed([entity.name for entity in scope.tree.unlinked], 3)
             log.notice = Notice(
                 rows=census.rows,
@@ -104,7 +122,8 @@ class PurgeWork(Work):
                     filter(
                         None,
                         [
-                            purge.older_than and f"{purge.older_than.column} < {in_utc(log.cutoff)}",
+                            purge.older_than
+                            and f"{purge.older_than.column} < {in_utc(log.cutoff)}",
                             purge.where and f"({purge.where})",
                         ],
                     )
@@ -119,7 +138,10 @@ class PurgeWork(Work):
             survey = self._count()
             if log.notice:
                 log.notice = log.notice.replace(sample=scope.sample(survey, IN_NOTICE))
-                keys = (self._keys.read(scope.root, among, ordered=True) for among in scope.by_window(survey))
+                keys = (
+                    self._keys.read(scope.root, among, ordered=True)
+                    for among in scope.by_window(survey)
+                )
                 log.counted = self._doubts.count_in(chain.from_iterable(keys))
                 return
             log.complete = not survey.roots or self._delete(survey)
@@ -140,10 +162,14 @@ class PurgeWork(Work):
         scopes = [scope]
         if not scope.database.one_writer and not scope.tree.families_overlap:
             for _ in range(min(purge.pace.workers, len(survey.windows)) - 1):
-                scopes.append(Scope(purge, context.connections.another(purge.target), self._instant))
+                scopes.append(
+                    Scope(purge, context.connections.another(purge.target), self._instant)
+                )
                 scopes[-1].open(self._doubts.released())
         changes = Changes(context, self._manifest() if purge.retention else None)
-        run = PurgeRun(context, purge.pace, changes, survey, self._cap(survey), self._started, self._structure)
+        run = PurgeRun(
+            context, purge.pace, changes, survey, self._cap(survey), self._started, self._structure
+        )
         complete = run.run([Batcher(each, self._tallies, slow) for each in scopes])
         scope.database.seek(False)
         self.log.amend(self._tallies[scope.root], held=max(each.held() for each in scopes))
@@ -155,13 +181,17 @@ class PurgeWork(Work):
         if guard == NONE or self.context.records.releasing or not census:
             return None
         allowed = range(survey.roots, survey.roots + max(10, survey.roots // 10) + 1)
-        passing = bisect_left(allowed, True, key=lambda rows: bool(objection(guard, census.replace(rows=rows), past)))
+        passing = bisect_left(
+            allowed, True, key=lambda rows: bool(objection(guard, census.replace(rows=rows), past))
+        )
         return allowed[max(0, passing - 1)]
 
     def _index(self, entity: Entity, columns: tuple[str, ...]) -> None:
         database = self._scope.database
         where = {"target": database.target.name, "location": database.target.address.location}
-        for index, statement in database.indexing(entity, columns, f"besom_tmp_{uuid.uuid4().hex[:12]}").items():
+        for index, statement in database.indexing(
+            entity, columns, f"besom_tmp_{uuid.uuid4().hex[:12]}"
+        ).items():
             self.context.records.register_temporary_index(
                 where | {"name": index.name, "schema": index.schema, "table": index.table}
             )
@@ -170,7 +200,9 @@ class PurgeWork(Work):
     def _manifest(self) -> Manifest:
         database, tree = self._scope.database, self._scope.tree
         contents = TargetManifest.of(database, [*tree.deleted, *tree.orphans], tree.root).replace(
-            cuts=tuple(ColumnChange.of(database, link, tree.cutting(link)) for link in tree.links("unlink")),
+            cuts=tuple(
+                ColumnChange.of(database, link, tree.cutting(link)) for link in tree.links("unlink")
+            ),
             family=tuple(map(ArchivedLink.of, tree.links("delete"))),
             watch=KeyTracking(doubts=self._doubts.subject),
         )

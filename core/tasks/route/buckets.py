@@ -57,12 +57,18 @@ class Buckets:
         rows = database.rows_where(side.entity, all_of([side.condition, condition]))
         if not self.width:
             return {"all": "{} {}".format(*database.rows(f"SELECT {sums} FROM {rows}")[0])}
-        found = database.rows(f"SELECT {offset} - {offset} % {self.width}, {sums} FROM {rows} GROUP BY 1")
+        found = database.rows(
+            f"SELECT {offset} - {offset} % {self.width}, {sums} FROM {rows} GROUP BY 1"
+        )
         return {str(start): f"{count} {checksum}" for start, count, checksum in found}
 
     def _within(self, side: Side) -> str:
         """The destination may be far larger than what the route sends."""
-        return f"{side.value()} BETWEEN {self.base} AND {self.base + 8 * _BUCKETS * self.width}" if self.width else TRUE
+        return (
+            f"{side.value()} BETWEEN {self.base} AND {self.base + 8 * _BUCKETS * self.width}"
+            if self.width
+            else TRUE
+        )
 
     def compare(self, source: Side, destination: Side, memo: dict[str, Any] | None) -> None:
         if not memo or (memo["base"], memo["width"]) != (self.base, self.width):
@@ -79,13 +85,20 @@ class Buckets:
         ]
         if all(start.isdecimal() for start in differing):
             self.ranges = _joined(
-                [(self.base + start, self.base + start + self.width) for start in sorted(map(int, differing))]
+                [
+                    (self.base + start, self.base + start + self.width)
+                    for start in sorted(map(int, differing))
+                ]
             )
 
     def condition(self, value: str) -> str:
         if self.ranges is None:
             return TRUE
-        return any_of(f"{value} >= {low} AND {value} < {high}" for low, high in self.ranges) if self.ranges else FALSE
+        return (
+            any_of(f"{value} >= {low} AND {value} < {high}" for low, high in self.ranges)
+            if self.ranges
+            else FALSE
+        )
 
     def memo(self, destination: Side | None) -> dict[str, Any]:
         """To be followed by a comparison, unless the destination is None: a mirror, whose sums are the source's."""
@@ -93,9 +106,15 @@ class Buckets:
             self.destination = self.source
         elif self.ranges != []:
             self.destination |= self._sums(
-                destination, all_of([self._within(destination), self.condition(destination.value())])
+                destination,
+                all_of([self._within(destination), self.condition(destination.value())]),
             )
-        return {"base": self.base, "width": self.width, "source": self.source, "destination": self.destination}
+        return {
+            "base": self.base,
+            "width": self.width,
+            "source": self.source,
+            "destination": self.destination,
+        }
 
 
 def _joined(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:

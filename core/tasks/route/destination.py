@@ -38,7 +38,9 @@ class Destination(ABC):
 
     def __init__(self, route: Route, context: Context) -> None:
         self.route, self.context, self.log = route, context, context.log
-        self.count = {"deactivate": "deactivated", "delete": "deleted", "keep": "spared"}[route.on_missing.action]
+        self.count = {"deactivate": "deactivated", "delete": "deleted", "keep": "spared"}[
+            route.on_missing.action
+        ]
         self.tally = 0
 
     @property
@@ -84,14 +86,23 @@ class Destination(ABC):
         theirs = Keys(self.database, self.keys.like, key)
         return theirs.term(theirs.loaded(content), left).selects()
 
-    def in_batches(self, staged: Entity, activity: str, batch: Callable[[Span], None], sizer: BatchSizer) -> None:
+    def in_batches(
+        self, staged: Entity, activity: str, batch: Callable[[Span], None], sizer: BatchSizer
+    ) -> None:
         """Through the rows of a staged table, in short transactions."""
-        (first, last), total, database = numbers(self.database, staged), self.database.count(staged), self.database
+        (first, last), total, database = (
+            numbers(self.database, staged),
+            self.database.count(staged),
+            self.database,
+        )
         low, moved = first, time.monotonic()
 
         def tell(activity: str) -> None:
             self.log.progress = Progress(
-                done=total * (low - first) // max(1, last + 1 - first), total=total, unit="rows", activity=activity
+                done=total * (low - first) // max(1, last + 1 - first),
+                total=total,
+                unit="rows",
+                activity=activity,
             )
 
         pacer = Pacer(Pace(), self.context.connections, moved, tell)

@@ -52,7 +52,8 @@ class _TextIntake(Intake):
     def take(self, row_source: RowSource) -> None:
         # An offset in SQLite's text is sent as it stands.
         kinds: list[Kind] = [
-            _TEXT if column.kind in ("timestamp", "date") else column.kind for column in row_source.columns
+            _TEXT if column.kind in ("timestamp", "date") else column.kind
+            for column in row_source.columns
         ]
         self.take_text(row_source.as_text(kinds), (_TEXT,) * len(kinds))
 
@@ -65,9 +66,14 @@ class HttpDestination(Destination):
         self._endpoint = endpoint = context.connections.endpoint(route.destination.target)
         if endpoint.target.read_only:
             raise Refused("The target is read-only.")
-        address, self.label = endpoint.target.address, route.destination.entity or route.source.entity
+        address, self.label = (
+            endpoint.target.address,
+            route.destination.entity or route.source.entity,
+        )
         if self.label in endpoint.target.protected:
-            raise Refused(f"It is protected by target '{endpoint.target.name}', so no task may change it.")
+            raise Refused(
+                f"It is protected by target '{endpoint.target.name}', so no task may change it."
+            )
         if address.scheme == "http" and not address.is_local:
             self.log.warn(
                 f"{endpoint.target.name} is reached without TLS, so its rows and token can be read on the way."
@@ -76,11 +82,16 @@ class HttpDestination(Destination):
         self.mapping = mapping = mapping_of(route, source, None)
         columns = [Column(name, "TEXT", "text") for name in mapping.names]
         like = database.catalog.adopt(Table(Entity(self.label, "temp", "rows"), tuple(columns)))
-        self.intake, self.keys = _TextIntake(database, like, columns, mapping.key), Keys(database, like, mapping.key)
+        self.intake, self.keys = (
+            _TextIntake(database, like, columns, mapping.key),
+            Keys(database, like, mapping.key),
+        )
         whereto = DestinationId(address.location, address.location, ("", self.label))
         self.ledger = Ledger(context.records, whereto, mapping.key)
         self.effect = f"sends {{rows}} to {endpoint.target.name} as deletions"
-        self._known = KeySet(database, like, [*(column for _, column in self.keys.fields("")), DIGEST])
+        self._known = KeySet(
+            database, like, [*(column for _, column in self.keys.fields("")), DIGEST]
+        )
 
     def _state(self, qualifier: str) -> list[tuple[str, Column]]:
         """A staged row's key and digest. The names count too, so a renamed column is sent again."""
@@ -91,7 +102,9 @@ class HttpDestination(Destination):
 
     @property
     def _unsent(self) -> str:
-        return KeyCondition(self._known, self.intake.table, lambda q: [value for value, _ in self._state(q)]).misses()
+        return KeyCondition(
+            self._known, self.intake.table, lambda q: [value for value, _ in self._state(q)]
+        ).misses()
 
     def compare(self) -> int:
         self._known.load(self.ledger.content(DIGESTS))
@@ -112,7 +125,9 @@ class HttpDestination(Destination):
             self.in_batches(unsent, f"Sending {self.label}", send, BatchSizer(MOST_ROWS, MOST_ROWS))
         finally:
             sent = between(database, unsent, (0, acknowledged))
-            self.ledger.add(database.transfer.read(unsent, self._state(database.name(unsent)), sent), DIGESTS)
+            self.ledger.add(
+                database.transfer.read(unsent, self._state(database.name(unsent)), sent), DIGESTS
+            )
 
     def give_up(self, staged: Entity) -> None:
         """Also before rows are sent: if no answer comes, nobody knows what the destination holds for their keys."""
@@ -120,7 +135,10 @@ class HttpDestination(Destination):
         others = self.keys.absent(known, staged)
         database.scratch.clear(known)
         self._known.load(self.ledger.content(DIGESTS))
-        self.ledger.replace(database.transfer.read(known, database.fields(known, self._known.names), others), DIGESTS)
+        self.ledger.replace(
+            database.transfer.read(known, database.fields(known, self._known.names), others),
+            DIGESTS,
+        )
 
     def clean(self, left: Entity) -> None:
         self.give_up(left)
@@ -131,13 +149,24 @@ class HttpDestination(Destination):
         found = sample(self.database, left, [TRUE], most)
         return Sample(columns=found.columns[1:], rows=tuple(row[1:] for row in found.rows))
 
-    def _send(self, staged: Entity, names: Sequence[str], what: str, count: str, span: Span) -> None:
+    def _send(
+        self, staged: Entity, names: Sequence[str], what: str, count: str, span: Span
+    ) -> None:
         log, progress = self.log, self.log.progress
-        self._endpoint.tell = lambda waiting: setattr(log, "progress", progress and progress.replace(activity=waiting))
+        self._endpoint.tell = lambda waiting: setattr(
+            log, "progress", progress and progress.replace(activity=waiting)
+        )
         for objects in self._bodies(staged, names, span):
             self.context.checkpoint("its last request")
             lists = (", ".join(objects), "") if what == "upserts" else ("", ", ".join(objects))
-            post_batch(self._endpoint, self.label, self.mapping.key, self.route.on_missing.action, lists[0], lists[1])
+            post_batch(
+                self._endpoint,
+                self.label,
+                self.mapping.key,
+                self.route.on_missing.action,
+                lists[0],
+                lists[1],
+            )
             log.add({self.tally: {count: len(objects)}})
             self.context.checkpoint(None)
 
@@ -146,13 +175,17 @@ class HttpDestination(Destination):
         kinds: list[Kind] = [self.mapping.source_of(name).kind for name in names]
         labels = [json.dumps(name) for name in names]
         row_source = RowSource(
-            database, staged, list(map(database.catalog.table(staged).column, names)), between(database, staged, span)
+            database,
+            staged,
+            list(map(database.catalog.table(staged).column, names)),
+            between(database, staged, span),
         )
         objects: list[str] = []
         size = 0
         for row in rows_of(row_source.as_text((_TEXT,) * len(names))):
             members = (
-                f"{label}: {_as_json(value, kind)}" for label, value, kind in zip(labels, row, kinds, strict=True)
+                f"{label}: {_as_json(value, kind)}"
+                for label, value, kind in zip(labels, row, kinds, strict=True)
             )
             objects.append("{" + ", ".join(members) + "}")
             if (size := size + len(objects[-1])) > MOST_BYTES:
@@ -171,6 +204,12 @@ def post_batch(
     deletions: str = "",
     attempts: int = ATTEMPTS,
 ) -> None:
-    head = json.dumps({"version": PROTOCOL, "entity": entity, "key": list(key), "on_missing": action})
+    head = json.dumps(
+        {"version": PROTOCOL, "entity": entity, "key": list(key), "on_missing": action}
+    )
     body = f'{head[:-1]}, "upserts": [{upserts}], "deletions": [{deletions}]}}'
-    endpoint.send(body.encode(), {"Content-Type": "application/json", "Idempotency-Key": str(uuid.uuid4())}, attempts)
+    endpoint.send(
+        body.encode(),
+        {"Content-Type": "application/json", "Idempotency-Key": str(uuid.uuid4())},
+        attempts,
+    )

@@ -34,17 +34,35 @@ class Ledger:
     """Its KEYS are the union of its files. A key comes before its row is committed, and goes after its cleanup."""
 
     def __init__(self, records: TaskState, whereto: DestinationId, key: list[str]) -> None:
-        self._records, self._shelf, self._whereto, self._key = records, records.transmitted, whereto, key
+        self._records, self._shelf, self._whereto, self._key = (
+            records,
+            records.transmitted,
+            whereto,
+            key,
+        )
         self._batches: dict[str, int] = {}
 
     def subject(self, holds: str) -> dict[str, Any]:
-        return {"holds": holds, "key": self._key, **vars(self._whereto), "place": list(self._whereto.place)}
+        return {
+            "holds": holds,
+            "key": self._key,
+            **vars(self._whereto),
+            "place": list(self._whereto.place),
+        }
 
     def _on(self, shelf: KeyFileStore, holds: str) -> dict[str, dict[str, Any]]:
-        return {name: s for name, s in shelf.subjects().items() if s["holds"] == holds and self._whereto.is_of(s)}
+        return {
+            name: s
+            for name, s in shelf.subjects().items()
+            if s["holds"] == holds and self._whereto.is_of(s)
+        }
 
     def _own(self, holds: str) -> dict[str, dict[str, Any]]:
-        return {name: subject for name, subject in self._on(self._shelf, holds).items() if subject["key"] == self._key}
+        return {
+            name: subject
+            for name, subject in self._on(self._shelf, holds).items()
+            if subject["key"] == self._key
+        }
 
     def files(self, holds: str = KEYS) -> list[str]:
         return list(self._own(holds))
@@ -58,7 +76,9 @@ class Ledger:
     def add_batch(self, content: Iterable[bytes]) -> int:
         """The keys of rows that are about to be committed or sent. They stay if the run gets no further."""
         sizes: list[int] = []
-        name, _ = self._shelf.add(self.subject(KEYS), (each for each in content if not sizes.append(each.count(b"\n"))))
+        name, _ = self._shelf.add(
+            self.subject(KEYS), (each for each in content if not sizes.append(each.count(b"\n")))
+        )
         self._batches[name] = rows = sum(sizes)
         return rows
 
@@ -93,7 +113,9 @@ class Ledger:
     @contextmanager
     def alone(self, cancellation: Cancellation) -> Iterator[None]:
         """Routes into one destination take turns, or one could clean up a row that the other has just sent."""
-        name = hashlib.sha256(repr((self._whereto.identity, self._whereto.place)).encode()).hexdigest()[:32]
+        name = hashlib.sha256(
+            repr((self._whereto.identity, self._whereto.place)).encode()
+        ).hexdigest()[:32]
         with file_errors(f"write to {self._records.archives}"):
             lock = os.open(self._records.archives / f"turn-{name}", os.O_WRONLY | os.O_CREAT, 0o600)
         try:

@@ -13,7 +13,9 @@ from ..stage import holds
 
 
 class Mark:
-    def __init__(self, database: Database, entity: Entity, definition: Deactivation, instant: datetime) -> None:
+    def __init__(
+        self, database: Database, entity: Entity, definition: Deactivation, instant: datetime
+    ) -> None:
         self._database, self._entity, self._stamps = database, entity, definition.stamps
         self.column = column = database.catalog.table(entity).column(definition.column)
         what = f"The column '{column.name}' ({column.type})"
@@ -29,12 +31,18 @@ class Mark:
         """As text, which every engine converts; tried out, so that it is known to fit."""
         if isinstance(value, bool) or self.column.kind == "boolean":
             truth = {"true": "1", "false": "0"}.get(str(value).lower(), str(value))
-            value = truth if self.column.kind in (*NUMBERS, "boolean", "any") else str(value).lower()
+            value = (
+                truth if self.column.kind in (*NUMBERS, "boolean", "any") else str(value).lower()
+            )
         Intake(self._database, self._entity, [self.column]).take_text([as_line([value])], ["text"])
         return value
 
     def literal(self, value: str | None) -> int | str | None:
-        is_number = value is not None and self.column.kind in ("integer", "any") and value.lstrip("-").isdecimal()
+        is_number = (
+            value is not None
+            and self.column.kind in ("integer", "any")
+            and value.lstrip("-").isdecimal()
+        )
         return int(value) if value and is_number else value
 
     def sql(self, value: str | None) -> str:

@@ -25,7 +25,9 @@ class SqlDestination(TableWriter):
         if set(key) == set(self.mapping.key):
             return super().held(left, key, content)
         theirs = Keys(self.database, self.entity, key)
-        return self._live(all_of([self._paired(left), theirs.term(theirs.loaded(content), self.entity).selects()]))
+        return self._live(
+            all_of([self._paired(left), theirs.term(theirs.loaded(content), self.entity).selects()])
+        )
 
     def check_cleanup(self, left: Entity) -> None:
         if self.route.on_missing.action == "delete":
@@ -45,13 +47,15 @@ class SqlDestination(TableWriter):
     def is_in_the_way(self, left: Entity) -> bool:
         """As when a row is made again under a new id, with the same unique name."""
         names, staged = set(self.mapping.names), self.intake.table
-        unique = {i.columns for i in self._table.indexes if i.unique and set(i.columns) <= names} - {
-            tuple(self.mapping.key)
-        }
+        unique = {
+            i.columns for i in self._table.indexes if i.unique and set(i.columns) <= names
+        } - {tuple(self.mapping.key)}
         database = self.database
         for columns in () if self._mark else unique:
             wanted = database.columns(database.name(staged), columns)
-            taken = database.among(database.columns(self._name, columns), wanted, database.name(staged), sought=False)
+            taken = database.among(
+                database.columns(self._name, columns), wanted, database.name(staged), sought=False
+            )
             if database.exists(self.entity, all_of([self._among(left), taken])):
                 return True
         return False
@@ -67,7 +71,9 @@ class SqlDestination(TableWriter):
         def batch(span: Span | None) -> None:
             with changes.transaction(database, "its last batch") as change:
                 rows = (
-                    self._deactivate(change, self._mark, left, span) if self._mark else self._delete(change, left, span)
+                    self._deactivate(change, self._mark, left, span)
+                    if self._mark
+                    else self._delete(change, left, span)
                 )
                 change.counts[self.tally][self.count] = rows
                 self.structure.confirm(database, [self.entity])
@@ -90,19 +96,27 @@ class SqlDestination(TableWriter):
         database, condition = self.database, all_of([self._among(left, span), mark.needs_marking])
         if change.contents:
             fields = database.fields(self.entity, list(change.contents.cuts[0].table.columns))
-            change.keep({"cut": 0}, database.transfer.read(self.entity, fields, condition, lock=True))
-        return database.execute(database.updating(self.entity, {mark.column.name: mark.sql(mark.value)}, condition))
+            change.keep(
+                {"cut": 0}, database.transfer.read(self.entity, fields, condition, lock=True)
+            )
+        return database.execute(
+            database.updating(self.entity, {mark.column.name: mark.sql(mark.value)}, condition)
+        )
 
     def _manifest(self) -> Manifest:
         database, mark, key = self.database, self._mark, tuple(self.mapping.key)
         watch = KeyTracking(key=key, doubts=self.subject, ledger=self.ledger.subject(KEYS))
-        contents = TargetManifest.of(database, [] if mark else [self.entity], None if mark else self.entity).replace(
-            watch=watch
-        )
+        contents = TargetManifest.of(
+            database, [] if mark else [self.entity], None if mark else self.entity
+        ).replace(watch=watch)
         if mark:
             table = ArchivedTable.of(self._table, [*key, mark.column.name])
             contents = contents.replace(
-                cuts=(ColumnChange(table=table, key=key, marks={mark.column.name: mark.literal(mark.value)}),)
+                cuts=(
+                    ColumnChange(
+                        table=table, key=key, marks={mark.column.name: mark.literal(mark.value)}
+                    ),
+                )
             )
         return Manifest(targets={database.target.name: contents})
 

@@ -42,30 +42,42 @@ class Transmitted:
         values = zip(database.columns(name, mapping.key), sources, strict=True)
         nulls = any_of(f"{value} IS NULL" for value, column in values if column.nullable)
         if nulls != FALSE and database.exists(intake.table, nulls):
-            row = intake.name_row(intake.table, nulls, list(dict.fromkeys([*mapping.key, *mapping.names]))[:4])
+            row = intake.name_row(
+                intake.table, nulls, list(dict.fromkeys([*mapping.key, *mapping.names]))[:4]
+            )
             raise Refused(f"{row} has NULL in its key.")
-        unique = any(index.unique and set(index.columns) <= {c.name for c in sources} for index in source.indexes)
+        unique = any(
+            index.unique and set(index.columns) <= {c.name for c in sources}
+            for index in source.indexes
+        )
         if unique and all(column.kind == "integer" for column in sources):
             return
-        twice = (
-            f"SELECT min({NUMBER.name}) FROM {name} GROUP BY {', '.join(self._keys.values(name))} HAVING count(*) > 1"
-        )
+        twice = f"SELECT min({NUMBER.name}) FROM {name} GROUP BY {', '.join(self._keys.values(name))} HAVING count(*) > 1"
         if (number := database.value(f"{twice} LIMIT 1")) is not None:
             row = intake.name_row(intake.table, between(database, intake.table, (number, number)))
-            raise Refused(f"{row} is in the source more than once, as the destination compares keys.")
+            raise Refused(
+                f"{row} is in the source more than once, as the destination compares keys."
+            )
 
     def total(self) -> int:
         name = self._database.name(self._ledger)
         keys = ", ".join(self._keys.values(name))
-        return self._database.value(f"SELECT count(*) FROM (SELECT DISTINCT {keys} FROM {name}) AS besom_keys")
+        return self._database.value(
+            f"SELECT count(*) FROM (SELECT DISTINCT {keys} FROM {name}) AS besom_keys"
+        )
 
     def find_left(self, was_read: Callable[[str], str]) -> int:
         """`was_read` is given the key's first column, and tells for which values the source was read."""
         to, database = self._to, self._database
         read = was_read(database.columns(database.name(self._ledger), self._keys.names)[0])
-        left, rows = self._copied(self._ledger, all_of([read, self._keys.absent(self._ledger, to.intake.table)]))
+        left, rows = self._copied(
+            self._ledger, all_of([read, self._keys.absent(self._ledger, to.intake.table)])
+        )
         self.left = left
-        if rows and (held := any_of(to.held(left, *other) for other in to.ledger.of_others())) != FALSE:
+        if (
+            rows
+            and (held := any_of(to.held(left, *other) for other in to.ledger.of_others())) != FALSE
+        ):
             self._given_up, given_up = self._copied(left, held)
             to.log.amend(to.tally, skipped=given_up)
             rows -= self._drop(left, held)
@@ -75,7 +87,9 @@ class Transmitted:
 
     def _copied(self, entity: Entity, condition: str) -> tuple[Entity, int]:
         database, keys = self._database, self._keys
-        table = database.scratch.stage(keys.like, [column for _, column in keys.fields("")], [keys.names])
+        table = database.scratch.stage(
+            keys.like, [column for _, column in keys.fields("")], [keys.names]
+        )
         values = ", ".join(keys.values(database.name(entity)))
         rows = database.execute(
             f"INSERT INTO {database.name(table)} ({', '.join(map(database.quote, keys.names))})"
@@ -90,7 +104,9 @@ class Transmitted:
     def record(self) -> int:
         """Once all rows are right: the keys that are new, in place of each batch's own. Returns how many they are."""
         intake, ledger, database = self._to.intake, self._to.ledger, self._database
-        if ledger.only_batches() == intake.rows == self._to.log.tallies[self._to.tally].written:  # A first load.
+        if (
+            ledger.only_batches() == intake.rows == self._to.log.tallies[self._to.tally].written
+        ):  # A first load.
             return intake.rows
         new = self._keys.absent(intake.table, self._ledger) if intake.rows else FALSE
         if rows := intake.rows and database.count(intake.table, new):
@@ -101,7 +117,11 @@ class Transmitted:
     def strike_out(self, cleaned: bool) -> int:
         """The keys that are no longer this route's. Returns how many they are."""
         keys, ledger, database = self._keys, self._to.ledger, self._database
-        gone = [table for table in (self._given_up, cleaned and self.left) if table and database.exists(table)]
+        gone = [
+            table
+            for table in (self._given_up, cleaned and self.left)
+            if table and database.exists(table)
+        ]
         if self._given_up in gone and self._given_up:
             self._to.give_up(self._given_up)
         if gone:

@@ -50,7 +50,9 @@ class RouteWork(Work):
         with context.blaming(*self._from):
             if coming := context.coming(*self._from):
                 return self._plan_ahead(coming)
-            self._rows = rows = TabularSource(context.connections, *self._from, route.where, self._instant)
+            self._rows = rows = TabularSource(
+                context.connections, *self._from, route.where, self._instant
+            )
             self._source, self._entity, self._scope = rows.database, rows.entity, rows.condition
             self.touches.reads[rows.place] = ".".join(self._from)
         if self.log.errors:
@@ -58,7 +60,9 @@ class RouteWork(Work):
         with context.blaming(*self._into):
             self._to = to = self._destination()
             self._keys = Transmitted(to)
-            to.tally = self.log.tally(route.destination.target, to.label, mode=route.on_missing.action)
+            to.tally = self.log.tally(
+                route.destination.target, to.label, mode=route.on_missing.action
+            )
             self.log.undoable = to.undoable
             if to.undoable:
                 self.touches.writes[place(to.database, to.intake.entity)] = str(route.destination)
@@ -79,9 +83,14 @@ class RouteWork(Work):
                 database = context.writable(route.destination.target)
                 entity = database.catalog.entity(label)
                 context.check_changeable(database, entity, "insert", atomic=True)
-                label, self.touches.writes[place(database, entity)] = entity.name, str(route.destination)
+                label, self.touches.writes[place(database, entity)] = (
+                    entity.name,
+                    str(route.destination),
+                )
             self.log.tally(route.destination.target, label, mode=route.on_missing.action)
-            self.log.warn(f"An earlier task creates {route.source.entity}, so its rows are counted only in a run.")
+            self.log.warn(
+                f"An earlier task creates {route.source.entity}, so its rows are counted only in a run."
+            )
 
     def _destination(self) -> Destination:
         route, context, table = self._route, self.context, self._source.catalog.table(self._entity)
@@ -96,11 +105,16 @@ class RouteWork(Work):
     def execute(self) -> None:
         to, log = self._to, self.log
         log.progress = Progress(activity=f"Waiting for another route into {to.label}")
-        with self.context.blaming(*self._into), to.ledger.alone(self.context.connections.cancellation):
+        with (
+            self.context.blaming(*self._into),
+            to.ledger.alone(self.context.connections.cancellation),
+        ):
             written, left = self._compare()
             keys, keeps = self._keys, self._route.on_missing.action == "keep"
             going = keys.left if left and not keeps and not log.notice else None
-            if log.notice and keys.left:  # First, or new rows and then a failure would let the next run pass.
+            if (
+                log.notice and keys.left
+            ):  # First, or new rows and then a failure would let the next run pass.
                 log.notice = log.notice.replace(sample=to.sample(keys.left, IN_NOTICE))
                 log.counted = keys.doubts.count_in(to.keys.read(keys.left, ordered=True))
             in_the_way = bool(going and written and to.is_in_the_way(going))
@@ -134,7 +148,9 @@ class RouteWork(Work):
             else (self._keys.find_left(self._in_buckets), self._keys.total())
         )
         cleans = self._route.on_missing.action != "keep"
-        guarded = left and cleans and self._route.guard != NONE and not self.context.records.releasing
+        guarded = (
+            left and cleans and self._route.guard != NONE and not self.context.records.releasing
+        )
         log.census = census = CleanupCounts(
             rows=left * cleans,
             total=total,
@@ -149,7 +165,9 @@ class RouteWork(Work):
                 total=total,
                 reason=reason,
                 subject="transmitted records no longer match the data filter",
-                effect=to.effect.replace("{rows}", f"those of the {counted(left, 'row')} that are still out of scope"),
+                effect=to.effect.replace(
+                    "{rows}", f"those of the {counted(left, 'row')} that are still out of scope"
+                ),
                 undo=str(self._route.retention) if self._route.retention and to.undoable else None,
                 targets=self._route.targets,
                 scope=str(self._route.where or ""),
@@ -162,37 +180,56 @@ class RouteWork(Work):
         """From one snapshot of the source. Returns its size, and how many of its rows are in scope."""
         source, entity, to, log = self._source, self._entity, self._to, self.log
         first = to.mapping.source_of(to.mapping.key[0])
-        side = Side(source, entity, first.name, [column.name for column in to.mapping.sources], self._scope)
+        side = Side(
+            source, entity, first.name, [column.name for column in to.mapping.sources], self._scope
+        )
         log.progress = Progress(activity=f"Reading {self._rows.name}")
         self._rows.load()
         with source.snapshot():
             rows, matches = self._measure(side)
             row_source = RowSource(
-                source, entity, to.mapping.sources, all_of([self._scope, self._in_buckets(side.value())])
+                source,
+                entity,
+                to.mapping.sources,
+                all_of([self._scope, self._in_buckets(side.value())]),
             )
             to.intake.tell = lambda done: setattr(
                 log,
                 "progress",
-                Progress(done=done, total=max(done, matches), unit="rows", activity=f"Reading {self._rows.name}"),
+                Progress(
+                    done=done,
+                    total=max(done, matches),
+                    unit="rows",
+                    activity=f"Reading {self._rows.name}",
+                ),
             )
             if row_source.condition != FALSE:
                 to.intake.take(row_source)
         if self._in_buckets("") == TRUE and to.intake.rows != matches:
-            raise Refused(f"The source counted {matches:,} rows in scope, but gave {to.intake.rows:,}.")
+            raise Refused(
+                f"The source counted {matches:,} rows in scope, but gave {to.intake.rows:,}."
+            )
         self._keys.check(source.catalog.table(entity))
         return rows, matches
 
     def _measure(self, side: Side) -> tuple[int, int]:
         source, to, there = self._source, self._to, self._to.side()
         kinds = {to.mapping.source_of(to.mapping.key[0]).kind, to.keys.fields("")[0][1].kind}
-        within = side.value() if self._scope == TRUE else f"CASE WHEN {self._scope} THEN {side.value()} END"
+        within = (
+            side.value()
+            if self._scope == TRUE
+            else f"CASE WHEN {self._scope} THEN {side.value()} END"
+        )
         span = f"min({within}), max({within})" if kinds == {"integer"} else "NULL, NULL"
         ((rows, matches, low, high),) = source.rows(
             f"SELECT count(*), count(CASE WHEN {self._scope} THEN 1 END), {span} FROM {source.source(self._entity)}"
         )
         if there and matches >= SMALL:
             memo = to.ledger.memo()
-            if memo and (memo["stands_for"], memo["files"]) == (self._stands_for, to.ledger.files()):
+            if memo and (memo["stands_for"], memo["files"]) == (
+                self._stands_for,
+                to.ledger.files(),
+            ):
                 self._memo = memo
             self._buckets = Buckets.spanning(low, high, self._memo)
             self._buckets.compare(side, there, self._memo)
@@ -201,7 +238,9 @@ class RouteWork(Work):
     @property
     def _stands_for(self) -> str:
         """All that a remembered sum depends on, beside the rows."""
-        return repr((self._route.to_dict(), self._to.mapping, self._to.intake.columns, self._source.version))
+        return repr(
+            (self._route.to_dict(), self._to.mapping, self._to.intake.columns, self._source.version)
+        )
 
     def _in_buckets(self, value: str) -> str:
         return self._buckets.condition(value) if self._buckets else TRUE
@@ -213,10 +252,14 @@ class RouteWork(Work):
         memo = None
         if buckets and there and not (self.log.notice or self._keys.unreleased):
             # Sums that are only expected do no harm: where they are wrong, the next run reads the range again.
-            mirrored = to.mirrors(RowSource(self._source, self._entity, to.mapping.sources, self._scope))
+            mirrored = to.mirrors(
+                RowSource(self._source, self._entity, to.mapping.sources, self._scope)
+            )
             memo = buckets.memo(None if mirrored else there)
             memo = memo if mirrored or not to.compare() else None
         if memo:
-            to.ledger.put_memo(memo | {"stands_for": self._stands_for, "files": to.ledger.files(), "total": total})
+            to.ledger.put_memo(
+                memo | {"stands_for": self._stands_for, "files": to.ledger.files(), "total": total}
+            )
         else:
             to.ledger.put_memo(None)

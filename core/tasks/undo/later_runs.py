@@ -14,7 +14,9 @@ from .staging import ArchivedStage
 
 
 class LaterRuns:
-    def __init__(self, database: Database, location: str, archives: Sequence[tuple[int, Archive]]) -> None:
+    def __init__(
+        self, database: Database, location: str, archives: Sequence[tuple[int, Archive]]
+    ) -> None:
         self._database = database
         self._stages: dict[Entity, list[tuple[int, ArchivedStage]]] = {}
         self._runs: list[tuple[int, Archive, str, TargetManifest]] = []
@@ -22,10 +24,14 @@ class LaterRuns:
             if any(batch.state != "restored" for batch in archive.batches()):
                 try:
                     targets = Manifest.model_validate(archive.manifest()).targets
-                except ArchiveError:  # It has just been erased, or is damaged; its own undo will say so.
+                except (
+                    ArchiveError
+                ):  # It has just been erased, or is damaged; its own undo will say so.
                     continue
                 self._runs += [
-                    (run_id, archive, name, own) for name, own in targets.items() if own.location == location
+                    (run_id, archive, name, own)
+                    for name, own in targets.items()
+                    if own.location == location
                 ]
 
     def deleting_from(self, entity: Entity) -> list[int]:
@@ -38,12 +44,16 @@ class LaterRuns:
             self._stages[entity] = [(run[0], self._load(entity, *run[1:])) for run in runs]
         return self._stages[entity]
 
-    def _load(self, entity: Entity, archive: Archive, target: str, contents: TargetManifest) -> ArchivedStage:
+    def _load(
+        self, entity: Entity, archive: Archive, target: str, contents: TargetManifest
+    ) -> ArchivedStage:
         number = contents.number(entity)
         stage = ArchivedStage(self._database, contents.tables[number])
         for batch in (batch for batch in archive.batches() if batch.state != "restored"):
             with reading(batch.path, archive.key) as reader:
-                for heading, content in reader.parts() if reader.heading()["target"] == target else ():
+                for heading, content in (
+                    reader.parts() if reader.heading()["target"] == target else ()
+                ):
                     if heading.get("table") == number:
                         stage.load(content)
         if stage.rows:

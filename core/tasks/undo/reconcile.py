@@ -19,14 +19,18 @@ def drop_index(connections: Connections, owed: Mapping[str, str]) -> None:
     connections.open(target.name).drop_index(Entity(owed["name"], owed["schema"], owed["table"]))
 
 
-def settle_batch(connections: Connections, archive: Archive, batch: Batch, log: Log) -> State | None:
+def settle_batch(
+    connections: Connections, archive: Archive, batch: Batch, log: Log
+) -> State | None:
     """Ask the target whether the batch was committed, and count it if so. Returns its new state; None to discard it."""
     if batch.number == log.batch:
         return "done"
     with reading(batch.path, archive.key) as reader:
         heading = reader.heading()
         contents = Manifest.model_validate(archive.manifest()).targets[heading["target"]]
-        database = connections.open(target_at(connections, heading["target"], contents.location).name)
+        database = connections.open(
+            target_at(connections, heading["target"], contents.location).name
+        )
         try:
             (staging := Staging(database, contents)).load(reader)
         except Refused:  # The tables have changed too much to tell.
@@ -44,5 +48,7 @@ def settle_batch(connections: Connections, archive: Archive, batch: Batch, log: 
         return None
     if present:
         return "open"
-    log.add({int(tally): counts for tally, counts in reader.summary["counts"].items()}, batch.number)
+    log.add(
+        {int(tally): counts for tally, counts in reader.summary["counts"].items()}, batch.number
+    )
     return "done"

@@ -29,17 +29,30 @@ class Refusals:
 
     def _staged(self, link: Link, child: Stage, parent: Entity) -> Link:
         where = None if isinstance(child, CutStage) else link.where
-        return replace(link, child=child.table, parent=parent, where=where, child_partitions=(), parent_partitions=())
+        return replace(
+            link,
+            child=child.table,
+            parent=parent,
+            where=where,
+            child_partitions=(),
+            parent_partitions=(),
+        )
 
     @cached_property
     def _walk(self) -> tuple[Walk, RowSet]:
         """Made at the first refusal, which most undos never have."""
-        staging, catalog, walk = self._staging, self._database.catalog, Walk(self._database, lasting=True)
+        staging, catalog, walk = (
+            self._staging,
+            self._database.catalog,
+            Walk(self._database, lasting=True),
+        )
         rows, stages = RowSet(walk), staging.stages
         for stage in stages.values():
             rows.pin(stage.table)
         family = [link.resolved(catalog) for link in staging.contents.family]
-        present = (link for entity in stages for link in catalog.links_into(entity) if link.child in stages)
+        present = (
+            link for entity in stages for link in catalog.links_into(entity) if link.child in stages
+        )
         for link in [*family, *present]:
             child, parent = stages[link.child], stages[link.parent]
             if child.has(link.columns) and parent.has(link.references):
@@ -48,7 +61,9 @@ class Refusals:
                     walk.up(rows, staged, rows)
         for cut in staging.cuts:
             if cut.link:
-                self._cut_off[cut] = walk.down(rows, self._staged(cut.link, cut, stages[cut.link.parent].table), None)
+                self._cut_off[cut] = walk.down(
+                    rows, self._staged(cut.link, cut, stages[cut.link.parent].table), None
+                )
         walk.open()
         return walk, rows
 
@@ -70,7 +85,9 @@ class Refusals:
         for stage in self._staging.filled:
             for columns in stage.unique:
                 self.refuse(
-                    stage, stage.has_live(stage.paired(columns)), f"a different row has their {', '.join(columns)}"
+                    stage,
+                    stage.has_live(stage.paired(columns)),
+                    f"a different row has their {', '.join(columns)}",
                 )
             for link in database.catalog.links_from(stage.entity):
                 if stage.has(link.columns) and not link.child_partitions:
@@ -78,11 +95,17 @@ class Refusals:
 
     def _find_parentless(self, stage: Stage, link: Link) -> None:
         database, parent = self._database, self._staging.stages.get(link.parent)
-        alone = dangling(database, self._staged(link, stage, parent.table)) if parent and parent.rows else TRUE
+        alone = (
+            dangling(database, self._staged(link, stage, parent.table))
+            if parent and parent.rows
+            else TRUE
+        )
         if self._later.deleting_from(link.parent) and database.exists(stage.table, alone):
             for run_id, removed in self._later.removed(link.parent):
                 if removed.rows:
-                    theirs = all_of([alone, has_parent(database, self._staged(link, stage, removed.table))])
+                    theirs = all_of(
+                        [alone, has_parent(database, self._staged(link, stage, removed.table))]
+                    )
                     self.refuse(
                         stage,
                         theirs,
@@ -101,8 +124,12 @@ class Refusals:
         walk.again()
         walk.spread()
         for stage in self._staging.filled:
-            dropped[stage.entity] = sum(stage.drop(condition) for condition in rows.conditions(stage.table))
-            self.reasons[stage.entity, WITH_FAMILY] += max(0, dropped[stage.entity] - self._pending.pop(stage, 0))
+            dropped[stage.entity] = sum(
+                stage.drop(condition) for condition in rows.conditions(stage.table)
+            )
+            self.reasons[stage.entity, WITH_FAMILY] += max(
+                0, dropped[stage.entity] - self._pending.pop(stage, 0)
+            )
         for cut in (cut for cut in self._cut_off if cut.rows):
             dropped[cut.entity] += cut.drop(self._cut_off[cut].selects())
         return dropped

@@ -40,22 +40,34 @@ class Restoring:
     def _relink(self, cut: CutStage) -> None:
         """Only where the row still holds what the run left in it."""
         database, link, same_row = self._database, cut.link, cut.paired(cut.key)
-        conditions = [same_row, *(holds(database, cut.entity, name, value) for name, value in cut.values.items())]
+        conditions = [
+            same_row,
+            *(holds(database, cut.entity, name, value) for name, value in cut.values.items()),
+        ]
         if link:
             kept = [name for name in link.columns if name not in cut.values]
             linkable = has_parent(database, replace(link, child=cut.table, where=None))
-            if link.parent == link.child:  # MySQL reads the table that it changes only through a copy.
+            if (
+                link.parent == link.child
+            ):  # MySQL reads the table that it changes only through a copy.
                 found = f"SELECT DISTINCT {NUMBER.name} FROM {cut.name} WHERE {linkable}"
-                linkable = f"{cut.name}.{NUMBER.name} IN (SELECT {NUMBER.name} FROM ({found}) AS linkable)"
+                linkable = (
+                    f"{cut.name}.{NUMBER.name} IN (SELECT {NUMBER.name} FROM ({found}) AS linkable)"
+                )
             conditions += [cut.alike(kept) if kept else TRUE, linkable]
         values = dict(zip(cut.values, database.columns(cut.name, list(cut.values)), strict=True))
         try:
             with database.savepoint():
-                database.execute(database.updating(cut.entity, values, all_of(conditions), using=cut.table))
+                database.execute(
+                    database.updating(cut.entity, values, all_of(conditions), using=cut.table)
+                )
         except Rejected as error:
-            self.failures.append((cut.entity, f"{', '.join(cut.values)} could not be restored: {error}"))
+            self.failures.append(
+                (cut.entity, f"{', '.join(cut.values)} could not be restored: {error}")
+            )
         back = database.count(
-            cut.table, cut.has_live(all_of([same_row, cut.alike(link.columns if link else list(values))]))
+            cut.table,
+            cut.has_live(all_of([same_row, cut.alike(link.columns if link else list(values))])),
         )
         (self.relinked if link else self.reactivated)[cut.entity] += back
         self.left_alone[cut.entity] += cut.rows - back

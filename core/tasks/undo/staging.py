@@ -17,8 +17,12 @@ from ..stage import Stage
 class ArchivedStage(Stage):
     def __init__(self, database: Database, archived: ArchivedTable) -> None:
         self._archived, entity = archived, database.catalog.at(*archived.place)
-        if gone := archived.columns.keys() - {column.name for column in database.catalog.table(entity).columns}:
-            raise Refused(f"{entity.name} no longer has the column '{min(gone)}'. Add it again, then undo.")
+        if gone := archived.columns.keys() - {
+            column.name for column in database.catalog.table(entity).columns
+        }:
+            raise Refused(
+                f"{entity.name} no longer has the column '{min(gone)}'. Add it again, then undo."
+            )
         super().__init__(database, entity, list(archived.columns))
 
     def load(self, content: Iterable[bytes]) -> None:
@@ -37,10 +41,14 @@ class ArchivedStage(Stage):
         database.scratch.filled(self.table)
         if retyped:
             fields, number = database.fields(self.table, names), f"{self.name}.{NUMBER.name}"
-            for chunk in database.transfer.read(self.table, fields, f"{number} > {last}", ending=f" ORDER BY {number}"):
+            for chunk in database.transfer.read(
+                self.table, fields, f"{number} > {last}", ending=f" ORDER BY {number}"
+            ):
                 read.update(chunk)
             if read.digest() != written.digest():
-                raise Refused(f"A column of {self.entity.name} has another type now, which would alter the values.")
+                raise Refused(
+                    f"A column of {self.entity.name} has another type now, which would alter the values."
+                )
 
 
 class CutStage(ArchivedStage):
@@ -56,7 +64,9 @@ class CutStage(ArchivedStage):
 
     @cached_property
     def table(self) -> Entity:
-        return self.database.scratch.stage(self.entity, list(map(self.live.column, self._archived.columns)), [self.key])
+        return self.database.scratch.stage(
+            self.entity, list(map(self.live.column, self._archived.columns)), [self.key]
+        )
 
 
 class Staging:

@@ -34,9 +34,13 @@ class UndoWork(Work):
             return
         manifest = Manifest.model_validate(undoing.archive.manifest())
         if undoing.into and len(manifest.targets) > 1:
-            raise Refused("The run removed rows from several targets, so one cannot stand in for them.")
+            raise Refused(
+                "The run removed rows from several targets, so one cannot stand in for them."
+            )
         if any(batch.state == "restored" for batch in undoing.archive.batches()):
-            self.log.warn("What an earlier undo put back counts as restored, and is not touched again.")
+            self.log.warn(
+                "What an earlier undo put back counts as restored, and is not touched again."
+            )
         for name, contents in manifest.targets.items():
             with self.context.blaming(name):
                 self._targets[name] = _TargetUndo(name, contents, undoing, self.context)
@@ -68,12 +72,16 @@ class UndoWork(Work):
 
 
 class _TargetUndo:
-    def __init__(self, name: str, contents: TargetManifest, undoing: UndoRequest, context: Context) -> None:
+    def __init__(
+        self, name: str, contents: TargetManifest, undoing: UndoRequest, context: Context
+    ) -> None:
         self._name, self._context, self._log = name, context, context.log
         try:
             target = undoing.into or target_at(context.connections, name, contents.location).name
         except Refused as error:
-            raise Refused(f"{error} If the database has moved, name its target with --target.") from None
+            raise Refused(
+                f"{error} If the database has moved, name its target with --target."
+            ) from None
         self._database = database = context.writable(target)
         self._staging = staging = Staging(database, contents)
         self._later = LaterRuns(database, contents.location, undoing.later)
@@ -86,7 +94,10 @@ class _TargetUndo:
                 self._log.amend(tally, written=was.deleted + was.deactivated, relinked=was.unlinked)
             with context.blaming(target, entity.name):
                 context.check_changeable(
-                    database, entity, "insert" if entity in staging.stages else "update", atomic=True
+                    database,
+                    entity,
+                    "insert" if entity in staging.stages else "update",
+                    atomic=True,
                 )
                 if entity in staging.stages and not database.may_insert(entity):
                     raise TargetError("The account needs the INSERT right to put its rows back.")
@@ -102,15 +113,23 @@ class _TargetUndo:
         if batch.state == "restored":  # The application may have changed or deleted its rows since.
             for heading, content in reader.parts():
                 stage = staging.of(heading)
-                what = "relinked" if "cut" in heading and staging.cuts[heading["cut"]].link else "written"
+                what = (
+                    "relinked"
+                    if "cut" in heading and staging.cuts[heading["cut"]].link
+                    else "written"
+                )
                 count(what, {stage.entity: sum(chunk.count(b"\n") for chunk in content)})
             self._log.add(counts)
             return
         staging.load(reader)
         self._watch(ledger=False)
         present = {stage.entity: stage.drop_present() for stage in staging.filled if stage.key}
-        if batch.state != "done" or any(present.values()):  # Else a live twin of a row with no key is another row.
-            present |= {stage.entity: stage.drop_present() for stage in staging.filled if not stage.key}
+        if batch.state != "done" or any(
+            present.values()
+        ):  # Else a live twin of a row with no key is another row.
+            present |= {
+                stage.entity: stage.drop_present() for stage in staging.filled if not stage.key
+            }
         count("written", present)
         refusals.find()
         count("skipped", refusals.unstage())
@@ -121,7 +140,10 @@ class _TargetUndo:
         count("relinked", restoring.relinked)
         self._log.add(counts)
         failures = [*restoring.failures, *self._left_alone(restoring)]
-        problems = (Problem(target=self._name, entity=entity.name, message=text) for entity, text in failures)
+        problems = (
+            Problem(target=self._name, entity=entity.name, message=text)
+            for entity, text in failures
+        )
         self._log.errors += [problem for problem in problems if problem not in self._log.errors]
         self._context.checkpoint(None)
         if not failures and not any(each["skipped"] for each in counts.values()):
@@ -132,13 +154,21 @@ class _TargetUndo:
         failures = []
         for entity in +restoring.left_alone:
             cuts = (cut for cut in self._staging.cuts if cut.entity == entity and cut.rows)
-            gone = any(self._database.exists(cut.table, f"NOT {cut.has_live(cut.paired(cut.key))}") for cut in cuts)
+            gone = any(
+                self._database.exists(cut.table, f"NOT {cut.has_live(cut.paired(cut.key))}")
+                for cut in cuts
+            )
             if gone and (later := listed(list(map(str, self._later.deleting_from(entity))))):
                 failures.append(
-                    (entity, f"Rows that it changed are gone. Undo run {later} first, and then this again.")
+                    (
+                        entity,
+                        f"Rows that it changed are gone. Undo run {later} first, and then this again.",
+                    )
                 )
             else:
-                self._log.warn(f"{entity.name}: rows that were changed or removed since the run were left alone.")
+                self._log.warn(
+                    f"{entity.name}: rows that were changed or removed since the run were left alone."
+                )
         return failures
 
     def _commit(self, batch: Batch) -> Restoring | None:
@@ -180,6 +210,12 @@ class _TargetUndo:
 
     def report(self) -> None:
         for (entity, reason), rows in (+self._refusals.reasons).items():
-            example = f" The first has {first}." if (first := self._refusals.examples.get((entity, reason))) else ""
-            message = f"{counted(rows, 'row')} could not be put back, as {reason.rstrip('.')}.{example}"
+            example = (
+                f" The first has {first}."
+                if (first := self._refusals.examples.get((entity, reason)))
+                else ""
+            )
+            message = (
+                f"{counted(rows, 'row')} could not be put back, as {reason.rstrip('.')}.{example}"
+            )
             self._log.errors.append(Problem(target=self._name, entity=entity.name, message=message))
