@@ -20,7 +20,9 @@ CHECK, RUN = "besom.check", "besom.run"
 LOST_AFTER = timedelta(minutes=2)
 _TIMEOUT = 5
 _SERVER = r"([^/?#@]*@)?([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?"
-_URL = re.compile(rf"(rediss?://{_SERVER}(/[0-9]*)?|amqps?://{_SERVER}(/[^?@]*)?|redis\+socket://[^?]+)(\?[^@]*)?")
+_URL = re.compile(
+    rf"(rediss?://{_SERVER}(/[0-9]*)?|amqps?://{_SERVER}(/[^?@]*)?|redis\+socket://[^?]+)(\?[^@]*)?"
+)
 
 
 def application(folder: WorkspaceDirectory) -> "Celery":
@@ -77,19 +79,29 @@ def sending(folder: WorkspaceDirectory) -> Iterator[Callable[[str], None]]:
                 *connection.channel_errors,
             ) as error:
                 why = str(error).replace(connection.password or "\0", "***")
-                raise Refused(f"The broker {connection.as_uri()} cannot be reached: {why}") from None
+                raise Refused(
+                    f"The broker {connection.as_uri()} cannot be reached: {why}"
+                ) from None
 
         def send(parent: str) -> None:
             with folder.store.reading() as store:
                 records = Runs(store).records(parent)
             if record := first_waiting(records):
                 ids: dict[str, Any] = (
-                    {"task_id": parent} if unchecked(records) else {"task_id": record.task_id, "parent_id": parent}
+                    {"task_id": parent}
+                    if unchecked(records)
+                    else {"task_id": record.task_id, "parent_id": parent}
                 )
                 name, queue = CHECK if unchecked(records) else RUN, record.request["queue"]
                 with errors():
                     app.send_task(
-                        name, [record.id], queue=queue, root_id=parent, connection=connection, retry=False, **ids
+                        name,
+                        [record.id],
+                        queue=queue,
+                        root_id=parent,
+                        connection=connection,
+                        retry=False,
+                        **ids,
                     )
 
         with errors():
@@ -113,5 +125,9 @@ def resend(folder: WorkspaceDirectory) -> None:
 
 
 def _waiting_long(active: Sequence[Any]) -> set[str]:
-    taken = {record.parent_task_id for record in active if record.host or now() - record.heartbeat_at < LOST_AFTER}
+    taken = {
+        record.parent_task_id
+        for record in active
+        if record.host or now() - record.heartbeat_at < LOST_AFTER
+    }
     return {record.parent_task_id for record in active if is_remote(record)} - taken

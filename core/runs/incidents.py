@@ -29,7 +29,11 @@ def note(folder: WorkspaceDirectory, store: DefinitionStore, run_id: int) -> Non
         lines = [*map(str, run.errors[:5]), f"See: {besom} log {run.id}"]
         events.append(("error", f"{run.task} failed", "\n".join(lines)))
     if "suspended" in going_on - before and (notice := run.notice):
-        lines = [f"{notice.headline}. {notice.reason}", notice.cause, f"Evidence: {besom} notices {notice.id}"]
+        lines = [
+            f"{notice.headline}. {notice.reason}",
+            notice.cause,
+            f"Evidence: {besom} notices {notice.id}",
+        ]
         lines.append(
             f"In that workspace, decide with: besom decide {notice.id} release, or besom decide {notice.id} discard"
         )
@@ -39,7 +43,13 @@ def note(folder: WorkspaceDirectory, store: DefinitionStore, run_id: int) -> Non
     whole = runs.several([record.id for record in runs.records(run.parent_task_id)])
     if all(each.status == Status.SUCCESS for each in whole):
         what = run.process_name if whole[1:] else run.task
-        events.append(("success", f"{what} succeeded", "\n".join(f"{each.task}: {result(each)}" for each in whole)))
+        events.append(
+            (
+                "success",
+                f"{what} succeeded",
+                "\n".join(f"{each.task}: {result(each)}" for each in whole),
+            )
+        )
     _post(store, run, events)
 
 

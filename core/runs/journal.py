@@ -16,7 +16,9 @@ from .workspace_directory import WorkspaceDirectory
 
 
 class Journal:
-    def __init__(self, folder: WorkspaceDirectory, run_id: int, log: Log, redact: Callable[[str], str]) -> None:
+    def __init__(
+        self, folder: WorkspaceDirectory, run_id: int, log: Log, redact: Callable[[str], str]
+    ) -> None:
         self.run_id = run_id
         self.log = log
         self._folder, self._store = folder, folder.store
@@ -33,7 +35,9 @@ class Journal:
     def flush(self) -> None:
         self._save(always=False)
 
-    def finish(self, status: Status, conclude: Callable[[sa.Connection], None] = lambda connection: None) -> None:
+    def finish(
+        self, status: Status, conclude: Callable[[sa.Connection], None] = lambda connection: None
+    ) -> None:
         """`conclude` shares the transaction."""
 
         def end(connection: sa.Connection) -> None:
@@ -43,20 +47,29 @@ class Journal:
 
         self._save(always=True, then=end)
 
-    def _save(self, always: bool, then: Callable[[sa.Connection], None] = lambda connection: None) -> None:
+    def _save(
+        self, always: bool, then: Callable[[sa.Connection], None] = lambda connection: None
+    ) -> None:
         with self._lock:
-            state = {"progress": self.log.progress, "size": self.log.census and self.log.census.size}
+            state = {
+                "progress": self.log.progress,
+                "size": self.log.census and self.log.census.size,
+            }
             body = to_jsonable_python(findings(self.log, self._redact) | state)
             with self.log.lock:
                 tallies, batch = list(self.log.tallies), self.log.batch
             old_body, old_tallies = self._saved
             changed = {
-                n: tally for n, tally in enumerate(tallies) if n >= len(old_tallies) or tally is not old_tallies[n]
+                n: tally
+                for n, tally in enumerate(tallies)
+                if n >= len(old_tallies) or tally is not old_tallies[n]
             }
             if not (always or changed or body != old_body):
                 return
             with self._store.writing() as connection:
-                if not Runs(connection).save(self.run_id, body, changed, doubt=self._doubt, batch=batch):
+                if not Runs(connection).save(
+                    self.run_id, body, changed, doubt=self._doubt, batch=batch
+                ):
                     raise RunLost
                 then(connection)
             self._saved = body, tallies

@@ -36,7 +36,12 @@ def launching(
     def launch() -> None:
         # Its output goes into the locked file, which both hands the lock on and keeps the last words of a crash.
         if folder.in_place and sys.platform == "linux" and threading.active_count() == 1:
-            _fork(folder, partial(folder.in_place, parent_task_id, worker_input or WorkerInput()), lock, worker_input)
+            _fork(
+                folder,
+                partial(folder.in_place, parent_task_id, worker_input or WorkerInput()),
+                lock,
+                worker_input,
+            )
         else:
             _detach(folder, [parent_task_id], lock, worker_input or WorkerInput())
 
@@ -68,7 +73,12 @@ def launch_tidying(folder: WorkspaceDirectory) -> None:
     _detach(folder, [], subprocess.DEVNULL, WorkerInput())
 
 
-def _fork(folder: WorkspaceDirectory, work: Callable[[], None], output: int, worker_input: WorkerInput | None) -> None:
+def _fork(
+    folder: WorkspaceDirectory,
+    work: Callable[[], None],
+    output: int,
+    worker_input: WorkerInput | None,
+) -> None:
     """Saves the start of an interpreter, which is half of a small run."""
     folder.store.close()  # No connection may cross a fork. It opens again when it is needed.
     if worker := os.fork():
@@ -88,14 +98,31 @@ def _fork(folder: WorkspaceDirectory, work: Callable[[], None], output: int, wor
         os._exit(0)
 
 
-def _detach(folder: WorkspaceDirectory, arguments: list[str], output: int, worker_input: WorkerInput) -> None:
+def _detach(
+    folder: WorkspaceDirectory, arguments: list[str], output: int, worker_input: WorkerInput
+) -> None:
     """The handover goes through a pipe, so that a password is in no argument, variable or file."""
-    command = [sys.executable, "-P", "-m", "besom.core.workspace.worker", str(folder.path), *arguments]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "besom.core.workspace.worker",
+        str(folder.path),
+        *arguments,
+    ]
     kept = [] if worker_input.output is None else [worker_input.output]
     worker = subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True, pass_fds=kept
+        command,
+        stdin=subprocess.PIPE,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+        pass_fds=kept,
     )
-    with suppress(BrokenPipeError), cast(IO[bytes], worker.stdin) as pipe:  # Its death is seen by its lock.
+    with (
+        suppress(BrokenPipeError),
+        cast(IO[bytes], worker.stdin) as pipe,
+    ):  # Its death is seen by its lock.
         pipe.write(json.dumps(asdict(worker_input)).encode())
     threading.Thread(target=worker.wait, daemon=True).start()
 

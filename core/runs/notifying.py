@@ -26,13 +26,17 @@ def deliver(folder: WorkspaceDirectory) -> None:
                 continue
         delivered = list(each.delivered)
         failure = _send(each, delivered, stuck[each.url_env])
-        what, old = f"The notification '{each.event}' to ${each.url_env}", now() - each.made_at > _GIVEN_UP
+        what, old = (
+            f"The notification '{each.event}' to ${each.url_env}",
+            now() - each.made_at > _GIVEN_UP,
+        )
         with folder.store.writing() as connection:
             outbox, runs = Outbox(connection), Runs(connection)
             outbox.put_back(each.id, delivered) if failure and not old else outbox.remove(each.id)
             if failure and (old or not each.attempts):
                 runs.remark(
-                    each.run_id, f"{what} failed: {failure}. It is {'given up' if old else 'tried again later'}."
+                    each.run_id,
+                    f"{what} failed: {failure}. It is {'given up' if old else 'tried again later'}.",
                 )
             elif not failure and each.attempts:
                 runs.remark(each.run_id, f"{what} was sent at a later try.")
@@ -40,7 +44,9 @@ def deliver(folder: WorkspaceDirectory) -> None:
 
 def untried(folder: WorkspaceDirectory, run_ids: Collection[int]) -> bool:
     with folder.store.reading() as connection:
-        return any(each.run_id in run_ids and not each.attempts for each in Outbox(connection).all())
+        return any(
+            each.run_id in run_ids and not each.attempts for each in Outbox(connection).all()
+        )
 
 
 def _send(notification: Any, delivered: list[int], stuck: set[int]) -> str | None:
@@ -56,8 +62,14 @@ def _send(notification: Any, delivered: list[int], stuck: set[int]) -> str | Non
         kind = apprise.NotifyType(_KINDS[notification.event])
         for place in (place for place in range(len(services)) if place not in (*delivered, *stuck)):
             one = apprise.Apprise(services[place])
-            sent = one.notify(notification.body, notification.title, kind, body_format=apprise.NotifyFormat.TEXT)
+            sent = one.notify(
+                notification.body, notification.title, kind, body_format=apprise.NotifyFormat.TEXT
+            )
             delivered.append(place) if sent else stuck.add(place)
     except Exception as error:
         return f"Apprise raised {type(error).__name__}"
-    return None if len(delivered) >= len(services) else "a service could not be reached, or did not accept it"
+    return (
+        None
+        if len(delivered) >= len(services)
+        else "a service could not be reached, or did not accept it"
+    )

@@ -45,7 +45,16 @@ def check_in_turn(
     logs: dict[str, Log] = {}
     for task, records in tasks:
         work = work_for(
-            task, Context(connections, records, Log(), worker_input or WorkerInput(), preview, written, emptied)
+            task,
+            Context(
+                connections,
+                records,
+                Log(),
+                worker_input or WorkerInput(),
+                preview,
+                written,
+                emptied,
+            ),
         )
         with connections, logging_failures(work.log):
             work.plan()
@@ -66,7 +75,9 @@ def check_whole(
     by_name = {task.name: (task, records) for task, records in tasks}
     logs = check_in_turn(tasks, connections, preview=preview)
     order = resolve_order(list(logs), before, {name: log.touches for name, log in logs.items()})
-    if order.tasks != list(logs) and not order.impossible:  # What each task finds depends on those before it.
+    if (
+        order.tasks != list(logs) and not order.impossible
+    ):  # What each task finds depends on those before it.
         logs = check_in_turn([by_name[name] for name in order.tasks], connections, preview=preview)
     for pair in order.unordered:
         logs[pair.clear].unordered.append(pair)
@@ -80,20 +91,30 @@ def check_whole(
         message = f"In whatever order {listed(group)} run, one wipes what another writes or has yet to read."
         message += " Say which comes first, with 'after'."
         for name in group:
-            logs[name].warnings = [each for each in logs[name].warnings if each not in map(str, order.unordered)]
+            logs[name].warnings = [
+                each for each in logs[name].warnings if each not in map(str, order.unordered)
+            ]
             logs[name].errors.append(Problem(message=message))
     return logs
 
 
 def plan(
-    folder: WorkspaceDirectory, process: Process, tasks: Sequence[Runnable], connections: Connections, *, preview: bool
+    folder: WorkspaceDirectory,
+    process: Process,
+    tasks: Sequence[Runnable],
+    connections: Connections,
+    *,
+    preview: bool,
 ) -> list[Plan]:
     resolved = {task.name: task.resolved(process.outputs) for task in tasks}
     definitions = {name: fingerprint(task, connections.targets) for name, task in resolved.items()}
     with folder.store.reading() as connection:
         store = folder.definitions(connection)
         ids = {row.name: row.id for row in store.identities(process.name)}
-        records = {name: records_to_plan(folder, store, ids.get(name), definitions[name]) for name in resolved}
+        records = {
+            name: records_to_plan(folder, store, ids.get(name), definitions[name])
+            for name in resolved
+        }
     pairs = [(task, records[name]) for name, task in resolved.items()]
     logs = check_whole(pairs, process.order_among(resolved), connections, preview=preview)
     with folder.store.reading() as connection:
@@ -106,7 +127,10 @@ def plan(
                 log.notice = with_evidence(
                     folder.definitions(connection), ids.get(name), notice, past, definitions[name]
                 )
-    return [as_plan(f"{process.name}/{name}", resolved[name], log, connections) for name, log in logs.items()]
+    return [
+        as_plan(f"{process.name}/{name}", resolved[name], log, connections)
+        for name, log in logs.items()
+    ]
 
 
 def as_plan(job: str, task: Runnable, log: Log, connections: Connections) -> Plan:

@@ -16,7 +16,11 @@ LASTING = timedelta(seconds=3 * EVERY)
 
 
 def announce(
-    folder: WorkspaceDirectory, role: Role, name: str, lasting: timedelta = LASTING, queues: Sequence[str] = ()
+    folder: WorkspaceDirectory,
+    role: Role,
+    name: str,
+    lasting: timedelta = LASTING,
+    queues: Sequence[str] = (),
 ) -> None:
     with folder.store.writing() as connection:
         own = {"until": (now() + lasting).isoformat(), "queues": list(queues)}
@@ -30,4 +34,8 @@ def living(connection: sa.Connection, role: Role) -> dict[str, tuple[str, ...]]:
 
 def _entries(connection: sa.Connection, role: Role) -> dict[str, dict[str, str | list[str]]]:
     known = setting(connection, role) or {}
-    return {name: entry for name, entry in known.items() if datetime.fromisoformat(entry["until"]) > now()}
+    return {
+        name: entry
+        for name, entry in known.items()
+        if datetime.fromisoformat(entry["until"]) > now()
+    }

@@ -15,7 +15,9 @@ def is_remote(record: Any) -> bool:
 
 def unchecked(records: Sequence[Any]) -> bool:
     """Several runs are checked together before any starts."""
-    return len(records) > 1 and any(each.status == Status.QUEUED and "turn" not in each.request for each in records)
+    return len(records) > 1 and any(
+        each.status == Status.QUEUED and "turn" not in each.request for each in records
+    )
 
 
 def first_waiting(records: Sequence[Any]) -> Any | None:

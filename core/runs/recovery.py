@@ -27,20 +27,40 @@ def recover(folder: WorkspaceDirectory) -> None:
         runs, redact = Runs(connection), redactor(folder.definitions(connection).targets())
         dead = _dead(folder, runs.active_records())
         for record, (cause, output) in dead:
-            log = record.log | {"errors": [*record.log.get("errors", []), {"message": f"{cause} {_aftermath(record)}"}]}
-            runs.finish(record.id, record.status, Status.ERROR, log=log | {"stack_trace": redact(output) or None})
+            log = record.log | {
+                "errors": [
+                    *record.log.get("errors", []),
+                    {"message": f"{cause} {_aftermath(record)}"},
+                ]
+            }
+            runs.finish(
+                record.id,
+                record.status,
+                Status.ERROR,
+                log=log | {"stack_trace": redact(output) or None},
+            )
             note(folder, folder.definitions(connection), record.id)
         unsettled = Archives(connection).unsettled() or Outbox(connection).all()
     for record, _ in dead:
         local.release(folder, _lock(record))
     if dead and unsettled:
-        local.launch_tidying(folder)  # It needs the network, for which a reader must not have to wait.
+        local.launch_tidying(
+            folder
+        )  # It needs the network, for which a reader must not have to wait.
 
 
 def _dead(folder: WorkspaceDirectory, active: Sequence[Any]) -> list[tuple[Any, tuple[str, str]]]:
     """With the run of a dead worker, those end that were to follow it."""
-    deaths = {record.parent_task_id: death for record in active if record.host and (death := _death(folder, record))}
-    return [(record, deaths[record.parent_task_id]) for record in active if record.parent_task_id in deaths]
+    deaths = {
+        record.parent_task_id: death
+        for record in active
+        if record.host and (death := _death(folder, record))
+    }
+    return [
+        (record, deaths[record.parent_task_id])
+        for record in active
+        if record.parent_task_id in deaths
+    ]
 
 
 def _lock(record: Any) -> str:
@@ -49,11 +69,21 @@ def _lock(record: Any) -> str:
 
 def _death(folder: WorkspaceDirectory, record: Any) -> tuple[str, str] | None:
     """What happened to the run's worker, and what it printed."""
-    if record.host == local.HOST and (output := local.last_words(folder, _lock(record))) is not None:
+    if (
+        record.host == local.HOST
+        and (output := local.last_words(folder, _lock(record))) is not None
+    ):
         return "The worker died.", output
     here = record.host == local.HOST
-    if (timedelta(seconds=time.monotonic() - record.heartbeat_tick) if here else now() - record.heartbeat_at) > SILENCE:
-        return f"The worker on {record.host} gave no sign of life for {SILENCE.seconds} seconds.", ""
+    if (
+        timedelta(seconds=time.monotonic() - record.heartbeat_tick)
+        if here
+        else now() - record.heartbeat_at
+    ) > SILENCE:
+        return (
+            f"The worker on {record.host} gave no sign of life for {SILENCE.seconds} seconds.",
+            "",
+        )
     return None
 
 

@@ -40,13 +40,19 @@ class Runner:
     """All that one step leaves for the next is in the store, so each may be taken by another worker."""
 
     def __init__(
-        self, folder: WorkspaceDirectory, parent_task_id: str, stopping: threading.Event, worker_input: WorkerInput
+        self,
+        folder: WorkspaceDirectory,
+        parent_task_id: str,
+        stopping: threading.Event,
+        worker_input: WorkerInput,
     ) -> None:
         """Once `stopping` is set, the current run ends cleanly and no other starts."""
         self._folder = folder
         self._parent, self._worker_input = parent_task_id, worker_input
         with folder.store.reading() as connection:
-            self._targets = folder.definitions(connection).targets(Runs(connection).records(parent_task_id)[0].request)
+            self._targets = folder.definitions(connection).targets(
+                Runs(connection).records(parent_task_id)[0].request
+            )
         self._redact = redactor(self._targets)
         self._journal: Journal | None = None
         self._cancellation = Cancellation()
@@ -60,7 +66,9 @@ class Runner:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        threading.Thread(target=self._keep_watch, args=[done := threading.Event()], daemon=True).start()
+        threading.Thread(
+            target=self._keep_watch, args=[done := threading.Event()], daemon=True
+        ).start()
         try:
             with suppress(RunLost):
                 yield
@@ -100,30 +108,40 @@ class Runner:
             for name in sorted(logs, key=lambda name: name in failed):
                 if name not in failed:
                     self._end_unstarted(
-                        work[name][0].id, Status.SKIPPED, f"Nothing ran: {listed(failed)} failed the checks."
+                        work[name][0].id,
+                        Status.SKIPPED,
+                        f"Nothing ran: {listed(failed)} failed the checks.",
                     )
                 else:
                     with self._claimed(work[name][0]) as mine:
                         if mine:
-                            Journal(self._folder, work[name][0].id, logs[name], self._redact).finish(Status.ERROR)
+                            Journal(
+                                self._folder, work[name][0].id, logs[name], self._redact
+                            ).finish(Status.ERROR)
             deliver(self._folder)
             return
         with self._folder.store.writing() as connection:
             for turn, name in enumerate(logs):
                 waits_for = {other: work[other][0].id for other in after[name]}
                 settled = {"turn": turn, "waits_for": waits_for, "warnings": warnings[name]}
-                Runs(connection).amend_queued(work[name][0].id, request=work[name][0].request | settled)
+                Runs(connection).amend_queued(
+                    work[name][0].id, request=work[name][0].request | settled
+                )
 
     def take_turn(self, record: Any) -> None:
         with self._folder.store.reading() as connection:
             statuses = {each.id: each.status for each in Runs(connection).records(self._parent)}
         unmet = [
-            name for name, other in record.request.get("waits_for", {}).items() if statuses.get(other) not in _GOES_ON
+            name
+            for name, other in record.request.get("waits_for", {}).items()
+            if statuses.get(other) not in _GOES_ON
         ]
         if self._stopping.is_set():
             self._end_unstarted(record.id, Status.STOPPED, "It was stopped before it started.")
         elif unmet:
-            self._end_unstarted(record.id, Status.SKIPPED, f"It comes after {listed(unmet)}, which did not succeed.")
+            self._end_unstarted(
+                record.id, Status.SKIPPED, f"It comes after {listed(unmet)}, which did not succeed."
+            )
         else:
             with self._claimed(record) as mine:
                 if mine:
@@ -160,7 +178,9 @@ class Runner:
         except BesomError as error:
             log.warn(f"Clearing up after the run failed, and is tried again later: {error}")
         status = Status.ERROR if log.errors else Status.SUSPENDED if log.counted else status
-        journal.finish(status, lambda connection: self._conclude(connection, record, task, log, status))
+        journal.finish(
+            status, lambda connection: self._conclude(connection, record, task, log, status)
+        )
 
     def _records_of(self, record: Any, task: Runnable) -> TaskState:
         return records_to_run(self._folder, record, task, fingerprint(task, self._targets))
@@ -173,9 +193,13 @@ class Runner:
             try:
                 settle(self._folder, run_id)
             except BesomError as error:
-                raise Refused(f"Run {run_id} has to be cleared up after first, which failed: {error}") from error
+                raise Refused(
+                    f"Run {run_id} has to be cleared up after first, which failed: {error}"
+                ) from error
 
-    def _conclude(self, connection: sa.Connection, record: Any, task: Runnable, log: Log, status: Status) -> None:
+    def _conclude(
+        self, connection: sa.Connection, record: Any, task: Runnable, log: Log, status: Status
+    ) -> None:
         store, definition = self._folder.definitions(connection), fingerprint(task, self._targets)
         current = store.identity(record.of_task).snapshot_id == record.snapshot_id
         current = current and definition == fingerprint(task, store.targets(record.request))
@@ -189,10 +213,20 @@ class Runner:
         named = {tuple(pair) for pair in approved["entities"]}
         with logging_failures(log):
             if approved.get("fingerprint") not in (None, fingerprint(task, self._targets)):
-                raise Refused("The task or one of its targets was changed after the preview. Preview it again.")
-            if new := [tally.entity for tally in log.tallies if (tally.target, tally.entity) not in named]:
-                seen, fix = ("notice", "Run the task") if "release" in request else ("preview", "Preview it")
-                raise Refused(f"It would now reach {listed(new)}, which the {seen} did not name. {fix} again.")
+                raise Refused(
+                    "The task or one of its targets was changed after the preview. Preview it again."
+                )
+            if new := [
+                tally.entity for tally in log.tallies if (tally.target, tally.entity) not in named
+            ]:
+                seen, fix = (
+                    ("notice", "Run the task")
+                    if "release" in request
+                    else ("preview", "Preview it")
+                )
+                raise Refused(
+                    f"It would now reach {listed(new)}, which the {seen} did not name. {fix} again."
+                )
 
     def _connections(self) -> Connections:
         self._cancellation = Cancellation()
@@ -201,7 +235,11 @@ class Runner:
     @contextmanager
     def _claimed(self, record: Any) -> Iterator[bool]:
         """Gives whether this worker has the run. A local one holds its lock already, for all its runs."""
-        with local.holding(self._folder, record.task_id) if is_remote(record) else nullcontext(True) as mine:
+        with (
+            local.holding(self._folder, record.task_id)
+            if is_remote(record)
+            else nullcontext(True) as mine
+        ):
             if mine:
                 with self._folder.store.writing() as connection:
                     mine = Runs(connection).claim(record.id, local.HOST)
@@ -224,7 +262,9 @@ class Runner:
                 if journal:
                     journal.flush()
                 with self._folder.store.reading() as connection:
-                    if self._stopping.is_set() or (journal and Runs(connection).stop_requested(journal.run_id)):
+                    if self._stopping.is_set() or (
+                        journal and Runs(connection).stop_requested(journal.run_id)
+                    ):
                         raise Stopped
             except StoreError:
                 continue  # The work finds out at its next checkpoint, before it commits.

@@ -51,7 +51,11 @@ def bring_forward(folder: WorkspaceDirectory) -> None:
         store, instant = folder.definitions(connection), now()
         for name, stored in store.processes().items():
             schedule = stored.active and stored.active.schedule
-            if schedule and stored.due_at and stored.due_at > (soonest := schedule.next_after(instant)) + _SLACK:
+            if (
+                schedule
+                and stored.due_at
+                and stored.due_at > (soonest := schedule.next_after(instant)) + _SLACK
+            ):
                 store.put_due(name, soonest)
 
 

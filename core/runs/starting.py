@@ -29,7 +29,9 @@ Queue: TypeAlias = Callable[[DefinitionStore, str], list[int]]
 """Given the store, in one transaction, and the parent task id, it queues runs. It may find nothing to queue."""
 
 
-def start(folder: WorkspaceDirectory, queue: Queue, worker_input: WorkerInput | None = None) -> list[Run]:
+def start(
+    folder: WorkspaceDirectory, queue: Queue, worker_input: WorkerInput | None = None
+) -> list[Run]:
     """A `worker_input` cannot travel, so a run that has one stays on this machine."""
     recover(folder)
     with launcher(folder, worker_input) as launch:
@@ -48,7 +50,9 @@ def launcher(
             yield partial(_start_remote, folder, send)
 
 
-def _start_here(folder: WorkspaceDirectory, worker_input: WorkerInput | None, queue: Queue) -> list[Run]:
+def _start_here(
+    folder: WorkspaceDirectory, worker_input: WorkerInput | None, queue: Queue
+) -> list[Run]:
     parent = str(uuid.uuid4())
     with local.launching(folder, parent, worker_input) as launch:
         with folder.store.writing() as connection:
@@ -58,14 +62,21 @@ def _start_here(folder: WorkspaceDirectory, worker_input: WorkerInput | None, qu
     return queued
 
 
-def _start_remote(folder: WorkspaceDirectory, send: Callable[[str], None], queue: Queue) -> list[Run]:
+def _start_remote(
+    folder: WorkspaceDirectory, send: Callable[[str], None], queue: Queue
+) -> list[Run]:
     parent = str(uuid.uuid4())
     with folder.store.writing() as connection:
         store, runs = folder.definitions(connection), Runs(connection)
         ids, served = queue(store, parent), set().union(*living(connection, "workers").values())
         for record in runs.records(parent):
-            name = queue_of(validate(Runnable, store.snapshot(record.snapshot_id)), store.targets(record.request))
-            waiting = [f"No worker is alive for the queue {name}, so it waits. Start one: besom worker --queue {name}"]
+            name = queue_of(
+                validate(Runnable, store.snapshot(record.snapshot_id)),
+                store.targets(record.request),
+            )
+            waiting = [
+                f"No worker is alive for the queue {name}, so it waits. Start one: besom worker --queue {name}"
+            ]
             log = {"warnings": waiting * (name not in served)}
             runs.amend_queued(record.id, host="", request=record.request | {"queue": name}, log=log)
         queued = _audited(store, ids)
@@ -74,7 +85,9 @@ def _start_remote(folder: WorkspaceDirectory, send: Callable[[str], None], queue
     except Refused as error:
         with folder.store.writing() as connection:
             for run_id in ids:
-                Runs(connection).finish(run_id, Status.QUEUED, Status.ERROR, log={"errors": [{"message": str(error)}]})
+                Runs(connection).finish(
+                    run_id, Status.QUEUED, Status.ERROR, log={"errors": [{"message": str(error)}]}
+                )
         raise
     return queued
 
@@ -90,17 +103,28 @@ def _audited(store: DefinitionStore, ids: list[int]) -> list[Run]:
     for run in (run for run in runs if run.requested_by != SCHEDULER):
         action = "released" if run.decision else _ACTIONS.get(run.kind, "ran")
         about = run.decision or (run.undoes and f"undoes run {run.undoes}") or run.file
-        Audit(store.connection).add(run.requested_by, action, run.task, f"run {run.id}{f': {about}' if about else ''}")
+        Audit(store.connection).add(
+            run.requested_by, action, run.task, f"run {run.id}{f': {about}' if about else ''}"
+        )
     return runs
 
 
 def new_run(store: DefinitionStore, parent: str, **values: Any) -> dict[str, Any]:
-    own = {"task_id": str(uuid.uuid4()), "parent_task_id": parent, "requested_by": store.person, "host": local.HOST}
+    own = {
+        "task_id": str(uuid.uuid4()),
+        "parent_task_id": parent,
+        "requested_by": store.person,
+        "host": local.HOST,
+    }
     return own | values
 
 
 def queue_tasks(
-    store: DefinitionStore, process: Process, tasks: Sequence[Task], parent: str, approved: Sequence[Plan] | None = None
+    store: DefinitionStore,
+    process: Process,
+    tasks: Sequence[Task],
+    parent: str,
+    approved: Sequence[Plan] | None = None,
 ) -> list[int]:
     identities = {row.name: row for row in store.identities(process.name)}
     names = {task.name for task in tasks}
@@ -151,7 +175,11 @@ def start_alone(
 
 def follow_up(store: DefinitionStore, earlier: Any, parent: str, **values: Any) -> dict[str, Any]:
     """The values of a run that releases, discards or undoes what an earlier one found or did."""
-    request = {"after": [], "targets": earlier.request.get("targets", []), **values.pop("request", {})}
+    request = {
+        "after": [],
+        "targets": earlier.request.get("targets", []),
+        **values.pop("request", {}),
+    }
     same = {"snapshot_id": earlier.snapshot_id, "kind": earlier.kind, "step": earlier.step}
     return new_run(store, parent, request=request, **same | values)
 

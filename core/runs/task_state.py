@@ -32,25 +32,42 @@ def records_to_plan(
     if of_task is None:
         return records
     notice = Notices(store.connection).open_record(of_task)
-    return replace(records, past=store.past(of_task).under(definition), noticed=notice.counted if notice else None)
+    return replace(
+        records,
+        past=store.past(of_task).under(definition),
+        noticed=notice.counted if notice else None,
+    )
 
 
-def undoing(folder: WorkspaceDirectory, store: DefinitionStore, run_id: int, into: str | None) -> UndoRequest:
+def undoing(
+    folder: WorkspaceDirectory, store: DefinitionStore, run_id: int, into: str | None
+) -> UndoRequest:
     kept = Archives(store.connection).get(run_id)
-    later = [(each.run_id, folder.archive(each.name)) for each in Archives(store.connection).after(run_id)]
-    return UndoRequest(Runs(store.connection).get(run_id), folder.archive(kept.name) if kept else None, into, later)
+    later = [
+        (each.run_id, folder.archive(each.name))
+        for each in Archives(store.connection).after(run_id)
+    ]
+    return UndoRequest(
+        Runs(store.connection).get(run_id), folder.archive(kept.name) if kept else None, into, later
+    )
 
 
-def records_to_run(folder: WorkspaceDirectory, record: Any, task: Runnable, definition: str) -> TaskState:
+def records_to_run(
+    folder: WorkspaceDirectory, record: Any, task: Runnable, definition: str
+) -> TaskState:
     def new_archive() -> Archive:
         name = str(uuid.uuid4())
         with folder.store.writing() as connection:
-            Archives(connection).add(record.id, name, task.retention.after(now()) if task.retention else now())
+            Archives(connection).add(
+                record.id, name, task.retention.after(now()) if task.retention else now()
+            )
         return folder.archive(name)
 
     def register_temporary_index(index: dict[str, str]) -> None:
         with folder.store.writing() as connection:
-            Archives(connection).leave(record.id, [*(Archives(connection).owed(record.id) or []), index])
+            Archives(connection).leave(
+                record.id, [*(Archives(connection).owed(record.id) or []), index]
+            )
 
     with folder.store.reading() as connection:
         store, undone = folder.definitions(connection), record.about.get("undoes")
@@ -65,7 +82,13 @@ def records_to_run(folder: WorkspaceDirectory, record: Any, task: Runnable, defi
 
 
 def conclude(
-    store: DefinitionStore, record: Any, task: Runnable, log: Log, status: Status, definition: str, current: bool
+    store: DefinitionStore,
+    record: Any,
+    task: Runnable,
+    log: Log,
+    status: Status,
+    definition: str,
+    current: bool,
 ) -> None:
     """In the transaction that ends the run. Unless the definitions are still `current`, no notice stays open."""
     notices, past, of_task = Notices(store.connection), store.past(record.of_task), record.of_task
@@ -77,8 +100,13 @@ def conclude(
     if log.census and not release:
         past = past.having_seen(log.census, now(), suspended=log.notice is not None)
         if log.notice and log.counted:
-            notice, (counted, digest) = with_evidence(store, of_task, log.notice, past, definition), log.counted
-            notice_id = notices.put(of_task, notice, store.key, digest, counted=counted, run_id=record.id)
+            notice, (counted, digest) = (
+                with_evidence(store, of_task, log.notice, past, definition),
+                log.counted,
+            )
+            notice_id = notices.put(
+                of_task, notice, store.key, digest, counted=counted, run_id=record.id
+            )
             Runs(store.connection).attach_notice(record.id, notice_id)
         if not log.notice or not current:
             notices.close(of_task, "withdrawn" if log.notice else "resolved")
@@ -92,12 +120,20 @@ def conclude(
 def with_evidence(
     store: DefinitionStore, of_task: int | None, notice: Notice, past: GuardHistory, definition: str
 ) -> Notice:
-    edit = _last_edit(store, of_task, notice, past) if of_task and past.definition != definition else None
+    edit = (
+        _last_edit(store, of_task, notice, past)
+        if of_task and past.definition != definition
+        else None
+    )
     changed = bool(edit and past.definition)
-    return notice.replace(first_cleanup=not past.has_cleaned, definition_changed=changed, edit=edit, sizes=past.sizes)
+    return notice.replace(
+        first_cleanup=not past.has_cleaned, definition_changed=changed, edit=edit, sizes=past.sizes
+    )
 
 
-def _last_edit(store: DefinitionStore, of_task: int, notice: Notice, past: GuardHistory) -> Edit | None:
+def _last_edit(
+    store: DefinitionStore, of_task: int, notice: Notice, past: GuardHistory
+) -> Edit | None:
     """Against what its last complete run went by; with no such run, against the snapshot before."""
     edits: list[Edit] = []
     for kind, subject in [("task", str(of_task)), *(("target", name) for name in notice.targets)]:
@@ -105,12 +141,22 @@ def _last_edit(store: DefinitionStore, of_task: int, notice: Notice, past: Guard
         if kind == "task":
             then = [each for each in snapshots if each.id == past.snapshot]
         else:
-            then = [each for each in snapshots if past.completed_at and each.activated_at <= past.completed_at]
+            then = [
+                each
+                for each in snapshots
+                if past.completed_at and each.activated_at <= past.completed_at
+            ]
         if not (then := then or snapshots[:-1]):
             continue
         before, last = then[-1].body, snapshots[-1]
         what = f"Target '{subject}'" if kind == "target" else "The task"
-        what = "The filter" if any(before.get(key) != last.body.get(key) for key in ("where", "older_than")) else what
+        what = (
+            "The filter"
+            if any(before.get(key) != last.body.get(key) for key in ("where", "older_than"))
+            else what
+        )
         if diff := difference(before, last.body):
-            edits.append(Edit(what=what, by=last.activated_by, at=last.activated_at, diff=tuple(diff)))
+            edits.append(
+                Edit(what=what, by=last.activated_by, at=last.activated_at, diff=tuple(diff))
+            )
     return max(edits, key=lambda edit: (edit.what == "The filter", edit.at), default=None)

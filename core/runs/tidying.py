@@ -24,7 +24,10 @@ def tidy(folder: WorkspaceDirectory, notify: bool = True) -> None:
         resend(folder)
     erase_expired(folder)
     with folder.store.reading() as connection:
-        unsettled, keep = Archives(connection).unsettled(), folder.definitions(connection).settings().keep_history
+        unsettled, keep = (
+            Archives(connection).unsettled(),
+            folder.definitions(connection).settings().keep_history,
+        )
     for run_id in unsettled:
         with suppress(BesomError):  # The task's next run tries again, and says why if it cannot.
             settle(folder, run_id)
@@ -44,7 +47,9 @@ def erase_expired(folder: WorkspaceDirectory) -> None:
 def erase(folder: WorkspaceDirectory, run_id: int) -> bool:
     """The run's archive, unless that run or an undo of it is under way."""
     with folder.store.writing() as connection:
-        if any(run_id in (run.id, run.about.get("undoes")) for run in Runs(connection).active_records()):
+        if any(
+            run_id in (run.id, run.about.get("undoes")) for run in Runs(connection).active_records()
+        ):
             return False
         Archives(connection).keep_until(run_id, now())  # From here on, no undo starts.
         kept = Archives(connection).get(run_id)
@@ -65,17 +70,25 @@ def settle(folder: WorkspaceDirectory, run_id: int, live: Log | None = None) -> 
             record, run = Runs(connection).record(run_id), Runs(connection).get(run_id)
             targets = folder.definitions(connection).targets(record.request)
         archive = kept and folder.archive(kept.name)
-        pending = [batch for batch in archive.batches() if batch.state == "pending"] if archive else []
+        pending = (
+            [batch for batch in archive.batches() if batch.state == "pending"] if archive else []
+        )
         if pending or owed:
             from ..tasks.undo.reconcile import drop_index, settle_batch
 
             log = live or Log(list(run.entities), batch=record.batch)
             with Connections(targets, folder.owns) as connections:
                 # The one that is counted already comes first, since counting another forgets which that was.
-                for batch in sorted(pending, key=lambda batch: batch.number != log.batch) if archive else ():
-                    state = settle_batch(connections, folder.archive(batch.path.parent.name), batch, log)
+                for batch in (
+                    sorted(pending, key=lambda batch: batch.number != log.batch) if archive else ()
+                ):
+                    state = settle_batch(
+                        connections, folder.archive(batch.path.parent.name), batch, log
+                    )
                     with folder.store.writing() as connection:
-                        Runs(connection).settled(run_id, log.tallies, log.batch, _SETTLED[state] if not live else None)
+                        Runs(connection).settled(
+                            run_id, log.tallies, log.batch, _SETTLED[state] if not live else None
+                        )
                     batch.marked(state) if state else batch.discard()
                 for index in owed:
                     drop_index(connections, index)
@@ -102,6 +115,8 @@ def _alone(folder: WorkspaceDirectory, run_id: int) -> Iterator[None]:
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
-        path.unlink(missing_ok=True)  # Only once all is settled, so whoever still waits for it finds nothing to do.
+        path.unlink(
+            missing_ok=True
+        )  # Only once all is settled, so whoever still waits for it finds nothing to do.
     finally:
         os.close(lock)

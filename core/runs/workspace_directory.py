@@ -29,7 +29,9 @@ DEMO_MARK = ".besom-demo"
 
 
 class WorkspaceDirectory:
-    def __init__(self, path: Path, *, create: bool, guest: str | None = None, apart: bool = False) -> None:
+    def __init__(
+        self, path: Path, *, create: bool, guest: str | None = None, apart: bool = False
+    ) -> None:
         """A `guest` came in with --as; anyone else owns it. One that is `apart` uses no store or broker elsewhere."""
         self.path = path.expanduser().resolve()
         self.guest = None if guest is None else check_person(guest)
@@ -51,7 +53,9 @@ class WorkspaceDirectory:
             with self._alone():
                 self._open(create)
         except OSError as error:
-            raise Refused(f"The workspace {self.path} cannot be opened: {error.strerror}.") from error
+            raise Refused(
+                f"The workspace {self.path} cannot be opened: {error.strerror}."
+            ) from error
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
@@ -74,10 +78,14 @@ class WorkspaceDirectory:
         if expected is None and not self.key_file.exists():
             _write_new(self.key_file, Key.generate().secret)
         if not self.key_file.exists():
-            raise Refused(f"The key {self.key_file} is missing. Restore it: passwords and undo archives need it.")
+            raise Refused(
+                f"The key {self.key_file} is missing. Restore it: passwords and undo archives need it."
+            )
         self.key = Key(self.key_file.read_bytes())
         if len(self.key.secret) != SIZE or expected not in (None, self.key.fingerprint):
-            raise Refused(f"The key {self.key_file} does not belong to this workspace. Restore the right one.")
+            raise Refused(
+                f"The key {self.key_file} does not belong to this workspace. Restore the right one."
+            )
         self._check_archives(identity)
         self.locks.mkdir(mode=0o700, exist_ok=True)
 
@@ -86,7 +94,9 @@ class WorkspaceDirectory:
         file, known = self.path / _STORE, (self.archives / _MARK).exists()
         if not file.exists() and not self.store_url:
             if known:
-                raise Refused(f"{self.path} has no {_STORE}. If its store is in PostgreSQL, set BESOM_STORE_URL.")
+                raise Refused(
+                    f"{self.path} has no {_STORE}. If its store is in PostgreSQL, set BESOM_STORE_URL."
+                )
             file.touch(mode=0o600)  # SQLite gives its journal files the same mode.
         if file.exists():
             own = Store(sa.URL.create("sqlite", database=str(file)))
@@ -96,7 +106,9 @@ class WorkspaceDirectory:
                 return own
             own.close()
             if not moved:
-                raise Refused(f"BESOM_STORE_URL is set, but the store is still in {file}. Move it: besom store move")
+                raise Refused(
+                    f"BESOM_STORE_URL is set, but the store is still in {file}. Move it: besom store move"
+                )
             if not self.store_url:
                 raise Refused(
                     f"The store of {self.path} has moved to PostgreSQL already. Set BESOM_STORE_URL to use it."
@@ -114,7 +126,9 @@ class WorkspaceDirectory:
                     put_setting(connection, "workspace", identity := str(uuid.uuid4()))
             _write_new(mark, identity.encode())
         if identity is None:
-            raise Refused(f"The store is empty, but {self.archives} belongs to one that is not. Check BESOM_STORE_URL.")
+            raise Refused(
+                f"The store is empty, but {self.archives} belongs to one that is not. Check BESOM_STORE_URL."
+            )
         if not mark.exists() or mark.read_bytes().strip() != identity.encode():
             raise Refused(
                 f"{self.archives} is not the archive folder of this store. All machines must share the one folder."
@@ -142,7 +156,9 @@ class WorkspaceDirectory:
                 folder.mkdir(mode=0o700, exist_ok=True)
             path = Path(os.path.realpath(self.exchange / name))
             if not path.is_relative_to(self.exchange):
-                raise Forbidden(f"'{name}' lies outside your exchange folder, which is all that you can read or write.")
+                raise Forbidden(
+                    f"'{name}' lies outside your exchange folder, which is all that you can read or write."
+                )
             return path
         path = Path(os.path.expanduser(name)).absolute()  # noqa: PTH111
         if self.owns(path):
@@ -152,7 +168,10 @@ class WorkspaceDirectory:
     def owns(self, path: Path) -> bool:
         """Whether a file is one of the workspace's own, under any name."""
         resolved = Path(os.path.realpath(path))
-        for own in (self.key_file, *(self.path / f"{_STORE}{ending}" for ending in ("", "-wal", "-shm"))):
+        for own in (
+            self.key_file,
+            *(self.path / f"{_STORE}{ending}" for ending in ("", "-wal", "-shm")),
+        ):
             with suppress(OSError):
                 if resolved == own or resolved.samefile(own):
                     return True

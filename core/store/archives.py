@@ -14,27 +14,37 @@ class Archives:
     connection: sa.Connection
 
     def add(self, run_id: int, name: str, expires_at: datetime) -> None:
-        self.connection.execute(archives.insert().values(run_id=run_id, name=name, expires_at=expires_at))
+        self.connection.execute(
+            archives.insert().values(run_id=run_id, name=name, expires_at=expires_at)
+        )
         self.leave(run_id, self.owed(run_id) or [])
 
     def get(self, run_id: int) -> sa.Row[Any] | None:
-        return self.connection.execute(sa.select(archives).where(archives.c.run_id == run_id)).first()
+        return self.connection.execute(
+            sa.select(archives).where(archives.c.run_id == run_id)
+        ).first()
 
     def after(self, run_id: int) -> list[sa.Row[Any]]:
         return list(self.connection.execute(sa.select(archives).where(archives.c.run_id > run_id)))
 
     def keep_until(self, run_id: int, expires_at: datetime) -> None:
-        self.connection.execute(archives.update().where(archives.c.run_id == run_id).values(expires_at=expires_at))
+        self.connection.execute(
+            archives.update().where(archives.c.run_id == run_id).values(expires_at=expires_at)
+        )
 
     def expired(self, instant: datetime) -> list[sa.Row[Any]]:
-        return list(self.connection.execute(sa.select(archives).where(archives.c.expires_at <= instant)))
+        return list(
+            self.connection.execute(sa.select(archives).where(archives.c.expires_at <= instant))
+        )
 
     def remove(self, run_id: int) -> None:
         self.connection.execute(archives.delete().where(archives.c.run_id == run_id))
 
     def owed(self, run_id: int) -> list[dict[str, str]] | None:
         """The run's temporary indexes. None once it has been cleared up after."""
-        return self.connection.scalar(sa.select(leftovers.c.indexes).where(leftovers.c.run_id == run_id))
+        return self.connection.scalar(
+            sa.select(leftovers.c.indexes).where(leftovers.c.run_id == run_id)
+        )
 
     def leave(self, run_id: int, indexes: list[dict[str, str]] | None) -> None:
         self.connection.execute(leftovers.delete().where(leftovers.c.run_id == run_id))
@@ -44,7 +54,11 @@ class Archives:
     def unsettled(self, of_task: int | None = None) -> list[int]:
         """Runs that have ended, and still have to be cleared up after."""
         ids = self.connection.scalars(sa.select(leftovers.c.run_id)).all()
-        query = sa.select(runs.c.id, runs.c.of_task, runs.c.holds_task).where(runs.c.id.in_(ids)).order_by(runs.c.id)
+        query = (
+            sa.select(runs.c.id, runs.c.of_task, runs.c.holds_task)
+            .where(runs.c.id.in_(ids))
+            .order_by(runs.c.id)
+        )
         return [
             run.id
             for run in self.connection.execute(query)

@@ -52,7 +52,9 @@ class DefinitionStore:
     person: str
 
     def snapshot(self, snapshot_id: int) -> Any:
-        return self.connection.scalar(sa.select(snapshots.c.body).where(snapshots.c.id == snapshot_id))
+        return self.connection.scalar(
+            sa.select(snapshots.c.body).where(snapshots.c.id == snapshot_id)
+        )
 
     def snapshots(self, kind: str, subject: str) -> list[sa.Row[Any]]:
         """Oldest first."""
@@ -72,31 +74,56 @@ class DefinitionStore:
             (packages.c.name, packages.c.snapshot_id),
             (processes.c.name, processes.c.snapshot_id, processes.c.draft),
         )
-        return tuple({row[0]: row[1:] for row in self.connection.execute(sa.select(*each))} for each in columns)
+        return tuple(
+            {row[0]: row[1:] for row in self.connection.execute(sa.select(*each))}
+            for each in columns
+        )
 
     def _add_snapshot(self, kind: str, subject: str, body: dict[str, Any]) -> int:
-        values = {"kind": kind, "subject": subject, "body": body, "activated_by": self.person, "activated_at": now()}
-        return self.connection.execute(snapshots.insert().returning(snapshots.c.id), values).scalar_one()
+        values = {
+            "kind": kind,
+            "subject": subject,
+            "body": body,
+            "activated_by": self.person,
+            "activated_at": now(),
+        }
+        return self.connection.execute(
+            snapshots.insert().returning(snapshots.c.id), values
+        ).scalar_one()
 
     # Targets
 
     def targets(self, request: Mapping[str, Any] | None = None) -> dict[str, Target]:
         """With their passwords. A run's request may bring a target of its own."""
-        found = {body["name"]: validate(Target, body) for body in (request or {}).get("targets", ())}
-        for sealed, body in self.connection.execute(sa.select(targets.c.password, snapshots.c.body).join(snapshots)):
+        found = {
+            body["name"]: validate(Target, body) for body in (request or {}).get("targets", ())
+        }
+        for sealed, body in self.connection.execute(
+            sa.select(targets.c.password, snapshots.c.body).join(snapshots)
+        ):
             password = SecretStr(self.key.unseal(sealed, _PASSWORD).decode()) if sealed else None
             found[body["name"]] = validate(Target, body).replace(password=password)
         return dict(sorted(found.items()))
 
     def put_target(self, target: Target) -> None:
-        sealed = self.key.seal(target.password.get_secret_value().encode(), _PASSWORD) if target.password else None
-        old = self.connection.execute(sa.select(snapshots).join(targets).where(targets.c.name == target.name)).first()
+        sealed = (
+            self.key.seal(target.password.get_secret_value().encode(), _PASSWORD)
+            if target.password
+            else None
+        )
+        old = self.connection.execute(
+            sa.select(snapshots).join(targets).where(targets.c.name == target.name)
+        ).first()
         if old and old.body == target.to_dict():
-            self.connection.execute(targets.update().where(targets.c.name == target.name).values(password=sealed))
+            self.connection.execute(
+                targets.update().where(targets.c.name == target.name).values(password=sealed)
+            )
             return
         self.remove_target(target.name)
         snapshot_id = self._add_snapshot("target", target.name, target.to_dict())
-        self.connection.execute(targets.insert().values(name=target.name, snapshot_id=snapshot_id, password=sealed))
+        self.connection.execute(
+            targets.insert().values(name=target.name, snapshot_id=snapshot_id, password=sealed)
+        )
 
     def remove_target(self, name: str) -> None:
         self.connection.execute(targets.delete().where(targets.c.name == name))
@@ -111,7 +138,9 @@ class DefinitionStore:
     def put_package(self, package: Package) -> None:
         self.remove_package(package.name)
         snapshot_id = self._add_snapshot("package", package.name, package.to_dict())
-        self.connection.execute(packages.insert().values(name=package.name, snapshot_id=snapshot_id))
+        self.connection.execute(
+            packages.insert().values(name=package.name, snapshot_id=snapshot_id)
+        )
 
     def remove_package(self, name: str) -> None:
         self.connection.execute(packages.delete().where(packages.c.name == name))
@@ -123,7 +152,9 @@ class DefinitionStore:
 
     def processes(self, only: str | None = None) -> dict[str, StoredProcess]:
         query = sa.select(processes, snapshots.c.body).outerjoin(snapshots)
-        rows = self.connection.execute(query if only is None else query.where(processes.c.name == only))
+        rows = self.connection.execute(
+            query if only is None else query.where(processes.c.name == only)
+        )
         return {
             row.name: StoredProcess(
                 row.name,
@@ -138,15 +169,21 @@ class DefinitionStore:
 
     def put_draft(self, name: str, draft: Process | None, renames: Mapping[str, str]) -> None:
         values = {"draft": draft and draft.to_dict(), "renames": dict(renames)}
-        if not self.connection.execute(processes.update().where(processes.c.name == name).values(values)).rowcount:
+        if not self.connection.execute(
+            processes.update().where(processes.c.name == name).values(values)
+        ).rowcount:
             self.connection.execute(processes.insert().values(name=name, **values))
 
     def activate(self, name: str, process: Process, renames: Mapping[str, str]) -> None:
         """Make `process` the snapshot of the one now called `name`. Only a task that differs gets a new snapshot."""
         moving = {new: self.task_identity(name, old) for new, old in renames.items()}
         if process.name != name:
-            stay = self.connection.execute(sa.select(tasks.c.name, tasks.c.id).where(tasks.c.process == name))
-            moving = {task: identity for task, identity in stay if identity not in moving.values()} | moving
+            stay = self.connection.execute(
+                sa.select(tasks.c.name, tasks.c.id).where(tasks.c.process == name)
+            )
+            moving = {
+                task: identity for task, identity in stay if identity not in moving.values()
+            } | moving
         self.move_identities(process.name, moving)
         active = {row.name: row.body for row in self._active_tasks(tasks.c.process == process.name)}
         for task in process.tasks.values():
@@ -171,7 +208,9 @@ class DefinitionStore:
             if old.body == body:
                 return identity, old.snapshot_id
         snapshot_id = self._add_snapshot("task", str(identity), body)
-        self.connection.execute(tasks.update().where(tasks.c.id == identity).values(snapshot_id=snapshot_id))
+        self.connection.execute(
+            tasks.update().where(tasks.c.id == identity).values(snapshot_id=snapshot_id)
+        )
         Notices(self.connection).close(identity, "withdrawn")
         return identity, snapshot_id
 
@@ -180,7 +219,11 @@ class DefinitionStore:
         self._retire(name, sa.true())
 
     def _retire(self, process: str, which: sa.ColumnElement[bool]) -> None:
-        update = tasks.update().where(tasks.c.process == process, which).values(snapshot_id=None, paused=False)
+        update = (
+            tasks.update()
+            .where(tasks.c.process == process, which)
+            .values(snapshot_id=None, paused=False)
+        )
         for identity in self.connection.scalars(update.returning(tasks.c.id)).all():
             Notices(self.connection).close(identity, "withdrawn")
 
@@ -194,7 +237,9 @@ class DefinitionStore:
         return dict(self.connection.execute(query.order_by(processes.c.due_at)).all())
 
     def put_due(self, process: str, due_at: datetime | None) -> None:
-        self.connection.execute(processes.update().where(processes.c.name == process).values(due_at=due_at))
+        self.connection.execute(
+            processes.update().where(processes.c.name == process).values(due_at=due_at)
+        )
 
     def put_paused(self, process: str, task: str | None, paused: bool) -> bool:
         """Whether that changed anything."""
@@ -204,22 +249,34 @@ class DefinitionStore:
         return bool(self.connection.execute(update.where(other).values(paused=paused)).rowcount)
 
     def running(self, process: str) -> set[str]:
-        query = sa.select(tasks.c.name).join(runs, runs.c.holds_task == tasks.c.id).where(tasks.c.process == process)
+        query = (
+            sa.select(tasks.c.name)
+            .join(runs, runs.c.holds_task == tasks.c.id)
+            .where(tasks.c.process == process)
+        )
         return set(self.connection.scalars(query))
 
     # Identities
 
     def task_identity(self, process: str, name: str) -> int:
-        known = self.connection.scalar(sa.select(tasks.c.id).where(tasks.c.process == process, tasks.c.name == name))
+        known = self.connection.scalar(
+            sa.select(tasks.c.id).where(tasks.c.process == process, tasks.c.name == name)
+        )
         insert = tasks.insert().values(process=process, name=name, recent=[]).returning(tasks.c.id)
         return known or self.connection.execute(insert).scalar_one()
 
     def identities(self, process: str | None = None) -> list[sa.Row[Any]]:
         query = sa.select(tasks)
-        return list(self.connection.execute(query if process is None else query.where(tasks.c.process == process)))
+        return list(
+            self.connection.execute(
+                query if process is None else query.where(tasks.c.process == process)
+            )
+        )
 
     def active_identities(self) -> list[int]:
-        return list(self.connection.scalars(sa.select(tasks.c.id).where(tasks.c.snapshot_id.is_not(None))))
+        return list(
+            self.connection.scalars(sa.select(tasks.c.id).where(tasks.c.snapshot_id.is_not(None)))
+        )
 
     def identity(self, of_task: int) -> sa.Row[Any]:
         return self.connection.execute(sa.select(tasks).where(tasks.c.id == of_task)).one()
@@ -228,17 +285,24 @@ class DefinitionStore:
         return GuardHistory.model_validate(self.identity(of_task).past or {})
 
     def put_past(self, of_task: int, past: GuardHistory) -> None:
-        self.connection.execute(tasks.update().where(tasks.c.id == of_task).values(past=past.model_dump(mode="json")))
+        self.connection.execute(
+            tasks.update().where(tasks.c.id == of_task).values(past=past.model_dump(mode="json"))
+        )
 
     def put_incidents(self, of_task: int, incidents: list[str]) -> None:
-        self.connection.execute(tasks.update().where(tasks.c.id == of_task).values(incidents=incidents))
+        self.connection.execute(
+            tasks.update().where(tasks.c.id == of_task).values(incidents=incidents)
+        )
 
     def move_identities(self, process: str, names: Mapping[str, int]) -> None:
         """Give tasks new names. A removed task that had one of them keeps its history under a numbered name."""
         in_the_way = sa.or_(
-            tasks.c.id.in_(names.values()), sa.and_(tasks.c.process == process, tasks.c.name.in_(names))
+            tasks.c.id.in_(names.values()),
+            sa.and_(tasks.c.process == process, tasks.c.name.in_(names)),
         )
         numbered = tasks.c.name + " #" + sa.cast(tasks.c.id, sa.Text)
         self.connection.execute(tasks.update().where(in_the_way).values(name=numbered))
         for name, identity in names.items():
-            self.connection.execute(tasks.update().where(tasks.c.id == identity).values(process=process, name=name))
+            self.connection.execute(
+                tasks.update().where(tasks.c.id == identity).values(process=process, name=name)
+            )

@@ -30,11 +30,16 @@ def move(source: Store, destination: Store) -> dict[str, int]:
                 counts[table.name] = new.scalar(sa.select(sa.func.count()).select_from(table)) or 0
                 if (column := table.autoincrement_column) is not None:
                     used = old.scalar(
-                        sa.text("SELECT seq FROM sqlite_sequence WHERE name = :name"), {"name": table.name}
+                        sa.text("SELECT seq FROM sqlite_sequence WHERE name = :name"),
+                        {"name": table.name},
                     )
                     highest = max(used or 1, old.scalar(sa.select(sa.func.max(column))) or 1)
                     new.execute(
-                        sa.select(sa.func.setval(sa.func.pg_get_serial_sequence(table.name, column.name), highest))
+                        sa.select(
+                            sa.func.setval(
+                                sa.func.pg_get_serial_sequence(table.name, column.name), highest
+                            )
+                        )
                     )
         put_setting(old, MOVED, True)
         for name in tables.metadata.tables:

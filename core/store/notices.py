@@ -28,13 +28,17 @@ class Notices:
         return found
 
     def open_record(self, of_task: int) -> sa.Row[Any] | None:
-        return self.connection.execute(sa.select(notices).where(notices.c.open_for == of_task)).first()
+        return self.connection.execute(
+            sa.select(notices).where(notices.c.open_for == of_task)
+        ).first()
 
     def get(self, notice_id: int, key: Key | None = None) -> Notice:
         """With the key, its sample rows too."""
         sealed, (notice,) = self.record(notice_id).sample, self.several([notice_id])
         return (
-            notice.replace(sample=Sample.model_validate_json(key.unseal(sealed, _SAMPLE))) if key and sealed else notice
+            notice.replace(sample=Sample.model_validate_json(key.unseal(sealed, _SAMPLE)))
+            if key and sealed
+            else notice
         )
 
     def several(self, ids: Collection[int]) -> list[Notice]:
@@ -45,41 +49,64 @@ class Notices:
 
     def latest(self, most: int) -> list[Notice]:
         return self.several(
-            self.connection.scalars(sa.select(notices.c.id).order_by(notices.c.id.desc()).limit(most)).all()
+            self.connection.scalars(
+                sa.select(notices.c.id).order_by(notices.c.id.desc()).limit(most)
+            ).all()
         )
 
     def _select(self, *conditions: sa.ColumnElement[bool]) -> list[Notice]:
         job = (tasks.c.process + "/" + tasks.c.name).label("task")
         query = sa.select(*(notices.c[name] for name in _COLUMNS), job, notices.c.body).join(tasks)
-        rows = (row._asdict() for row in self.connection.execute(query.where(*conditions).order_by(notices.c.id)))
+        rows = (
+            row._asdict()
+            for row in self.connection.execute(query.where(*conditions).order_by(notices.c.id))
+        )
         return [Notice.model_validate({**row.pop("body"), **row}) for row in rows]
 
     def put(self, of_task: int, notice: Notice, key: Key, digest: str, **values: Any) -> int:
         """The open notice keeps its id if it is about the same rows, and is replaced if not."""
-        body = notice.model_dump(mode="json", exclude={*_COLUMNS, "task", "sample"}, exclude_computed_fields=True)
+        body = notice.model_dump(
+            mode="json", exclude={*_COLUMNS, "task", "sample"}, exclude_computed_fields=True
+        )
         sample = notice.sample and key.seal(notice.sample.model_dump_json().encode(), _SAMPLE)
         values |= {"body": body, "sample": sample, "digest": digest}
         if (old := self.open_record(of_task)) and old.digest == digest:
             self.connection.execute(notices.update().where(notices.c.id == old.id).values(values))
             return old.id
         self.close(of_task, "replaced")
-        insert = notices.insert().values(of_task=of_task, open_for=of_task, state="open", raised_at=now(), **values)
+        insert = notices.insert().values(
+            of_task=of_task, open_for=of_task, state="open", raised_at=now(), **values
+        )
         return self.connection.execute(insert.returning(notices.c.id)).scalar_one()
 
     def close(self, of_task: int, state: State) -> None:
         self._close(notices.c.open_for == of_task, state)
 
     def _close(self, which: sa.ColumnElement[bool], state: State) -> None:
-        self.connection.execute(notices.update().where(which).values(state=state, open_for=None, sample=None))
+        self.connection.execute(
+            notices.update().where(which).values(state=state, open_for=None, sample=None)
+        )
 
     def withdraw_for_target(self, name: str) -> None:
         self._close(
-            notices.c.id.in_([notice.id for notice in self._select(_OPEN) if name in notice.targets]), "withdrawn"
+            notices.c.id.in_(
+                [notice.id for notice in self._select(_OPEN) if name in notice.targets]
+            ),
+            "withdrawn",
         )
 
-    def decide(self, notice_id: int, state: State, person: str, reason: str | None, run_id: int) -> None:
-        decision = {"decided_by": person, "decided_at": now(), "decision_reason": reason, "decided_in": run_id}
-        self.connection.execute(notices.update().where(notices.c.id == notice_id).values(state=state, **decision))
+    def decide(
+        self, notice_id: int, state: State, person: str, reason: str | None, run_id: int
+    ) -> None:
+        decision = {
+            "decided_by": person,
+            "decided_at": now(),
+            "decision_reason": reason,
+            "decided_in": run_id,
+        }
+        self.connection.execute(
+            notices.update().where(notices.c.id == notice_id).values(state=state, **decision)
+        )
         if state == "discarded":
             self._close(notices.c.id == notice_id, state)
 
@@ -89,7 +116,9 @@ class Notices:
     def reopen(self, run_id: int) -> None:
         """A release that did not get through leaves its notice standing."""
         update = notices.update().where(_OPEN, notices.c.decided_in == run_id)
-        self.connection.execute(update.values(state="open", decided_by=None, decided_at=None, decision_reason=None))
+        self.connection.execute(
+            update.values(state="open", decided_by=None, decided_at=None, decision_reason=None)
+        )
 
     def erase_sample(self, notice_id: int) -> bool:
         update = notices.update().where(notices.c.id == notice_id, notices.c.sample.is_not(None))

@@ -17,7 +17,9 @@ class Outbox:
     connection: sa.Connection
 
     def add(self, **values: Any) -> None:
-        self.connection.execute(notifications.insert().values(made_at=now(), taken_until=now(), attempts=0, **values))
+        self.connection.execute(
+            notifications.insert().values(made_at=now(), taken_until=now(), attempts=0, **values)
+        )
 
     def all(self) -> list[sa.Row[Any]]:
         """Oldest first."""
@@ -25,13 +27,17 @@ class Outbox:
 
     def take(self, notification_id: int) -> bool:
         """False if someone else is sending it, or has sent it."""
-        free = notifications.update().where(notifications.c.id == notification_id, notifications.c.taken_until <= now())
+        free = notifications.update().where(
+            notifications.c.id == notification_id, notifications.c.taken_until <= now()
+        )
         return bool(self.connection.execute(free.values(taken_until=now() + _LEASE)).rowcount)
 
     def put_back(self, notification_id: int, delivered: list[int]) -> None:
         update = notifications.update().where(notifications.c.id == notification_id)
         self.connection.execute(
-            update.values(taken_until=now(), attempts=notifications.c.attempts + 1, delivered=delivered)
+            update.values(
+                taken_until=now(), attempts=notifications.c.attempts + 1, delivered=delivered
+            )
         )
 
     def remove(self, notification_id: int) -> None:

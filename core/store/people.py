@@ -16,11 +16,18 @@ class People:
     connection: sa.Connection
 
     def all(self) -> list[Person]:
-        return [Person(**row._asdict()) for row in self.connection.execute(sa.select(people).order_by(people.c.name))]
+        return [
+            Person(**row._asdict())
+            for row in self.connection.execute(sa.select(people).order_by(people.c.name))
+        ]
 
     def granted(self, name: str) -> set[Permission]:
         return set(
-            map(Permission, self.connection.scalar(sa.select(people.c.permissions).where(people.c.name == name)) or ())
+            map(
+                Permission,
+                self.connection.scalar(sa.select(people.c.permissions).where(people.c.name == name))
+                or (),
+            )
         )
 
     def put(self, name: str, permissions: Collection[Permission]) -> None:
@@ -35,13 +42,20 @@ class Audit:
     connection: sa.Connection
 
     def add(self, person: str, action: str, subject: str, detail: str = "") -> None:
-        values = {"person": person, "action": action, "subject": visible(subject), "detail": visible(detail)}
+        values = {
+            "person": person,
+            "action": action,
+            "subject": visible(subject),
+            "detail": visible(detail),
+        }
         self.connection.execute(audit.insert(), {"at": now(), **values})
 
     def page(self, size: int, skip: int = 0, person: str | None = None) -> list[Event]:
         """Newest first."""
         query = sa.select(audit).order_by(audit.c.id.desc()).offset(skip).limit(size)
-        rows = self.connection.execute(query if person is None else query.where(audit.c.person == person))
+        rows = self.connection.execute(
+            query if person is None else query.where(audit.c.person == person)
+        )
         return [Event(**row._asdict()) for row in rows]
 
     def last_editor(self, subject: str) -> str | None:

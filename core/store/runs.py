@@ -16,7 +16,16 @@ from .notices import Notices
 from .tables import archives, leftovers, notices, runs, tallies, tasks
 
 RECENT = 10
-_SHOWN = ("id", "kind", "step", "status", "task_id", "parent_task_id", "requested_by", "stop_requested")
+_SHOWN = (
+    "id",
+    "kind",
+    "step",
+    "status",
+    "task_id",
+    "parent_task_id",
+    "requested_by",
+    "stop_requested",
+)
 _TIMES = ("queued_at", "started_at", "finished_at")
 _HOLDING = runs.c.holds_task >= 0  # Unlike IS NOT NULL, every planner answers this from the index.
 
@@ -30,7 +39,9 @@ class Runs:
     def queue(self, of_task: int, **values: Any) -> int:
         if holder := self._holder(of_task):
             job = self.get(holder).task
-            raise Refused(f"{job} is running already, as run {holder}. Wait for it, or stop it: besom stop {holder}")
+            raise Refused(
+                f"{job} is running already, as run {holder}. Wait for it, or stop it: besom stop {holder}"
+            )
         return self._add(of_task, holds_task=of_task, status=Status.QUEUED, **values)
 
     def note(self, of_task: int, status: Status, **values: Any) -> int:
@@ -41,21 +52,29 @@ class Runs:
 
     def _add(self, of_task: int, **values: Any) -> int:
         holder = self._holder(of_task)
-        insert = runs.insert().values(of_task=of_task, queued_at=now(), stop_requested=False, log={}, **_alive())
+        insert = runs.insert().values(
+            of_task=of_task, queued_at=now(), stop_requested=False, log={}, **_alive()
+        )
         run_id = self.connection.execute(insert.values(values).returning(runs.c.id)).scalar_one()
-        self.connection.execute(tasks.update().where(tasks.c.id == of_task).values(last_run_id=holder or run_id))
+        self.connection.execute(
+            tasks.update().where(tasks.c.id == of_task).values(last_run_id=holder or run_id)
+        )
         return run_id
 
     def _holder(self, of_task: int) -> int | None:
         return self.connection.scalar(sa.select(runs.c.id).where(runs.c.holds_task == of_task))
 
     def claim(self, run_id: int, host: str) -> bool:
-        return self._update(run_id, Status.QUEUED, status=Status.RUNNING, host=host, started_at=now(), **_alive())
+        return self._update(
+            run_id, Status.QUEUED, status=Status.RUNNING, host=host, started_at=now(), **_alive()
+        )
 
     def amend_queued(self, run_id: int, **values: Any) -> None:
         self._update(run_id, Status.QUEUED, **values)
 
-    def save(self, run_id: int, log: dict[str, Any], changed: Mapping[int, Tally], **values: Any) -> bool:
+    def save(
+        self, run_id: int, log: dict[str, Any], changed: Mapping[int, Tally], **values: Any
+    ) -> bool:
         """False if the run is no longer running."""
         if not self._update(run_id, Status.RUNNING, log=log, **_alive(), **values):
             return False
@@ -64,22 +83,30 @@ class Runs:
 
     def _put_tallies(self, run_id: int, changed: Mapping[int, Tally]) -> None:
         if changed:
-            self.connection.execute(tallies.delete().where(tallies.c.run_id == run_id, tallies.c.position.in_(changed)))
+            self.connection.execute(
+                tallies.delete().where(tallies.c.run_id == run_id, tallies.c.position.in_(changed))
+            )
             rows = [
                 {"run_id": run_id, "position": n, "body": t.model_dump(exclude_defaults=True)}
                 for n, t in changed.items()
             ]
             self.connection.execute(tallies.insert(), rows)
 
-    def settled(self, run_id: int, counts: Sequence[Tally], batch: int | None, remark: str | None) -> None:
-        self.connection.execute(runs.update().where(runs.c.id == run_id).values(batch=batch, doubt=None))
+    def settled(
+        self, run_id: int, counts: Sequence[Tally], batch: int | None, remark: str | None
+    ) -> None:
+        self.connection.execute(
+            runs.update().where(runs.c.id == run_id).values(batch=batch, doubt=None)
+        )
         self._put_tallies(run_id, dict(enumerate(counts)))
         if remark:
             self.remark(run_id, remark)
 
     def remark(self, run_id: int, warning: str) -> None:
         """On a run that has ended."""
-        if (log := self.connection.scalar(sa.select(runs.c.log).where(runs.c.id == run_id))) is not None:
+        if (
+            log := self.connection.scalar(sa.select(runs.c.log).where(runs.c.id == run_id))
+        ) is not None:
             log = log | {"warnings": [*log.get("warnings", []), warning]}
             self.connection.execute(runs.update().where(runs.c.id == run_id).values(log=log))
 
@@ -87,7 +114,9 @@ class Runs:
         self._update(run_id, Status.RUNNING, notice_id=notice_id)
 
     def finish(self, run_id: int, was: Status, status: Status, **values: Any) -> bool:
-        if not self._update(run_id, was, status=status, finished_at=now(), holds_task=None, **values):
+        if not self._update(
+            run_id, was, status=status, finished_at=now(), holds_task=None, **values
+        ):
             return False
         Notices(self.connection).reopen(run_id)
         self._add_to_recent(run_id, status)
@@ -96,7 +125,9 @@ class Runs:
     def _add_to_recent(self, run_id: int, status: Status) -> None:
         task = self.connection.execute(sa.select(tasks).join(runs).where(runs.c.id == run_id)).one()
         self.connection.execute(
-            tasks.update().where(tasks.c.id == task.id).values(recent=[*task.recent, status][-RECENT:])
+            tasks.update()
+            .where(tasks.c.id == task.id)
+            .values(recent=[*task.recent, status][-RECENT:])
         )
 
     def remove_some(self, before: datetime) -> int:
@@ -107,10 +138,14 @@ class Runs:
             sa.select(archives.c.run_id),
             sa.select(leftovers.c.run_id),
         )
-        oldest = sa.select(runs.c.id, runs.c.queued_at, runs.c.holds_task).where(runs.c.id.not_in(needed))
+        oldest = sa.select(runs.c.id, runs.c.queued_at, runs.c.holds_task).where(
+            runs.c.id.not_in(needed)
+        )
         rows = self.connection.execute(oldest.order_by(runs.c.id).limit(1000))
         ids = [row.id for row in rows if row.queued_at < before and row.holds_task is None]
-        return self.connection.execute(runs.delete().where(runs.c.id.in_(ids))).rowcount if ids else 0
+        return (
+            self.connection.execute(runs.delete().where(runs.c.id.in_(ids))).rowcount if ids else 0
+        )
 
     def beat(self, parent_task_id: str) -> None:
         update = runs.update().where(runs.c.parent_task_id == parent_task_id, _HOLDING)
@@ -140,7 +175,9 @@ class Runs:
         return list(self.connection.execute(sa.select(runs).where(_HOLDING)))
 
     def stop_requested(self, run_id: int) -> bool:
-        return bool(self.connection.scalar(sa.select(runs.c.stop_requested).where(runs.c.id == run_id)))
+        return bool(
+            self.connection.scalar(sa.select(runs.c.stop_requested).where(runs.c.id == run_id))
+        )
 
     def get(self, run_id: int) -> Run:
         found = self.several([run_id]) if 0 < run_id < 2**31 else []
@@ -152,14 +189,22 @@ class Runs:
         """Oldest first."""
         counted: dict[int, list[Any]] = defaultdict(list)
         query = sa.select(tallies.c.run_id, tallies.c.body).where(tallies.c.run_id.in_(ids))
-        for run_id, body in self.connection.execute(query.order_by(tallies.c.run_id, tallies.c.position)):
+        for run_id, body in self.connection.execute(
+            query.order_by(tallies.c.run_id, tallies.c.position)
+        ):
             counted[run_id].append(body)
         columns = [runs.c[name] for name in (*_SHOWN, *_TIMES)]
-        columns += [(tasks.c.process + "/" + tasks.c.name).label("task"), archives.c.expires_at.label("undo_until")]
+        columns += [
+            (tasks.c.process + "/" + tasks.c.name).label("task"),
+            archives.c.expires_at.label("undo_until"),
+        ]
         query = sa.select(*columns, runs.c.log, runs.c.about, runs.c.notice_id.label("notice"))
         query = query.select_from(runs.join(tasks).outerjoin(archives)).where(runs.c.id.in_(ids))
         rows = [row._asdict() for row in self.connection.execute(query.order_by(runs.c.id))]
-        raised = {n.id: n for n in Notices(self.connection).several({row["notice"] for row in rows} - {None})}
+        raised = {
+            n.id: n
+            for n in Notices(self.connection).several({row["notice"] for row in rows} - {None})
+        }
         return [
             Run.model_validate(
                 row.pop("log")
@@ -184,13 +229,18 @@ class Runs:
         if before is not None:
             query = query.where(runs.c.id < before)
         query = (
-            query.order_by(runs.c.id.desc()) if after is None else query.where(runs.c.id > after).order_by(runs.c.id)
+            query.order_by(runs.c.id.desc())
+            if after is None
+            else query.where(runs.c.id > after).order_by(runs.c.id)
         )
         return self.several(self.connection.scalars(query.offset(skip).limit(size)).all())[::-1]
 
     def count(self, of_tasks: Sequence[int] | None, status: Status | None) -> int:
         return (
-            self.connection.scalar(sa.select(sa.func.count()).select_from(runs).where(*_among(of_tasks, status))) or 0
+            self.connection.scalar(
+                sa.select(sa.func.count()).select_from(runs).where(*_among(of_tasks, status))
+            )
+            or 0
         )
 
 
@@ -199,5 +249,7 @@ def _alive() -> dict[str, Any]:
 
 
 def _among(of_tasks: Sequence[int] | None, status: Status | None) -> list[sa.ColumnElement[bool]]:
-    conditions: list[sa.ColumnElement[bool]] = [] if of_tasks is None else [runs.c.of_task.in_(of_tasks)]
+    conditions: list[sa.ColumnElement[bool]] = (
+        [] if of_tasks is None else [runs.c.of_task.in_(of_tasks)]
+    )
     return conditions if status is None else [*conditions, runs.c.status == status]

@@ -14,7 +14,9 @@ from ..model.schema import STORE_SCHEMA
 from . import tables
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
-_alembic_version = sa.Table("alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
+_alembic_version = sa.Table(
+    "alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
+)
 
 
 class StoreError(BesomError):
@@ -27,15 +29,23 @@ def server_url(text: str) -> sa.URL:
         url = sa.make_url(text.strip())
     except (ArgumentError, ValueError):
         url = None
-    if not url or url.drivername not in ("postgresql", "postgres", "postgresql+psycopg") or not url.database:
-        raise Refused("BESOM_STORE_URL must be a PostgreSQL URL, such as postgresql://besom@db.internal/besom")
+    if (
+        not url
+        or url.drivername not in ("postgresql", "postgres", "postgresql+psycopg")
+        or not url.database
+    ):
+        raise Refused(
+            "BESOM_STORE_URL must be a PostgreSQL URL, such as postgresql://besom@db.internal/besom"
+        )
     return url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query})
 
 
 class Store:
     def __init__(self, url: sa.URL | str) -> None:
         self._sqlite = sa.make_url(url).get_backend_name() == "sqlite"
-        self.engine = sa.create_engine(url, hide_parameters=True, max_overflow=-1, pool_pre_ping=not self._sqlite)
+        self.engine = sa.create_engine(
+            url, hide_parameters=True, max_overflow=-1, pool_pre_ping=not self._sqlite
+        )
         event.listen(self.engine, "connect", _set_up_sqlite if self._sqlite else _set_up_postgresql)
         with self.reading() as connection:
             current = _version(connection) == tables.VERSION
@@ -53,7 +63,9 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """Writers take turns, so what one has read stays true until it commits."""
-        first = "BEGIN IMMEDIATE" if self._sqlite else "SELECT pg_advisory_xact_lock(hashtext('besom'))"
+        first = (
+            "BEGIN IMMEDIATE" if self._sqlite else "SELECT pg_advisory_xact_lock(hashtext('besom'))"
+        )
         with self._transaction(first) as connection:
             yield connection
 
@@ -72,7 +84,12 @@ class Store:
 
 def _set_up_sqlite(connection: Any, _record: object) -> None:
     connection.isolation_level = None
-    for pragma in ("busy_timeout = 30000", "synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON"):
+    for pragma in (
+        "busy_timeout = 30000",
+        "synchronous = NORMAL",
+        "foreign_keys = ON",
+        "secure_delete = ON",
+    ):
         connection.execute(f"PRAGMA {pragma}")
     if connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
         connection.execute("PRAGMA journal_mode = WAL")
