@@ -56,7 +56,9 @@ def _jobs(incomplete: str) -> list[str]:
 
     with suppress(BesomError):
         processes = workspace().definitions.active().processes
-        jobs = [job for p in processes for job in (p.name, *(f"{p.name}/{task}" for task in p.tasks))]
+        jobs = [
+            job for p in processes for job in (p.name, *(f"{p.name}/{task}" for task in p.tasks))
+        ]
         return [job for job in jobs if job.startswith(incomplete)]
     return []
 
@@ -66,11 +68,18 @@ WorkspaceOption = Annotated[
     Path | None, typer.Option("--workspace", metavar="DIR", callback=_choose, help=_WORKSPACE_HELP)
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first. Needed where there is no terminal.")]
+Yes = Annotated[
+    bool, typer.Option("--yes", "-y", help="Do not ask first. Needed where there is no terminal.")
+]
 Detach = Annotated[bool, typer.Option("--detach", "-d", help="Start it and return at once.")]
-Job = Annotated[str, typer.Argument(metavar="JOB", help="PROCESS or PROCESS/TASK.", autocompletion=_jobs)]
+Job = Annotated[
+    str, typer.Argument(metavar="JOB", help="PROCESS or PROCESS/TASK.", autocompletion=_jobs)
+]
 AnyJob = Annotated[
-    str | None, typer.Argument(metavar="[JOB]", help="PROCESS or PROCESS/TASK. Default: all.", autocompletion=_jobs)
+    str | None,
+    typer.Argument(
+        metavar="[JOB]", help="PROCESS or PROCESS/TASK. Default: all.", autocompletion=_jobs
+    ),
 ]
 RunId = Annotated[int, typer.Argument(metavar="RUN", help="A run's id, as `besom runs` lists it.")]
 
@@ -106,7 +115,9 @@ def registrar(app: typer.Typer) -> Callable[..., None]:
         extra = inspect.Parameter(
             "_workspace", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=WorkspaceOption
         )
-        command.__signature__ = signature.replace(parameters=[*signature.parameters.values(), extra])  # pyright: ignore
+        command.__signature__ = signature.replace(
+            parameters=[*signature.parameters.values(), extra]
+        )  # pyright: ignore
         command.__annotations__ = {**function.__annotations__, "_workspace": WorkspaceOption}
         app.command(name or function.__name__.rstrip("_"))(command)
 

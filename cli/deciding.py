@@ -11,7 +11,9 @@ _HELP = "A notice's id, as `besom notices` lists it."
 
 def notices(
     notice_id: Annotated[int | None, typer.Argument(metavar="[NOTICE]", help=_HELP)] = None,
-    decided: Annotated[bool, typer.Option("--all", help="Closed notices too, with who decided and why.")] = False,
+    decided: Annotated[
+        bool, typer.Option("--all", help="Closed notices too, with who decided and why.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """List the suspended cleanups that wait for a decision, or show one with its evidence."""
@@ -23,14 +25,18 @@ def notices(
         emit(notice.model_dump(mode="json")) if as_json else show_notice(notice)
     else:
         found = service.latest() if decided else service.waiting()
-        emit([notice.model_dump(mode="json") for notice in found]) if as_json else show_notices(found)
+        emit([notice.model_dump(mode="json") for notice in found]) if as_json else show_notices(
+            found
+        )
 
 
 def decide(
     notice_id: Annotated[int, typer.Argument(metavar="NOTICE", help=_HELP)],
     answer: Annotated[Literal["release", "discard"], typer.Argument(metavar="release|discard")],
     yes: Yes = False,
-    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why. It is kept with the decision.")] = None,
+    reason: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Why. It is kept with the decision.")
+    ] = None,
     detach: Detach = False,
     as_json: Json = False,
 ) -> None:

@@ -10,7 +10,9 @@ from .common import Job, Json, emit, workspace
 
 def apply(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A YAML file of definitions.")],
-    prune: Annotated[bool, typer.Option("--prune", help="Remove what the file does not hold.")] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Remove what the file does not hold.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only print the diff.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -47,9 +49,15 @@ def schema(as_json: Json = False) -> None:
 
 def snapshots(
     job: Job,
-    old: Annotated[int | None, typer.Argument(metavar="[OLD]", help="A snapshot to compare.")] = None,
-    new: Annotated[int | None, typer.Argument(metavar="[NEW]", help="Default: the active one.")] = None,
-    revert: Annotated[int | None, typer.Option(metavar="N", help="Activate snapshot N again.")] = None,
+    old: Annotated[
+        int | None, typer.Argument(metavar="[OLD]", help="A snapshot to compare.")
+    ] = None,
+    new: Annotated[
+        int | None, typer.Argument(metavar="[NEW]", help="Default: the active one.")
+    ] = None,
+    revert: Annotated[
+        int | None, typer.Option(metavar="N", help="Activate snapshot N again.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """List a task's snapshots with who activated them and when, compare two, or revert to one."""
@@ -66,7 +74,12 @@ def snapshots(
         lines = opened.snapshots.compare(job, old, len(found) if new is None else new)
         emit({"diff": lines}) if as_json else show_diff(console(), lines or [" They are the same."])
     elif as_json:
-        emit([{"number": s.number, "by": s.by, "at": s.at.isoformat(), "definition": s.body} for s in found])
+        emit(
+            [
+                {"number": s.number, "by": s.by, "at": s.at.isoformat(), "definition": s.body}
+                for s in found
+            ]
+        )
     else:
         rows = [(str(each.number), absolute(each.at), each.by) for each in found]
         console().print(table(Grid(("Snapshot", "Activated", "By"), rows, frozenset({0}))))

@@ -20,7 +20,10 @@ def admit(arguments: list[str]) -> list[str]:
         given[name], rest = "".join(words[1:]), rest[1 if "=" in rest[0] else 2 :]
     if "--as" not in given:
         return arguments
-    chosen.guest, chosen.workspace = given["--as"], Path(given["--workspace"]) if "--workspace" in given else None
+    chosen.guest, chosen.workspace = (
+        given["--as"],
+        Path(given["--workspace"]) if "--workspace" in given else None,
+    )
     if not rest:
         try:
             rest = shlex.split(os.environ.get("SSH_ORIGINAL_COMMAND", ""))
@@ -35,4 +38,6 @@ def admit(arguments: list[str]) -> list[str]:
 def refuse_another(name: str | None) -> None:
     """An --as that `admit` has left is a second one, or stands in the wrong place."""
     if name is not None:
-        raise typer.BadParameter("it is given once, at the start, and cannot be changed under --as.")
+        raise typer.BadParameter(
+            "it is given once, at the start, and cannot be changed under --as."
+        )

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 def runs(
     job: AnyJob = None,
     page: Annotated[int, typer.Option(min=1, max=10**9, metavar="N", help="Which page of 50.")] = 1,
-    status: Annotated[str | None, typer.Option("--status", metavar="STATUS", help="Only runs with it.")] = None,
+    status: Annotated[
+        str | None, typer.Option("--status", metavar="STATUS", help="Only runs with it.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """List runs, newest first."""

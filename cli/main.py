@@ -9,7 +9,17 @@ from typing import Annotated
 
 import typer
 
-from . import deciding, definitions, history, operating, packaging, people, purging, running, scheduling
+from . import (
+    deciding,
+    definitions,
+    history,
+    operating,
+    packaging,
+    people,
+    purging,
+    running,
+    scheduling,
+)
 from .common import REFUSED, Json, WorkspaceOption, chosen, emit, owners_folder, registrar
 from .guests import admit, refuse_another
 
@@ -36,9 +46,14 @@ def root(
     context: typer.Context,
     _workspace: WorkspaceOption = None,
     _guest: Annotated[
-        str | None, typer.Option("--as", metavar="NAME", callback=refuse_another, help="Act as that person, for SSH.")
+        str | None,
+        typer.Option(
+            "--as", metavar="NAME", callback=refuse_another, help="Act as that person, for SSH."
+        ),
     ] = None,
-    _: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")] = False,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
 ) -> None:
     """Delete production data safely: previewed, guarded, logged and undoable.
 
@@ -50,7 +65,10 @@ def root(
 
 def _open_app(workspace: Path | None) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        print("The app needs a terminal. Over SSH, add -t. For commands, see: besom --help", file=sys.stderr)
+        print(
+            "The app needs a terminal. Over SSH, add -t. For commands, see: besom --help",
+            file=sys.stderr,
+        )
         raise typer.Exit(REFUSED)
     from ..tui.app import run_app
 
@@ -59,7 +77,9 @@ def _open_app(workspace: Path | None) -> None:
 
 @command
 def demo(
-    no_ui: Annotated[bool, typer.Option("--no-ui", help="Only build it, and print where it is.")] = False,
+    no_ui: Annotated[
+        bool, typer.Option("--no-ui", help="Only build it, and print where it is.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Build a sample workspace of its own, and open it.
@@ -78,13 +98,25 @@ def demo(
         _open_app(path)
 
 
-for module in (definitions, running, purging, deciding, history, packaging, scheduling, operating, people):
+for module in (
+    definitions,
+    running,
+    purging,
+    deciding,
+    history,
+    packaging,
+    scheduling,
+    operating,
+    people,
+):
     for function in module.COMMANDS:
         command(function)
 
 
 def _group(name: str, about: str, commands: Mapping[str, Callable[..., None]]) -> None:
-    app.add_typer(group := typer.Typer(rich_markup_mode=None, no_args_is_help=True), name=name, help=about)
+    app.add_typer(
+        group := typer.Typer(rich_markup_mode=None, no_args_is_help=True), name=name, help=about
+    )
     for own_name, function in commands.items():
         registrar(group)(function, own_name)
 
@@ -96,7 +128,10 @@ _group("store", "The workspace's store.", operating.STORE_COMMANDS)
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):  # A terminal without ✓ must not turn a success into a crash.
+    for stream in (
+        sys.stdout,
+        sys.stderr,
+    ):  # A terminal without ✓ must not turn a success into a crash.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.

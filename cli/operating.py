@@ -43,7 +43,9 @@ def worker(
     queues: Annotated[
         list[str] | None, option("--queue", "NAME", "A queue to serve. Repeatable. Default: besom.")
     ] = None,
-    concurrency: Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Runs side by side.")] = 2,
+    concurrency: Annotated[
+        int, typer.Option(min=1, max=256, metavar="N", help="Runs side by side.")
+    ] = 2,
     as_json: Json = False,
 ) -> None:
     """Run a Celery worker for $BESOM_BROKER_URL. On SIGTERM it takes no more runs, and waits for those it has."""
@@ -64,7 +66,9 @@ def move(as_json: Json = False) -> None:
     if as_json:
         emit({"moved": counts})
     else:
-        print(f"The store has moved, with {counts['runs']:,} runs. From now on every command needs BESOM_STORE_URL.")
+        print(
+            f"The store has moved, with {counts['runs']:,} runs. From now on every command needs BESOM_STORE_URL."
+        )
 
 
 COMMANDS = (status, worker)

@@ -14,9 +14,15 @@ from .running import ask_about, end_plans
 T = TypeVar("T")
 _VARIABLE = "BESOM_FILE_PASSWORD"
 _OUTPUT_HELP = "The file, or - for standard output. Only an earlier export is ever replaced."
-Encrypt = Annotated[bool, typer.Option("--encrypt", help=f"Ask for a password. ${_VARIABLE} encrypts without asking.")]
+Encrypt = Annotated[
+    bool,
+    typer.Option("--encrypt", help=f"Ask for a password. ${_VARIABLE} encrypts without asking."),
+]
 File = Annotated[
-    str, typer.Argument(metavar="FILE", help=f"Its password, if any, is asked for or read from ${_VARIABLE}.")
+    str,
+    typer.Argument(
+        metavar="FILE", help=f"Its password, if any, is asked for or read from ${_VARIABLE}."
+    ),
 ]
 
 
@@ -35,10 +41,16 @@ def _new_password(encrypt: bool) -> str | None:
     from ..core.model.errors import Refused
 
     password = os.environ.get(_VARIABLE)
-    if password is None and encrypt and (password := _ask("Password for the file: ")) != _ask("Once more: "):
+    if (
+        password is None
+        and encrypt
+        and (password := _ask("Password for the file: ")) != _ask("Once more: ")
+    ):
         raise Refused("The two passwords differ.")
     if password == "":
-        raise Refused(f"The password is empty. Give one, or unset {_VARIABLE} and leave out --encrypt.")
+        raise Refused(
+            f"The password is empty. Give one, or unset {_VARIABLE} and leave out --encrypt."
+        )
     return password
 
 
@@ -61,7 +73,9 @@ def _standard_output(file: str) -> int | None:
     if file != "-":
         return None
     if sys.stdout.isatty():
-        raise Refused("Standard output is a terminal. Redirect it to a file; over SSH, leave out -t.")
+        raise Refused(
+            "Standard output is a terminal. Redirect it to a file; over SSH, leave out -t."
+        )
     output = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     return output
@@ -69,13 +83,25 @@ def _standard_output(file: str) -> int | None:
 
 def export(
     package: Annotated[str, typer.Argument(metavar="PACKAGE", help="The package's name.")],
-    file: Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT_HELP)] = None,
-    tenant: Annotated[str | None, option("--tenant", "ID", "One tenant, by its id or its label.")] = None,
-    all_tenants: Annotated[bool, typer.Option("--all-tenants", help="Every tenant's rows.")] = False,
-    provider: Annotated[str | None, option("--provider", "P", "The provider that the tenant belongs to.")] = None,
-    custom: Annotated[list[str] | None, option("--filter", "NAME", "One of the package's custom filters.")] = None,
+    file: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT_HELP)
+    ] = None,
+    tenant: Annotated[
+        str | None, option("--tenant", "ID", "One tenant, by its id or its label.")
+    ] = None,
+    all_tenants: Annotated[
+        bool, typer.Option("--all-tenants", help="Every tenant's rows.")
+    ] = False,
+    provider: Annotated[
+        str | None, option("--provider", "P", "The provider that the tenant belongs to.")
+    ] = None,
+    custom: Annotated[
+        list[str] | None, option("--filter", "NAME", "One of the package's custom filters.")
+    ] = None,
     overview: Annotated[bool, typer.Option("--overview", help="Only count.")] = False,
-    why: Annotated[str | None, option("--why", "ENTITY:KEY", "Only say why that row is in, or out.")] = None,
+    why: Annotated[
+        str | None, option("--why", "ENTITY:KEY", "Only say why that row is in, or out.")
+    ] = None,
     encrypt: Encrypt = False,
     detach: Detach = False,
     as_json: Json = False,
@@ -93,12 +119,18 @@ def export(
     opened = workspace()
     service = opened.packages
     chosen = service.choose(
-        service.get(package), tenant, provider, custom[0] if custom else None, all_tenants=all_tenants
+        service.get(package),
+        tenant,
+        provider,
+        custom[0] if custom else None,
+        all_tenants=all_tenants,
     )
     if why:
         entity, colon, row = why.partition(":")
         if not colon:
-            raise Refused("Write --why as ENTITY:KEY, such as invoice:98, or with a filter in place of the key.")
+            raise Refused(
+                "Write --why as ENTITY:KEY, such as invoice:98, or with a filter in place of the key."
+            )
         lines = service.why(chosen, entity, row)
         emit({"path": lines}) if as_json else print("\n".join(map(visible, lines)))
     elif overview:
@@ -107,14 +139,22 @@ def export(
         raise Refused("Say where it goes, with -o FILE. To only count, use --overview.")
     else:
         password = _new_password(encrypt)
-        watch(opened, service.start_export(chosen, file, password, _standard_output(file)), as_json, detach)
+        watch(
+            opened,
+            service.start_export(chosen, file, password, _standard_output(file)),
+            as_json,
+            detach,
+        )
 
 
 def import_(
     file: File,
-    target: Annotated[str, option("--target", "TARGET", "A SQL target. Missing tables are created in it.")],
+    target: Annotated[
+        str, option("--target", "TARGET", "A SQL target. Missing tables are created in it.")
+    ],
     on_conflict: Annotated[
-        Literal["fail", "skip"], typer.Option(help="What to do with a row whose key a different row has.")
+        Literal["fail", "skip"],
+        typer.Option(help="What to do with a row whose key a different row has."),
     ] = "fail",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
     yes: Yes = False,
@@ -125,7 +165,9 @@ def import_(
     from .watching import watch
 
     opened, approved = workspace(), None
-    request, password = _opening(lambda password: opened.packages.read(file, password, target, on_conflict))
+    request, password = _opening(
+        lambda password: opened.packages.read(file, password, target, on_conflict)
+    )
     if dry_run:
         end_plans([opened.packages.plan(request, password)], as_json, show=True)
         return
@@ -138,14 +180,19 @@ def import_(
 def _tell(as_json: bool, document: dict[str, object], summary: str, notes: list[str]) -> None:
     from ..core.model.wording import visible
 
-    emit(document | {"warnings": notes}) if as_json else print("\n  ".join(map(visible, [summary, *notes])))
+    emit(document | {"warnings": notes}) if as_json else print(
+        "\n  ".join(map(visible, [summary, *notes]))
+    )
 
 
 def export_task(
     job: Annotated[str, typer.Argument(metavar="PROCESS/TASK", help="An active task.")],
     file: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT_HELP)],
     with_targets: Annotated[
-        bool, typer.Option("--with-targets", help="Include its targets; their passwords too, if it is encrypted.")
+        bool,
+        typer.Option(
+            "--with-targets", help="Include its targets; their passwords too, if it is encrypted."
+        ),
     ] = False,
     encrypt: Encrypt = False,
     as_json: Json = False,
@@ -158,7 +205,12 @@ def export_task(
         f"It holds the target {each.name}{', with its password' * (each.name in parcel.passwords)}: {each.url}"
         for each in parcel.targets
     ]
-    document = {"task": job, "file": file, "encrypted": bool(password), "targets": list(parcel.carried)}
+    document = {
+        "task": job,
+        "file": file,
+        "encrypted": bool(password),
+        "targets": list(parcel.carried),
+    }
     _tell(as_json, document, f"Exported {job} to {file}{', encrypted' * bool(password)}.", notes)
 
 
@@ -168,7 +220,8 @@ def import_task(
     step: Annotated[str, option("--step", "S", "It is added at the end if need be.")],
     name: Annotated[str | None, option("--name", "N", "Default: the name in the file.")] = None,
     pairs: Annotated[
-        list[str] | None, option("--map", "THEIRS=OURS", "Use, or create, that target in its place. Repeatable.")
+        list[str] | None,
+        option("--map", "THEIRS=OURS", "Use, or create, that target in its place. Repeatable."),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -181,7 +234,12 @@ def import_task(
     parcel, _ = _opening(lambda password: service.read(file, password))
     mapping = dict(each.split("=", 1) for each in pairs or ())
     job, notes = service.unpack(parcel, process, step, name, mapping, activate=True)
-    _tell(as_json, {"task": job}, f"Imported {job}. See what it would do with: besom plan {job}", notes)
+    _tell(
+        as_json,
+        {"task": job},
+        f"Imported {job}. See what it would do with: besom plan {job}",
+        notes,
+    )
 
 
 COMMANDS = (export, import_)

@@ -37,9 +37,13 @@ def _status(status: Status) -> Text:
 def table(grid: Grid, *, cut: bool = False) -> RenderableType:
     """With `cut`, it has as many columns as fit the terminal."""
     grid = grid.fitting(console().width - 2, gap=3) if cut else grid
-    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim", border_style="dim")
+    drawn = Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim", border_style="dim"
+    )
     for index, title in enumerate(grid.titles):
-        drawn.add_column(text(title), justify="right" if index in grid.numbers else "left", overflow="fold")
+        drawn.add_column(
+            text(title), justify="right" if index in grid.numbers else "left", overflow="fold"
+        )
     for row in grid.rows:
         drawn.add_row(*(text(cell, lines=True) for cell in row))
     return Padding(drawn, (0, 0, 0, 2), expand=False)
@@ -76,7 +80,10 @@ def show_changes(changes: Sequence[Change], dry_run: bool) -> None:
 def show_checks(plans: Sequence[Plan]) -> None:
     out = console()
     for plan in plans:
-        out.print(Text("✗ fails ", "red") if plan.errors else Text("✓ passes", "green"), text(plan.task, "bold"))
+        out.print(
+            Text("✗ fails ", "red") if plan.errors else Text("✓ passes", "green"),
+            text(plan.task, "bold"),
+        )
         _findings(out, plan)
     if not plans:
         out.print("There are no active tasks to check. Add some with: besom apply FILE")
@@ -115,16 +122,26 @@ def show_results(runs: Sequence[Run]) -> None:
     out = console()
     for run in runs:
         took = f", {elapsed(run.duration)}" if run.duration is not None else ""
-        out.print(_status(run.status), text(run.task, "bold"), text(f"(run {run.id}{took})", "dim"), text(result(run)))
+        out.print(
+            _status(run.status),
+            text(run.task, "bold"),
+            text(f"(run {run.id}{took})", "dim"),
+            text(result(run)),
+        )
         if run.entities and (not run.notice or run.total("written")):
             out.print(table(tally_grid(run)))
         _findings(out, run)
         if notice := run.notice:
             out.print(text(f"  {notice.reason} Nothing was cleaned up."))
             out.print(f"  See the evidence with: besom notices {notice.id}")
-            out.print(f"  Decide with: besom decide {notice.id} release, or besom decide {notice.id} discard")
+            out.print(
+                f"  Decide with: besom decide {notice.id} release, or besom decide {notice.id} discard"
+            )
         if run.undo_until and not run.status.active:
-            out.print(f"  Until {absolute(run.undo_until)}, undo it with: besom undo {run.id}", style="dim")
+            out.print(
+                f"  Until {absolute(run.undo_until)}, undo it with: besom undo {run.id}",
+                style="dim",
+            )
         if run.status.active or run.status == Status.ERROR:
             out.print(f"  More with: besom log {run.id}", style="dim")
 
@@ -143,10 +160,18 @@ def show_history(runs: Sequence[Run], next_page: int | None) -> None:
     if not runs:
         out.print("No runs.")
         return
-    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim", collapse_padding=True)
+    drawn = Table(
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        header_style="dim",
+        collapse_padding=True,
+    )
     for title in ("Run", "Task", "Status", "Queued", "Duration", "Deleted"):
         number = title in ("Run", "Duration", "Deleted")
-        drawn.add_column(title, justify="right" if number else "left", no_wrap=title != "Task", overflow="fold")
+        drawn.add_column(
+            title, justify="right" if number else "left", no_wrap=title != "Task", overflow="fold"
+        )
     for run in runs:
         queued = absolute(run.queued_at, zone=False)
         drawn.add_row(
@@ -164,7 +189,14 @@ def show_history(runs: Sequence[Run], next_page: int | None) -> None:
 
 def show_log(run: Run) -> None:
     out = console()
-    out.print(pairs([(label, _status(run.status) if label == "Status" else value) for label, value in facts(run)]))
+    out.print(
+        pairs(
+            [
+                (label, _status(run.status) if label == "Status" else value)
+                for label, value in facts(run)
+            ]
+        )
+    )
     for title, grid in (("Errors", error_grid(run)), ("Progress", tally_grid(run))):
         if grid.rows:
             out.print(f"\n{title}", style="bold")

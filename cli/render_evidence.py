@@ -16,7 +16,10 @@ def show_notices(notices: Sequence[Notice]) -> None:
     if not notices:
         out.print("No action is required.")
         return
-    rows = [(str(n.id), n.task, n.headline, absolute(n.raised_at, zone=False), n.outcome) for n in notices]
+    rows = [
+        (str(n.id), n.task, n.headline, absolute(n.raised_at, zone=False), n.outcome)
+        for n in notices
+    ]
     width = 4 + any(notice.state != "open" for notice in notices)
     titles = ("Notice", "Task", "Cleanup suspended", "Raised", "Outcome")
     out.print(table(Grid(titles[:width], [row[:width] for row in rows], frozenset({0}))))
@@ -33,10 +36,14 @@ def show_notice(notice: Notice, stderr: bool = False) -> None:
         show_diff(out, notice.edit.diff)
     if notice.sample:
         out.print(f"\nThe first rows of {notice.rows:,}", style="bold")
-        out.print(table(sample_grid(notice.sample.replace(rows=notice.sample.rows[:_SHOWN])), cut=True))
+        out.print(
+            table(sample_grid(notice.sample.replace(rows=notice.sample.rows[:_SHOWN])), cut=True)
+        )
     if notice.state == "open":
         out.print()
         out.print(pairs(answers(notice)))
         out.print(
-            "" if stderr else f"\nDecide with: besom decide {notice.id} release, or besom decide {notice.id} discard"
+            ""
+            if stderr
+            else f"\nDecide with: besom decide {notice.id} release, or besom decide {notice.id} discard"
         )

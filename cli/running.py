@@ -5,7 +5,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .common import REFUSED, AnyJob, Detach, Job, Json, RunId, Yes, confirm, emit, require_terminal, workspace
+from .common import (
+    REFUSED,
+    AnyJob,
+    Detach,
+    Job,
+    Json,
+    RunId,
+    Yes,
+    confirm,
+    emit,
+    require_terminal,
+    workspace,
+)
 
 if TYPE_CHECKING:
     from ..core.model.results.run import Plan
@@ -23,12 +35,16 @@ def check(job: AnyJob = None, as_json: Json = False) -> None:
 
 def plan(
     job: Job,
-    file: Annotated[Path | None, typer.Option(metavar="FILE", help="Plan as if this file had been applied.")] = None,
+    file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Plan as if this file had been applied.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Show what a run would do now. Changes nothing."""
     opened = workspace()
-    end_plans(opened.runs.plan(job, opened.definitions.read(file) if file else None), as_json, show=True)
+    end_plans(
+        opened.runs.plan(job, opened.definitions.read(file) if file else None), as_json, show=True
+    )
 
 
 def end_plans(plans: "list[Plan]", as_json: bool, show: bool = False) -> None:

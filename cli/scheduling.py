@@ -16,9 +16,12 @@ if TYPE_CHECKING:
 
 
 def serve(
-    once: Annotated[bool, typer.Option("--once", help="Run what is due, wait for it, and exit. For cron.")] = False,
+    once: Annotated[
+        bool, typer.Option("--once", help="Run what is due, wait for it, and exit. For cron.")
+    ] = False,
     seed: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="First add its definitions that do not exist.")
+        Path | None,
+        typer.Option(metavar="FILE", help="First add its definitions that do not exist."),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -30,7 +33,9 @@ def serve(
 
     owners_folder()
     opened = workspace()
-    for change in opened.definitions.apply(opened.definitions.read(seed), seed=True) if seed else ():
+    for change in (
+        opened.definitions.apply(opened.definitions.read(seed), seed=True) if seed else ()
+    ):
         _say(f"Seeded {change.kind} {change.name}.")
     if once:
         watch(opened, opened.schedules.once(), as_json)
@@ -64,7 +69,9 @@ def _say(text: str) -> None:
 def pause(job: Job, as_json: Json = False) -> None:
     """Hold a process's schedule, or leave one task out of it. It can still be run by hand."""
     job = workspace().schedules.pause(job)
-    emit({"job": job, "paused": True}) if as_json else print(f"{job} is paused. Go on with: besom resume {job}")
+    emit({"job": job, "paused": True}) if as_json else print(
+        f"{job} is paused. Go on with: besom resume {job}"
+    )
 
 
 def resume(job: Job, as_json: Json = False) -> None:

@@ -20,7 +20,10 @@ _EXIT = {Status.ERROR: FAILED, Status.STOPPED: FAILED, Status.SUSPENDED: SUSPEND
 def watch(workspace: Workspace, runs: list[Run], as_json: bool, detach: bool = False) -> None:
     """Print the result, and exit with its status."""
     if not detach:
-        runs = sorted(follow(workspace, runs), key=lambda run: run.started_at or run.finished_at or run.queued_at)
+        runs = sorted(
+            follow(workspace, runs),
+            key=lambda run: run.started_at or run.finished_at or run.queued_at,
+        )
     if as_json:
         emit(report(runs))
     else:
@@ -34,12 +37,17 @@ def follow(workspace: Workspace, runs: list[Run]) -> list[Run]:
     ids, interrupts, stopping = [run.id for run in runs], [], False
     signal.signal(signal.SIGINT, lambda *_: interrupts.append(True))
     started = time.monotonic()
-    for warning in dict.fromkeys(warning for run in runs if run.status == Status.QUEUED for warning in run.warnings):
+    for warning in dict.fromkeys(
+        warning for run in runs if run.status == Status.QUEUED for warning in run.warnings
+    ):
         print(visible(warning), file=sys.stderr)
     with _bars() if sys.stderr.isatty() else _lines() as show:
         while any(run.status.active for run in runs):
             if len(interrupts) > 1:
-                print(f"\nNo longer watching. See how it ends with: besom log {ids[0]}", file=sys.stderr)
+                print(
+                    f"\nNo longer watching. See how it ends with: besom log {ids[0]}",
+                    file=sys.stderr,
+                )
                 raise typer.Exit(FAILED)
             if interrupts and not stopping:
                 stopping = True

@@ -11,4 +11,7 @@ DEFAULT = "dark"
 
 
 def load_themes() -> list[Theme]:
-    return [Theme(name=path.stem, **tomllib.loads(path.read_text("utf-8"))) for path in sorted(_FOLDER.glob("*.toml"))]
+    return [
+        Theme(name=path.stem, **tomllib.loads(path.read_text("utf-8")))
+        for path in sorted(_FOLDER.glob("*.toml"))
+    ]

@@ -38,7 +38,9 @@ def _work(path: Path, parent_task_id: str, worker_input: Any) -> None:
 
 
 class Workspace:
-    def __init__(self, path: Path | None = None, guest: str | None = None, *, may_fork: bool = False) -> None:
+    def __init__(
+        self, path: Path | None = None, guest: str | None = None, *, may_fork: bool = False
+    ) -> None:
         """Opens it, and creates it on first use. A `guest` is held to their permissions, and creates none.
 
         `may_fork` is for a short-lived command, whose process can itself become the worker.

@@ -78,7 +78,9 @@ def serve(path: Path, queues: Sequence[str], concurrency: int) -> int:
         app.task(name=kind, bind=True)(take)
     signals.worker_ready.connect(ready, weak=False)
     quiet = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
-    worker: Any = app.Worker(hostname=name, queues=list(queues), concurrency=concurrency, loglevel="INFO", **quiet)  # pyright: ignore
+    worker: Any = app.Worker(
+        hostname=name, queues=list(queues), concurrency=concurrency, loglevel="INFO", **quiet
+    )  # pyright: ignore
     try:
         worker.start()
     finally:

@@ -58,7 +58,9 @@ def _suspend_a_cleanup(workspace: Workspace) -> None:
 
     for _ in range(3):
         run()
-    (process,) = (each for each in workspace.definitions.active().processes if each.name == _PROCESS)
+    (process,) = (
+        each for each in workspace.definitions.active().processes if each.name == _PROCESS
+    )
     narrowed = process.task(_ROUTE).replace(where=Filter.parse("list_id in (1)"))
     workspace.processes.save_task(_PROCESS, narrowed, process.step_of(_ROUTE), _ROUTE)
     workspace.processes.activate(_PROCESS)
@@ -71,7 +73,11 @@ def _check_untouched(path: Path) -> None:
     earlier = Workspace(path)
     targets = [state.definition for state in earlier.targets.all()]
     earlier.close()
-    if own := [target.name for target in targets if not Path(target.address.database).is_relative_to(earlier.path)]:
+    if own := [
+        target.name
+        for target in targets
+        if not Path(target.address.database).is_relative_to(earlier.path)
+    ]:
         raise Refused(
             f"The demo in {path} now has a target of yours, '{own[0]}', so it is not built again."
             f" Open it with: besom --workspace {path}"

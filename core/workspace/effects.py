@@ -44,7 +44,9 @@ def effects(store: DefinitionStore, before: Standing, after: Standing) -> Iterat
     ):
         for name in _differing(old, new):
             yield Effect(
-                "activated" if name in new else "removed", f"{kind} {name}", [(permission, f"Changing a {kind}")]
+                "activated" if name in new else "removed",
+                f"{kind} {name}",
+                [(permission, f"Changing a {kind}")],
             )
 
     def bodies(standing: Standing, name: str) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -52,7 +54,9 @@ def effects(store: DefinitionStore, before: Standing, after: Standing) -> Iterat
         return store.snapshot(snapshot_id) if snapshot_id else {}, draft or {}
 
     changed = _differing(before.processes, after.processes)
-    renamed = [body for name in changed if name not in after.processes for body in bodies(before, name)]
+    renamed = [
+        body for name in changed if name not in after.processes for body in bodies(before, name)
+    ]
     for name in changed:
         (old, old_draft), (new, draft) = bodies(before, name), bodies(after, name)
         needs = [(Permission.EDIT, "Changing a process")]
@@ -68,14 +72,21 @@ def effects(store: DefinitionStore, before: Standing, after: Standing) -> Iterat
         were, are, action = _tasks(was), _tasks(is_), "edited" if drafted else "activated"
         for task in (tasks := _differing(were, are)):
             yield Effect(
-                action if drafted or task in are else "removed", f"{name}/{task}", needs, "in the draft" * drafted
+                action if drafted or task in are else "removed",
+                f"{name}/{task}",
+                needs,
+                "in the draft" * drafted,
             )
         if not tasks or was | {"steps": None} != is_ | {"steps": None}:
             yield Effect(action, name, needs, "in the draft" * drafted)
 
 
 def _tasks(process: Mapping[str, Any]) -> dict[str, Any]:
-    return {task["name"]: (step["name"], task) for step in process.get("steps", ()) for task in step.get("tasks", ())}
+    return {
+        task["name"]: (step["name"], task)
+        for step in process.get("steps", ())
+        for task in step.get("tasks", ())
+    }
 
 
 def _variables(*processes: Mapping[str, Any]) -> set[str]:

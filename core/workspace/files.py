@@ -37,12 +37,17 @@ class FileService(Service):
     @needs(*ANY)
     def read_text(self, name: str) -> str:
         """Its start, which is enough for a key."""
-        with _errors("read", path := self._folder.outside(name)), path.open(errors="replace") as file:
+        with (
+            _errors("read", path := self._folder.outside(name)),
+            path.open(errors="replace") as file,
+        ):
             return file.read(20_000)
 
     def _exchanged(self, name: str) -> Path:
         if not self._folder.guest:
-            raise Refused("An exchange folder is for people who come in with --as. You can use any file.")
+            raise Refused(
+                "An exchange folder is for people who come in with --as. You can use any file."
+            )
         return self._folder.outside(name)
 
     @needs(*ANY)

@@ -51,7 +51,9 @@ class HistoryService(Service):
     ) -> list[Run]:
         """Newest first. A page next to a known run (`before`, `after`) is found at once, however deep it lies."""
         with self._runs() as runs:
-            return runs.page(self._tasks(runs.connection, job), status, size, (number - 1) * size, before, after)
+            return runs.page(
+                self._tasks(runs.connection, job), status, size, (number - 1) * size, before, after
+            )
 
     @needs(READ)
     def count(self, job: str | None = None, status: Status | None = None) -> int:
@@ -66,7 +68,15 @@ class HistoryService(Service):
         process, _, task = job.partition("/")
         identities = store.identities(process)
         if not identities:
-            known = {ONE_OFF, EXPORTS, IMPORTS, *store.process_names(), *(row.process for row in store.identities())}
+            known = {
+                ONE_OFF,
+                EXPORTS,
+                IMPORTS,
+                *store.process_names(),
+                *(row.process for row in store.identities()),
+            }
             identities = store.identities(process := find(process, known, "process"))
         ids = {row.name: row.id for row in identities}
-        return [ids[find(task, ids, "task", f"process '{process}'")]] if task else list(ids.values())
+        return (
+            [ids[find(task, ids, "task", f"process '{process}'")]] if task else list(ids.values())
+        )

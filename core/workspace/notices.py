@@ -34,7 +34,9 @@ class NoticeService(Service):
         """With its sample rows, for those who may decide."""
         recover(self._folder)
         with self._reading() as store:
-            return Notices(store.connection).get(notice_id, store.key if RUN in self._permissions(store) else None)
+            return Notices(store.connection).get(
+                notice_id, store.key if RUN in self._permissions(store) else None
+            )
 
     @needs(RUN)
     def undecided(self, notice_id: int) -> Notice:
@@ -46,12 +48,17 @@ class NoticeService(Service):
 
         def queue(store: DefinitionStore, parent: str) -> list[int]:
             runs, notices = Runs(store.connection), Notices(store.connection)
-            notice, raised = _require_open(notices.get(notice_id)), runs.record(notices.record(notice_id).run_id)
+            notice, raised = (
+                _require_open(notices.get(notice_id)),
+                runs.record(notices.record(notice_id).run_id),
+            )
             # It may reach what the suspended run would have reached, and no table that has been linked since.
             reached = [(tally.target, tally.entity) for tally in runs.get(raised.id).entities]
             request = {"release": notice_id, "approved": {"entities": reached}}
             about = _about("Released", notice, store.person, reason)
-            run_id = runs.queue(raised.of_task, **follow_up(store, raised, parent, request=request, about=about))
+            run_id = runs.queue(
+                raised.of_task, **follow_up(store, raised, parent, request=request, about=about)
+            )
             notices.decide(notice_id, "releasing", store.person, reason, run_id)
             return [run_id]
 
@@ -63,26 +70,40 @@ class NoticeService(Service):
         recover(self._folder)
         with self._writing() as store:
             runs, notices = Runs(store.connection), Notices(store.connection)
-            notice, raised = _require_open(notices.get(notice_id)), runs.record(notices.record(notice_id).run_id)
+            notice, raised = (
+                _require_open(notices.get(notice_id)),
+                runs.record(notices.record(notice_id).run_id),
+            )
             values = follow_up(
-                store, raised, str(uuid.uuid4()), about=_about("Discarded", notice, store.person, reason)
+                store,
+                raised,
+                str(uuid.uuid4()),
+                about=_about("Discarded", notice, store.person, reason),
             )
             run_id = runs.note(raised.of_task, Status.DECLINED, **values)
             notices.decide(notice_id, "discarded", store.person, reason, run_id)
             self._record(store, "discarded", notice.task, values["about"]["decision"])
             # That settles the incident, so the next notice is news again.
-            others = [each for each in store.identity(raised.of_task).incidents or () if each != "suspended"]
+            others = [
+                each
+                for each in store.identity(raised.of_task).incidents or ()
+                if each != "suspended"
+            ]
             store.put_incidents(raised.of_task, others)
             return runs.several([run_id])
 
 
 def _require_open(notice: Notice) -> Notice:
     if notice.state != "open":
-        raise Refused(f"Notice {notice.id} was {notice.outcome}. See what is waiting with: besom notices")
+        raise Refused(
+            f"Notice {notice.id} was {notice.outcome}. See what is waiting with: besom notices"
+        )
     return notice
 
 
 def _about(word: str, notice: Notice, person: str, reason: str | None) -> dict[str, str]:
     if reason and (len(reason) > MAX_REASON or re.search("[\0\ud800-\udfff]", reason)):
         raise Refused(f"A reason is text of at most {MAX_REASON:,} characters.")
-    return {"decision": f"{word} by {person}{f': {reason}' if reason else ''} (notice {notice.id}: {notice.headline})"}
+    return {
+        "decision": f"{word} by {person}{f': {reason}' if reason else ''} (notice {notice.id}: {notice.headline})"
+    }

@@ -21,7 +21,9 @@ from .targets import accepted
 
 class OneOffService(Service):
     @needs(RUN)
-    def prepare(self, keys: dict[str, Any], password_env: str | None = None) -> tuple[Task, dict[str, Any]]:
+    def prepare(
+        self, keys: dict[str, Any], password_env: str | None = None
+    ) -> tuple[Task, dict[str, Any]]:
         """From a purge's keys, whose target may be a URL: the task, and the request that carries such a target."""
         self._require(EDIT, to="A one-off purge, which is a definition too,")
         if "://" in keys["target"] or password_env:
@@ -37,7 +39,9 @@ class OneOffService(Service):
         else:
             target = known[find(keys["target"], known, "target")]
         name = _task_name(target.address, keys["entity"])
-        return validate(Task, keys | {"name": name, "kind": "purge", "target": target.name}), request
+        return validate(
+            Task, keys | {"name": name, "kind": "purge", "target": target.name}
+        ), request
 
     def _unsaved(self, url: str, password_env: str | None, known: dict[str, Target]) -> Target:
         target = validate(Target, {"name": "url", "url": url, "password_env": password_env})
@@ -56,7 +60,9 @@ class OneOffService(Service):
     def plan(self, task: Task, request: dict[str, Any]) -> list[Plan]:
         with self._reading() as store:
             connections = Connections(store.targets(request), self._folder.owns)
-        return planner.plan(self._folder, Process.model_construct(name=ONE_OFF), [task], connections, preview=True)
+        return planner.plan(
+            self._folder, Process.model_construct(name=ONE_OFF), [task], connections, preview=True
+        )
 
     @needs(RUN)
     def start(self, task: Task, request: dict[str, Any], approved: Plan | None = None) -> list[Run]:
@@ -66,7 +72,11 @@ class OneOffService(Service):
 def _task_name(address: Address, entity: str) -> str:
     """The same however the database and the table are called, or a discard could be got round by another name."""
     schema, dot, table = entity.casefold().partition(".")
-    entity = table if dot and schema in ("public", "main", address.database.casefold()) else entity.casefold()
+    entity = (
+        table
+        if dot and schema in ("public", "main", address.database.casefold())
+        else entity.casefold()
+    )
     return as_name(f"{_name_of(address)}.{entity}")
 
 

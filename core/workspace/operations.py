@@ -34,8 +34,14 @@ class OperationService(Service):
             active, workers = Runs(connection).active_records(), living(connection, "workers")
             queues = {record.request["queue"] for record in active if not record.host}
             for stored in store.processes().values() if folder.broker_url else ():
-                queues |= {queue_of(task, targets) for task in (stored.active.tasks.values() if stored.active else ())}
-            defined, states = set(store.process_names()), Counter(record.status for record in active)
+                queues |= {
+                    queue_of(task, targets)
+                    for task in (stored.active.tasks.values() if stored.active else ())
+                }
+            defined, states = (
+                set(store.process_names()),
+                Counter(record.status for record in active),
+            )
             failing = (
                 t
                 for t in store.identities()
@@ -46,7 +52,9 @@ class OperationService(Service):
                 schedulers=tuple(living(connection, "schedulers")),
                 workers=workers,
                 scheduled=len(schedules),
-                overdue={name: due_at for name, due_at in schedules.items() if due_at < now() - _GRACE},
+                overdue={
+                    name: due_at for name, due_at in schedules.items() if due_at < now() - _GRACE
+                },
                 unserved_queues=tuple(sorted(queues.difference(*workers.values()))),
                 running=states[Status.RUNNING],
                 queued=states[Status.QUEUED],
@@ -70,7 +78,9 @@ def _used(folder: Path) -> int:
 def move_store(path: Path) -> dict[str, int]:
     """From the workspace's own file to BESOM_STORE_URL. Returns the rows of each table."""
     if not (url := os.environ.get("BESOM_STORE_URL")):
-        raise Refused("Set BESOM_STORE_URL to where the store is to go: a PostgreSQL database of its own.")
+        raise Refused(
+            "Set BESOM_STORE_URL to where the store is to go: a PostgreSQL database of its own."
+        )
     folder = WorkspaceDirectory(path, create=False, apart=True)
     recover(folder)
     destination = Store(server_url(url))

@@ -38,11 +38,18 @@ class PackageService(Service):
         return known[find(name, known, "package")]
 
     @needs(EDIT)
-    def save(self, package: Package, replacing: str | None = None, basis: Basis | None = None) -> None:
+    def save(
+        self, package: Package, replacing: str | None = None, basis: Basis | None = None
+    ) -> None:
         with self._defining() as store:
             if basis:
-                theirs, by = store.packages().get(replacing or ""), self._last_editor(store, f"package {replacing}")
-                package = validate(Package, merged(package.to_dict(), theirs and theirs.to_dict(), basis, by))
+                theirs, by = (
+                    store.packages().get(replacing or ""),
+                    self._last_editor(store, f"package {replacing}"),
+                )
+                package = validate(
+                    Package, merged(package.to_dict(), theirs and theirs.to_dict(), basis, by)
+                )
             if package.name != replacing and package.name in store.packages():
                 raise Invalid([("name", f"there is already a package named '{package.name}'")])
             require_target(package.target, store.targets(), "target")
@@ -77,14 +84,22 @@ class PackageService(Service):
         if tenant == "":
             raise Refused("The tenant is blank. Give its id, or --all-tenants.")
         if tenant is not None and not package.tenancy:
-            raise Refused(f"The package {package.name} has no tenancy, so it cannot be narrowed to a tenant.")
+            raise Refused(
+                f"The package {package.name} has no tenancy, so it cannot be narrowed to a tenant."
+            )
         if tenant is not None and all_tenants:
             raise Refused("Give --tenant or --all-tenants, not both.")
         if package.tenancy and tenant is None and not all_tenants:
-            raise Refused(f"The package {package.name} holds several tenants. Give --tenant ID, or --all-tenants.")
+            raise Refused(
+                f"The package {package.name} holds several tenants. Give --tenant ID, or --all-tenants."
+            )
         if provider is not None and tenant is None:
             raise Refused("A provider only says whose tenant is meant. Give --tenant too.")
-        name = as_name(" ".join([package.name, *[f"tenant {tenant}"] * bool(tenant), *[str(custom)] * bool(custom)]))
+        name = as_name(
+            " ".join(
+                [package.name, *[f"tenant {tenant}"] * bool(tenant), *[str(custom)] * bool(custom)]
+            )
+        )
         keys = {"tenant": tenant, "provider": provider, "filter": custom}
         return validate(Export, {"name": name, "kind": "export", "package": package, **keys})
 
@@ -94,16 +109,27 @@ class PackageService(Service):
             return subset.tenants.listed() if subset.tenants else []
 
     @needs(EDIT)
-    def shared_columns(self, target: str, cancellation: Cancellation | None = None) -> list[tuple[str, int]]:
+    def shared_columns(
+        self, target: str, cancellation: Cancellation | None = None
+    ) -> list[tuple[str, int]]:
         """Each name of a column, with the number of entities that have it. Likely tenant columns come first."""
         with self._folder.connections(cancellation) as connections:
             catalog = connections.open(target).catalog
-            tables = (catalog.table(entity) for entity in catalog.entities.values() if entity.in_all)
-            found = Counter(column.name for table in tables for column in table.columns).most_common()
+            tables = (
+                catalog.table(entity) for entity in catalog.entities.values() if entity.in_all
+            )
+            found = Counter(
+                column.name for table in tables for column in table.columns
+            ).most_common()
             linked = {
-                name for e in catalog.entities.values() for link in catalog.links_from(e) for name in link.columns
+                name
+                for e in catalog.entities.values()
+                for link in catalog.links_from(e)
+                for name in link.columns
             }
-            return sorted(found, key=lambda pair: ("tenant" not in pair[0].casefold(), pair[0] not in linked))
+            return sorted(
+                found, key=lambda pair: ("tenant" not in pair[0].casefold(), pair[0] not in linked)
+            )
 
     @needs(EDIT)
     def consequences(self, package: Package, entity: str) -> list[str]:
@@ -113,7 +139,9 @@ class PackageService(Service):
 
         with self._folder.connections() as connections:
             database = connections.open(package.target)
-            return consequences(database, database.catalog.entity(entity), entities_of(database, package.entities))
+            return consequences(
+                database, database.catalog.entity(entity), entities_of(database, package.entities)
+            )
 
     @needs(RUN)
     def rows(self, export: Export, entity: str, cancellation: Cancellation | None = None) -> Sample:
@@ -124,7 +152,9 @@ class PackageService(Service):
             return exported_rows(subset, subset.database.catalog.entity(entity))
 
     @needs(RUN)
-    def why(self, export: Export, entity: str, row: str, cancellation: Cancellation | None = None) -> list[str]:
+    def why(
+        self, export: Export, entity: str, row: str, cancellation: Cancellation | None = None
+    ) -> list[str]:
         """The path that brings a row in, or what keeps it out. `row` is its key, or a filter."""
         from ..tasks.package.explaining import why
 
@@ -151,12 +181,16 @@ class PackageService(Service):
         export = export.replace(file=file if file == TO_OUTPUT else str(self._folder.outside(file)))
         if problems := self.plan(export, preview=False).errors:
             raise Refused("\n".join(map(str, problems)))
-        return start_alone(self._folder, EXPORTS, export, None, worker_input=WorkerInput(password, output))
+        return start_alone(
+            self._folder, EXPORTS, export, None, worker_input=WorkerInput(password, output)
+        )
 
     # Importing
 
     @needs(RUN)
-    def read(self, file: str, password: str | None, target: str, on_conflict: OnConflict = "fail") -> Import:
+    def read(
+        self, file: str, password: str | None, target: str, on_conflict: OnConflict = "fail"
+    ) -> Import:
         """Goes through the whole file, so that a damaged one is refused before any target is reached."""
         from ..tasks.package import files
         from ..tasks.package.layout import Layout
@@ -167,12 +201,21 @@ class PackageService(Service):
         with files.opened(path, password, "package", Layout) as (reader, layout):
             for _ in layout.parts(reader):
                 pass
-        keys = {"file": str(path), "identity": reader.identity, "target": target, "on_conflict": on_conflict}
+        keys = {
+            "file": str(path),
+            "identity": reader.identity,
+            "target": target,
+            "on_conflict": on_conflict,
+        }
         return validate(Import, {"name": target, "kind": "import", **keys})
 
     @needs(RUN)
-    def start_import(self, request: Import, password: str | None, approved: Plan | None = None) -> list[Run]:
-        return start_alone(self._folder, IMPORTS, request, approved, worker_input=WorkerInput(password))
+    def start_import(
+        self, request: Import, password: str | None, approved: Plan | None = None
+    ) -> list[Run]:
+        return start_alone(
+            self._folder, IMPORTS, request, approved, worker_input=WorkerInput(password)
+        )
 
     @needs(RUN, EDIT)
     def plan(
@@ -192,5 +235,8 @@ class PackageService(Service):
             [(request, records)], connections, preview=preview, worker_input=WorkerInput(password)
         ).values()
         return planner.as_plan(
-            f"{EXPORTS if request.kind == 'export' else IMPORTS}/{request.name}", request, log, connections
+            f"{EXPORTS if request.kind == 'export' else IMPORTS}/{request.name}",
+            request,
+            log,
+            connections,
         )

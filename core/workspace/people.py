@@ -31,7 +31,8 @@ class PeopleService(Service):
         """It holds from the person's next key press. One with no permission left is removed."""
         known = [each.value for each in Permission]
         adding, removing = (
-            {Permission(find(each, known, "permission")) for each in names} for names in (grant, revoke)
+            {Permission(find(each, known, "permission")) for each in names}
+            for names in (grant, revoke)
         )
         if check_person(name) in (SCHEDULER, account()):
             raise Refused(f"The name {name} is taken: the log would not tell the two apart.")
@@ -52,7 +53,10 @@ class PeopleService(Service):
         from cryptography.exceptions import UnsupportedAlgorithm
         from cryptography.hazmat.primitives.serialization import load_ssh_public_key
 
-        name, words = find(name, [person.name for person in self.all()], "person"), public_key.split()
+        name, words = (
+            find(name, [person.name for person in self.all()], "person"),
+            public_key.split(),
+        )
         try:
             load_ssh_public_key(" ".join(words[:2]).encode())
         except (ValueError, UnsupportedAlgorithm):
@@ -60,10 +64,18 @@ class PeopleService(Service):
                 "That is no public key of OpenSSH's. Give the line of a .pub file, never a private key."
             ) from None
         command = shlex.join(
-            [program or str(Path(sys.argv[0]).absolute()), "--workspace", str(self._folder.path), "--as", name]
+            [
+                program or str(Path(sys.argv[0]).absolute()),
+                "--workspace",
+                str(self._folder.path),
+                "--as",
+                name,
+            ]
         )
         if not command.isprintable() or set(command) & set('"\\'):
-            raise Refused("The command's or the workspace's path has characters that a forced command cannot hold.")
+            raise Refused(
+                "The command's or the workspace's path has characters that a forced command cannot hold."
+            )
         return f'restrict,pty,command="{command}" {words[0]} {words[1]} {name}'
 
     @needs(ADMINISTER)

@@ -28,7 +28,9 @@ class ProcessService(Service):
     def overview(self) -> Overview:
         recover(self._folder)
         with self._reading() as store:
-            identities = {(row.process, row.name): row for row in store.identities() if row.snapshot_id}
+            identities = {
+                (row.process, row.name): row for row in store.identities() if row.snapshot_id
+            }
             last_ids = [row.last_run_id for row in identities.values() if row.last_run_id]
             may_read = READ in self._permissions(store)
             last = {run.id: run for run in Runs(store.connection).several(last_ids * may_read)}
@@ -38,7 +40,10 @@ class ProcessService(Service):
                 if name is None or stored.active is None:
                     return TaskState(task, step, None, True, None, ())
                 row = identities[stored.name, name]
-                edited = stored.draft is not None and (stored.active.tasks[name], stored.active.step_of(name)) != (
+                edited = stored.draft is not None and (
+                    stored.active.tasks[name],
+                    stored.active.step_of(name),
+                ) != (
                     task,
                     step,
                 )
@@ -60,7 +65,11 @@ class ProcessService(Service):
                     stored.current,
                     stored.draft is not None,
                     stored.active is not None,
-                    tuple(state(stored, step.name, task) for step in stored.current.steps for task in step.tasks),
+                    tuple(
+                        state(stored, step.name, task)
+                        for step in stored.current.steps
+                        for task in step.tasks
+                    ),
                     stored.due_at,
                     stored.paused,
                 )
@@ -68,7 +77,10 @@ class ProcessService(Service):
             )
             waiting = tuple(Notices(store.connection).waiting() * may_read)
             return Overview(
-                tuple(processes), tuple(store.targets()), waiting, bool(living(store.connection, "schedulers"))
+                tuple(processes),
+                tuple(store.targets()),
+                waiting,
+                bool(living(store.connection, "schedulers")),
             )
 
     # Drafts
@@ -92,19 +104,36 @@ class ProcessService(Service):
         with self._defining() as store:
             stored = stored_process(store, name)
             steps = (theirs := stored.current.to_dict()).pop("steps", [])
-            own = merged(validate(Process, own).to_dict(), theirs, basis, self._last_editor(store, stored.name))
+            own = merged(
+                validate(Process, own).to_dict(),
+                theirs,
+                basis,
+                self._last_editor(store, stored.name),
+            )
             _put_draft(store, stored, validate(Process, own | {"steps": steps}), stored.renames)
 
     @needs(EDIT)
     def save_task(
-        self, process: str, task: Task, step: str, replacing: str | None = None, basis: Basis | None = None
+        self,
+        process: str,
+        task: Task,
+        step: str,
+        replacing: str | None = None,
+        basis: Basis | None = None,
     ) -> str:
         """Put a task into the draft, and return its name. A process or step that is not there yet is added."""
         with self._defining() as store:
             if basis:
                 stored, name = store.processes(process).get(process), replacing or ""
-                theirs = placed(stored.current, name) if stored and name in stored.current.tasks else None
-                by, replacing = self._last_editor(store, f"{process}/{name}"), replacing if theirs else None
+                theirs = (
+                    placed(stored.current, name)
+                    if stored and name in stored.current.tasks
+                    else None
+                )
+                by, replacing = (
+                    self._last_editor(store, f"{process}/{name}"),
+                    replacing if theirs else None,
+                )
                 whole = merged({"step": step} | task.to_dict(), theirs, basis, by)
                 step, task = whole.pop("step"), validate(Task, whole)
             put_task(store, process, task, step, replacing)
@@ -121,7 +150,11 @@ class ProcessService(Service):
                 _put_draft(store, StoredProcess(copy), process.replace(name=copy), {})
                 return copy
             originals = _tasks_of(process, step, task)
-            copy = into = process.step_of(task) if task else unused(str(step), [each.name for each in process.steps])
+            copy = into = (
+                process.step_of(task)
+                if task
+                else unused(str(step), [each.name for each in process.steps])
+            )
             process = process.with_step(into)
             for original in originals:
                 copied = process.tasks[original].replace(name=unused(original, process.tasks))
@@ -156,7 +189,10 @@ class ProcessService(Service):
             renames = {new: old for new, old in stored.renames.items() if new != task}
             if task and active and origin:
                 _put_draft(
-                    store, stored, stored.current.with_task(active.task(origin), active.step_of(origin), task), renames
+                    store,
+                    stored,
+                    stored.current.with_task(active.task(origin), active.step_of(origin), task),
+                    renames,
                 )
             elif task:
                 _put_draft(store, stored, stored.current.without_tasks([task]), renames)
@@ -188,7 +224,9 @@ class ProcessService(Service):
                 *goal.current.tasks,
                 *(goal.active.tasks if goal.active else ()),
             }:
-                raise Refused(f"There is already a task named '{min(taken)}' in {goal.name}. Rename one of them first.")
+                raise Refused(
+                    f"There is already a task named '{min(taken)}' in {goal.name}. Rename one of them first."
+                )
             draft, active = goal.current.with_step(to_step), goal.active
             for each in tasks:
                 draft = draft.with_task(source.current.task(each), to_step)
@@ -197,7 +235,8 @@ class ProcessService(Service):
                 for origin in origins.values():
                     active = active.with_task(source.active.task(origin), to_step)
                 store.move_identities(
-                    goal.name, {old: store.task_identity(source.name, old) for old in origins.values()}
+                    goal.name,
+                    {old: store.task_identity(source.name, old) for old in origins.values()},
                 )
                 store.activate(goal.name, active := _checked(active), {})
             _put_draft(store, StoredProcess(goal.name, active), draft, {**goal.renames, **origins})
@@ -208,18 +247,24 @@ def _tasks_of(process: Process, step: str | None, task: str | None) -> list[str]
     return [task] if task else [each for each in process.tasks if process.step_of(each) == step]
 
 
-def _take_out(store: DefinitionStore, stored: StoredProcess, step: str | None, task: str | None) -> None:
+def _take_out(
+    store: DefinitionStore, stored: StoredProcess, step: str | None, task: str | None
+) -> None:
     tasks = _tasks_of(stored.current, step, task)
 
     def without(process: Process, named: Callable[[str], str | None]) -> Process:
         process = process.without_tasks(filter(None, map(named, tasks)))
-        return process.replace(steps=tuple(each for each in process.steps if task or each.name != step or each.tasks))
+        return process.replace(
+            steps=tuple(each for each in process.steps if task or each.name != step or each.tasks)
+        )
 
     edit_at_once(store, stored, without)
 
 
 def placed(process: Process | None, task: str | None) -> dict[str, Any] | None:
-    return {"step": process.step_of(task)} | process.task(task).to_dict() if process and task else None
+    return (
+        {"step": process.step_of(task)} | process.task(task).to_dict() if process and task else None
+    )
 
 
 def _difference(stored: StoredProcess, task: str | None) -> list[str]:
@@ -229,7 +274,9 @@ def _difference(stored: StoredProcess, task: str | None) -> list[str]:
     return difference(placed(stored.active, stored.active_name(task)), placed(stored.current, task))
 
 
-def put_task(store: DefinitionStore, process: str, task: Task, step: str, replacing: str | None = None) -> None:
+def put_task(
+    store: DefinitionStore, process: str, task: Task, step: str, replacing: str | None = None
+) -> None:
     stored = store.processes(process).get(process) or StoredProcess(process)
     if task.name != replacing and task.name in stored.current.tasks:
         raise Invalid([("name", f"there is already a task named '{task.name}' in {process}")])
@@ -243,14 +290,19 @@ def activate_one(store: DefinitionStore, stored: StoredProcess, task: str) -> No
     draft = stored.current
     origin = stored.active_name(task)
     active = (stored.active or draft.replace(steps=())).with_step(draft.step_of(task), like=draft)
-    active = _checked(active.with_task(draft.task(task), draft.step_of(task), origin), "Activate the whole process")
+    active = _checked(
+        active.with_task(draft.task(task), draft.step_of(task), origin),
+        "Activate the whole process",
+    )
     require_targets(active, store.targets())
     store.activate(stored.name, active, {task: origin} if origin and origin != task else {})
     renames = {new: old for new, old in stored.renames.items() if new != task}
     _put_draft(store, StoredProcess(stored.name, active), draft, renames)
 
 
-def activate_whole(store: DefinitionStore, stored: StoredProcess, process: Process, renames: Mapping[str, str]) -> None:
+def activate_whole(
+    store: DefinitionStore, stored: StoredProcess, process: Process, renames: Mapping[str, str]
+) -> None:
     if process.name != stored.name:
         _require_free(store, process.name)
     require_targets(process, store.targets())
@@ -259,13 +311,20 @@ def activate_whole(store: DefinitionStore, stored: StoredProcess, process: Proce
 
 
 def edit_at_once(
-    store: DefinitionStore, stored: StoredProcess, change: Callable[[Process, Callable[[str], str | None]], Process]
+    store: DefinitionStore,
+    stored: StoredProcess,
+    change: Callable[[Process, Callable[[str], str | None]], Process],
 ) -> None:
     """Change the snapshot and the draft alike. `change` is also given what a draft's task is called in each."""
     active = stored.active and _checked(change(stored.active, stored.active_name))
     if active and active != stored.active:
         store.activate(stored.name, active, {})
-    _put_draft(store, StoredProcess(stored.name, active), change(stored.current, lambda name: name), stored.renames)
+    _put_draft(
+        store,
+        StoredProcess(stored.name, active),
+        change(stored.current, lambda name: name),
+        stored.renames,
+    )
 
 
 def require_targets(process: Process, targets: Collection[str]) -> None:
@@ -282,7 +341,9 @@ def require_target(target: str, targets: Collection[str], place: str) -> None:
         raise Invalid([(place, str(error))]) from None
 
 
-def _put_draft(store: DefinitionStore, stored: StoredProcess, draft: Process, renames: Mapping[str, str]) -> None:
+def _put_draft(
+    store: DefinitionStore, stored: StoredProcess, draft: Process, renames: Mapping[str, str]
+) -> None:
     """A draft that equals the snapshot is no draft."""
     draft, name = _checked(draft), stored.name
     renames = {new: old for new, old in renames.items() if new != old and new in draft.tasks}
@@ -298,7 +359,9 @@ def _checked(process: Process, fix: str = "") -> Process:
     try:
         return validate(Process, process.to_dict())
     except Invalid as error:
-        raise Invalid((place, f"{text}. {fix}." if fix else text) for place, text in error.problems) from None
+        raise Invalid(
+            (place, f"{text}. {fix}." if fix else text) for place, text in error.problems
+        ) from None
 
 
 def _require_free(store: DefinitionStore, name: str) -> None:

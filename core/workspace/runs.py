@@ -29,7 +29,9 @@ class RunService(Service):
         """The checks of one job, or of every process, with no counting."""
         with self._reading() as store:
             processes = [stored.active for stored in store.processes().values() if stored.active]
-            jobs = [_job(store, job)] if job else [(process, process.ordered) for process in processes]
+            jobs = (
+                [_job(store, job)] if job else [(process, process.ordered) for process in processes]
+            )
         connections = self._folder.connections()
         return [
             plan
@@ -38,42 +40,61 @@ class RunService(Service):
         ]
 
     @needs(READ, EDIT)
-    def plan(self, job: str, file: Definitions | None = None, cancellation: Cancellation | None = None) -> list[Plan]:
+    def plan(
+        self, job: str, file: Definitions | None = None, cancellation: Cancellation | None = None
+    ) -> list[Plan]:
         """With a file: as if it had been applied."""
         if file:
             self._require(EDIT, to="Planning a file")
         file = file or Definitions()
         with self._reading() as store:
             known = store.targets()
-            targets = known | {each.name: accepted(self._folder, each, known.get(each.name)) for each in file.targets}
+            targets = known | {
+                each.name: accepted(self._folder, each, known.get(each.name))
+                for each in file.targets
+            }
             process, tasks = _job(store, job, file.processes)
         if targets != known or any(target.password for target in file.targets):
             self._require(TARGETS, to="A file that changes a target")
         require_targets(process, targets)
         connections = Connections(targets, self._folder.owns, cancellation)
-        return self._as_permitted(planner.plan(self._folder, process, tasks, connections, preview=True))
+        return self._as_permitted(
+            planner.plan(self._folder, process, tasks, connections, preview=True)
+        )
 
     @needs(EDIT)
     def plan_unsaved(
-        self, task: Task, process: str, cancellation: Cancellation | None = None, *, preview: bool = False
+        self,
+        task: Task,
+        process: str,
+        cancellation: Cancellation | None = None,
+        *,
+        preview: bool = False,
     ) -> Plan:
         """For an editor, while the task is being written. The process need not exist yet."""
         with self._reading() as store:
             stored = store.processes(process).get(process) or StoredProcess(process)
         whole = stored.current.replace(name=process)
         connections = self._folder.connections(cancellation)
-        return self._as_permitted(planner.plan(self._folder, whole, [task], connections, preview=preview))[0]
+        return self._as_permitted(
+            planner.plan(self._folder, whole, [task], connections, preview=preview)
+        )[0]
 
     @needs(READ, EDIT)
     def check_draft(self, process: str, cancellation: Cancellation | None = None) -> list[Plan]:
         """The checks of a process as it is being edited, in the order in which its tasks would run."""
         with self._reading() as store:
             stored = stored_process(store, process)
-        draft, connections = stored.current.replace(name=stored.name), self._folder.connections(cancellation)
+        draft, connections = (
+            stored.current.replace(name=stored.name),
+            self._folder.connections(cancellation),
+        )
         return planner.plan(self._folder, draft, draft.ordered, connections, preview=False)
 
     @needs(EDIT)
-    def plan_routes(self, process: str, task: str | None, cancellation: Cancellation | None = None) -> list[Plan]:
+    def plan_routes(
+        self, process: str, task: str | None, cancellation: Cancellation | None = None
+    ) -> list[Plan]:
         """What the drafts of a process's routes, or of one, would do if they were activated."""
         with self._reading() as store:
             stored = stored_process(store, process)
@@ -81,11 +102,18 @@ class RunService(Service):
         routes = [
             draft.replace(name=name)  # What it has transmitted is kept under its active name.
             for draft in stored.current.tasks.values()
-            if draft.kind == "route" and task in (None, draft.name) and (name := stored.active_name(draft.name))
+            if draft.kind == "route"
+            and task in (None, draft.name)
+            and (name := stored.active_name(draft.name))
             if active[name] != draft
         ]
-        bare, connections = stored.current.replace(name=stored.name, steps=()), self._folder.connections(cancellation)
-        return self._as_permitted(planner.plan(self._folder, bare, routes, connections, preview=True))
+        bare, connections = (
+            stored.current.replace(name=stored.name, steps=()),
+            self._folder.connections(cancellation),
+        )
+        return self._as_permitted(
+            planner.plan(self._folder, bare, routes, connections, preview=True)
+        )
 
     @needs(EDIT)
     def sort_by_dependencies(self, rows: Sequence[CleanerRow]) -> list[int]:
@@ -100,7 +128,10 @@ class RunService(Service):
     @needs(RUN)
     def start(self, job: str, approved: Sequence[Plan] | None = None) -> list[Run]:
         """Queue the job's runs and hand them to a worker. They keep within the `approved` plans, if any are given."""
-        return start(self._folder, lambda store, parent: queue_tasks(store, *_job(store, job), parent, approved))
+        return start(
+            self._folder,
+            lambda store, parent: queue_tasks(store, *_job(store, job), parent, approved),
+        )
 
     @needs(RUN)
     def stop(self, ids: Iterable[int]) -> None:
@@ -120,7 +151,9 @@ class RunService(Service):
                     send(parent)
 
 
-def _job(store: DefinitionStore, job: str, preferred: Sequence[Process] = ()) -> tuple[Process, list[Task]]:
+def _job(
+    store: DefinitionStore, job: str, preferred: Sequence[Process] = ()
+) -> tuple[Process, list[Task]]:
     name, _, task = job.partition("/")
     given = {process.name: process for process in preferred}
     name = find(name, {*given, *store.process_names()}, "process")

@@ -45,7 +45,11 @@ class ScheduleService(Service):
             started += (new := scheduler.start_due(self._folder, waiting))
             with self._reading() as store:
                 due = store.schedules()
-                waiting = {name: at for name, at in waiting.items() if due.get(name) == at and not store.running(name)}
+                waiting = {
+                    name: at
+                    for name, at in waiting.items()
+                    if due.get(name) == at and not store.running(name)
+                }
             time.sleep(0.1 * bool(waiting and not new))
         self._tidy()
         return started
@@ -73,7 +77,11 @@ class ScheduleService(Service):
                     tell(run)
                 if time.monotonic() - tidied > _TIDY and not (tidier and tidier.is_alive()):
                     # It may wait for the network, and schedules must not.
-                    (tidier := threading.Thread(target=self._tidy_beside, args=[tell], daemon=True)).start()
+                    (
+                        tidier := threading.Thread(
+                            target=self._tidy_beside, args=[tell], daemon=True
+                        )
+                    ).start()
                     tidied = time.monotonic()
             except BesomError as error:
                 tell(error)

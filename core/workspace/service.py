@@ -38,14 +38,18 @@ class Service:
             yield self._folder.definitions(connection)
 
     @contextmanager
-    def _defining(self, dry_run: bool = False, waived: Collection[Permission] = ()) -> Iterator[DefinitionStore]:
+    def _defining(
+        self, dry_run: bool = False, waived: Collection[Permission] = ()
+    ) -> Iterator[DefinitionStore]:
         """A change is judged and recorded by its effects, so that no way of making it needs less than another."""
         with self._writing() as store:
             before, held = Standing.of(store), self._permissions(store).union(waived)
             yield store
             for effect in effects(store, before, Standing.of(store)):
                 if missing := next((each for each in effect.needs if each[0] not in held), None):
-                    raise Forbidden(f"{missing[1]} needs the permission {missing[0]}, which {store.person} lacks.")
+                    raise Forbidden(
+                        f"{missing[1]} needs the permission {missing[0]}, which {store.person} lacks."
+                    )
                 self._record(store, effect.action, effect.subject, effect.detail)
             if dry_run:
                 store.connection.rollback()
@@ -55,7 +59,9 @@ class Service:
 
     def _last_editor(self, store: DefinitionStore, subject: str) -> str:
         person = Audit(store.connection).last_editor(subject)
-        return "Someone" if person is None else "You, elsewhere," if person == store.person else person
+        return (
+            "Someone" if person is None else "You, elsewhere," if person == store.person else person
+        )
 
     def _permissions(self, store: DefinitionStore | None = None) -> frozenset[Permission]:
         if not self._folder.guest:
@@ -73,7 +79,9 @@ class Service:
         if not (held := self._permissions()):
             raise Forbidden(f"{self._folder.person} has no permission in this workspace.")
         if held.isdisjoint(one_of):
-            raise Forbidden(f"{to} needs the permission {' or '.join(one_of)}, which {self._folder.person} lacks.")
+            raise Forbidden(
+                f"{to} needs the permission {' or '.join(one_of)}, which {self._folder.person} lacks."
+            )
 
     def _as_permitted(self, plans: list[Plan]) -> list[Plan]:
         """Sample rows are for those who may run and decide."""
@@ -88,7 +96,9 @@ class Service:
         ]
 
 
-def needs(*one_of: Permission) -> Callable[[Callable[Concatenate[S, P], R]], Callable[Concatenate[S, P], R]]:
+def needs(
+    *one_of: Permission,
+) -> Callable[[Callable[Concatenate[S, P], R]], Callable[Concatenate[S, P], R]]:
     def guard(method: Callable[Concatenate[S, P], R]) -> Callable[Concatenate[S, P], R]:
         @functools.wraps(method)
         def guarded(self: S, *args: P.args, **kwargs: P.kwargs) -> R:

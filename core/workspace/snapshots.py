@@ -21,7 +21,10 @@ class SnapshotService(Service):
             task = stored.active.task(task).name
             (identity,) = (row.id for row in store.identities(stored.name) if row.name == task)
             rows = store.snapshots("task", str(identity))
-        return [Snapshot(n, row.activated_by, row.activated_at, row.body) for n, row in enumerate(rows, 1)]
+        return [
+            Snapshot(n, row.activated_by, row.activated_at, row.body)
+            for n, row in enumerate(rows, 1)
+        ]
 
     def _numbered(self, job: str, number: int) -> Snapshot:
         snapshots = self.of(job)
@@ -41,7 +44,11 @@ class SnapshotService(Service):
             stored = stored_process(store, name)
         active = stored.active.task(task) if stored.active else None
         if not active or stored.current.tasks.get(active.name) != active:
-            raise Refused(f"{job} has a draft, which this would drop. Activate or discard it first.")
+            raise Refused(
+                f"{job} has a draft, which this would drop. Activate or discard it first."
+            )
         reverted = validate(Task, body | {"name": active.name})
-        ProcessService(self._folder).save_task(stored.name, reverted, stored.current.step_of(active.name), active.name)
+        ProcessService(self._folder).save_task(
+            stored.name, reverted, stored.current.step_of(active.name), active.name
+        )
         return stored.name, active.name

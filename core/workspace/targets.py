@@ -32,21 +32,36 @@ class TargetService(Service):
         with self._reading() as store:
             users = users_of_targets(store)
             return [
-                TargetState(target.replace(password=None), target.password is not None, tuple(users.get(name, ())))
+                TargetState(
+                    target.replace(password=None),
+                    target.password is not None,
+                    tuple(users.get(name, ())),
+                )
                 for name, target in store.targets().items()
             ]
 
     @needs(TARGETS)
     def save(
-        self, target: Target, replacing: str | None = None, password_of: str | None = None, basis: Basis | None = None
+        self,
+        target: Target,
+        replacing: str | None = None,
+        password_of: str | None = None,
+        basis: Basis | None = None,
     ) -> None:
         """A target without a password keeps that of `password_of`. Tasks follow a new name."""
         with self._defining(waived=[EDIT, RUN]) as store:
             known = store.targets()
             if basis:
-                theirs, by = known.get(replacing or ""), self._last_editor(store, f"target {replacing}")
-                whole = validate(Target, merged(target.to_dict(), theirs and theirs.to_dict(), basis, by))
-                target = whole.replace(password=target.password if whole.account == target.account else None)
+                theirs, by = (
+                    known.get(replacing or ""),
+                    self._last_editor(store, f"target {replacing}"),
+                )
+                whole = validate(
+                    Target, merged(target.to_dict(), theirs and theirs.to_dict(), basis, by)
+                )
+                target = whole.replace(
+                    password=target.password if whole.account == target.account else None
+                )
             if target.name != replacing and target.name in known:
                 raise Invalid([("name", f"there is already a target named '{target.name}'")])
             store.put_target(accepted(self._folder, target, known.get(password_of or "")))
@@ -93,7 +108,10 @@ class TargetService(Service):
 
     @needs(EDIT, TARGETS, RUN)
     def entities(
-        self, target: str | Target, cancellation: Cancellation | None = None, password_of: str | None = None
+        self,
+        target: str | Target,
+        cancellation: Cancellation | None = None,
+        password_of: str | None = None,
     ) -> list[Entity]:
         """With row estimates. Those of the default schema come first."""
         with self._connections(target, password_of, cancellation) as (connections, name):
@@ -101,10 +119,15 @@ class TargetService(Service):
                 return connections.documents(name).entities()
             catalog = connections.open(name).catalog
             estimates = catalog.estimates()
-            return [replace(entity, estimate=estimates.get(entity)) for entity in catalog.entities.values()]
+            return [
+                replace(entity, estimate=estimates.get(entity))
+                for entity in catalog.entities.values()
+            ]
 
     @needs(EDIT, TARGETS, RUN)
-    def describe(self, target: str | Target, entity: str, password_of: str | None = None) -> tuple[Table, list[Link]]:
+    def describe(
+        self, target: str | Target, entity: str, password_of: str | None = None
+    ) -> tuple[Table, list[Link]]:
         """An entity's table, and the links from and to it."""
         with self._connections(target, password_of) as (connections, name):
             if connections.target(name).address.driver.holds != "tables":
@@ -112,7 +135,9 @@ class TargetService(Service):
                 return documents.table(documents.entity(entity)), []
             catalog = connections.open(name).catalog
             found = catalog.entity(entity)
-            return catalog.table(found), list(dict.fromkeys([*catalog.links_from(found), *catalog.links_into(found)]))
+            return catalog.table(found), list(
+                dict.fromkeys([*catalog.links_from(found), *catalog.links_into(found)])
+            )
 
     @needs(EDIT, RUN)
     def values(
@@ -125,7 +150,11 @@ class TargetService(Service):
 
     @needs(EDIT, RUN)
     def matches(
-        self, target: str, entity: str, filter_: Filter | None, cancellation: Cancellation | None = None
+        self,
+        target: str,
+        entity: str,
+        filter_: Filter | None,
+        cancellation: Cancellation | None = None,
     ) -> tuple[int, int]:
         """How many rows pass the filter, and how many there are."""
         with self._connections(target, None, cancellation) as (connections, name):
@@ -135,7 +164,10 @@ class TargetService(Service):
 
     @contextmanager
     def _connections(
-        self, target: str | Target, password_of: str | None, cancellation: Cancellation | None = None
+        self,
+        target: str | Target,
+        password_of: str | None,
+        cancellation: Cancellation | None = None,
     ) -> Iterator[tuple[Connections, str]]:
         """For a saved target by its name, or for one that is still in a form."""
         with self._reading() as store:
@@ -158,7 +190,12 @@ def accepted(folder: WorkspaceDirectory, target: Target, previous: Target | None
             folder.outside(Path(name).absolute())
     if address.driver.port is None and folder.owns(Path(address.database)):
         raise Invalid(
-            [("url", f"target '{target.name}' is one of the workspace's own files, which cannot be a target")]
+            [
+                (
+                    "url",
+                    f"target '{target.name}' is one of the workspace's own files, which cannot be a target",
+                )
+            ]
         )
     if target.password is None and previous and previous.account == target.account:
         target = target.replace(password=previous.password)

@@ -31,11 +31,16 @@ class ParcelService(Service):
             raise Refused(f"Name an active task, as PROCESS/TASK. {job} is none.")
         task = process.task(task_name)
         notes = [f"It runs after {listed(task.after)}, which stays behind."] * bool(task.after)
-        notes += [f"It reads what {each} writes. The file names that entity instead." for each in task.reads_from]
+        notes += [
+            f"It reads what {each} writes. The file names that entity instead."
+            for each in task.reads_from
+        ]
         task = task.resolved(process.outputs).replace(after=())
         if task.kind == "load":
             task = task.replace(
-                inputs=tuple(each if each == CLEAR else each.replace(task=None) for each in task.inputs)
+                inputs=tuple(
+                    each if each == CLEAR else each.replace(task=None) for each in task.inputs
+                )
             )
         targets = [known[name] for name in task.targets] if with_targets else []
         passwords = {target.name: target.password for target in targets if target.password}
@@ -44,10 +49,14 @@ class ParcelService(Service):
                 f"The password of {listed(list(passwords))} is left out, as the file has no password of its own."
             )
         bare = tuple(target.replace(password=None) for target in targets)
-        return TaskExport(task=task, exported_at=now(), targets=bare, passwords=passwords if encrypted else {}), notes
+        return TaskExport(
+            task=task, exported_at=now(), targets=bare, passwords=passwords if encrypted else {}
+        ), notes
 
     @needs(*ANY)
-    def write(self, parcel: TaskExport, file: str, password: str | None, output: int | None = None) -> str:
+    def write(
+        self, parcel: TaskExport, file: str, password: str | None, output: int | None = None
+    ) -> str:
         """Returns where it is. `output` is the descriptor that the file `-` stands for."""
         from ..archive.key import Password
         from ..archive.rowfile import Writer
@@ -57,16 +66,22 @@ class ParcelService(Service):
             raise Invalid([("file", "give the name of a file")])
         if parcel.targets:
             self._require(TARGETS, to="Including targets")
-        content: dict[str, Any] = parcel.model_dump(mode="json", exclude_defaults=True, exclude={"passwords"})
+        content: dict[str, Any] = parcel.model_dump(
+            mode="json", exclude_defaults=True, exclude={"passwords"}
+        )
         if password and parcel.passwords:
-            content["passwords"] = {name: each.get_secret_value() for name, each in parcel.passwords.items()}
+            content["passwords"] = {
+                name: each.get_secret_value() for name, each in parcel.passwords.items()
+            }
         file = file if file == TO_OUTPUT else str(self._folder.outside(file))
         with files.destination(file, output) as stream:
             writer = Writer(stream, Password(password) if password else None)
             writer.part(files.heading("task", content))
             writer.end()
             with self._writing() as store:
-                carried = f", with the targets {listed(list(parcel.carried), 50)}" * bool(parcel.targets)
+                carried = f", with the targets {listed(list(parcel.carried), 50)}" * bool(
+                    parcel.targets
+                )
                 self._record(
                     store,
                     "exported",
@@ -79,7 +94,10 @@ class ParcelService(Service):
     def read(self, file: str, password: str | None) -> TaskExport:
         from ..tasks.package import files
 
-        with files.opened(self._folder.outside(file), password, "task", TaskExport) as (reader, parcel):
+        with files.opened(self._folder.outside(file), password, "task", TaskExport) as (
+            reader,
+            parcel,
+        ):
             if next(reader.parts(), None):
                 raise reader.damaged("it holds more than a task")
         return parcel
@@ -107,7 +125,8 @@ class ParcelService(Service):
         with self._defining() as store:
             known, notes = store.targets(), []
             mapping = {
-                find(old, parcel.task.targets, "target", "the file"): new for old, new in (mapping or {}).items()
+                find(old, parcel.task.targets, "target", "the file"): new
+                for old, new in (mapping or {}).items()
             }
             names = {old: new or "" for old, new in (parcel.suggested(known) | mapping).items()}
             for old, new in names.items():
@@ -116,15 +135,21 @@ class ParcelService(Service):
                     continue
                 if old not in parcel.carried:
                     lack = f"there is no target '{new or old}' here, and the file does not carry it"
-                    raise Invalid([(old, f"{lack}. Map it to one that exists (--map {old}=TARGET)")])
+                    raise Invalid(
+                        [(old, f"{lack}. Map it to one that exists (--map {old}=TARGET)")]
+                    )
                 target = validate(Target, parcel.carried[old].to_dict() | {"name": new})
-                known[new] = accepted(self._folder, target.replace(password=parcel.passwords.get(old)), None)
+                known[new] = accepted(
+                    self._folder, target.replace(password=parcel.passwords.get(old)), None
+                )
                 store.put_target(known[new])
                 notes.append(f"The target {new} was created: {known[new].url}")
             plain = with_targets_renamed(parcel.task.to_dict(), names)
             task = validate(Task, plain if name is None else plain | {"name": name})
             process, step = (validate(Step, {"name": each}).name for each in (process, step))
-            notes += [f"The process {process} was created."] * (process not in store.process_names())
+            notes += [f"The process {process} was created."] * (
+                process not in store.process_names()
+            )
             put_task(store, process, task, step)
             if activate:
                 activate_one(store, stored := stored_process(store, process), task.name)

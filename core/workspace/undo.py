@@ -22,7 +22,9 @@ from .service import RUN, Service, needs
 
 class UndoService(Service):
     @needs(RUN)
-    def plan(self, run_id: int, into: str | None = None, cancellation: Cancellation | None = None) -> Plan:
+    def plan(
+        self, run_id: int, into: str | None = None, cancellation: Cancellation | None = None
+    ) -> Plan:
         """`into` names the target, where the run's own is gone or has moved."""
         recover(self._folder)
         with self._reading() as store:
@@ -30,15 +32,21 @@ class UndoService(Service):
             task = validate(Task, store.snapshot(record.snapshot_id))
             records = memory.records_to_plan(self._folder, store, record.of_task, "")
             records = replace(records, undoing=memory.undoing(self._folder, store, run_id, into))
-            connections = Connections(store.targets(record.request), self._folder.owns, cancellation)
+            connections = Connections(
+                store.targets(record.request), self._folder.owns, cancellation
+            )
         log = planner.check_in_turn([(task, records)], connections, preview=True)[task.name]
-        return planner.as_plan(run.task, task, log, connections).replace(kind="undo", undo=None, undoes=run_id)
+        return planner.as_plan(run.task, task, log, connections).replace(
+            kind="undo", undo=None, undoes=run_id
+        )
 
     @needs(RUN)
     def start(self, run_id: int, into: str | None = None) -> list[Run]:
         def queue(store: DefinitionStore, parent: str) -> list[int]:
             _, record = _undoable(store, run_id)
-            values = follow_up(store, record, parent, kind="undo", request={"into": into}, about={"undoes": run_id})
+            values = follow_up(
+                store, record, parent, kind="undo", request={"into": into}, about={"undoes": run_id}
+            )
             return [Runs(store.connection).queue(record.of_task, **values)]
 
         return start(self._folder, queue)
@@ -50,9 +58,15 @@ class UndoService(Service):
         with self._reading() as store:
             run = Runs(store.connection).get(run_id)
         if not tidying.erase(self._folder, run_id):
-            raise Refused(f"Run {run_id}, or an undo of it, is still running. Wait for it, or stop it.")
+            raise Refused(
+                f"Run {run_id}, or an undo of it, is still running. Wait for it, or stop it."
+            )
         with self._writing() as store:
-            sampled = bool(run.notice and run.notice.id and Notices(store.connection).erase_sample(run.notice.id))
+            sampled = bool(
+                run.notice
+                and run.notice.id
+                and Notices(store.connection).erase_sample(run.notice.id)
+            )
             if sampled or run.undo_until:
                 self._record(store, "erased", run.task, f"the archive and samples of run {run_id}")
         return sampled or run.undo_until is not None
@@ -62,7 +76,9 @@ def _undoable(store: DefinitionStore, run_id: int) -> tuple[Run, Any]:
     runs = Runs(store.connection)
     run, record = runs.get(run_id), runs.record(run_id)
     if run.status.active:
-        raise Refused(f"Run {run_id} is still running. Wait for it, or stop it: besom stop {run_id}")
+        raise Refused(
+            f"Run {run_id} is still running. Wait for it, or stop it: besom stop {run_id}"
+        )
     if run.kind == "undo":
         raise Refused(f"Run {run_id} is an undo. To remove its rows again, run {run.task}.")
     if run.kind in ("export", "import"):
@@ -71,5 +87,7 @@ def _undoable(store: DefinitionStore, run_id: int) -> tuple[Run, Any]:
         raise Refused(f"Run {run_id} kept no undo archive: its task had none, or 'undo: none'.")
     if run.removed and (run.undo_until is None or run.undo_until <= now()):
         why = ", or its destination is one that cannot be undone" * (run.kind == "route")
-        raise Refused(f"Run {run_id} has no undo archive: it has expired, or was erased with 'forget'{why}.")
+        raise Refused(
+            f"Run {run_id} has no undo archive: it has expired, or was erased with 'forget'{why}."
+        )
     return run, record

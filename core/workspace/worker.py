@@ -23,7 +23,9 @@ def work(
     stopping: threading.Event | None = None,
     worker_input: WorkerInput | None = None,
 ) -> None:
-    Runner(folder, parent_task_id, stopping or threading.Event(), worker_input or WorkerInput()).run()
+    Runner(
+        folder, parent_task_id, stopping or threading.Event(), worker_input or WorkerInput()
+    ).run()
     local.release(folder, parent_task_id)
 
 
@@ -41,4 +43,8 @@ def main(path: Path, parent_task_id: str | None, worker_input: WorkerInput) -> N
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), (*sys.argv[2:], None)[0], WorkerInput(**json.loads(sys.stdin.read() or "{}")))
+    main(
+        Path(sys.argv[1]),
+        (*sys.argv[2:], None)[0],
+        WorkerInput(**json.loads(sys.stdin.read() or "{}")),
+    )
