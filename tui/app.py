@@ -41,7 +41,13 @@ class BesomApp(App[str]):
         key("question_mark,f1", "help", "help", "Help for what has the focus"),
         key("ctrl+p", "palette", "commands", "Find any command", bar=False, priority=True),
         key("f2", "themes", "theme", "Change the theme", bar=False),
-        key("ctrl+q", "quit", "quit", "Quit from anywhere. Unsaved edits of a task are kept", bar=False),
+        key(
+            "ctrl+q",
+            "quit",
+            "quit",
+            "Quit from anywhere. Unsaved edits of a task are kept",
+            bar=False,
+        ),
         Binding("ctrl+c", "help_quit", show=False),
     ]
 
@@ -75,9 +81,9 @@ class BesomApp(App[str]):
 
             self.workspace = Workspace(self._path, self._guest)
             self.permissions = self.workspace.people.own() if self._guest else None
-            return functools.partial(HomeScreen, self.workspace.processes.overview()), self.workspace.preferences.get(
-                "theme"
-            )
+            return functools.partial(
+                HomeScreen, self.workspace.processes.overview()
+            ), self.workspace.preferences.get("theme")
 
         try:
             home, theme = await ask(load)
@@ -121,7 +127,9 @@ class BesomApp(App[str]):
     ) -> bool:
         """An action that cannot be used says why."""
         view = self.screen if isinstance(self.screen, View) else None
-        own = default_namespace.why_not(str(action)) if isinstance(default_namespace, View) else None
+        own = (
+            default_namespace.why_not(str(action)) if isinstance(default_namespace, View) else None
+        )
         if why := (view and view.refusal(str(action))) or own:
             self.notify(why, severity="warning")
             return True
@@ -138,7 +146,9 @@ class BesomApp(App[str]):
     ) -> None:
         """One at a time, and always as text."""
         self.clear_notifications()
-        super().notify(visible(message, lines=True), severity=severity, timeout=timeout, markup=False)
+        super().notify(
+            visible(message, lines=True), severity=severity, timeout=timeout, markup=False
+        )
 
     def action_help(self) -> None:
         from .dialogs.help import HelpDialog
@@ -154,7 +164,9 @@ class BesomApp(App[str]):
         from .dialogs.picker import Option, Picker
 
         if isinstance(view := self.screen, View) and not isinstance(view, Picker):
-            commands = [command for command in view.commands() if command.binding.action != "palette"]
+            commands = [
+                command for command in view.commands() if command.binding.action != "palette"
+            ]
             commands.sort(key=lambda command: (bool(command.why_not), command.node is not view))
             choices = [Option(c, c.title, f"{c.keys[0]}  {c.why_not or ''}") for c in commands]
             if command := await view.dialog(Picker("Commands", choices)):
@@ -165,7 +177,9 @@ class BesomApp(App[str]):
         from .dialogs.picker import Picker, options
 
         if isinstance(view := self.screen, View) and (
-            name := await view.dialog(Picker("Theme", options(theme.name for theme in self._themes), self.theme))
+            name := await view.dialog(
+                Picker("Theme", options(theme.name for theme in self._themes), self.theme)
+            )
         ):
             self.theme = name
             await ask(self.workspace.preferences.put, "theme", name)
@@ -174,7 +188,9 @@ class BesomApp(App[str]):
         """Textual's own report prints local variables, and a form's hold passwords."""
         self._return_code, self._exception = 1, self._exception or error
         self._exception_event.set()
-        trace = "".join(traceback.format_exception(getattr(self._exception, "error", self._exception)))
+        trace = "".join(
+            traceback.format_exception(getattr(self._exception, "error", self._exception))
+        )
         self._return_value = f"{trace}\nBesom's app crashed. Runs go on, and drafts are kept."
         self._close_messages_no_wait()
 
@@ -183,7 +199,9 @@ def run_app(path: Path | None, guest: str | None = None) -> int:
     from textual.drivers import linux_driver
 
     # One byte that is not UTF-8, as from a terminal set to Latin-1, would end the app.
-    linux_driver.getincrementaldecoder = lambda name: functools.partial(codecs.getincrementaldecoder(name), "replace")  # pyright: ignore
+    linux_driver.getincrementaldecoder = lambda name: functools.partial(
+        codecs.getincrementaldecoder(name), "replace"
+    )  # pyright: ignore
     app = BesomApp(path, guest)
     if message := app.run():
         print(visible(message, lines=True), file=sys.stderr)

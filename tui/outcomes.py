@@ -5,7 +5,16 @@ from itertools import zip_longest
 
 from textual.content import Content
 
-from ..core.display.outcomes import SYMBOLS, TONES, Grid, error_grid, facts, result, status_word, tally_grid
+from ..core.display.outcomes import (
+    SYMBOLS,
+    TONES,
+    Grid,
+    error_grid,
+    facts,
+    result,
+    status_word,
+    tally_grid,
+)
 from ..core.model.results.run import Outcome, Progress, Run, Status
 from .text import Cell, block, fitted, hanging, heading, line, pairs, shrunk, text, wrapped
 
@@ -19,19 +28,26 @@ def trail(statuses: Sequence[Status]) -> Content:
 
 
 def bar(progress: Progress | None, width: int) -> Content:
-    filled = min(width, width * progress.done // progress.total) if progress and progress.total else 0
+    filled = (
+        min(width, width * progress.done // progress.total) if progress and progress.total else 0
+    )
     return line(text("━" * filled, "accent"), text("─" * (width - filled), "faint"))
 
 
 def grid(source: Grid, width: int) -> Content:
     """Nothing is cut: a cell that does not fit wraps."""
-    rows = [[text(cell, "good" if cell == "✓ yes" else "", lines=True) for cell in row] for row in source.rows]
+    rows = [
+        [text(cell, "good" if cell == "✓ yes" else "", lines=True) for cell in row]
+        for row in source.rows
+    ]
     rows.insert(0, [text(title, "quiet") for title in source.titles])
     natural = [max(cell.cell_length for cell in column) for column in zip(*rows, strict=True)]
     flexible = [index for index in range(len(natural)) if index not in source.numbers]
     widths = shrunk(natural, flexible, width - 2 * (len(natural) - 1), least=8)
     return block(
-        Content("  ").join(fitted(part, widths[index], index in source.numbers) for index, part in enumerate(parts))
+        Content("  ").join(
+            fitted(part, widths[index], index in source.numbers) for index, part in enumerate(parts)
+        )
         for row in rows
         for parts in zip_longest(*map(wrapped, row, widths), fillvalue="")
     )
@@ -60,13 +76,24 @@ def progress_view(run: Run, width: int) -> Content:
     parts += [bar(run.progress, width)] if run.status == Status.RUNNING else []
     parts += [line(text("File ", "quiet"), run.file)] if run.file else []
     before, after = warnings_around(run, width)
-    parts += [result(run), *([run.notice.reason] if run.notice else []), *errors(run, width), *before]
-    counts = ["", grid(tally_grid(run), width)] if run.entities and (not run.notice or run.total("written")) else []
+    parts += [
+        result(run),
+        *([run.notice.reason] if run.notice else []),
+        *errors(run, width),
+        *before,
+    ]
+    counts = (
+        ["", grid(tally_grid(run), width)]
+        if run.entities and (not run.notice or run.total("written"))
+        else []
+    )
     return block([*parts, *counts, *after])
 
 
 def log_view(run: Run, width: int) -> Content:
-    parts: list[Cell] = [pairs([(k, status(run.status) if k == "Status" else v) for k, v in facts(run)], width)]
+    parts: list[Cell] = [
+        pairs([(k, status(run.status) if k == "Status" else v) for k, v in facts(run)], width)
+    ]
     if run.errors:
         parts += [heading("Errors", "bad"), grid(error_grid(run), width)]
     if run.entities:

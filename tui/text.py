@@ -44,19 +44,27 @@ def fitted(value: Cell, width: int, right: bool = False) -> Content:
 
 def wrapped(value: Cell, width: int) -> list[Content]:
     paragraphs = text(value, lines=True).split(allow_blank=True)
-    return [part for p in paragraphs for part in (p.wrap(max(1, width)) if p.cell_length > width else [p])]
+    return [
+        part
+        for p in paragraphs
+        for part in (p.wrap(max(1, width)) if p.cell_length > width else [p])
+    ]
 
 
 def hanging(first: Cell, rest: Cell, width: int) -> Content:
     """`rest` wraps beside `first`."""
     head = text(first)
     parts = wrapped(rest, width - head.cell_length)
-    return block(line(" " * head.cell_length if index else head, part) for index, part in enumerate(parts))
+    return block(
+        line(" " * head.cell_length if index else head, part) for index, part in enumerate(parts)
+    )
 
 
 def pairs(items: Sequence[tuple[str, Cell]], width: int) -> Content:
     label_width = max((len(label) for label, _ in items), default=0) + 2
-    return block(hanging(text(label.ljust(label_width), "quiet"), value, width) for label, value in items)
+    return block(
+        hanging(text(label.ljust(label_width), "quiet"), value, width) for label, value in items
+    )
 
 
 def heading(title: str, tone: str = "strong") -> Content:
@@ -66,7 +74,9 @@ def heading(title: str, tone: str = "strong") -> Content:
 def diff(lines: Sequence[str], width: int) -> Content:
     tones = {"+": "good", "-": "bad"}
     return block(
-        hanging(text(f"{each[:1]} ", tone := tones.get(each[:1], "quiet")), text(each[1:], tone), width)
+        hanging(
+            text(f"{each[:1]} ", tone := tones.get(each[:1], "quiet")), text(each[1:], tone), width
+        )
         for each in lines
     )
 

@@ -23,7 +23,11 @@ class Typeahead:
 
     def holds(self, event: events.Event) -> bool:
         """Whether the event now waits its turn."""
-        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded or event is self._released:
+        if (
+            not isinstance(event, events.Key | events.Paste)
+            or event.is_forwarded
+            or event is self._released
+        ):
             return False
         self.queue.put_nowait(event)
         return True

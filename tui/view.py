@@ -47,7 +47,9 @@ class View(Screen[R], Generic[R]):
     def refusal(self, action: str) -> str | None:
         name = action.removeprefix("screen.").partition("(")[0]
         lacking = (
-            permission for permission, actions in self.NEEDS.items() if name in actions and not self.may(permission)
+            permission
+            for permission, actions in self.NEEDS.items()
+            if name in actions and not self.may(permission)
         )
         return next((f"It needs {permission}." for permission in lacking), None)
 
@@ -65,10 +67,20 @@ class View(Screen[R], Generic[R]):
         for node in nodes:
             owners = type(node).__mro__
             for declared in (each for owner in owners for each in vars(owner).get("BINDINGS", ())):
-                if isinstance(declared, Binding) and (live := grouped.pop((node, declared.action), None)):
-                    keys = [name for name in declared.key.split(",") if any(each.key == name for each in live)]
-                    why_not = self.refusal(declared.action) or (self.why_not(declared.action) if node is self else None)
-                    found += [Command(node, declared, tuple(map(_shown, keys)), why_not)] if keys else []
+                if isinstance(declared, Binding) and (
+                    live := grouped.pop((node, declared.action), None)
+                ):
+                    keys = [
+                        name
+                        for name in declared.key.split(",")
+                        if any(each.key == name for each in live)
+                    ]
+                    why_not = self.refusal(declared.action) or (
+                        self.why_not(declared.action) if node is self else None
+                    )
+                    found += (
+                        [Command(node, declared, tuple(map(_shown, keys)), why_not)] if keys else []
+                    )
         return found
 
     async def dialog(self, screen: "Screen[Any]") -> Any:
@@ -106,6 +118,10 @@ def _shown(name: str) -> str:
     return _KEY_NAMES.get(name, name).replace("ctrl+", "^")
 
 
-def key(keys: str, action: str, short: str, long: str = "", *, bar: bool = True, priority: bool = False) -> Binding:
+def key(
+    keys: str, action: str, short: str, long: str = "", *, bar: bool = True, priority: bool = False
+) -> Binding:
     """`short` is for the key bar, `long` for the help and the palette."""
-    return Binding(keys, action, short, show=bar, tooltip=long or short.capitalize(), priority=priority)
+    return Binding(
+        keys, action, short, show=bar, tooltip=long or short.capitalize(), priority=priority
+    )

@@ -31,13 +31,19 @@ _MEANINGS = {
 _PICKED = ("=", "<>", "in", "not in")
 
 
-async def ask_condition(view: View[Any], target: str, entity: str, old: Condition | None) -> Condition | None:
+async def ask_condition(
+    view: View[Any], target: str, entity: str, old: Condition | None
+) -> Condition | None:
     table, _ = await ask_target(lambda _: view.workspace.targets.describe(target, entity))
-    name = await view.dialog(Picker(f"Column of {entity}", column_options(table.columns), old and old.column))
+    name = await view.dialog(
+        Picker(f"Column of {entity}", column_options(table.columns), old and old.column)
+    )
     if name is None:
         return None
     column, old = table.column(name), old if old and old.column == name else None
-    operators = [Option(each, each, _MEANINGS.get(each, "")) for each in OPERATORS if _applies(each, column)]
+    operators = [
+        Option(each, each, _MEANINGS.get(each, "")) for each in OPERATORS if _applies(each, column)
+    ]
     usual = "<" if column.kind in TIMES else "in" if column.kind in ("text", "enum") else "="
     operator = await view.dialog(Picker(f"{name} …", operators, old.operator if old else usual))
     if operator is None or operator.startswith("is "):
@@ -70,24 +76,45 @@ async def _pick_values(
     before = [str(value) for value in old.values] if old else []
 
     async def load(_: bool) -> Sequence[Option]:
-        found = dict(await ask_target(lambda c: view.workspace.targets.values(target, entity, column.name, c)))
+        found = dict(
+            await ask_target(
+                lambda c: view.workspace.targets.values(target, entity, column.name, c)
+            )
+        )
         rows = found | {value: 0 for value in before if value not in found}
-        return [Option(value, value or "(empty text)", counted(count, "row")) for value, count in rows.items()]
+        return [
+            Option(value, value or "(empty text)", counted(count, "row"))
+            for value, count in rows.items()
+        ]
 
     current = before if several else next(iter(before), None)
-    picked = await view.dialog(Picker(f"{column.name} {operator} …", load, current, several=several, typed="as typed"))
+    picked = await view.dialog(
+        Picker(f"{column.name} {operator} …", load, current, several=several, typed="as typed")
+    )
     if picked is None or picked == []:
         return None
     bare = column.kind in (*NUMBERS, "boolean")
-    texts = ", ".join(value if bare else value_text(value) for value in (picked if several else [picked]))
+    texts = ", ".join(
+        value if bare else value_text(value) for value in (picked if several else [picked])
+    )
     return _parsed(column, operator, f"({texts})" if several else texts)
 
 
-async def _type_values(view: View[Any], column: Column, operator: str, old: Condition | None) -> Condition | None:
-    one = "now() - interval '30 days'" if column.kind in TIMES else "12" if column.kind in NUMBERS else "'text'"
+async def _type_values(
+    view: View[Any], column: Column, operator: str, old: Condition | None
+) -> Condition | None:
+    one = (
+        "now() - interval '30 days'"
+        if column.kind in TIMES
+        else "12"
+        if column.kind in NUMBERS
+        else "'text'"
+    )
     examples = {"between": f"{one} and {one}", "like": "'tmp%'", "in": f"({one}, {one})"}
     example = examples.get(operator.removeprefix("not "), one)
-    hint = "Text and times go in single quotes, as in '2026-01-31'. Another column goes by its name."
+    hint = (
+        "Text and times go in single quotes, as in '2026-01-31'. Another column goes by its name."
+    )
 
     async def submit(entries: dict[str, Any]) -> Condition:
         return _parsed(column, operator, entries["value"])

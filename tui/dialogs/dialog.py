@@ -69,7 +69,9 @@ class Question(Dialog[str]):
         self._document = Document((lambda _: draw) if isinstance(draw, str) else draw)
         self._document.can_focus = False
         self._keys = [Key(decline, "back")]
-        self._keys += [Key(label, f"answer({a!r})", danger=a == danger, id=a) for a, label in answers.items()]
+        self._keys += [
+            Key(label, f"answer({a!r})", danger=a == danger, id=a) for a, label in answers.items()
+        ]
         self._focus = focus
 
     def body(self) -> Iterable[Widget]:

@@ -23,26 +23,41 @@ class Sources:
 
     async def read_targets(self) -> None:
         self.targets = {
-            state.definition.name: state.definition for state in await ask(self._view.workspace.targets.all)
+            state.definition.name: state.definition
+            for state in await ask(self._view.workspace.targets.all)
         }
 
     async def entities(self, target: str, again: bool = False) -> list[Entity]:
         if again or target not in self._entities:
-            self._entities[target] = await ask_target(lambda c: self._view.workspace.targets.entities(target, c))
+            self._entities[target] = await ask_target(
+                lambda c: self._view.workspace.targets.entities(target, c)
+            )
         return self._entities[target]
 
-    def entity_options(self, target: str, first: Sequence[Option] = ()) -> Callable[[bool], Awaitable[list[Option]]]:
+    def entity_options(
+        self, target: str, first: Sequence[Option] = ()
+    ) -> Callable[[bool], Awaitable[list[Option]]]:
         async def load(again: bool) -> list[Option]:
             found = await self.entities(target, again)
-            return [*first, *(Option(entity.name, entity.name, estimate(entity)) for entity in found)]
+            return [
+                *first,
+                *(Option(entity.name, entity.name, estimate(entity)) for entity in found),
+            ]
 
         return load
 
     async def pick_target(self, current: str | None, driver: Driver | None = None) -> str | None:
         async def load(_: bool) -> list[Option]:
             await self.read_targets()
-            fitting = (target for target in self.targets.values() if driver in (None, target.address.driver))
-            return [Option(t.name, t.name, t.address.driver.label + ", read-only" * t.read_only) for t in fitting]
+            fitting = (
+                target
+                for target in self.targets.values()
+                if driver in (None, target.address.driver)
+            )
+            return [
+                Option(t.name, t.name, t.address.driver.label + ", read-only" * t.read_only)
+                for t in fitting
+            ]
 
         empty = f"There is no {driver.label + ' ' if driver else ''}target yet. Add one from Home, with t."
         return await self._view.dialog(Picker("Target", load, current, empty=empty))
@@ -61,7 +76,9 @@ class Sources:
 class Subject:
     """The entity that a form is about, as it stands there now."""
 
-    def __init__(self, view: View[Any], current: Callable[[], tuple[str | None, str | None]]) -> None:
+    def __init__(
+        self, view: View[Any], current: Callable[[], tuple[str | None, str | None]]
+    ) -> None:
         self._view, self._current = view, current
 
     @property
@@ -72,7 +89,9 @@ class Subject:
     def entity(self) -> str:
         return _chosen(self._current()[1], "entity")
 
-    def _columns(self, order: Callable[[Column], Any] | None = None) -> Callable[[bool], Awaitable[list[Option]]]:
+    def _columns(
+        self, order: Callable[[Column], Any] | None = None
+    ) -> Callable[[bool], Awaitable[list[Option]]]:
         target, entity = self.target, self.entity
 
         async def load(_: bool) -> list[Option]:
@@ -82,7 +101,10 @@ class Subject:
         return load
 
     async def pick_column(
-        self, current: str | None, title: str = "Column", order: Callable[[Column], Any] | None = None
+        self,
+        current: str | None,
+        title: str = "Column",
+        order: Callable[[Column], Any] | None = None,
     ) -> str | None:
         return await self._view.dialog(Picker(title, self._columns(order), current))
 
@@ -106,4 +128,10 @@ def column_options(columns: Sequence[Column]) -> list[Option]:
 
 
 def estimate(entity: Entity) -> str:
-    return "" if entity.estimate is None else f"~{counted(entity.estimate, 'row')}" if entity.estimate else "empty"
+    return (
+        ""
+        if entity.estimate is None
+        else f"~{counted(entity.estimate, 'row')}"
+        if entity.estimate
+        else "empty"
+    )

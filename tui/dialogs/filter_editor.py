@@ -44,19 +44,32 @@ class FilterEditor(Dialog[str]):
     AUTO_FOCUS = "_Tree"
     BINDINGS = [key("ctrl+s", "save", "keep", "Keep this filter")]
 
-    def __init__(self, target: str, entity: str, filter_: str, warnings: Sequence[str] = ()) -> None:
+    def __init__(
+        self, target: str, entity: str, filter_: str, warnings: Sequence[str] = ()
+    ) -> None:
         super().__init__(f"Filter on {entity}", classes="large")
         self._target, self._entity, self._initial = target, entity, filter_
         self._root, self._text = edits.rooted(None), None
-        self._tree = _Tree([Column(flexible=True)], "No conditions yet. Press a to add one, or tab to type the filter.")
+        self._tree = _Tree(
+            [Column(flexible=True)],
+            "No conditions yet. Press a to add one, or tab to type the filter.",
+        )
         self._input = Input(filter_, "e.g. status in ('DONE', 'FAILED') and not archived = true")
         self._form = Form(Field("where", "As text", self._input), classes="slim")
         self._count = Static(classes="summary")
-        self._warnings = Static(block(line(text("! ", "alert"), each) for each in warnings), classes="caution")
+        self._warnings = Static(
+            block(line(text("! ", "alert"), each) for each in warnings), classes="caution"
+        )
         self._warnings.display = bool(warnings)
 
     def body(self) -> Iterable[Widget]:
-        return self._warnings, self._tree, self._form, self._count, Buttons(Key("Keep", "save"), Key("Cancel", "back"))
+        return (
+            self._warnings,
+            self._tree,
+            self._form,
+            self._count,
+            Buttons(Key("Keep", "save"), Key("Cancel", "back")),
+        )
 
     def _parse(self) -> Filter | None:
         """Raises ValueError."""
@@ -84,7 +97,10 @@ class FilterEditor(Dialog[str]):
     def _show(self, root: Group, cursor: edits.Path | None = None) -> None:
         self._root = root
         nodes = edits.walk(root) if root.items else ()
-        self._tree.show([Row(path, [line("  " * len(path), _drawn(node))], path) for path, node in nodes], cursor)
+        self._tree.show(
+            [Row(path, [line("  " * len(path), _drawn(node))], path) for path, node in nodes],
+            cursor,
+        )
         self._recount()
 
     @flow
@@ -100,7 +116,11 @@ class FilterEditor(Dialog[str]):
             self._count.update(text(f"✗ {error}", "bad"))
             return
         share = f"  {rows * 100 / total:.0f}%" if total else ""
-        self._count.update(line(text(f"{rows:,}", "key"), f" of {counted(total, 'row')} match", text(share, "quiet")))
+        self._count.update(
+            line(
+                text(f"{rows:,}", "key"), f" of {counted(total, 'row')} match", text(share, "quiet")
+            )
+        )
 
     @property
     def _path(self) -> edits.Path:
@@ -109,9 +129,15 @@ class FilterEditor(Dialog[str]):
     @flow
     async def action_add(self, group: bool) -> None:
         if condition := await ask_condition(self, self._target, self._entity, None):
-            around = edits.rooted(edits.switched(edits.at(self._root, edits.group_of(self._root, self._path))))
+            around = edits.rooted(
+                edits.switched(edits.at(self._root, edits.group_of(self._root, self._path)))
+            )
             self._change(
-                *edits.added(self._root, self._path, Group(around.operator, (condition,)) if group else condition)
+                *edits.added(
+                    self._root,
+                    self._path,
+                    Group(around.operator, (condition,)) if group else condition,
+                )
             )
 
     @flow
@@ -125,7 +151,9 @@ class FilterEditor(Dialog[str]):
             self._change(edits.changed(self._root, self._path, lambda _: condition))
 
     def action_switch(self) -> None:
-        self._change(edits.changed(self._root, edits.group_of(self._root, self._path), edits.switched))
+        self._change(
+            edits.changed(self._root, edits.group_of(self._root, self._path), edits.switched)
+        )
 
     def action_negate(self) -> None:
         if self._root.items:
@@ -142,7 +170,9 @@ class FilterEditor(Dialog[str]):
             self.close(str(self._parse() or ""))
         except ValueError:
             self._input.focus()
-            self.notify("The filter cannot be read yet. Correct it, or press esc.", severity="warning")
+            self.notify(
+                "The filter cannot be read yet. Correct it, or press esc.", severity="warning"
+            )
 
     @flow
     async def action_back(self) -> None:
@@ -153,6 +183,8 @@ class FilterEditor(Dialog[str]):
 def _drawn(node: Node) -> Cell:
     if isinstance(node, Condition):
         return line(
-            text(str(ColumnName(node.column)), "strong"), text(f" {node.operator} ", "accent"), node.values_text
+            text(str(ColumnName(node.column)), "strong"),
+            text(f" {node.operator} ", "accent"),
+            node.values_text,
         )
     return line(text(node.operator.upper(), "key"), text(f"  {_GROUPS[node.operator]}", "quiet"))

@@ -18,7 +18,11 @@ from .dialog import Dialog, Question
 async def may_leave(view: View[Any], save: Callable[[], None]) -> bool:
     answers = {"discard": "Discard them", "save": "Save"}
     question = Question(
-        "Unsaved changes", "Your changes are not saved.", answers, decline="Keep editing", danger="discard"
+        "Unsaved changes",
+        "Your changes are not saved.",
+        answers,
+        decline="Keep editing",
+        danger="discard",
     )
     answer = await view.dialog(question)
     if answer == "save":
@@ -59,9 +63,13 @@ class FormDialog(Dialog[Any]):
         self.action_save()
 
     def show_error(self, error: BesomError) -> None:
-        rest = self.form.complain(error.problems) if isinstance(error, Invalid) else [("", str(error))]
+        rest = (
+            self.form.complain(error.problems) if isinstance(error, Invalid) else [("", str(error))]
+        )
         if rest:
-            self.call_after_refresh(self.message.update, text(f"✗ {Invalid(rest)}", "bad", lines=True))
+            self.call_after_refresh(
+                self.message.update, text(f"✗ {Invalid(rest)}", "bad", lines=True)
+            )
 
     @flow
     async def action_save(self) -> None:

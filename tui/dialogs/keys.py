@@ -18,7 +18,9 @@ Plain = dict[str, Any]
 
 def given(entries: Mapping[str, Any]) -> Plain:
     """Without what was left blank."""
-    trimmed = {name: value.strip() if isinstance(value, str) else value for name, value in entries.items()}
+    trimmed = {
+        name: value.strip() if isinstance(value, str) else value for name, value in entries.items()
+    }
     return {name: value for name, value in trimmed.items() if value not in ("", None, [], {})}
 
 
@@ -27,7 +29,11 @@ def _input(old: Plain, name: str, label: str, placeholder: str, hint: str) -> Fi
 
 
 async def _edit(
-    view: View[Any], title: str, shape: type[Definition], fields: Iterable[Field], needed: tuple[str, ...]
+    view: View[Any],
+    title: str,
+    shape: type[Definition],
+    fields: Iterable[Field],
+    needed: tuple[str, ...],
 ) -> Plain | None:
     async def submit(entries: Plain) -> Plain:
         keys = given(entries)
@@ -41,7 +47,9 @@ def _dates_first(column: Column) -> tuple[bool, bool]:
 
 
 async def edit_older_than(view: View[Any], subject: Subject, old: Plain) -> Plain | None:
-    column = old.get("column") or await subject.pick_column(None, "The column that tells a row's age", _dates_first)
+    column = old.get("column") or await subject.pick_column(
+        None, "The column that tells a row's age", _dates_first
+    )
     if not column:
         return None
     units = [Option("", "no, times"), *options(["seconds", "milliseconds"])]
@@ -53,7 +61,9 @@ async def edit_older_than(view: View[Any], subject: Subject, old: Plain) -> Plai
             "e.g. 12 months",
             "Months and years follow the calendar. Clear this and the next field for no cutoff.",
         ),
-        _input(old, "before", "Or before", "e.g. 2026-01-01", "A fixed cutoff, in place of an age."),
+        _input(
+            old, "before", "Or before", "e.g. 2026-01-01", "A fixed cutoff, in place of an age."
+        ),
         Field(
             "column",
             "Column",
@@ -70,7 +80,9 @@ async def edit_older_than(view: View[Any], subject: Subject, old: Plain) -> Plai
             ),
             "Needed for a column of numbers.",
         ),
-        _input(old, "timezone", "Time zone", "UTC", "Of values that have none, such as Europe/Berlin."),
+        _input(
+            old, "timezone", "Time zone", "UTC", "Of values that have none, such as Europe/Berlin."
+        ),
     ]
     return await _edit(view, "Age", OlderThan, fields, ("age", "before"))
 
@@ -90,8 +102,14 @@ async def edit_keep_last(view: View[Any], subject: Subject, old: Plain) -> Plain
             Choice(old.get("per", []), subject.pick_columns, ", ".join, "the whole table"),
             "Such as a job's id.",
         ),
-        Field("by", "In the order of", Choice(old.get("by"), subject.pick_column, empty="the age's column")),
-        Field("where", "Among", Choice(old.get("where", ""), subject.edit_filter, empty="all rows")),
+        Field(
+            "by",
+            "In the order of",
+            Choice(old.get("by"), subject.pick_column, empty="the age's column"),
+        ),
+        Field(
+            "where", "Among", Choice(old.get("where", ""), subject.edit_filter, empty="all rows")
+        ),
     ]
     return await _edit(view, "Keep last", KeepLast, fields, ("count",))
 
@@ -104,10 +122,33 @@ async def edit_guard(view: View[Any], old: Plain | str) -> Plain | str | None:
         return validate(Guard, given(rest)).to_dict() if entries["on"] else NONE
 
     fields = [
-        _input(keys, "share", "Ask from", "20%", "Of all rows, unless that much is usual for this task."),
-        _input(keys, "min_rows", "And at least", "10", "Fewer rows pass, unless they are all there are."),
-        _input(keys, "max_rows", "Always above", "no limit", "More rows than this always wait for a person."),
-        Field("on", "Guard", Toggle(old != NONE, "suspend a conspicuous cleanup"), "Without it, nothing ever asks."),
+        _input(
+            keys,
+            "share",
+            "Ask from",
+            "20%",
+            "Of all rows, unless that much is usual for this task.",
+        ),
+        _input(
+            keys,
+            "min_rows",
+            "And at least",
+            "10",
+            "Fewer rows pass, unless they are all there are.",
+        ),
+        _input(
+            keys,
+            "max_rows",
+            "Always above",
+            "no limit",
+            "More rows than this always wait for a person.",
+        ),
+        Field(
+            "on",
+            "Guard",
+            Toggle(old != NONE, "suspend a conspicuous cleanup"),
+            "Without it, nothing ever asks.",
+        ),
     ]
     return await view.dialog(FormDialog("Guard", fields, submit, "Keep"))
 
@@ -116,7 +157,9 @@ def guard_label(keys: Plain | str) -> str:
     if not isinstance(keys, dict):
         return "off: never asks"
     guard = validate(Guard, keys)
-    return f"asks from {guard.share}" + (f" or {guard.max_rows:,} rows" if guard.max_rows is not None else "")
+    return f"asks from {guard.share}" + (
+        f" or {guard.max_rows:,} rows" if guard.max_rows is not None else ""
+    )
 
 
 async def edit_pace(view: View[Any], targets: Iterable[str], old: Plain) -> Plain | None:
@@ -130,19 +173,39 @@ async def edit_pace(view: View[Any], targets: Iterable[str], old: Plain) -> Plai
 
     def pick(now: list[str]) -> Any:
         return view.dialog(
-            Picker("Replicas", options(targets), now, several=True, empty="Add each replica as a target.")
+            Picker(
+                "Replicas",
+                options(targets),
+                now,
+                several=True,
+                empty="Add each replica as a target.",
+            )
         )
 
     indexes = Toggle(old.get("temporary_indexes", False), "index unindexed links for the run")
     fields = [
         _input(old, "workers", "Workers", "1", "Connections that delete side by side."),
         _input(old, "pause", "Pause", "e.g. 200 ms", "Between batches."),
-        _input(old, "max_runtime", "End after", "e.g. 2 hours", "It then ends cleanly, and the next run goes on."),
+        _input(
+            old,
+            "max_runtime",
+            "End after",
+            "e.g. 2 hours",
+            "It then ends cleanly, and the next run goes on.",
+        ),
         Field(
-            "replicas", "Replicas", Choice(old.get("replicas", []), pick, ", ".join), "It waits while one of them lags."
+            "replicas",
+            "Replicas",
+            Choice(old.get("replicas", []), pick, ", ".join),
+            "It waits while one of them lags.",
         ),
         _input(old, "max_lag", "Most lag", "5 seconds", "Of those replicas."),
-        Field("temporary_indexes", "Indexes", indexes, "They are dropped after the run, or after a crash."),
+        Field(
+            "temporary_indexes",
+            "Indexes",
+            indexes,
+            "They are dropped after the run, or after a crash.",
+        ),
     ]
     return await view.dialog(FormDialog("Pace", fields, submit, "Keep"))
 
@@ -157,5 +220,8 @@ def keys_label(keys: Plain) -> str:
 
 async def pick_undo(view: View[Any], current: str) -> str | None:
     usual = dict.fromkeys(["1 day", "7 days", "30 days", "90 days", current])
-    choices = [*(Option(each, each) for each in usual if each != NONE), Option(NONE, NONE, "no way back, and faster")]
+    choices = [
+        *(Option(each, each) for each in usual if each != NONE),
+        Option(NONE, NONE, "no way back, and faster"),
+    ]
     return await view.dialog(Picker("Keep an undo archive for", choices, current, typed="as typed"))

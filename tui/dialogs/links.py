@@ -23,20 +23,31 @@ async def edit_links(
 ) -> list[_Plain] | None:
     """One change: a link added, edited or removed. None if there was none."""
     entries = [("", _label(link), None, index) for index, link in enumerate(links)]
-    index = await view.dialog(Menu("Links", [*entries, ("a", "Add a link", None, len(links))])) if links else 0
+    index = (
+        await view.dialog(Menu("Links", [*entries, ("a", "Add a link", None, len(links))]))
+        if links
+        else 0
+    )
     if index is None:
         return None
     action = "edit"
     if index < len(links):
         action = await view.dialog(
-            Menu(_label(links[index]), [("e", "Edit", None, "edit"), ("d", "Remove", None, "remove")])
+            Menu(
+                _label(links[index]), [("e", "Edit", None, "edit"), ("d", "Remove", None, "remove")]
+            )
         )
     if action != "edit":
         return action and links[:index] + links[index + 1 :]
     old = links[index] if index < len(links) else {}
 
     def entity(name: str, label: str, hint: str) -> Field:
-        return Field(name, label, Choice(old.get(name), lambda now: view.dialog(Picker(label, entities, now))), hint)
+        return Field(
+            name,
+            label,
+            Choice(old.get(name), lambda now: view.dialog(Picker(label, entities, now))),
+            hint,
+        )
 
     def columns_of(owner: str, name: str, label: str) -> Field:
         async def load(_: bool) -> Sequence[Option]:
@@ -44,11 +55,17 @@ async def edit_links(
                 raise Refused("Choose the entity first.")
             return await columns(form.form[owner])
 
-        pick = Choice(old.get(name), lambda now: view.dialog(Picker(label, load, now, several=True)), ", ".join)
+        pick = Choice(
+            old.get(name),
+            lambda now: view.dialog(Picker(label, load, now, several=True)),
+            ", ".join,
+        )
         return Field(name, label, pick, "Mark several in the order in which they pair up.")
 
     async def submit(entries: _Plain) -> _Plain:
-        return validate(DeclaredLink, {key: value for key, value in entries.items() if value}).to_dict()
+        return validate(
+            DeclaredLink, {key: value for key, value in entries.items() if value}
+        ).to_dict()
 
     fields = [
         entity("entity", "From entity", "The entity whose rows point to another's."),

@@ -74,9 +74,16 @@ class LogDialog(Dialog[None]):
 
     @flow
     async def action_forget(self) -> None:
-        body = f"The {counted(self._run.removed, 'row')} that it removed can then never be put back."
+        body = (
+            f"The {counted(self._run.removed, 'row')} that it removed can then never be put back."
+        )
         if await self.dialog(
-            Question(f"Erase the archive of run {self._run.id}?", body, {"erase": "Erase"}, danger="erase")
+            Question(
+                f"Erase the archive of run {self._run.id}?",
+                body,
+                {"erase": "Erase"},
+                danger="erase",
+            )
         ):
             await ask(self.workspace.undo.forget, self._run.id)
             self._reload()
@@ -94,14 +101,21 @@ class LogDialog(Dialog[None]):
 
     def action_copy(self) -> None:
         self.app.copy_to_clipboard(self._run.stack_trace or self._as_text)
-        self.notify(f"Copied the {'stack trace' if self._run.stack_trace else 'log'}. If nothing arrives, press w.")
+        self.notify(
+            f"Copied the {'stack trace' if self._run.stack_trace else 'log'}. If nothing arrives, press w."
+        )
 
     @flow
     async def action_write(self) -> None:
         async def submit(entries: dict[str, Any]) -> Path:
             return await ask(self.workspace.files.save_text, entries["file"], self._as_text)
 
-        field = Field("file", "File", Input(f"besom-run-{self._run.id}.log"), "An existing file is never replaced.")
+        field = Field(
+            "file",
+            "File",
+            Input(f"besom-run-{self._run.id}.log"),
+            "An existing file is never replaced.",
+        )
         if path := await self.dialog(FormDialog("Save the log", [field], submit)):
             self.notify(f"Saved {path}")
 

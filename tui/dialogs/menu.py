@@ -30,7 +30,11 @@ class Menu(Dialog[Any]):
             [
                 Row(
                     n,
-                    (text(k, "quiet" if why else "key"), text(label, "quiet" if why else ""), text(why or "", "quiet")),
+                    (
+                        text(k, "quiet" if why else "key"),
+                        text(label, "quiet" if why else ""),
+                        text(why or "", "quiet"),
+                    ),
                     n,
                 )
                 for n, (k, label, why, _) in enumerate(self._entries)

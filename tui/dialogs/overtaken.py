@@ -14,7 +14,9 @@ from .dialog import Question
 T = TypeVar("T")
 
 
-async def save_with_care(view: View[Any], opened: dict[str, Any] | None, save: Callable[[Basis | None], T]) -> T:
+async def save_with_care(
+    view: View[Any], opened: dict[str, Any] | None, save: Callable[[Basis | None], T]
+) -> T:
     """`opened` is None for a new one. If the person goes back to editing, it raises an `Invalid` with no problems."""
     basis = None if opened is None else Basis(opened)
     while True:
@@ -27,7 +29,10 @@ async def save_with_care(view: View[Any], opened: dict[str, Any] | None, save: C
 
 
 def _question(overtaken: Overtaken) -> Question:
-    gone, clashing = not any(line[0] in "+ " for line in overtaken.diff), listed(overtaken.clashing, 10)
+    gone, clashing = (
+        not any(line[0] in "+ " for line in overtaken.diff),
+        listed(overtaken.clashing, 10),
+    )
     outcome = (
         f"You both changed {clashing}. Saving keeps yours there, and the rest of theirs."
         if clashing
@@ -45,4 +50,10 @@ def _question(overtaken: Overtaken) -> Question:
         )
 
     label = "Save mine" if gone or clashing else "Save both"
-    return Question("Changed meanwhile", draw, {"save": label}, decline="Keep editing", danger="save" * bool(clashing))
+    return Question(
+        "Changed meanwhile",
+        draw,
+        {"save": label},
+        decline="Keep editing",
+        danger="save" * bool(clashing),
+    )

@@ -69,7 +69,9 @@ class Picker(Dialog[Any]):
         self._search = ""
         self._search_is_spent = False
         self._prompt = Static(classes="prompt")
-        self._table = _Marks([Column(least=1 * several), Column(flexible=True), Column(flexible=True)], self._marked)
+        self._table = _Marks(
+            [Column(least=1 * several), Column(flexible=True), Column(flexible=True)], self._marked
+        )
         self._table.can_focus = False
         self._count = Static(classes="hint")
 
@@ -77,7 +79,11 @@ class Picker(Dialog[Any]):
         return self._prompt, self._table, self._count
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return {"mark": self._several, "mark_all": self._several, "reload": callable(self._source)}.get(action, True)
+        return {
+            "mark": self._several,
+            "mark_all": self._several,
+            "reload": callable(self._source),
+        }.get(action, True)
 
     def on_mount(self) -> None:
         if callable(self._source):
@@ -97,7 +103,9 @@ class Picker(Dialog[Any]):
             self._options = await self._source(again)
             self._table.empty = self._empty
         except BesomError as error:
-            self._table.show_empty(text(f"✗ {error}\nPress ctrl+r to try again.", "bad", lines=True))
+            self._table.show_empty(
+                text(f"✗ {error}\nPress ctrl+r to try again.", "bad", lines=True)
+            )
         self._loading = False
         self._narrow()
 
@@ -122,28 +130,42 @@ class Picker(Dialog[Any]):
 
     def _narrow(self) -> None:
         hint = text("Type to search" + ", or to enter your own" * bool(self._typed), "quiet")
-        self._prompt.update(line(text("/ ", "key"), self._search, text("▏", "accent"), "" if self._search else hint))
+        self._prompt.update(
+            line(text("/ ", "key"), self._search, text("▏", "accent"), "" if self._search else hint)
+        )
         search = self._search.strip()
         folded = search.casefold()
         terms = folded.split()
         labels = ((option, str(option.label).casefold()) for option in self._options)
-        fitting = [(option, label) for option, label in labels if all(term in label for term in terms)]
+        fitting = [
+            (option, label) for option, label in labels if all(term in label for term in terms)
+        ]
         if terms:
             fitting.sort(key=lambda pair: (pair[1] != folded, not pair[1].startswith(folded)))
         self._matching = [option for option, _ in fitting]
-        if self._typed and search and not self._loading and all(option.value != search for option in self._matching):
+        if (
+            self._typed
+            and search
+            and not self._loading
+            and all(option.value != search for option in self._matching)
+        ):
             self._matching.append(Option(search, search, text(self._typed, "accent")))
         if self._options and not self._matching:
             self._table.empty = f"Nothing matches '{search}'."
         self._table.cursor = 0
         self._table.rows = []
-        rows = [Row(n, ("", option.label, option.note), option.value) for n, option in enumerate(self._matching)]
+        rows = [
+            Row(n, ("", option.label, option.note), option.value)
+            for n, option in enumerate(self._matching)
+        ]
         self._table.show(rows, next((row.key for row in rows if row.value == self._current), 0))
         self._table.refresh(layout=True)
         self._tell_count()
 
     def _tell_count(self) -> None:
-        shown = f"{len(self._matching):,} of {len(self._options):,}" if len(self._options) > 12 else ""
+        shown = (
+            f"{len(self._matching):,} of {len(self._options):,}" if len(self._options) > 12 else ""
+        )
         marked = text(f"{len(self._marked):,} marked  ", "accent") if self._several else ""
         self._count.update(line(marked, shown))
         self._count.display = bool(shown or marked)

@@ -17,7 +17,11 @@ from .picker import Picker, options
 async def _edit_notify(view: View[Any], old: list[Plain]) -> list[Plain] | None:
     """One change: an address added, edited or removed."""
     entries = [("", f"${each['url_env']}", None, index) for index, each in enumerate(old)]
-    index = await view.dialog(Menu("Notify", [*entries, ("a", "Add an address", None, len(old))])) if old else 0
+    index = (
+        await view.dialog(Menu("Notify", [*entries, ("a", "Add an address", None, len(old))]))
+        if old
+        else 0
+    )
     if index is None:
         return None
     keys = old[index] if index < len(old) else {}
@@ -52,12 +56,19 @@ def process_form(
         return Field(f"schedule.{name}", label, Input(schedule.get(name, ""), placeholder), hint)
 
     async def nested(entries: dict[str, Any]) -> Any:
-        timings = given({name: entries[f"schedule.{name}"] for name in ("every", "cron", "timezone")})
+        timings = given(
+            {name: entries[f"schedule.{name}"] for name in ("every", "cron", "timezone")}
+        )
         own = {name: value for name, value in entries.items() if "." not in name}
         return await submit(own | given({"schedule": timings}))
 
     fields = [
-        Field("name", "Name", Input(old.get("name", "")), "A process is ordered steps, and a step holds tasks."),
+        Field(
+            "name",
+            "Name",
+            Input(old.get("name", "")),
+            "A process is ordered steps, and a step holds tasks.",
+        ),
         Field("description", "Description", Input(old.get("description", ""), "optional")),
         timing(
             "every",
@@ -65,10 +76,19 @@ def process_form(
             "e.g. 7 days",
             "It is first due one period after you activate it. `besom serve` runs it.",
         ),
-        timing("cron", "Or by cron", "e.g. 0 3 * * *", "Minute, hour, day of month, month, day of week."),
+        timing(
+            "cron",
+            "Or by cron",
+            "e.g. 0 3 * * *",
+            "Minute, hour, day of month, month, day of week.",
+        ),
         timing("timezone", "In time zone", "UTC", "For cron, such as Europe/Berlin."),
         Field(
-            "notify", "Notify", Choice(old.get("notify", []), lambda now: _edit_notify(view, now), _addresses, "nobody")
+            "notify",
+            "Notify",
+            Choice(
+                old.get("notify", []), lambda now: _edit_notify(view, now), _addresses, "nobody"
+            ),
         ),
     ]
     return FormDialog(f"Process {process.name}" if process else "New process", fields, nested)

@@ -21,15 +21,21 @@ _ACTIONS = [
 ]
 
 
-async def edit_on_missing(view: View[Any], destination: Subject | None, old: Plain | str) -> Plain | str | None:
+async def edit_on_missing(
+    view: View[Any], destination: Subject | None, old: Plain | str
+) -> Plain | str | None:
     """An HTTP destination has no subject, and no column to choose."""
     action = await view.dialog(Menu("When a row leaves the scope", _ACTIONS))
     if action != "deactivate" or destination is None:
         return action
     keys = old.get("deactivate", {}) if isinstance(old, dict) else {}
     table, _ = await ask(view.workspace.targets.describe, destination.target, destination.entity)
-    marks = sorted(table.columns, key=lambda column: (column.kind != "boolean", column.kind not in TIMES))
-    name = await view.dialog(Picker("The column that marks a row", column_options(marks), keys.get("column")))
+    marks = sorted(
+        table.columns, key=lambda column: (column.kind != "boolean", column.kind not in TIMES)
+    )
+    name = await view.dialog(
+        Picker("The column that marks a row", column_options(marks), keys.get("column"))
+    )
     if name is None:
         return None
     if name != keys.get("column"):
@@ -40,12 +46,15 @@ async def edit_on_missing(view: View[Any], destination: Subject | None, old: Pla
 
     async def submit(entries: Plain) -> Plain:
         values = {
-            key: {"true": True, "false": False}.get(value.lower(), value) for key, value in given(entries).items()
+            key: {"true": True, "false": False}.get(value.lower(), value)
+            for key, value in given(entries).items()
         }
         return {"deactivate": validate(Deactivation, {"column": name, **values}).to_dict()}
 
     fields = [
-        Field("value", "Out of scope", Input(shown("value")), "true, false, now(), a number or text."),
+        Field(
+            "value", "Out of scope", Input(shown("value")), "true, false, now(), a number or text."
+        ),
         Field(
             "otherwise",
             "In scope",
@@ -63,8 +72,13 @@ def on_missing_label(keys: Plain | str) -> str:
     return f"deactivate: {keys['deactivate']['column']} = {str(value).lower() if isinstance(value, bool) else value}"
 
 
-async def pick_origin(view: View[Any], source: Subject, name: str, current: str | None) -> str | None:
+async def pick_origin(
+    view: View[Any], source: Subject, name: str, current: str | None
+) -> str | None:
     """Empty for none."""
     table, _ = await ask(view.workspace.targets.describe, source.target, source.entity)
-    choices = [*column_options(table.columns), Option("", "nothing", "the route leaves this column alone")]
+    choices = [
+        *column_options(table.columns),
+        Option("", "nothing", "the route leaves this column alone"),
+    ]
     return await view.dialog(Picker(f"{name} comes from", choices, current or ""))

@@ -54,7 +54,9 @@ class RunDialog(Dialog[None]):
         self._job, self._runs, self._own_plan, self._own_start = job, list(runs), plan, start
         self._plans: list[Plan] = []
         self._sql = self._starting = False
-        self._document = Document(lambda _: text("Checking the targets and counting rows…", "quiet"))
+        self._document = Document(
+            lambda _: text("Checking the targets and counting rows…", "quiet")
+        )
         self._document.can_focus = False
         self._summary = Static(classes="summary")
         self._close = Key("Cancel", "back", id="close")
@@ -66,7 +68,11 @@ class RunDialog(Dialog[None]):
         )
 
     def body(self) -> Iterable[Widget]:
-        return self._document, self._summary, Buttons(self._close, self._go, self._stop, self._decide, self._log)
+        return (
+            self._document,
+            self._summary,
+            Buttons(self._close, self._go, self._stop, self._decide, self._log),
+        )
 
     @property
     def _active(self) -> bool:
@@ -74,7 +80,9 @@ class RunDialog(Dialog[None]):
 
     @property
     def _notice(self) -> int | None:
-        return next((run.notice.id for run in self._runs if run.notice and run.notice.state == "open"), None)
+        return next(
+            (run.notice.id for run in self._runs if run.notice and run.notice.state == "open"), None
+        )
 
     @property
     def _undoable(self) -> list[Run]:
@@ -82,9 +90,13 @@ class RunDialog(Dialog[None]):
 
     def why_not(self, action: str) -> str | None:
         return {
-            "sql": None if any(plan.sql for plan in self._plans) and not self._runs else "There is no SQL on show.",
+            "sql": None
+            if any(plan.sql for plan in self._plans) and not self._runs
+            else "There is no SQL on show.",
             "decide": None if self._notice else "Nothing waits for a decision.",
-            "undo": None if len(self._undoable) == 1 else "It takes one ended run with an archive. See the logs.",
+            "undo": None
+            if len(self._undoable) == 1
+            else "It takes one ended run with an archive. See the logs.",
             "stop": None if self._active else "Nothing is running.",
             "log": None if self._runs else "It has not run yet.",
         }.get(action)
@@ -101,7 +113,9 @@ class RunDialog(Dialog[None]):
             if self._own_plan:
                 self._plans = [await ask_target(self._own_plan)]
             else:
-                self._plans = await ask_target(lambda c: self.workspace.runs.plan(self._job, cancellation=c))
+                self._plans = await ask_target(
+                    lambda c: self.workspace.runs.plan(self._job, cancellation=c)
+                )
         except BesomError as error:
             refusal = text(f"✗ {error}", "bad", lines=True)
             self._document.show(lambda _: refusal)
@@ -110,23 +124,36 @@ class RunDialog(Dialog[None]):
     def _show(self) -> None:
         summary: Cell = ""
         if self._runs:
-            self._document.show(lambda width: _spaced(progress_view(run, width) for run in self._runs))
+            self._document.show(
+                lambda width: _spaced(progress_view(run, width) for run in self._runs)
+            )
             aside = "  It goes on if you close this, or the terminal." * self._active
             summary = line(status(overall(self._runs)), text(aside, "quiet"))
             self._close.relabel("Close")
         elif self._plans:
-            self._document.show(lambda width: _spaced(plan_view(plan, width, self._sql) for plan in self._plans))
+            self._document.show(
+                lambda width: _spaced(plan_view(plan, width, self._sql) for plan in self._plans)
+            )
             failing = overall(self._plans) == Status.ERROR
-            summary = text("It cannot run like this.", "bad") if failing else text(question(self._plans), "strong")
             summary = (
-                summary if failing or self.may(Permission.RUN) else text(f"To run it takes {Permission.RUN}.", "quiet")
+                text("It cannot run like this.", "bad")
+                if failing
+                else text(question(self._plans), "strong")
+            )
+            summary = (
+                summary
+                if failing or self.may(Permission.RUN)
+                else text(f"To run it takes {Permission.RUN}.", "quiet")
             )
             self._go.relabel("Record this in the log" if failing else verb(self._plans))
             self._go.set_class(not failing and not self._own_plan, "danger")
         if not text(summary).is_same(text(self._summary.content)):  # pyright: ignore[reportArgumentType]
             self._summary.update(summary)
         self._go.display = bool(self._plans and not self._runs) and self.may(Permission.RUN)
-        self._stop.display, self._log.display = self._active and self.may(Permission.RUN), bool(self._runs)
+        self._stop.display, self._log.display = (
+            self._active and self.may(Permission.RUN),
+            bool(self._runs),
+        )
         self._decide.display = self._notice is not None and self.may(Permission.RUN)
         self.refresh_bindings()
 

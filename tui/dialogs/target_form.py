@@ -35,7 +35,10 @@ _EXAMPLES = {
 async def add_target(view: View[Any]) -> str | None:
     """Returns the new target's name."""
     driver = await view.dialog(
-        Menu("New target: its driver", [("q" if d.name == "sparql" else d.name[0], d.label, None, d) for d in DRIVERS])
+        Menu(
+            "New target: its driver",
+            [("q" if d.name == "sparql" else d.name[0], d.label, None, d) for d in DRIVERS],
+        )
     )
     return driver and await view.dialog(TargetForm(driver))
 
@@ -47,17 +50,30 @@ class TargetForm(FormDialog):
     )
     BINDINGS = [key("ctrl+t", "test", "test", "Test the connection")]
 
-    def __init__(self, driver: Driver, state: TargetState | None = None, copy_as: str | None = None) -> None:
+    def __init__(
+        self, driver: Driver, state: TargetState | None = None, copy_as: str | None = None
+    ) -> None:
         self._driver, self._state = driver, state
         self._replacing = state.definition.name if state and not copy_as else None
         old = state.definition.to_dict() if state else {}
         address = state.definition.address if state else Address(driver.schemes[0], "")
         self._scheme = address.scheme
-        links = Choice(old.get("links", []), self._pick_links, lambda links: counted(len(links), "link"))
+        links = Choice(
+            old.get("links", []), self._pick_links, lambda links: counted(len(links), "link")
+        )
         fields = [
-            Field("name", "Name", Input(copy_as or old.get("name", "")), "What tasks call this target."),
+            Field(
+                "name",
+                "Name",
+                Input(copy_as or old.get("name", "")),
+                "What tasks call this target.",
+            ),
             *self._connection_fields(address, old),
-            Field("read_only", "Read-only", Toggle(old.get("read_only", False), "no task may change it")),
+            Field(
+                "read_only",
+                "Read-only",
+                Toggle(old.get("read_only", False), "no task may change it"),
+            ),
             Field(
                 "protected",
                 "Protected",
@@ -75,7 +91,12 @@ class TargetForm(FormDialog):
         fields[-3].display = driver.holds != "nothing"
         fields[-2].display = fields[-1].display = driver.holds == "tables"
         fields.append(
-            Field("queue", "Celery queue", Input(old.get("queue", ""), "besom"), "Whose workers take its tasks.")
+            Field(
+                "queue",
+                "Celery queue",
+                Input(old.get("queue", ""), "besom"),
+                "Whose workers take its tasks.",
+            )
         )
         title = f"Target {self._replacing}" if self._replacing else "New target"
         super().__init__(f"{title} · {driver.label}", fields, self._save)
@@ -84,14 +105,34 @@ class TargetForm(FormDialog):
         if not self._driver.port:
             hint = "A file that is missing is an error, never an empty source."
             label = "Folder" if self._driver.holds == "files" else "File"
-            path = Field("url", label, Input(address.database, f"e.g. {_EXAMPLES[self._driver.name]}"), hint)
+            path = Field(
+                "url", label, Input(address.database, f"e.g. {_EXAMPLES[self._driver.name]}"), hint
+            )
             separator = Input(old.get("separator", "").replace("\t", "tab"), "the header's")
             of_csv = [
-                Field("separator", "Separator", separator, "Needed where a header holds several, such as , and ;"),
-                Field("encoding", "Encoding", Input(old.get("encoding", ""), "utf-8"), "Such as cp1252 or utf-16."),
+                Field(
+                    "separator",
+                    "Separator",
+                    separator,
+                    "Needed where a header holds several, such as , and ;",
+                ),
+                Field(
+                    "encoding",
+                    "Encoding",
+                    Input(old.get("encoding", ""), "utf-8"),
+                    "Such as cp1252 or utf-16.",
+                ),
             ]
-            new = Field("create", "New file", Toggle(False, "create it now, empty"), "Such as for an import.")
-            return [path, *{"csv": of_csv, "sqlite": [new] * (not self._state)}.get(self._driver.name, [])]
+            new = Field(
+                "create",
+                "New file",
+                Toggle(False, "create it now, empty"),
+                "Such as for an import.",
+            )
+            return [
+                path,
+                *{"csv": of_csv, "sqlite": [new] * (not self._state)}.get(self._driver.name, []),
+            ]
         stored = "stored; type to replace it" if self._state and self._state.has_password else ""
         secret = [
             Field(
@@ -107,20 +148,40 @@ class TargetForm(FormDialog):
                 "An environment variable to read it from, at run time.",
             ),
         ]
-        connecting = Field("connect_timeout", "Connect time-out", Input(old.get("connect_timeout", ""), "10 seconds"))
+        connecting = Field(
+            "connect_timeout",
+            "Connect time-out",
+            Input(old.get("connect_timeout", ""), "10 seconds"),
+        )
         if self._driver.web:
             hint = "With a user in the URL, the token is that user's password. Without one, it is a bearer token."
             url = Field(
                 "url",
                 "URL",
-                Input(old.get("url", "").removeprefix("sparql+"), f"e.g. {_EXAMPLES[self._driver.name]}"),
+                Input(
+                    old.get("url", "").removeprefix("sparql+"),
+                    f"e.g. {_EXAMPLES[self._driver.name]}",
+                ),
                 hint,
             )
-            answering = Field("request_timeout", "Answer time-out", Input(old.get("request_timeout", ""), "30 seconds"))
-            updates = Field(
-                "update_url", "Update URL", Input(old.get("update_url", ""), "the same"), "Where updates go."
+            answering = Field(
+                "request_timeout",
+                "Answer time-out",
+                Input(old.get("request_timeout", ""), "30 seconds"),
             )
-            return [url, *[updates] * (self._driver.name == "sparql"), *secret, connecting, answering]
+            updates = Field(
+                "update_url",
+                "Update URL",
+                Input(old.get("update_url", ""), "the same"),
+                "Where updates go.",
+            )
+            return [
+                url,
+                *[updates] * (self._driver.name == "sparql"),
+                *secret,
+                connecting,
+                answering,
+            ]
         return [
             Field(
                 "host",
@@ -149,20 +210,31 @@ class TargetForm(FormDialog):
     def _target(self, name: str | None = None) -> Target:
         entries = self.form.entries | ({"name": name} if name else {})
         password, _ = entries.pop("password", ""), entries.pop("create", None)
-        entries = {key: value.strip() if isinstance(value, str) else value for key, value in entries.items()}
+        entries = {
+            key: value.strip() if isinstance(value, str) else value
+            for key, value in entries.items()
+        }
         if self._driver.web:
-            address = "sparql+" * (self._driver.name == "sparql") + entries["url"].removeprefix("sparql+")
+            address = "sparql+" * (self._driver.name == "sparql") + entries["url"].removeprefix(
+                "sparql+"
+            )
         elif self._driver.port:
-            host, port, database, user = (entries.pop(key) for key in ("host", "port", "database", "user"))
+            host, port, database, user = (
+                entries.pop(key) for key in ("host", "port", "database", "user")
+            )
             problems = [("port", "must be a number from 1 to 65535")] * bool(
                 port and not (port.isdecimal() and 0 < int(port) < 65536)
             )
             problems += [("database", "this is needed")] * (not database)
-            problems += [("host", "give the host alone, not a URL")] * ("://" in host or "@" in host)
+            problems += [("host", "give the host alone, not a URL")] * (
+                "://" in host or "@" in host
+            )
             if problems:
                 raise Invalid(problems)
             options = tuple(parse_options(entries["url"]).items())
-            address = Address(self._scheme, database, host, int(port) if port else None, user, options=options)
+            address = Address(
+                self._scheme, database, host, int(port) if port else None, user, options=options
+            )
         else:
             address = Address(self._scheme, entries["url"])
             if not entries["url"]:
@@ -181,7 +253,9 @@ class TargetForm(FormDialog):
             return target.name
         opened = self._state.definition.to_dict() if self._state and self._replacing else None
         await save_with_care(
-            self, opened, partial(self.workspace.targets.save, target, self._replacing, self._password_of)
+            self,
+            opened,
+            partial(self.workspace.targets.save, target, self._replacing, self._password_of),
         )
         return target.name
 
@@ -207,7 +281,9 @@ class TargetForm(FormDialog):
 
     async def _columns(self, entity: str) -> Sequence[Option]:
         target = self._unnamed().replace(protected=(), links=())
-        table, _ = await ask(self.workspace.targets.describe, target, entity, password_of=self._password_of)
+        table, _ = await ask(
+            self.workspace.targets.describe, target, entity, password_of=self._password_of
+        )
         return [Option(column.name, column.name, column.type) for column in table.columns]
 
     async def _pick_protected(self, current: list[str]) -> list[str] | None:

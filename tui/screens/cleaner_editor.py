@@ -42,9 +42,20 @@ class _Rows(RowList):
         key("a,plus", "screen.add", "add", "Add rows"),
         key("d,delete", "screen.remove", "remove", "Remove this row"),
         key("s", "screen.sort", "sort", "Sort by dependencies"),
-        key("A", "screen.add_referrers", "add referrers", "Add all that points to these entities, and sort"),
+        key(
+            "A",
+            "screen.add_referrers",
+            "add referrers",
+            "Add all that points to these entities, and sort",
+        ),
         key("m", f"screen.edit_cell({MODE})", "mode", "Change this row's mode", bar=False),
-        key("r,ctrl+r", "screen.refresh", "refresh", "Read the targets and entities again", bar=False),
+        key(
+            "r,ctrl+r",
+            "screen.refresh",
+            "refresh",
+            "Read the targets and entities again",
+            bar=False,
+        ),
     ]
 
 
@@ -55,7 +66,9 @@ class CleanerEditor(TaskEditor):
         " A table must come after those that point to it. Drag a row by its handle, or move it with K and J."
     )
 
-    def __init__(self, editing: Editing, processes: Sequence[ProcessState], *, unsaved: bool = False) -> None:
+    def __init__(
+        self, editing: Editing, processes: Sequence[ProcessState], *, unsaved: bool = False
+    ) -> None:
         super().__init__(editing, processes, unsaved=unsaved)
         undo = Choice(editing.task.get("undo", NONE), lambda now: pick_undo(self, now))
         self.form = Form(*self.common_fields(), Field("undo", "Undo", undo), classes="slim")
@@ -70,7 +83,9 @@ class CleanerEditor(TaskEditor):
         ]
         columns += [Column(), Column("Mode"), Column(), Column(flexible=True)]
         self._list = _Rows(
-            columns, range(DRIVER, REMOVE + 1), "Nothing to clean yet. Tab here, and press a to add entities."
+            columns,
+            range(DRIVER, REMOVE + 1),
+            "Nothing to clean yet. Tab here, and press a to add entities.",
         )
         self._list.column = ENTITY
         self._findings = Document(classes="findings")
@@ -89,8 +104,12 @@ class CleanerEditor(TaskEditor):
 
     def show_plan(self, plan: Plan | None) -> None:
         self._plan = plan
-        problems = {problem.row: problem.message for problem in reversed(plan.errors if plan else ())}
-        drivers = {name: target.address.driver.label for name, target in self.sources.targets.items()}
+        problems = {
+            problem.row: problem.message for problem in reversed(plan.errors if plan else ())
+        }
+        drivers = {
+            name: target.address.driver.label for name, target in self.sources.targets.items()
+        }
         refresh, remove, digits = text("↻", "quiet"), text("✕", "quiet"), len(str(len(self.rows)))
 
         def cells(index: int, row: CleanerRow) -> list[Cell]:
@@ -100,13 +119,27 @@ class CleanerEditor(TaskEditor):
                 text(f"{HANDLE} {index + 1:>{digits}}", "quiet"),
                 row.mode + " +restart" * row.restart_identity,
             )
-            return [handle, drivers.get(row.target, "?"), row.target, refresh, entity, refresh, mode, remove, problem]
+            return [
+                handle,
+                drivers.get(row.target, "?"),
+                row.target,
+                refresh,
+                entity,
+                refresh,
+                mode,
+                remove,
+                problem,
+            ]
 
-        self._list.show([Row(index, cells(index, row), index) for index, row in enumerate(self.rows)])
+        self._list.show(
+            [Row(index, cells(index, row), index) for index, row in enumerate(self.rows)]
+        )
 
     def show_problems(self, problems: list[tuple[str, str]], saving: bool) -> None:
         if saving and not self.rows:
-            self._list.show_empty(text("✗ A cleaner needs at least one entity. Press a to add some.", "bad"))
+            self._list.show_empty(
+                text("✗ A cleaner needs at least one entity. Press a to add some.", "bad")
+            )
             self._list.focus()
         super().show_problems([problem for problem in problems if problem[0] != "entities"], saving)
 
@@ -119,8 +152,14 @@ class CleanerEditor(TaskEditor):
         if plan is None:
             return text("Checking against the targets…" * bool(self.rows), "quiet")
         problems = sorted(plan.errors, key=lambda problem: problem.row != self._list.current)
-        parts = [hanging(text(f"✗ Row {(p.row or 0) + 1}: ", "bad"), p.message, width) for p in problems[:50]]
-        passed = line(text("✓ ", "good"), f"The checks pass for {counted(len(plan.entities), 'entity', 'entities')}.")
+        parts = [
+            hanging(text(f"✗ Row {(p.row or 0) + 1}: ", "bad"), p.message, width)
+            for p in problems[:50]
+        ]
+        passed = line(
+            text("✓ ", "good"),
+            f"The checks pass for {counted(len(plan.entities), 'entity', 'entities')}.",
+        )
         return block([*(parts or [passed]), *warnings(plan, width)])
 
     def _change(self, rows: list[CleanerRow], cursor: int | None = None) -> None:
@@ -144,7 +183,11 @@ class CleanerEditor(TaskEditor):
         target = targets[0] if len(targets) == 1 else await self.sources.pick_target(last)
         if not target:
             return
-        picker = Picker(f"Entities to clean in {target}", self.sources.entity_options(target, [_ALL]), several=True)
+        picker = Picker(
+            f"Entities to clean in {target}",
+            self.sources.entity_options(target, [_ALL]),
+            several=True,
+        )
         if picked := await self.dialog(picker):
             rows = [CleanerRow(target=target, entity=name) for name in picked if name is not True]
             if True in picked:
@@ -165,7 +208,11 @@ class CleanerEditor(TaskEditor):
         order = await ask(self.workspace.runs.sort_by_dependencies, rows)
         if rows is self.rows:
             self._change([rows[index] for index in order])
-            self.notify("The order was right already." if order == sorted(order) else "Sorted by dependencies.")
+            self.notify(
+                "The order was right already."
+                if order == sorted(order)
+                else "Sorted by dependencies."
+            )
 
     @flow
     async def action_add_referrers(self) -> None:
@@ -176,7 +223,9 @@ class CleanerEditor(TaskEditor):
         if rows is self.rows:
             self._change([whole[index] for index in order])
             self.notify(
-                f"Added {listed([row.label for row in missing])}." if missing else "Nothing else points to them."
+                f"Added {listed([row.label for row in missing])}."
+                if missing
+                else "Nothing else points to them."
             )
 
     @flow
@@ -203,7 +252,9 @@ class CleanerEditor(TaskEditor):
 
     async def _picked(self, row: CleanerRow, column: int) -> CleanerRow | None:
         if column == MODE:
-            mode = await self.dialog(Menu("Mode", [(k, label, None, value) for k, label, value in _MODES]))
+            mode = await self.dialog(
+                Menu("Mode", [(k, label, None, value) for k, label, value in _MODES])
+            )
             return mode and row.replace(mode=mode[0], restart_identity=mode[1])
         if column == ENTITY:
             entity = await self.sources.pick_entity(row.target, row.entity or True, [_ALL])
@@ -219,5 +270,7 @@ class CleanerEditor(TaskEditor):
 
     async def _pick_except(self, target: str, current: tuple[str, ...]) -> tuple[str, ...] | None:
         title = "All tables except: mark any to keep, then press enter"
-        kept = await self.dialog(Picker(title, self.sources.entity_options(target), current, several=True, none=True))
+        kept = await self.dialog(
+            Picker(title, self.sources.entity_options(target), current, several=True, none=True)
+        )
         return None if kept is None else tuple(kept)

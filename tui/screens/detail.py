@@ -57,8 +57,15 @@ class DetailScreen(Page[None]):
         self._alert.can_focus = self._facts.can_focus = False
         self._buttons = Buttons(Key("Decide", "decide", id="decide"), classes="toolbar")
         self._information = Vertical(self._alert, self._buttons, self._facts, classes="information")
-        columns = [Column("Run", right=True), Column("When", spare=1), Column("Status"), Column("Size", right=True)]
-        self._table = _Runs([*columns, Column(), Column("Result", flexible=True, spare=2)], "It has not run yet.")
+        columns = [
+            Column("Run", right=True),
+            Column("When", spare=1),
+            Column("Status"),
+            Column("Size", right=True),
+        ]
+        self._table = _Runs(
+            [*columns, Column(), Column("Result", flexible=True, spare=2)], "It has not run yet."
+        )
 
     def body(self) -> Iterable[Widget]:
         return panel(self._information, "Operational information"), panel(self._table, "History")
@@ -70,13 +77,17 @@ class DetailScreen(Page[None]):
     @property
     def _item(self) -> Item | None:
         """None for a one-off purge."""
-        return next((item for item in items(self._overview) if item.task and item.job == self._job), None)
+        return next(
+            (item for item in items(self._overview) if item.task and item.job == self._job), None
+        )
 
     def why_not(self, action: str) -> str | None:
         if action == "decide" and not self._notice:
             return "Nothing waits for a decision."
         return (
-            "A one-off purge has no definition." if action in ("run", "edit", "snapshots") and not self._item else None
+            "A one-off purge has no definition."
+            if action in ("run", "edit", "snapshots") and not self._item
+            else None
         )
 
     def on_mount(self) -> None:
@@ -119,19 +130,31 @@ class DetailScreen(Page[None]):
                 text(result(run), "quiet"),
             ]
 
-        self._table.show([Row(run.id, cells(run, size), run) for run, size in zip(self._runs, sizes, strict=True)])
+        self._table.show(
+            [
+                Row(run.id, cells(run, size), run)
+                for run, size in zip(self._runs, sizes, strict=True)
+            ]
+        )
 
     def _draw_notice(self, width: int) -> Cell:
         if not (notice := self._notice):
             return ""
         headline = text(f"Cleanup suspended — {notice.headline}", "alert").stylize("bold")
-        return block([hanging(text("▲ ", "alert"), headline, width), hanging("  ", notice.cause, width)])
+        return block(
+            [hanging(text("▲ ", "alert"), headline, width), hanging("  ", notice.cause, width)]
+        )
 
     def _draw_facts(self, width: int) -> Content:
         if item := self._item:
             return details(item, self._overview, width, notice=False)
         last = self._runs[0] if self._runs else None
-        return pairs([("Last run", line(status(last.status), f"  {absolute(last.queued_at)}"))] if last else [], width)
+        return pairs(
+            [("Last run", line(status(last.status), f"  {absolute(last.queued_at)}"))]
+            if last
+            else [],
+            width,
+        )
 
     @flow
     async def action_decide(self) -> None:
@@ -143,7 +166,11 @@ class DetailScreen(Page[None]):
 
     @flow
     async def action_edit(self) -> None:
-        if (item := self._item) and (saved := await edit(self, self._overview, item)) and saved != item.key:
+        if (
+            (item := self._item)
+            and (saved := await edit(self, self._overview, item))
+            and saved != item.key
+        ):
             self.close()  # It goes by another name now.
 
     def action_snapshots(self) -> None:
@@ -155,4 +182,6 @@ class DetailScreen(Page[None]):
 
     def action_history(self) -> None:
         item = self._item
-        self.app.push_screen(HistoryScreen(self._job, item and item.step, item.kind if item else "purge"))
+        self.app.push_screen(
+            HistoryScreen(self._job, item and item.step, item.kind if item else "purge")
+        )

@@ -23,18 +23,26 @@ from .page import BACK, Page, panel
 class EntitiesScreen(Page[None]):
     HELP = "Row counts are the database's estimates; a plan counts exactly. Tab moves to the details, to scroll them."
     AUTO_FOCUS = "Table"
-    BINDINGS = [key("r,ctrl+r", "reload", "refresh", "Read the entities again"), key("slash", "search", "search"), BACK]
+    BINDINGS = [
+        key("r,ctrl+r", "reload", "refresh", "Read the entities again"),
+        key("slash", "search", "search"),
+        BACK,
+    ]
 
     def __init__(self, target: str) -> None:
         super().__init__(f"Targets › {target}")
         self._target = target
-        self._table = Table([Column("Entity", flexible=True), Column("Rows, estimated", right=True)])
+        self._table = Table(
+            [Column("Entity", flexible=True), Column("Rows, estimated", right=True)]
+        )
         self._detail = Document()
         self.add_class("browser")
 
     def body(self) -> Iterable[Widget]:
         yield Container(
-            panel(self._table, "Entities", "list"), panel(self._detail, "Details", "detail"), classes="split"
+            panel(self._table, "Entities", "list"),
+            panel(self._detail, "Details", "detail"),
+            classes="split",
         )
 
     def on_mount(self) -> None:
@@ -53,7 +61,10 @@ class EntitiesScreen(Page[None]):
             return
         self._table.show_empty("This target has no entities.")
         self._table.show(
-            [Row(e.name, (e.name, "" if e.estimate is None else f"{e.estimate:,}"), e.name) for e in entities]
+            [
+                Row(e.name, (e.name, "" if e.estimate is None else f"{e.estimate:,}"), e.name)
+                for e in entities
+            ]
         )
         self._table.border_title = text(counted(len(entities), "entity", "entities"))
 
@@ -82,14 +93,30 @@ def _structure(table: schema.Table, links: list[schema.Link], width: int) -> Con
             else "not null" * (not column.nullable)
         )
 
-    parts: list[Cell] = [grid(Grid(("Column", "Type", ""), [(c.name, c.type, notes(c)) for c in table.columns]), width)]
+    parts: list[Cell] = [
+        grid(
+            Grid(("Column", "Type", ""), [(c.name, c.type, notes(c)) for c in table.columns]), width
+        )
+    ]
     parts += [heading("Links")] if links else []
     for link in links:
         action = text(f"  on delete {link.on_delete}" if link.enforced else "  declared", "quiet")
-        words = f"{', '.join(link.columns)} → {link.parent.name}" if link.child == table.entity else str(link)
+        words = (
+            f"{', '.join(link.columns)} → {link.parent.name}"
+            if link.child == table.entity
+            else str(link)
+        )
         parts.append(
-            hanging(text("out " if link.child == table.entity else "in  ", "accent"), line(words, action), width)
+            hanging(
+                text("out " if link.child == table.entity else "in  ", "accent"),
+                line(words, action),
+                width,
+            )
         )
     parts += [heading("Triggers")] if table.triggers else []
-    parts += [line(t.name, text(f"  on {', '.join(sorted(t.events))}", "quiet")) for t in table.triggers]
-    return block([*parts, *(hanging(text("! ", "alert"), caveat, width) for caveat in table.caveats)])
+    parts += [
+        line(t.name, text(f"  on {', '.join(sorted(t.events))}", "quiet")) for t in table.triggers
+    ]
+    return block(
+        [*parts, *(hanging(text("! ", "alert"), caveat, width) for caveat in table.caveats)]
+    )

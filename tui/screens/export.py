@@ -28,14 +28,24 @@ _ALL = Tenant(id="", label="All tenants")
 
 
 def _details(tally: Tally) -> list[tuple[str, Cell]]:
-    withheld = [("Withheld", f"{tally.held:,} of its rows lead to another tenant's, or to rows of none.")] * bool(
-        tally.held
-    )
-    return [*((kind.capitalize(), sentence) for kind, (_, sentence) in tally.filters.items()), *withheld]
+    withheld = [
+        ("Withheld", f"{tally.held:,} of its rows lead to another tenant's, or to rows of none.")
+    ] * bool(tally.held)
+    return [
+        *((kind.capitalize(), sentence) for kind, (_, sentence) in tally.filters.items()),
+        *withheld,
+    ]
 
 
 class _Overview(Table):
-    BINDINGS = [key("w,enter", "screen.why", "why this row?", "Why is a row of this entity exported, or not?")]
+    BINDINGS = [
+        key(
+            "w,enter",
+            "screen.why",
+            "why this row?",
+            "Why is a row of this entity exported, or not?",
+        )
+    ]
 
     def action_move(self, by: int) -> None:
         self.screen.focus_previous() if by == -1 and not self.cursor else super().action_move(by)
@@ -56,7 +66,9 @@ class ExportScreen(Page[None]):
     def __init__(self, package: Package) -> None:
         super().__init__(f"Export {package.name}")
         self._package, self._tenants, self._plan = package, None, None
-        tenant = Choice(None, self._pick_tenant, lambda t: t.label if t is _ALL else str(t), "choose")
+        tenant = Choice(
+            None, self._pick_tenant, lambda t: t.label if t is _ALL else str(t), "choose"
+        )
         self._form = Form(
             Field("provider", "Provider", Choice(None, self._pick_provider, empty="any")),
             Field("tenant", "Tenant", tenant),
@@ -80,19 +92,25 @@ class ExportScreen(Page[None]):
         return "There is no overview yet." if action == "why" and not self._table.rows else None
 
     def on_mount(self) -> None:
-        next((field.control for field in self._form.fields.values() if field.display), self._table).focus()
+        next(
+            (field.control for field in self._form.fields.values() if field.display), self._table
+        ).focus()
         self.on_edited()
 
     async def _all_tenants(self, again: bool) -> list[Tenant]:
         if again or self._tenants is None:
-            self._tenants = await ask_target(lambda c: self.workspace.packages.tenants(self._package, c))
+            self._tenants = await ask_target(
+                lambda c: self.workspace.packages.tenants(self._package, c)
+            )
         return self._tenants
 
     async def _pick_provider(self, current: str | None) -> str | None:
         async def load(again: bool) -> list[Option]:
             return [
                 Option("", "Any"),
-                *options(sorted({t.provider for t in await self._all_tenants(again) if t.provider})),
+                *options(
+                    sorted({t.provider for t in await self._all_tenants(again) if t.provider})
+                ),
             ]
 
         provider = await self.dialog(Picker("Provider", load, current))
@@ -104,7 +122,9 @@ class ExportScreen(Page[None]):
         provider = self._form["provider"]
 
         async def load(again: bool) -> list[Option]:
-            theirs = (t for t in await self._all_tenants(again) if not provider or t.provider == provider)
+            theirs = (
+                t for t in await self._all_tenants(again) if not provider or t.provider == provider
+            )
             return [
                 *(Option(t, str(t), t.provider or "") for t in theirs),
                 *[Option(_ALL, "All tenants")] * (not provider),
@@ -115,7 +135,8 @@ class ExportScreen(Page[None]):
 
     async def _pick_filter(self, current: str | None) -> str | None:
         own = (
-            Option(f.name, f.name, f.description or f"{f.entity} where {f.where}") for f in self._package.custom_filters
+            Option(f.name, f.name, f.description or f"{f.entity} where {f.where}")
+            for f in self._package.custom_filters
         )
         return await self.dialog(Picker("Custom filter", [Option("", "None"), *own], current))
 
@@ -124,7 +145,11 @@ class ExportScreen(Page[None]):
         tenant, form = self._form["tenant"], self._form
         one = tenant.id if tenant and tenant is not _ALL else None
         return self.workspace.packages.choose(
-            self._package, one, one and (form["provider"] or None), form["filter"] or None, all_tenants=tenant is _ALL
+            self._package,
+            one,
+            one and (form["provider"] or None),
+            form["filter"] or None,
+            all_tenants=tenant is _ALL,
         )
 
     @flow
@@ -134,7 +159,11 @@ class ExportScreen(Page[None]):
         if self.why_not("save"):
             return
         try:
-            self._show(await ask_target(lambda c: self.workspace.packages.plan(self._export, cancellation=c)))
+            self._show(
+                await ask_target(
+                    lambda c: self.workspace.packages.plan(self._export, cancellation=c)
+                )
+            )
         except BesomError as error:
             self._table.show_empty(text(f"✗ {error}", "bad", lines=True))
 
@@ -144,14 +173,27 @@ class ExportScreen(Page[None]):
             self._table.show_empty(block(errors(plan, self.size.width - 4)))
             return
         self._table.columns = [
-            Column(title, n in grid.numbers, n not in grid.numbers) for n, title in enumerate(grid.titles)
+            Column(title, n in grid.numbers, n not in grid.numbers)
+            for n, title in enumerate(grid.titles)
         ]
 
         def cells(row: tuple[str, ...], tally: Tally) -> list[Cell]:
-            tones = {"Of": "quiet", "Withheld": "alert", "Rows": "strong" if tally.written else "quiet"}
-            return [text(cell, tones.get(title, "")) for title, cell in zip(grid.titles, row, strict=True)]
+            tones = {
+                "Of": "quiet",
+                "Withheld": "alert",
+                "Rows": "strong" if tally.written else "quiet",
+            }
+            return [
+                text(cell, tones.get(title, ""))
+                for title, cell in zip(grid.titles, row, strict=True)
+            ]
 
-        self._table.show([Row(t.entity, cells(row, t), t) for row, t in zip(grid.rows, plan.entities, strict=True)])
+        self._table.show(
+            [
+                Row(t.entity, cells(row, t), t)
+                for row, t in zip(grid.rows, plan.entities, strict=True)
+            ]
+        )
 
     def on_descendant_focus(self) -> None:
         self.on_table_highlighted()
@@ -164,11 +206,15 @@ class ExportScreen(Page[None]):
             self._detail.border_title = text(f"Filters on {tally.entity}" if tally else "Notes")
             if tally:
                 self._detail.show(
-                    lambda width: pairs(_details(tally), width) if tally.filters else "None: all its rows go."
+                    lambda width: (
+                        pairs(_details(tally), width) if tally.filters else "None: all its rows go."
+                    )
                 )
             else:
                 hint = text("Move onto an entity for the details of its filters.", "quiet")
-                self._detail.show(lambda width: block([*warnings(plan, width), hint]) if plan else "")
+                self._detail.show(
+                    lambda width: block([*warnings(plan, width), hint]) if plan else ""
+                )
         self.keys.update()
 
     @flow
@@ -176,12 +222,21 @@ class ExportScreen(Page[None]):
         export, entity, service = self._export, self._table.current.entity, self.workspace.packages
 
         async def load(_: bool) -> list[Option]:
-            table, _links = await ask(self.workspace.targets.describe, export.package.target, entity)
-            sample, width = await ask_target(lambda c: service.rows(export, entity, c)), len(table.key) or 1
+            table, _links = await ask(
+                self.workspace.targets.describe, export.package.target, entity
+            )
+            sample, width = (
+                await ask_target(lambda c: service.rows(export, entity, c)),
+                len(table.key) or 1,
+            )
             rows, names = sample.rows, sample.columns[width:]
             keys = (", ".join(map(str, row[:width])) for row in rows)
             return [
-                Option(k, k, ", ".join(f"{n} {v}" for n, v in zip(names, row[width:], strict=True) if v))
+                Option(
+                    k,
+                    k,
+                    ", ".join(f"{n} {v}" for n, v in zip(names, row[width:], strict=True) if v),
+                )
                 for k, row in zip(keys, rows, strict=True)
             ]
 
@@ -194,7 +249,12 @@ class ExportScreen(Page[None]):
         if row := await self.dialog(picker):
             path = await ask_target(lambda c: service.why(export, entity, row, c))
             await self.dialog(
-                Question("Why this row?", lambda _: block([text(path[0], "strong"), *path[1:]]), {}, decline="Close")
+                Question(
+                    "Why this row?",
+                    lambda _: block([text(path[0], "strong"), *path[1:]]),
+                    {},
+                    decline="Close",
+                )
             )
 
     @flow
@@ -202,7 +262,9 @@ class ExportScreen(Page[None]):
         export = self._export
 
         async def submit(entries: dict[str, Any]) -> list[Run]:
-            return await ask(self.workspace.packages.start_export, export, entries["file"], new_password(entries))
+            return await ask(
+                self.workspace.packages.start_export, export, entries["file"], new_password(entries)
+            )
 
         fields = file_fields(f"{export.name.replace(' ', '-')}.besom")
         if runs := await self.dialog(Request(f"Export {export.name}", fields, submit, "Export")):

@@ -47,8 +47,16 @@ class GraphScreen(Page[None]):
         super().__init__(f"{process} › Graph")
         self._process, self._overview, self._cursor = process, overview, task
         self._plans: dict[str, Plan] = {}
-        columns = [Column(), Column("Task", flexible=True), Column(), Column("Kind", spare=2), Column("Step", spare=1)]
-        self._table = Table([*columns, Column("Status"), Column(flexible=True, spare=3)], "It has no tasks yet.")
+        columns = [
+            Column(),
+            Column("Task", flexible=True),
+            Column(),
+            Column("Kind", spare=2),
+            Column("Step", spare=1),
+        ]
+        self._table = Table(
+            [*columns, Column("Status"), Column(flexible=True, spare=3)], "It has no tasks yet."
+        )
         self._detail = Document(classes="below")
 
     def body(self) -> Iterable[Widget]:
@@ -56,10 +64,17 @@ class GraphScreen(Page[None]):
 
     @property
     def _state(self) -> ProcessState | None:
-        return next((state for state in self._overview.processes if state.name == self._process), None)
+        return next(
+            (state for state in self._overview.processes if state.name == self._process), None
+        )
 
     def _pairs(self, task: str) -> list[UnorderedPair]:
-        return [pair for plan in self._plans.values() for pair in plan.unordered if task in (pair.clear, pair.write)]
+        return [
+            pair
+            for plan in self._plans.values()
+            for pair in plan.unordered
+            if task in (pair.clear, pair.write)
+        ]
 
     def why_not(self, action: str) -> str | None:
         state, task = self._state, self._table.current
@@ -68,7 +83,9 @@ class GraphScreen(Page[None]):
         if state is None or task is None:
             return "It has no tasks."
         return {
-            "order": None if self._pairs(task.definition.name) else "This task is in no unordered pair.",
+            "order": None
+            if self._pairs(task.definition.name)
+            else "This task is in no unordered pair.",
             "remove": None
             if task.definition.after
             else "It has no 'after'. Steps and inputs are changed in its editor.",
@@ -97,18 +114,37 @@ class GraphScreen(Page[None]):
         if not (state := self._state):
             self._table.show([])
             return
-        tasks, before = {task.definition.name: task for task in state.tasks}, state.definition.predecessors()
-        names = state.definition.in_order(list(self._plans) if self._plans.keys() == tasks.keys() else None)
-        rows = [self._row(tasks[name], drawn) for name, drawn in zip(names, lanes(names, before), strict=True)]
+        tasks, before = (
+            {task.definition.name: task for task in state.tasks},
+            state.definition.predecessors(),
+        )
+        names = state.definition.in_order(
+            list(self._plans) if self._plans.keys() == tasks.keys() else None
+        )
+        rows = [
+            self._row(tasks[name], drawn)
+            for name, drawn in zip(names, lanes(names, before), strict=True)
+        ]
         self._table.show(rows, self._cursor)
         self._cursor = None
-        self.top.show(f"{self._process} › Graph", text("✎ draft: press a to activate" * state.has_draft, "accent"))
+        self.top.show(
+            f"{self._process} › Graph",
+            text("✎ draft: press a to activate" * state.has_draft, "accent"),
+        )
 
     def _row(self, task: TaskState, drawn: str) -> Row:
         name, last, (left, _, right) = task.definition.name, task.last, drawn.partition(NODE)
-        graph = line(text(left, "quiet"), text(NODE, TONES[last.status] if last else "quiet"), text(right, "quiet"))
+        graph = line(
+            text(left, "quiet"),
+            text(NODE, TONES[last.status] if last else "quiet"),
+            text(right, "quiet"),
+        )
         failing = name in self._plans and self._plans[name].errors
-        mark = text("✗ fails checks", "bad") if failing else text("▲ unordered" * bool(self._pairs(name)), "alert")
+        mark = (
+            text("✗ fails checks", "bad")
+            if failing
+            else text("▲ unordered" * bool(self._pairs(name)), "alert")
+        )
         doing = (
             bar(last.progress, 10)
             if last and last.status == Status.RUNNING
@@ -116,12 +152,24 @@ class GraphScreen(Page[None]):
         )
         state = status(last.status) if last else text("· never run", "quiet")
         return Row(
-            name, (graph, name, mark, text(task.definition.kind, "quiet"), text(task.step, "quiet"), state, doing), task
+            name,
+            (
+                graph,
+                name,
+                mark,
+                text(task.definition.kind, "quiet"),
+                text(task.step, "quiet"),
+                state,
+                doing,
+            ),
+            task,
         )
 
     def on_table_highlighted(self) -> None:
         task: TaskState | None = self._table.current
-        if (title := text(task.definition.name if task else "")).markup != self._detail.border_title:
+        if (
+            title := text(task.definition.name if task else "")
+        ).markup != self._detail.border_title:
             self._detail.border_title = title
         self._detail.show(lambda width: self._about(task, width) if task else "")
         self.keys.update()
@@ -131,15 +179,36 @@ class GraphScreen(Page[None]):
         parts: list[Cell] = errors(self._plans[name], width) if name in self._plans else []
         for pair in self._pairs(name)[:1]:
             problem = f"{pair.clear} empties {pair.entity} and {pair.write} writes it, with no order between them."
-            fixes = line("  ", text("c", "key"), " clear first, as a run does now   ", text("w", "key"), " write first")
+            fixes = line(
+                "  ",
+                text("c", "key"),
+                " clear first, as a run does now   ",
+                text("w", "key"),
+                " write first",
+            )
             parts += [hanging(text("▲ ", "alert"), text(problem, "alert"), width), fixes]
         steps = {each.definition.name: each.step for each in state.tasks} if state else {}
         before = state.definition.predecessors().get(name, ()) if state else ()
-        waits = ", ".join(dict.fromkeys(each if steps[each] == task.step else f"step {steps[each]}" for each in before))
-        return block([*parts, pairs([("Does", task.definition.summary), ("Waits for", waits or "nothing")], width)])
+        waits = ", ".join(
+            dict.fromkeys(
+                each if steps[each] == task.step else f"step {steps[each]}" for each in before
+            )
+        )
+        return block(
+            [
+                *parts,
+                pairs(
+                    [("Does", task.definition.summary), ("Waits for", waits or "nothing")], width
+                ),
+            ]
+        )
 
     async def _set_order(self, first: str, then: str, wanted: bool = True) -> None:
-        await ask(self.workspace.processes.edit, self._process, lambda process: process.with_order(first, then, wanted))
+        await ask(
+            self.workspace.processes.edit,
+            self._process,
+            lambda process: process.with_order(first, then, wanted),
+        )
         self._plans = {}
         self._reload()
         self._check()
@@ -147,7 +216,9 @@ class GraphScreen(Page[None]):
     @flow
     async def action_order(self, clear_first: bool) -> None:
         pair = self._pairs(self._table.current.definition.name)[0]
-        await self._set_order(*((pair.clear, pair.write) if clear_first else (pair.write, pair.clear)))
+        await self._set_order(
+            *((pair.clear, pair.write) if clear_first else (pair.write, pair.clear))
+        )
 
     @flow
     async def action_add(self) -> None:
@@ -155,7 +226,9 @@ class GraphScreen(Page[None]):
             name, before = self._table.current.definition.name, state.definition.predecessors()
             earlier = {other: reachable([other], before.__getitem__) for other in before}
             free = [
-                Option(other, other) for other in before if name not in earlier[other] and other not in earlier[name]
+                Option(other, other)
+                for other in before
+                if name not in earlier[other] and other not in earlier[name]
             ]
             if first := await self.dialog(
                 Picker(f"{name} waits for", free, empty="It has an order with every other task.")
@@ -165,7 +238,9 @@ class GraphScreen(Page[None]):
     @flow
     async def action_remove(self) -> None:
         task = self._table.current.definition
-        if first := await self.dialog(Picker(f"{task.name} no longer waits for", options(task.after))):
+        if first := await self.dialog(
+            Picker(f"{task.name} no longer waits for", options(task.after))
+        ):
             await self._set_order(first, task.name, wanted=False)
 
     @flow

@@ -59,8 +59,18 @@ class HistoryScreen(Page[None]):
         self._position = Static(classes="hint position")
 
     def body(self) -> Iterable[Widget]:
-        about = line(*(line(text(f"{label} ", "quiet"), text(value, "strong"), "    ") for label, value in self._about))
-        turns = (("« Newest", "first"), ("‹ Newer", "newer"), ("Older ›", "older"), ("Oldest »", "last"))
+        about = line(
+            *(
+                line(text(f"{label} ", "quiet"), text(value, "strong"), "    ")
+                for label, value in self._about
+            )
+        )
+        turns = (
+            ("« Newest", "first"),
+            ("‹ Newer", "newer"),
+            ("Older ›", "older"),
+            ("Oldest »", "last"),
+        )
         keys = [Key(label, f"turn({way!r})") for label, way in turns]
         for each in keys:
             each.can_focus = False
@@ -84,9 +94,18 @@ class HistoryScreen(Page[None]):
             self._show(runs)
             self._count()
 
-    async def _page(self, size: int = 0, before: int | None = None, after: int | None = None) -> list[Run]:
+    async def _page(
+        self, size: int = 0, before: int | None = None, after: int | None = None
+    ) -> list[Run]:
         size = size or self._table.page_size
-        return await ask(self.workspace.history.page, self._job, self._status, size=size, before=before, after=after)
+        return await ask(
+            self.workspace.history.page,
+            self._job,
+            self._status,
+            size=size,
+            before=before,
+            after=after,
+        )
 
     @flow
     async def action_turn(self, way: str) -> None:
@@ -96,7 +115,10 @@ class HistoryScreen(Page[None]):
         elif way == "newer" and self._runs and self._number > 2:
             runs, number = await self._page(after=self._runs[0].id), self._number - 1
         elif way == "last" and self._total:
-            runs, number = await self._page(self._total % size or size, after=0), -(-self._total // size)
+            runs, number = (
+                await self._page(self._total % size or size, after=0),
+                -(-self._total // size),
+            )
         else:
             runs, number = await self._page(), 1
             self._count()
@@ -113,7 +135,9 @@ class HistoryScreen(Page[None]):
         self._runs = runs
         if not runs:
             self._table.show_empty(
-                "No run has this status. Press f for another." if self._status else "It has not run yet."
+                "No run has this status. Press f for another."
+                if self._status
+                else "It has not run yet."
             )
         self._table.show([Row(run.id, self._cells(run), run) for run in runs])
         self._tell_position()
@@ -123,14 +147,32 @@ class HistoryScreen(Page[None]):
         narrow = self.size.width < 110
         queued, started = absolute(run.queued_at, zone=False), absolute(run.started_at, zone=False)
         if narrow:
-            queued, started = queued[5:], started[11:] if started[:10] == queued[:10] else started[5:]
-        ids = [text(each if self.size.width > 150 else each[:8], "quiet") for each in (run.task_id, run.parent_task_id)]
+            queued, started = (
+                queued[5:],
+                started[11:] if started[:10] == queued[:10] else started[5:],
+            )
+        ids = [
+            text(each if self.size.width > 150 else each[:8], "quiet")
+            for each in (run.task_id, run.parent_task_id)
+        ]
         task = [] if "/" in (self._job or "") else [run.task]
-        return [str(run.id), *task, queued, started, elapsed(run.duration), *ids, status(run.status)]
+        return [
+            str(run.id),
+            *task,
+            queued,
+            started,
+            elapsed(run.duration),
+            *ids,
+            status(run.status),
+        ]
 
     def _tell_position(self) -> None:
         total = self._total
-        whole = "" if total is None else f" of {max(1, -(-total // self._table.page_size)):,} · {counted(total, 'run')}"
+        whole = (
+            ""
+            if total is None
+            else f" of {max(1, -(-total // self._table.page_size)):,} · {counted(total, 'run')}"
+        )
         self._position.update(text(f"Page {self._number:,}{whole}"))
         self._table.border_title = text(f"Runs: {self._status} only" if self._status else "Runs")
 

@@ -28,14 +28,34 @@ from .detail import DetailScreen
 from .editors import EDITORS
 from .graph import GraphScreen
 from .history import HistoryScreen
-from .home_items import COLUMNS, STATUS_COLUMN, Item, details, items, notice_details, notice_row, row, welcome
+from .home_items import (
+    COLUMNS,
+    STATUS_COLUMN,
+    Item,
+    details,
+    items,
+    notice_details,
+    notice_row,
+    row,
+    welcome,
+)
 from .packages import PackagesScreen
 from .page import Page, panel
 from .people import AuditScreen, PeopleScreen
 from .snapshots import SnapshotsScreen
 from .targets import TargetsScreen
 
-_OF_WORKSPACE = ("open", "new", "targets", "packages", "all_history", "settings", "people", "audit", "app.quit")
+_OF_WORKSPACE = (
+    "open",
+    "new",
+    "targets",
+    "packages",
+    "all_history",
+    "settings",
+    "people",
+    "audit",
+    "app.quit",
+)
 
 
 class _Notices(Table):
@@ -46,7 +66,9 @@ class _Notices(Table):
     ]
 
     def action_move(self, by: int) -> None:
-        self.screen.focus_next() if by == 1 and self.cursor == len(self.rows) - 1 else super().action_move(by)
+        self.screen.focus_next() if by == 1 and self.cursor == len(
+            self.rows
+        ) - 1 else super().action_move(by)
 
 
 class _Processes(Table):
@@ -100,10 +122,12 @@ class HomeScreen(Page[None]):
         super().__init__("Home")
         self.overview = overview
         self._notices = _Notices(
-            [Column(), Column(flexible=True), Column(flexible=True), Column(spare=1)], classes="notices"
+            [Column(), Column(flexible=True), Column(flexible=True), Column(spare=1)],
+            classes="notices",
         )
         self._unattended = Static(
-            text("▲ Schedules exist, but no scheduler is alive. Start one: besom serve", "alert"), classes="hint"
+            text("▲ Schedules exist, but no scheduler is alive. Start one: besom serve", "alert"),
+            classes="hint",
         )
         self._table = _Processes(COLUMNS, id="processes")
         self._detail = Document()
@@ -113,7 +137,11 @@ class HomeScreen(Page[None]):
     def body(self) -> Iterable[Widget]:
         yield panel(self._notices, "Action required", "alert")
         yield self._unattended
-        yield Container(panel(self._table, "Processes", "list"), panel(self._detail, "", "detail"), classes="split")
+        yield Container(
+            panel(self._table, "Processes", "list"),
+            panel(self._detail, "", "detail"),
+            classes="split",
+        )
 
     @property
     def item(self) -> Item:
@@ -140,8 +168,14 @@ class HomeScreen(Page[None]):
             "log": [(not item.last_runs, "It has not run yet.")],
             "history": [(not item.job, "It has not run yet.")],
             "detail": [(not item.task, "Only a task has one."), (not item.job, "It is a draft.")],
-            "snapshots": [(not item.task, "Only a task has them."), (not item.job, "It is a draft.")],
-            "export": [(not item.task, "Only a task can be exported."), (not item.job, "It is a draft.")],
+            "snapshots": [
+                (not item.task, "Only a task has them."),
+                (not item.job, "It is a draft."),
+            ],
+            "export": [
+                (not item.task, "Only a task can be exported."),
+                (not item.job, "It is a draft."),
+            ],
             "pause": [
                 (item.kind == "step", "Pause a task or its process."),
                 (not item.job, "It is a draft."),
@@ -151,7 +185,9 @@ class HomeScreen(Page[None]):
             "move": [(not item.step, "Processes stand in name order.")],
             "shift": [(not item.step, "Processes stand in name order.")],
         }
-        return next((why for refused, why in refusals.get(action.partition("(")[0], ()) if refused), None)
+        return next(
+            (why for refused, why in refusals.get(action.partition("(")[0], ()) if refused), None
+        )
 
     # State
 
@@ -181,12 +217,18 @@ class HomeScreen(Page[None]):
         self._detail.display = bool(overview.processes)
         if self._notices.has_focus and not overview.notices:
             self._table.focus()
-        self._notices.display, self._unattended.display = bool(overview.notices), overview.unattended
+        self._notices.display, self._unattended.display = (
+            bool(overview.notices),
+            overview.unattended,
+        )
         self._notices.show([notice_row(notice, instant) for notice in overview.notices])
         self._table.show([row(item, instant) for item in items(overview)], cursor)
         running = sum(len(Item(process).active_runs) for process in overview.processes)
         place = self.workspace.guest or str(self.workspace.path).replace(str(Path.home()), "~", 1)
-        self.top.show("Home", line(text(f"▶ {running} running  " * bool(running), "busy"), text(place, "quiet")))
+        self.top.show(
+            "Home",
+            line(text(f"▶ {running} running  " * bool(running), "busy"), text(place, "quiet")),
+        )
 
     def on_descendant_focus(self) -> None:
         if not self._detail.has_focus:
@@ -196,12 +238,18 @@ class HomeScreen(Page[None]):
     def on_table_highlighted(self) -> None:
         item: Item | None = self._table.current
         notice: Notice | None = self._notices.current if self._about_notice else None
-        title = text(f"Notice {notice.id}" if notice else f"{item.name} · {item.kind}" if item else "")
+        title = text(
+            f"Notice {notice.id}" if notice else f"{item.name} · {item.kind}" if item else ""
+        )
         if title.markup != self._detail.border_title:
             self._detail.border_title = title
         self._detail.show(
             lambda width: (
-                notice_details(notice, width) if notice else details(item, self.overview, width) if item else ""
+                notice_details(notice, width)
+                if notice
+                else details(item, self.overview, width)
+                if item
+                else ""
             )
         )
         self.keys.update()
@@ -223,7 +271,9 @@ class HomeScreen(Page[None]):
         if self._table.current is None:
             self.action_new("cleaner" if self.overview.targets else "target")
             return
-        commands = [c for c in self.commands() if c.node is self and c.binding.action not in _OF_WORKSPACE]
+        commands = [
+            c for c in self.commands() if c.node is self and c.binding.action not in _OF_WORKSPACE
+        ]
         titles = {"export": f"Export {self.item.kind.capitalize()}"}
         entries = [
             (c.keys[0], titles.get(c.binding.action, c.title), c.why_not, c.binding.action)
@@ -245,7 +295,12 @@ class HomeScreen(Page[None]):
         ]
         needs = {"target": Permission.TARGETS}
         entries = [
-            (k, label, why if self.may(need := needs.get(kind, Permission.EDIT)) else f"It needs {need}.", kind)
+            (
+                k,
+                label,
+                why if self.may(need := needs.get(kind, Permission.EDIT)) else f"It needs {need}.",
+                kind,
+            )
             for k, label, why, kind in entries
         ]
         match what or await self.dialog(Menu("New", entries)):
@@ -269,7 +324,9 @@ class HomeScreen(Page[None]):
         await decide(self, self._notices.current.id)
 
     def action_graph(self) -> None:
-        self.app.push_screen(GraphScreen(self.item.process.name, self.overview, self.item.task_name))
+        self.app.push_screen(
+            GraphScreen(self.item.process.name, self.overview, self.item.task_name)
+        )
 
     def action_snapshots(self) -> None:
         self.app.push_screen(SnapshotsScreen(str(self.item.job)))
@@ -285,7 +342,9 @@ class HomeScreen(Page[None]):
         paused = not self.item.paused
         job = await ask(self.workspace.schedules.pause, str(self.item.job), paused)
         self.notify(
-            f"{job} is paused. It can still be run by hand." if paused else f"{job} follows its schedule again."
+            f"{job} is paused. It can still be run by hand."
+            if paused
+            else f"{job} follows its schedule again."
         )
         self._reload()
 
@@ -303,7 +362,9 @@ class HomeScreen(Page[None]):
 
     def action_log(self) -> None:
         runs = self.item.last_runs
-        self.app.push_screen(LogDialog(runs[0]) if self.item.task else RunDialog(self.item.process.name, runs))
+        self.app.push_screen(
+            LogDialog(runs[0]) if self.item.task else RunDialog(self.item.process.name, runs)
+        )
 
     def action_history(self) -> None:
         self.app.push_screen(HistoryScreen(self.item.job, self.item.step, self.item.kind))

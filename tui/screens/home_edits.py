@@ -24,15 +24,21 @@ from .task_editor import UNSAVED, Editing
 Cursor: TypeAlias = tuple[str | None, ...] | None
 
 
-async def _in_editor(view: View[Any], overview: Overview, editing: Editing, unsaved: bool = False) -> Cursor:
-    saved = await view.dialog(EDITORS[editing.task["kind"]](editing, overview.processes, unsaved=unsaved))
+async def _in_editor(
+    view: View[Any], overview: Overview, editing: Editing, unsaved: bool = False
+) -> Cursor:
+    saved = await view.dialog(
+        EDITORS[editing.task["kind"]](editing, overview.processes, unsaved=unsaved)
+    )
     return saved and (saved[0], None, saved[1])
 
 
 def place_for_new(item: Item | None) -> tuple[str, str]:
     """The process and the step."""
     steps = item.process.definition.steps if item else ()
-    return item.process.name if item else "main", (item and item.step) or (steps[-1].name if steps else "clean")
+    return item.process.name if item else "main", (item and item.step) or (
+        steps[-1].name if steps else "clean"
+    )
 
 
 async def new_task(view: View[Any], overview: Overview, item: Item | None, kind: str) -> Cursor:
@@ -45,12 +51,12 @@ async def resume(view: View[Any], overview: Overview) -> Cursor:
     if not unsaved:
         return None
     editing = Editing(**unsaved)
-    body = (
-        f"Besom was closed while you edited the {editing.task['kind']} '{editing.task['name']}'. Your edits were kept."
-    )
+    body = f"Besom was closed while you edited the {editing.task['kind']} '{editing.task['name']}'. Your edits were kept."
     answers = {"discard": "Discard them", "resume": "Go on editing"}
     answer = await view.dialog(
-        Question("Unsaved changes", body, answers, decline="Later", danger="discard", focus="resume")
+        Question(
+            "Unsaved changes", body, answers, decline="Later", danger="discard", focus="resume"
+        )
     )
     if answer == "discard":
         await ask(view.workspace.preferences.put, UNSAVED, None)
@@ -82,7 +88,12 @@ async def edit_process(view: View[Any], item: Item | None) -> Cursor:
         return own["name"].strip()
 
     name = await view.dialog(process_form(view, item.process.definition if item else None, submit))
-    if name and item and item.process.activated and not await offer_activation(view, item.process.name, saved=True):
+    if (
+        name
+        and item
+        and item.process.activated
+        and not await offer_activation(view, item.process.name, saved=True)
+    ):
         name = item.process.name
     return (name, None, None) if name else None
 
@@ -92,21 +103,29 @@ async def edit_step(view: View[Any], item: Item, old: str | None) -> Cursor:
         new = validate(Step, entries)
 
         def change(process: Process) -> Process:
-            steps = [step.replace(name=new.name) if step.name == old else step for step in process.steps]
+            steps = [
+                step.replace(name=new.name) if step.name == old else step for step in process.steps
+            ]
             return process.replace(steps=(*steps, new) if old is None else tuple(steps))
 
         await ask(view.workspace.processes.edit, item.process.name, change)
         return new.name
 
-    field = Field("name", "Name", Input(old or ""), "Steps run in order. An error skips the steps after it.")
-    name = await view.dialog(FormDialog(f"Step {old}" if old else f"New step in {item.process.name}", [field], submit))
+    field = Field(
+        "name", "Name", Input(old or ""), "Steps run in order. An error skips the steps after it."
+    )
+    name = await view.dialog(
+        FormDialog(f"Step {old}" if old else f"New step in {item.process.name}", [field], submit)
+    )
     if name and old and item.process.activated:
         await offer_activation(view, item.process.name, saved=True)
     return name and (item.process.name, name, None)
 
 
 async def duplicate(view: View[Any], item: Item) -> Cursor:
-    copy = await ask(view.workspace.processes.duplicate, item.process.name, item.step, item.task_name)
+    copy = await ask(
+        view.workspace.processes.duplicate, item.process.name, item.step, item.task_name
+    )
     view.notify(f"Duplicated as {copy}, a draft.")
     return (
         (item.process.name, None, copy)
@@ -119,7 +138,11 @@ async def duplicate(view: View[Any], item: Item) -> Cursor:
 
 async def shift(view: View[Any], item: Item, by: int) -> Cursor:
     def change(process: Process) -> Process:
-        return process.with_task_shifted(item.name, by) if item.task else process.with_step_shifted(item.name, by)
+        return (
+            process.with_task_shifted(item.name, by)
+            if item.task
+            else process.with_step_shifted(item.name, by)
+        )
 
     await ask(view.workspace.processes.edit, item.process.name, change)
     return item.key
@@ -134,11 +157,17 @@ async def move(view: View[Any], overview: Overview, item: Item) -> Cursor:
             "as a draft" if state.name == here else "at once, with history",
         )
         for state in overview.processes
-        for step in ([step.name for step in state.definition.steps] or [item.step] if item.task else [item.step])
+        for step in (
+            [step.name for step in state.definition.steps] or [item.step]
+            if item.task
+            else [item.step]
+        )
         if item.task or state.name != here
     ]
     place = await view.dialog(
-        Picker(f"Move {item.name} to", places, (here, item.step), empty="There is no other process.")
+        Picker(
+            f"Move {item.name} to", places, (here, item.step), empty="There is no other process."
+        )
     )
     if not place or place == (here, item.step):
         return None
@@ -146,23 +175,33 @@ async def move(view: View[Any], overview: Overview, item: Item) -> Cursor:
     if process != here:
         await ask(service.move, here, str(item.step), item.task_name, process, step)
     elif item.task:
-        await ask(service.edit, here, lambda now: now.with_task(now.task(item.name), step, item.name))
+        await ask(
+            service.edit, here, lambda now: now.with_task(now.task(item.name), step, item.name)
+        )
         await offer_activation(view, here, item.name, saved=True)
     return process, None if item.task else step, item.task_name
 
 
 async def remove(view: View[Any], item: Item) -> Cursor:
     held = "" if item.task or not item.tasks else f", with its {counted(len(item.tasks), 'task')}"
-    body = f"This removes the {item.kind} at once{held}. Its history stays, and no target is touched."
-    if await view.dialog(Question(f"Remove {item.name}?", body, {"remove": "Remove"}, danger="remove")):
+    body = (
+        f"This removes the {item.kind} at once{held}. Its history stays, and no target is touched."
+    )
+    if await view.dialog(
+        Question(f"Remove {item.name}?", body, {"remove": "Remove"}, danger="remove")
+    ):
         await ask(view.workspace.processes.remove, item.process.name, item.step, item.task_name)
     return None
 
 
 async def discard_draft(view: View[Any], item: Item) -> Cursor:
     name = item.task_name or item.process.name
-    body = "It goes back to its snapshot." if item.job else "It was never activated, so it is removed."
-    if await view.dialog(Question(f"Discard the draft of {name}?", body, {"discard": "Discard"}, danger="discard")):
+    body = (
+        "It goes back to its snapshot." if item.job else "It was never activated, so it is removed."
+    )
+    if await view.dialog(
+        Question(f"Discard the draft of {name}?", body, {"discard": "Discard"}, danger="discard")
+    ):
         await ask(view.workspace.processes.discard_draft, item.process.name, item.task_name)
     return None
 

@@ -58,7 +58,11 @@ class Item:
 
     @property
     def tasks(self) -> list[TaskState]:
-        return [self.task] if self.task else [task for task in self.process.tasks if self.step in (None, task.step)]
+        return (
+            [self.task]
+            if self.task
+            else [task for task in self.process.tasks if self.step in (None, task.step)]
+        )
 
     @property
     def last_runs(self) -> list[Run]:
@@ -82,7 +86,9 @@ def items(overview: Overview) -> Iterator[Item]:
         yield Item(process)
         for step in process.definition.steps:
             yield Item(process, step.name)
-            yield from (Item(process, step.name, task) for task in process.tasks if task.step == step.name)
+            yield from (
+                Item(process, step.name, task) for task in process.tasks if task.step == step.name
+            )
 
 
 def row(item: Item, now: datetime) -> Row:
@@ -90,7 +96,9 @@ def row(item: Item, now: datetime) -> Row:
     if item.task:
         last = item.task.last
         state = (
-            status(last.status) if last else text("· not shown" if item.task.runs_hidden else "· never run", "quiet")
+            status(last.status)
+            if last
+            else text("· not shown" if item.task.runs_hidden else "· never run", "quiet")
         )
         when: Cell = relative(last.started_at or last.queued_at, now) if last else ""
         if last and last.status == Status.RUNNING:
@@ -121,7 +129,11 @@ def row(item: Item, now: datetime) -> Row:
 def _next_run(process: ProcessState, now: datetime) -> Cell:
     if process.paused and process.due_at:
         return text("‖ paused", "alert")
-    return text("due now", "alert") if process.due_at and process.due_at <= now else relative(process.due_at, now)
+    return (
+        text("due now", "alert")
+        if process.due_at and process.due_at <= now
+        else relative(process.due_at, now)
+    )
 
 
 def notice_row(notice: Notice, now: datetime) -> Row:
@@ -145,7 +157,9 @@ def _schedule(item: Item, overview: Overview) -> Cell:
     if process.paused or item.paused:
         return text("Paused. Press p on it to resume.", "alert")
     nobody = text("; but no scheduler is alive", "alert") if overview.unattended else ""
-    return line(f"{process.definition.schedule or 'as activated'}, next {absolute(process.due_at)}", nobody)
+    return line(
+        f"{process.definition.schedule or 'as activated'}, next {absolute(process.due_at)}", nobody
+    )
 
 
 def details(item: Item, overview: Overview, width: int, notice: bool = True) -> Content:
@@ -162,11 +176,26 @@ def details(item: Item, overview: Overview, width: int, notice: bool = True) -> 
         ]
         if last:
             took = f", {elapsed(last.duration)}" if last.duration is not None else ""
-            facts += [("Last run", line(status(last.status), f"  {absolute(last.started_at or last.queued_at)}{took}"))]
-            facts += [("Result", "" if last.notice and last.notice.state == "open" else result(last))]
+            facts += [
+                (
+                    "Last run",
+                    line(
+                        status(last.status),
+                        f"  {absolute(last.started_at or last.queued_at)}{took}",
+                    ),
+                )
+            ]
+            facts += [
+                ("Result", "" if last.notice and last.notice.state == "open" else result(last))
+            ]
             ending = errors(last, width)
     elif item.step:
-        facts = [("Step", f"{counted(len(item.tasks), 'task')}, run when the steps before it have succeeded")]
+        facts = [
+            (
+                "Step",
+                f"{counted(len(item.tasks), 'task')}, run when the steps before it have succeeded",
+            )
+        ]
     else:
         process = item.process.definition
         facts = [
@@ -209,7 +238,9 @@ def welcome(overview: Overview) -> Content:
                 now if done else "",
             ),
             line(
-                text(" 3 ", "key"), Content.styled("Run it", "$foreground"), ": you see the counts before anything goes"
+                text(" 3 ", "key"),
+                Content.styled("Run it", "$foreground"),
+                ": you see the counts before anything goes",
             ),
             "",
             "To look around on sample data first, quit and run: besom demo",

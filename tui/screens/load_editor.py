@@ -44,15 +44,26 @@ class LoadEditor(TaskEditor):
         " is there by then, so it usually comes first. Drag a row by its handle, or move it with K and J."
     )
 
-    def __init__(self, editing: Editing, processes: Sequence[ProcessState], *, unsaved: bool = False) -> None:
+    def __init__(
+        self, editing: Editing, processes: Sequence[ProcessState], *, unsaved: bool = False
+    ) -> None:
         super().__init__(editing, processes, unsaved=unsaved)
         task = editing.task
         self.inputs: list[Plain | str] = list(task.get("inputs", ()))
         self._into = Subject(self, lambda: (self.form["target"], self.form["entity"]))
         self.form = Form(
             *self.common_fields(),
-            Field("target", "Target", Choice(task.get("target"), self.sources.pick_target, empty="choose…")),
-            Field("entity", "Entity", Choice(task.get("entity"), self._pick_entity, empty="choose…"), beside=True),
+            Field(
+                "target",
+                "Target",
+                Choice(task.get("target"), self.sources.pick_target, empty="choose…"),
+            ),
+            Field(
+                "entity",
+                "Entity",
+                Choice(task.get("entity"), self._pick_entity, empty="choose…"),
+                beside=True,
+            ),
             Field(
                 "allow_empty",
                 "If empty",
@@ -60,15 +71,26 @@ class LoadEditor(TaskEditor):
             ),
             classes="slim",
         )
-        columns = [Column(), *(Column(title, flexible=True) for title in ("Input", "Filter", "Columns")), Column()]
+        columns = [
+            Column(),
+            *(Column(title, flexible=True) for title in ("Input", "Filter", "Columns")),
+            Column(),
+        ]
         self._list = _Inputs(
-            [*columns, Column(flexible=True)], range(INPUT, REMOVE + 1), "No inputs yet. Press a to add one."
+            [*columns, Column(flexible=True)],
+            range(INPUT, REMOVE + 1),
+            "No inputs yet. Press a to add one.",
         )
         self._findings = Document(classes="findings")
 
     def body(self) -> Iterable[Widget]:
         buttons = Buttons(Key("+ Add input", "add"), Key("Save", "save"), classes="toolbar")
-        return panel(self.form, "Load"), panel(self._list, "Inputs, in order"), buttons, self._findings
+        return (
+            panel(self.form, "Load"),
+            panel(self._list, "Inputs, in order"),
+            buttons,
+            self._findings,
+        )
 
     def own_keys(self) -> dict[str, Any]:
         return given({name: self.form[name] for name in ("target", "entity", "allow_empty")}) | {
@@ -90,7 +112,11 @@ class LoadEditor(TaskEditor):
         def cells(index: int, each: Plain | str) -> list[Cell]:
             own: list[Cell] = [text("clear", "bad"), "", ""]
             if isinstance(each, dict):
-                name = f"output of {each['task']}" if "task" in each else f"{each['target']}.{each['entity']}"
+                name = (
+                    f"output of {each['task']}"
+                    if "task" in each
+                    else f"{each['target']}.{each['entity']}"
+                )
                 own = [
                     name,
                     each.get("where") or text("all rows", "quiet"),
@@ -99,7 +125,9 @@ class LoadEditor(TaskEditor):
             problem = text(f"✗ {problems[index]}", "bad") if index in problems else ""
             return [text(f"{HANDLE} {index + 1}", "quiet"), *own, text("✕", "quiet"), problem]
 
-        self._list.show([Row(index, cells(index, each), index) for index, each in enumerate(self.inputs)])
+        self._list.show(
+            [Row(index, cells(index, each), index) for index, each in enumerate(self.inputs)]
+        )
         self._findings.show(lambda width: _findings(plan, width))
 
     def _change(self, inputs: list[Plain | str]) -> None:
@@ -125,7 +153,12 @@ class LoadEditor(TaskEditor):
     async def _pick_input(self) -> Plain | str | None:
         entries = [
             ("e", "An entity of a target", None, "entity"),
-            ("t", "The output of another task", None if self._outputs else "No other task here has one.", "task"),
+            (
+                "t",
+                "The output of another task",
+                None if self._outputs else "No other task here has one.",
+                "task",
+            ),
             ("c", "Clear: wipes what is there by then", None, CLEAR),
         ]
         match await self.dialog(Menu("Input", entries)):
@@ -134,8 +167,12 @@ class LoadEditor(TaskEditor):
                 entity = target and await self.sources.pick_entity(target, None)
                 return {"target": target, "entity": entity} if entity else None
             case "task":
-                outputs = [Option(name, name, ".".join(output)) for name, output in self._outputs.items()]
-                return (task := await self.dialog(Picker("The output of", outputs))) and {"task": task}
+                outputs = [
+                    Option(name, name, ".".join(output)) for name, output in self._outputs.items()
+                ]
+                return (task := await self.dialog(Picker("The output of", outputs))) and {
+                    "task": task
+                }
             case other:
                 return other
 
@@ -158,13 +195,20 @@ class LoadEditor(TaskEditor):
     async def _edited(self, old: Plain | str, column: int) -> Plain | str | None:
         if column == INPUT or isinstance(old, str):
             return await self._pick_input()
-        source = Subject(self, lambda: self._outputs.get(old.get("task", ""), (old.get("target"), old.get("entity"))))
+        source = Subject(
+            self,
+            lambda: self._outputs.get(old.get("task", ""), (old.get("target"), old.get("entity"))),
+        )
         if column == FILTER:
             where = await source.edit_filter(old.get("where", ""))
             return None if where is None else given(old | {"where": where})
         names = {origin: name for name, origin in old.get("columns", {}).items()}
         picked = await source.pick_columns(list(names))
-        return None if picked is None else given(old | {"columns": {names.get(each, each): each for each in picked}})
+        return (
+            None
+            if picked is None
+            else given(old | {"columns": {names.get(each, each): each for each in picked}})
+        )
 
 
 def _findings(plan: Plan | None, width: int) -> Cell:

@@ -50,7 +50,11 @@ class PackageEditor(Page[str]):
 
     def __init__(self, package: dict[str, Any], replacing: str | None = None) -> None:
         super().__init__(f"Package {replacing}" if replacing else "New package")
-        self._replacing, self._sources, tenancy = replacing, Sources(self), package.get("tenancy", {})
+        self._replacing, self._sources, tenancy = (
+            replacing,
+            Sources(self),
+            package.get("tenancy", {}),
+        )
         self._opened = package if replacing else None
         self._head = Form(
             Field("name", "Name", Input(package.get("name", ""))),
@@ -65,25 +69,44 @@ class PackageEditor(Page[str]):
         )
         tenants = Subject(self, lambda: (self._head["target"], self._settings["tenancy.entity"]))
         self._settings = Form(
-            Field("tenants", "Tenant filtering", Toggle(bool(tenancy), "An export takes one tenant's rows")),
             Field(
-                "tenancy.column", "  Tenant column", Choice(tenancy.get("column"), self._pick_column, empty="choose")
+                "tenants",
+                "Tenant filtering",
+                Toggle(bool(tenancy), "An export takes one tenant's rows"),
+            ),
+            Field(
+                "tenancy.column",
+                "  Tenant column",
+                Choice(tenancy.get("column"), self._pick_column, empty="choose"),
             ),
             Field(
                 "tenancy.entity",
                 "  Tenant entity",
-                Choice(tenancy.get("entity"), self._pick_tenants, empty="what the column points to"),
+                Choice(
+                    tenancy.get("entity"), self._pick_tenants, empty="what the column points to"
+                ),
             ),
-            Field("tenancy.label", "  Its label", Choice(tenancy.get("label"), tenants.pick_column)),
-            Field("tenancy.provider", "  Its provider", Choice(tenancy.get("provider"), tenants.pick_column)),
+            Field(
+                "tenancy.label", "  Its label", Choice(tenancy.get("label"), tenants.pick_column)
+            ),
+            Field(
+                "tenancy.provider",
+                "  Its provider",
+                Choice(tenancy.get("provider"), tenants.pick_column),
+            ),
             Field(
                 "custom",
                 "Custom filtering",
-                Toggle("custom_filters" in package, "An export takes chosen rows, with all that is related"),
+                Toggle(
+                    "custom_filters" in package,
+                    "An export takes chosen rows, with all that is related",
+                ),
             ),
         )
         self._members = Members(self._sources, package, lambda: self._package)
-        self._customs = CustomFilters(self._sources, package.get("custom_filters", []), lambda: self._package)
+        self._customs = CustomFilters(
+            self._sources, package.get("custom_filters", []), lambda: self._package
+        )
         self._panes: dict[str, Widget] = {
             "Entities": panel(self._members, ""),
             "Settings": panel(Vertical(self._settings), "", "tab"),
@@ -100,24 +123,34 @@ class PackageEditor(Page[str]):
     def _package(self) -> dict[str, Any]:
         """As it stands on the screen, right or wrong."""
         settings, members = self._settings, self._members
-        package = {name: value for name, value in self._head.entries.items() if value} | members.keys
+        package = {
+            name: value for name, value in self._head.entries.items() if value
+        } | members.keys
         if settings["tenants"]:
-            package["tenancy"] = {name: value for name in _TENANCY if (value := settings[f"tenancy.{name}"])}
+            package["tenancy"] = {
+                name: value for name in _TENANCY if (value := settings[f"tenancy.{name}"])
+            }
             package["tenancy"]["via"] = dict(members.via)
-        return package | {"custom_filters": list(self._customs.filters) if settings["custom"] else []}
+        return package | {
+            "custom_filters": list(self._customs.filters) if settings["custom"] else []
+        }
 
     async def _pick_column(self, current: str | None) -> str | None:
         target = Subject(self, lambda: (self._head["target"], None)).target
 
         async def load(_: bool) -> list[Option]:
             found = await ask_target(lambda c: self.workspace.packages.shared_columns(target, c))
-            return [Option(name, name, f"in {counted(n, 'entity', 'entities')}") for name, n in found]
+            return [
+                Option(name, name, f"in {counted(n, 'entity', 'entities')}") for name, n in found
+            ]
 
         return await self.dialog(Picker("Tenant column", load, current))
 
     async def _pick_tenants(self, current: str | None) -> str | None:
         target = Subject(self, lambda: (self._head["target"], None)).target
-        picked = await self._sources.pick_entity(target, current, [Option("", "None", "what the column points to")])
+        picked = await self._sources.pick_entity(
+            target, current, [Option("", "None", "what the column points to")]
+        )
         if picked is not None and picked != current:
             self._settings.set("tenancy.label", None)
             self._settings.set("tenancy.provider", None)
@@ -143,7 +176,9 @@ class PackageEditor(Page[str]):
 
     def _tell(self, *findings: tuple[str, str, str]) -> None:
         def draw(width: int) -> Cell:
-            return block(hanging(text(f"{mark} ", tone), words, width) for mark, tone, words in findings)
+            return block(
+                hanging(text(f"{mark} ", tone), words, width) for mark, tone, words in findings
+            )
 
         self._findings.show(draw)
 
@@ -152,17 +187,33 @@ class PackageEditor(Page[str]):
         try:
             package = validate(Package, self._package | {"name": "new"})
         except Invalid as error:
-            self._tell(*(("·", "quiet", _TO_DO.get(place, f"{place}: {problem}")) for place, problem in error.problems))
+            self._tell(
+                *(
+                    ("·", "quiet", _TO_DO.get(place, f"{place}: {problem}"))
+                    for place, problem in error.problems
+                )
+            )
             return
         await asyncio.sleep(_SETTLE)
         plans = await ask_target(lambda c: self.workspace.packages.check(package, c))
-        errors = dict.fromkeys(("✗", "bad", str(problem)) for plan in plans for problem in plan.errors)
+        errors = dict.fromkeys(
+            ("✗", "bad", str(problem)) for plan in plans for problem in plan.errors
+        )
         warnings = [("!", "alert", warning) for warning in plans[0].warnings]
         if self._customs.filters and not self._settings["custom"]:
             warnings.insert(
-                0, ("!", "alert", f"Saving drops its {counted(len(self._customs.filters), 'custom filter')}.")
+                0,
+                (
+                    "!",
+                    "alert",
+                    f"Saving drops its {counted(len(self._customs.filters), 'custom filter')}.",
+                ),
             )
-        fine = ("✓", "good", f"{counted(len(plans[0].entities), 'entity', 'entities')}. The checks pass.")
+        fine = (
+            "✓",
+            "good",
+            f"{counted(len(plans[0].entities), 'entity', 'entities')}. The checks pass.",
+        )
         self._tell(*(errors or [fine]), *warnings)
 
     def action_next_tab(self) -> None:
@@ -174,7 +225,9 @@ class PackageEditor(Page[str]):
     async def action_save(self) -> None:
         try:
             package = validate(Package, self._package)
-            await save_with_care(self, self._opened, partial(self.workspace.packages.save, package, self._replacing))
+            await save_with_care(
+                self, self._opened, partial(self.workspace.packages.save, package, self._replacing)
+            )
         except BesomError as error:
             problems = error.problems if isinstance(error, Invalid) else [("", str(error))]
             if any(place.startswith("tenancy") for place, _ in problems):

@@ -22,7 +22,11 @@ _ALL = ""
 
 class _List(Table):
     def __init__(
-        self, columns: list[Column], empty: str, sources: Sources, package: Callable[[], dict[str, Any]]
+        self,
+        columns: list[Column],
+        empty: str,
+        sources: Sources,
+        package: Callable[[], dict[str, Any]],
     ) -> None:
         super().__init__(columns, empty)
         self._sources, self._package = sources, package
@@ -46,7 +50,9 @@ class Members(_List):
         key("v", "via", "via", "Choose the one link that says which tenant its rows belong to"),
     ]
 
-    def __init__(self, sources: Sources, initial: dict[str, Any], package: Callable[[], dict[str, Any]]) -> None:
+    def __init__(
+        self, sources: Sources, initial: dict[str, Any], package: Callable[[], dict[str, Any]]
+    ) -> None:
         columns = [
             Column(),
             Column("Entity", flexible=True),
@@ -68,14 +74,18 @@ class Members(_List):
     @property
     def _members(self) -> list[str]:
         return (
-            [name for name, entity in self._entities.items() if entity.in_all] if self._chosen is None else self._chosen
+            [name for name, entity in self._entities.items() if entity.in_all]
+            if self._chosen is None
+            else self._chosen
         )
 
     @flow
     async def read(self, target: str) -> None:
         self.show_empty("Reading…")
         try:
-            self._entities = {entity.name: entity for entity in await self._sources.entities(target)}
+            self._entities = {
+                entity.name: entity for entity in await self._sources.entities(target)
+            }
         except BesomError as error:
             self.show_empty(text(f"✗ {error}", "bad", lines=True))
         else:
@@ -86,15 +96,30 @@ class Members(_List):
             return text("[x]", "key") if on else "[ ]"
 
         members = set(self._members)
-        rows = [Row(_ALL, (box(self._chosen is None), text("All, and any added later", "strong"), "", ""), _ALL)]
+        rows = [
+            Row(
+                _ALL,
+                (box(self._chosen is None), text("All, and any added later", "strong"), "", ""),
+                _ALL,
+            )
+        ]
         for name in dict.fromkeys([*self._entities, *self._members, *self._filters, *self.via]):
-            where = line(text("▼ ", "alert"), self._filters[name], "  ") if name in self._filters else ""
+            where = (
+                line(text("▼ ", "alert"), self._filters[name], "  ")
+                if name in self._filters
+                else ""
+            )
             via = text(f"tenant via {self.via[name]}", "quiet") if name in self.via else ""
             size = text(estimate(self._entities[name]) if name in self._entities else "", "quiet")
             rows.append(
                 Row(
                     name,
-                    (box(name in members), text(name, "" if name in members else "quiet"), size, line(where, via)),
+                    (
+                        box(name in members),
+                        text(name, "" if name in members else "quiet"),
+                        size,
+                        line(where, via),
+                    ),
                     name,
                 )
             )
@@ -129,24 +154,42 @@ class Members(_List):
         if name not in self._members and name not in self._filters:
             raise Refused("It is not in the package. Put it in with space.")
         package = validate(Package, {"name": "new", "target": target, **self.keys})
-        warnings = await ask(self.view.workspace.packages.consequences, package, name) if name in self._entities else []
+        warnings = (
+            await ask(self.view.workspace.packages.consequences, package, name)
+            if name in self._entities
+            else []
+        )
         if (
-            where := await self.view.dialog(FilterEditor(target, name, self._filters.get(name, ""), warnings))
+            where := await self.view.dialog(
+                FilterEditor(target, name, self._filters.get(name, ""), warnings)
+            )
         ) is not None:
-            self._filters = {entity: each for entity, each in (self._filters | {name: where}).items() if each}
+            self._filters = {
+                entity: each for entity, each in (self._filters | {name: where}).items() if each
+            }
             self._changed()
 
     @flow
     async def action_via(self) -> None:
         if "tenancy" not in self._package():
             raise Refused("Switch tenant filtering on first, under Settings.")
-        table, links = await ask(self.view.workspace.targets.describe, self.target, name := self._entity)
+        table, links = await ask(
+            self.view.workspace.targets.describe, self.target, name := self._entity
+        )
         choices = [Option("", "Any link", "a row is withheld if any leads to another tenant")]
-        choices += [Option(ln.columns[-1], str(ln), f"→ {ln.parent.name}") for ln in links if ln.child == table.entity]
+        choices += [
+            Option(ln.columns[-1], str(ln), f"→ {ln.parent.name}")
+            for ln in links
+            if ln.child == table.entity
+        ]
         if (
-            column := await self.view.dialog(Picker(f"The tenant of {name} goes by", choices, self.via.get(name)))
+            column := await self.view.dialog(
+                Picker(f"The tenant of {name} goes by", choices, self.via.get(name))
+            )
         ) is not None:
-            self.via = {entity: each for entity, each in (self.via | {name: column}).items() if each}
+            self.via = {
+                entity: each for entity, each in (self.via | {name: column}).items() if each
+            }
             self._changed()
 
 
@@ -157,8 +200,12 @@ class CustomFilters(_List):
         key("d,delete", "remove", "remove", "Remove this filter"),
     ]
 
-    def __init__(self, sources: Sources, filters: list[dict[str, Any]], package: Callable[[], dict[str, Any]]) -> None:
-        columns = [Column(title, flexible=True) for title in ("Entity", "Name", "Description", "Criteria")]
+    def __init__(
+        self, sources: Sources, filters: list[dict[str, Any]], package: Callable[[], dict[str, Any]]
+    ) -> None:
+        columns = [
+            Column(title, flexible=True) for title in ("Entity", "Name", "Description", "Criteria")
+        ]
         super().__init__(columns, "No custom filters yet. Press a to add one.", sources, package)
         self.filters = list(filters)
 
@@ -167,7 +214,12 @@ class CustomFilters(_List):
 
     def _draw(self, cursor: int | None = None) -> None:
         cells = (
-            (f["entity"], text(f["name"], "strong"), text(f.get("description", ""), "quiet"), f["where"])
+            (
+                f["entity"],
+                text(f["name"], "strong"),
+                text(f.get("description", ""), "quiet"),
+                f["where"],
+            )
             for f in self.filters
         )
         self.show([Row(n, each, n) for n, each in enumerate(cells)], cursor)
@@ -183,8 +235,12 @@ class CustomFilters(_List):
             return await self.view.dialog(Picker("Entity", source, current))
 
         async def submit(entries: dict[str, Any]) -> dict[str, Any]:
-            custom = validate(CustomFilter, {name: value for name, value in entries.items() if value})
-            if any(each["name"] == custom.name for n, each in enumerate(self.filters) if n != place):
+            custom = validate(
+                CustomFilter, {name: value for name, value in entries.items() if value}
+            )
+            if any(
+                each["name"] == custom.name for n, each in enumerate(self.filters) if n != place
+            ):
                 raise Invalid([("name", f"there is already a custom filter named '{custom.name}'")])
             return custom.to_dict()
 
@@ -205,7 +261,9 @@ class CustomFilters(_List):
                 "The matching rows go with all that points to them, and all that any of these point to.",
             ),
         ]
-        dialog = FormDialog(f"Custom filter {old['name']}" if old else "New custom filter", fields, submit, "Keep")
+        dialog = FormDialog(
+            f"Custom filter {old['name']}" if old else "New custom filter", fields, submit, "Keep"
+        )
         if custom := await self.view.dialog(dialog):
             self.filters[place : place + 1] = [custom]
             self._draw(place)

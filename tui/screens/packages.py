@@ -56,12 +56,18 @@ class PackagesScreen(Page[None]):
 
     def body(self) -> Iterable[Widget]:
         yield Container(
-            panel(self._table, "Packages", "list"), panel(self._detail, "Details", "detail"), classes="split"
+            panel(self._table, "Packages", "list"),
+            panel(self._detail, "Details", "detail"),
+            classes="split",
         )
 
     def why_not(self, action: str) -> str | None:
         needs_one = action in ("export", "edit", "duplicate", "remove")
-        return "There is no package yet. Press n to make one." if needs_one and not self._table.current else None
+        return (
+            "There is no package yet. Press n to make one."
+            if needs_one and not self._table.current
+            else None
+        )
 
     def on_mount(self) -> None:
         self._reload()
@@ -69,11 +75,20 @@ class PackagesScreen(Page[None]):
     @flow
     async def _reload(self, cursor: str | None = None) -> None:
         def row(package: Package) -> Row:
-            kinds = {"tenant": package.tenancy, "custom": package.custom_filters, "entity": package.entity_filters}
+            kinds = {
+                "tenant": package.tenancy,
+                "custom": package.custom_filters,
+                "entity": package.entity_filters,
+            }
             entities = f"{len(package.entities):,}" if package.entities else "all"
             return Row(
                 package.name,
-                (package.name, package.target, entities, ", ".join(k for k, on in kinds.items() if on)),
+                (
+                    package.name,
+                    package.target,
+                    entities,
+                    ", ".join(k for k, on in kinds.items() if on),
+                ),
                 package,
             )
 
@@ -87,11 +102,19 @@ class PackagesScreen(Page[None]):
             items = [
                 ("Entities", listed(package.entities, 30) if package.entities else "all"),
                 ("Tenant", f"by the column {package.tenancy.column}" if package.tenancy else ""),
-                *(("Custom", f"{each.name}: {each.entity} where {each.where}") for each in package.custom_filters),
-                *(("Entity", f"{entity} where {where}") for entity, where in package.entity_filters.items()),
+                *(
+                    ("Custom", f"{each.name}: {each.entity} where {each.where}")
+                    for each in package.custom_filters
+                ),
+                *(
+                    ("Entity", f"{entity} where {where}")
+                    for entity, where in package.entity_filters.items()
+                ),
             ]
         about = [text(package.description)] if package and package.description else []
-        self._detail.show(lambda width: block([*about, pairs([item for item in items if item[1]], width)]))
+        self._detail.show(
+            lambda width: block([*about, pairs([item for item in items if item[1]], width)])
+        )
 
     def on_table_clicked(self, event: Table.Clicked) -> None:
         if event.double:
@@ -113,16 +136,30 @@ class PackagesScreen(Page[None]):
 
     @flow
     async def action_edit(self) -> None:
-        self._reload(await self.dialog(PackageEditor(self._table.current.to_dict(), self._table.current.name)))
+        self._reload(
+            await self.dialog(
+                PackageEditor(self._table.current.to_dict(), self._table.current.name)
+            )
+        )
 
     @flow
     async def action_duplicate(self) -> None:
-        name = unused(self._table.current.name, [package.name for package in await ask(self.workspace.packages.all)])
-        self._reload(await self.dialog(PackageEditor(self._table.current.to_dict() | {"name": name})))
+        name = unused(
+            self._table.current.name,
+            [package.name for package in await ask(self.workspace.packages.all)],
+        )
+        self._reload(
+            await self.dialog(PackageEditor(self._table.current.to_dict() | {"name": name}))
+        )
 
     @flow
     async def action_remove(self) -> None:
-        name, body = self._table.current.name, "Its definition goes. No target and no exported file is touched."
-        if await self.dialog(Question(f"Remove package {name}?", body, {"remove": "Remove"}, danger="remove")):
+        name, body = (
+            self._table.current.name,
+            "Its definition goes. No target and no exported file is touched.",
+        )
+        if await self.dialog(
+            Question(f"Remove package {name}?", body, {"remove": "Remove"}, danger="remove")
+        ):
             await ask(self.workspace.packages.remove, name)
             self._reload()

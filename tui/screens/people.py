@@ -36,15 +36,23 @@ class PeopleScreen(Page[None]):
     def __init__(self) -> None:
         super().__init__("People")
         columns = [Column("Person", flexible=True, least=14), *map(Column, _TITLES.values())]
-        self._table = Table(columns, "Only the account that owns the workspace so far. Press n to add a person.")
+        self._table = Table(
+            columns, "Only the account that owns the workspace so far. Press n to add a person."
+        )
 
     def body(self) -> Iterable[Widget]:
-        legend = Document(lambda width: pairs([(_TITLES[each], MEANINGS[each]) for each in Permission], width))
+        legend = Document(
+            lambda width: pairs([(_TITLES[each], MEANINGS[each]) for each in Permission], width)
+        )
         legend.can_focus = False
         return panel(self._table, "People"), panel(legend, "Permissions", "below")
 
     def why_not(self, action: str) -> str | None:
-        return None if self._table.current or action in ("edit(True)", "back") else "There is nobody yet. Press n."
+        return (
+            None
+            if self._table.current or action in ("edit(True)", "back")
+            else "There is nobody yet. Press n."
+        )
 
     def on_mount(self) -> None:
         self._reload()
@@ -60,7 +68,10 @@ class PeopleScreen(Page[None]):
             return text("✓ too" if permission in implied(person.permissions) else "– no", "quiet")
 
         people = await ask(self.workspace.people.all)
-        self._table.show([Row(p.name, (p.name, *(cell(p, each) for each in Permission)), p) for p in people], cursor)
+        self._table.show(
+            [Row(p.name, (p.name, *(cell(p, each) for each in Permission)), p) for p in people],
+            cursor,
+        )
 
     @flow
     async def action_edit(self, new: bool) -> None:
@@ -78,24 +89,38 @@ class PeopleScreen(Page[None]):
 
         fields = [Field("name", "Name", Input(), "As the audit log is to show it.")] * new
         fields += [
-            Field(each, _TITLES[each], Toggle(each in had, each), f"May {MEANINGS[each]}.") for each in Permission
+            Field(each, _TITLES[each], Toggle(each in had, each), f"May {MEANINGS[each]}.")
+            for each in Permission
         ]
-        self._reload(await self.dialog(FormDialog(person.name if person else "New person", fields, submit)))
+        self._reload(
+            await self.dialog(FormDialog(person.name if person else "New person", fields, submit))
+        )
 
     @flow
     async def action_key(self) -> None:
         name = self._table.current.name
-        field = Field("key", "Public key", Input(placeholder="ssh-ed25519 AAAA…"), "Paste the line of their .pub file.")
+        field = Field(
+            "key",
+            "Public key",
+            Input(placeholder="ssh-ed25519 AAAA…"),
+            "Paste the line of their .pub file.",
+        )
         asking = Request(
-            f"SSH key of {name}", [field], lambda e: ask(self.workspace.people.key_line, name, e["key"]), "Show line"
+            f"SSH key of {name}",
+            [field],
+            lambda e: ask(self.workspace.people.key_line, name, e["key"]),
+            "Show line",
         )
         if line := await self.dialog(asking):
             about = text(
-                "Add this, as one line, to ~/.ssh/authorized_keys of the account that owns the workspace.", "quiet"
+                "Add this, as one line, to ~/.ssh/authorized_keys of the account that owns the workspace.",
+                "quiet",
             )
             answers = {"copy": "Copy", "save": "Save to file"}
             answer = await self.dialog(
-                Question(f"Line for {name}", lambda _: block([about, "", line]), answers, decline="Close")
+                Question(
+                    f"Line for {name}", lambda _: block([about, "", line]), answers, decline="Close"
+                )
             )
             if answer == "copy":
                 self.app.copy_to_clipboard(line)
@@ -109,8 +134,13 @@ class PeopleScreen(Page[None]):
 
     @flow
     async def action_remove(self) -> None:
-        name, body = self._table.current.name, "All their permissions go at once. The audit log keeps what they did."
-        if await self.dialog(Question(f"Remove {name}?", body, {"remove": "Remove"}, danger="remove")):
+        name, body = (
+            self._table.current.name,
+            "All their permissions go at once. The audit log keeps what they did.",
+        )
+        if await self.dialog(
+            Question(f"Remove {name}?", body, {"remove": "Remove"}, danger="remove")
+        ):
             await ask(self.workspace.people.change, name, revoke=Permission)
             self._reload()
 
@@ -127,7 +157,12 @@ class AuditScreen(Page[None]):
     def __init__(self, person: str | None = None) -> None:
         super().__init__(f"Audit log of {person}" if person else "Audit log")
         self._person, self._page = person, 1
-        columns = [Column("When"), Column("Who", flexible=True), Column("Did"), Column("What", flexible=True)]
+        columns = [
+            Column("When"),
+            Column("Who", flexible=True),
+            Column("Did"),
+            Column("What", flexible=True),
+        ]
         self._table, self._detail = (
             Table([*columns, Column("Detail", flexible=True, spare=1)], "Nothing yet."),
             Document(),
@@ -141,10 +176,22 @@ class AuditScreen(Page[None]):
 
     @flow
     async def action_turn(self, by: int) -> None:
-        if (page := self._page + by) and (events := await ask(self.workspace.people.events, page, self._person)):
+        if (page := self._page + by) and (
+            events := await ask(self.workspace.people.events, page, self._person)
+        ):
             self._page, self._table.border_title = page, text(f"Page {page}")
             rows = [
-                Row(e.id, (absolute(e.at, zone=False), e.person, e.action, e.subject, text(e.detail, "quiet")), e)
+                Row(
+                    e.id,
+                    (
+                        absolute(e.at, zone=False),
+                        e.person,
+                        e.action,
+                        e.subject,
+                        text(e.detail, "quiet"),
+                    ),
+                    e,
+                )
                 for e in events
             ]
             self._table.show(rows, rows[0].key)

@@ -40,36 +40,63 @@ class RouteEditor(TaskEditor):
         " Columns go by name, until you change one."
     )
 
-    def __init__(self, editing: Editing, processes: Sequence[ProcessState], *, unsaved: bool = False) -> None:
+    def __init__(
+        self, editing: Editing, processes: Sequence[ProcessState], *, unsaved: bool = False
+    ) -> None:
         super().__init__(editing, processes, unsaved=unsaved)
         task, pick_target = editing.task, self.sources.pick_target
         source, destination = task.get("source", {}), task.get("destination", {})
         self._from = Subject(self, lambda: (self.form["source.target"], self.form["source.entity"]))
-        self._into = Subject(self, lambda: (self.form["destination.target"], self.form["destination.entity"]))
+        self._into = Subject(
+            self, lambda: (self.form["destination.target"], self.form["destination.entity"])
+        )
         self._mapping: dict[str, str] = dict(task.get("columns", {}))
         self._pairs: dict[str, str] = {}
         leaving = Choice(task.get("on_missing"), self._edit_on_missing, on_missing_label, "choose…")
         guard = Choice(
-            task.get("guard", {}), lambda now: keys.edit_guard(self, now), keys.guard_label, keys.guard_label({})
+            task.get("guard", {}),
+            lambda now: keys.edit_guard(self, now),
+            keys.guard_label,
+            keys.guard_label({}),
         )
         entity = Choice(
-            source.get("entity"), lambda now: self.sources.pick_entity(self._from.target, now), empty="choose…"
+            source.get("entity"),
+            lambda now: self.sources.pick_entity(self._from.target, now),
+            empty="choose…",
         )
         self.form = Form(
             *self.common_fields(),
-            Field("source.target", "From", Choice(source.get("target"), pick_target, empty="choose…")),
+            Field(
+                "source.target", "From", Choice(source.get("target"), pick_target, empty="choose…")
+            ),
             Field("source.entity", "Entity", entity, beside=True),
-            Field("where", "Filter", Choice(task.get("where", ""), self._from.edit_filter, empty="all rows")),
-            Field("destination.target", "To", Choice(destination.get("target"), pick_target, empty="choose…")),
+            Field(
+                "where",
+                "Filter",
+                Choice(task.get("where", ""), self._from.edit_filter, empty="all rows"),
+            ),
+            Field(
+                "destination.target",
+                "To",
+                Choice(destination.get("target"), pick_target, empty="choose…"),
+            ),
             Field(
                 "destination.entity",
                 "Entity",
                 Choice(destination.get("entity"), self._pick_destination, empty="choose…"),
                 beside=True,
             ),
-            Field("key", "Key", Choice(task.get("key", []), self._from.pick_columns, ", ".join, "the primary key")),
+            Field(
+                "key",
+                "Key",
+                Choice(task.get("key", []), self._from.pick_columns, ", ".join, "the primary key"),
+            ),
             Field("on_missing", "On leaving", leaving, beside=True),
-            Field("undo", "Undo", Choice(task.get("undo", str(WEEK)), lambda now: keys.pick_undo(self, now))),
+            Field(
+                "undo",
+                "Undo",
+                Choice(task.get("undo", str(WEEK)), lambda now: keys.pick_undo(self, now)),
+            ),
             Field("guard", "Guard", guard, beside=True),
             classes="slim",
         )
@@ -84,7 +111,9 @@ class RouteEditor(TaskEditor):
     def body(self) -> Iterable[Widget]:
         yield panel(self.form, "Route")
         yield Container(
-            panel(self._columns, "Columns", "list"), panel(self._findings, "Plan", "detail"), classes="split"
+            panel(self._columns, "Columns", "list"),
+            panel(self._findings, "Plan", "detail"),
+            classes="split",
         )
 
     @property
@@ -102,14 +131,18 @@ class RouteEditor(TaskEditor):
 
     async def _pick_destination(self, current: str | None) -> str | None:
         if self._to_http:
-            return await self._ask_name("What the endpoint calls these rows", current or self.form["source.entity"])
+            return await self._ask_name(
+                "What the endpoint calls these rows", current or self.form["source.entity"]
+            )
         return await self.sources.pick_entity(self._into.target, current)
 
     async def _ask_name(self, title: str, current: str | None, hint: str = "") -> str | None:
         async def submit(entries: dict[str, Any]) -> str:
             return entries["name"].strip()
 
-        return await self.dialog(FormDialog(title, [Field("name", "Name", Input(current or ""), hint)], submit, "Keep"))
+        return await self.dialog(
+            FormDialog(title, [Field("name", "Name", Input(current or ""), hint)], submit, "Keep")
+        )
 
     async def _edit_on_missing(self, current: Any) -> Any:
         return await edit_on_missing(self, None if self._to_http else self._into, current)
@@ -119,7 +152,9 @@ class RouteEditor(TaskEditor):
         hints["on_missing"] = "Choose what happens to a row on leaving the scope."
         hint = hints.get(problems[0][0].partition(".")[0])
         self._findings.show(
-            lambda _: text(hint, "quiet") if hint else text(f"✗ {Invalid(problems)}", "bad", lines=True)
+            lambda _: (
+                text(hint, "quiet") if hint else text(f"✗ {Invalid(problems)}", "bad", lines=True)
+            )
         )
         super().show_problems(problems, saving)
 
@@ -133,13 +168,19 @@ class RouteEditor(TaskEditor):
     async def _show_columns(self) -> None:
         """Of an HTTP destination, the rows are the source's columns, each with the name that it is sent by."""
         rows: list[Row] = []
-        mark = leaving["deactivate"]["column"] if isinstance(leaving := self.form["on_missing"], dict) else None
+        mark = (
+            leaving["deactivate"]["column"]
+            if isinstance(leaving := self.form["on_missing"], dict)
+            else None
+        )
         with suppress(BesomError):  # The plan says why.
             origins = await self._columns_of(self._from)
             theirs = origins if self._to_http else await self._columns_of(self._into)
             by_name = {column.name.casefold(): column.name for column in origins}
             same = {
-                column.name: by_name[column.name.casefold()] for column in theirs if column.name.casefold() in by_name
+                column.name: by_name[column.name.casefold()]
+                for column in theirs
+                if column.name.casefold() in by_name
             }
             self._pairs = dict(self._mapping) or same
             sent_as = {origin: name for name, origin in self._pairs.items()}
@@ -152,7 +193,9 @@ class RouteEditor(TaskEditor):
                 cells = (
                     name or text("not sent", "quiet"),
                     text(column.type, "quiet"),
-                    f"← {origin}" if origin else text("marks a row" if column.name == mark else "left alone", "quiet"),
+                    f"← {origin}"
+                    if origin
+                    else text("marks a row" if column.name == mark else "left alone", "quiet"),
                 )
                 rows.append(Row(column.name, cells, column.name))
         self._columns.show(rows)
@@ -167,9 +210,16 @@ class RouteEditor(TaskEditor):
             return
         if self._to_http:
             old = next((name for name, origin in self._pairs.items() if origin == column), None)
-            name, origin = await self._ask_name(f"Send {column} as", old, "Leave it blank not to send it."), column
+            name, origin = (
+                await self._ask_name(f"Send {column} as", old, "Leave it blank not to send it."),
+                column,
+            )
         else:
-            old, name, origin = column, column, await pick_origin(self, self._from, column, self._pairs.get(column))
+            old, name, origin = (
+                column,
+                column,
+                await pick_origin(self, self._from, column, self._pairs.get(column)),
+            )
         if name is not None and origin is not None:
             self._mapping = {own: each for own, each in self._pairs.items() if own != old} | (
                 {name: origin} if name and origin else {}
@@ -186,6 +236,8 @@ def _findings(plan: Plan | None, width: int) -> Cell:
     if plan.errors:
         return block(errors(plan, width))
     if plan.transmitted is None:
-        return block([line(text("✓ ", "good"), "The checks pass. Comparing…"), *warnings(plan, width)])
+        return block(
+            [line(text("✓ ", "good"), "The checks pass. Comparing…"), *warnings(plan, width)]
+        )
     drop = text(dropping(plan), "alert" if plan.removed else "")
     return block([line(text("✓ ", "good"), f"It {result(plan)}."), drop, *warnings(plan, width)])

@@ -33,12 +33,16 @@ class SnapshotsScreen(Page[None]):
         self._job = job
         self._snapshots: list[Snapshot] = []
         self._marked: Snapshot | None = None
-        self._table = Table([Column(right=True), Column("Activated"), Column("By", flexible=True), Column()])
+        self._table = Table(
+            [Column(right=True), Column("Activated"), Column("By", flexible=True), Column()]
+        )
         self._diff = Document()
 
     def body(self) -> Iterable[Widget]:
         yield Container(
-            panel(self._table, "Snapshots", "list"), panel(self._diff, "", "detail"), classes="split versions"
+            panel(self._table, "Snapshots", "list"),
+            panel(self._diff, "", "detail"),
+            classes="split versions",
         )
 
     def why_not(self, action: str) -> str | None:
@@ -55,9 +59,13 @@ class SnapshotsScreen(Page[None]):
 
     def _show(self, cursor: int | None = None) -> None:
         def row(each: Snapshot) -> Row:
-            notes = ["● marked"] * (each is self._marked) + ["active"] * (each is self._snapshots[-1])
+            notes = ["● marked"] * (each is self._marked) + ["active"] * (
+                each is self._snapshots[-1]
+            )
             return Row(
-                each.number, (str(each.number), absolute(each.at), each.by, text("  ".join(notes), "accent")), each
+                each.number,
+                (str(each.number), absolute(each.at), each.by, text("  ".join(notes), "accent")),
+                each,
             )
 
         self._table.show([row(each) for each in reversed(self._snapshots)], cursor)
@@ -68,9 +76,13 @@ class SnapshotsScreen(Page[None]):
         old = self._snapshots[new.number - 2] if new.number > 1 else None
         if self._marked and self._marked is not new:
             old, new = sorted((self._marked, new), key=lambda each: each.number)
-        self._diff.border_title = text(f"From {old.number} to {new.number}" if old else f"Snapshot {new.number}")
+        self._diff.border_title = text(
+            f"From {old.number} to {new.number}" if old else f"Snapshot {new.number}"
+        )
         lines = difference(old and old.body, new.body)
-        self._diff.show(lambda width: diff(lines, width) if lines else text("They are the same.", "quiet"))
+        self._diff.show(
+            lambda width: diff(lines, width) if lines else text("They are the same.", "quiet")
+        )
         self.keys.update()
 
     def action_mark(self) -> None:
@@ -79,6 +91,8 @@ class SnapshotsScreen(Page[None]):
 
     @flow
     async def action_revert(self) -> None:
-        process, task = await ask(self.workspace.snapshots.revert, self._job, self._table.current.number)
+        process, task = await ask(
+            self.workspace.snapshots.revert, self._job, self._table.current.number
+        )
         await offer_activation(self, process, task, saved=True)
         self._reload()

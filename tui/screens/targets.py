@@ -52,14 +52,22 @@ class TargetsScreen(Page[None]):
 
     def body(self) -> Iterable[Widget]:
         yield Container(
-            panel(self._table, "Targets", "list"), panel(self._detail, "Details", "detail"), classes="split"
+            panel(self._table, "Targets", "list"),
+            panel(self._detail, "Details", "detail"),
+            classes="split",
         )
 
     def why_not(self, action: str) -> str | None:
         state: TargetState | None = self._table.current
         if state is None:
-            return None if action in ("new", "back") else "There is no target yet. Press n to add one."
-        return f"It is used by {listed(state.used_by)}." if action == "remove" and state.used_by else None
+            return (
+                None if action in ("new", "back") else "There is no target yet. Press n to add one."
+            )
+        return (
+            f"It is used by {listed(state.used_by)}."
+            if action == "remove" and state.used_by
+            else None
+        )
 
     def on_mount(self) -> None:
         self._reload()
@@ -72,9 +80,17 @@ class TargetsScreen(Page[None]):
     def _show(self, cursor: str | None = None) -> None:
         def row(state: TargetState) -> Row:
             target = state.definition
-            rules = ["read-only"] * target.read_only + [f"{len(target.protected)} protected"] * bool(target.protected)
+            rules = ["read-only"] * target.read_only + [
+                f"{len(target.protected)} protected"
+            ] * bool(target.protected)
             tested = self._tests.get(target.name, (text("· not tested", "quiet"),))[0]
-            cells = (target.name, target.address.driver.label, tested, ", ".join(rules), text(target.url, "quiet"))
+            cells = (
+                target.name,
+                target.address.driver.label,
+                tested,
+                ", ".join(rules),
+                text(target.url, "quiet"),
+            )
             return Row(target.name, cells, state)
 
         self._table.show([row(state) for state in self._states], cursor)
@@ -85,7 +101,9 @@ class TargetsScreen(Page[None]):
         if state := self._table.current:
             target = state.definition
             password = (
-                f"from ${target.password_env}" if target.password_env else "stored, encrypted" * state.has_password
+                f"from ${target.password_env}"
+                if target.password_env
+                else "stored, encrypted" * state.has_password
             )
             items = [
                 ("Connection", self._tests.get(target.name, ("", ""))[1]),
@@ -133,12 +151,19 @@ class TargetsScreen(Page[None]):
             self._reload(name)
 
     def action_duplicate(self) -> None:
-        self.action_edit(unused(self._table.current.definition.name, [state.definition.name for state in self._states]))
+        self.action_edit(
+            unused(
+                self._table.current.definition.name,
+                [state.definition.name for state in self._states],
+            )
+        )
 
     @flow
     async def action_remove(self) -> None:
         name = self._table.current.definition.name
         body = "Besom forgets this connection and its password. The database itself is not touched."
-        if await self.dialog(Question(f"Remove target {name}?", body, {"remove": "Remove"}, danger="remove")):
+        if await self.dialog(
+            Question(f"Remove target {name}?", body, {"remove": "Remove"}, danger="remove")
+        ):
             await ask(self.workspace.targets.remove, name)
             self._reload()

@@ -52,9 +52,13 @@ class TaskEditor(Page[tuple[str, str]]):
 
     form: Form
 
-    def __init__(self, editing: Editing, processes: Sequence[ProcessState], *, unsaved: bool = False) -> None:
+    def __init__(
+        self, editing: Editing, processes: Sequence[ProcessState], *, unsaved: bool = False
+    ) -> None:
         kind = editing.task["kind"]
-        super().__init__(f"{editing.process} › {editing.replacing}" if editing.replacing else f"New {kind}")
+        super().__init__(
+            f"{editing.process} › {editing.replacing}" if editing.replacing else f"New {kind}"
+        )
         self.initial, self._unsaved = editing, unsaved
         self.processes = {state.name: state.definition for state in processes}
         self.sources = Sources(self)
@@ -65,10 +69,17 @@ class TaskEditor(Page[tuple[str, str]]):
         editing, task = self.initial, self.initial.task
         fields = [
             Field("name", "Name", Input(task.get("name", ""))),
-            Field("description", "Description", Input(task.get("description", ""), "optional"), beside=True),
+            Field(
+                "description",
+                "Description",
+                Input(task.get("description", ""), "optional"),
+                beside=True,
+            ),
             Field("process", "Process", Choice(editing.process, self._pick_process)),
             Field("step", "Step", Choice(editing.step, self._pick_step), beside=True),
-            Field("after", "Runs after", Choice(task.get("after", []), self._pick_after, ", ".join)),
+            Field(
+                "after", "Runs after", Choice(task.get("after", []), self._pick_after, ", ".join)
+            ),
         ]
         if editing.replacing is not None:  # Its process is fixed, which leaves room on that line.
             fields[2].display, fields[3].beside, fields[4].beside = False, False, True
@@ -95,7 +106,13 @@ class TaskEditor(Page[tuple[str, str]]):
     def editing(self) -> Editing:
         common = {name: self.form[name] for name in ("name", "description", "after")}
         task = {"kind": self.initial.task["kind"], **common, **self.own_keys()}
-        return Editing(self.form["process"], self.form["step"], task, self.initial.replacing, self.initial.opened)
+        return Editing(
+            self.form["process"],
+            self.form["step"],
+            task,
+            self.initial.replacing,
+            self.initial.opened,
+        )
 
     async def on_mount(self) -> None:
         await self.sources.read_targets()
@@ -109,17 +126,23 @@ class TaskEditor(Page[tuple[str, str]]):
 
     async def _pick_process(self, current: str) -> str | None:
         return await self.dialog(
-            Picker("Process", options({**self.processes, current: None}), current, typed="new process")
+            Picker(
+                "Process", options({**self.processes, current: None}), current, typed="new process"
+            )
         )
 
     async def _pick_step(self, current: str) -> str | None:
         process = self.processes.get(self.form["process"])
-        steps = dict.fromkeys([*(step.name for step in (process.steps if process else ())), current])
+        steps = dict.fromkeys(
+            [*(step.name for step in (process.steps if process else ())), current]
+        )
         return await self.dialog(Picker("Step", options(steps), current, typed="new step"))
 
     async def _pick_after(self, current: list[str]) -> list[str] | None:
         return await self.dialog(
-            Picker("Runs after", options(self._siblings(self.form["process"])), current, several=True)
+            Picker(
+                "Runs after", options(self._siblings(self.form["process"])), current, several=True
+            )
         )
 
     def on_descendant_focus(self) -> None:
@@ -138,7 +161,11 @@ class TaskEditor(Page[tuple[str, str]]):
     @flow
     async def _remember(self) -> None:
         await asyncio.sleep(_SETTLE)
-        await ask(self.workspace.preferences.put, UNSAVED, vars(self.editing) if self.editing != self._saved else None)
+        await ask(
+            self.workspace.preferences.put,
+            UNSAVED,
+            vars(self.editing) if self.editing != self._saved else None,
+        )
 
     @flow
     async def check(self) -> None:
@@ -147,23 +174,42 @@ class TaskEditor(Page[tuple[str, str]]):
         self.show_plan(None)
         try:
             task = validate(
-                Task, {"name": self.initial.replacing or "new", "kind": self.initial.task["kind"], **self._checked}
+                Task,
+                {
+                    "name": self.initial.replacing or "new",
+                    "kind": self.initial.task["kind"],
+                    **self._checked,
+                },
             )
         except Invalid as error:
             self.show_problems(error.problems, saving=False)
             return
         await asyncio.sleep(_SETTLE)
         process = self.form["process"]
-        self.show_plan(plan := await ask_target(lambda c: self.workspace.runs.plan_unsaved(task, process, c)))
-        if self.PREVIEW and not plan.errors:  # Counting may take long, and the checks are of use without it.
-            self.show_plan(await ask_target(lambda c: self.workspace.runs.plan_unsaved(task, process, c, preview=True)))
+        self.show_plan(
+            plan := await ask_target(lambda c: self.workspace.runs.plan_unsaved(task, process, c))
+        )
+        if (
+            self.PREVIEW and not plan.errors
+        ):  # Counting may take long, and the checks are of use without it.
+            self.show_plan(
+                await ask_target(
+                    lambda c: self.workspace.runs.plan_unsaved(task, process, c, preview=True)
+                )
+            )
 
     @flow
     async def action_save(self) -> None:
         editing = self.editing
         try:
             task = validate(Task, editing.task)
-            save = partial(self.workspace.processes.save_task, editing.process, task, editing.step, editing.replacing)
+            save = partial(
+                self.workspace.processes.save_task,
+                editing.process,
+                task,
+                editing.step,
+                editing.replacing,
+            )
             name = await save_with_care(self, editing.opened, save)
         except Invalid as error:
             self.show_problems(error.problems, saving=True)

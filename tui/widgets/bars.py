@@ -22,7 +22,9 @@ class TopBar(Widget):
 
     def render(self) -> Content:
         title, aside = self._parts
-        left = line(Content.styled(" Besom ", "bold $on-accent on $accent"), " ", text(title, "strong"))
+        left = line(
+            Content.styled(" Besom ", "bold $on-accent on $accent"), " ", text(title, "strong")
+        )
         right = text(aside).truncate(max(0, self.size.width - left.cell_length - 3), ellipsis=True)
         return line(fitted(left, self.size.width - right.cell_length - 1), right)
 
@@ -41,7 +43,9 @@ class KeyBar(Widget):
 
     def update(self) -> None:
         view = cast(View[Any], self.screen)
-        usable = [command for command in view.commands() if command.binding.show and not command.why_not]
+        usable = [
+            command for command in view.commands() if command.binding.show and not command.why_not
+        ]
         if usable != self._commands:
             self._commands = usable
             self.refresh()
@@ -50,7 +54,11 @@ class KeyBar(Widget):
         def drawn(command: Command) -> Content:
             return line(" ", text(command.keys[0], "key"), " ", command.binding.description, " ")
 
-        last = [c for c in self._commands if c.binding.action in ("help", "app.help", "back", "app.quit", "save")]
+        last = [
+            c
+            for c in self._commands
+            if c.binding.action in ("help", "app.help", "back", "app.quit", "save")
+        ]
         room = self.size.width - sum(drawn(command).cell_length for command in last)
         parts, self._spans, used = [], [], 0
         for command in (command for command in self._commands if command not in last):

@@ -20,10 +20,16 @@ def strip(widget: Widget, content: Content, width: int, style: Style) -> Strip:
 
 
 class Document(ScrollView, can_focus=True):
-    BINDINGS = [key("down,j", "scroll_down", "scroll", "Scroll down", bar=False), Binding("k", "scroll_up", show=False)]
+    BINDINGS = [
+        key("down,j", "scroll_down", "scroll", "Scroll down", bar=False),
+        Binding("k", "scroll_up", show=False),
+    ]
 
     def __init__(
-        self, draw: Callable[[int], Cell] = lambda width: "", id: str | None = None, classes: str = ""
+        self,
+        draw: Callable[[int], Cell] = lambda width: "",
+        id: str | None = None,
+        classes: str = "",
     ) -> None:
         super().__init__(id=id, classes=classes)
         self._draw = draw
@@ -45,11 +51,15 @@ class Document(ScrollView, can_focus=True):
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         if width and not self._width:
             self._lay_out(width)
-        return min(len(self._lines), viewport.height - 6)  # Leaves room for a dialog's frame and buttons.
+        return min(
+            len(self._lines), viewport.height - 6
+        )  # Leaves room for a dialog's frame and buttons.
 
     def _lay_out(self, width: int) -> None:
         self._width = width
-        lines = wrapped(self._draw(width - 1), width - 1) if width > 1 else []  # One column is the scroll bar's.
+        lines = (
+            wrapped(self._draw(width - 1), width - 1) if width > 1 else []
+        )  # One column is the scroll bar's.
         old, self._lines = self._lines, lines
         if len(old) != len(lines):
             self.virtual_size = Size(width - 1, len(lines))

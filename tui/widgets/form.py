@@ -25,7 +25,9 @@ class Edited(Message):
 class Input(widgets.Input):
     def __init__(self, value: str = "", placeholder: str = "", password: bool = False) -> None:
         printable = "".join(character if character.isprintable() else " " for character in value)
-        super().__init__(printable, placeholder=text(placeholder).plain, password=password, select_on_focus=False)
+        super().__init__(
+            printable, placeholder=text(placeholder).plain, password=password, select_on_focus=False
+        )
         self.cursor_blink = False
         self._as_given = (printable, value)
 
@@ -47,7 +49,11 @@ class Choice(Widget, can_focus=True):
     BINDINGS = [key("enter,space", "pick", "choose", "Choose from a list")]
 
     def __init__(
-        self, entry: Any, pick: Callable[[Any], Awaitable[Any]], label: Callable[[Any], Cell] = str, empty: str = "none"
+        self,
+        entry: Any,
+        pick: Callable[[Any], Awaitable[Any]],
+        label: Callable[[Any], Cell] = str,
+        empty: str = "none",
     ) -> None:
         super().__init__()
         self.entry, self._pick, self._label, self._empty = entry, pick, label, empty
@@ -93,7 +99,13 @@ class Field(Widget):
     """`name` is the key of the definition that it edits, with dots for keys inside keys."""
 
     def __init__(
-        self, name: str, label: str, control: Input | Choice | Toggle, hint: str = "", *, beside: bool = False
+        self,
+        name: str,
+        label: str,
+        control: Input | Choice | Toggle,
+        hint: str = "",
+        *,
+        beside: bool = False,
     ) -> None:
         """`beside` puts it on the line of the field before it."""
         super().__init__(name=name)
@@ -119,7 +131,10 @@ class Field(Widget):
 
 
 class Form(Vertical):
-    BINDINGS = [Binding("down", "app.focus_next", show=False), Binding("up", "app.focus_previous", show=False)]
+    BINDINGS = [
+        Binding("down", "app.focus_next", show=False),
+        Binding("up", "app.focus_previous", show=False),
+    ]
 
     def __init__(self, *fields: Field, classes: str = "") -> None:
         lines: list[list[Field]] = []
@@ -127,7 +142,8 @@ class Form(Vertical):
             field.set_class(field.beside, "beside")
             lines[-1].append(field) if field.beside else lines.append([field])
         super().__init__(
-            *(Horizontal(*each, classes="fields") if each[1:] else each[0] for each in lines), classes=classes
+            *(Horizontal(*each, classes="fields") if each[1:] else each[0] for each in lines),
+            classes=classes,
         )
         self.fields = {str(field.name): field for field in fields}
 
@@ -142,7 +158,9 @@ class Form(Vertical):
     def entries(self) -> dict[str, Any]:
         return {name: field.control.entry for name, field in self.fields.items()}
 
-    def complain(self, problems: Iterable[tuple[str, str]], focus: bool = True) -> list[tuple[str, str]]:
+    def complain(
+        self, problems: Iterable[tuple[str, str]], focus: bool = True
+    ) -> list[tuple[str, str]]:
         """Put each problem below its field. Returns those that belong to none."""
         placed: dict[str, str] = {}
         rest = []
@@ -150,9 +168,13 @@ class Form(Vertical):
             path = re.sub(r"\[.*?\]", "", place)
             shown = (name for name, field in self.fields.items() if field.display)
             fitting = (
-                name for name in shown if path and (f"{path}.".startswith(f"{name}.") or name.startswith(f"{path}."))
+                name
+                for name in shown
+                if path and (f"{path}.".startswith(f"{name}.") or name.startswith(f"{path}."))
             )
-            placed.setdefault(name, message) if (name := next(fitting, None)) else rest.append((place, message))
+            placed.setdefault(name, message) if (name := next(fitting, None)) else rest.append(
+                (place, message)
+            )
         for name, field in self.fields.items():
             field.complain(placed.get(name))
         if placed and focus:
@@ -165,7 +187,9 @@ class Key(Widget, can_focus=True):
 
     BINDINGS = [key("enter,space", "press", "press", "Press this button")]
 
-    def __init__(self, label: str, action: str, *, danger: bool = False, id: str | None = None) -> None:
+    def __init__(
+        self, label: str, action: str, *, danger: bool = False, id: str | None = None
+    ) -> None:
         super().__init__(id=id, classes="danger" if danger else "")
         self.label, self._action = label, action
 
@@ -185,7 +209,10 @@ class Key(Widget, can_focus=True):
 
 
 class Buttons(Horizontal):
-    BINDINGS = [key("right", "step(1)", "next button"), key("left", "step(-1)", "previous button", bar=False)]
+    BINDINGS = [
+        key("right", "step(1)", "next button"),
+        key("left", "step(-1)", "previous button", bar=False),
+    ]
 
     def action_step(self, by: int) -> None:
         keys = [each for each in self.query(Key) if each.display and each.can_focus]

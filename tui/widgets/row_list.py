@@ -35,7 +35,9 @@ class RowList(Table):
             moved.insert(self.goal, moved.pop(self.origin))
             return moved
 
-    def __init__(self, columns: Sequence[Column], stops: Sequence[int], empty: Cell, classes: str = "") -> None:
+    def __init__(
+        self, columns: Sequence[Column], stops: Sequence[int], empty: Cell, classes: str = ""
+    ) -> None:
         super().__init__(columns, empty, classes=classes)
         self._stops = stops
         self.column = stops[0]
@@ -44,13 +46,21 @@ class RowList(Table):
         self._dropped = False
 
     def on_mount(self) -> None:
-        self._edge_scroll = self.set_interval(0.06, lambda: self.action_move(self._edge), pause=True)
+        self._edge_scroll = self.set_interval(
+            0.06, lambda: self.action_move(self._edge), pause=True
+        )
 
     def cells(self, index: int) -> Sequence[Cell]:
         """During a drag, the dragged row is drawn under the cursor, and the others make room."""
         shown = index
-        if self._dragged is not None and min(self._dragged, self.cursor) <= index <= max(self._dragged, self.cursor):
-            shown = self._dragged if index == self.cursor else index + (1 if self._dragged < self.cursor else -1)
+        if self._dragged is not None and min(self._dragged, self.cursor) <= index <= max(
+            self._dragged, self.cursor
+        ):
+            shown = (
+                self._dragged
+                if index == self.cursor
+                else index + (1 if self._dragged < self.cursor else -1)
+            )
         cells = list(self.rows[shown].cells)
         if index == self.cursor and self.lit:
             marked = self.column if self._dragged is None else 0
@@ -58,12 +68,17 @@ class RowList(Table):
         return cells
 
     def action_sideways(self, by: int) -> None:
-        self.column = self._stops[max(0, min(self._stops.index(self.column) + by, len(self._stops) - 1))]
+        self.column = self._stops[
+            max(0, min(self._stops.index(self.column) + by, len(self._stops) - 1))
+        ]
         self._refresh_row(self.cursor)
 
     def action_shift(self, by: int) -> None:
         if self.search:
-            self.notify("Rows cannot be moved while a search hides some. Press esc first.", severity="warning")
+            self.notify(
+                "Rows cannot be moved while a search hides some. Press esc first.",
+                severity="warning",
+            )
         elif self._dragged is None and 0 <= self.cursor + by < len(self.rows):
             self.post_message(self.Moved(self.cursor, self.cursor + by))
             self.go_to(self.cursor + by)
@@ -75,7 +90,12 @@ class RowList(Table):
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         self._dropped = False
-        if event.button == 1 and self.on_row(event) and self.column_at(event) == 0 and not self.search:
+        if (
+            event.button == 1
+            and self.on_row(event)
+            and self.column_at(event) == 0
+            and not self.search
+        ):
             self.go_to(self.row_at(event))
             self._dragged = self.cursor
             self.capture_mouse()

@@ -70,7 +70,9 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         column: int
         double: bool
 
-    def __init__(self, columns: Sequence[Column], empty: Cell = "", id: str | None = None, classes: str = "") -> None:
+    def __init__(
+        self, columns: Sequence[Column], empty: Cell = "", id: str | None = None, classes: str = ""
+    ) -> None:
         super().__init__(id=id, classes=classes)
         self.columns = columns
         self.empty = empty
@@ -101,7 +103,13 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
             max(column.least, len(column.title), *(cell_len(str(row.cells[index])) for row in rows))
             for index, column in enumerate(self.columns)
         ]
-        self._filter(cursor_key if cursor_key is not None else self.rows[self.cursor].key if self.rows else None)
+        self._filter(
+            cursor_key
+            if cursor_key is not None
+            else self.rows[self.cursor].key
+            if self.rows
+            else None
+        )
 
     def show_empty(self, message: Cell) -> None:
         self.empty = message
@@ -115,7 +123,11 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
 
     def _filter(self, cursor_key: Hashable) -> None:
         old, old_widths, terms = self.rows, self._widths, self.search.casefold().split()
-        self.rows = [row for row in self._all if all(term in row.words for term in terms)] if terms else self._all
+        self.rows = (
+            [row for row in self._all if all(term in row.words for term in terms)]
+            if terms
+            else self._all
+        )
         self._fit()
         if len(old) != len(self.rows) or old_widths != self._widths:
             self.virtual_size = Size(1, len(self.rows) + self.header_height if self.rows else 0)
@@ -125,13 +137,19 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
             for index in range(top, min(len(old), top + self.size.height)):
                 if not old[index].same(self.rows[index]):
                     self._refresh_row(index)
-        place = next((index for index, row in enumerate(self.rows) if row.key == cursor_key), self.cursor)
+        place = next(
+            (index for index, row in enumerate(self.rows) if row.key == cursor_key), self.cursor
+        )
         if place != self.cursor or len(old) != len(self.rows):
             self.go_to(place)
         self.post_message(self.Highlighted(self))
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        lines = len(self.rows) + self.header_height if self.rows else len(wrapped(self._placeholder, width - 2))
+        lines = (
+            len(self.rows) + self.header_height
+            if self.rows
+            else len(wrapped(self._placeholder, width - 2))
+        )
         return min(lines, viewport.height - 6, 24)
 
     def on_resize(self) -> None:
@@ -147,7 +165,9 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
             return GAP * (sum(map(bool, widths)) - 1)
 
         for index in sorted(range(len(widths)), key=lambda index: -self.columns[index].spare):
-            needed = sum(min(width, 24) if place in flexible else width for place, width in enumerate(widths))
+            needed = sum(
+                min(width, 24) if place in flexible else width for place, width in enumerate(widths)
+            )
             if self.columns[index].spare and needed + gaps() > room:
                 widths[index] = 0
         self._widths = shrunk(widths, flexible, room - gaps())
@@ -165,12 +185,16 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
             lines = wrapped(text(self._placeholder, "quiet", lines=True), width - 2)
             content = line(" ", lines[y] if y < len(lines) else "")
         elif y < self.header_height:
-            content = line(" ", self._joined([text(column.title, "quiet") for column in self.columns]))
+            content = line(
+                " ", self._joined([text(column.title, "quiet") for column in self.columns])
+            )
         elif index >= len(self.rows):
             return Strip.blank(width, self.rich_style)
         elif index == self.cursor:
             style = self.get_visual_style("table--cursor") if self.lit else style
-            content = line(text("▌", "accent" if self.lit else "faint"), self._joined(self.cells(index)))
+            content = line(
+                text("▌", "accent" if self.lit else "faint"), self._joined(self.cells(index))
+            )
         else:
             content = line(" ", self._joined(self.cells(index)))
         return strip(self, fitted(content, width), width, style)
@@ -184,10 +208,14 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
 
     def _joined(self, cells: Sequence[Cell]) -> Content:
         shown = zip(cells, self._widths, self.columns, strict=True)
-        return Content(" " * GAP).join(fitted(cell, width, column.right) for cell, width, column in shown if width)
+        return Content(" " * GAP).join(
+            fitted(cell, width, column.right) for cell, width, column in shown if width
+        )
 
     def _refresh_row(self, index: int) -> None:
-        self.refresh(Region(0, index + self.header_height - self.scroll_offset.y, self.size.width, 1))
+        self.refresh(
+            Region(0, index + self.header_height - self.scroll_offset.y, self.size.width, 1)
+        )
 
     def on_focus(self) -> None:
         self._refresh_row(self.cursor)
@@ -239,7 +267,10 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         self.search, self._typing, self.cursor = search, typing, 0
         self._filter(kept)
         self.refresh()
-        note = line(text(f"/{search}{'▏' * typing}", "key"), f"  {len(self.rows):,} of {len(self._all):,} · esc clears")
+        note = line(
+            text(f"/{search}{'▏' * typing}", "key"),
+            f"  {len(self.rows):,} of {len(self._all):,} · esc clears",
+        )
         self.border_subtitle = note if typing or search else None
 
     def row_at(self, event: events.MouseEvent) -> int:
@@ -254,7 +285,11 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         return len(self._widths)
 
     def on_row(self, event: events.MouseEvent) -> bool:
-        return self.scroll_offset.y <= self.row_at(event) < min(len(self.rows), self.scroll_offset.y + self.page_size)
+        return (
+            self.scroll_offset.y
+            <= self.row_at(event)
+            < min(len(self.rows), self.scroll_offset.y + self.page_size)
+        )
 
     def on_click(self, event: events.Click) -> None:
         if self.on_row(event):
