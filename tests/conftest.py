@@ -11,13 +11,19 @@ from support.web import Web
 ENGINES = ("sqlite", "postgresql", "mariadb")
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "engines(*names): the engines that the db fixture gives; default all")
+    config.addinivalue_line(
+        "markers", "engines(*names): the engines that the db fixture gives; default all"
+    )
     config.addinivalue_line("markers", "store: the store is in PostgreSQL")
     config.addinivalue_line("markers", "file_store: it needs store.db, or opens a second workspace")
     for name in (
@@ -69,7 +75,9 @@ def new_db(request, tmp_path):
     made = []
 
     def make(engine):
-        made.append(Db(engine, None if engine == "sqlite" else request.getfixturevalue(engine), tmp_path))
+        made.append(
+            Db(engine, None if engine == "sqlite" else request.getfixturevalue(engine), tmp_path)
+        )
         return made[-1]
 
     yield make
@@ -124,7 +132,9 @@ def new_web():
 def besom(request, tmp_path, monkeypatch):
     """With BESOM_TEST_STORE=postgresql, or under the mark `store`, its store is in PostgreSQL."""
     marked = request.node.get_closest_marker
-    if marked("store") or (os.environ.get("BESOM_TEST_STORE") == "postgresql" and not marked("file_store")):
+    if marked("store") or (
+        os.environ.get("BESOM_TEST_STORE") == "postgresql" and not marked("file_store")
+    ):
         monkeypatch.setenv("BESOM_STORE_URL", request.getfixturevalue("new_db")("postgresql").url)
     opened = Besom(tmp_path / "workspace")
     yield opened

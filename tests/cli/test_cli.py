@@ -9,14 +9,26 @@ from support.terminal import Terminal
 def test_plan_run_runs_and_log_print_one_shape(besom, shop):
     besom.define(shop, cleaner("line", "orders"))
     plan = besom.json("plan", "p")
-    assert (plan["status"], [tally["deleted"] for tally in plan["runs"][0]["entities"]]) == ("planned", [4, 3])
+    assert (plan["status"], [tally["deleted"] for tally in plan["runs"][0]["entities"]]) == (
+        "planned",
+        [4, 3],
+    )
     assert shop.counts("line") == [4]
     report = besom.json("run", "p/t", "--yes")
     (run,) = report["runs"]
-    assert (report["status"], report["warnings"], run["task"], run["stack_trace"]) == ("success", [], "p/t", None)
-    assert {"target": "db", "entity": "orders", "order": 2, "cleaned": True, "deleted": 3}.items() <= run["entities"][
-        1
-    ].items()
+    assert (report["status"], report["warnings"], run["task"], run["stack_trace"]) == (
+        "success",
+        [],
+        "p/t",
+        None,
+    )
+    assert {
+        "target": "db",
+        "entity": "orders",
+        "order": 2,
+        "cleaned": True,
+        "deleted": 3,
+    }.items() <= run["entities"][1].items()
     assert uuid.UUID(run["task_id"]) != uuid.UUID(run["parent_task_id"]) and run["duration"] >= 0
     assert besom.json("log", run["id"]) == run and besom.json("runs", "p") == [run]
     assert besom.json("runs", "--page", 2) == []
@@ -38,7 +50,10 @@ def test_plan_with_a_file_stores_nothing(besom, shop, tmp_path):
         f"targets: [{{name: db, url: 'sqlite:///{shop.path.name}'}}]\n"
         "processes: [{name: p, steps: [{name: s, tasks: [{name: t, kind: cleaner, entities: [{target: db, all: true}]}]}]}]"
     )
-    assert "deletes 9 rows from 3 entities" in besom.cli("plan", "p", "--file", tmp_path / "d.yaml").stdout
+    assert (
+        "deletes 9 rows from 3 entities"
+        in besom.cli("plan", "p", "--file", tmp_path / "d.yaml").stdout
+    )
     assert besom.json("dump") == {}
 
 
@@ -71,19 +86,24 @@ def test_the_demo_builds_only_in_a_folder_of_its_own(besom, tmp_path):
     assert "not empty" in besom.json("demo", "--workspace", besom.path, status=2)["error"]
     for _ in range(2):
         assert besom.cli("--workspace", tmp_path / "demo", "demo", "--no-ui").returncode == 0
-        assert besom.json("run", "staging/reset-shop", "--yes", "--workspace", tmp_path / "demo")["runs"][0][
-            "entities"
-        ][0]["deleted"]
+        assert besom.json("run", "staging/reset-shop", "--yes", "--workspace", tmp_path / "demo")[
+            "runs"
+        ][0]["entities"][0]["deleted"]
 
 
 def test_completion_offers_jobs(besom, shop):
     besom.define(shop, cleaner("line"))
     words = {"_BESOM_COMPLETE": "complete_bash", "COMP_WORDS": "besom run p/", "COMP_CWORD": "2"}
-    assert subprocess.run([COMMAND], env=besom.environment | words, capture_output=True, text=True).stdout.split() == [
-        "p/t"
-    ]
+    assert subprocess.run(
+        [COMMAND], env=besom.environment | words, capture_output=True, text=True
+    ).stdout.split() == ["p/t"]
 
 
 def test_help_imports_nothing_heavy():
     code = "import sys, besom.cli.main; print(*{'pydantic', 'sqlalchemy', 'textual', 'rich'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+    assert (
+        subprocess.run(
+            [sys.executable, "-c", code], capture_output=True, text=True, check=True
+        ).stdout
+        == "\n"
+    )

@@ -25,7 +25,9 @@ BESOM = typer.main.get_command(app)
 
 def blocks(language):
     found = (
-        (path, block) for path, text in PAGES.items() for block in re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
+        (path, block)
+        for path, text in PAGES.items()
+        for block in re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
     )
     return [pytest.param(block, id=path.name) for path, block in found]
 
@@ -39,17 +41,32 @@ def commands(group=BESOM, name="besom"):
 def test_every_command_and_option_is_documented():
     reference = PAGES[ROOT / "docs" / "commands.md"]
     assert [
-        name for name, command in commands() if not hasattr(command, "commands") and f"`{name}" not in reference
+        name
+        for name, command in commands()
+        if not hasattr(command, "commands") and f"`{name}" not in reference
     ] == []
-    options = {option for _, command in commands() for parameter in command.params for option in parameter.opts[:1]}
-    options = {option for option in options if option.startswith("--")} - {"--output", "--show-completion"}
+    options = {
+        option
+        for _, command in commands()
+        for parameter in command.params
+        for option in parameter.opts[:1]
+    }
+    options = {option for option in options if option.startswith("--")} - {
+        "--output",
+        "--show-completion",
+    }
     assert {option for option in options if not re.search(rf"{option}(?![\w-])", MANUAL)} == set()
 
 
 def test_every_key_is_documented():
     schema = json_schema()
-    keys = {key for model in (schema, *schema["$defs"].values()) for key in model.get("properties", ())}
-    assert len(keys) > 70 and {key for key in keys if not re.search(rf"[`.]{key}[`.]|\b{key}:", MANUAL)} == set()
+    keys = {
+        key for model in (schema, *schema["$defs"].values()) for key in model.get("properties", ())
+    }
+    assert (
+        len(keys) > 70
+        and {key for key in keys if not re.search(rf"[`.]{key}[`.]|\b{key}:", MANUAL)} == set()
+    )
 
 
 def test_every_link_leads_somewhere():
@@ -68,13 +85,18 @@ def test_an_example_of_definitions_is_valid(block):
     """One that shows a task, or some keys of a task or a process, is put into a whole file."""
     data = YAML(typ="safe").load(textwrap.dedent(block))
     if "guard" in data:
-        data = [{"name": "t", "kind": "purge", "target": "db", "entity": "e", "where": "a = 1", **data}]
+        data = [
+            {"name": "t", "kind": "purge", "target": "db", "entity": "e", "where": "a = 1", **data}
+        ]
     if isinstance(data, list):
-        others = {name for task in data for name in re.findall(r"'(?:task': |after': \[)'([^']+)", str(task))} - {
-            task["name"] for task in data
-        }
+        others = {
+            name
+            for task in data
+            for name in re.findall(r"'(?:task': |after': \[)'([^']+)", str(task))
+        } - {task["name"] for task in data}
         earlier = [
-            {"name": name, "kind": "load", "target": "db", "entity": "e", "inputs": ["clear"]} for name in others
+            {"name": name, "kind": "load", "target": "db", "entity": "e", "inputs": ["clear"]}
+            for name in others
         ]
         data = {"steps": [{"name": "s", "tasks": earlier + data}]}
     if data.keys() & {"steps", "notify"}:
@@ -103,13 +125,18 @@ def test_the_readme_runs_as_it_is_written(besom, db, tmp_path, monkeypatch):
     )
     readme = PAGES[ROOT / "README.md"]
     (tmp_path / "besom.yaml").write_text(
-        re.findall(r"(?s)```yaml\n(.*?)```", readme)[0].replace("postgresql://besom@db.internal/app", db.url)
+        re.findall(r"(?s)```yaml\n(.*?)```", readme)[0].replace(
+            "postgresql://besom@db.internal/app", db.url
+        )
     )
     monkeypatch.setenv("APP_PASSWORD", "unused")
     left = []
     for name, *rest in map(str.split, re.findall(r"(?m)^besom (\w[^#\n]*)", readme)):
         done = besom.cli(
-            name, *rest, *{"run": ["--yes"], "undo": ["--yes"], "serve": ["--once"]}.get(name, []), cwd=tmp_path
+            name,
+            *rest,
+            *{"run": ["--yes"], "undo": ["--yes"], "serve": ["--once"]}.get(name, []),
+            cwd=tmp_path,
         )
         assert done.returncode == 0, done.stdout + done.stderr
         left += db.counts("process")

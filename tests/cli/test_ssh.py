@@ -23,9 +23,13 @@ def sshd(start_server):
 def ssh(besom, sshd, tmp_path):
     """ann may only read, and bob may do all."""
     lines, options = [], []
-    if url := os.environ.get("BESOM_STORE_URL"):  # sshd passes on no environment, so a wrapper sets it.
+    if url := os.environ.get(
+        "BESOM_STORE_URL"
+    ):  # sshd passes on no environment, so a wrapper sets it.
         wrapper = tmp_path / "wrapper"
-        wrapper.write_text(f'#!/bin/sh\nBESOM_STORE_URL={shlex.quote(url)} exec {shlex.quote(COMMAND)} "$@"\n')
+        wrapper.write_text(
+            f'#!/bin/sh\nBESOM_STORE_URL={shlex.quote(url)} exec {shlex.quote(COMMAND)} "$@"\n'
+        )
         wrapper.chmod(0o700)
         options = ["--command", wrapper]
     for name, permission in (("ann", "execution_read"), ("bob", "administration")):
@@ -75,7 +79,9 @@ def test_nobody_becomes_another_or_leaves_their_folder(besom, shop, ssh, tmp_pat
         "sh",
     ):
         done = ssh("bob", command)
-        assert (done.returncode, done.stdout) == (2, b"") and b"Traceback" not in done.stderr, command
+        assert (done.returncode, done.stdout) == (2, b"") and b"Traceback" not in done.stderr, (
+            command
+        )
     assert not (tmp_path / "other").exists() and not (besom.path / "exchange" / "ann").exists()
 
 
@@ -87,7 +93,10 @@ def test_files_come_and_go_through_the_exchange_folder(besom, shop, new_db, ssh)
         ssh("bob", "exchange put k.besom", fetched).returncode == 0
         and ssh("bob", "exchange get k.besom").stdout == fetched
     )
-    assert ssh("bob", "import k.besom --target to --yes").returncode == 0 and to.contents() == shop.contents()
+    assert (
+        ssh("bob", "import k.besom --target to --yes").returncode == 0
+        and to.contents() == shop.contents()
+    )
 
 
 def test_a_run_survives_the_connection_being_cut(besom, shop, sshd, ssh):

@@ -25,7 +25,10 @@ TASKS = {
     "cleaner": cleaner("subject", undo="1 day"),
     "purge": purge("subject"),
     "load": load("subject", ("db", "origin")),
-    "route": route(source={"target": "db", "entity": "origin"}, destination={"target": "db", "entity": "subject"}),
+    "route": route(
+        source={"target": "db", "entity": "origin"},
+        destination={"target": "db", "entity": "subject"},
+    ),
 }
 
 
@@ -38,7 +41,11 @@ class Job:
     db: Db
 
     def define(self, url=None, **target):
-        besom, db, table = self.besom, self.db, "(id int PRIMARY KEY, status varchar(9), note varchar(9))"
+        besom, db, table = (
+            self.besom,
+            self.db,
+            "(id int PRIMARY KEY, status varchar(9), note varchar(9))",
+        )
         if not db.tables():
             db.run(f"CREATE TABLE origin {table}; CREATE TABLE subject {table}")
             db.run(
@@ -54,9 +61,10 @@ class Job:
         return self
 
     def run(self, status):
-        run = {"export": self.besom.export, "import": lambda status: self.besom.import_("db", status=status)}.get(
-            self.kind
-        )
+        run = {
+            "export": self.besom.export,
+            "import": lambda status: self.besom.import_("db", status=status),
+        }.get(self.kind)
         run = run(status=status) if run else self.besom.run()
         assert run.status == status, (run.errors, run.stack_trace)
         return run
@@ -82,7 +90,9 @@ class Job:
         if self.kind in ("cleaner", "purge"):
             for run in reversed(runs):
                 self.besom.undo(run)
-        assert self.db.rows("SELECT * FROM subject ORDER BY id") == self.db.rows("SELECT * FROM origin ORDER BY id")
+        assert self.db.rows("SELECT * FROM subject ORDER BY id") == self.db.rows(
+            "SELECT * FROM origin ORDER BY id"
+        )
 
 
 @pytest.fixture(params=KINDS)
@@ -118,7 +128,9 @@ def own_servers(start_server):
     made = {}
     return lambda engine: (
         made.get(engine)
-        or made.setdefault(engine, start_server(PostgreSQLServer if engine == "postgresql" else MariaDBServer))
+        or made.setdefault(
+            engine, start_server(PostgreSQLServer if engine == "postgresql" else MariaDBServer)
+        )
     )
 
 
@@ -136,7 +148,11 @@ def test_the_connection_drops_during_the_commit(job, monkeypatch):
         + "?ssl_disabled=true" * (job.db.engine == "mariadb")
     )
     before_the_commit(monkeypatch, job, lambda: setattr(proxy, "armed", True))
-    run = job.fails("may or may not have happened", "connection", in_doubt=job.kind in ("load", "route", "import"))
+    run = job.fails(
+        "may or may not have happened",
+        "connection",
+        in_doubt=job.kind in ("load", "route", "import"),
+    )
     if job.kind == "load":  # It appends, so whoever reads that has to look first.
         job.db.run("DELETE FROM subject")
     job.recovers(run)
@@ -156,7 +172,11 @@ def test_a_right_is_revoked(job, monkeypatch):
 
 def test_a_lock_is_held(job, monkeypatch):
     holder = job.define(lock_timeout="100 milliseconds").db.connect()
-    locking = "BEGIN; LOCK TABLE subject" if job.db.engine == "postgresql" else "LOCK TABLES subject WRITE"
+    locking = (
+        "BEGIN; LOCK TABLE subject"
+        if job.db.engine == "postgresql"
+        else "LOCK TABLES subject WRITE"
+    )
     after_the_checks(monkeypatch, lambda: holder.cursor().execute(locking))
     run = job.run("error")
     holder.close()
@@ -184,7 +204,10 @@ def test_the_table_changes_between_plan_and_run(job, monkeypatch, change, back, 
 @pytest.mark.parametrize("task", ["cleaner", "purge"])
 def test_a_column_that_is_added_meanwhile_is_never_lost(besom, db, task, monkeypatch):
     job = Job(task, besom, db).define()
-    after_the_checks(monkeypatch, lambda: db.run("ALTER TABLE subject ADD more int; UPDATE subject SET more = id"))
+    after_the_checks(
+        monkeypatch,
+        lambda: db.run("ALTER TABLE subject ADD more int; UPDATE subject SET more = id"),
+    )
     assert "was changed" in job.run("error").errors[0].message
     besom.undo(job.run("success"))
     assert db.column("SELECT sum(more) FROM subject") == [21]
@@ -194,11 +217,16 @@ def test_a_column_that_is_added_meanwhile_is_never_lost(besom, db, task, monkeyp
 def small_disk(tmp_path):
     """A file system of a few megabytes, and a function that fills it to the last byte."""
     (folder := tmp_path / "disk").mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", folder], capture_output=True).returncode:
+    if subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", folder], capture_output=True
+    ).returncode:
         pytest.skip("mounting a small file system takes root")
 
     def fill():
-        with (folder / "filler").open("wb", buffering=0) as filler, pytest.raises(OSError, match="No space"):
+        with (
+            (folder / "filler").open("wb", buffering=0) as filler,
+            pytest.raises(OSError, match="No space"),
+        ):
             while filler.write(bytes(4096)):
                 pass
 
@@ -257,7 +285,9 @@ def test_a_clock_that_is_ahead_makes_no_row_older(besom, db, monkeypatch):
 
 
 def test_a_schedule_that_was_set_by_a_clock_far_ahead_comes_back(besom, shop, monkeypatch):
-    schedules = besom.define(shop, cleaner("line"), process={"schedule": {"every": "1 day"}}).workspace.schedules
+    schedules = besom.define(
+        shop, cleaner("line"), process={"schedule": {"every": "1 day"}}
+    ).workspace.schedules
     with monkeypatch.context() as patch:
         patch.setattr(scheduler, "now", lambda: now() + timedelta(days=3650))
         assert besom.finish(schedules.once)
@@ -278,10 +308,15 @@ def test_the_key_file_is_missing(job):
 
 @pytest.mark.engines("postgresql", "mariadb", "sqlite")
 @pytest.mark.parametrize(
-    "task", [cleaner("subject"), purge("subject"), load("subject", "clear")], ids=lambda task: task["kind"]
+    "task",
+    [cleaner("subject"), purge("subject"), load("subject", "clear")],
+    ids=lambda task: task["kind"],
 )
 def test_a_cascade_that_is_added_meanwhile_is_never_set_off(besom, db, task, monkeypatch):
     Job("cleaner", besom, db).define().besom.define(db, task)
     linked = "CREATE TABLE child (id int, FOREIGN KEY (id) REFERENCES subject (id) ON DELETE CASCADE); INSERT INTO child VALUES (1)"
     after_the_checks(monkeypatch, lambda: db.run(linked))
-    assert "was changed" in besom.run().errors[0].message and db.counts("child", "subject") == [1, ROWS]
+    assert "was changed" in besom.run().errors[0].message and db.counts("child", "subject") == [
+        1,
+        ROWS,
+    ]

@@ -60,7 +60,9 @@ def test_with_an_application_writing_every_child_is_archived_or_kept(besom, jobs
             try:
                 cursor.execute(f"INSERT INTO log VALUES ({10**6 + len(written)}, {2 * near})")
                 written.append(near)
-                cursor.execute(f"UPDATE job SET status = 'running' WHERE id = {near} AND id % 5 = 0")
+                cursor.execute(
+                    f"UPDATE job SET status = 'running' WHERE id = {near} AND id % 5 = 0"
+                )
                 revived.extend([near] * cursor.rowcount)
             except Exception as error:
                 assert any(word in str(error).lower() for word in ("foreign key", "deadlock"))
@@ -87,11 +89,16 @@ def test_killed_at_random_points_then_finished_then_undone(besom, jobs):
     for _ in range(3):
         runs.append(run := besom.start())
         pid = besom.worker_pid(run)
-        until(lambda run=run: list((besom.path / "archives").glob("*/0*")) and besom.get(run).started_at)
+        until(
+            lambda run=run: (
+                list((besom.path / "archives").glob("*/0*")) and besom.get(run).started_at
+            )
+        )
         seen = len(list((besom.path / "archives").glob("*/0*")))
         until(
             lambda seen=seen, run=run: (
-                len(list((besom.path / "archives").glob("*/0*"))) > seen or not besom.get(run).status.active
+                len(list((besom.path / "archives").glob("*/0*"))) > seen
+                or not besom.get(run).status.active
             )
         )
         time.sleep(rng.random() * 0.02)
@@ -126,7 +133,9 @@ def test_an_unmarked_batch_is_settled_against_the_target(besom, db, monkeypatch,
         raise Death
 
     with monkeypatch.context() as patch, pytest.raises(Death):
-        patch.setattr(*((undo.Batch, "marked") if moment == "after counting" else (Database, "_commit")), die)
+        patch.setattr(
+            *((undo.Batch, "marked") if moment == "after counting" else (Database, "_commit")), die
+        )
         besom.define(db, purge()).run()
     second, first = besom.succeed(), besom.workspace.history.get(1)
     assert first.deleted + second.deleted == 5
@@ -234,12 +243,17 @@ def test_a_batch_is_sized_by_all_its_rows(besom, jobs, monkeypatch):
 @pytest.mark.engines("postgresql")
 def test_it_waits_for_a_replica(besom, jobs, start_server):
     db = jobs(40)
-    assert "not a replica" in besom.define(db, purge(pace={"replicas": ["db"]})).run().errors[0].message
+    assert (
+        "not a replica"
+        in besom.define(db, purge(pace={"replicas": ["db"]})).run().errors[0].message
+    )
     replica = start_server(db.server.replica)
     control = replica.connect()
     control.execute("SELECT pg_wal_replay_pause()")
     standby = {"name": "standby", "url": db.url.replace(str(db.server.port), str(replica.port))}
-    run = besom.define(db, purge(pace={"replicas": ["standby"], "max_lag": "1 ms"}), targets=[standby]).start()
+    run = besom.define(
+        db, purge(pace={"replicas": ["standby"], "max_lag": "1 ms"}), targets=[standby]
+    ).start()
     until(lambda: "Waiting for standby" in str(besom.get(run).progress))
     assert db.counts("job")[0] >= 39
     control.execute("SELECT pg_wal_replay_resume()")

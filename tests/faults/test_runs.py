@@ -57,7 +57,9 @@ def test_a_task_has_one_run_at_a_time(besom, db):
     db.run("CREATE TABLE b (id int); INSERT INTO b VALUES (1)").slow_deletes("b", 30)
     besom.define(db, cleaner("b"))
     with ThreadPoolExecutor(4) as pool:
-        statuses = sorted(pool.map(lambda _: besom.cli("run", "p/t", "--yes", "--detach").returncode, range(4)))
+        statuses = sorted(
+            pool.map(lambda _: besom.cli("run", "p/t", "--yes", "--detach").returncode, range(4))
+        )
     assert statuses == [0, 2, 2, 2]
     with pytest.raises(Refused, match="running already, as run 1"):
         besom.start()
@@ -79,7 +81,9 @@ def test_an_error_skips_only_what_is_explicitly_later(besom, shop):
         ("after-x", "skipped"),
         ("next", "skipped"),
     ]
-    assert len({run.parent_task_id for run in runs}) == 1 and len({run.task_id for run in runs}) == 4
+    assert (
+        len({run.parent_task_id for run in runs}) == 1 and len({run.task_id for run in runs}) == 4
+    )
 
 
 def test_a_process_is_checked_whole_before_its_first_task(besom, shop):

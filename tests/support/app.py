@@ -48,7 +48,9 @@ class User:
 
 @asynccontextmanager
 async def opened(besom, size=(80, 24), guest=None):
-    async with BesomApp(besom.path, guest).run_test(size=size, notifications=True, tooltips=True) as pilot:
+    async with BesomApp(besom.path, guest).run_test(
+        size=size, notifications=True, tooltips=True
+    ) as pilot:
         user = User(pilot)
         await user.sees("Processes")
         yield user

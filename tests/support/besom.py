@@ -26,34 +26,61 @@ def until(condition, seconds=40):
 
 
 def cleaner(*entities, name="t", **keys):
-    rows = [{"target": "db"} | (row if isinstance(row, dict) else {"entity": row}) for row in entities]
+    rows = [
+        {"target": "db"} | (row if isinstance(row, dict) else {"entity": row}) for row in entities
+    ]
     return {"name": name, "kind": "cleaner", "entities": rows, **keys}
 
 
 def purge(entity="job", name="t", **keys):
     """Unguarded, unless a test is about the guard."""
     chosen = {} if {"where", "older_than"} & keys.keys() else {"where": "status = 'done'"}
-    return {"name": name, "kind": "purge", "target": "db", "entity": entity, "guard": "none", **chosen, **keys}
+    return {
+        "name": name,
+        "kind": "purge",
+        "target": "db",
+        "entity": entity,
+        "guard": "none",
+        **chosen,
+        **keys,
+    }
 
 
 def route(name="t", **keys):
     """From the table price of target db to that of target shop."""
-    ends = {"source": {"target": "db", "entity": "price"}, "destination": {"target": "shop", "entity": "price"}}
+    ends = {
+        "source": {"target": "db", "entity": "price"},
+        "destination": {"target": "shop", "entity": "price"},
+    }
     return {"name": name, "kind": "route", **ends, "on_missing": "delete", **keys}
 
 
 def load(entity, *inputs, name="t", target="db", **keys):
     """An input is "clear", (target, entity), or its keys."""
     listed = [
-        dict(zip(("target", "entity"), each, strict=True)) if isinstance(each, tuple) else each for each in inputs
+        dict(zip(("target", "entity"), each, strict=True)) if isinstance(each, tuple) else each
+        for each in inputs
     ]
-    return {"name": name, "kind": "load", "target": target, "entity": entity, "inputs": listed, **keys}
+    return {
+        "name": name,
+        "kind": "load",
+        "target": target,
+        "entity": entity,
+        "inputs": listed,
+        **keys,
+    }
 
 
 def counts(outcome, *names):
     """By entity, without those where all are zero."""
-    found = {t.entity: tuple(getattr(t, name) for name in names or ["deleted"]) for t in outcome.entities}
-    return {entity: values if len(values) > 1 else values[0] for entity, values in found.items() if any(values)}
+    found = {
+        t.entity: tuple(getattr(t, name) for name in names or ["deleted"]) for t in outcome.entities
+    }
+    return {
+        entity: values if len(values) > 1 else values[0]
+        for entity, values in found.items()
+        if any(values)
+    }
 
 
 class Besom:
@@ -65,9 +92,15 @@ class Besom:
 
     def define(self, db, *steps, targets=(), process=None, **target):
         """A step is a task or a list of them."""
-        steps = [{"name": f"s{n}", "tasks": s if isinstance(s, list) else [s]} for n, s in enumerate(steps, 1)]
+        steps = [
+            {"name": f"s{n}", "tasks": s if isinstance(s, list) else [s]}
+            for n, s in enumerate(steps, 1)
+        ]
         first = {"name": "db", "url": getattr(db, "url", db), **target}
-        data = {"targets": [first, *targets], "processes": [{"name": "p", "steps": steps, **(process or {})}]}
+        data = {
+            "targets": [first, *targets],
+            "processes": [{"name": "p", "steps": steps, **(process or {})}],
+        }
         self.workspace.definitions.apply(validate(Definitions, data))
         return self
 
@@ -107,7 +140,11 @@ class Besom:
         assert db.contents() == before
         run, names = self.succeed(), ("deleted", "unlinked", "held", "undated", "spared")
         assert counts(run, *names) == counts(plan, *names)
-        left = {table: db.rows(f"SELECT * FROM {table} ORDER BY 1") for table in before if table != "every_type"}
+        left = {
+            table: db.rows(f"SELECT * FROM {table} ORDER BY 1")
+            for table in before
+            if table != "every_type"
+        }
         for _ in range(2):
             assert counts(self.undo(run), "written") == counts(run)
             assert db.contents() == before
@@ -115,7 +152,10 @@ class Besom:
 
     def package(self, db, targets=None, **keys):
         """The package `k` on the target `db`. `targets` are further databases, by name."""
-        others = [{"name": name, "url": getattr(each, "url", each)} for name, each in (targets or {}).items()]
+        others = [
+            {"name": name, "url": getattr(each, "url", each)}
+            for name, each in (targets or {}).items()
+        ]
         first = {"name": "db", "url": getattr(db, "url", db), **keys.pop("target", {})}
         data = {"targets": [first, *others], "packages": [{"name": "k", "target": "db", **keys}]}
         self.workspace.definitions.apply(validate(Definitions, data))
@@ -123,7 +163,9 @@ class Besom:
 
     def chosen(self, tenant=None, provider=None, custom=None):
         service = self.workspace.packages
-        return service.choose(service.get("k"), tenant, provider, custom, all_tenants=tenant is None)
+        return service.choose(
+            service.get("k"), tenant, provider, custom, all_tenants=tenant is None
+        )
 
     @property
     def file(self):
@@ -131,12 +173,16 @@ class Besom:
 
     def export(self, password=None, status="success", **choice):
         (run,) = self.finish(
-            lambda: self.workspace.packages.start_export(self.chosen(**choice), str(self.file), password)
+            lambda: self.workspace.packages.start_export(
+                self.chosen(**choice), str(self.file), password
+            )
         )
         assert run.status == status, (run.errors, run.stack_trace)
         return run
 
-    def import_(self, target="to", password=None, on_conflict="fail", status="success", preview=False):
+    def import_(
+        self, target="to", password=None, on_conflict="fail", status="success", preview=False
+    ):
         """With `preview`, the run must do just what the plan said."""
         service = self.workspace.packages
         request = service.read(str(self.file), password, target, on_conflict)
@@ -177,7 +223,9 @@ class Besom:
 
     def cli(self, *arguments, **options):
         command = [COMMAND, *map(str, arguments)]
-        return subprocess.run(command, env=self.environment, capture_output=True, text=True, input="", **options)
+        return subprocess.run(
+            command, env=self.environment, capture_output=True, text=True, input="", **options
+        )
 
     def json(self, *arguments, status=0):
         done = self.cli(*arguments, "--json")

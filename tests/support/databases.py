@@ -18,7 +18,9 @@ def _for_mysql_proper(sql):
     """It has none of these types, and no PERSISTENT."""
     if "SYSTEM VERSIONING" in sql:
         pytest.skip("MySQL proper has no system versioning")
-    return re.sub(r"(?i)\b(uuid|inet6)\b(?![(_])", "varchar(45)", sql).replace("PERSISTENT", "STORED")
+    return re.sub(r"(?i)\b(uuid|inet6)\b(?![(_])", "varchar(45)", sql).replace(
+        "PERSISTENT", "STORED"
+    )
 
 
 class Db:
@@ -41,7 +43,9 @@ class Db:
     def connect(self):
         if self.server:
             return self.server.connect(self.name)
-        connection = sqlite3.connect(self.path, isolation_level=None, timeout=30, check_same_thread=False)
+        connection = sqlite3.connect(
+            self.path, isolation_level=None, timeout=30, check_same_thread=False
+        )
         connection.execute("PRAGMA synchronous = OFF")
         connection.execute("PRAGMA foreign_keys = ON")
         return connection
@@ -110,14 +114,19 @@ class Db:
             return f"SELECT besom_row::text FROM ONLY {quoted(table)} besom_row"
         if self.engine == "sqlite":
             names = map(quoted, self.column(f"SELECT name FROM pragma_table_xinfo('{table}')"))
-            parts = [f"typeof({c}), CASE typeof({c}) WHEN 'text' THEN hex({c}) ELSE {c} END" for c in names]
+            parts = [
+                f"typeof({c}), CASE typeof({c}) WHEN 'text' THEN hex({c}) ELSE {c} END"
+                for c in names
+            ]
         else:
             columns = self.rows(
                 "SELECT column_name, data_type FROM information_schema.columns"
                 f" WHERE table_schema = database() AND table_name = '{table}' ORDER BY ordinal_position"
             )
             parts = [
-                f"CAST({quoted(c)} AS DOUBLE)" if kind == "float" else f"HEX(CAST({quoted(c)} AS BINARY))"
+                f"CAST({quoted(c)} AS DOUBLE)"
+                if kind == "float"
+                else f"HEX(CAST({quoted(c)} AS BINARY))"
                 for c, kind in columns
             ]
         return f"SELECT {', '.join(parts)} FROM {quoted(table)}"

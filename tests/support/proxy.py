@@ -15,10 +15,16 @@ class Proxy:
     def _accept(self):
         with suppress(OSError):
             while True:
-                threading.Thread(target=self._relay, args=[self._listener.accept()[0]], daemon=True).start()
+                threading.Thread(
+                    target=self._relay, args=[self._listener.accept()[0]], daemon=True
+                ).start()
 
     def _relay(self, client):
-        with suppress(OSError), client, socket.create_connection(("127.0.0.1", self._port)) as server:
+        with (
+            suppress(OSError),
+            client,
+            socket.create_connection(("127.0.0.1", self._port)) as server,
+        ):
             for side in (client, server):
                 side.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := (source := select.select([client, server], [], [])[0][0]).recv(1 << 16):

@@ -21,7 +21,9 @@ class MissingProgram(Exception):
 
 
 def program(name, *folders):
-    found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"], "/usr/sbin"]))
+    found = shutil.which(
+        name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"], "/usr/sbin"])
+    )
     if not found:
         raise MissingProgram(f"{name} is not installed")
     return found
@@ -84,16 +86,39 @@ class PostgreSQLServer(Server):
         return program(name, *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))
 
     def initialising(self):
-        return [self.tool("initdb"), "-D", self.data, "-U", self.admin, "-A", "trust", "-E", "UTF8", "--locale=C", "-N"]
+        return [
+            self.tool("initdb"),
+            "-D",
+            self.data,
+            "-U",
+            self.admin,
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--locale=C",
+            "-N",
+        ]
 
     def serving(self):
         # Accounts that a test creates must give their password.
         (self.data / "pg_hba.conf").write_text(
             "host all,replication postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
         )
-        settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", *([] if self.durable else ["fsync=off"])]
+        settings = [
+            "listen_addresses=127.0.0.1",
+            "unix_socket_directories=",
+            *([] if self.durable else ["fsync=off"]),
+        ]
         settings += self.options
-        return [self.tool("postgres"), "-D", self.data, "-p", str(self.port), *(f"--{each}" for each in settings)]
+        return [
+            self.tool("postgres"),
+            "-D",
+            self.data,
+            "-p",
+            str(self.port),
+            *(f"--{each}" for each in settings),
+        ]
 
     def replica(self):
         copying = [
@@ -115,7 +140,9 @@ class PostgreSQLServer(Server):
         return Replica()
 
     def connect(self, database="postgres"):
-        return psycopg.connect(host="127.0.0.1", port=self.port, user=self.admin, dbname=database, autocommit=True)
+        return psycopg.connect(
+            host="127.0.0.1", port=self.port, user=self.admin, dbname=database, autocommit=True
+        )
 
 
 class MariaDBServer(Server):
@@ -128,7 +155,11 @@ class MariaDBServer(Server):
     def initialising(self):
         if self.mysqld:
             return [self.mysqld, "--no-defaults", "--initialize-insecure", f"--datadir={self.data}"]
-        options = ["--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve"]
+        options = [
+            "--auth-root-authentication-method=normal",
+            "--skip-test-db",
+            "--skip-name-resolve",
+        ]
         return [
             program("mariadb-install-db"),
             "--no-defaults",
@@ -138,14 +169,22 @@ class MariaDBServer(Server):
         ]
 
     def serving(self):
-        quick = ["innodb-flush-log-at-trx-commit=2", "innodb-doublewrite=0", "innodb-file-per-table=0"]
+        quick = [
+            "innodb-flush-log-at-trx-commit=2",
+            "innodb-doublewrite=0",
+            "innodb-file-per-table=0",
+        ]
         settings = [
             f"datadir={self.data}",
             f"tmpdir={self.folder}",
             f"socket={self.folder}/socket",
             f"port={self.port}",
         ]
-        settings += ["bind-address=127.0.0.1", "character-set-server=utf8mb4", *([] if self.durable else quick)]
+        settings += [
+            "bind-address=127.0.0.1",
+            "character-set-server=utf8mb4",
+            *([] if self.durable else quick),
+        ]
         settings += ["mysqlx=0", "skip-log-bin"] if self.mysqld else []
         return [
             self.mysqld or program("mariadbd"),
@@ -175,7 +214,9 @@ class OxigraphServer:
             f"127.0.0.1:{self.port}",
             *options,
         ]
-        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
         self.base = f"http://127.0.0.1:{self.port}"
         self.target = {"url": f"sparql+{self.base}/query", "update_url": f"{self.base}/update"}
         for _ in range(600):
@@ -186,7 +227,9 @@ class OxigraphServer:
         raise RuntimeError("Oxigraph did not start")
 
     def put(self, trig):
-        httpx.put(f"{self.base}/store", content=trig, headers={"Content-Type": "application/trig"}).raise_for_status()
+        httpx.put(
+            f"{self.base}/store", content=trig, headers={"Content-Type": "application/trig"}
+        ).raise_for_status()
 
     def quads(self):
         return httpx.get(f"{self.base}/store", headers={"Accept": "application/n-quads"}).content
@@ -198,7 +241,9 @@ class OxigraphServer:
 
 class _Daemon:
     def serve(self, command):
-        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=(self.folder / "log").open("a"))
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=(self.folder / "log").open("a")
+        )
         for _ in range(600):
             with socket.socket() as probe:
                 if not probe.connect_ex(("127.0.0.1", self.port)):
@@ -216,7 +261,10 @@ class _Daemon:
 class RedisServer(_Daemon):
     def __init__(self):
         command, self.port = program("redis-server"), free_port()
-        self.folder, self.url = Path(tempfile.mkdtemp(prefix="besom-test-")), f"redis://:s3cret@127.0.0.1:{self.port}/0"
+        self.folder, self.url = (
+            Path(tempfile.mkdtemp(prefix="besom-test-")),
+            f"redis://:s3cret@127.0.0.1:{self.port}/0",
+        )
         self.serve(
             [
                 command,
@@ -244,13 +292,25 @@ class SshServer(_Daemon):
         if os.geteuid() == 0:
             Path("/run/sshd").mkdir(exist_ok=True)
         self.new_key("host")
-        settings = [f"Port={self.port}", "ListenAddress=127.0.0.1", f"HostKey={self.folder}/host", "PidFile=none"]
-        settings += [f"AuthorizedKeysFile={self.authorized}", "StrictModes=no", "AuthenticationMethods=publickey"]
+        settings = [
+            f"Port={self.port}",
+            "ListenAddress=127.0.0.1",
+            f"HostKey={self.folder}/host",
+            "PidFile=none",
+        ]
+        settings += [
+            f"AuthorizedKeysFile={self.authorized}",
+            "StrictModes=no",
+            "AuthenticationMethods=publickey",
+        ]
         self.serve([command, "-D", "-e", "-f", "/dev/null", *(f"-o{each}" for each in settings)])
 
     def new_key(self, name):
         (self.folder / name).unlink(missing_ok=True)
-        subprocess.run([program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", self.folder / name], check=True)
+        subprocess.run(
+            [program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", self.folder / name],
+            check=True,
+        )
         return self.folder / f"{name}.pub"
 
     def client(self, name, *options):

@@ -23,7 +23,9 @@ class Terminal:
             stdin=slave,
             stdout=slave,
             stderr=slave,
-            env={key: value for key, value in environment.items() if key not in ("COLUMNS", "LINES")},
+            env={
+                key: value for key, value in environment.items() if key not in ("COLUMNS", "LINES")
+            },
             start_new_session=True,
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
         )
@@ -45,7 +47,9 @@ class Terminal:
     def read(self, seconds):
         """All that is written in that time."""
         output, deadline = b"", time.monotonic() + seconds
-        while (left := deadline - time.monotonic()) > 0 and select.select([self.master], [], [], left)[0]:
+        while (left := deadline - time.monotonic()) > 0 and select.select(
+            [self.master], [], [], left
+        )[0]:
             try:
                 output += os.read(self.master, 65536)
             except OSError:
@@ -64,7 +68,11 @@ class Terminal:
 
     def find(self, words):
         """Column and line, from 1."""
-        return next((line.index(words) + 1, y) for y, line in enumerate(self.screen.display, 1) if words in line)
+        return next(
+            (line.index(words) + 1, y)
+            for y, line in enumerate(self.screen.display, 1)
+            if words in line
+        )
 
     def hang_up(self):
         os.close(self.master)

@@ -24,4 +24,8 @@ def table(db):
 def plain(value):
     if isinstance(value, date):
         return str(value.replace(tzinfo=None) if isinstance(value, datetime) else value)
-    return str(value) if isinstance(value, Decimal) or type(value).__name__ == "UUID" or value == 1234.125 else value
+    return (
+        str(value)
+        if isinstance(value, Decimal) or type(value).__name__ == "UUID" or value == 1234.125
+        else value
+    )

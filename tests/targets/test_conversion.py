@@ -10,7 +10,9 @@ from support.values import ROW, TYPES, plain, table
 
 
 def send(besom, source, destination, /, **keys):
-    return besom.define(source, route(**keys), targets=[{"name": "shop", "url": destination.url}]).run()
+    return besom.define(
+        source, route(**keys), targets=[{"name": "shop", "url": destination.url}]
+    ).run()
 
 
 @pytest.mark.parametrize("origin", TYPES)
@@ -27,13 +29,17 @@ def test_every_kind_of_value_crosses_between_all_engines(besom, db, new_db, orig
 
 
 def test_awkward_values_cross_within_an_engine_as_they_are_stored(besom, db, new_db):
-    script = (Path(__file__).parents[1] / "data" / "awkward" / f"{db.engine}.sql").read_text(encoding="utf-8")
+    script = (Path(__file__).parents[1] / "data" / "awkward" / f"{db.engine}.sql").read_text(
+        encoding="utf-8"
+    )
     source, ends = new_db(db.engine).run(script), {"entity": "every_type"}
     source.run(
         mariadb="UPDATE every_type SET choice = 'x', touched = touched WHERE id = 2"
     )  # No strict session can write it.
     db.run(script).run("DELETE FROM every_type WHERE id > 0; UPDATE every_type SET txt = 'changed'")
-    run = send(besom, source, db, source={"target": "db"} | ends, destination={"target": "shop"} | ends)
+    run = send(
+        besom, source, db, source={"target": "db"} | ends, destination={"target": "shop"} | ends
+    )
     assert run.status == "success", run.errors
     assert db.contents() == source.contents()
 
@@ -72,7 +78,9 @@ def test_an_offset_is_converted_and_never_dropped(besom, db, new_db):
     source = new_db("sqlite").run(
         "CREATE TABLE price (id int PRIMARY KEY, at text); INSERT INTO price VALUES (1, '2020-06-01T08:00:00+02:00')"
     )
-    db.run(f"CREATE TABLE price (id int PRIMARY KEY, at {'timestamp' if db.engine == 'postgresql' else 'datetime'})")
+    db.run(
+        f"CREATE TABLE price (id int PRIMARY KEY, at {'timestamp' if db.engine == 'postgresql' else 'datetime'})"
+    )
     assert not send(besom, source, db).errors
     assert db.column("SELECT at FROM price") == [datetime(2020, 6, 1, 6)]
 
@@ -86,8 +94,22 @@ def test_an_offset_is_converted_and_never_dropped(besom, db, new_db):
         ("postgresql", "real", "12345.67", "mariadb", "float", pytest.approx(12345.67, rel=1e-5)),
         ("mariadb", "float", "1.2345678", "postgresql", "real", 1.2345678),
         ("postgresql", "float8", "1e40", "mariadb", "decimal(50, 0)", 10**40),
-        ("postgresql", "text", "'2020-06-01 08:00:00+02:00'", "postgresql", "timestamp", datetime(2020, 6, 1, 6)),
-        ("postgresql", "text", "'2020-06-01T08:00:00+02:00'", "mariadb", "datetime", datetime(2020, 6, 1, 6)),
+        (
+            "postgresql",
+            "text",
+            "'2020-06-01 08:00:00+02:00'",
+            "postgresql",
+            "timestamp",
+            datetime(2020, 6, 1, 6),
+        ),
+        (
+            "postgresql",
+            "text",
+            "'2020-06-01T08:00:00+02:00'",
+            "mariadb",
+            "datetime",
+            datetime(2020, 6, 1, 6),
+        ),
         ("sqlite", "int", "1701011200", "mariadb", "datetime", None),
         ("postgresql", "float8", "1e-40", "mariadb", "decimal(5, 2)", None),
         ("postgresql", "timetz", "'10:00+02'", "postgresql", "time", None),
@@ -96,10 +118,16 @@ def test_an_offset_is_converted_and_never_dropped(besom, db, new_db):
         ("postgresql", "text", "'007'", "sqlite", "string", None),
     ],
 )
-def test_a_value_keeps_its_meaning_or_is_refused(besom, new_db, origin, was, value, into, kind, arrives):
+def test_a_value_keeps_its_meaning_or_is_refused(
+    besom, new_db, origin, was, value, into, kind, arrives
+):
     source = new_db(origin).run(
         f"CREATE TABLE price (id int PRIMARY KEY, v {was}); INSERT INTO price VALUES (1, {value})"
     )
-    run = send(besom, source, shop := new_db(into).run(f"CREATE TABLE price (id int PRIMARY KEY, v {kind})"))
+    run = send(
+        besom,
+        source,
+        shop := new_db(into).run(f"CREATE TABLE price (id int PRIMARY KEY, v {kind})"),
+    )
     assert shop.column("SELECT v FROM price") == [arrives] * (arrives is not None), run.errors
     assert ("does not fit" in str(run.errors)) == (arrives is None)

@@ -31,7 +31,9 @@ def define(besom, new_db, folder):
     db = new_db("sqlite").run("CREATE TABLE t (id int PRIMARY KEY, name text, note text)")
 
     def define(*steps, **keys):
-        return besom.define(db, *steps, targets=[{"name": "drop", "url": f"csv:///{folder}", **keys}])
+        return besom.define(
+            db, *steps, targets=[{"name": "drop", "url": f"csv:///{folder}", **keys}]
+        )
 
     define.db = db
     return define
@@ -61,7 +63,9 @@ def test_it_reads_as_the_clean_file_and_keeps_its_header_and_dialect(define, fol
     reader = load("t", "clear", ("drop", "IN.csv"))
     define(reader, **keys).succeed()
     assert define.db.rows("SELECT * FROM t") == ROWS
-    define(load("in.csv", {"target": "db", "entity": "t", "where": "id = 2"}, target="drop"), **keys).succeed()
+    define(
+        load("in.csv", {"target": "db", "entity": "t", "where": "id = 2"}, target="drop"), **keys
+    ).succeed()
     assert file.read_bytes().startswith(content)
     assert define(cleaner({"target": "drop", "entity": "in.csv"}), **keys).succeed().deleted == 4
     header = file.read_bytes()
@@ -97,10 +101,15 @@ def test_what_is_ambiguous_is_refused_by_name(define, folder, content, message):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_it_reads_and_writes_as_the_standard_library_does_in_any_block_size(folder, monkeypatch, seed):
+def test_it_reads_and_writes_as_the_standard_library_does_in_any_block_size(
+    folder, monkeypatch, seed
+):
     rng, width = random.Random(seed), 1 + seed % 4
     pieces = ["a", "é", ",", ";", "\t", '"', "\n", "\r\n", "\\", "\\N", " ", "x" * 40]
-    rows = [[str(n), *("".join(rng.choices(pieces, k=rng.randint(0, 4))) for _ in range(width))] for n in range(60)]
+    rows = [
+        [str(n), *("".join(rng.choices(pieces, k=rng.randint(0, 4))) for _ in range(width))]
+        for n in range(60)
+    ]
     text, quoting = io.StringIO(), rng.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
     csv.writer(text, delimiter=rng.choice(",;\t"), quoting=quoting).writerows(
         [[f"c{n}" for n in range(width + 1)], *rows]
@@ -109,12 +118,18 @@ def test_it_reads_and_writes_as_the_standard_library_does_in_any_block_size(fold
     header = reading.header_of(file, Target(name="t", url="csv:///x"))
     monkeypatch.setattr(reading, "BLOCK", rng.choice([1, 7, 64, 1000]))
     blank = "" if quoting == csv.QUOTE_ALL else None
-    assert list(rows_of(reading.read(file, header))) == [[value or blank for value in row] for row in rows]
-    written = b"".join(as_csv(chunk, header.names, header) for chunk in reading.read(file, header)).decode()
+    assert list(rows_of(reading.read(file, header))) == [
+        [value or blank for value in row] for row in rows
+    ]
+    written = b"".join(
+        as_csv(chunk, header.names, header) for chunk in reading.read(file, header)
+    ).decode()
     assert list(csv.reader(io.StringIO(written, newline=""), delimiter=header.separator)) == rows
 
 
-def test_a_file_keeps_its_mode_and_its_links_and_no_name_leaves_the_folder(define, folder, tmp_path):
+def test_a_file_keeps_its_mode_and_its_links_and_no_name_leaves_the_folder(
+    define, folder, tmp_path
+):
     (real := folder / "real.csv").write_bytes(b'"two\nlines",b\n1,2\n')
     real.chmod(0o640)
     (folder / "link.csv").symlink_to(real)
@@ -127,7 +142,10 @@ def test_a_file_keeps_its_mode_and_its_links_and_no_name_leaves_the_folder(defin
     (outside := tmp_path / "outside.csv").write_text("a\n1\n")
     (folder / "out.csv").symlink_to(outside)
     for name in ("../outside.csv", str(outside), "out.csv"):
-        for task in (cleaner({"target": "drop", "entity": name}), load(name, "clear", ("db", "t"), target="drop")):
+        for task in (
+            cleaner({"target": "drop", "entity": name}),
+            load(name, "clear", ("db", "t"), target="drop"),
+        ):
             assert "cannot leave its folder" in define(task).run().errors[0].message
     assert outside.read_text() == "a\n1\n"
     assert sorted(path.name for path in folder.iterdir()) == ["link.csv", "out.csv", "real.csv"]
@@ -139,26 +157,42 @@ def test_protection_holds_under_another_name_and_all_passes_it_by(besom, define,
     (folder / "alias.csv").symlink_to("a.csv")
     assert (
         "protected"
-        in define(cleaner({"target": "drop", "entity": "alias.csv"}), protected=["a.csv"]).run().errors[0].message
+        in define(cleaner({"target": "drop", "entity": "alias.csv"}), protected=["a.csv"])
+        .run()
+        .errors[0]
+        .message
     )
-    run = define(cleaner({"target": "drop", "all": True, "except": ["b.csv"]}), protected=["a.csv"]).succeed()
+    run = define(
+        cleaner({"target": "drop", "all": True, "except": ["b.csv"]}), protected=["a.csv"]
+    ).succeed()
     assert counts(run) == {"c.csv": 1}
 
 
 def test_filters_compare_numbers_as_numbers_and_refuse_what_is_none(define, folder):
     (folder / "in.csv").write_text("id,name,note\n9,007,2020-01-01\n10,7,2999-01-01\n")
-    for where, ids in (("id > 9", [10]), ("name = '007'", [9]), ("note < now()", [9]), ("id > name", [9, 10])):
+    for where, ids in (
+        ("id > 9", [10]),
+        ("name = '007'", [9]),
+        ("note < now()", [9]),
+        ("id > name", [9, 10]),
+    ):
         define(load("t", "clear", {"target": "drop", "entity": "in.csv", "where": where})).succeed()
         assert define.db.ids("t") == ids
     (folder / "in.csv").write_text("id;name\n1;1,5\n")
-    run = define(load("t", "clear", {"target": "drop", "entity": "in.csv", "where": "name > 1"})).run()
+    run = define(
+        load("t", "clear", {"target": "drop", "entity": "in.csv", "where": "name > 1"})
+    ).run()
     assert "compares '1,5' with a number" in run.errors[0].message
 
 
 def test_a_file_is_a_routes_source(define, folder):
     (file := folder / "in.csv").write_text(CLEAN)
     besom = define(
-        route(source={"target": "drop", "entity": "in.csv"}, destination={"target": "db", "entity": "t"}, key=["id"])
+        route(
+            source={"target": "drop", "entity": "in.csv"},
+            destination={"target": "db", "entity": "t"},
+            key=["id"],
+        )
     )
     besom.succeed()
     assert define.db.rows("SELECT * FROM t") == ROWS
@@ -177,12 +211,19 @@ def test_all_covers_the_files_that_the_process_creates(define, folder):
         besom = define(fill, wipe) if ordered else define([fill, wipe])
         runs = besom.run_all(approved=besom.workspace.runs.plan("p"))
         assert [run.status for run in runs] == ["success"] * 2, [run.errors for run in runs]
-        assert any("no order between" in warning for run in runs for warning in run.warnings) != ordered
+        assert (
+            any("no order between" in warning for run in runs for warning in run.warnings)
+            != ordered
+        )
         rows = (folder / "n.csv").read_text().splitlines()[1:]
         (folder / "n.csv").unlink()
         return rows
 
-    assert [left(ordered=False), left(ordered=True), left("n.csv", ordered=True)] == [["1,a,b"], [], ["1,a,b"]]
+    assert [left(ordered=False), left(ordered=True), left("n.csv", ordered=True)] == [
+        ["1,a,b"],
+        [],
+        ["1,a,b"],
+    ]
 
 
 def test_the_file_of_another_target_is_no_csv_file(besom, folder):
@@ -208,8 +249,13 @@ def test_a_loop_of_links_is_named(define, folder):
 
 
 def test_a_route_reads_a_file_that_the_process_creates(define, folder):
-    define.db.run("INSERT INTO t VALUES (1, 'a', 'b'); CREATE TABLE u (id int PRIMARY KEY, name text, note text)")
-    sync = {"source": {"target": "drop", "entity": "n.csv"}, "destination": {"target": "db", "entity": "u"}}
+    define.db.run(
+        "INSERT INTO t VALUES (1, 'a', 'b'); CREATE TABLE u (id int PRIMARY KEY, name text, note text)"
+    )
+    sync = {
+        "source": {"target": "drop", "entity": "n.csv"},
+        "destination": {"target": "db", "entity": "u"},
+    }
     besom = define(
         load("n.csv", ("db", "t"), target="drop"),
         {"name": "sync", "kind": "route", "key": ["id"], "on_missing": "delete", **sync},

@@ -32,16 +32,26 @@ class Store:
             )
 
     def graph(self, name):
-        content = self.server.quads() if self.server else self.path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+        content = (
+            self.server.quads()
+            if self.server
+            else self.path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+        )
         wanted = ox.DefaultGraph() if name == "default" else ox.NamedNode(name)
-        quads = ox.parse(content, ox.RdfFormat.TRIG if self.path.suffix == ".trig" else ox.RdfFormat.N_QUADS)
+        quads = ox.parse(
+            content, ox.RdfFormat.TRIG if self.path.suffix == ".trig" else ox.RdfFormat.N_QUADS
+        )
         found = ox.Dataset(ox.Quad(*quad.triple) for quad in quads if quad.graph_name == wanted)
         found.canonicalize(ox.CanonicalizationAlgorithm.UNSTABLE)
         return sorted(map(str, found))
 
     def define(self, besom, *steps, targets=(), **keys):
         return besom.define(
-            self.target["url"], *steps, targets=targets, **{k: v for k, v in self.target.items() if k != "url"}, **keys
+            self.target["url"],
+            *steps,
+            targets=targets,
+            **{k: v for k, v in self.target.items() if k != "url"},
+            **keys,
         )
 
 
@@ -64,9 +74,14 @@ def test_clearing_one_graph_never_touches_another(besom, store, name):
 def test_all_spares_and_an_iri_stays_an_iri(besom, store):
     assert (
         "nor a graph's IRI"
-        in store.define(besom, cleaner("http://x/a> ; CLEAR ALL ; CLEAR GRAPH <http://x/b")).run().errors[0].message
+        in store.define(besom, cleaner("http://x/a> ; CLEAR ALL ; CLEAR GRAPH <http://x/b"))
+        .run()
+        .errors[0]
+        .message
     )
-    run = store.define(besom, cleaner({"all": True, "except": ["default"]}), protected=["http://x/g"]).succeed()
+    run = store.define(
+        besom, cleaner({"all": True, "except": ["default"]}), protected=["http://x/g"]
+    ).succeed()
     assert counts(run) == {"http://x/g#2": 1}
 
 
@@ -75,11 +90,18 @@ def test_a_graph_is_loaded_with_its_text_and_blank_nodes(besom, store, origin, r
     (tmp_path / "other").mkdir()
     source = Store(origin, request, tmp_path / "other")
     wanted, targets = source.graph("http://x/g"), [{"name": "from", **source.target}]
-    run = store.define(besom, load("http://x/g#2", "clear", ("from", "http://x/g")), targets=targets).succeed()
-    assert (counts(run, "deleted", "written"), store.graph("http://x/g#2")) == ({"http://x/g#2": (1, 4)}, wanted)
+    run = store.define(
+        besom, load("http://x/g#2", "clear", ("from", "http://x/g")), targets=targets
+    ).succeed()
+    assert (counts(run, "deleted", "written"), store.graph("http://x/g#2")) == (
+        {"http://x/g#2": (1, 4)},
+        wanted,
+    )
     assert (
         "allow_empty"
-        in store.define(besom, load("http://x/g#2", "clear", ("from", "http://x/none")), targets=targets)
+        in store.define(
+            besom, load("http://x/g#2", "clear", ("from", "http://x/none")), targets=targets
+        )
         .run()
         .errors[0]
         .message
@@ -93,12 +115,19 @@ def test_an_input_that_breaks_halfway_leaves_the_old_graph(besom, store, tmp_pat
     (source := tmp_path / "in.nt").write_text("<http://x/a> <http://x/p> <http://x/o> .\n" * 3)
     execute, before = LoadWork.execute, store.graph("http://x/g")
     monkeypatch.setattr(
-        LoadWork, "execute", lambda self: (source.write_text(source.read_text() + "<broken"), execute(self))
+        LoadWork,
+        "execute",
+        lambda self: (source.write_text(source.read_text() + "<broken"), execute(self)),
     )
     run = store.define(
-        besom, load("http://x/g", "clear", ("in", "default")), targets=[{"name": "in", "url": f"rdf:///{source}"}]
+        besom,
+        load("http://x/g", "clear", ("in", "default")),
+        targets=[{"name": "in", "url": f"rdf:///{source}"}],
     ).run()
-    assert ("is not valid N-Triples" in run.errors[0].message, store.graph("http://x/g")) == (True, before)
+    assert ("is not valid N-Triples" in run.errors[0].message, store.graph("http://x/g")) == (
+        True,
+        before,
+    )
 
 
 def test_a_file_keeps_its_literals_and_prefixes(besom, tmp_path):
@@ -107,7 +136,11 @@ def test_a_file_keeps_its_literals_and_prefixes(besom, tmp_path):
     )
     besom.define(f"rdf:///{file}", cleaner("http://x/g")).succeed()
     assert "@prefix : <http://x/>" in file.read_text()
-    assert sorted(quad.object.value for quad in ox.parse(path=file)) == ["01", "1", "1.2345678901234567E0"]
+    assert sorted(quad.object.value for quad in ox.parse(path=file)) == [
+        "01",
+        "1",
+        "1.2345678901234567E0",
+    ]
 
 
 def test_a_union_default_graph_and_an_endpoint_without_updates_are_refused(besom, start_server):
@@ -115,22 +148,37 @@ def test_a_union_default_graph_and_an_endpoint_without_updates_are_refused(besom
     union.put(TRIG)
     assert (
         "may be their union"
-        in besom.define(union.target["url"], cleaner("default"), update_url=union.target["update_url"])
+        in besom.define(
+            union.target["url"], cleaner("default"), update_url=union.target["update_url"]
+        )
         .run()
         .errors[0]
         .message
     )
-    assert "Check 'update_url'" in besom.define(union.target["url"], cleaner("http://x/g")).run().errors[0].message
+    assert (
+        "Check 'update_url'"
+        in besom.define(union.target["url"], cleaner("http://x/g")).run().errors[0].message
+    )
 
 
-@pytest.mark.parametrize(("user", "header"), [("me@", "Basic bWU6c2VjcmV0LTE="), ("", "Bearer secret-1")])
+@pytest.mark.parametrize(
+    ("user", "header"), [("me@", "Basic bWU6c2VjcmV0LTE="), ("", "Bearer secret-1")]
+)
 def test_credentials_are_sent(besom, oxigraph, new_web, user, header):
     oxigraph.put(TRIG)
     gate = new_web(forward_to=oxigraph.base, demanding=header)
     url = f"sparql+http://{user}127.0.0.1:{gate.port}/query"
     keys = {"update_url": f"http://127.0.0.1:{gate.port}/update"}
-    assert "401" in besom.define(url, cleaner("http://x/g"), password="wrong", **keys).run().errors[0].message
-    assert besom.define(url, cleaner("http://x/g"), password="secret-1", **keys).succeed().deleted == 4
+    assert (
+        "401"
+        in besom.define(url, cleaner("http://x/g"), password="wrong", **keys)
+        .run()
+        .errors[0]
+        .message
+    )
+    assert (
+        besom.define(url, cleaner("http://x/g"), password="secret-1", **keys).succeed().deleted == 4
+    )
     besom.define(url, cleaner("http://x/g"), update_url="http://localhost:1/update")
     assert not besom.workspace.targets.all()[0].has_password
 
@@ -138,7 +186,9 @@ def test_credentials_are_sent(besom, oxigraph, new_web, user, header):
 @pytest.mark.parametrize("typo", ["http://x/gg", "x:g"])
 def test_a_mistyped_graph_spares_nothing_and_so_is_refused(besom, store, typo):
     for spared, protected in [([typo], []), ([], [typo])]:
-        run = store.define(besom, cleaner({"all": True, "except": spared}), protected=protected).run()
+        run = store.define(
+            besom, cleaner({"all": True, "except": spared}), protected=protected
+        ).run()
         assert f"There is no graph {typo}" in run.errors[0].message
         assert len(store.graph("http://x/g")) == 4
 

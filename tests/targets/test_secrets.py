@@ -11,12 +11,18 @@ PASSWORD = "Tr0ub4dor-x"
 
 @pytest.mark.engines("postgresql", "mariadb")
 def test_no_password_is_in_any_output_or_file(besom, db, tmp_path):
-    db.run("CREATE TABLE t (id int); INSERT INTO t VALUES (1)").failing_deletes("t", f"said {PASSWORD}")
+    db.run("CREATE TABLE t (id int); INSERT INTO t VALUES (1)").failing_deletes(
+        "t", f"said {PASSWORD}"
+    )
     url = db.account(PASSWORD, ["ALL ON t" if db.engine == "postgresql" else f"ALL ON {db.name}.*"])
     (tmp_path / "d.yaml").write_text(f"targets: [{{name: db, url: '{url}'}}]")
     outputs = [besom.cli("apply", tmp_path / "d.yaml")]
-    besom.define(url.replace(f":{PASSWORD}", ""), cleaner("t"))  # As after a dump: the stored password is kept.
-    outputs += [besom.cli(*command.split()) for command in ("run p --yes", "log 1", "log 1 --json", "dump")]
+    besom.define(
+        url.replace(f":{PASSWORD}", ""), cleaner("t")
+    )  # As after a dump: the stored password is kept.
+    outputs += [
+        besom.cli(*command.split()) for command in ("run p --yes", "log 1", "log 1 --json", "dump")
+    ]
     assert "said ***" in outputs[1].stdout
     assert all(PASSWORD not in done.stdout + done.stderr for done in outputs)
     for path in [besom.path, *besom.path.rglob("*")]:
@@ -45,7 +51,13 @@ def test_a_wrong_definition_is_refused_without_its_password(besom, tmp_path, tex
 
 @pytest.mark.parametrize(
     ("url", "kept"),
-    [("u@h:5432/other", True), ("u@elsewhere/d", False), ("v@h/d", False), ("u@h:1/d", False), ("u@h/d?host=x", False)],
+    [
+        ("u@h:5432/other", True),
+        ("u@elsewhere/d", False),
+        ("v@h/d", False),
+        ("u@h:1/d", False),
+        ("u@h/d?host=x", False),
+    ],
 )
 def test_a_stored_password_is_dropped_when_host_or_user_changes(besom, url, kept):
     besom.define(f"postgresql://u:{PASSWORD}@h/d").define(f"postgresql://{url}")
@@ -56,7 +68,9 @@ def test_a_stored_password_is_dropped_when_host_or_user_changes(besom, url, kept
 @pytest.mark.engines("postgresql", "mariadb")
 def test_a_password_from_the_environment(besom, db, monkeypatch):
     db.run("CREATE TABLE t (id int)")
-    url = db.account("pä ss:/@", ["ALL ON t" if db.engine == "postgresql" else f"ALL ON {db.name}.*"])
+    url = db.account(
+        "pä ss:/@", ["ALL ON t" if db.engine == "postgresql" else f"ALL ON {db.name}.*"]
+    )
     besom.define(url.replace(":pä ss:/@", ""), cleaner("t"), password_env="T_PASSWORD")
     assert "T_PASSWORD" in besom.run().errors[0].message
     monkeypatch.setenv("T_PASSWORD", "pä ss:/@")

@@ -18,16 +18,25 @@ def target(url, **keys):
 
 def links_of(besom, entity):
     _, links = besom.workspace.targets.describe("db", entity)
-    return [(link.child.name, link.columns, link.parent.name, link.references, link.on_delete) for link in links]
+    return [
+        (link.child.name, link.columns, link.parent.name, link.references, link.on_delete)
+        for link in links
+    ]
 
 
 def test_entities_columns_keys_and_estimates(besom, db):
     db.run(
         "CREATE TABLE t (a int NOT NULL, b varchar(5) NOT NULL, at date, PRIMARY KEY (b, a)); CREATE VIEW v AS SELECT 1"
     )
-    db.run("INSERT INTO t VALUES (1, 'x', NULL), (2, 'x', NULL)", postgresql="ANALYZE t", mariadb="ANALYZE TABLE t")
+    db.run(
+        "INSERT INTO t VALUES (1, 'x', NULL), (2, 'x', NULL)",
+        postgresql="ANALYZE t",
+        mariadb="ANALYZE TABLE t",
+    )
     targets = besom.define(db).workspace.targets
-    assert [(entity.name, bool(entity.estimate)) for entity in targets.entities("db") if entity.in_all] == [("t", True)]
+    assert [
+        (entity.name, bool(entity.estimate)) for entity in targets.entities("db") if entity.in_all
+    ] == [("t", True)]
     table, _ = targets.describe("db", "T")
     assert table.key == ("b", "a")
     assert [(c.name, c.kind, c.nullable) for c in table.columns] == [
@@ -39,15 +48,21 @@ def test_entities_columns_keys_and_estimates(besom, db):
 
 @pytest.mark.engines("sqlite")
 def test_sqlite_links_as_they_are_written(besom, db):
-    db.run("CREATE TABLE Par (Id INTEGER PRIMARY KEY); CREATE TABLE kid (p REFERENCES PAR ON DELETE CASCADE)")
+    db.run(
+        "CREATE TABLE Par (Id INTEGER PRIMARY KEY); CREATE TABLE kid (p REFERENCES PAR ON DELETE CASCADE)"
+    )
     assert links_of(besom.define(db), "par") == [("kid", ("p",), "Par", ("Id",), "cascade")]
 
 
 @pytest.mark.engines("sqlite")
 def test_a_full_text_index_survives_all(besom, db):
     db.run("CREATE VIRTUAL TABLE ft USING fts5(body); INSERT INTO ft VALUES ('old words')")
-    assert [tally.entity for tally in besom.define(db, cleaner({"all": True})).run().entities] == ["ft"]
-    assert db.run("INSERT INTO ft VALUES ('new words')").column("SELECT body FROM ft('words')") == ["new words"]
+    assert [tally.entity for tally in besom.define(db, cleaner({"all": True})).run().entities] == [
+        "ft"
+    ]
+    assert db.run("INSERT INTO ft VALUES ('new words')").column("SELECT body FROM ft('words')") == [
+        "new words"
+    ]
 
 
 def test_a_mistyped_path_creates_no_database(besom, tmp_path):
@@ -72,7 +87,9 @@ def test_partitions_count_as_their_table(besom, db):
         CREATE TABLE p1 PARTITION OF p FOR VALUES FROM (0) TO (5); CREATE TABLE p2 PARTITION OF p DEFAULT;
         CREATE TABLE c (p_id int REFERENCES p); INSERT INTO p VALUES (1), (9)"""
     )
-    assert links_of(besom.define(db, cleaner("p1")), "p") == [("c", ("p_id",), "p", ("id",), "no action")]
+    assert links_of(besom.define(db, cleaner("p1")), "p") == [
+        ("c", ("p_id",), "p", ("id",), "no action")
+    ]
     assert "is a partition" in besom.run().errors[0].message
     assert "protected" in besom.define(db, cleaner("p"), protected=["p2"]).run().errors[0].message
     assert besom.define(db, cleaner({"all": True})).run().deleted == 2
@@ -106,7 +123,9 @@ def test_a_cascade_into_another_schema_is_seen(besom, db, new_db):
 
 @pytest.mark.engines("postgresql")
 def test_rows_hidden_by_a_policy_are_an_error(besom, db):
-    db.run("CREATE TABLE t (id int); INSERT INTO t VALUES (1), (2); ALTER TABLE t ENABLE ROW LEVEL SECURITY")
+    db.run(
+        "CREATE TABLE t (id int); INSERT INTO t VALUES (1), (2); ALTER TABLE t ENABLE ROW LEVEL SECURITY"
+    )
     url = db.run("CREATE POLICY one ON t USING (id = 1)").account("secret", ["ALL ON t"])
     assert "row-level security" in besom.define(url, cleaner("t")).run().errors[0].message
     assert db.counts("t") == [2]
@@ -129,7 +148,16 @@ def test_tls_options_pass_through_the_url(besom, engine, start_server, tmp_path)
     for name in ("right", "wrong"):
         files = ["-keyout", server.folder / f"{name}.key", "-out", server.folder / f"{name}.pem"]
         subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=IP:127.0.0.1"]
-        request = [program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", *files, *subject]
+        request = [
+            program("openssl"),
+            "req",
+            "-x509",
+            "-newkey",
+            "rsa:2048",
+            "-nodes",
+            *files,
+            *subject,
+        ]
         subprocess.run(request, check=True, capture_output=True, **server._as)
     url = Db(engine, server).url
     verify = "sslmode=verify-full&sslrootcert" if engine == "postgresql" else "ssl_ca"

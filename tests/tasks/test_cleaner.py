@@ -28,7 +28,14 @@ def cleaned(run):
 
 @pytest.mark.parametrize("mode", ["delete", "truncate"])
 @pytest.mark.parametrize(
-    "sample", ["chinook sqlite", "chinook postgresql", "chinook mariadb", "sakila postgresql", "sakila mariadb"]
+    "sample",
+    [
+        "chinook sqlite",
+        "chinook postgresql",
+        "chinook mariadb",
+        "sakila postgresql",
+        "sakila mariadb",
+    ],
 )
 def test_all_empties_the_samples_with_every_constraint_in_place(besom, new_db, sample, mode):
     sample, kind = sample.split()
@@ -49,7 +56,9 @@ def test_all_empties_the_samples_with_every_constraint_in_place(besom, new_db, s
 
 def test_one_broken_connection_cleans_nothing(besom, db):
     dead = {"name": "dead", "url": f"postgresql://127.0.0.1:{free_port()}/x"}
-    run = besom.define(three(db), cleaner("a", {"target": "dead", "entity": "x"}), targets=[dead]).run()
+    run = besom.define(
+        three(db), cleaner("a", {"target": "dead", "entity": "x"}), targets=[dead]
+    ).run()
     assert (run.status, [problem.target for problem in run.errors]) == ("error", ["dead"])
     assert cleaned(run) == [("a", False), ("x", False)]
     assert db.counts("a") == [2]
@@ -82,7 +91,9 @@ def test_all_spares_exceptions_and_protected_entities(besom, db):
     assert (run.status, db.counts("a", "b", "c")) == ("success", [2, 0, 2])
 
 
-@pytest.mark.parametrize(("flags", "words"), [({"read_only": True}, "read-only"), ({"protected": ["b"]}, "protected")])
+@pytest.mark.parametrize(
+    ("flags", "words"), [({"read_only": True}, "read-only"), ({"protected": ["b"]}, "protected")]
+)
 def test_flags_are_checked_before_the_first_write(besom, db, flags, words):
     run = besom.define(three(db), cleaner("a", "b"), **flags).run()
     assert words in run.errors[0].message
@@ -95,7 +106,9 @@ def test_protection_holds_under_another_name_for_the_same_database(besom, db, tm
     else:
         (tmp_path / "link.db").symlink_to(db.path)
         url = f"sqlite:///{tmp_path}/link.db"
-    run = besom.define(three(db), cleaner("a"), targets=[{"name": "twin", "url": url, "protected": ["a"]}]).run()
+    run = besom.define(
+        three(db), cleaner("a"), targets=[{"name": "twin", "url": url, "protected": ["a"]}]
+    ).run()
     assert "protected by target 'twin'" in run.errors[0].message
     assert db.counts("a") == [2]
 
@@ -109,7 +122,10 @@ def test_another_database_is_no_twin(besom, db, new_db):
 def test_an_unlisted_table_is_never_changed(besom, db, action):
     before = family(db, action).contents()
     run = besom.define(db, cleaner("parent")).run()
-    assert "child(parent_id)" in run.errors[0].message and "List child before parent" in run.errors[0].message
+    assert (
+        "child(parent_id)" in run.errors[0].message
+        and "List child before parent" in run.errors[0].message
+    )
     assert db.contents() == before
     db.run("UPDATE child SET parent_id = NULL")
     assert (besom.run().status, db.counts("parent", "child")) == ("success", [0, 3])
@@ -139,25 +155,41 @@ def test_a_row_that_comes_after_the_check_is_not_cascaded_away(besom, db):
     assert "since the check" in run.errors[0].message
     assert "writes to child" in run.warnings[0]
     assert db.counts("parent", "child") == [2, 2]
-    assert "protected" in besom.define(db, cleaner("a"), protected=["child"]).plan().errors[0].message
+    assert (
+        "protected" in besom.define(db, cleaner("a"), protected=["child"]).plan().errors[0].message
+    )
 
 
 def test_declared_links_count_too(besom, db):
-    three(db).run("CREATE TABLE audit (kind varchar(9), object_id int); INSERT INTO audit VALUES ('b', 1)")
+    three(db).run(
+        "CREATE TABLE audit (kind varchar(9), object_id int); INSERT INTO audit VALUES ('b', 1)"
+    )
     links = [
-        {"entity": "audit", "columns": ["object_id"], "to": to, "references": ["id"], "where": f"kind = '{to}'"}
+        {
+            "entity": "audit",
+            "columns": ["object_id"],
+            "to": to,
+            "references": ["id"],
+            "where": f"kind = '{to}'",
+        }
         for to in "ab"
     ]
     assert besom.define(db, cleaner("a"), links=links).run().status == "success"
-    assert "pointing to nothing" in besom.define(db, cleaner("b"), links=links).run().errors[0].message
+    assert (
+        "pointing to nothing" in besom.define(db, cleaner("b"), links=links).run().errors[0].message
+    )
 
 
 @pytest.mark.parametrize("null", ["NULL", "NOT NULL"])
 @pytest.mark.parametrize("action", ["", "ON DELETE CASCADE", "ON DELETE RESTRICT"])
 def test_a_long_chain_in_one_table(besom, db, null, action):
     # SQLite itself limits a cascade that NULL cannot cut.
-    length = 500 if (db.engine, null, action) == ("sqlite", "NOT NULL", "ON DELETE CASCADE") else 1500
-    db.run(f"CREATE TABLE tree (id int PRIMARY KEY, up int {null}, FOREIGN KEY (up) REFERENCES tree (id) {action})")
+    length = (
+        500 if (db.engine, null, action) == ("sqlite", "NOT NULL", "ON DELETE CASCADE") else 1500
+    )
+    db.run(
+        f"CREATE TABLE tree (id int PRIMARY KEY, up int {null}, FOREIGN KEY (up) REFERENCES tree (id) {action})"
+    )
     db.insert("tree", [(n, max(1, n - 1)) for n in range(1, length + 1)])
     run = besom.define(db, cleaner("tree")).run()
     assert (run.errors, run.deleted, db.counts("tree")) == ((), length, [0])
@@ -175,13 +207,20 @@ def test_truncate_keeps_the_identity_unless_asked(besom, db):
         ("delete", False, 2),
         ("delete", True, 1),
     ]:
-        assert besom.define(db, cleaner({"entity": "t", "mode": mode, "restart_identity": restart})).run().errors == ()
+        assert (
+            besom.define(db, cleaner({"entity": "t", "mode": mode, "restart_identity": restart}))
+            .run()
+            .errors
+            == ()
+        )
         assert db.run("INSERT INTO t (x) VALUES (1)").ids("t") == [expected]
 
 
 def test_truncate_never_cascades(besom, db):
     before = family(db, "ON DELETE SET NULL").contents()
-    assert besom.define(db, cleaner({"entity": "parent", "mode": "truncate"})).run().status == "error"
+    assert (
+        besom.define(db, cleaner({"entity": "parent", "mode": "truncate"})).run().status == "error"
+    )
     assert db.contents() == before
 
 
@@ -226,7 +265,13 @@ def test_a_missing_right_is_found_before_the_first_write(besom, db):
     everything = "ALL TABLES IN SCHEMA public" if db.engine == "postgresql" else f"{db.name}.*"
     url = three(db).account("secret", [f"SELECT ON {everything}", "DELETE ON a", "DELETE ON c"])
     assert "denied" in besom.define(url, cleaner("a", "b")).run().errors[0].message
-    assert "right" in besom.define(url, cleaner("a", {"entity": "c", "mode": "truncate"})).run().errors[0].message
+    assert (
+        "right"
+        in besom.define(url, cleaner("a", {"entity": "c", "mode": "truncate"}))
+        .run()
+        .errors[0]
+        .message
+    )
     assert db.counts("a") == [2]
     assert besom.define(url, cleaner("a")).run().deleted == 2
 
@@ -244,7 +289,10 @@ def test_a_preview_bounds_the_run(besom, shop):
     shop.run("CREATE TABLE fresh (id int); INSERT INTO fresh VALUES (1)")
     assert "fresh, which the preview did not name" in besom.run(approved=[plan]).errors[0].message
     plan = besom.plan()
-    assert "changed after the preview" in besom.define(shop, cleaner("line")).run(approved=[plan]).errors[0].message
+    assert (
+        "changed after the preview"
+        in besom.define(shop, cleaner("line")).run(approved=[plan]).errors[0].message
+    )
     assert shop.counts("line", "fresh") == [4, 1]
 
 
@@ -260,12 +308,18 @@ def test_random_schemas_lose_the_listed_tables_or_nothing(besom, db, seed):
     }
     for name in names:
         own = [(p, action) for (c, p), action in links.items() if c == name]
-        inline = [f"FOREIGN KEY (to_{p}) REFERENCES {p} (id) {action}" for p, action in own] * (db.engine == "sqlite")
-        db.run(f"CREATE TABLE {name} ({', '.join(['id int PRIMARY KEY', *(f'to_{p} int' for p, _ in own), *inline])})")
+        inline = [f"FOREIGN KEY (to_{p}) REFERENCES {p} (id) {action}" for p, action in own] * (
+            db.engine == "sqlite"
+        )
+        db.run(
+            f"CREATE TABLE {name} ({', '.join(['id int PRIMARY KEY', *(f'to_{p} int' for p, _ in own), *inline])})"
+        )
     db.run("; ".join(f"INSERT INTO {name} (id) VALUES (1), (2)" for name in names))
     for (child, parent), action in links.items():
         if db.server:
-            db.run(f"ALTER TABLE {child} ADD FOREIGN KEY (to_{parent}) REFERENCES {parent} (id) {action}")
+            db.run(
+                f"ALTER TABLE {child} ADD FOREIGN KEY (to_{parent}) REFERENCES {parent} (id) {action}"
+            )
         db.run(f"UPDATE {child} SET to_{parent} = 1")
     before, listed = db.contents(), dice.sample(names, dice.randint(3, 5))
     run = besom.define(db, cleaner(*listed)).run()

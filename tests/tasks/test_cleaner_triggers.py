@@ -34,14 +34,19 @@ def test_a_triggers_write_is_followed_through_links(besom, ledger, engine):
 
 
 def test_a_cycle_goes_without_an_update_that_a_trigger_or_a_check_would_see(besom, ledger):
-    besom.define(wiping(ledger, "t", "ledger", "UPDATE"), cleaner("t"), protected=["ledger"]).succeed()
+    besom.define(
+        wiping(ledger, "t", "ledger", "UPDATE"), cleaner("t"), protected=["ledger"]
+    ).succeed()
     assert ledger.counts("t", "ledger") == [0, 1]
 
 
 @pytest.mark.engines("mariadb")
 def test_a_trigger_that_cannot_be_read_is_not_taken_for_harmless(besom, ledger):
     url = wiping(ledger, "t", "ledger").account("secret-1", [f"SELECT, DELETE ON {ledger.name}.*"])
-    assert "TRIGGER right" in besom.define(url, cleaner("t"), protected=["ledger"]).run().errors[0].message
+    assert (
+        "TRIGGER right"
+        in besom.define(url, cleaner("t"), protected=["ledger"]).run().errors[0].message
+    )
 
 
 @pytest.mark.engines("mariadb")
@@ -49,7 +54,9 @@ def test_a_protection_in_a_database_out_of_sight_blocks_nothing(besom, ledger, n
     other = new_db("mariadb").run("CREATE TABLE x (id int)")
     url = other.account("secret-1", [f"ALL ON {other.name}.*"])
     run = besom.define(
-        url, cleaner({"all": True}), targets=[{"name": "far", "url": ledger.url, "protected": ["ledger"]}]
+        url,
+        cleaner({"all": True}),
+        targets=[{"name": "far", "url": ledger.url, "protected": ["ledger"]}],
     ).succeed()
     assert not run.warnings
 
@@ -58,7 +65,9 @@ def test_a_protection_in_a_database_out_of_sight_blocks_nothing(besom, ledger, n
 def test_truncating_keeps_the_counter_as_it_is_then(besom, db, monkeypatch):
     db.run("CREATE TABLE t (id serial); INSERT INTO t VALUES (1), (2)")
     execute = CleanerWork.execute
-    monkeypatch.setattr(CleanerWork, "execute", lambda self: (db.run("INSERT INTO t VALUES (5)"), execute(self)))
+    monkeypatch.setattr(
+        CleanerWork, "execute", lambda self: (db.run("INSERT INTO t VALUES (5)"), execute(self))
+    )
     besom.define(db, cleaner({"entity": "t", "mode": "truncate"})).succeed()
     assert db.run("INSERT INTO t VALUES ()").ids("t") == [6]
 

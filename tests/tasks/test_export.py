@@ -41,20 +41,40 @@ COLUMNS = {
 
 def filled(db, seed):
     chance = random.Random(seed)
-    sizes = {"tenant": 3, "country": 3, "customer": 9, "product": 6, "orders": 14, "line": 24, "note": 14, "tag": 8}
+    sizes = {
+        "tenant": 3,
+        "country": 3,
+        "customer": 9,
+        "product": 6,
+        "orders": 14,
+        "line": 24,
+        "note": 14,
+        "tag": 8,
+    }
     rows = {table: {n: {} for n in range(1, size + 1)} for table, size in sizes.items()}
     db.run(SAAS)
     for table, columns in COLUMNS.items():
         for row in rows[table].values():
             for column, parent in columns.items():
-                needed = column in ("customer_id", "order_id") or (table, column) == ("customer", "tenant_id")
-                row[column] = chance.choice([*rows[parent or "tenant"]]) if needed or chance.random() < 0.5 else None
+                needed = column in ("customer_id", "order_id") or (table, column) == (
+                    "customer",
+                    "tenant_id",
+                )
+                row[column] = (
+                    chance.choice([*rows[parent or "tenant"]])
+                    if needed or chance.random() < 0.5
+                    else None
+                )
         own = [column for column, parent in columns.items() if parent == table]
         if table == "tenant":
             db.insert(table, [(1, "Acme", "north"), (2, "Bolt", "north"), (3, "Acme", "south")])
         else:
             db.insert(
-                table, [(n, *(None if c in own else v for c, v in row.items())) for n, row in rows[table].items()]
+                table,
+                [
+                    (n, *(None if c in own else v for c, v in row.items()))
+                    for n, row in rows[table].items()
+                ],
             )
         for column, (n, row) in product(own, rows[table].items()):
             db.run(f"UPDATE {table} SET {column} = {row[column] or 'NULL'} WHERE id = {n}")
@@ -67,7 +87,11 @@ def oracle(rows, entities, tenant, custom, excluded, via):
 
     def parents(row, only=None):
         values = rows[row[0]][row[1]]
-        return {(p, values[c]) for c, p in COLUMNS[row[0]].items() if p and values[c] and only in (None, c)}
+        return {
+            (p, values[c])
+            for c, p in COLUMNS[row[0]].items()
+            if p and values[c] and only in (None, c)
+        }
 
     def owner(row):
         return row[1] if row[0] == "tenant" else rows[row[0]][row[1]].get("tenant_id")
@@ -82,30 +106,52 @@ def oracle(rows, entities, tenant, custom, excluded, via):
     if tenant:
         others = closure(
             {row for row in everything if owner(row) not in (None, tenant)},
-            lambda found: {r for r in everything if owner(r) is None and parents(r, via.get(r[0])) & found},
+            lambda found: {
+                r for r in everything if owner(r) is None and parents(r, via.get(r[0])) & found
+            },
         )
         allowed = {r for r in allowed - others if r[0] != "product" or owner(r) == tenant}
     if not custom:
         return allowed
     below = closure(
-        custom & allowed, lambda found: {r for r in allowed if r[0] != min(custom)[0] and parents(r) & found}
+        custom & allowed,
+        lambda found: {r for r in allowed if r[0] != min(custom)[0] and parents(r) & found},
     )
-    return closure(below, lambda found: {parent for row in found for parent in parents(row)} & allowed)
+    return closure(
+        below, lambda found: {parent for row in found for parent in parents(row)} & allowed
+    )
 
 
 def in_file(besom):
     with files.opened(besom.file, None, "package", Layout) as (reader, layout):
-        lines = [(n, line) for n, content in layout.parts(reader) for chunk in content for line in chunk.splitlines()]
-    return sorted((layout.tables[n].place.table, int(line.split(b"\t")[0].lstrip(b"i"))) for n, line in lines)
+        lines = [
+            (n, line)
+            for n, content in layout.parts(reader)
+            for chunk in content
+            for line in chunk.splitlines()
+        ]
+    return sorted(
+        (layout.tables[n].place.table, int(line.split(b"\t")[0].lstrip(b"i"))) for n, line in lines
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_every_combination_of_filters_agrees_with_a_naive_oracle(besom, db, seed):
     rows, chance = filled(db, seed), random.Random(seed)
     entities = [table for table in COLUMNS if table != {1: "orders", 2: "product"}.get(seed)]
-    via, root = {"line": "order_id"} if seed % 2 else {}, ["customer", "line", "country", "customer"][seed]
-    matches, filtered = {(root, n) for n in chance.sample([*rows[root]], 3)}, chance.sample(entities, 2)
-    custom = {"name": "some", "entity": root, "where": f"id in ({', '.join(str(n) for _, n in matches)})"}
+    via, root = (
+        {"line": "order_id"} if seed % 2 else {},
+        ["customer", "line", "country", "customer"][seed],
+    )
+    matches, filtered = (
+        {(root, n) for n in chance.sample([*rows[root]], 3)},
+        chance.sample(entities, 2),
+    )
+    custom = {
+        "name": "some",
+        "entity": root,
+        "where": f"id in ({', '.join(str(n) for _, n in matches)})",
+    }
     for tenant, by_custom, by_entity in product([None, 1, 2], [False, True], [False, True]):
         excluded = {(table, n) for table in filtered for n in (2, 5) if by_entity}
         filters = dict.fromkeys(filtered, "id not in (2, 5)") if by_entity else {}
@@ -135,7 +181,11 @@ def saas(besom, db):
         INSERT INTO line VALUES (1, 1, 1), (2, 1, 2), (3, 2, 1); INSERT INTO note VALUES (1, 3, NULL), (2, NULL, 1), (3, NULL, NULL)"""
     )
     tenancy = {"column": "tenant_id", "entity": "tenant", "label": "name", "provider": "provider"}
-    return besom.package(db, tenancy=tenancy, custom_filters=[{"name": "one", "entity": "customer", "where": "id = 1"}])
+    return besom.package(
+        db,
+        tenancy=tenancy,
+        custom_filters=[{"name": "one", "entity": "customer", "where": "id = 1"}],
+    )
 
 
 def test_no_row_of_another_tenant_leaves_through_an_optional_link(saas):
@@ -193,7 +243,10 @@ def test_a_tenant_is_chosen_within_its_provider_and_never_guessed(saas):
     [
         ({"tenancy": {"column": "tenantid"}}, "Every tenant would get all rows"),
         ({"tenancy": {"column": "tenant_id", "via": {"line": "id"}}}, "in no link"),
-        ({"entities": ["line"], "entity_filters": {"orders": "id = 1"}}, "not among the package's entities"),
+        (
+            {"entities": ["line"], "entity_filters": {"orders": "id = 1"}},
+            "not among the package's entities",
+        ),
         ({"entity_filters": {"orders": "idd = 1"}}, "Did you mean 'id'"),
         ({"entity_filters": {"orders": "id = 1", "ORDERS": "id = 2"}}, "two entity filters"),
         ({"entities": []}, "at least one"),
@@ -211,7 +264,9 @@ def test_an_export_reads_one_instant_and_locks_nothing(saas, db, monkeypatch):
     gather, rows, other = Subset.gather, ExportWork._rows, db.connect()
 
     def change(*statements):
-        writer = threading.Thread(target=lambda: [other.cursor().execute(sql) for sql in statements])
+        writer = threading.Thread(
+            target=lambda: [other.cursor().execute(sql) for sql in statements]
+        )
         writer.start()
         writer.join(3)
         assert not writer.is_alive()
@@ -222,13 +277,20 @@ def test_an_export_reads_one_instant_and_locks_nothing(saas, db, monkeypatch):
         gather(subset)
 
     def read_late(work, number, entity):
-        change(f"UPDATE customer SET country_id = {'1' if number % 2 else 'NULL'}", "DELETE FROM line WHERE id = 1")
+        change(
+            f"UPDATE customer SET country_id = {'1' if number % 2 else 'NULL'}",
+            "DELETE FROM line WHERE id = 1",
+        )
         return rows(work, number, entity)
 
     monkeypatch.setattr(Subset, "gather", gather_late)
     monkeypatch.setattr(ExportWork, "_rows", read_late)
     saas.export(custom="one")
-    assert [row for row in in_file(saas) if row[0] in ("line", "orders")] == [("line", 1), ("line", 2), ("orders", 1)]
+    assert [row for row in in_file(saas) if row[0] in ("line", "orders")] == [
+        ("line", 1),
+        ("line", 2),
+        ("orders", 1),
+    ]
     other.close()
 
 
@@ -262,11 +324,16 @@ def test_rows_that_lead_to_no_tenant_go_to_none(besom, db):
 
 @pytest.mark.engines("mariadb")
 @pytest.mark.parametrize(
-    "grants", [["SELECT ON orders"], ["SELECT ON orders", "SELECT (id) ON customer"], ["SELECT (id) ON orders"]]
+    "grants",
+    [
+        ["SELECT ON orders"],
+        ["SELECT ON orders", "SELECT (id) ON customer"],
+        ["SELECT (id) ON orders"],
+    ],
 )
 def test_what_the_account_cannot_see_lets_no_tenant_through(saas, db, grants):
     url = db.account("pw", ["SELECT ON tenant", f"CREATE TEMPORARY TABLES ON {db.name}.*", *grants])
     with pytest.raises(Refused, match="SELECT"):
-        saas.package(url, entities=["tenant", "orders"], tenancy={"column": "tenant_id", "entity": "tenant"}).export(
-            tenant="1"
-        )
+        saas.package(
+            url, entities=["tenant", "orders"], tenancy={"column": "tenant_id", "entity": "tenant"}
+        ).export(tenant="1")

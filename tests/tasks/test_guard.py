@@ -35,8 +35,13 @@ def suspended(besom):
     ],
 )
 def test_what_is_conspicuous(rows, total, earlier, waits):
-    past = GuardHistory(cleanups=tuple(Completed(run=n, rows=each) for n, each in enumerate(earlier)))
-    assert bool(objection(Guard(), CleanupCounts(rows=rows, total=total, source_rows=total), past)) == waits
+    past = GuardHistory(
+        cleanups=tuple(Completed(run=n, rows=each) for n, each in enumerate(earlier))
+    )
+    assert (
+        bool(objection(Guard(), CleanupCounts(rows=rows, total=total, source_rows=total), past))
+        == waits
+    )
 
 
 def test_a_release_takes_the_counted_rows_that_still_qualify_and_no_others(besom, jobs):
@@ -44,7 +49,9 @@ def test_a_release_takes_the_counted_rows_that_still_qualify_and_no_others(besom
     notice = suspended(guarded(besom, db))
     assert (notice.rows, notice.total, notice.first_cleanup) == (20, 40, True)
     assert besom.workspace.notices.get(notice.id).sample.rows[:2] == (("1", "done"), ("3", "done"))
-    db.run("UPDATE job SET status = 'running' WHERE id = 1; UPDATE job SET status = 'done' WHERE id = 2")
+    db.run(
+        "UPDATE job SET status = 'running' WHERE id = 1; UPDATE job SET status = 'done' WHERE id = 2"
+    )
 
     run = besom.release(notice, "ticket 7")
 
@@ -58,7 +65,9 @@ def test_a_release_takes_the_counted_rows_that_still_qualify_and_no_others(besom
 
 
 def test_rows_without_a_key_can_be_released(besom, db):
-    db.run("CREATE TABLE job (n int, status varchar(9)); INSERT INTO job VALUES (1, 'done'), (1, 'done')")
+    db.run(
+        "CREATE TABLE job (n int, status varchar(9)); INSERT INTO job VALUES (1, 'done'), (1, 'done')"
+    )
     notice = suspended(guarded(besom, db))
     db.run("INSERT INTO job VALUES (2, 'done')")
     run = besom.release(notice)
@@ -85,7 +94,11 @@ def test_a_notice_is_recalculated_by_every_run(besom, jobs):
 def test_a_discard_does_not_wear_off_as_the_table_grows(besom, jobs):
     db = jobs(40)
     (declined,) = besom.workspace.notices.discard(suspended(guarded(besom, db)).id)
-    assert declined.status == besom.workspace.processes.overview().processes[0].tasks[0].last.status == "declined"
+    assert (
+        declined.status
+        == besom.workspace.processes.overview().processes[0].tasks[0].last.status
+        == "declined"
+    )
     assert not besom.workspace.notices.waiting()
     db.run(f"INSERT INTO job SELECT n + 100, 'running' FROM {db.numbers(1000)}")
     for _ in range(2):
@@ -144,7 +157,8 @@ def test_of_two_people_deciding_at_once_one_wins(besom, jobs):
 
     service = besom.workspace.notices
     threads = [
-        threading.Thread(target=decide, args=[answer]) for answer in (service.release, service.release, service.discard)
+        threading.Thread(target=decide, args=[answer])
+        for answer in (service.release, service.release, service.discard)
     ]
     [thread.start() for thread in threads]
     [thread.join() for thread in threads]

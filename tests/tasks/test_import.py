@@ -18,7 +18,10 @@ def links(besom, target):
     with besom.workspace._folder.connections() as connections:
         catalog = connections.open(target).catalog
         return sorted(
-            (str(link), e.name) for e in catalog.entities.values() if e.in_all for link in catalog.links_into(e)
+            (str(link), e.name)
+            for e in catalog.entities.values()
+            if e.in_all
+            for link in catalog.links_into(e)
         )
 
 
@@ -26,19 +29,31 @@ def links(besom, target):
 def test_one_chinook_customer_goes_into_each_engine(besom, new_db, source):
     db, targets = new_db(source).load("chinook"), {engine: new_db(engine) for engine in ENGINES}
     key, invoice, total = (
-        ("customer_id", "invoice", "total") if source == "postgresql" else ("CustomerId", "Invoice", "Total")
+        ("customer_id", "invoice", "total")
+        if source == "postgresql"
+        else ("CustomerId", "Invoice", "Total")
     )
-    besom.package(db, targets, custom_filters=[{"name": "one", "entity": "customer", "where": f"{key} = 5"}])
+    besom.package(
+        db, targets, custom_filters=[{"name": "one", "entity": "customer", "where": f"{key} = 5"}]
+    )
     exported = {
-        name.lower().replace("_", ""): rows for name, rows in counts(besom.export(custom="one"), "written").items()
+        name.lower().replace("_", ""): rows
+        for name, rows in counts(besom.export(custom="one"), "written").items()
     }
-    assert (exported["customer"], exported["invoice"], exported["invoiceline"], exported["track"]) == (1, 7, 38, 38)
+    assert (
+        exported["customer"],
+        exported["invoice"],
+        exported["invoiceline"],
+        exported["track"],
+    ) == (1, 7, 38, 38)
     assert exported["employee"] == 3 and "playlisttrack" not in exported
     for engine, to in targets.items():
         run = besom.import_(engine, preview=True)
         assert run.total("written") == sum(exported.values()) and not run.warnings
         assert to.column(f'SELECT DISTINCT "{key}" FROM "{invoice}"') == [5]
-        assert float(to.column(f'SELECT sum("{total}") FROM "{invoice}"')[0]) == pytest.approx(40.62)
+        assert float(to.column(f'SELECT sum("{total}") FROM "{invoice}"')[0]) == pytest.approx(
+            40.62
+        )
         assert links(besom, engine) == links(besom, "db")
         assert engine != "sqlite" or not to.rows("PRAGMA foreign_key_check")
         assert besom.import_(engine).total("present") == run.total("written")
@@ -48,7 +63,11 @@ def test_one_chinook_customer_goes_into_each_engine(besom, new_db, source):
 @pytest.mark.parametrize("mandatory", ["NOT NULL", ""])
 def test_countries_except_nl_with_all_airports(besom, db, new_db, mandatory, tables):
     to = new_db(db.engine).run(AIRPORTS.format(mandatory) if tables == "there" else "")
-    besom.package(db.run(AIRPORTS.format(mandatory) + FLIGHTS), {"to": to}, entity_filters={"country": "code <> 'NL'"})
+    besom.package(
+        db.run(AIRPORTS.format(mandatory) + FLIGHTS),
+        {"to": to},
+        entity_filters={"country": "code <> 'NL'"},
+    )
     assert ("skips" if mandatory else "sets country to NULL") in besom.export().warnings[0]
     run = besom.import_(preview=True)
     if mandatory:
@@ -58,13 +77,21 @@ def test_countries_except_nl_with_all_airports(besom, db, new_db, mandatory, tab
         assert to.rows("SELECT * FROM airport ORDER BY 1") == [(1, None), (2, "NO"), (3, None)]
         assert counts(run, "unlinked") == {"airport": 2}
     again = besom.import_()
-    assert (again.total("written"), again.total("unlinked"), again.total("present")) == (0, 0, run.total("written"))
+    assert (again.total("written"), again.total("unlinked"), again.total("present")) == (
+        0,
+        0,
+        run.total("written"),
+    )
 
 
 def test_a_referent_in_the_target_counts(besom, db, new_db):
-    to = new_db(db.engine).run(AIRPORTS.format("NOT NULL") + "INSERT INTO country VALUES ('NL', 'Holland')")
+    to = new_db(db.engine).run(
+        AIRPORTS.format("NOT NULL") + "INSERT INTO country VALUES ('NL', 'Holland')"
+    )
     besom.package(
-        db.run(AIRPORTS.format("") + FLIGHTS), {"to": to}, entity_filters={"country": "code <> 'NL'"}
+        db.run(AIRPORTS.format("") + FLIGHTS),
+        {"to": to},
+        entity_filters={"country": "code <> 'NL'"},
     ).export()
     assert not besom.import_().total("skipped") and to.ids("airport") == [1, 2, 3]
 
@@ -73,10 +100,16 @@ def test_a_differing_row_is_a_conflict(besom, db, new_db):
     to = new_db(db.engine).run(AIRPORTS.format("") + "INSERT INTO country VALUES ('NL', 'Holland')")
     besom.package(db.run(AIRPORTS.format("") + FLIGHTS), {"to": to}).export()
     before = to.contents()
-    assert "code = NL has the key of a different row" in besom.import_(status="error").errors[0].message
+    assert (
+        "code = NL has the key of a different row"
+        in besom.import_(status="error").errors[0].message
+    )
     assert to.contents() == before
     run = besom.import_(on_conflict="skip", preview=True)
-    assert counts(run, "conflicts") == {"country": 1} and "will point to the target's" in run.warnings[0]
+    assert (
+        counts(run, "conflicts") == {"country": 1}
+        and "will point to the target's" in run.warnings[0]
+    )
     assert to.rows("SELECT * FROM country ORDER BY 1") == [("NL", "Holland"), ("NO", "Norway")]
 
 
@@ -84,7 +117,11 @@ def test_what_depends_on_a_row_that_clashes_by_another_key_is_skipped(besom, db,
     schema = AIRPORTS.format("NOT NULL").replace("name varchar(20)", "name varchar(20) UNIQUE")
     to = new_db(db.engine).run(schema + "INSERT INTO country VALUES ('XX', 'Netherlands')")
     besom.package(db.run(schema + FLIGHTS), {"to": to}).export()
-    assert counts(besom.import_(on_conflict="skip", preview=True), "skipped") == {"country": 1, "airport": 2, "gate": 1}
+    assert counts(besom.import_(on_conflict="skip", preview=True), "skipped") == {
+        "country": 1,
+        "airport": 2,
+        "gate": 1,
+    }
 
 
 @pytest.mark.parametrize("tables", ["new", "there"])
@@ -107,14 +144,22 @@ def test_sakila_imports_with_its_cycle(besom, new_db, source, into, tables):
         everything = to.load("sakila").tables()
         to.run(
             postgresql=f"TRUNCATE {', '.join(everything)}",
-            mariadb="SET foreign_key_checks = 0;" + "".join(f"TRUNCATE {table};" for table in everything),
+            mariadb="SET foreign_key_checks = 0;"
+            + "".join(f"TRUNCATE {table};" for table in everything),
         )
     total = besom.package(db, {"to": to}).export().total("written")
     run = besom.import_()
-    assert run.total("written") + run.total("present") == total == sum(map(len, to.contents().values())) > 46_000
+    assert (
+        run.total("written") + run.total("present")
+        == total
+        == sum(map(len, to.contents().values()))
+        > 46_000
+    )
     assert source != into or to.contents() == db.contents()
     assert links(besom, "to") == links(besom, "db")
-    to.run("INSERT INTO actor (first_name, last_name, last_update) VALUES ('a', 'b', '2020-01-01 00:00:00')")
+    to.run(
+        "INSERT INTO actor (first_name, last_name, last_update) VALUES ('a', 'b', '2020-01-01 00:00:00')"
+    )
     assert to.column("SELECT max(actor_id) FROM actor") == [201]
 
 
@@ -125,9 +170,13 @@ def test_values_cross_between_engines(besom, db, new_db, source):
         "postgresql": "boolean, f real, b bytea, t timestamptz, s text",
         "mariadb": "boolean, f float, b blob, t datetime(6), s text CHARACTER SET latin1",
     }
-    origin = new_db(source).run(f"CREATE TABLE v (id int PRIMARY KEY, d decimal(12,3), y {types[source]})")
+    origin = new_db(source).run(
+        f"CREATE TABLE v (id int PRIMARY KEY, d decimal(12,3), y {types[source]})"
+    )
     time = "2020-06-01 06:00:00.5" if source == "mariadb" else "2020-06-01 08:00:00.5+02:00"
-    origin.insert("v", [(1, "-12.345", True, 0.1, b"\0\t\\N\xff", time, "€é\t\\N\r\n\f"), (2, *[None] * 6)])
+    origin.insert(
+        "v", [(1, "-12.345", True, 0.1, b"\0\t\\N\xff", time, "€é\t\\N\r\n\f"), (2, *[None] * 6)]
+    )
     besom.package(origin, {"to": db}).export()
     besom.import_()
     (_, d, y, f, b, t, s), nulls = db.rows("SELECT * FROM v ORDER BY id")
@@ -156,9 +205,12 @@ def test_values_cross_between_engines(besom, db, new_db, source):
 )
 def test_what_does_not_fit_fails_the_whole_import(besom, db, new_db, column, value, why):
     origin = new_db("sqlite").run(
-        AIRPORTS.format("") + f"{FLIGHTS}; CREATE TABLE z (id int PRIMARY KEY, v); INSERT INTO z VALUES (4, {value})"
+        AIRPORTS.format("")
+        + f"{FLIGHTS}; CREATE TABLE z (id int PRIMARY KEY, v); INSERT INTO z VALUES (4, {value})"
     )
-    besom.package(origin, {"to": db.run(f"CREATE TABLE z (id int PRIMARY KEY, v {column})")}).export()
+    besom.package(
+        origin, {"to": db.run(f"CREATE TABLE z (id int PRIMARY KEY, v {column})")}
+    ).export()
     run = besom.import_(status="error")
     assert why in run.errors[0].message and run.errors[0].entity == "z" and not run.total("written")
     assert db.contents() == {"z": []}
@@ -175,7 +227,8 @@ def test_rules_of_the_target_hold(besom, db, new_db):
 def test_twins_without_a_key_are_neither_lost_nor_doubled(besom, db, new_db):
     to = new_db(db.engine).run("CREATE TABLE hit (page varchar(9)); INSERT INTO hit VALUES ('a')")
     besom.package(
-        db.run("CREATE TABLE hit (page varchar(9)); INSERT INTO hit VALUES ('a'), ('a'), (NULL)"), {"to": to}
+        db.run("CREATE TABLE hit (page varchar(9)); INSERT INTO hit VALUES ('a'), ('a'), (NULL)"),
+        {"to": to},
     ).export()
     assert [besom.import_().total("written") for _ in range(2)] == [2, 0]
     assert to.contents() == db.contents()
@@ -200,9 +253,14 @@ def test_no_value_is_altered_to_fit(besom, new_db, source, there, why):
 
 @pytest.mark.engines("sqlite", "postgresql")
 def test_a_link_that_held_only_by_its_collation_costs_no_row(besom, db, new_db):
-    origin = new_db("mariadb").run(AIRPORTS.format("NOT NULL") + FLIGHTS.replace("(3, 'NL')", "(3, 'nl')"))
+    origin = new_db("mariadb").run(
+        AIRPORTS.format("NOT NULL") + FLIGHTS.replace("(3, 'NL')", "(3, 'nl')")
+    )
     besom.package(origin, {"to": db}).export()
-    assert "country = nl points to a row of country that is spelled" in besom.import_(status="error").errors[0].message
+    assert (
+        "country = nl points to a row of country that is spelled"
+        in besom.import_(status="error").errors[0].message
+    )
 
 
 def test_wide_keys_and_special_indexes_do_not_stand_in_the_way(besom, db, new_db):

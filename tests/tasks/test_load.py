@@ -31,7 +31,10 @@ def test_the_position_of_clear_decides(define, db):
     ):
         besom = define(load("t", *inputs))
         plan, run = besom.plan(), besom.succeed()
-        assert (db.ids("t"), counts(run, "written", "deleted")) == (ids, counts(plan, "written", "deleted"))
+        assert (db.ids("t"), counts(run, "written", "deleted")) == (
+            ids,
+            counts(plan, "written", "deleted"),
+        )
     assert "comes before a clear" in run.warnings[0]
 
 
@@ -41,7 +44,9 @@ def test_every_kind_of_value_goes_through_a_file_and_back(define, db, tmp_path):
     back = load("price", "clear", {"task": "out"}, name="back")
     assert [
         run.status
-        for run in define([back, load("p.csv", "clear", ("db", "price"), name="out", target="drop")]).run_all()
+        for run in define(
+            [back, load("p.csv", "clear", ("db", "price"), name="out", target="drop")]
+        ).run_all()
     ] == ["success"] * 2
     assert [tuple(map(plain, row)) for row in db.rows("SELECT * FROM price ORDER BY id")] == [
         tuple(map(plain, row)) for row in before
@@ -49,7 +54,8 @@ def test_every_kind_of_value_goes_through_a_file_and_back(define, db, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("last", "message"), [("1,5", "The row with id = 1 is refused"), ("7,x", "The row with id = 7 does not fit")]
+    ("last", "message"),
+    [("1,5", "The row with id = 1 is refused"), ("7,x", "The row with id = 7 does not fit")],
 )
 def test_a_failure_leaves_the_old_rows_and_names_the_row(define, db, tmp_path, last, message):
     (tmp_path / "drop" / "in.csv").write_text(f'id,amount\n1,1.5\n2,""\n{last}\n')
@@ -65,13 +71,21 @@ def test_a_failure_leaves_the_old_rows_and_names_the_row(define, db, tmp_path, l
 def test_copying_straight_in_alters_no_value(define, db, tmp_path, kind, value):
     db.run(f"CREATE TABLE u (id int PRIMARY KEY, v {kind})")
     (tmp_path / "drop" / "in.csv").write_text(f"id,v\n1,\n2,{value}\n")
-    assert "The row with id = 2 does not fit" in define(load("u", ("drop", "in.csv"))).run().errors[0].message
+    assert (
+        "The row with id = 2 does not fit"
+        in define(load("u", ("drop", "in.csv"))).run().errors[0].message
+    )
 
 
 @pytest.mark.parametrize("destination", [("db", "t"), ("drop", "out.csv")])
 def test_empty_inputs_replace_nothing_unless_that_is_allowed(define, db, tmp_path, destination):
     (tmp_path / "drop" / "out.csv").write_text("id,amount\n9,9\n")
-    task = load(destination[1], "clear", {"target": "db", "entity": "s", "where": "id < 0"}, target=destination[0])
+    task = load(
+        destination[1],
+        "clear",
+        {"target": "db", "entity": "s", "where": "id < 0"},
+        target=destination[0],
+    )
     assert "allow_empty" in define(task).run().errors[0].message
     assert define(task | {"allow_empty": True}).succeed().deleted == 1
 
@@ -89,11 +103,14 @@ def test_it_refuses_to_read_what_it_clears_and_makes_the_link_check(besom, defin
 
 @pytest.mark.engines("sqlite")
 @pytest.mark.parametrize(
-    "task", [load("out.csv", ("db", "s"), target="drop"), cleaner({"target": "drop", "entity": "out.csv"})]
+    "task",
+    [load("out.csv", ("db", "s"), target="drop"), cleaner({"target": "drop", "entity": "out.csv"})],
 )
 def test_a_read_only_target_fails_the_process_before_anything_changes(define, db, tmp_path, task):
     (tmp_path / "drop" / "out.csv").write_text("id,amount\n9,9\n")
-    assert [run.status for run in define(cleaner("t", name="first"), task, read_only=True).run_all()] == [
+    assert [
+        run.status for run in define(cleaner("t", name="first"), task, read_only=True).run_all()
+    ] == [
         "skipped",
         "error",
     ]
@@ -102,7 +119,9 @@ def test_a_read_only_target_fails_the_process_before_anything_changes(define, db
 
 @pytest.mark.parametrize("how", ["kill", "stop"])
 def test_killed_or_stopped_it_leaves_the_old_content(define, db, tmp_path, how):
-    (tmp_path / "drop" / "in.csv").write_text("id,amount\n" + "".join(f'{n},"1"\n' for n in range(1_500_000)))
+    (tmp_path / "drop" / "in.csv").write_text(
+        "id,amount\n" + "".join(f'{n},"1"\n' for n in range(1_500_000))
+    )
     (out := tmp_path / "drop" / "out.csv").write_text("amount,id\n9,9\n")
     for target, entity in [("db", "t"), *[("drop", "out.csv")] * (db.engine == "sqlite")]:
         besom = define(load(entity, "clear", ("drop", "in.csv"), target=target))

@@ -33,7 +33,10 @@ def test_the_manuals_three_recipes_run_in_the_demo(tmp_path):
 
 
 def test_an_unordered_clear_is_named_and_goes_first_under_any_target_name(besom, tables):
-    tasks = [load("a", ("db", "s"), name="fill"), cleaner({"target": "twin", "entity": "a"}, name="wipe")]
+    tasks = [
+        load("a", ("db", "s"), name="fill"),
+        cleaner({"target": "twin", "entity": "a"}, name="wipe"),
+    ]
     besom.define(tables, tasks, targets=[{"name": "twin", "url": tables.url}])
     assert "'wipe' empties twin.a and 'fill' writes it" in besom.json("check")["warnings"][0]
     assert all("'wipe' empties" in run.warnings[0] for run in besom.run_all())
@@ -51,10 +54,15 @@ def test_a_transitive_order_gives_no_warning(besom, tables):
 
 
 def test_where_every_order_loses_something_it_is_refused(besom, tables):
-    runs = besom.define(tables, [load("a", "clear", ("db", "s"), name=name) for name in "xy"]).run_all()
+    runs = besom.define(
+        tables, [load("a", "clear", ("db", "s"), name=name) for name in "xy"]
+    ).run_all()
     assert ["In whatever order x, y run" in run.errors[0].message for run in runs] == [True, True]
     with pytest.raises(Invalid, match="wait for each other"):
-        besom.define(tables, [load("a", {"task": "y"}, name="x"), load("b", ("db", "s"), name="y", after=["x"])])
+        besom.define(
+            tables,
+            [load("a", {"task": "y"}, name="x"), load("b", ("db", "s"), name="y", after=["x"])],
+        )
     with pytest.raises(Invalid, match="only loads and routes have one"):
         besom.define(tables, [load("a", {"task": "y"}, name="x"), cleaner("b", name="y")])
 
@@ -63,9 +71,16 @@ def test_where_every_order_loses_something_it_is_refused(besom, tables):
 def test_no_unordered_clear_ever_follows_a_write(besom, tables, seed):
     rng = random.Random(seed)
     names = [f"t{n}" for n in range(rng.randint(3, 7))]
-    after = {name: [other for other in names[:n] if rng.random() < 0.25] for n, name in enumerate(names)}
+    after = {
+        name: [other for other in names[:n] if rng.random() < 0.25] for n, name in enumerate(names)
+    }
     does = {
-        name: (rng.choice(["clear", "write", "write", "both"]), rng.choice("ab"), rng.choice("ssab")) for name in names
+        name: (
+            rng.choice(["clear", "write", "write", "both"]),
+            rng.choice("ab"),
+            rng.choice("ssab"),
+        )
+        for name in names
     }
 
     def task(name):
@@ -78,21 +93,33 @@ def test_no_unordered_clear_ever_follows_a_write(besom, tables, seed):
 
     runs = {
         run.task_name: run
-        for run in besom.define(tables, [task(name) for name in rng.sample(names, len(names))]).run_all()
+        for run in besom.define(
+            tables, [task(name) for name in rng.sample(names, len(names))]
+        ).run_all()
     }
     if any(run.status != "success" for run in runs.values()):
-        assert all("In whatever order" in str(run.errors) or run.status == "skipped" for run in runs.values())
+        assert all(
+            "In whatever order" in str(run.errors) or run.status == "skipped"
+            for run in runs.values()
+        )
         assert tables.ids("a") == [0]
         return
     earlier = {name: reachable(after[name], after.get) for name in names}
     for clear in (name for name in names if does[name][0] != "write"):
         for write in (
-            name for name in names if name != clear and does[name][0] != "clear" and does[name][1] == does[clear][1]
+            name
+            for name in names
+            if name != clear and does[name][0] != "clear" and does[name][1] == does[clear][1]
         ):
             unordered = write not in earlier[clear] and clear not in earlier[write]
-            assert (runs[clear].started_at < runs[write].started_at) == (write not in earlier[clear])
+            assert (runs[clear].started_at < runs[write].started_at) == (
+                write not in earlier[clear]
+            )
             assert (
-                any(f"'{clear}' empties" in each and f"'{write}' writes" in each for each in runs[write].warnings)
+                any(
+                    f"'{clear}' empties" in each and f"'{write}' writes" in each
+                    for each in runs[write].warnings
+                )
                 == unordered
             )
 
@@ -103,7 +130,14 @@ def test_lanes():
 
 
 async def test_the_graph_marks_a_pair_and_fixes_it_with_one_key(besom, tables):
-    besom.define(tables, [load("a", ("db", "s"), name="fill"), cleaner("a", name="wipe"), cleaner("b", name="other")])
+    besom.define(
+        tables,
+        [
+            load("a", ("db", "s"), name="fill"),
+            cleaner("a", name="wipe"),
+            cleaner("b", name="other"),
+        ],
+    )
     async with opened(besom) as user:
         await user.press("o")
         await user.sees("▲ unordered", "clear first")
@@ -119,7 +153,11 @@ async def test_the_graph_marks_a_pair_and_fixes_it_with_one_key(besom, tables):
         await user.press("right", "enter", "escape")
         await user.sees("1 written")
     tasks = besom.workspace.definitions.active().processes[0].tasks
-    assert (tasks["fill"].after, tasks["wipe"].after, tables.ids("a")) == (("wipe",), ("other",), [1])
+    assert (tasks["fill"].after, tasks["wipe"].after, tables.ids("a")) == (
+        ("wipe",),
+        ("other",),
+        [1],
+    )
 
 
 async def test_a_load_is_built_by_picking(besom, tables):
@@ -140,7 +178,9 @@ async def test_a_load_is_built_by_picking(besom, tables):
 
 def test_a_clear_is_skipped_if_a_read_that_was_put_before_it_fails(besom, tables):
     tables.run("CREATE TABLE c (id int UNIQUE); INSERT INTO c VALUES (0)")
-    runs = besom.define(tables, [cleaner("a", name="wipe"), load("c", ("db", "a"), name="copy")]).run_all()
+    runs = besom.define(
+        tables, [cleaner("a", name="wipe"), load("c", ("db", "a"), name="copy")]
+    ).run_all()
     assert {run.task_name: run.status for run in runs} == {"copy": "error", "wipe": "skipped"}
     assert tables.ids("a") == [0]
 
@@ -149,5 +189,7 @@ def test_a_read_that_is_put_before_a_refresh_is_told_so(besom, tables):
     tasks = [load("a", "clear", ("db", "s"), name="refresh"), load("b", ("db", "a"), name="copy")]
     told = "'copy' reads db.a and 'refresh' replaces it"
     assert told in besom.define(tables, tasks).json("check")["warnings"][0]
-    assert [run.task_name for run in besom.run_all() if any(told in each for each in run.warnings)] == ["copy"]
+    assert [
+        run.task_name for run in besom.run_all() if any(told in each for each in run.warnings)
+    ] == ["copy"]
     assert (tables.ids("a"), tables.ids("b")) == ([1], [0])

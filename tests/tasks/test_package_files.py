@@ -20,12 +20,24 @@ def forge(path, heading, *parts):
     with path.open("wb") as file:
         writer = Writer(file, None)
         writer.part(heading)
-        writer.end({"rows": [writer.part({"table": n}, [rows] * bool(rows)) for n, rows in enumerate(parts)]})
+        writer.end(
+            {
+                "rows": [
+                    writer.part({"table": n}, [rows] * bool(rows)) for n, rows in enumerate(parts)
+                ]
+            }
+        )
 
 
 def layout(driver, table="t", **column):
     columns = [{"name": "a", "type": "text", "kind": "text", **column}]
-    start = {"format": "package", "version": 1, "package": "k", "engine": "x", "exported_at": "2026-01-01T00:00:00Z"}
+    start = {
+        "format": "package",
+        "version": 1,
+        "package": "k",
+        "engine": "x",
+        "exported_at": "2026-01-01T00:00:00Z",
+    }
     return start | {
         "driver": driver.replace("mariadb", "mysql"),
         "tables": [{"place": {"table": table}, "columns": columns}],
@@ -36,7 +48,11 @@ def test_no_change_to_a_file_goes_unseen(besom, shop):
     besom.package(shop).export()
     good = besom.file.read_bytes()
     for place in range(len(good)):
-        for damaged in (good[:place], good[:place] + bytes([good[place] ^ 4]) + good[place + 1 :], good + b"\n"):
+        for damaged in (
+            good[:place],
+            good[:place] + bytes([good[place] ^ 4]) + good[place + 1 :],
+            good + b"\n",
+        ):
             with pytest.raises(BesomError):
                 list(Reader(io.BytesIO(damaged), None, "f", 10**6, 10**6).parts())
 
@@ -105,7 +121,8 @@ JUNK = st.recursive(
     | st.text(max_size=6)
     | st.sampled_from(["id", "orders", "integer", "\0", "\ud800"]),
     lambda inner: (
-        st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["name", "table", "kind"]), inner, max_size=2)
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(["name", "table", "kind"]), inner, max_size=2)
     ),
     max_leaves=3,
 )
@@ -122,9 +139,13 @@ def mutated(data, chance, junk):
 
 
 def test_a_fuzzed_file_is_refused_or_imported_but_never_crashes(besom, shop, new_db):
-    besom.define(shop, cleaner("line")).package(shop, {"to": new_db("sqlite"), "pg": new_db("postgresql")}).export()
+    besom.define(shop, cleaner("line")).package(
+        shop, {"to": new_db("sqlite"), "pg": new_db("postgresql")}
+    ).export()
     with besom.file.open("rb") as file:
-        (heading, _), *parts = [(heading, b"".join(rows)) for heading, rows in Reader(file, None, "f").parts()]
+        (heading, _), *parts = [
+            (heading, b"".join(rows)) for heading, rows in Reader(file, None, "f").parts()
+        ]
     service, parcels = besom.workspace.packages, besom.workspace.parcels
     task = {"format": "task", "version": 1} | parcels.pack("p/t", True, False)[0].model_dump(
         mode="json", exclude_defaults=True
@@ -143,7 +164,9 @@ def test_a_fuzzed_file_is_refused_or_imported_but_never_crashes(besom, shop, new
             if seed % 4 == 1:
                 parcels.suggested(parcels.read(str(besom.file), None))
             else:
-                plan = service.plan(service.read(str(besom.file), None, chance.choice(["to", "pg"])))
+                plan = service.plan(
+                    service.read(str(besom.file), None, chance.choice(["to", "pg"]))
+                )
                 assert not plan.errors or "\nbesom.core." in plan.stack_trace, plan.stack_trace
 
     read()
@@ -153,12 +176,23 @@ def test_a_file_goes_through_a_pipe_and_its_password_is_stored_nowhere(besom, sh
     to = new_db("sqlite")
     besom.package(shop, {"to": to})
     secret = besom.environment | {"BESOM_FILE_PASSWORD": "open sesame"}
-    done = subprocess.run([COMMAND, "export", "k", "-o", "-", "--json"], env=secret, capture_output=True, check=True)
+    done = subprocess.run(
+        [COMMAND, "export", "k", "-o", "-", "--json"], env=secret, capture_output=True, check=True
+    )
     assert json.loads(done.stderr)["runs"][0]["task"] == "(export)/k"
     besom.file.write_bytes(done.stdout)
-    assert "BESOM_FILE_PASSWORD" in besom.json("import", besom.file, "--target", "to", "--yes", status=2)["error"]
-    subprocess.run([COMMAND, "import", besom.file, "--target", "to", "--yes"], env=secret, check=True)
+    assert (
+        "BESOM_FILE_PASSWORD"
+        in besom.json("import", besom.file, "--target", "to", "--yes", status=2)["error"]
+    )
+    subprocess.run(
+        [COMMAND, "import", besom.file, "--target", "to", "--yes"], env=secret, check=True
+    )
     assert to.contents() == shop.contents()
-    assert not any(b"sesame" in path.read_bytes() for path in besom.path.rglob("*") if path.is_file())
-    assert [t["written"] for t in besom.json("export", "k", "--overview")["runs"][0]["entities"]] == [2, 4, 3]
+    assert not any(
+        b"sesame" in path.read_bytes() for path in besom.path.rglob("*") if path.is_file()
+    )
+    assert [
+        t["written"] for t in besom.json("export", "k", "--overview")["runs"][0]["entities"]
+    ] == [2, 4, 3]
     assert "an import" in besom.json("undo", "2", "--yes", status=2)["error"]

@@ -20,9 +20,16 @@ def pointing(db, table, rule="", null=""):
 
 
 def test_the_defaults(besom, jobs):
-    db = pointing(jobs(), "note", "ON DELETE SET NULL").run("INSERT INTO note VALUES (1, 1), (2, 2)")
+    db = pointing(jobs(), "note", "ON DELETE SET NULL").run(
+        "INSERT INTO note VALUES (1, 1), (2, 2)"
+    )
     run, left = besom.define(db, purge()).round_trip(db)
-    assert counts(run, "deleted", "unlinked") == {"job": (3, 0), "step": (6, 0), "log": (12, 0), "note": (0, 1)}
+    assert counts(run, "deleted", "unlinked") == {
+        "job": (3, 0),
+        "step": (6, 0),
+        "log": (12, 0),
+        "note": (0, 1),
+    }
     assert left["note"] == [(1, None), (2, 2)]
 
 
@@ -30,7 +37,9 @@ def test_a_link_with_no_safe_default_is_refused_with_the_line_to_add(besom, jobs
     db = pointing(jobs(), "account").run("INSERT INTO account VALUES (1, 1)")
     assert "related:\n  account(job_id): unlink" in refusal(besom, db, purge())
     assert besom.plan().forecast.branches[0].action is None
-    assert besom.define(db, purge(related={"ACCOUNT": "unlink"})).round_trip(db)[1]["account"] == [(1, None)]
+    assert besom.define(db, purge(related={"ACCOUNT": "unlink"})).round_trip(db)[1]["account"] == [
+        (1, None)
+    ]
 
 
 @pytest.mark.engines("sqlite", "postgresql")
@@ -49,7 +58,9 @@ def test_restrict_is_refused_and_set_default_unlinks(besom, jobs):
 
 def test_a_choice_that_fits_no_link_is_refused(besom, jobs):
     db = jobs().run("CREATE TABLE legal_hold (job_id int)")
-    assert "no link leads from 'legal_hold'" in refusal(besom, db, purge(related={"legal_hold": "keep"}))
+    assert "no link leads from 'legal_hold'" in refusal(
+        besom, db, purge(related={"legal_hold": "keep"})
+    )
     assert "Did you mean 'step'" in refusal(besom, db, purge(related={"stepp": "keep"}))
 
 
@@ -74,7 +85,14 @@ def test_a_descendant_that_fails_the_filter_holds_its_root(besom, db):
     )
     db.insert(
         "job",
-        [(1, "done", None), (2, "done", 1), (3, "running", 2), (4, "running", None), (5, "done", 4), (6, "done", 6)],
+        [
+            (1, "done", None),
+            (2, "done", 1),
+            (3, "running", 2),
+            (4, "running", None),
+            (5, "done", 4),
+            (6, "done", 6),
+        ],
     )
     run, left = besom.define(db, purge()).round_trip(db)
     assert [row[0] for row in left["job"]] == [1, 2, 3, 4]
@@ -85,7 +103,9 @@ def test_a_chain_deeper_than_any_engine_recurses(besom, db):
     db.run(
         "CREATE TABLE job (id int PRIMARY KEY, status varchar(9), up int, FOREIGN KEY (up) REFERENCES job (id) ON DELETE CASCADE)"
     )
-    db.run("CREATE INDEX job_up ON job (up)").insert("job", [(n, "done", n - 1 or None) for n in range(1, 1101)])
+    db.run("CREATE INDEX job_up ON job (up)").insert(
+        "job", [(n, "done", n - 1 or None) for n in range(1, 1101)]
+    )
     assert besom.define(db, purge()).round_trip(db)[1] == {"job": []}
 
 
@@ -106,7 +126,13 @@ def test_a_declared_link_applies_only_where_it_says(besom, jobs):
     db = jobs().run(
         "CREATE TABLE audit (kind varchar(9), object_id int NOT NULL); INSERT INTO audit VALUES ('job', 1), ('user', 1)"
     )
-    link = {"entity": "audit", "columns": ["object_id"], "to": "job", "references": ["id"], "where": "kind = 'job'"}
+    link = {
+        "entity": "audit",
+        "columns": ["object_id"],
+        "to": "job",
+        "references": ["id"],
+        "where": "kind = 'job'",
+    }
     assert besom.define(db, purge(), links=[link]).round_trip(db)[1]["audit"] == [("user", 1)]
 
 
@@ -165,7 +191,12 @@ def test_an_unindexed_link_is_named_and_can_be_indexed_for_the_run(besom, jobs):
     )
     besom.define(db, purge(temporary_indexes=True)).succeed()
     assert min(db.column("SELECT n FROM seen")) > 0
-    assert db.run("DROP TABLE seen" + " CASCADE" * bool(db.server), sqlite="DROP TRIGGER t").structure() == structure
+    assert (
+        db.run(
+            "DROP TABLE seen" + " CASCADE" * bool(db.server), sqlite="DROP TRIGGER t"
+        ).structure()
+        == structure
+    )
 
 
 @pytest.mark.engines("sqlite")
@@ -199,7 +230,9 @@ def test_partitions_inheritance_and_other_schemas(besom, jobs):
 
 @pytest.mark.engines("postgresql")
 def test_rows_that_a_policy_hides_are_an_error(besom, jobs):
-    db = jobs().run("ALTER TABLE log ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON log USING (id % 2 = 0)")
+    db = jobs().run(
+        "ALTER TABLE log ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON log USING (id % 2 = 0)"
+    )
     run = besom.define(db.account("secret-1", ["ALL ON job, step, log"]), purge()).run()
     assert "row-level security" in run.errors[0].message
     assert db.counts("log") == [24]
@@ -256,7 +289,10 @@ def test_sakilas_rentals_come_back_with_their_dates(besom, db):
     db.load("sakila")
     related = {"payment": "delete"} if db.engine == "postgresql" else {}
     task = purge(
-        "rental", older_than={"column": "rental_date", "before": "2005-07-01"}, related=related, temporary_indexes=True
+        "rental",
+        older_than={"column": "rental_date", "before": "2005-07-01"},
+        related=related,
+        temporary_indexes=True,
     )
     assert counts(besom.define(db, task).round_trip(db)[0])["rental"] == 3467
 
@@ -264,9 +300,15 @@ def test_sakilas_rentals_come_back_with_their_dates(besom, db):
 def test_the_plan_shows_ages_samples_and_sql(besom, db):
     db.run("CREATE TABLE job (id int PRIMARY KEY, at date, status varchar(9))")
     db.insert("job", [(n, f"2020-{n:02}-01", "new" if n == 2 else "done") for n in range(1, 13)])
-    plan = besom.define(db, purge(older_than={"column": "at", "before": "2020-06-15"}, where="status = 'done'")).plan()
+    plan = besom.define(
+        db, purge(older_than={"column": "at", "before": "2020-06-15"}, where="status = 'done'")
+    ).plan()
     old, new = ([b for b in plan.forecast.histogram if b.old == side] for side in (True, False))
-    assert [sum(b.rows for b in old), sum(b.roots for b in old), sum(b.rows for b in new)] == [6, 5, 6]
+    assert [sum(b.rows for b in old), sum(b.roots for b in old), sum(b.rows for b in new)] == [
+        6,
+        5,
+        6,
+    ]
     assert new[0].since == plan.cutoff
     assert plan.forecast.sample.rows[1] == ("3", "2020-03-01", "done")
     assert 0 < plan.forecast.archive_bytes < 1000

@@ -40,11 +40,15 @@ class Shop:
         return run
 
     def did(self, job="p"):
-        return counts(self.run(job=job), "written", "deactivated", "deleted").get("price", (0, 0, 0))
+        return counts(self.run(job=job), "written", "deactivated", "deleted").get(
+            "price", (0, 0, 0)
+        )
 
     @property
     def active(self):
-        return self.shop.column("SELECT id FROM price WHERE active IS NOT FALSE AND gone IS NULL ORDER BY id")
+        return self.shop.column(
+            "SELECT id FROM price WHERE active IS NOT FALSE AND gone IS NULL ORDER BY id"
+        )
 
 
 @pytest.fixture
@@ -52,7 +56,9 @@ def shop(besom, db, new_db):
     return Shop(besom, new_db(db.engine), db)
 
 
-@pytest.mark.parametrize("on_missing", ["delete", FLAG, {"deactivate": {"column": "gone", "value": "now()"}}])
+@pytest.mark.parametrize(
+    "on_missing", ["delete", FLAG, {"deactivate": {"column": "gone", "value": "now()"}}]
+)
 def test_rows_are_written_repaired_cleaned_up_undone_and_brought_back(shop, besom, on_missing):
     shop.define(on_missing=on_missing)
     shop.shop.run("INSERT INTO price (id) VALUES (999)")
@@ -80,8 +86,17 @@ def test_rows_flow_while_the_cleanup_is_suspended_and_the_filter_can_be_set_back
     shop.define(on_missing=FLAG, where="list_id = 1")
     shop.db.run("INSERT INTO price VALUES (51, 1, 1); UPDATE price SET amount = 7 WHERE id = 1")
     run = shop.run("suspended")
-    assert (run.total("written"), run.notice.rows, run.notice.total, len(shop.active)) == (2, 20, 50, 51)
-    assert (run.notice.definition_changed, run.notice.first_cleanup, run.notice.source_shrank) == (True, True, False)
+    assert (run.total("written"), run.notice.rows, run.notice.total, len(shop.active)) == (
+        2,
+        20,
+        50,
+        51,
+    )
+    assert (run.notice.definition_changed, run.notice.first_cleanup, run.notice.source_shrank) == (
+        True,
+        True,
+        False,
+    )
     besom.workspace.notices.discard(run.notice.id)
     assert shop.run("suspended").notice.id != run.notice.id
     shop.define(on_missing=FLAG)
@@ -174,9 +189,13 @@ def test_deleting_makes_the_link_check(shop):
 def test_rows_that_point_to_each_other(besom, db, new_db):
     source = new_db("sqlite").run("CREATE TABLE price (id int PRIMARY KEY, up int)")
     source.insert("price", [(n, n + 1 if n < 700 else None) for n in range(1, 701)])
-    db.run("CREATE TABLE price (id int PRIMARY KEY, up int, FOREIGN KEY (up) REFERENCES price (id))")
+    db.run(
+        "CREATE TABLE price (id int PRIMARY KEY, up int, FOREIGN KEY (up) REFERENCES price (id))"
+    )
     besom.define(source, route(guard="none"), targets=[{"name": "shop", "url": db.url}]).succeed()
-    assert db.rows("SELECT * FROM price ORDER BY id") == source.rows("SELECT * FROM price ORDER BY id")
+    assert db.rows("SELECT * FROM price ORDER BY id") == source.rows(
+        "SELECT * FROM price ORDER BY id"
+    )
     source.run("DELETE FROM price WHERE id < 300")
     assert besom.succeed().deleted == 299
 
@@ -186,7 +205,10 @@ def test_rows_that_point_to_each_other(besom, db, new_db):
     ("keys", "message"),
     [
         ({"key": ["list_id"]}, "The row with list_id = 1 is in the source more than once"),
-        ({"key": ["amount"]}, "The row with amount = NULL, id = 7, list_id = 1 has NULL in its key"),
+        (
+            {"key": ["amount"]},
+            "The row with amount = NULL, id = 7, list_id = 1 has NULL in its key",
+        ),
         ({"columns": {"amount": "amount"}}, "no key column 'id'"),
         ({"columns": {"id": "id", "amont": "amount"}}, "Did you mean 'amount'"),
         ({"on_missing": "deactivate"}, "Say how a row is deactivated"),
@@ -220,7 +242,9 @@ def test_the_destination_decides_which_keys_are_equal(besom, db, new_db):
 
 
 @pytest.mark.parametrize("key", [["id"], ["amount"]])
-def test_random_changes_on_both_sides_with_only_the_differing_ranges_read(besom, db, new_db, monkeypatch, key):
+def test_random_changes_on_both_sides_with_only_the_differing_ranges_read(
+    besom, db, new_db, monkeypatch, key
+):
     monkeypatch.setattr(route_work, "SMALL", 10)
     monkeypatch.setattr(buckets, "_BUCKETS", 16)
     monkeypatch.setattr(buckets, "_MOST_RANGES", 2)
@@ -252,7 +276,10 @@ def test_random_changes_on_both_sides_with_only_the_differing_ranges_read(besom,
             )
         )
         shop.run()
-        assert shop.shop.column("SELECT id FROM price WHERE active AND list_id = 1 ORDER BY id") == shop.active
+        assert (
+            shop.shop.column("SELECT id FROM price WHERE active AND list_id = 1 ORDER BY id")
+            == shop.active
+        )
         assert shop.active == shop.db.column("SELECT id FROM price WHERE list_id = 1 ORDER BY id")
         read.clear()
         assert (shop.did(), read) == ((0, 0, 0), [1, 1])  # The two values of the mark, and no row.
@@ -282,14 +309,17 @@ def test_a_run_that_fails_to_write_neither_opens_the_guard_nor_claims_rows(shop)
         sqlite="CREATE TRIGGER t BEFORE INSERT ON price WHEN new.id = 700 BEGIN SELECT RAISE(ABORT, 'no'); END;"
         " CREATE TRIGGER u BEFORE UPDATE ON price BEGIN SELECT RAISE(ABORT, 'no'); END",
         **dict.fromkeys(
-            ["postgresql", "mariadb"], "ALTER TABLE price ADD CHECK (id <> 700 AND (id <> 900 OR amount IS NULL))"
+            ["postgresql", "mariadb"],
+            "ALTER TABLE price ADD CHECK (id <> 700 AND (id <> 900 OR amount IS NULL))",
         ),
     )
     shop.db.run("INSERT INTO price VALUES (900, 1, 1)")
     shop.run("error")
     shop.db.run("DELETE FROM price WHERE id = 900")
     assert (shop.did(), 900 in shop.active) == ((0, 0, 0), True)
-    shop.db.run(f"DELETE FROM price; INSERT INTO price SELECT 100 + n, 1, 1 FROM {shop.db.numbers(600)}")
+    shop.db.run(
+        f"DELETE FROM price; INSERT INTO price SELECT 100 + n, 1, 1 FROM {shop.db.numbers(600)}"
+    )
     assert shop.run("error").total("written") == 500
     shop.db.run("DELETE FROM price WHERE id = 700")
     assert shop.run("suspended").notice.rows == 50
@@ -314,7 +344,9 @@ def test_a_row_made_again_under_a_new_id_takes_the_old_ones_place(shop):
 @pytest.mark.engines("sqlite")
 def test_the_guard_speaks_before_the_link_check_and_key_order_does_not_matter(shop, besom):
     shop.define(key=["amount", "id"]).succeed()
-    shop.shop.run("CREATE TABLE offer (price_id int REFERENCES price); INSERT INTO offer VALUES (1)")
+    shop.shop.run(
+        "CREATE TABLE offer (price_id int REFERENCES price); INSERT INTO offer VALUES (1)"
+    )
     shop.db.run("DELETE FROM price")
     shop.define(key=["id", "amount"])
     assert "offer(price_id)" in besom.release(shop.run("suspended").notice).errors[0].message

@@ -19,9 +19,16 @@ def web(new_web, monkeypatch):
 
 @pytest.fixture
 def prices(besom, new_db, web):
-    db = new_db("sqlite").run("CREATE TABLE price (id int PRIMARY KEY, amount numeric, sale boolean, note text)")
+    db = new_db("sqlite").run(
+        "CREATE TABLE price (id int PRIMARY KEY, amount numeric, sale boolean, note text)"
+    )
     db.insert("price", [(n, n + 0.5, n % 2, f'"{n}"\n') for n in range(1, 31)])
-    shop = {"name": "shop", "url": web.url, "password_env": "SHOP_TOKEN", "request_timeout": "300 ms"}
+    shop = {
+        "name": "shop",
+        "url": web.url,
+        "password_env": "SHOP_TOKEN",
+        "request_timeout": "300 ms",
+    }
     notify = [{"url_env": "PAGER_URL", "events": ["suspended", "error", "recovered"]}]
     besom.define(db, route(), targets=[shop], process={"notify": notify})
     return db
@@ -83,7 +90,9 @@ def test_no_redirect_leads_to_another_server(besom, prices, web, new_web):
     assert not other.requests
 
 
-def test_what_was_not_acknowledged_is_sent_again_even_if_it_changed_back(besom, prices, web, monkeypatch):
+def test_what_was_not_acknowledged_is_sent_again_even_if_it_changed_back(
+    besom, prices, web, monkeypatch
+):
     monkeypatch.setattr(route_http, "MOST_ROWS", 10)
     web.script = [200, 400]
     assert besom.run().total("written") == 10
@@ -105,12 +114,15 @@ def test_people_are_told_once_for_each_incident(besom, prices, web, new_web, mon
         notice = besom.run().notice
     besom.release(notice)
     assert [body["title"] for body in pager.accepted] == [
-        f"Besom: p/t{ending}" for ending in (" failed", " has recovered", ": cleanup suspended", " has recovered")
+        f"Besom: p/t{ending}"
+        for ending in (" failed", " has recovered", ": cleanup suspended", " has recovered")
     ]
     assert "besom decide 1 release" in pager.accepted[2]["message"]
 
 
-def test_a_failed_notification_is_logged_and_retried_and_fails_no_run(besom, shop, new_web, monkeypatch):
+def test_a_failed_notification_is_logged_and_retried_and_fails_no_run(
+    besom, shop, new_web, monkeypatch
+):
     pager = new_web()
     pager.script = [500]
     monkeypatch.setenv("PAGER_URL", f"json://user:hunter2@127.0.0.1:{pager.port}/")
@@ -129,7 +141,9 @@ def test_a_failed_notification_is_logged_and_retried_and_fails_no_run(besom, sho
     assert [body["title"] for body in pager.accepted] == ["Besom: p succeeded"]
 
 
-def test_routes_to_one_endpoint_are_told_apart_by_entity_and_share_rows_within_one(besom, prices, web):
+def test_routes_to_one_endpoint_are_told_apart_by_entity_and_share_rows_within_one(
+    besom, prices, web
+):
     prices.run("CREATE TABLE customer (id int PRIMARY KEY); INSERT INTO customer VALUES (7)")
     ends = {"destination": {"target": "shop"}, "guard": "none"}
     tasks = [
@@ -144,7 +158,9 @@ def test_routes_to_one_endpoint_are_told_apart_by_entity_and_share_rows_within_o
     assert besom.succeed("p/a").total("written") == 1
 
 
-def test_one_dead_address_does_not_repeat_the_page_at_the_others(besom, prices, web, new_web, monkeypatch):
+def test_one_dead_address_does_not_repeat_the_page_at_the_others(
+    besom, prices, web, new_web, monkeypatch
+):
     dead, alive = new_web(), new_web()
     dead.script, web.script = [500] * 2, [400] * 9
     monkeypatch.setenv("PAGER_URL", f"json://127.0.0.1:{dead.port}/ json://127.0.0.1:{alive.port}/")

@@ -24,8 +24,16 @@ def test_a_family_never_attaches_to_a_stranger(besom, jobs):
 
     undone = besom.undo(run, "error")
 
-    assert counts(undone, "written", "skipped") == {"job": (1, 2), "step": (2, 4), "log": (4, 8), "note": (0, 2)}
-    assert any("a different row has their id. The first has id = 3" in problem.message for problem in undone.errors)
+    assert counts(undone, "written", "skipped") == {
+        "job": (1, 2),
+        "step": (2, 4),
+        "log": (4, 8),
+        "note": (0, 2),
+    }
+    assert any(
+        "a different row has their id. The first has id = 3" in problem.message
+        for problem in undone.errors
+    )
     assert db.rows("SELECT * FROM note ORDER BY id") == [(1, 1), (3, None), (5, None)]
     assert db.column("SELECT id FROM step WHERE job_id IN (3, 5)") == []
     db.run("DELETE FROM job WHERE id = 3; DELETE FROM log WHERE id = 20")
@@ -65,7 +73,9 @@ def test_a_row_whose_parent_is_gone_is_reported(besom, jobs):
 
 @pytest.mark.engines("sqlite")
 def test_a_tables_own_replace_clause_overwrites_nothing(besom, db):
-    db.run("CREATE TABLE job (id integer PRIMARY KEY ON CONFLICT REPLACE, status); INSERT INTO job VALUES (1, 'done')")
+    db.run(
+        "CREATE TABLE job (id integer PRIMARY KEY ON CONFLICT REPLACE, status); INSERT INTO job VALUES (1, 'done')"
+    )
     run = besom.define(db, purge()).succeed()
     db.run("INSERT INTO job (status) VALUES ('new')")
     besom.undo(run, "error")
@@ -87,7 +97,9 @@ def test_a_changed_table_takes_rows_only_if_they_fit(besom, db):
     assert "no longer has the column 'price'" in besom.undo(run, "error").errors[0].message
     db.run("ALTER TABLE job ADD extra int DEFAULT 7; ALTER TABLE job ADD price decimal(9, 3)")
     besom.undo(run)
-    assert [tuple(map(str, row)) for row in db.rows("SELECT * FROM job")] == [("1", "done", "7", "1.239")]
+    assert [tuple(map(str, row)) for row in db.rows("SELECT * FROM job")] == [
+        ("1", "done", "7", "1.239")
+    ]
 
 
 @pytest.mark.engines("sqlite")
@@ -101,10 +113,18 @@ def test_rows_do_not_follow_a_target_to_another_database(besom, jobs, new_db):
 
 
 def test_a_cleaner_can_keep_an_archive(besom, jobs):
-    serial = {"sqlite": "integer PRIMARY KEY AUTOINCREMENT", "postgresql": "serial PRIMARY KEY", "mariadb": "serial"}
+    serial = {
+        "sqlite": "integer PRIMARY KEY AUTOINCREMENT",
+        "postgresql": "serial PRIMARY KEY",
+        "mariadb": "serial",
+    }
     db = jobs()
-    db.run(f"CREATE TABLE counter (id {serial[db.engine]}, n int); INSERT INTO counter (n) VALUES (1), (2)")
-    besom.define(db, cleaner({"all": True, "mode": "truncate", "restart_identity": True}, undo="1 day"))
+    db.run(
+        f"CREATE TABLE counter (id {serial[db.engine]}, n int); INSERT INTO counter (n) VALUES (1), (2)"
+    )
+    besom.define(
+        db, cleaner({"all": True, "mode": "truncate", "restart_identity": True}, undo="1 day")
+    )
     assert not any(besom.round_trip(db)[1].values())
     assert db.run("INSERT INTO counter (n) VALUES (3)").ids("counter") == [1, 2, 3]
 
@@ -123,7 +143,9 @@ def test_an_archive_is_private_unreadable_and_goes_when_it_is_forgotten_or_expir
     run = besom.define(db, purge(where="id = 1")).succeed()
     files = list((besom.path / "archives").glob("*/*"))
     assert files
-    assert all(path.stat().st_mode & 0o077 == 0 and b"secret" not in path.read_bytes() for path in files)
+    assert all(
+        path.stat().st_mode & 0o077 == 0 and b"secret" not in path.read_bytes() for path in files
+    )
     assert besom.workspace.undo.forget(run.id)
     later = besom.define(db, purge(where="id = 2", undo="50 ms")).succeed()
     time.sleep(0.06)
@@ -152,7 +174,10 @@ def test_no_change_to_a_row_file_goes_unseen():
     writer.end({"done": True})
 
     def read(content):
-        return [(heading, b"".join(rows)) for heading, rows in Reader(io.BytesIO(content), key, "f").parts()]
+        return [
+            (heading, b"".join(rows))
+            for heading, rows in Reader(io.BytesIO(content), key, "f").parts()
+        ]
 
     good = file.getvalue()
     assert read(good) == [({"a": 1}, b"1\tx\n2\ty\n")]
@@ -169,7 +194,17 @@ def test_large_values_go_and_come_back_in_good_time(besom, db):
     db.run(f"CREATE TABLE job (id int PRIMARY KEY, status varchar(9), file {kind}, note text)")
     values = [random.Random(4).randbytes(3_000_000), b"'\n" * 4_500_000, b"\\N" * 3000, b"", None]
     for n, value in enumerate(values):
-        db.insert("job", [(n, "done", b"" if n == 1 and db.engine == "mariadb" else value, None if n % 2 else "")])
+        db.insert(
+            "job",
+            [
+                (
+                    n,
+                    "done",
+                    b"" if n == 1 and db.engine == "mariadb" else value,
+                    None if n % 2 else "",
+                )
+            ],
+        )
     db.run(mariadb="UPDATE job SET file = repeat('\\'\\n', 4500000) WHERE id = 1")
     besom.undo(besom.define(db, purge()).succeed())
     assert db.rows("SELECT file, note FROM job ORDER BY id") == [
@@ -185,7 +220,10 @@ def test_children_that_an_insert_trigger_makes_give_way_to_the_archived_ones(bes
         " CREATE TRIGGER t AFTER INSERT ON job FOR EACH ROW EXECUTE FUNCTION t()",
         mariadb=f"CREATE TRIGGER t AFTER INSERT ON job FOR EACH ROW {make}",
     )
-    assert "job: an undo would fire the trigger t." in besom.define(db, purge()).round_trip(db)[0].warnings
+    assert (
+        "job: an undo would fire the trigger t."
+        in besom.define(db, purge()).round_trip(db)[0].warnings
+    )
 
 
 @pytest.mark.engines("postgresql")
@@ -196,7 +234,10 @@ def test_a_trigger_that_insists_never_costs_the_original_values(besom, db):
         CREATE TRIGGER t BEFORE INSERT OR UPDATE ON job FOR EACH ROW EXECUTE FUNCTION t()"""
     )
     besom.define(db, purge()).round_trip(db)
-    before, run = db.contents(), besom.define(db.account("secret-1", ["ALL ON job"]), purge()).succeed()
+    before, run = (
+        db.contents(),
+        besom.define(db.account("secret-1", ["ALL ON job"]), purge()).succeed(),
+    )
     assert "a trigger insists on changing at" in besom.undo(run, "error").errors[0].message
     db.run("ALTER TABLE job DISABLE TRIGGER t")
     besom.undo(run)

@@ -7,7 +7,9 @@ from support.besom import cleaner
 
 
 def active_entities(besom):
-    return [row.label for row in besom.workspace.definitions.active().processes[0].tasks["t"].entities]
+    return [
+        row.label for row in besom.workspace.definitions.active().processes[0].tasks["t"].entities
+    ]
 
 
 async def to_rows(user):
@@ -50,12 +52,21 @@ async def test_from_nothing_to_a_run_and_its_log_by_keyboard(besom, db):
         await user.sees("2,652 rows deleted")
         await user.press("l")
         await user.sees(
-            "Process", "main", "Cleaner", "✓ success", "Parent task id", "Last executed", "Duration", "Cleaned"
+            "Process",
+            "main",
+            "Cleaner",
+            "✓ success",
+            "Parent task id",
+            "Last executed",
+            "Duration",
+            "Cleaned",
         )
     assert sum(map(len, db.contents().values())) == 15_607 - 2_652
 
 
-async def test_the_status_opens_the_log_with_names_and_errors_as_text(besom, shop, tmp_path, monkeypatch):
+async def test_the_status_opens_the_log_with_names_and_errors_as_text(
+    besom, shop, tmp_path, monkeypatch
+):
     shop.run('CREATE TABLE "[/x]" (id int)').failing_deletes("line", "\x1b[2J[/b]")
     run = besom.define(shop, cleaner("[/x]", "line", description="[/y]")).run()
     monkeypatch.chdir(tmp_path)
@@ -124,7 +135,10 @@ async def test_escape_never_drops_edits_and_errors_stand_at_their_field(besom, s
 async def test_processes_steps_and_tasks_are_created_copied_moved_and_removed(besom, shop):
     def layout():
         found = besom.workspace.processes.overview().processes
-        return {p.name: {step.name: [task.name for task in step.tasks] for step in p.definition.steps} for p in found}
+        return {
+            p.name: {step.name: [task.name for task in step.tasks] for step in p.definition.steps}
+            for p in found
+        }
 
     async with opened(besom.define(shop, cleaner("line"))) as user:
         await user.press("c", "K", "n", "s", "x", "enter")
@@ -145,7 +159,9 @@ async def test_targets_are_edited_copied_and_removed(besom, shop):
         await user.press("t", "t")
         await user.sees("✓ connected", "3 entities")
         await user.press("e", "down", "down", "down", "enter", "space", "enter", "down", "enter")
-        await user.press("enter", "o", "r", "enter", "down", "enter", "enter", "down", "enter", "l", "enter")
+        await user.press(
+            "enter", "o", "r", "enter", "down", "enter", "enter", "down", "enter", "l", "enter"
+        )
         await user.press("down", "enter", "enter", "ctrl+s", "ctrl+s", "c", "enter")
         original, copy = (state.definition for state in besom.workspace.targets.all())
         assert (copy.name, copy.protected, copy.links) == ("db-copy", ("customer",), original.links)
@@ -166,7 +182,14 @@ async def test_history_pages_filters_and_opens_logs(besom, shop):
     last = [besom.run() for _ in range(19)][-1]
     async with opened(besom) as user:
         await user.press("l", "h")
-        await user.sees("Process p", "Step s1", "Cleaner t", "Page 1 of 2 · 20 runs", last.task_id, last.parent_task_id)
+        await user.sees(
+            "Process p",
+            "Step s1",
+            "Cleaner t",
+            "Page 1 of 2 · 20 runs",
+            last.task_id,
+            last.parent_task_id,
+        )
         await user.press("right_square_bracket")
         await user.sees("Page 2 of 2", "✗ error")
         await user.press("home", "f", "e", "r", "enter")
@@ -177,7 +200,11 @@ async def test_history_pages_filters_and_opens_logs(besom, shop):
 
 async def test_a_dead_host_never_freezes_the_app(besom):
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        besom.define(f"mysql://127.0.0.1:{silent.getsockname()[1]}/x", cleaner("x"), connect_timeout="10 minutes")
+        besom.define(
+            f"mysql://127.0.0.1:{silent.getsockname()[1]}/x",
+            cleaner("x"),
+            connect_timeout="10 minutes",
+        )
         async with opened(besom) as user:
             await user.press("r", settle=False)
             await user.sees("Checking the targets")

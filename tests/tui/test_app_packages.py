@@ -56,7 +56,9 @@ async def test_a_cleaner_is_exported_after_a_check_of_its_content_and_imported_a
         await user.press("ctrl+u")
         await user.type(str(besom.file))
         await user.press("down", "down", "down", "space", "ctrl+s")
-        await user.sees("postgresql://ann@db.invalid/app", "Targets include database names", "left out")
+        await user.sees(
+            "postgresql://ann@db.invalid/app", "Targets include database names", "left out"
+        )
         await user.press("enter")
         await user.sees("Include predefined targets")
         assert not besom.file.exists()
@@ -67,4 +69,7 @@ async def test_a_cleaner_is_exported_after_a_check_of_its_content_and_imported_a
         await user.press("2", "enter")
         await user.sees("Activate")
     (process,) = besom.workspace.processes.overview().processes
-    assert [(task.definition.name, task.has_draft) for task in process.tasks] == [("t", False), ("t2", True)]
+    assert [(task.definition.name, task.has_draft) for task in process.tasks] == [
+        ("t", False),
+        ("t2", True),
+    ]

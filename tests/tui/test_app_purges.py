@@ -66,7 +66,9 @@ async def test_a_notice_leads_to_a_decision_that_enter_alone_never_makes(besom, 
         await user.press("enter")
         await user.sees("Operational information", "Cleanup suspended — 100 of 200")
         await user.press("enter", "right_square_bracket")
-        await user.sees("first cleanup", "Affected rows", "[▸Cancel◂]", "It can be undone for 7 days")
+        await user.sees(
+            "first cleanup", "Affected rows", "[▸Cancel◂]", "It can be undone for 7 days"
+        )
         assert " 1 of 100 " not in user.text
         await user.press("enter", "d", "right", "enter")
         await user.sees("Cleanup declined")

@@ -10,13 +10,19 @@ async def test_the_demo_waits_with_the_manuals_case_and_a_revert_ends_it(tmp_pat
     besom = Besom(tmp_path / "demo")
     async with opened(besom) as user:
         await user.press("enter")
-        await user.sees("Cleanup suspended — 412 of 1,038 transmitted records no longer match the", "626")
+        await user.sees(
+            "Cleanup suspended — 412 of 1,038 transmitted records no longer match the", "626"
+        )
         await user.press("enter")
-        await user.sees("The filter was changed by", "- where: list_id in (1, 2)", "1 of 412", "can be undone")
+        await user.sees(
+            "The filter was changed by", "- where: list_id in (1, 2)", "1 of 412", "can be undone"
+        )
         await user.press("escape", "v", "down", "r")
         await user.sees("0 of 1,038 transmitted rows would drop")
         await user.press("enter", "down", "r")
-        await user.sees("412 of 1,038 transmitted rows would drop out of scope.", "guard will ask first")
+        await user.sees(
+            "412 of 1,038 transmitted rows would drop out of scope.", "guard will ask first"
+        )
         await user.press("escape", "escape", "escape")
         await user.sees("Processes")
         assert "Action required" not in user.text

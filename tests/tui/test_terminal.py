@@ -29,7 +29,12 @@ def test_closing_the_terminal_does_not_stop_the_run(besom, shop):
 def test_at_rest_it_writes_nothing(besom, shop):
     besom.define(shop, cleaner("line")).run()
     with app(besom) as terminal:
-        for keys, words in (("", "✓ success"), ("l", "Task id"), ("h", "Page 1 of 1"), ("qe", "The checks pass")):
+        for keys, words in (
+            ("", "✓ success"),
+            ("l", "Task id"),
+            ("h", "Page 1 of 1"),
+            ("qe", "The checks pass"),
+        ):
             terminal.send(keys)
             terminal.expect(words)
             until(lambda: not terminal.read(0.6))
@@ -49,7 +54,11 @@ def test_a_real_drag_and_edits_that_outlive_a_bad_byte_and_a_hang_up(besom, shop
         until(
             lambda: (
                 "line"
-                in str((besom.workspace.preferences.get("unsaved") or {}).get("task", {}).get("entities", [""])[0])
+                in str(
+                    (besom.workspace.preferences.get("unsaved") or {})
+                    .get("task", {})
+                    .get("entities", [""])[0]
+                )
             )
         )
         terminal.hang_up()
@@ -57,7 +66,9 @@ def test_a_real_drag_and_edits_that_outlive_a_bad_byte_and_a_hang_up(besom, shop
         terminal.expect("Go on editing")
         terminal.send("\r")
         terminal.expect("The checks pass for 2 entities")
-        assert terminal.find("t\ufffdx") and terminal.find(" line ")[1] < terminal.find(" orders ")[1]
+        assert (
+            terminal.find("t\ufffdx") and terminal.find(" line ")[1] < terminal.find(" orders ")[1]
+        )
 
 
 def test_no_color_is_honoured(besom, shop):
@@ -68,7 +79,9 @@ def test_no_color_is_honoured(besom, shop):
             for cell in line.values()
             for colour in (cell.fg, cell.bg)
         }
-        assert all(colour == "default" or colour[:2] == colour[2:4] == colour[4:] for colour in colours)
+        assert all(
+            colour == "default" or colour[:2] == colour[2:4] == colour[4:] for colour in colours
+        )
 
 
 def test_a_crash_report_holds_no_local_variables_and_the_status_is_not_zero(besom):
@@ -77,7 +90,9 @@ def test_a_crash_report_holds_no_local_variables_and_the_status_is_not_zero(beso
         "def crash(self): password = os.environ['SECRET']; raise ValueError('boom')\n"
         "HomeScreen.action_targets = crash; main()"
     )
-    with Terminal([sys.executable, "-c", code], besom.environment | {"SECRET": "hunter2"}, 120, 200) as terminal:
+    with Terminal(
+        [sys.executable, "-c", code], besom.environment | {"SECRET": "hunter2"}, 120, 200
+    ) as terminal:
         terminal.expect("Welcome")
         terminal.send("t")
         terminal.expect("app crashed")

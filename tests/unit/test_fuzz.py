@@ -69,7 +69,9 @@ def test_a_file_of_definitions_is_refused_or_dumps_as_itself(tmp_path):
     @given(st.randoms(use_true_random=False), st.sampled_from(PIECES), st.booleans())
     def read(chance, piece, as_a_value):
         start = chance.choice(
-            [n + 2 for n in range(len(SAMPLE)) if SAMPLE[n : n + 2] == ": "] if as_a_value else range(len(SAMPLE))
+            [n + 2 for n in range(len(SAMPLE)) if SAMPLE[n : n + 2] == ": "]
+            if as_a_value
+            else range(len(SAMPLE))
         )
         end = (
             min(found for mark in ",}\n" if (found := SAMPLE.find(mark, start)) >= 0)

@@ -46,13 +46,17 @@ def test_a_run_is_queued_once_claimed_once_and_ended_once(url):
         definitions.activate("p", process, {})
         assert definitions.processes()["p"].active == process
         (task,) = definitions.identities()
-        texts = dict.fromkeys(("kind", "step", "task_id", "parent_task_id", "requested_by", "host"), "x")
+        texts = dict.fromkeys(
+            ("kind", "step", "task_id", "parent_task_id", "requested_by", "host"), "x"
+        )
         run_id = runs.queue(task.id, snapshot_id=task.snapshot_id, request={}, **texts)
         with pytest.raises(Refused, match="already"):
             runs.queue(task.id, snapshot_id=task.snapshot_id, request={}, **texts)
         assert [runs.claim(run_id, "a"), runs.claim(run_id, "b")] == [True, False]
         assert runs.save(run_id, {}, {0: Tally(target="db", entity="x", order=1, deleted=5)})
-        assert [runs.finish(run_id, Status.RUNNING, each) for each in (Status.SUCCESS, Status.ERROR)] == [True, False]
+        assert [
+            runs.finish(run_id, Status.RUNNING, each) for each in (Status.SUCCESS, Status.ERROR)
+        ] == [True, False]
         assert not runs.save(run_id, {}, {})
         assert [(run.task, run.status, run.deleted) for run in runs.page([task.id], None, 10)] == [
             ("p/t", "success", 5)

@@ -43,7 +43,9 @@ def workers(besom, queues, tmp_path):
             command = [COMMAND, "worker", "--queue", queue, "--concurrency", "1"]
             log = (tmp_path / f"worker-{len(started)}.log").open("w")
             started.append(
-                subprocess.Popen(command, env=besom.environment, stdout=log, stderr=log, start_new_session=True)
+                subprocess.Popen(
+                    command, env=besom.environment, stdout=log, stderr=log, start_new_session=True
+                )
             )
         until(lambda: len(besom.workspace.operations.health().workers) == len(started))
         return started
@@ -60,10 +62,14 @@ def log_of(tmp_path, number):
 
 
 def holder(workers, tmp_path, run):
-    return next(worker for number, worker in enumerate(workers) if run.task_id in log_of(tmp_path, number))
+    return next(
+        worker for number, worker in enumerate(workers) if run.task_id in log_of(tmp_path, number)
+    )
 
 
-def test_each_task_goes_to_its_target_s_queue_under_celery_s_ids(besom, shop, jobs, queues, workers, tmp_path):
+def test_each_task_goes_to_its_target_s_queue_under_celery_s_ids(
+    besom, shop, jobs, queues, workers, tmp_path
+):
     db = jobs()
     besom.define(
         shop,
@@ -82,14 +88,25 @@ def test_each_task_goes_to_its_target_s_queue_under_celery_s_ids(besom, shop, jo
     until(lambda: db.counts("job") == [6])
 
 
-def test_a_message_holds_no_secret_and_runs_once_however_often_it_comes(besom, jobs, queues, workers, monkeypatch):
+def test_a_message_holds_no_secret_and_runs_once_however_often_it_comes(
+    besom, jobs, queues, workers, monkeypatch
+):
     db = jobs()
     db.slow_deletes("job", 0.4)
-    run = besom.define(db.account("hunter22", ["ALL ON ALL TABLES IN SCHEMA public"]), purge()).start()
+    run = besom.define(
+        db.account("hunter22", ["ALL ON ALL TABLES IN SCHEMA public"]), purge()
+    ).start()
     assert "No worker is alive for the queue besom" in run.warnings[0]
     message = queues.lpop("besom")
-    headers, body = json.loads(message)["headers"], json.loads(base64.b64decode(json.loads(message)["body"]))
-    assert (headers["id"], headers["parent_id"], body[:2]) == (run.task_id, run.parent_task_id, [[run.id], {}])
+    headers, body = (
+        json.loads(message)["headers"],
+        json.loads(base64.b64decode(json.loads(message)["body"])),
+    )
+    assert (headers["id"], headers["parent_id"], body[:2]) == (
+        run.task_id,
+        run.parent_task_id,
+        [[run.id], {}],
+    )
     assert b"hunter22" not in message
     monkeypatch.setattr(broker, "LOST_AFTER", timedelta(0))
     besom.workspace.schedules.once()
@@ -98,7 +115,9 @@ def test_a_message_holds_no_secret_and_runs_once_however_often_it_comes(besom, j
     assert besom.wait(run).deleted == 21
     queues.rpush("besom", message)
     until(lambda: not queues.llen("besom"))
-    assert [(each.status, each.deleted) for each in besom.workspace.history.page()] == [("success", 21)]
+    assert [(each.status, each.deleted) for each in besom.workspace.history.page()] == [
+        ("success", 21)
+    ]
 
 
 def deleting(db):
@@ -107,7 +126,9 @@ def deleting(db):
     )[0]
 
 
-def test_a_killed_worker_s_run_is_an_error_and_the_next_run_finishes(besom, jobs, workers, tmp_path):
+def test_a_killed_worker_s_run_is_an_error_and_the_next_run_finishes(
+    besom, jobs, workers, tmp_path
+):
     db = jobs()
     db.slow_deletes("job", 0.5)
     two = workers("besom", "besom")
@@ -122,7 +143,9 @@ def test_a_killed_worker_s_run_is_an_error_and_the_next_run_finishes(besom, jobs
     assert besom.wait(besom.start("p/t")).deleted == 21
 
 
-def test_a_frozen_worker_that_wakes_after_losing_its_run_commits_nothing(besom, jobs, workers, tmp_path, monkeypatch):
+def test_a_frozen_worker_that_wakes_after_losing_its_run_commits_nothing(
+    besom, jobs, workers, tmp_path, monkeypatch
+):
     db = jobs()
     db.slow_deletes("job", 0.4)
     two = workers("besom", "besom")
@@ -140,19 +163,29 @@ def test_a_frozen_worker_that_wakes_after_losing_its_run_commits_nothing(besom, 
 
 def test_a_broker_that_is_down_is_a_clear_refusal(besom, shop, monkeypatch):
     besom.define(shop, cleaner("line"))
-    for url in (f"redis://:s3cret@127.0.0.1:{free_port()}/0", f"amqp://ann:s3cret@127.0.0.1:{free_port()}//"):
+    for url in (
+        f"redis://:s3cret@127.0.0.1:{free_port()}/0",
+        f"amqp://ann:s3cret@127.0.0.1:{free_port()}//",
+    ):
         monkeypatch.setenv("BESOM_BROKER_URL", url)
         for command in (("run", "p", "--yes"), ("worker",)):
             error = besom.json(*command, status=2)["error"]
             assert "cannot be reached" in error and "s3cret" not in error
     monkeypatch.setenv("BESOM_BROKER_URL", "redis://:s3cret/x@127.0.0.1:1/0")
-    assert "%2F" in besom.json("worker", status=2)["error"] and "s3cret" not in besom.cli("worker").stderr
+    assert (
+        "%2F" in besom.json("worker", status=2)["error"]
+        and "s3cret" not in besom.cli("worker").stderr
+    )
     assert not besom.workspace.history.page()
 
 
 def test_stopping_a_run_that_waits_for_a_worker_lets_the_others_go_on(besom, shop, workers):
     far = {"name": "far", "url": shop.url, "queue": "far"}
-    besom.define(shop, [cleaner({"target": "far", "entity": "line"}), cleaner("line", name="u")], targets=[far])
+    besom.define(
+        shop,
+        [cleaner({"target": "far", "entity": "line"}), cleaner("line", name="u")],
+        targets=[far],
+    )
     workers("besom")
     stuck, other = besom.workspace.runs.start("p")
     besom.workspace.runs.stop([stuck.id])
@@ -161,9 +194,15 @@ def test_stopping_a_run_that_waits_for_a_worker_lets_the_others_go_on(besom, sho
 
 def test_a_worker_takes_only_a_workspace_that_is_whole(besom, queues, tmp_path):
     other = tmp_path / "other"
-    assert "no workspace" in besom.json("worker", "--workspace", other, status=2)["error"] and not other.exists()
+    assert (
+        "no workspace" in besom.json("worker", "--workspace", other, status=2)["error"]
+        and not other.exists()
+    )
     other.mkdir()
     (other / "key").write_bytes(bytes(32))
     assert "does not belong" in besom.json("worker", "--workspace", other, status=2)["error"]
     (other / "key").write_bytes((besom.path / "key").read_bytes())
-    assert "not the archive folder of this store" in besom.json("worker", "--workspace", other, status=2)["error"]
+    assert (
+        "not the archive folder of this store"
+        in besom.json("worker", "--workspace", other, status=2)["error"]
+    )

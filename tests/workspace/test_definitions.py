@@ -25,7 +25,9 @@ processes:
 @pytest.fixture
 def read(tmp_path):
     def read(content):
-        (tmp_path / "d.yaml").write_bytes(content if isinstance(content, bytes) else content.encode())
+        (tmp_path / "d.yaml").write_bytes(
+            content if isinstance(content, bytes) else content.encode()
+        )
         return read_definitions(tmp_path / "d.yaml")
 
     return read
@@ -45,7 +47,10 @@ def test_a_file_as_windows_saves_it(read, encoding):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (TEXT.replace("except", "exept"), r"processes\[p\].steps\[s\].tasks\[t\].entities\[1\].exept: .*'except'"),
+        (
+            TEXT.replace("except", "exept"),
+            r"processes\[p\].steps\[s\].tasks\[t\].entities\[1\].exept: .*'except'",
+        ),
         (TEXT.replace("kind: cleaner", "kind: mop"), "kind must be one of"),
         (TEXT.replace("all: true", "all: true, entity: x"), "either an entity or"),
         (TEXT.replace("name: t", "name: a/b"), "cannot hold '/'"),
@@ -56,7 +61,10 @@ def test_a_file_as_windows_saves_it(read, encoding):
         ("", "no definitions"),
         ("a: " + "[" * 5000 + "]" * 5000, "nests deeper"),
         ("a: &a [*a]", "nests deeper"),
-        ("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12)), "aliases expand"),
+        (
+            "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12)),
+            "aliases expand",
+        ),
         ("a: !!python/object/apply:os.getcwd []", "constructor"),
         ("#" * 5_000_001, "larger than"),
     ],
@@ -90,7 +98,13 @@ def test_components_are_the_cycles_in_order(edges):
     def before(node):
         return [b for a, b in edges if a == node]
 
-    place = {node: index for index, group in enumerate(components(range(8), before)) for node in group}
+    place = {
+        node: index for index, group in enumerate(components(range(8), before)) for node in group
+    }
     reach = {node: set(reachable([node], before)) for node in range(8)}
     assert all(place[b] <= place[a] for a, b in edges)
-    assert all((place[a] == place[b]) == (a in reach[b] and b in reach[a]) for a in range(8) for b in range(8))
+    assert all(
+        (place[a] == place[b]) == (a in reach[b] and b in reach[a])
+        for a in range(8)
+        for b in range(8)
+    )

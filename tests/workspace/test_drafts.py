@@ -8,7 +8,9 @@ from support.besom import cleaner
 
 @pytest.fixture
 def processes(besom, shop):
-    return besom.define(shop, [cleaner("line"), cleaner("orders", name="u", after=["t"])]).workspace.processes
+    return besom.define(
+        shop, [cleaner("line"), cleaner("orders", name="u", after=["t"])]
+    ).workspace.processes
 
 
 def task(*entities, **keys):
@@ -16,7 +18,10 @@ def task(*entities, **keys):
 
 
 def layout(processes):
-    return {p.name: [(t.step, t.definition.name, t.has_draft) for t in p.tasks] for p in processes.overview().processes}
+    return {
+        p.name: [(t.step, t.definition.name, t.has_draft) for t in p.tasks]
+        for p in processes.overview().processes
+    }
 
 
 def test_only_snapshots_run(besom, shop, processes):
@@ -32,7 +37,9 @@ def test_activating_one_task_leaves_the_others_drafts(besom, processes):
     processes.save_task("p", task("customer", name="v"), "new step")
     processes.save_task("p", task("line", description="x"), "s1", "t")
     processes.activate("p", "t")
-    assert layout(processes) == {"p": [("s1", "t", False), ("s1", "u", False), ("new step", "v", True)]}
+    assert layout(processes) == {
+        "p": [("s1", "t", False), ("s1", "u", False), ("new step", "v", True)]
+    }
     with pytest.raises(Refused, match="draft"):
         besom.start("p/v")
     processes.discard_draft("p", "v")
@@ -74,7 +81,10 @@ def test_tasks_follow_a_renamed_target(besom, processes):
 
 
 def test_duplicates_are_drafts(processes):
-    assert [processes.duplicate("p", "s1", "t"), processes.duplicate("p", "s1", "t")] == ["t-copy", "t-copy2"]
+    assert [processes.duplicate("p", "s1", "t"), processes.duplicate("p", "s1", "t")] == [
+        "t-copy",
+        "t-copy2",
+    ]
     assert processes.duplicate("p") == "p-copy"
     assert all(draft for _, _, draft in layout(processes)["p-copy"])
 

@@ -25,7 +25,9 @@ def notice(besom, jobs):
 
 def methods(workspace):
     for subject, service in vars(workspace).items():
-        for name, method in inspect.getmembers(service, inspect.ismethod) if isinstance(service, Service) else ():
+        for name, method in (
+            inspect.getmembers(service, inspect.ismethod) if isinstance(service, Service) else ()
+        ):
             if not name.startswith("_"):
                 yield f"{subject}.{name}", method
 
@@ -49,9 +51,29 @@ def test_a_reader_can_call_only_what_reads(besom):
             method(*[None] * 9)
         allowed |= {name} if raised.type is TypeError else set()
     assert {name for name in allowed if not name.startswith(("history.", "preferences."))} == {
-        *("definitions.active", "definitions.dump", "definitions.read", "processes.overview", "processes.difference"),
-        *("targets.all", "snapshots.of", "snapshots.compare", "runs.check", "runs.check_draft", "runs.plan"),
-        *("notices.get", "notices.latest", "notices.waiting", "packages.all", "packages.get", "packages.choose"),
+        *(
+            "definitions.active",
+            "definitions.dump",
+            "definitions.read",
+            "processes.overview",
+            "processes.difference",
+        ),
+        *(
+            "targets.all",
+            "snapshots.of",
+            "snapshots.compare",
+            "runs.check",
+            "runs.check_draft",
+            "runs.plan",
+        ),
+        *(
+            "notices.get",
+            "notices.latest",
+            "notices.waiting",
+            "packages.all",
+            "packages.get",
+            "packages.choose",
+        ),
         *("parcels.pack", "parcels.write", "people.own", "operations.health"),
         *("files.get", "files.listed", "files.read_text", "files.remove", "files.save_text"),
     }
@@ -59,14 +81,18 @@ def test_a_reader_can_call_only_what_reads(besom):
 
 def test_a_reader_sees_a_notice_but_no_row(besom, notice):
     reader, operator = besom.guest("ann", "execution_read"), besom.guest("bob", "execution_full")
-    assert reader.notices.get(notice.id).sample is None and operator.notices.get(notice.id).sample.rows
+    assert (
+        reader.notices.get(notice.id).sample is None and operator.notices.get(notice.id).sample.rows
+    )
     (plan,), (full,) = reader.runs.plan("p"), operator.runs.plan("p")
     assert (
         plan.deleted == full.deleted
         and full.forecast.sample.rows
         and "done" not in plan.model_dump_json(exclude={"sql": True, "notice": {"scope"}})
     )
-    assert besom.finish(lambda: operator.notices.release(notice.id, "fine"))[0].requested_by == "bob"
+    assert (
+        besom.finish(lambda: operator.notices.release(notice.id, "fine"))[0].requested_by == "bob"
+    )
 
 
 def definitions(**data):
@@ -81,13 +107,21 @@ def test_a_change_needs_what_its_effects_need(besom, shop):
     besom.define(shop, cleaner("line"))
     editor, daily = besom.guest("ed", "editing"), {"every": "1 day"}
     editor.definitions.apply(
-        definitions(targets=[{"name": "db", "url": shop.url}], processes=[process(cleaner("orders"))])
+        definitions(
+            targets=[{"name": "db", "url": shop.url}], processes=[process(cleaner("orders"))]
+        )
     )
     before = besom.workspace.definitions.dump()
     for data, permission in [
         ({"processes": [process(cleaner("orders"), schedule=daily)]}, "execution_full"),
-        ({"processes": [process(cleaner("orders"), notify=[{"url_env": "SECRET"}])]}, "predef_target_management"),
-        ({"targets": [{"name": "db", "url": shop.url, "read_only": True}]}, "predef_target_management"),
+        (
+            {"processes": [process(cleaner("orders"), notify=[{"url_env": "SECRET"}])]},
+            "predef_target_management",
+        ),
+        (
+            {"targets": [{"name": "db", "url": shop.url, "read_only": True}]},
+            "predef_target_management",
+        ),
         (
             {"targets": [{"name": "x", "url": "mysql://db.invalid/x", "password_env": "SECRET"}]},
             "predef_target_management",
@@ -105,7 +139,10 @@ def test_a_change_needs_what_its_effects_need(besom, shop):
 
     besom.workspace.definitions.apply(
         definitions(
-            processes=[process(cleaner("line"), schedule=daily), process(cleaner("x", name="u")) | {"name": "q"}]
+            processes=[
+                process(cleaner("line"), schedule=daily),
+                process(cleaner("x", name="u")) | {"name": "q"},
+            ]
         )
     )
     editor.processes.save_task("p", validate(Task, cleaner("customer")), "s1", "t")
@@ -187,14 +224,20 @@ def test_the_second_save_is_told_and_keeps_both_changes(besom, shop):
         besom.guest("bob", "editing"),
         {"step": "s1"} | validate(Task, cleaner("line")).to_dict(),
     )
-    ann.processes.save_task("p", validate(Task, cleaner("line", description="Ann's")), "s2", "t", Basis(opened_))
-    besom.guest("cy", "editing").processes.save_task("p", validate(Task, cleaner("x", name="other")), "s1")
+    ann.processes.save_task(
+        "p", validate(Task, cleaner("line", description="Ann's")), "s2", "t", Basis(opened_)
+    )
+    besom.guest("cy", "editing").processes.save_task(
+        "p", validate(Task, cleaner("x", name="other")), "s1"
+    )
     mine = validate(Task, cleaner("line", "orders"))
     with pytest.raises(Overtaken, match="ann changed it") as told:
         bob.processes.save_task("p", mine, "s1", "t", Basis(opened_))
     assert "+description: Ann's" in told.value.diff and not told.value.clashing
     bob.processes.save_task("p", mine, "s1", "t", Basis(opened_, told.value.diff))
-    assert ann.processes.overview().processes[0].definition.task("t") == mine.replace(description="Ann's")
+    assert ann.processes.overview().processes[0].definition.task("t") == mine.replace(
+        description="Ann's"
+    )
     assert ann.processes.overview().processes[0].definition.step_of("t") == "s2"
 
 

@@ -28,10 +28,30 @@ def at(text):
         ({"every": "1 hour"}, "2026-01-01 10:20", None, "2026-01-01 11:20"),
         ({"every": "1 hour"}, "2026-01-03 10:20", "2026-01-01 09:00", "2026-01-03 11:00"),
         ({"every": "1 month"}, "2026-01-31 10:00", None, "2026-02-28 10:00"),
-        ({"cron": "0 3 * * *", "timezone": "Europe/Berlin"}, "2026-07-01 01:00", None, "2026-07-02 01:00"),
-        ({"cron": "30 2 * * *", "timezone": "Europe/Berlin"}, "2026-03-28 12:00", None, "2026-03-29 01:00"),
-        ({"cron": "30 2 * * *", "timezone": "Europe/Berlin"}, "2026-10-25 00:30", None, "2026-10-26 01:30"),
-        ({"cron": "30 2 * * *", "timezone": "Europe/Berlin"}, "2026-10-25 01:10", None, "2026-10-26 01:30"),
+        (
+            {"cron": "0 3 * * *", "timezone": "Europe/Berlin"},
+            "2026-07-01 01:00",
+            None,
+            "2026-07-02 01:00",
+        ),
+        (
+            {"cron": "30 2 * * *", "timezone": "Europe/Berlin"},
+            "2026-03-28 12:00",
+            None,
+            "2026-03-29 01:00",
+        ),
+        (
+            {"cron": "30 2 * * *", "timezone": "Europe/Berlin"},
+            "2026-10-25 00:30",
+            None,
+            "2026-10-26 01:30",
+        ),
+        (
+            {"cron": "30 2 * * *", "timezone": "Europe/Berlin"},
+            "2026-10-25 01:10",
+            None,
+            "2026-10-26 01:30",
+        ),
     ],
 )
 def test_when_it_is_next_due(schedule, instant, last, due):
@@ -39,7 +59,8 @@ def test_when_it_is_next_due(schedule, instant, last, due):
 
 
 @pytest.mark.parametrize(
-    "schedule", [{}, {"every": 5}, {"cron": "61 * * * *"}, {"cron": "0 0 30 2 *"}, {"cron": "* * * * * *"}]
+    "schedule",
+    [{}, {"every": 5}, {"cron": "61 * * * *"}, {"cron": "0 0 30 2 *"}, {"cron": "* * * * * *"}],
 )
 def test_a_wrong_schedule_is_refused(schedule):
     with pytest.raises(Invalid):
@@ -57,10 +78,17 @@ def test_it_is_first_due_after_a_period_and_missed_times_are_one_run(besom, shop
     assert besom.finish(once) == []
     assert not besom.workspace.processes.overview().unattended
     later(30)
-    assert [(run.status, run.requested_by) for run in besom.finish(once)] == [("success", "scheduler")]
+    assert [(run.status, run.requested_by) for run in besom.finish(once)] == [
+        ("success", "scheduler")
+    ]
     besom.define(shop, cleaner("line", description="edited"), process=WEEKLY)
     assert besom.finish(once) == []
-    assert round((besom.workspace.processes.overview().processes[0].due_at - now()) / timedelta(days=1)) == 35
+    assert (
+        round(
+            (besom.workspace.processes.overview().processes[0].due_at - now()) / timedelta(days=1)
+        )
+        == 35
+    )
 
 
 def test_a_pause_holds_a_process_or_leaves_out_a_task(besom, shop, later):
@@ -118,4 +146,6 @@ def test_old_history_goes_unless_something_needs_it(besom, shop, monkeypatch):
     for days, left in ((700, runs), (740, [runs[0], runs[3]])):
         monkeypatch.setattr(tidying, "now", lambda days=days: now() + timedelta(days=days))
         besom.workspace.schedules.once()
-        assert [run.id for run in besom.workspace.history.page()] == [run.id for run in reversed(left)]
+        assert [run.id for run in besom.workspace.history.page()] == [
+            run.id for run in reversed(left)
+        ]
