@@ -41,7 +41,10 @@ def peer(name: str, program: str) -> Path:
 def timed(besom: Besom, *command: Any) -> float:
     started = time.perf_counter()
     done = subprocess.run(
-        list(map(str, command)), env=besom.environment | _QUIET, capture_output=True, cwd=besom.path.parent
+        list(map(str, command)),
+        env=besom.environment | _QUIET,
+        capture_output=True,
+        cwd=besom.path.parent,
     )
     seconds = time.perf_counter() - started
     assert done.returncode == 0, (done.stdout + done.stderr).decode()[-3000:]
@@ -51,7 +54,10 @@ def timed(besom: Besom, *command: Any) -> float:
 def digest(db: Any, *tables: str) -> list[Any]:
     if db.engine == "mariadb":
         return [db.rows(f"CHECKSUM TABLE {table}")[0][1] for table in tables]
-    return [db.rows(f"SELECT count(*), sum(hashtextextended(t::text, 0)) FROM {table} t") for table in tables]
+    return [
+        db.rows(f"SELECT count(*), sum(hashtextextended(t::text, 0)) FROM {table} t")
+        for table in tables
+    ]
 
 
 @contextmanager
@@ -101,7 +107,12 @@ def fill_processes(db: Any, roots: int, indexed: bool = True) -> None:
 
 def old_rows(entity: str, **keys: Any) -> dict[str, Any]:
     """The guard counts, and lets this share pass."""
-    return purge(entity, older_than={"column": "created_at", "before": f"{CUTOFF}Z"}, guard={"share": "50%"}, **keys)
+    return purge(
+        entity,
+        older_than={"column": "created_at", "before": f"{CUTOFF}Z"},
+        guard={"share": "50%"},
+        **keys,
+    )
 
 
 def _purging(entity: str, db: Any, besom: Besom, **keys: Any) -> tuple[float, Any]:
@@ -112,26 +123,41 @@ def _purging(entity: str, db: Any, besom: Besom, **keys: Any) -> tuple[float, An
 def _pt_archiver(db: Any, besom: Besom, file: bool) -> tuple[float, Any]:
     source = f"h=127.0.0.1,P={db.server.port},u=root,D={db.name},t=event"
     how = ["--file", "archive.tsv", "--buffer"] if file else ["--purge", "--primary-key-only"]
-    how += ["--bulk-delete", "--limit", "10000", "--commit-each", "--no-version-check", "--no-check-charset"]
-    return timed(besom, "pt-archiver", "--source", source, "--where", f"created_at < '{CUTOFF}'", *how), digest(
-        db, "event"
-    )
+    how += [
+        "--bulk-delete",
+        "--limit",
+        "10000",
+        "--commit-each",
+        "--no-version-check",
+        "--no-check-charset",
+    ]
+    return timed(
+        besom, "pt-archiver", "--source", source, "--where", f"created_at < '{CUTOFF}'", *how
+    ), digest(db, "event")
 
 
 def _django(db: Any, besom: Besom) -> tuple[float, Any]:
     script = HERE / "rivals" / "django_delete.py"
-    return timed(besom, peer("django", "python"), script, db.server.port, db.name, CUTOFF), digest(db, *db.tables())
+    return timed(besom, peer("django", "python"), script, db.server.port, db.name, CUTOFF), digest(
+        db, *db.tables()
+    )
 
 
 def _loop(db: Any, besom: Besom) -> tuple[float, Any]:
-    return timed(besom, sys.executable, HERE / "rivals" / "loop.py", db.url, CUTOFF), digest(db, *db.tables())
+    return timed(besom, sys.executable, HERE / "rivals" / "loop.py", db.url, CUTOFF), digest(
+        db, *db.tables()
+    )
 
 
-_PRICE = "CREATE TABLE price (id int PRIMARY KEY, list_id int, sku varchar(20), amount decimal(10, 2))"
+_PRICE = (
+    "CREATE TABLE price (id int PRIMARY KEY, list_id int, sku varchar(20), amount decimal(10, 2))"
+)
 
 
 def fill_prices(db: Any, rows: int = 2_000_000) -> None:
-    db.run(f"{_PRICE}; INSERT INTO price SELECT n, n % 7, 'SKU-' || n, n % 1000 + 0.25 FROM {db.numbers(rows)}")
+    db.run(
+        f"{_PRICE}; INSERT INTO price SELECT n, n % 7, 'SKU-' || n, n % 1000 + 0.25 FROM {db.numbers(rows)}"
+    )
     db.run("VACUUM ANALYZE")
 
 
@@ -140,8 +166,23 @@ def _routing(db: Any, besom: Besom, own: bool, again: bool) -> tuple[float, Any]
         besom.define(db, route(), targets=[{"name": "shop", "url": shop.run(_PRICE).url}])
         command = [COMMAND, "run", "p", "--yes"]
         if not own:
-            command = [peer("ingestr", "ingestr"), "ingest", "--source-uri", db.url, "--dest-uri", shop.url, "--yes"]
-            command += ["--source-table", "public.price", "--dest-table", "public.price", "--primary-key", "id"]
+            command = [
+                peer("ingestr", "ingestr"),
+                "ingest",
+                "--source-uri",
+                db.url,
+                "--dest-uri",
+                shop.url,
+                "--yes",
+            ]
+            command += [
+                "--source-table",
+                "public.price",
+                "--dest-table",
+                "public.price",
+                "--primary-key",
+                "id",
+            ]
             command += ["--incremental-strategy", "merge", "--progress", "log"]
         seconds = timed(besom, *command)
         if again:
@@ -158,7 +199,12 @@ def _subsetting(db: Any, besom: Besom, own: bool) -> tuple[float, Any]:
             seconds = timed(besom, COMMAND, "export", "k", "--tenant", "1", "-o", besom.file)
             seconds += timed(besom, COMMAND, "import", besom.file, "--target", "to", "--yes")
         else:
-            server = {"user_name": "postgres", "password": "none", "host": "127.0.0.1", "port": db.server.port}
+            server = {
+                "user_name": "postgres",
+                "password": "none",
+                "host": "127.0.0.1",
+                "port": db.server.port,
+            }
             config = {
                 "db_type": "postgres",
                 "initial_targets": [{"table": "public.customers", "where": "tenant_id = 1"}],

@@ -33,9 +33,15 @@ def fill_history(workspace: Workspace, job: str, spread: bool = False) -> None:
         time.sleep(0.1)
     with closing(sqlite3.connect(workspace.path / "store.db")) as connection, connection:
         columns = [
-            name for (name,) in connection.execute("SELECT name FROM pragma_table_info('runs') WHERE name <> 'id'")
+            name
+            for (name,) in connection.execute(
+                "SELECT name FROM pragma_table_info('runs') WHERE name <> 'id'"
+            )
         ]
-        varied = {"status": "iif(n % 100, 'success', 'error')", "parent_task_id": "hex(randomblob(18))"}
+        varied = {
+            "status": "iif(n % 100, 'success', 'error')",
+            "parent_task_id": "hex(randomblob(18))",
+        }
         varied |= {"of_task": "1 + n % (SELECT count(*) FROM tasks)"} if spread else {}
         connection.execute(
             f"WITH RECURSIVE c (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM c WHERE n < {RUNS})"

@@ -57,7 +57,9 @@ def main() -> None:
                 with copy_of(original) as (db, besom):
                     besom.define(db, old_rows("process", where="status = 'done'"))
                     others = {"Nothing": ["sleep", 7], "Besom": [COMMAND, "run", "p", "--yes"]}
-                    command = others.get(name, [server.tool("psql"), "-Xq", db.url, "-c", _ONE_DELETE])
+                    command = others.get(
+                        name, [server.tool("psql"), "-Xq", db.url, "-c", _ONE_DELETE]
+                    )
                     results.append(writes_beside(db, command, besom.environment, old_too))
             (took, waits), (_, with_old) = results
             cuts = quantiles(waits, n=100)

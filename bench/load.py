@@ -37,7 +37,10 @@ def write(path: Path, megabytes: int) -> int:
 def main(megabytes: int) -> None:
     with server_of("postgresql") as server, fresh("postgresql", server) as (db, besom):
         (folder := besom.path.parent / "drop").mkdir()
-        rows, targets = write(folder / "in.csv", megabytes), [{"name": "drop", "url": f"csv:///{folder}"}]
+        rows, targets = (
+            write(folder / "in.csv", megabytes),
+            [{"name": "drop", "url": f"csv:///{folder}"}],
+        )
         os.sync()
         contents = "SELECT count(*), sum(hashtext(sale::text)) FROM sale"
         db.run(TABLE)
@@ -52,8 +55,13 @@ def main(megabytes: int) -> None:
         run = measured(besom)
         own = time.perf_counter() - started
         assert db.rows(contents) == expected
-        print(f"| Into PostgreSQL | {own:.1f} s, {own / peer:.2f} times as long | {run['mb']:.0f} MB |", flush=True)
-        run = measured(besom.define(db, load("out.csv", ("db", "sale"), target="drop"), targets=targets))
+        print(
+            f"| Into PostgreSQL | {own:.1f} s, {own / peer:.2f} times as long | {run['mb']:.0f} MB |",
+            flush=True,
+        )
+        run = measured(
+            besom.define(db, load("out.csv", ("db", "sale"), target="drop"), targets=targets)
+        )
         print(f"| From there into a file | {run['seconds']:.1f} s | {run['mb']:.0f} MB |")
 
 

@@ -30,7 +30,9 @@ def server_of(engine: str) -> Iterator[Any]:
     if engine == "postgresql":
         server = PostgreSQLServer("shared_buffers=1GB", "max_wal_size=8GB", durable=True)
     else:
-        server = MariaDBServer("innodb-buffer-pool-size=2G", "innodb-log-file-size=1G", durable=True)
+        server = MariaDBServer(
+            "innodb-buffer-pool-size=2G", "innodb-log-file-size=1G", durable=True
+        )
     try:
         yield server
     finally:
@@ -79,7 +81,11 @@ def _work(path: str, action: str, options: str) -> None:
     run = getattr(besom, action)(**json.loads(options))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     counts = {"id": run.id, "deleted": run.deleted, "written": run.total("written")}
-    print(json.dumps(counts | {"seconds": time.perf_counter() - started, "mb": peak, "longest": max(lengths)}))
+    print(
+        json.dumps(
+            counts | {"seconds": time.perf_counter() - started, "mb": peak, "longest": max(lengths)}
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -31,7 +31,8 @@ def hold(contest: Contest, rounds: int) -> tuple[float, float]:
 def report(job: str, peer: str, theirs: float, ours: float, target: float) -> None:
     missed = ", missed" * (theirs / ours < target)
     print(
-        f"| {job} | {peer} | {theirs:.2f} s | {ours:.2f} s | {theirs / ours:.2f}× | {target:g}×{missed} |", flush=True
+        f"| {job} | {peer} | {theirs:.2f} s | {ours:.2f} s | {theirs / ours:.2f}× | {target:g}×{missed} |",
+        flush=True,
     )
 
 
@@ -47,7 +48,13 @@ def main() -> None:
         if name == "start":
             their_frame, frame, data = start_up(3 * arguments.rounds)
             report("Start to first frame", "Harlequin", their_frame, frame, 2)
-            report("Start to Home with its data", "Harlequin, to its first frame", their_frame, data, 1.25)
+            report(
+                "Start to Home with its data",
+                "Harlequin, to its first frame",
+                their_frame,
+                data,
+                1.25,
+            )
         else:
             contest = CONTESTS[name]
             report(contest.job, contest.peer, *hold(contest, arguments.rounds), contest.target)

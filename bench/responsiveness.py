@@ -43,8 +43,16 @@ def demo() -> Iterator[Besom]:
 def start_up(rounds: int) -> tuple[float, float, float]:
     """Harlequin's first frame, Besom's, and Besom's Home."""
     with demo() as besom:
-        theirs = [peer("harlequin", "harlequin"), "--adapter", "sqlite", besom.path / "data" / "app.db"]
-        environment = besom.environment | {"HOME": str(besom.path.parent), "PYTHONDONTWRITEBYTECODE": ""}
+        theirs = [
+            peer("harlequin", "harlequin"),
+            "--adapter",
+            "sqlite",
+            besom.path / "data" / "app.db",
+        ]
+        environment = besom.environment | {
+            "HOME": str(besom.path.parent),
+            "PYTHONDONTWRITEBYTECODE": "",
+        }
         times = [
             (
                 *arrivals(theirs, environment, "Query Editor"),
@@ -74,10 +82,14 @@ def key_presses(besom: Besom, ready: str, keys: str) -> tuple[float, float, floa
 def estate(besom: Besom) -> None:
     """1,000 scheduled tasks in 200 processes, and a million runs."""
     steps = [{"name": "s", "tasks": [cleaner("setting", name=f"task-{n}") for n in range(5)]}]
-    processes = [{"name": f"process-{n}", "schedule": {"every": "1 day"}, "steps": steps} for n in range(200)]
+    processes = [
+        {"name": f"process-{n}", "schedule": {"every": "1 day"}, "steps": steps} for n in range(200)
+    ]
     create_file(file := besom.path.with_name("app.db"), "CREATE TABLE setting (id int);")
     targets = [{"name": "db", "url": f"sqlite:///{file}"}]
-    besom.workspace.definitions.apply(validate(Definitions, {"targets": targets, "processes": processes}))
+    besom.workspace.definitions.apply(
+        validate(Definitions, {"targets": targets, "processes": processes})
+    )
     fill_history(besom.workspace, "process-0/task-0", spread=True)
 
 
@@ -88,14 +100,18 @@ def main() -> None:
     def keys(where: str, besom: Besom, ready: str) -> None:
         wait, size, rest = key_presses(besom, ready, "j" * 12 + "k" * 9)
         print(
-            f"| A key press {where} | {wait:.0f} ms, {size:,.0f} bytes; {rest:,.0f} bytes in 5 s at rest |", flush=True
+            f"| A key press {where} | {wait:.0f} ms, {size:,.0f} bytes; {rest:,.0f} bytes in 5 s at rest |",
+            flush=True,
         )
 
     print("| What | Median |\n|---|---|")
     with demo() as besom:
         line("`besom --help`", lambda: timed(besom, COMMAND, "--help"))
         line("`besom runs`", lambda: timed(besom, COMMAND, "runs"))
-        line("A small cleaner, end to end", lambda: timed(besom, COMMAND, "run", "staging/reset-shop", "--yes"))
+        line(
+            "A small cleaner, end to end",
+            lambda: timed(besom, COMMAND, "run", "staging/reset-shop", "--yes"),
+        )
         keys("on the demo's Home", besom, "old-processes")
     with tempfile.TemporaryDirectory() as folder:
         estate(besom := Besom(Path(folder) / "workspace"))

@@ -15,7 +15,11 @@ ROOTS = 100_000
 _WIDE = [f"c{n} varchar(40)" for n in range(40)]
 SHAPES = {
     "Whole-number keys, old rows scattered": (["id int"], lambda n: (n,), []),
-    "UUID keys": (["id char(36)"], lambda n: (str(uuid.UUID(bytes=hashlib.md5(b"%d" % n).digest())),), []),
+    "UUID keys": (
+        ["id char(36)"],
+        lambda n: (str(uuid.UUID(bytes=hashlib.md5(b"%d" % n).digest())),),
+        [],
+    ),
     "Composite keys": (["region varchar(8)", "id int"], lambda n: (f"r{n % 50}", n // 50), []),
     "Rows of 42 columns": (["id int"], lambda n: (n,), _WIDE),
 }
@@ -31,7 +35,9 @@ def fill(db: Any, key: list[str], key_of: Any, more: list[str]) -> None:
         CREATE INDEX step_of_job ON step ({names})"""
     )
     filling = ["some text that fills a column"] * len(more)
-    db.insert("job", ((*key_of(n), chance.choice(["done", "new", "new"]), *filling) for n in range(ROOTS)))
+    db.insert(
+        "job", ((*key_of(n), chance.choice(["done", "new", "new"]), *filling) for n in range(ROOTS))
+    )
     db.insert("step", ((*key_of(n // 3), n) for n in range(3 * ROOTS)))
     db.run(postgresql="VACUUM ANALYZE", mariadb="ANALYZE TABLE job, step")
 
@@ -55,9 +61,13 @@ def main(engines: list[str]) -> None:
                         f"CREATE TABLE t{n} (id int PRIMARY KEY, up int{link});"
                         f" INSERT INTO t{n} VALUES (1, {'1' if n else 'NULL'})"
                     )
-                besom.define(db, {"name": "t", "kind": "cleaner", "entities": [{"target": "db", "all": True}]})
+                besom.define(
+                    db,
+                    {"name": "t", "kind": "cleaner", "entities": [{"target": "db", "all": True}]},
+                )
                 times = " | ".join(
-                    f"{timed(besom, COMMAND, *each):.1f} s" for each in (["plan", "p"], ["run", "p", "--yes"])
+                    f"{timed(besom, COMMAND, *each):.1f} s"
+                    for each in (["plan", "p"], ["run", "p", "--yes"])
                 )
                 print(f"| {engine} | A cleaner of 2,000 linked tables | {times} | |", flush=True)
 

@@ -13,13 +13,21 @@ import pyte
 from PIL import Image, ImageDraw, ImageFont
 
 _WIDTH, _HEIGHT, _SIZE, _MARGIN = 9, 18, 15, 8
-_NAMED = {"brown": "#c4a000", "brightbrown": "#fce94f", "brightblack": "#666666", "green": "#4e9a06", "cyan": "#06989a"}
+_NAMED = {
+    "brown": "#c4a000",
+    "brightbrown": "#fce94f",
+    "brightblack": "#666666",
+    "green": "#4e9a06",
+    "cyan": "#06989a",
+}
 
 
 def _colour(name: str, default: str) -> str:
     if name == "default":
         return default
-    return _NAMED.get(name) or (f"#{name}" if set(name) <= set("0123456789abcdef") else name.removeprefix("bright"))
+    return _NAMED.get(name) or (
+        f"#{name}" if set(name) <= set("0123456789abcdef") else name.removeprefix("bright")
+    )
 
 
 def draw(screen: pyte.Screen, path: Path) -> None:
@@ -31,7 +39,9 @@ def draw(screen: pyte.Screen, path: Path) -> None:
         for y in range(screen.lines):
             for x in range(screen.columns):
                 cell, left, top = screen.buffer[y][x], _MARGIN + x * _WIDTH, _MARGIN + y * _HEIGHT
-                ink, paper = (_colour(cell.fg, "#d0d0d0"), _colour(cell.bg, "#000000"))[:: -1 if cell.reverse else 1]
+                ink, paper = (_colour(cell.fg, "#d0d0d0"), _colour(cell.bg, "#000000"))[
+                    :: -1 if cell.reverse else 1
+                ]
                 if not inking:
                     canvas.rectangle((left, top, left + _WIDTH - 1, top + _HEIGHT - 1), paper)
                     continue
