@@ -9,19 +9,9 @@ from typing import Annotated
 
 import typer
 
-from . import (
-    deciding,
-    definitions,
-    history,
-    operating,
-    packaging,
-    people,
-    purging,
-    running,
-    scheduling,
-)
+from . import definitions, history, notices, operations, packages, people, purge, runs, schedules
 from .common import REFUSED, Json, WorkspaceOption, chosen, emit, owners_folder, registrar
-from .guests import admit, refuse_another
+from .forced_command import admit, refuse_another
 
 app = typer.Typer(
     name="besom",
@@ -100,13 +90,13 @@ def demo(
 
 for module in (
     definitions,
-    running,
-    purging,
-    deciding,
+    runs,
+    purge,
+    notices,
     history,
-    packaging,
-    scheduling,
-    operating,
+    packages,
+    schedules,
+    operations,
     people,
 ):
     for function in module.COMMANDS:
@@ -121,10 +111,10 @@ def _group(name: str, about: str, commands: Mapping[str, Callable[..., None]]) -
         registrar(group)(function, own_name)
 
 
-_group("task", "Export a task into a file, or import one.", packaging.TASK_COMMANDS)
+_group("task", "Export a task into a file, or import one.", packages.TASK_COMMANDS)
 _group("user", "People and their permissions.", people.USER_COMMANDS)
 _group("exchange", "Under --as: the one folder whose files you can use.", people.EXCHANGE_COMMANDS)
-_group("store", "The workspace's store.", operating.STORE_COMMANDS)
+_group("store", "The workspace's store.", operations.STORE_COMMANDS)
 
 
 def main() -> None:

@@ -29,7 +29,7 @@ def serve(
 
     A process is first due one period after its activation. Times that were missed collapse into one run.
     """
-    from .watching import watch
+    from .watch import watch
 
     owners_folder()
     opened = workspace()

@@ -17,7 +17,7 @@ def notices(
     as_json: Json = False,
 ) -> None:
     """List the suspended cleanups that wait for a decision, or show one with its evidence."""
-    from .render_evidence import show_notice, show_notices
+    from .render_notices import show_notice, show_notices
 
     service = workspace().notices
     if notice_id is not None:
@@ -44,8 +44,8 @@ def decide(
 
     A release acts on the counted rows that still qualify, and on no others. A discard changes no data.
     """
-    from .render_evidence import show_notice
-    from .watching import watch
+    from .render_notices import show_notice
+    from .watch import watch
 
     opened = workspace()
     if not yes:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from .common import Detach, Json, RunId, Yes, confirm, emit, option, require_terminal, workspace
-from .running import ask_about, end_plans
+from .runs import ask_about, end_plans
 
 
 def purge(
@@ -86,7 +86,7 @@ def purge(
     Example: besom purge app process --column created_at --older-than '12 months' --where "status = 'DONE'"
     """
     from ..core.model.errors import Refused
-    from .watching import watch
+    from .watch import watch
 
     def given(**keys: Any) -> dict[str, Any]:
         return {key: value for key, value in keys.items() if value not in (None, {}, [])}
@@ -148,7 +148,7 @@ def undo(
 
     A family comes back whole or not at all, and no live row is overwritten. It is safe to repeat.
     """
-    from .watching import watch
+    from .watch import watch
 
     opened = workspace()
     if dry_run:

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, TypeVar
 import typer
 
 from .common import Detach, Json, Yes, emit, option, require_terminal, workspace
-from .running import ask_about, end_plans
+from .runs import ask_about, end_plans
 
 T = TypeVar("T")
 _VARIABLE = "BESOM_FILE_PASSWORD"
@@ -112,7 +112,7 @@ def export(
     """
     from ..core.model.errors import Refused
     from ..core.model.wording import visible
-    from .watching import watch
+    from .watch import watch
 
     if custom and custom[1:]:
         raise Refused("--filter is given twice. An export takes one custom filter.")
@@ -162,7 +162,7 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Import a package file: all of it, or nothing. No row of the target is changed."""
-    from .watching import watch
+    from .watch import watch
 
     opened, approved = workspace(), None
     request, password = _opening(

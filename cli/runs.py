@@ -71,7 +71,7 @@ def run(
 
     The work is done by a detached worker, so closing the terminal does not stop it. Ctrl-C asks it to stop.
     """
-    from .watching import watch
+    from .watch import watch
 
     opened, plans = workspace(), None
     if not yes:
@@ -98,7 +98,7 @@ def stop(run_id: RunId, as_json: Json = False) -> None:
     """
     from ..core.model.errors import Refused
     from .history import show_run
-    from .watching import follow
+    from .watch import follow
 
     opened = workspace()
     before = opened.history.get(run_id)
