@@ -2,17 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, cast
 
 from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.screen import Screen
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # The first frame must not wait for the core to load.
     from ..core.workspace import Workspace
-    from .app import BesomApp
 
 R = TypeVar("R")
+
+
+class Host(Protocol):
+    """A view needs these attributes from the app that shows it."""
+
+    workspace: "Workspace"
+    permissions: frozenset[str] | None
+    """The workspace's owner has None here, and may do everything."""
 
 
 @dataclass(frozen=True)
@@ -34,14 +41,14 @@ class View(Screen[R], Generic[R]):
 
     @property
     def workspace(self) -> "Workspace":
-        return cast("BesomApp", self.app).workspace
+        return cast(Host, self.app).workspace
 
     def why_not(self, action: str) -> str | None:
         """Why one of this view's actions cannot be used just now."""
         return None
 
     def may(self, permission: str) -> bool:
-        held = cast("BesomApp", self.app).permissions
+        held = cast(Host, self.app).permissions
         return held is None or permission in held
 
     def refusal(self, action: str) -> str | None:
