@@ -11,9 +11,9 @@ from ...core.model.wording import counted
 from ..background import ask_target
 from ..view import View
 from ..widgets.form import Field, Input
-from .entities import column_options
 from .form import FormDialog
 from .picker import Option, Picker
+from .schema_options import column_options
 
 _MEANINGS = {
     "=": "is",

@@ -7,10 +7,11 @@ from ...core.model.definitions.address import Driver
 from ...core.model.definitions.target import Target
 from ...core.model.errors import Refused
 from ...core.model.schema import Column, Entity
-from ...core.model.wording import counted
 from ..background import ask, ask_target
 from ..view import View
+from .filter_editor import FilterEditor
 from .picker import Option, Picker
+from .schema_options import column_options, estimate
 
 
 class Sources:
@@ -112,8 +113,6 @@ class Subject:
         return await self._view.dialog(Picker("Columns", self._columns(), current, several=True))
 
     async def edit_filter(self, current: str) -> str | None:
-        from .filter_editor import FilterEditor
-
         return await self._view.dialog(FilterEditor(self.target, self.entity, current))
 
 
@@ -121,17 +120,3 @@ def _chosen(name: str | None, what: str) -> str:
     if not name:
         raise Refused(f"Choose the {what} first.")
     return name
-
-
-def column_options(columns: Sequence[Column]) -> list[Option]:
-    return [Option(column.name, column.name, column.type) for column in columns]
-
-
-def estimate(entity: Entity) -> str:
-    return (
-        ""
-        if entity.estimate is None
-        else f"~{counted(entity.estimate, 'row')}"
-        if entity.estimate
-        else "empty"
-    )

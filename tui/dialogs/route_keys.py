@@ -8,11 +8,12 @@ from ...core.model.schema import TIMES
 from ..background import ask
 from ..view import View
 from ..widgets.form import Field, Input
-from .entities import Subject, column_options
+from .entities import Subject
 from .form import FormDialog
 from .keys import Plain, given
 from .menu import Menu
 from .picker import Option, Picker
+from .schema_options import column_options
 
 _ACTIONS = [
     ("a", "Deactivate it: set a flag or a timestamp", None, "deactivate"),

@@ -14,12 +14,12 @@ from ..background import ask, flow
 from ..text import text
 from ..view import View, key
 from ..widgets.form import Choice, Field, Input, Key, Toggle
-from .entities import estimate
 from .form import FormDialog
 from .links import edit_links
 from .menu import Menu
 from .overtaken import save_with_care
 from .picker import Option, Picker
+from .schema_options import estimate
 
 _EXAMPLES = {
     "postgresql": "sslmode=verify-full&sslrootcert=/path/ca.pem",

@@ -8,10 +8,11 @@ from ...core.model.definitions.package import CustomFilter, Package
 from ...core.model.errors import BesomError, Invalid, Refused
 from ...core.model.schema import Entity
 from ..background import ask, flow
-from ..dialogs.entities import Sources, Subject, estimate
+from ..dialogs.entities import Sources, Subject
 from ..dialogs.filter_editor import FilterEditor
 from ..dialogs.form import FormDialog
 from ..dialogs.picker import Option, Picker, options
+from ..dialogs.schema_options import estimate
 from ..text import Cell, line, text
 from ..view import View, key
 from ..widgets.form import Choice, Edited, Field, Input
