@@ -11,23 +11,13 @@ from ...core.model.people import Permission
 from ...core.model.results.notice import Notice, Sample
 from ..background import ask, flow
 from ..text import Cell, block, diff, line, pairs, text
-from ..view import View, key
+from ..view import key
 from ..widgets.document import Document
 from ..widgets.form import Buttons, Field, Form, Input, Key
 from ..widgets.table import Column, Row, Table
 from .dialog import Dialog, Question
-from .run import RunDialog
 
 _DIFF_LINES = 4
-
-
-async def decide(view: View[Any], notice_id: int) -> None:
-    notice = await ask(view.workspace.notices.undecided, notice_id)
-    if runs := await view.dialog(DecisionDialog(notice)):
-        if runs[0].status.active:
-            await view.dialog(RunDialog(notice.task, runs))
-        else:
-            view.notify("Discarded. Nothing was changed, and the next run counts again.")
 
 
 class DecisionDialog(Dialog[Any]):

@@ -19,6 +19,7 @@ from ..text import Cell, line, text
 from ..view import View, key
 from ..widgets.document import Document
 from ..widgets.form import Buttons, Key
+from .decision import DecisionDialog
 from .dialog import Dialog
 from .log import LogDialog
 
@@ -159,8 +160,6 @@ class RunDialog(Dialog[None]):
 
     @flow
     async def action_decide(self) -> None:
-        from .decision import decide
-
         if notice := self._notice:
             await decide(self, notice)
             self.close()
@@ -207,6 +206,16 @@ class RunDialog(Dialog[None]):
     def action_log(self) -> None:
         worst = overall(self._runs)
         self.app.push_screen(LogDialog(next(run for run in self._runs if run.status == worst)))
+
+
+async def decide(view: View[Any], notice_id: int) -> None:
+    """Ask for the decision on a notice, and watch the runs that a release starts."""
+    notice = await ask(view.workspace.notices.undecided, notice_id)
+    if runs := await view.dialog(DecisionDialog(notice)):
+        if runs[0].status.active:
+            await view.dialog(RunDialog(notice.task, runs))
+        else:
+            view.notify("Discarded. Nothing was changed, and the next run counts again.")
 
 
 def offer_undo(view: View[Any], run: Run) -> None:

@@ -14,9 +14,8 @@ from ...core.model.results.run import Run
 from ...core.model.units import now
 from ...core.model.wording import absolute, relative
 from ..background import ask, flow
-from ..dialogs.decision import decide
 from ..dialogs.log import LogDialog
-from ..dialogs.run import RunDialog
+from ..dialogs.run import RunDialog, decide
 from ..outcomes import status
 from ..text import Cell, block, hanging, line, pairs, text
 from ..view import key

@@ -13,11 +13,10 @@ from ...core.model.results.overview import Overview
 from ...core.model.units import now
 from ..background import ask, flow
 from ..dialogs.activate import offer_activation
-from ..dialogs.decision import decide
 from ..dialogs.files import export_task, import_task
 from ..dialogs.log import LogDialog
 from ..dialogs.menu import Menu
-from ..dialogs.run import RunDialog
+from ..dialogs.run import RunDialog, decide
 from ..dialogs.target_form import add_target
 from ..text import line, text
 from ..view import key
