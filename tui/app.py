@@ -25,8 +25,9 @@ from .typeahead import Typeahead
 from .view import View, key
 from .widgets.bars import TopBar
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # The first frame must not wait for these to load.
     from ..core.workspace import Workspace
+    from .dialogs.log import LogDialog
 
 
 class BesomApp(App[str]):
@@ -76,6 +77,7 @@ class BesomApp(App[str]):
     @work
     async def _open(self) -> None:
         def load() -> tuple[Any, str | None]:
+            # These imports are slow, so they wait until the first frame is on show.
             from ..core.workspace import Workspace
             from .screens.home import HomeScreen
 
@@ -150,8 +152,21 @@ class BesomApp(App[str]):
             visible(message, lines=True), severity=severity, timeout=timeout, markup=False
         )
 
+    def on_log_dialog_undo_requested(self, message: "LogDialog.UndoRequested") -> None:
+        from .dialogs.run import undo_dialog  # Lazy, for a quick first frame.
+
+        self.push_screen(undo_dialog(self.workspace, message.run))
+
+    def on_log_dialog_history_requested(self, message: "LogDialog.HistoryRequested") -> None:
+        """Show the task's history, unless closing the log has just led back to a history."""
+        from .screens.history import HistoryScreen  # Lazy, for a quick first frame.
+
+        if not isinstance(self.screen, HistoryScreen):
+            run = message.run
+            self.push_screen(HistoryScreen(run.task, run.step, run.kind))
+
     def action_help(self) -> None:
-        from .dialogs.help import HelpDialog
+        from .dialogs.help import HelpDialog  # Lazy, for a quick first frame.
 
         if isinstance(view := self.screen, View) and not isinstance(view, HelpDialog):
             self.push_screen(HelpDialog(view))
@@ -161,7 +176,7 @@ class BesomApp(App[str]):
 
     @work
     async def action_palette(self) -> None:
-        from .dialogs.picker import Option, Picker
+        from .dialogs.picker import Option, Picker  # Lazy, for a quick first frame.
 
         if isinstance(view := self.screen, View) and not isinstance(view, Picker):
             commands = [
@@ -174,7 +189,7 @@ class BesomApp(App[str]):
 
     @work
     async def action_themes(self) -> None:
-        from .dialogs.picker import Picker, options
+        from .dialogs.picker import Picker, options  # Lazy, for a quick first frame.
 
         if isinstance(view := self.screen, View) and (
             name := await view.dialog(

@@ -1,9 +1,11 @@
 """The log of one run. It follows the run while that goes on."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from textual.message import Message
 from textual.widget import Widget
 
 from ...core.model.people import Permission
@@ -32,9 +34,21 @@ class LogDialog(Dialog[None]):
         key("escape,q", "back", "close", "Close this dialog"),
     ]
 
-    def __init__(self, run: Run, *, from_history: bool = False) -> None:
+    @dataclass
+    class UndoRequested(Message):
+        """The log has closed, and asks the app to offer the undo of its run."""
+
+        run: Run
+
+    @dataclass
+    class HistoryRequested(Message):
+        """The log has closed, and asks the app to show the history of its run's task."""
+
+        run: Run
+
+    def __init__(self, run: Run) -> None:
         super().__init__(f"Run {run.id} · {run.task}", classes="large")
-        self._run, self._from_history = run, from_history
+        self._run = run
         self._document = Document(lambda width: log_view(self._run, width))
         self._undo = Key("Undo", "undo")
 
@@ -67,10 +81,8 @@ class LogDialog(Dialog[None]):
         self.refresh_bindings()
 
     def action_undo(self) -> None:
-        from .run import offer_undo
-
         self.close()
-        offer_undo(self, self._run)
+        self.app.post_message(self.UndoRequested(self._run))
 
     @flow
     async def action_forget(self) -> None:
@@ -89,11 +101,8 @@ class LogDialog(Dialog[None]):
             self._reload()
 
     def action_history(self) -> None:
-        from ..screens.history import HistoryScreen
-
         self.close()
-        if not self._from_history:
-            self.app.push_screen(HistoryScreen(self._run.task, self._run.step, self._run.kind))
+        self.app.post_message(self.HistoryRequested(self._run))
 
     @property
     def _as_text(self) -> str:

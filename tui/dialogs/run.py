@@ -12,6 +12,7 @@ from ...core.model.cancellation import Cancellation
 from ...core.model.errors import BesomError
 from ...core.model.people import Permission
 from ...core.model.results.run import Plan, Run, Status, overall
+from ...core.workspace import Workspace
 from ..background import ask, ask_target, flow
 from ..forecast import plan_view
 from ..outcomes import progress_view, status
@@ -201,7 +202,7 @@ class RunDialog(Dialog[None]):
 
     def action_undo(self) -> None:
         self.close()
-        offer_undo(self, self._undoable[0])
+        self.app.push_screen(undo_dialog(self.workspace, self._undoable[0]))
 
     def action_log(self) -> None:
         worst = overall(self._runs)
@@ -218,15 +219,13 @@ async def decide(view: View[Any], notice_id: int) -> None:
             view.notify("Discarded. Nothing was changed, and the next run counts again.")
 
 
-def offer_undo(view: View[Any], run: Run) -> None:
-    service, title = view.workspace.undo, f"Undo run {run.id} · {run.task}"
-    view.app.push_screen(
-        RunDialog(
-            run.task,
-            title=title,
-            plan=lambda c: service.plan(run.id, cancellation=c),
-            start=lambda _: service.start(run.id),
-        )
+def undo_dialog(workspace: Workspace, run: Run) -> RunDialog:
+    """Build the dialog that plans the undo of a run, and offers to start it."""
+    return RunDialog(
+        run.task,
+        title=f"Undo run {run.id} · {run.task}",
+        plan=lambda cancellation: workspace.undo.plan(run.id, cancellation=cancellation),
+        start=lambda _: workspace.undo.start(run.id),
     )
 
 

@@ -187,7 +187,7 @@ class HistoryScreen(Page[None]):
 
     def action_log(self) -> None:
         if run := self._table.current:
-            self.app.push_screen(LogDialog(run, from_history=True))
+            self.app.push_screen(LogDialog(run))
 
     @flow
     async def action_filter(self) -> None:
