@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..model.errors import Refused
 from ..model.units import now
+from ..store.records import RunRecord
 from ..store.runs import Runs
-from .queue_order import first_waiting, is_remote, unchecked
+from .queue_order import first_waiting, unchecked
 from .workspace_directory import WorkspaceDirectory
 
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ def sending(folder: WorkspaceDirectory) -> Iterator[Callable[[str], None]]:
                     if unchecked(records)
                     else {"task_id": record.task_id, "parent_id": parent}
                 )
-                name, queue = CHECK if unchecked(records) else RUN, record.request["queue"]
+                name, queue = CHECK if unchecked(records) else RUN, record.request.queue
                 with errors():
                     app.send_task(
                         name,
@@ -124,10 +125,10 @@ def resend(folder: WorkspaceDirectory) -> None:
                         Runs(connection).beat(parent)
 
 
-def _waiting_long(active: Sequence[Any]) -> set[str]:
+def _waiting_long(active: Sequence[RunRecord]) -> set[str]:
     taken = {
         record.parent_task_id
         for record in active
         if record.host or now() - record.heartbeat_at < LOST_AFTER
     }
-    return {record.parent_task_id for record in active if is_remote(record)} - taken
+    return {record.parent_task_id for record in active if record.request.is_remote} - taken

@@ -4,10 +4,10 @@ import os
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import timedelta
-from typing import Any
 
 from ..model.units import now
 from ..store.outbox import Outbox
+from ..store.records import NotificationRecord
 from ..store.runs import Runs
 from .workspace_directory import WorkspaceDirectory
 
@@ -49,7 +49,7 @@ def untried(folder: WorkspaceDirectory, run_ids: Collection[int]) -> bool:
         )
 
 
-def _send(notification: Any, delivered: list[int], stuck: set[int]) -> str | None:
+def _send(notification: NotificationRecord, delivered: list[int], stuck: set[int]) -> str | None:
     """Why it failed. The address is a secret, and so is whatever the library might say about it."""
     if not (urls := os.environ.get(notification.url_env, "").strip()):
         return "that variable is not set"

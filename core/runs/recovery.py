@@ -3,17 +3,16 @@
 import time
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any
 
 from ..model.results.run import Status
 from ..model.units import now
 from ..store.archives import Archives
 from ..store.outbox import Outbox
+from ..store.records import RunRecord
 from ..store.runs import Runs
 from ..targets.connections import redactor
 from . import local
 from .incidents import note
-from .queue_order import is_remote
 from .workspace_directory import WorkspaceDirectory
 
 SILENCE = timedelta(seconds=60)
@@ -49,7 +48,9 @@ def recover(folder: WorkspaceDirectory) -> None:
         )  # It needs the network, for which a reader must not have to wait.
 
 
-def _dead(folder: WorkspaceDirectory, active: Sequence[Any]) -> list[tuple[Any, tuple[str, str]]]:
+def _dead(
+    folder: WorkspaceDirectory, active: Sequence[RunRecord]
+) -> list[tuple[RunRecord, tuple[str, str]]]:
     """With the run of a dead worker, those end that were to follow it."""
     deaths = {
         record.parent_task_id: death
@@ -63,11 +64,11 @@ def _dead(folder: WorkspaceDirectory, active: Sequence[Any]) -> list[tuple[Any, 
     ]
 
 
-def _lock(record: Any) -> str:
-    return record.task_id if is_remote(record) else record.parent_task_id
+def _lock(record: RunRecord) -> str:
+    return record.task_id if record.request.is_remote else record.parent_task_id
 
 
-def _death(folder: WorkspaceDirectory, record: Any) -> tuple[str, str] | None:
+def _death(folder: WorkspaceDirectory, record: RunRecord) -> tuple[str, str] | None:
     """What happened to the run's worker, and what it printed."""
     if (
         record.host == local.HOST
@@ -87,7 +88,7 @@ def _death(folder: WorkspaceDirectory, record: Any) -> tuple[str, str] | None:
     return None
 
 
-def _aftermath(record: Any) -> str:
+def _aftermath(record: RunRecord) -> str:
     if record.status == Status.QUEUED:
         return "This task had not started, so it changed nothing."
     if record.doubt:

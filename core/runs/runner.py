@@ -5,7 +5,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -16,6 +15,8 @@ from ..model.errors import BesomError, Refused, RunLost, Stopped
 from ..model.results.run import Status
 from ..model.wording import listed
 from ..store.archives import Archives
+from ..store.records import RunRecord
+from ..store.request import RunRequest
 from ..store.runs import Runs
 from ..store.store import StoreError
 from ..targets.connections import Connections, redactor
@@ -26,7 +27,7 @@ from . import local
 from .journal import Journal
 from .notifying import deliver
 from .planner import check_whole, fingerprint, logging_failures
-from .queue_order import is_remote, next_in_turn, unchecked
+from .queue_order import next_in_turn, unchecked
 from .task_state import conclude, records_to_run
 from .tidying import settle
 from .workspace_directory import WorkspaceDirectory
@@ -51,7 +52,7 @@ class Runner:
         self._parent, self._worker_input = parent_task_id, worker_input
         with folder.store.reading() as connection:
             self._targets = folder.definitions(connection).targets(
-                Runs(connection).records(parent_task_id)[0].request
+                Runs(connection).records(parent_task_id)[0].request.targets
             )
         self._redact = redactor(self._targets)
         self._journal: Journal | None = None
@@ -75,10 +76,10 @@ class Runner:
         finally:
             done.set()
 
-    def _task(self, record: Any) -> Runnable:
+    def _task(self, record: RunRecord) -> Runnable:
         with self._folder.store.reading() as connection:
             body = self._folder.definitions(connection).snapshot(record.snapshot_id)
-        return validate(Runnable, body).resolved(record.request.get("outputs", {}))
+        return validate(Runnable, body).resolved(record.request.outputs)
 
     def check(self) -> None:
         """Settles the order of several runs. If any task fails its checks, none runs."""
@@ -87,7 +88,7 @@ class Runner:
         if not unchecked(records):
             return
         work = {task.name: (record, task) for record in records for task in [self._task(record)]}
-        after = {name: record.request["after"] for name, (record, _) in work.items()}
+        after = {name: list(record.request.after) for name, (record, _) in work.items()}
         tasks = [(task, self._records_of(record, task)) for record, task in work.values()]
         try:
             logs = check_whole(tasks, after, self._connections(), preview=False)
@@ -123,17 +124,17 @@ class Runner:
         with self._folder.store.writing() as connection:
             for turn, name in enumerate(logs):
                 waits_for = {other: work[other][0].id for other in after[name]}
-                settled = {"turn": turn, "waits_for": waits_for, "warnings": warnings[name]}
+                settled = {"turn": turn, "waits_for": waits_for, "warnings": tuple(warnings[name])}
                 Runs(connection).amend_queued(
-                    work[name][0].id, request=work[name][0].request | settled
+                    work[name][0].id, work[name][0].request.replace(**settled)
                 )
 
-    def take_turn(self, record: Any) -> None:
+    def take_turn(self, record: RunRecord) -> None:
         with self._folder.store.reading() as connection:
             statuses = {each.id: each.status for each in Runs(connection).records(self._parent)}
         unmet = [
             name
-            for name, other in record.request.get("waits_for", {}).items()
+            for name, other in record.request.waits_for.items()
             if statuses.get(other) not in _GOES_ON
         ]
         if self._stopping.is_set():
@@ -148,8 +149,8 @@ class Runner:
                     self._run_one(record, self._task(record))
             deliver(self._folder)
 
-    def _run_one(self, record: Any, task: Runnable) -> None:
-        log, status = Log(warnings=list(record.request.get("warnings", ()))), Status.SUCCESS
+    def _run_one(self, record: RunRecord, task: Runnable) -> None:
+        log, status = Log(warnings=list(record.request.warnings)), Status.SUCCESS
         connections = self._connections()
         self._journal = journal = Journal(self._folder, record.id, log, self._redact)
         try:
@@ -182,7 +183,7 @@ class Runner:
             status, lambda connection: self._conclude(connection, record, task, log, status)
         )
 
-    def _records_of(self, record: Any, task: Runnable) -> TaskState:
+    def _records_of(self, record: RunRecord, task: Runnable) -> TaskState:
         return records_to_run(self._folder, record, task, fingerprint(task, self._targets))
 
     def _settle_earlier(self, of_task: int) -> None:
@@ -198,31 +199,26 @@ class Runner:
                 ) from error
 
     def _conclude(
-        self, connection: sa.Connection, record: Any, task: Runnable, log: Log, status: Status
+        self, connection: sa.Connection, record: RunRecord, task: Runnable, log: Log, status: Status
     ) -> None:
         store, definition = self._folder.definitions(connection), fingerprint(task, self._targets)
         current = store.identity(record.of_task).snapshot_id == record.snapshot_id
-        current = current and definition == fingerprint(task, store.targets(record.request))
+        current = current and definition == fingerprint(task, store.targets(record.request.targets))
         conclude(store, record, task, log, status, definition, current)
 
-    def _check_approval(self, request: dict[str, Any], task: Runnable, log: Log) -> None:
+    def _check_approval(self, request: RunRequest, task: Runnable, log: Log) -> None:
         """Nothing goes that the plan which someone confirmed did not name."""
-        approved = request.get("approved")
+        approved = request.approved
         if approved is None or log.errors:
             return
-        named = {tuple(pair) for pair in approved["entities"]}
         with logging_failures(log):
-            if approved.get("fingerprint") not in (None, fingerprint(task, self._targets)):
+            if approved.fingerprint not in (None, fingerprint(task, self._targets)):
                 raise Refused(
                     "The task or one of its targets was changed after the preview. Preview it again."
                 )
-            if new := [
-                tally.entity for tally in log.tallies if (tally.target, tally.entity) not in named
-            ]:
+            if new := [tally.entity for tally in log.tallies if not approved.covers(tally)]:
                 seen, fix = (
-                    ("notice", "Run the task")
-                    if "release" in request
-                    else ("preview", "Preview it")
+                    ("notice", "Run the task") if request.is_release else ("preview", "Preview it")
                 )
                 raise Refused(
                     f"It would now reach {listed(new)}, which the {seen} did not name. {fix} again."
@@ -233,11 +229,11 @@ class Runner:
         return Connections(self._targets, self._folder.owns, self._cancellation)
 
     @contextmanager
-    def _claimed(self, record: Any) -> Iterator[bool]:
+    def _claimed(self, record: RunRecord) -> Iterator[bool]:
         """Gives whether this worker has the run. A local one holds its lock already, for all its runs."""
         with (
             local.holding(self._folder, record.task_id)
-            if is_remote(record)
+            if record.request.is_remote
             else nullcontext(True) as mine
         ):
             if mine:

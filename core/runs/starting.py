@@ -1,10 +1,10 @@
 """Queueing runs, and handing them to a worker."""
 
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from ..model.base import validate
 from ..model.definitions.package import Export, Import
@@ -15,7 +15,9 @@ from ..model.people import SCHEDULER
 from ..model.results.run import Plan, Run, Status
 from ..store.definitions import DefinitionStore
 from ..store.people import Audit
-from ..store.runs import Runs
+from ..store.records import RunRecord
+from ..store.request import Approval, RunAbout, RunRequest
+from ..store.runs import NewRun, Runs
 from ..tasks.base import WorkerInput
 from . import broker, local
 from .presence import living
@@ -72,13 +74,13 @@ def _start_remote(
         for record in runs.records(parent):
             name = queue_of(
                 validate(Runnable, store.snapshot(record.snapshot_id)),
-                store.targets(record.request),
+                store.targets(record.request.targets),
             )
             waiting = [
                 f"No worker is alive for the queue {name}, so it waits. Start one: besom worker --queue {name}"
             ]
             log = {"warnings": waiting * (name not in served)}
-            runs.amend_queued(record.id, host="", request=record.request | {"queue": name}, log=log)
+            runs.amend_queued(record.id, record.request.replace(queue=name), host="", log=log)
         queued = _audited(store, ids)
     try:
         send(parent)
@@ -109,16 +111,6 @@ def _audited(store: DefinitionStore, ids: list[int]) -> list[Run]:
     return runs
 
 
-def new_run(store: DefinitionStore, parent: str, **values: Any) -> dict[str, Any]:
-    own = {
-        "task_id": str(uuid.uuid4()),
-        "parent_task_id": parent,
-        "requested_by": store.person,
-        "host": local.HOST,
-    }
-    return own | values
-
-
 def queue_tasks(
     store: DefinitionStore,
     process: Process,
@@ -133,24 +125,28 @@ def queue_tasks(
     if approved is not None and plans.keys() != names:
         raise Refused(f"{process.name} was changed after the preview. Preview it again.")
 
-    return [
-        Runs(store.connection).queue(
-            identities[task.name].id,
-            **new_run(
-                store,
-                parent,
-                snapshot_id=identities[task.name].snapshot_id,
-                kind=task.kind,
-                step=process.step_of(task.name),
-                request={
-                    "after": before[task.name],
-                    "outputs": {name: outputs[name] for name in task.reads_from},
-                    "approved": approval(plans.get(task.name), plans.values()),
-                },
-            ),
+    run_ids: list[int] = []
+    for task in tasks:
+        identity = identities[task.name]
+        assert identity.snapshot_id is not None, "Only the tasks of an active process are queued."
+        plan = plans.get(task.name)
+        request = RunRequest(
+            after=tuple(before[task.name]),
+            outputs={name: outputs[name] for name in task.reads_from},
+            approved=Approval.of_plan(plan, plans.values()) if plan else None,
         )
-        for task in tasks
-    ]
+        run = NewRun(
+            of_task=identity.id,
+            snapshot_id=identity.snapshot_id,
+            kind=task.kind,
+            step=process.step_of(task.name),
+            parent_task_id=parent,
+            requested_by=store.person,
+            host=local.HOST,
+            request=request,
+        )
+        run_ids.append(Runs(store.connection).queue(run))
+    return run_ids
 
 
 def start_alone(
@@ -158,36 +154,48 @@ def start_alone(
     process: str,
     task: Runnable,
     approved: Plan | None,
-    request: Mapping[str, Any] | None = None,
+    unsaved_targets: Sequence[Target] = (),
     worker_input: WorkerInput | None = None,
 ) -> list[Run]:
     """A task that is in no definition. `process` is what its history goes by."""
 
     def queue(store: DefinitionStore, parent: str) -> list[int]:
         of_task, snapshot_id = store.activate_task(process, task.name, task.to_dict())
-        values = new_run(store, parent, snapshot_id=snapshot_id, kind=task.kind, step="")
-        whole = {"after": [], **(request or {}), "approved": approval(approved)}
-        about = {"file": task.file} if isinstance(task, Export | Import) else {}
-        return [Runs(store.connection).queue(of_task, request=whole, about=about, **values)]
+        approval = Approval.of_plan(approved) if approved else None
+        run = NewRun(
+            of_task=of_task,
+            snapshot_id=snapshot_id,
+            kind=task.kind,
+            step="",
+            parent_task_id=parent,
+            requested_by=store.person,
+            host=local.HOST,
+            request=RunRequest(targets=tuple(unsaved_targets), approved=approval),
+            about=RunAbout(file=task.file if isinstance(task, Export | Import) else None),
+        )
+        return [Runs(store.connection).queue(run)]
 
     return start(folder, queue, worker_input)
 
 
-def follow_up(store: DefinitionStore, earlier: Any, parent: str, **values: Any) -> dict[str, Any]:
-    """The values of a run that releases, discards or undoes what an earlier one found or did."""
-    request = {
-        "after": [],
-        "targets": earlier.request.get("targets", []),
-        **values.pop("request", {}),
-    }
-    same = {"snapshot_id": earlier.snapshot_id, "kind": earlier.kind, "step": earlier.step}
-    return new_run(store, parent, request=request, **same | values)
-
-
-def approval(plan: Plan | None, whole: Iterable[Plan] = ()) -> dict[str, object] | None:
-    """A preview with errors approves of nothing, so such a run can only log them."""
-    if plan is None:
-        return None
-    entities = [] if any(each.errors for each in (plan, *whole)) else plan.entities
-    named = [(tally.target, tally.entity) for tally in entities]
-    return {"fingerprint": plan.fingerprint, "entities": named, "suspends": plan.notice is not None}
+def follow_up(
+    store: DefinitionStore,
+    earlier: RunRecord,
+    parent: str,
+    *,
+    request: RunRequest,
+    about: RunAbout,
+    kind: str | None = None,
+) -> NewRun:
+    """Describe a run that releases, discards or undoes what an earlier run found or did."""
+    return NewRun(
+        of_task=earlier.of_task,
+        snapshot_id=earlier.snapshot_id,
+        kind=kind or earlier.kind,
+        step=earlier.step,
+        parent_task_id=parent,
+        requested_by=store.person,
+        host=local.HOST,
+        request=request.replace(targets=earlier.request.targets),
+        about=about,
+    )

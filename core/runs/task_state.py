@@ -2,7 +2,6 @@
 
 import uuid
 from dataclasses import replace
-from typing import Any
 
 from ..archive.key_files import KeyFileStore
 from ..archive.undo import Archive
@@ -15,6 +14,7 @@ from ..model.units import now
 from ..store.archives import Archives
 from ..store.definitions import DefinitionStore
 from ..store.notices import Notices
+from ..store.records import RunRecord
 from ..store.runs import Runs
 from ..tasks.base import Log
 from ..tasks.state import TaskState, UndoRequest
@@ -53,7 +53,7 @@ def undoing(
 
 
 def records_to_run(
-    folder: WorkspaceDirectory, record: Any, task: Runnable, definition: str
+    folder: WorkspaceDirectory, record: RunRecord, task: Runnable, definition: str
 ) -> TaskState:
     def new_archive() -> Archive:
         name = str(uuid.uuid4())
@@ -70,12 +70,12 @@ def records_to_run(
             )
 
     with folder.store.reading() as connection:
-        store, undone = folder.definitions(connection), record.about.get("undoes")
+        store, undone = folder.definitions(connection), record.about.undoes
         return replace(
             records_to_plan(folder, store, record.of_task, definition),
-            releasing="release" in record.request,
-            promised_to_ask=(record.request.get("approved") or {}).get("suspends", False),
-            undoing=undone and undoing(folder, store, undone, record.request.get("into")),
+            releasing=record.request.is_release,
+            promised_to_ask=record.request.promised_to_ask,
+            undoing=undoing(folder, store, undone, record.request.into) if undone else None,
             new_archive=new_archive,
             register_temporary_index=register_temporary_index,
         )
@@ -83,7 +83,7 @@ def records_to_run(
 
 def conclude(
     store: DefinitionStore,
-    record: Any,
+    record: RunRecord,
     task: Runnable,
     log: Log,
     status: Status,
@@ -92,10 +92,10 @@ def conclude(
 ) -> None:
     """In the transaction that ends the run. Unless the definitions are still `current`, no notice stays open."""
     notices, past, of_task = Notices(store.connection), store.past(record.of_task), record.of_task
-    release = record.request.get("release")
+    release = record.request.release
     if task.retention:
         Archives(store.connection).keep_until(record.id, task.retention.after(now()))
-    if undone := record.about.get("undoes"):
+    if undone := record.about.undoes:
         past = past.having_undone(undone)
     if log.census and not release:
         past = past.having_seen(log.census, now(), suspended=log.notice is not None)

@@ -47,9 +47,7 @@ def erase_expired(folder: WorkspaceDirectory) -> None:
 def erase(folder: WorkspaceDirectory, run_id: int) -> bool:
     """The run's archive, unless that run or an undo of it is under way."""
     with folder.store.writing() as connection:
-        if any(
-            run_id in (run.id, run.about.get("undoes")) for run in Runs(connection).active_records()
-        ):
+        if any(run_id in (run.id, run.about.undoes) for run in Runs(connection).active_records()):
             return False
         Archives(connection).keep_until(run_id, now())  # From here on, no undo starts.
         kept = Archives(connection).get(run_id)
@@ -68,7 +66,7 @@ def settle(folder: WorkspaceDirectory, run_id: int, live: Log | None = None) -> 
             if owed is None:
                 return
             record, run = Runs(connection).record(run_id), Runs(connection).get(run_id)
-            targets = folder.definitions(connection).targets(record.request)
+            targets = folder.definitions(connection).targets(record.request.targets)
         archive = kept and folder.archive(kept.name)
         pending = (
             [batch for batch in archive.batches() if batch.state == "pending"] if archive else []

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 import sqlalchemy as sa
 
+from .records import ArchiveRecord, read_records
 from .tables import archives, leftovers, runs
 
 
@@ -19,23 +19,22 @@ class Archives:
         )
         self.leave(run_id, self.owed(run_id) or [])
 
-    def get(self, run_id: int) -> sa.Row[Any] | None:
-        return self.connection.execute(
-            sa.select(archives).where(archives.c.run_id == run_id)
-        ).first()
+    def get(self, run_id: int) -> ArchiveRecord | None:
+        return next(iter(self._records(archives.c.run_id == run_id)), None)
 
-    def after(self, run_id: int) -> list[sa.Row[Any]]:
-        return list(self.connection.execute(sa.select(archives).where(archives.c.run_id > run_id)))
+    def after(self, run_id: int) -> list[ArchiveRecord]:
+        return self._records(archives.c.run_id > run_id)
 
     def keep_until(self, run_id: int, expires_at: datetime) -> None:
         self.connection.execute(
             archives.update().where(archives.c.run_id == run_id).values(expires_at=expires_at)
         )
 
-    def expired(self, instant: datetime) -> list[sa.Row[Any]]:
-        return list(
-            self.connection.execute(sa.select(archives).where(archives.c.expires_at <= instant))
-        )
+    def expired(self, instant: datetime) -> list[ArchiveRecord]:
+        return self._records(archives.c.expires_at <= instant)
+
+    def _records(self, condition: sa.ColumnElement[bool]) -> list[ArchiveRecord]:
+        return read_records(self.connection, ArchiveRecord, archives, condition)
 
     def remove(self, run_id: int) -> None:
         self.connection.execute(archives.delete().where(archives.c.run_id == run_id))

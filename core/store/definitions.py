@@ -1,6 +1,6 @@
 """Targets, packages and processes in the store, with their drafts and snapshots."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -17,6 +17,7 @@ from ..model.definitions.target import Target
 from ..model.results.guard import GuardHistory
 from ..model.units import now
 from .notices import Notices
+from .records import SnapshotRecord, TaskRecord, read_records
 from .store import put_setting, setting
 from .tables import packages, processes, runs, snapshots, targets, tasks
 
@@ -56,10 +57,12 @@ class DefinitionStore:
             sa.select(snapshots.c.body).where(snapshots.c.id == snapshot_id)
         )
 
-    def snapshots(self, kind: str, subject: str) -> list[sa.Row[Any]]:
+    def snapshots(self, kind: str, subject: str) -> list[SnapshotRecord]:
         """Oldest first."""
-        query = sa.select(snapshots).where(snapshots.c.kind == kind, snapshots.c.subject == subject)
-        return list(self.connection.execute(query.order_by(snapshots.c.id)))
+        conditions = (snapshots.c.kind == kind, snapshots.c.subject == subject)
+        return read_records(
+            self.connection, SnapshotRecord, snapshots, *conditions, order_by=snapshots.c.id
+        )
 
     def settings(self) -> Settings:
         return validate(Settings, setting(self.connection, "settings") or {})
@@ -93,11 +96,9 @@ class DefinitionStore:
 
     # Targets
 
-    def targets(self, request: Mapping[str, Any] | None = None) -> dict[str, Target]:
+    def targets(self, unsaved: Iterable[Target] = ()) -> dict[str, Target]:
         """With their passwords. A run's request may bring a target of its own."""
-        found = {
-            body["name"]: validate(Target, body) for body in (request or {}).get("targets", ())
-        }
+        found = {target.name: target for target in unsaved}
         for sealed, body in self.connection.execute(
             sa.select(targets.c.password, snapshots.c.body).join(snapshots)
         ):
@@ -265,24 +266,22 @@ class DefinitionStore:
         insert = tasks.insert().values(process=process, name=name, recent=[]).returning(tasks.c.id)
         return known or self.connection.execute(insert).scalar_one()
 
-    def identities(self, process: str | None = None) -> list[sa.Row[Any]]:
-        query = sa.select(tasks)
-        return list(
-            self.connection.execute(
-                query if process is None else query.where(tasks.c.process == process)
-            )
-        )
+    def identities(self, process: str | None = None) -> list[TaskRecord]:
+        conditions = [] if process is None else [tasks.c.process == process]
+        return read_records(self.connection, TaskRecord, tasks, *conditions)
 
     def active_identities(self) -> list[int]:
         return list(
             self.connection.scalars(sa.select(tasks.c.id).where(tasks.c.snapshot_id.is_not(None)))
         )
 
-    def identity(self, of_task: int) -> sa.Row[Any]:
-        return self.connection.execute(sa.select(tasks).where(tasks.c.id == of_task)).one()
+    def identity(self, of_task: int) -> TaskRecord:
+        (record,) = read_records(self.connection, TaskRecord, tasks, tasks.c.id == of_task)
+        return record
 
     def past(self, of_task: int) -> GuardHistory:
-        return GuardHistory.model_validate(self.identity(of_task).past or {})
+        stored = self.connection.scalar(sa.select(tasks.c.past).where(tasks.c.id == of_task))
+        return GuardHistory.model_validate(stored or {})
 
     def put_past(self, of_task: int, past: GuardHistory) -> None:
         self.connection.execute(

@@ -10,6 +10,7 @@ from ..archive.key import Key
 from ..model.errors import Refused
 from ..model.results.notice import Notice, Sample, State
 from ..model.units import now
+from .records import NoticeRecord, read_records
 from .tables import notices, tasks
 
 _SAMPLE = b"sample"
@@ -21,16 +22,16 @@ _OPEN = notices.c.open_for >= 0
 class Notices:
     connection: sa.Connection
 
-    def record(self, notice_id: int) -> sa.Row[Any]:
-        query = sa.select(notices).where(notices.c.id == notice_id)
-        if not 0 < notice_id < 2**31 or not (found := self.connection.execute(query).first()):
+    def record(self, notice_id: int) -> NoticeRecord:
+        if not 0 < notice_id < 2**31 or not (found := self._find(notices.c.id == notice_id)):
             raise Refused(f"There is no notice {notice_id}.")
         return found
 
-    def open_record(self, of_task: int) -> sa.Row[Any] | None:
-        return self.connection.execute(
-            sa.select(notices).where(notices.c.open_for == of_task)
-        ).first()
+    def open_record(self, of_task: int) -> NoticeRecord | None:
+        return self._find(notices.c.open_for == of_task)
+
+    def _find(self, condition: sa.ColumnElement[bool]) -> NoticeRecord | None:
+        return next(iter(read_records(self.connection, NoticeRecord, notices, condition)), None)
 
     def get(self, notice_id: int, key: Key | None = None) -> Notice:
         """With the key, its sample rows too."""

@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..model.units import now
+from .records import NotificationRecord, read_records
 from .tables import notifications
 
 _LEASE = timedelta(minutes=2)
@@ -21,9 +22,11 @@ class Outbox:
             notifications.insert().values(made_at=now(), taken_until=now(), attempts=0, **values)
         )
 
-    def all(self) -> list[sa.Row[Any]]:
+    def all(self) -> list[NotificationRecord]:
         """Oldest first."""
-        return list(self.connection.execute(sa.select(notifications).order_by(notifications.c.id)))
+        return read_records(
+            self.connection, NotificationRecord, notifications, order_by=notifications.c.id
+        )
 
     def take(self, notification_id: int) -> bool:
         """False if someone else is sending it, or has sent it."""

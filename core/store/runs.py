@@ -1,9 +1,10 @@
 """Runs in the store: queueing, claiming, logging and reading them."""
 
 import time
+import uuid
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -13,6 +14,8 @@ from ..model.errors import Refused
 from ..model.results.run import Run, Status, Tally
 from ..model.units import now
 from .notices import Notices
+from .records import RunRecord, read_records
+from .request import RunAbout, RunRequest
 from .tables import archives, leftovers, notices, runs, tallies, tasks
 
 RECENT = 10
@@ -30,34 +33,62 @@ _TIMES = ("queued_at", "started_at", "finished_at")
 _HOLDING = runs.c.holds_task >= 0  # Unlike IS NOT NULL, every planner answers this from the index.
 
 
+@dataclass(frozen=True, kw_only=True)
+class NewRun:
+    """The values that a run is added to the store with. `RunRecord` explains them."""
+
+    of_task: int
+    snapshot_id: int
+    kind: str
+    step: str
+    parent_task_id: str
+    requested_by: str
+    host: str
+    request: RunRequest
+    about: RunAbout = field(default_factory=RunAbout)
+
+
 @dataclass(frozen=True)
 class Runs:
     connection: sa.Connection
 
     # Writing
 
-    def queue(self, of_task: int, **values: Any) -> int:
-        if holder := self._holder(of_task):
+    def queue(self, run: NewRun) -> int:
+        if holder := self._holder(run.of_task):
             job = self.get(holder).task
             raise Refused(
                 f"{job} is running already, as run {holder}. Wait for it, or stop it: besom stop {holder}"
             )
-        return self._add(of_task, holds_task=of_task, status=Status.QUEUED, **values)
+        return self._add(run, holds_task=run.of_task, status=Status.QUEUED)
 
-    def note(self, of_task: int, status: Status, **values: Any) -> int:
+    def note(self, run: NewRun, status: Status) -> int:
         """A run that needs no worker, and is over as it begins."""
-        run_id = self._add(of_task, status=status, started_at=now(), finished_at=now(), **values)
+        run_id = self._add(run, status=status, started_at=now(), finished_at=now())
         self._add_to_recent(run_id, status)
         return run_id
 
-    def _add(self, of_task: int, **values: Any) -> int:
-        holder = self._holder(of_task)
+    def _add(self, run: NewRun, **values: Any) -> int:
+        holder = self._holder(run.of_task)
         insert = runs.insert().values(
-            of_task=of_task, queued_at=now(), stop_requested=False, log={}, **_alive()
+            of_task=run.of_task,
+            snapshot_id=run.snapshot_id,
+            kind=run.kind,
+            step=run.step,
+            task_id=str(uuid.uuid4()),
+            parent_task_id=run.parent_task_id,
+            requested_by=run.requested_by,
+            host=run.host,
+            request=run.request.to_dict(),
+            about=run.about.to_dict(),
+            queued_at=now(),
+            stop_requested=False,
+            log={},
+            **_alive(),
         )
         run_id = self.connection.execute(insert.values(values).returning(runs.c.id)).scalar_one()
         self.connection.execute(
-            tasks.update().where(tasks.c.id == of_task).values(last_run_id=holder or run_id)
+            tasks.update().where(tasks.c.id == run.of_task).values(last_run_id=holder or run_id)
         )
         return run_id
 
@@ -69,8 +100,8 @@ class Runs:
             run_id, Status.QUEUED, status=Status.RUNNING, host=host, started_at=now(), **_alive()
         )
 
-    def amend_queued(self, run_id: int, **values: Any) -> None:
-        self._update(run_id, Status.QUEUED, **values)
+    def amend_queued(self, run_id: int, request: RunRequest, **values: Any) -> None:
+        self._update(run_id, Status.QUEUED, request=request.to_dict(), **values)
 
     def save(
         self, run_id: int, log: dict[str, Any], changed: Mapping[int, Tally], **values: Any
@@ -161,18 +192,32 @@ class Runs:
 
     # Reading
 
-    def records(self, parent_task_id: str) -> list[sa.Row[Any]]:
-        query = sa.select(runs).where(runs.c.parent_task_id == parent_task_id).order_by(runs.c.id)
-        return list(self.connection.execute(query))
+    def records(self, parent_task_id: str) -> list[RunRecord]:
+        return self._records(runs.c.parent_task_id == parent_task_id, order_by=runs.c.id)
 
-    def record(self, run_id: int) -> sa.Row[Any]:
-        return self.connection.execute(sa.select(runs).where(runs.c.id == run_id)).one()
+    def record(self, run_id: int) -> RunRecord:
+        (record,) = self._records(runs.c.id == run_id)
+        return record
 
-    def find(self, run_id: int) -> sa.Row[Any] | None:
-        return self.connection.execute(sa.select(runs).where(runs.c.id == run_id)).first()
+    def find(self, run_id: int) -> RunRecord | None:
+        return next(iter(self._records(runs.c.id == run_id)), None)
 
-    def active_records(self) -> list[sa.Row[Any]]:
-        return list(self.connection.execute(sa.select(runs).where(_HOLDING)))
+    def active_records(self) -> list[RunRecord]:
+        return self._records(_HOLDING)
+
+    def _records(
+        self, condition: sa.ColumnElement[bool], order_by: sa.ColumnElement[Any] | None = None
+    ) -> list[RunRecord]:
+        return [
+            record._replace(
+                status=Status(record.status),
+                request=RunRequest.model_validate(record.request),
+                about=RunAbout.model_validate(record.about),
+            )
+            for record in read_records(
+                self.connection, RunRecord, runs, condition, order_by=order_by
+            )
+        ]
 
     def stop_requested(self, run_id: int) -> bool:
         return bool(

@@ -10,6 +10,7 @@ from ..runs.recovery import recover
 from ..runs.starting import follow_up, start
 from ..store.definitions import DefinitionStore
 from ..store.notices import Notices
+from ..store.request import Approval, RunAbout, RunRequest
 from ..store.runs import Runs
 from .service import READ, RUN, Service, needs
 
@@ -53,12 +54,10 @@ class NoticeService(Service):
                 runs.record(notices.record(notice_id).run_id),
             )
             # It may reach what the suspended run would have reached, and no table that has been linked since.
-            reached = [(tally.target, tally.entity) for tally in runs.get(raised.id).entities]
-            request = {"release": notice_id, "approved": {"entities": reached}}
+            reached = Approval.of_tallies(runs.get(raised.id).entities)
+            request = RunRequest(release=notice_id, approved=reached)
             about = _about("Released", notice, store.person, reason)
-            run_id = runs.queue(
-                raised.of_task, **follow_up(store, raised, parent, request=request, about=about)
-            )
+            run_id = runs.queue(follow_up(store, raised, parent, request=request, about=about))
             notices.decide(notice_id, "releasing", store.person, reason, run_id)
             return [run_id]
 
@@ -74,15 +73,11 @@ class NoticeService(Service):
                 _require_open(notices.get(notice_id)),
                 runs.record(notices.record(notice_id).run_id),
             )
-            values = follow_up(
-                store,
-                raised,
-                str(uuid.uuid4()),
-                about=_about("Discarded", notice, store.person, reason),
-            )
-            run_id = runs.note(raised.of_task, Status.DECLINED, **values)
+            about = _about("Discarded", notice, store.person, reason)
+            run = follow_up(store, raised, str(uuid.uuid4()), request=RunRequest(), about=about)
+            run_id = runs.note(run, Status.DECLINED)
             notices.decide(notice_id, "discarded", store.person, reason, run_id)
-            self._record(store, "discarded", notice.task, values["about"]["decision"])
+            self._record(store, "discarded", notice.task, about.decision or "")
             # That settles the incident, so the next notice is news again.
             others = [
                 each
@@ -101,9 +96,9 @@ def _require_open(notice: Notice) -> Notice:
     return notice
 
 
-def _about(word: str, notice: Notice, person: str, reason: str | None) -> dict[str, str]:
+def _about(word: str, notice: Notice, person: str, reason: str | None) -> RunAbout:
     if reason and (len(reason) > MAX_REASON or re.search("[\0\ud800-\udfff]", reason)):
         raise Refused(f"A reason is text of at most {MAX_REASON:,} characters.")
-    return {
-        "decision": f"{word} by {person}{f': {reason}' if reason else ''} (notice {notice.id}: {notice.headline})"
-    }
+    return RunAbout(
+        decision=f"{word} by {person}{f': {reason}' if reason else ''} (notice {notice.id}: {notice.headline})"
+    )

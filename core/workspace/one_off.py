@@ -23,17 +23,17 @@ class OneOffService(Service):
     @needs(RUN)
     def prepare(
         self, keys: dict[str, Any], password_env: str | None = None
-    ) -> tuple[Task, dict[str, Any]]:
-        """From a purge's keys, whose target may be a URL: the task, and the request that carries such a target."""
+    ) -> tuple[Task, list[Target]]:
+        """From a purge's keys, whose target may be a URL: the task, and such a target."""
         self._require(EDIT, to="A one-off purge, which is a definition too,")
         if "://" in keys["target"] or password_env:
             self._require(TARGETS, to="A URL or an environment variable")
         with self._reading() as store:
             known = store.targets()
-        request: dict[str, Any] = {}
+        unsaved: list[Target] = []
         if "://" in keys["target"]:
             target = self._unsaved(keys["target"], password_env, known)
-            request["targets"] = [target.to_dict()]
+            unsaved.append(target)
         elif password_env:
             raise Refused("--password-env goes with a URL. A saved target has its own password.")
         else:
@@ -41,7 +41,7 @@ class OneOffService(Service):
         name = _task_name(target.address, keys["entity"])
         return validate(
             Task, keys | {"name": name, "kind": "purge", "target": target.name}
-        ), request
+        ), unsaved
 
     def _unsaved(self, url: str, password_env: str | None, known: dict[str, Target]) -> Target:
         target = validate(Target, {"name": "url", "url": url, "password_env": password_env})
@@ -57,16 +57,16 @@ class OneOffService(Service):
         return target.replace(name=_name_of(address), url=str(replace(address, password=None)))
 
     @needs(RUN)
-    def plan(self, task: Task, request: dict[str, Any]) -> list[Plan]:
+    def plan(self, task: Task, unsaved: list[Target]) -> list[Plan]:
         with self._reading() as store:
-            connections = Connections(store.targets(request), self._folder.owns)
+            connections = Connections(store.targets(unsaved), self._folder.owns)
         return planner.plan(
             self._folder, Process.model_construct(name=ONE_OFF), [task], connections, preview=True
         )
 
     @needs(RUN)
-    def start(self, task: Task, request: dict[str, Any], approved: Plan | None = None) -> list[Run]:
-        return start_alone(self._folder, ONE_OFF, task, approved, request)
+    def start(self, task: Task, unsaved: list[Target], approved: Plan | None = None) -> list[Run]:
+        return start_alone(self._folder, ONE_OFF, task, approved, unsaved)
 
 
 def _task_name(address: Address, entity: str) -> str:

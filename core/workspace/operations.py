@@ -32,7 +32,11 @@ class OperationService(Service):
         with self._reading() as store:
             connection, schedules, targets = store.connection, store.schedules(), store.targets()
             active, workers = Runs(connection).active_records(), living(connection, "workers")
-            queues = {record.request["queue"] for record in active if not record.host}
+            queues = {
+                record.request.queue
+                for record in active
+                if record.request.queue and not record.host
+            }
             for stored in store.processes().values() if folder.broker_url else ():
                 queues |= {
                     queue_of(task, targets)

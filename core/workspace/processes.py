@@ -53,7 +53,7 @@ class ProcessService(Service):
                     step,
                     f"{stored.name}/{name}",
                     edited,
-                    last.get(row.last_run_id),
+                    last.get(row.last_run_id) if row.last_run_id else None,
                     recent,
                     row.paused,
                     not may_read,

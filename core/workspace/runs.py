@@ -11,7 +11,6 @@ from ..model.errors import Refused
 from ..model.names import find
 from ..model.results.run import Plan, Run
 from ..runs import broker, planner
-from ..runs.queue_order import is_remote
 from ..runs.recovery import recover
 from ..runs.starting import queue_tasks, start
 from ..store.definitions import DefinitionStore, StoredProcess
@@ -144,7 +143,9 @@ class RunService(Service):
                 if (run := runs.get(run_id)).status.active:
                     runs.request_stop(run_id)
                     self._record(store, "stopped", run.task, f"run {run_id}")
-                    parents |= {run.parent_task_id} if is_remote(runs.record(run_id)) else set()
+                    parents |= (
+                        {run.parent_task_id} if runs.record(run_id).request.is_remote else set()
+                    )
         if parents:  # The message of the next in turn was to be sent by a stopped run's worker.
             with suppress(Refused), broker.sending(self._folder) as send:
                 for parent in parents:

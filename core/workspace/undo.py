@@ -1,7 +1,6 @@
 """Putting back what a run removed, and giving up the means to."""
 
 from dataclasses import replace
-from typing import Any
 
 from ..model.base import validate
 from ..model.cancellation import Cancellation
@@ -15,6 +14,8 @@ from ..runs.recovery import recover
 from ..runs.starting import follow_up, start
 from ..store.definitions import DefinitionStore
 from ..store.notices import Notices
+from ..store.records import RunRecord
+from ..store.request import RunAbout, RunRequest
 from ..store.runs import Runs
 from ..targets.connections import Connections
 from .service import RUN, Service, needs
@@ -33,7 +34,7 @@ class UndoService(Service):
             records = memory.records_to_plan(self._folder, store, record.of_task, "")
             records = replace(records, undoing=memory.undoing(self._folder, store, run_id, into))
             connections = Connections(
-                store.targets(record.request), self._folder.owns, cancellation
+                store.targets(record.request.targets), self._folder.owns, cancellation
             )
         log = planner.check_in_turn([(task, records)], connections, preview=True)[task.name]
         return planner.as_plan(run.task, task, log, connections).replace(
@@ -44,10 +45,15 @@ class UndoService(Service):
     def start(self, run_id: int, into: str | None = None) -> list[Run]:
         def queue(store: DefinitionStore, parent: str) -> list[int]:
             _, record = _undoable(store, run_id)
-            values = follow_up(
-                store, record, parent, kind="undo", request={"into": into}, about={"undoes": run_id}
+            run = follow_up(
+                store,
+                record,
+                parent,
+                kind="undo",
+                request=RunRequest(into=into),
+                about=RunAbout(undoes=run_id),
             )
-            return [Runs(store.connection).queue(record.of_task, **values)]
+            return [Runs(store.connection).queue(run)]
 
         return start(self._folder, queue)
 
@@ -72,7 +78,7 @@ class UndoService(Service):
         return sampled or run.undo_until is not None
 
 
-def _undoable(store: DefinitionStore, run_id: int) -> tuple[Run, Any]:
+def _undoable(store: DefinitionStore, run_id: int) -> tuple[Run, RunRecord]:
     runs = Runs(store.connection)
     run, record = runs.get(run_id), runs.record(run_id)
     if run.status.active:

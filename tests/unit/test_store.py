@@ -10,7 +10,8 @@ from besom.core.model.errors import Refused
 from besom.core.model.results.run import Status, Tally
 from besom.core.store import tables
 from besom.core.store.definitions import DefinitionStore
-from besom.core.store.runs import Runs
+from besom.core.store.request import RunRequest
+from besom.core.store.runs import NewRun, Runs
 from besom.core.store.store import Store, migrate
 from support.besom import cleaner
 
@@ -46,12 +47,11 @@ def test_a_run_is_queued_once_claimed_once_and_ended_once(url):
         definitions.activate("p", process, {})
         assert definitions.processes()["p"].active == process
         (task,) = definitions.identities()
-        texts = dict.fromkeys(
-            ("kind", "step", "task_id", "parent_task_id", "requested_by", "host"), "x"
-        )
-        run_id = runs.queue(task.id, snapshot_id=task.snapshot_id, request={}, **texts)
+        texts = dict.fromkeys(("kind", "step", "parent_task_id", "requested_by", "host"), "x")
+        new = NewRun(of_task=task.id, snapshot_id=task.snapshot_id, request=RunRequest(), **texts)
+        run_id = runs.queue(new)
         with pytest.raises(Refused, match="already"):
-            runs.queue(task.id, snapshot_id=task.snapshot_id, request={}, **texts)
+            runs.queue(new)
         assert [runs.claim(run_id, "a"), runs.claim(run_id, "b")] == [True, False]
         assert runs.save(run_id, {}, {0: Tally(target="db", entity="x", order=1, deleted=5)})
         assert [
