@@ -1,0 +1,33 @@
+"""A load's plans and runs in words and columns."""
+
+from ...model.results.run import Outcome, Plan, Run, Status
+from ...model.wording import counted
+from ..kind import ENTITY_COLUMN, TARGET_COLUMN, TallyColumn, Wording, count_columns
+
+
+class LoadWording(Wording):
+    """A load speaks of the rows that it writes, and calls those that it deletes cleared."""
+
+    def plan_headline(self, plan: Plan) -> str:
+        writes = f"writes {counted(plan.total('written'), 'row')}"
+        if plan.deleted:
+            return f"clears {counted(plan.deleted, 'row')}, and {writes}"
+        return writes
+
+    def run_headline(self, run: Run) -> str:
+        written = run.total("written")
+        if run.status != Status.SUCCESS and not written:
+            return "nothing changed"
+        parts = []
+        if any(tally.cleaned for tally in run.entities):
+            parts.append(f"{run.deleted:,} cleared")
+        if written or not parts:
+            parts.append(f"{written:,} written")
+        return ", ".join(parts)
+
+    def columns(self, outcome: Outcome) -> list[TallyColumn]:
+        counts = count_columns(outcome, written="Written", deleted="Cleared")
+        return [TARGET_COLUMN, ENTITY_COLUMN, *counts]
+
+    def chart_size(self, run: Run) -> int:
+        return run.total("written")

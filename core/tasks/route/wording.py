@@ -1,0 +1,49 @@
+"""A route's plans and runs in words and columns."""
+
+from ...model.results.run import Outcome, Plan, Run, Status
+from ...model.wording import counted
+from ..kind import ENTITY_COLUMN, TARGET_COLUMN, TallyColumn, Wording, count_columns
+
+
+class RouteWording(Wording):
+    """A route speaks of the rows that it writes, and of those that have left its scope."""
+
+    def plan_headline(self, plan: Plan) -> str:
+        writes = f"writes {counted(plan.total('written'), 'row')}"
+        if not plan.removed:
+            return writes
+        cleanup = f"{'deletes' if plan.deleted else 'deactivates'} {plan.removed:,}"
+        if plan.transmitted:
+            cleanup += f" of the {plan.transmitted:,} that it has transmitted"
+        if plan.notice:
+            return f"{writes}, and asks before it {cleanup}"
+        return f"{writes}, and {cleanup}"
+
+    def run_headline(self, run: Run) -> str:
+        parts = [
+            f"{run.total(count):,} {count}"
+            for count in ("written", "deactivated", "deleted")
+            if run.total(count)
+        ]
+        if parts:
+            return ", ".join(parts)
+        return "in step: nothing to write" if run.status == Status.SUCCESS else "nothing written"
+
+    def columns(self, outcome: Outcome) -> list[TallyColumn]:
+        counts = count_columns(
+            outcome,
+            written="Written",
+            deactivated="Deactivated",
+            deleted="Deleted",
+            spared="Kept",
+            skipped="Another route's",
+        )
+        return [TARGET_COLUMN, ENTITY_COLUMN, *counts]
+
+    def chart_size(self, run: Run) -> int | None:
+        """Return the number of rows in the route's scope."""
+        return run.size
+
+    def missing_archive(self, run: Run) -> str:
+        usual_reasons = super().missing_archive(run).removesuffix(".")
+        return f"{usual_reasons}, or its destination is one that cannot be undone."

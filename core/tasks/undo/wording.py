@@ -1,0 +1,46 @@
+"""An undo's plans and runs in words and columns."""
+
+from ...model.results.run import Outcome, Plan, Run
+from ...model.wording import counted
+from ..kind import ENTITY_COLUMN, TARGET_COLUMN, Confirmation, TallyColumn, Wording, count_columns
+
+
+class UndoWording(Wording):
+    """An undo speaks of the rows and links that it puts back."""
+
+    def plan_headline(self, plan: Plan) -> str:
+        return f"puts back {_rows_and_links(plan)} of run {plan.undoes}"
+
+    def run_headline(self, run: Run) -> str:
+        restored = f"{_rows_and_links(run)} of run {run.undoes} put back"
+        skipped = run.total("skipped")
+        return f"{restored}, {skipped:,} not" if skipped else restored
+
+    def columns(self, outcome: Outcome) -> list[TallyColumn]:
+        counts = count_columns(
+            outcome, written="Restored", relinked="Relinked", skipped="Not restored"
+        )
+        return [TARGET_COLUMN, ENTITY_COLUMN, *counts]
+
+    def chart_size(self, run: Run) -> None:
+        """Return None, since an undo is listed among runs that it cannot be compared with."""
+        return None
+
+    def task_label(self, run: Run) -> str:
+        """Return a neutral label, since the name is that of the task whose run is undone."""
+        return "Task"
+
+    def confirmation(self, plan: Plan) -> Confirmation:
+        return Confirmation(
+            question=f"Put back {_rows_and_links(plan)}? No row that is there now is overwritten.",
+            button=f"Put back {counted(plan.total('written'), 'row')}",
+        )
+
+    def undo_refusal(self, run: Run) -> str:
+        return f"Run {run.id} is an undo. To remove its rows again, run {run.task}."
+
+
+def _rows_and_links(undo: Outcome) -> str:
+    rows = counted(undo.total("written"), "row")
+    links = undo.total("relinked")
+    return f"{rows} and {counted(links, 'link')}" if links else rows
