@@ -162,12 +162,14 @@ def undo(
 
 def forget(run_id: RunId, yes: Yes = False, as_json: Json = False) -> None:
     """Erase a run's undo archive and sample rows now."""
+    from ..core.display.outcomes import undoable_rows
+
     opened = workspace()
     run = opened.history.get(run_id)
     if not yes:
         require_terminal("erase them")
         confirm(
-            f"Erase the archive of run {run_id} ({run.task})? Its {run.removed:,} rows can then never be put back."
+            f"Erase the archive of run {run_id} ({run.task})? Its {undoable_rows(run):,} rows can then never be put back."
         )
     erased = opened.undo.forget(run_id)
     if as_json:

@@ -5,52 +5,63 @@ from collections.abc import Sequence
 from ..model.results.run import Plan
 from ..model.units import Duration
 from ..model.wording import counted
-from .outcomes import entities_in, restored_in, unlinked_in
+from .outcomes import wording_of
 
 
 def question(plans: Sequence[Plan]) -> str:
-    """What a person agrees to."""
-    if plans[0].kind == "undo":
-        return f"Put back {restored_in(plans[0])}? No row that is there now is overwritten."
-    if plans[0].kind == "import":
-        new = sum(tally.mode == "create" for tally in plans[0].entities)
-        creating = f"Create {counted(new, 'table')}, and insert" if new else "Insert"
-        return f"{creating} {counted(plans[0].total('written'), 'row')}? No row that is there now is changed."
-    going = [plan for plan in plans if plan.removed and not plan.notice]
-    deleting = [
-        plan for plan in plans if not plan.notice and (plan.deleted or plan.kind == "cleaner")
-    ]
-    amounts = {
-        "write": sum(p.total("written") for p in plans),
-        "deactivate": sum(p.total("deactivated") for p in going),
-    }
-    parts = [f"{word} {counted(rows, 'row')}" for word, rows in amounts.items() if rows]
+    """Return the question that asks a person to agree to the plans of one run."""
+    confirmation = wording_of(plans[0]).confirmation(plans[0])
+    if confirmation:
+        return confirmation.question
+
+    # A cleanup that the guard will suspend is asked about later, in its notice.
+    unsuspended = [plan for plan in plans if not plan.notice]
+    removing = [plan for plan in unsuspended if plan.removed]
+    deleting = [plan for plan in unsuspended if wording_of(plan).asks_to_delete(plan)]
+    written = sum(plan.total("written") for plan in plans)
+    deactivated = sum(plan.total("deactivated") for plan in unsuspended)
+
+    actions = []
+    if written:
+        actions.append(f"write {counted(written, 'row')}")
+    if deactivated:
+        actions.append(f"deactivate {counted(deactivated, 'row')}")
     if deleting:
-        rows = counted(sum(plan.deleted for plan in deleting), "row")
-        parts.append(
-            f"delete {rows} from {entities_in(deleting)}{unlinked_in(deleting, ', and unlink {}')}"
-        )
-    asked = ", and ".join(parts) or "run it"
-    keeps = {plan.undo for plan in going or deleting}
-    if None in keeps:
-        back = " This cannot be undone." if len(keeps) == 1 else " Some of this cannot be undone."
-    else:
-        shortest = min(keeps, key=lambda keep: Duration.parse(str(keep)).seconds, default=None)
-        back = (
-            f" {'The cleanup' if amounts['write'] else 'It'} can be undone for {shortest}."
-            * bool(shortest)
-        )
-    waiting = " The guard will suspend the cleanup until you release it." * any(
-        plan.notice for plan in plans
-    )
-    return f"{asked[0].upper()}{asked[1:]}?{back}{waiting}"
+        actions.append(_deletion(deleting))
+    request = ", and ".join(actions) or "run it"
+
+    sentences = [f"{request[0].upper()}{request[1:]}?"]
+    if removing or deleting:
+        sentences.append(_undo_promise(removing or deleting, also_writes=written > 0))
+    if any(plan.notice for plan in plans):
+        sentences.append("The guard will suspend the cleanup until you release it.")
+    return " ".join(sentences)
 
 
 def verb(plans: Sequence[Plan]) -> str:
-    """The label of the button that agrees."""
-    if plans[0].kind == "undo":
-        return f"Put back {counted(plans[0].total('written'), 'row')}"
-    if plans[0].kind == "import":
-        return f"Import {counted(plans[0].total('written'), 'row')}"
+    """Return the label of the button that agrees to the plans."""
+    confirmation = wording_of(plans[0]).confirmation(plans[0])
+    if confirmation:
+        return confirmation.button
     rows = sum(plan.deleted for plan in plans if not plan.notice)
     return f"Delete {counted(rows, 'row')}" if rows else "Run"
+
+
+def _deletion(plans: Sequence[Plan]) -> str:
+    """Add up what the plans delete and unlink, as a part of the question."""
+    rows = counted(sum(plan.deleted for plan in plans), "row")
+    entities = sum(wording_of(plan).deleting_entities(plan) for plan in plans) or len(plans)
+    deletion = f"delete {rows} from {counted(entities, 'entity', 'entities')}"
+    unlinked = sum(plan.total("unlinked") for plan in plans)
+    return f"{deletion}, and unlink {unlinked:,}" if unlinked else deletion
+
+
+def _undo_promise(plans: Sequence[Plan], *, also_writes: bool) -> str:
+    """Say whether, and for how long, all that the plans remove can be put back."""
+    retentions = [plan.undo for plan in plans if plan.undo]
+    if not retentions:
+        return "This cannot be undone."
+    if len(retentions) < len(plans):
+        return "Some of this cannot be undone."
+    shortest = min(retentions, key=lambda retention: Duration.parse(retention).seconds)
+    return f"{'The cleanup' if also_writes else 'It'} can be undone for {shortest}."

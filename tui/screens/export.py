@@ -6,7 +6,7 @@ from typing import Any
 from textual import events
 from textual.widget import Widget
 
-from ...core.display.outcomes import export_grid, result
+from ...core.display.outcomes import result, tally_grid
 from ...core.model.definitions.package import Export, Package, Tenant
 from ...core.model.errors import BesomError
 from ...core.model.results.run import Plan, Run, Tally
@@ -168,7 +168,7 @@ class ExportScreen(Page[None]):
             self._table.show_empty(text(f"✗ {error}", "bad", lines=True))
 
     def _show(self, plan: Plan) -> None:
-        self._plan, grid = plan, export_grid(plan)
+        self._plan, grid = plan, tally_grid(plan)
         if plan.errors:
             self._table.show_empty(block(errors(plan, self.size.width - 4)))
             return
