@@ -176,7 +176,7 @@ def show_history(runs: Sequence[Run], next_page: int | None) -> None:
         queued = absolute(run.queued_at, zone=False)
         drawn.add_row(
             str(run.id),
-            text(run.task + " (undo)" * (run.kind == "undo")),
+            text(run.task + " (undo)" * run.is_undo),
             _status(run.status),
             queued,
             elapsed(run.duration),

@@ -2,7 +2,6 @@
 
 import shlex
 
-from ..display.outcomes import result
 from ..model.definitions.notify import Event
 from ..model.results.run import Run, Status
 from ..model.wording import visible
@@ -10,6 +9,7 @@ from ..store.definitions import DefinitionStore
 from ..store.notices import Notices
 from ..store.outbox import Outbox
 from ..store.runs import Runs
+from ..tasks.registry import kind_named
 from .workspace_directory import WorkspaceDirectory
 
 
@@ -17,7 +17,7 @@ def note(folder: WorkspaceDirectory, store: DefinitionStore, run_id: int) -> Non
     """In the transaction that ended the run."""
     runs = Runs(store.connection)
     run, of_task = runs.get(run_id), runs.record(run_id).of_task
-    if run.kind == "undo" or run.status not in (Status.ERROR, Status.SUSPENDED, Status.SUCCESS):
+    if run.is_undo or run.status not in (Status.ERROR, Status.SUSPENDED, Status.SUCCESS):
         return
     before = set(store.identity(of_task).incidents or ())
     going_on = {"error"} if run.status == Status.ERROR else set()
@@ -39,7 +39,9 @@ def note(folder: WorkspaceDirectory, store: DefinitionStore, run_id: int) -> Non
         )
         events.append(("suspended", f"{run.task}: cleanup suspended", "\n".join(lines)))
     if before and not going_on:
-        events.append(("recovered", f"{run.task} has recovered", f"Run {run.id}: {result(run)}."))
+        events.append(
+            ("recovered", f"{run.task} has recovered", f"Run {run.id}: {_headline(run)}.")
+        )
     whole = runs.several([record.id for record in runs.records(run.parent_task_id)])
     if all(each.status == Status.SUCCESS for each in whole):
         what = run.process_name if whole[1:] else run.task
@@ -47,10 +49,14 @@ def note(folder: WorkspaceDirectory, store: DefinitionStore, run_id: int) -> Non
             (
                 "success",
                 f"{what} succeeded",
-                "\n".join(f"{each.task}: {result(each)}" for each in whole),
+                "\n".join(f"{each.task}: {_headline(each)}" for each in whole),
             )
         )
     _post(store, run, events)
+
+
+def _headline(run: Run) -> str:
+    return kind_named(run.kind).wording.headline(run)
 
 
 def _post(store: DefinitionStore, run: Run, events: list[tuple[Event, str, str]]) -> None:

@@ -7,7 +7,6 @@ from functools import partial
 from typing import TypeAlias
 
 from ..model.base import validate
-from ..model.definitions.package import Export, Import
 from ..model.definitions.process import Process, Runnable, Task
 from ..model.definitions.target import Target
 from ..model.errors import Refused
@@ -19,13 +18,11 @@ from ..store.records import RunRecord
 from ..store.request import Approval, RunAbout, RunRequest
 from ..store.runs import NewRun, Runs
 from ..tasks.base import WorkerInput
+from ..tasks.registry import kind_named
 from . import broker, local
 from .presence import living
 from .recovery import recover
 from .workspace_directory import WorkspaceDirectory
-
-_ACTIONS = {"undo": "undid", "export": "exported", "import": "imported"}
-
 
 Queue: TypeAlias = Callable[[DefinitionStore, str], list[int]]
 """Given the store, in one transaction, and the parent task id, it queues runs. It may find nothing to queue."""
@@ -103,7 +100,7 @@ def _audited(store: DefinitionStore, ids: list[int]) -> list[Run]:
     """What the scheduler starts is in the history alone."""
     runs = Runs(store.connection).several(ids)
     for run in (run for run in runs if run.requested_by != SCHEDULER):
-        action = "released" if run.decision else _ACTIONS.get(run.kind, "ran")
+        action = "released" if run.decision else kind_named(run.kind).audit_action
         about = run.decision or (run.undoes and f"undoes run {run.undoes}") or run.file
         Audit(store.connection).add(
             run.requested_by, action, run.task, f"run {run.id}{f': {about}' if about else ''}"
@@ -171,7 +168,7 @@ def start_alone(
             requested_by=store.person,
             host=local.HOST,
             request=RunRequest(targets=tuple(unsaved_targets), approved=approval),
-            about=RunAbout(file=task.file if isinstance(task, Export | Import) else None),
+            about=RunAbout(file=task.package_file),
         )
         return [Runs(store.connection).queue(run)]
 

@@ -18,6 +18,7 @@ from ..runs import planner
 from ..runs.starting import start_alone
 from ..runs.task_state import records_to_plan
 from ..tasks.base import WorkerInput
+from ..tasks.registry import kind_named
 from .processes import require_target
 from .service import ANY, EDIT, RUN, Service, needs
 
@@ -226,7 +227,8 @@ class PackageService(Service):
         *,
         preview: bool = True,
     ) -> Plan:
-        if request.kind == "import":
+        kind = kind_named(request.kind)
+        if kind.needs_run_to_plan:
             self._require(RUN)
         with self._reading() as store:
             records = records_to_plan(self._folder, store, None, "")
@@ -235,7 +237,7 @@ class PackageService(Service):
             [(request, records)], connections, preview=preview, worker_input=WorkerInput(password)
         ).values()
         return planner.as_plan(
-            f"{EXPORTS if request.kind == 'export' else IMPORTS}/{request.name}",
+            f"{kind.history_process}/{request.name}",
             request,
             log,
             connections,

@@ -17,6 +17,7 @@ from ..store.definitions import DefinitionStore, StoredProcess
 from ..store.runs import Runs
 from ..targets.connections import Connections
 from ..tasks.cleaner.tables import missing_referrers, sort_by_dependencies
+from ..tasks.registry import kind_named
 from .processes import require_targets
 from .service import EDIT, READ, RUN, TARGETS, Service, needs, stored_process
 from .targets import accepted
@@ -101,7 +102,7 @@ class RunService(Service):
         routes = [
             draft.replace(name=name)  # What it has transmitted is kept under its active name.
             for draft in stored.current.tasks.values()
-            if draft.kind == "route"
+            if kind_named(draft.kind).tracks_transmitted
             and task in (None, draft.name)
             and (name := stored.active_name(draft.name))
             if active[name] != draft

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..model.base import validate
-from ..model.definitions.load import CLEAR
 from ..model.definitions.package import TO_OUTPUT
 from ..model.definitions.process import Step, Task, with_targets_renamed
 from ..model.definitions.target import Target
@@ -35,13 +34,7 @@ class ParcelService(Service):
             f"It reads what {each} writes. The file names that entity instead."
             for each in task.reads_from
         ]
-        task = task.resolved(process.outputs).replace(after=())
-        if task.kind == "load":
-            task = task.replace(
-                inputs=tuple(
-                    each if each == CLEAR else each.replace(task=None) for each in task.inputs
-                )
-            )
+        task = task.standalone(process.outputs)
         targets = [known[name] for name in task.targets] if with_targets else []
         passwords = {target.name: target.password for target in targets if target.password}
         if passwords and not encrypted:

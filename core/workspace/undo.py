@@ -18,6 +18,7 @@ from ..store.records import RunRecord
 from ..store.request import RunAbout, RunRequest
 from ..store.runs import Runs
 from ..targets.connections import Connections
+from ..tasks.registry import kind_named
 from .service import RUN, Service, needs
 
 
@@ -85,15 +86,11 @@ def _undoable(store: DefinitionStore, run_id: int) -> tuple[Run, RunRecord]:
         raise Refused(
             f"Run {run_id} is still running. Wait for it, or stop it: besom stop {run_id}"
         )
-    if run.kind == "undo":
-        raise Refused(f"Run {run_id} is an undo. To remove its rows again, run {run.task}.")
-    if run.kind in ("export", "import"):
-        raise Refused(f"Run {run_id} is an {run.kind}, which removes nothing and cannot be undone.")
+    kind = kind_named(run.kind)
+    if not kind.can_be_undone:
+        raise Refused(kind.wording.undo_refusal(run))
     if not validate(Task, store.snapshot(record.snapshot_id)).retention:
         raise Refused(f"Run {run_id} kept no undo archive: its task had none, or 'undo: none'.")
     if run.removed and (run.undo_until is None or run.undo_until <= now()):
-        why = ", or its destination is one that cannot be undone" * (run.kind == "route")
-        raise Refused(
-            f"Run {run_id} has no undo archive: it has expired, or was erased with 'forget'{why}."
-        )
+        raise Refused(kind.wording.missing_archive(run))
     return run, record

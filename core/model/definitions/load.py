@@ -80,3 +80,8 @@ class Load(BaseTask):
         return self.replace(
             inputs=tuple(each if each == CLEAR else named(each) for each in self.inputs)
         )
+
+    def standalone(self, outputs: Mapping[str, Sequence[str]]) -> Self:
+        load = super().standalone(outputs)
+        inputs = (item if item == CLEAR else item.replace(task=None) for item in load.inputs)
+        return load.replace(inputs=tuple(inputs))

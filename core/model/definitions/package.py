@@ -60,6 +60,10 @@ class Export(BaseTask):
     def targets(self) -> tuple[str, ...]:
         return (self.package.target,)
 
+    @property
+    def package_file(self) -> str:
+        return self.file
+
 
 class Import(BaseTask):
     kind: Literal["import"]
@@ -72,6 +76,10 @@ class Import(BaseTask):
     @property
     def targets(self) -> tuple[str, ...]:
         return (self.target,)
+
+    @property
+    def package_file(self) -> str:
+        return self.file
 
 
 class Tenant(Model):

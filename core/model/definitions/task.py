@@ -49,6 +49,11 @@ class BaseTask(Definition):
         """The tasks whose output it reads."""
         return ()
 
+    @property
+    def package_file(self) -> str | None:
+        """The file that an export writes or an import reads. Other tasks have none."""
+        return None
+
     def following(self, old: str | None, new: str) -> Self:
         """A task that comes after a renamed one still does."""
         return self.replace(after=tuple(new if name == old else name for name in self.after))
@@ -56,3 +61,7 @@ class BaseTask(Definition):
     def resolved(self, outputs: Mapping[str, Sequence[str]]) -> Self:
         """With the target and the entity of each task that it reads from."""
         return self
+
+    def standalone(self, outputs: Mapping[str, Sequence[str]]) -> Self:
+        """Return a copy that refers to no other task, so that it can join any process."""
+        return self.resolved(outputs).replace(after=())

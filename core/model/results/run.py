@@ -123,12 +123,12 @@ class Outcome(Model):
 
     @property
     def removed(self) -> int:
-        """The rows that an undo would have to do with."""
-        return (
-            0
-            if self.kind == "import"
-            else self.deleted + self.total("unlinked") + self.total("deactivated")
-        )
+        """The number of rows that are deleted, unlinked or deactivated."""
+        return self.deleted + self.total("unlinked") + self.total("deactivated")
+
+    @property
+    def is_undo(self) -> bool:
+        return self.undoes is not None
 
 
 class Plan(Outcome):
