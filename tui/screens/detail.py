@@ -23,8 +23,9 @@ from ..widgets.document import Document
 from ..widgets.form import Buttons, Key
 from ..widgets.table import Column, Row, Table
 from .history import HistoryScreen
+from .home_details import details
 from .home_edits import edit
-from .home_items import Item, details, items
+from .home_items import Item, items
 from .page import BACK, Page, panel
 from .snapshots import SnapshotsScreen
 

@@ -23,24 +23,18 @@ from ..view import key
 from ..widgets.document import Document
 from ..widgets.table import Column, Table
 from . import home_edits as edits
+from .audit import AuditScreen
 from .detail import DetailScreen
 from .editors import EDITORS
 from .graph import GraphScreen
 from .history import HistoryScreen
-from .home_items import (
-    COLUMNS,
-    STATUS_COLUMN,
-    Item,
-    details,
-    items,
-    notice_details,
-    notice_row,
-    row,
-    welcome,
-)
+from .home_details import details, notice_details
+from .home_items import Item, items
+from .home_rows import COLUMNS, STATUS_COLUMN, notice_row, row, welcome
 from .packages import PackagesScreen
 from .page import Page, panel
-from .people import AuditScreen, PeopleScreen
+from .people import PeopleScreen
+from .settings import edit_settings
 from .snapshots import SnapshotsScreen
 from .targets import TargetsScreen
 
@@ -349,7 +343,7 @@ class HomeScreen(Page[None]):
 
     @flow
     async def action_settings(self) -> None:
-        await edits.edit_settings(self)
+        await edit_settings(self)
 
     def action_run(self) -> None:
         self.app.push_screen(RunDialog(str(self.item.job), self.item.active_runs))

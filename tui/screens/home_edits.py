@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from ...core.model.base import validate
-from ...core.model.definitions.file import Definitions, Settings
 from ...core.model.definitions.process import Process, Step
 from ...core.model.results.overview import Overview
 from ...core.model.wording import counted
@@ -204,19 +203,3 @@ async def discard_draft(view: View[Any], item: Item) -> Cursor:
     ):
         await ask(view.workspace.processes.discard_draft, item.process.name, item.task_name)
     return None
-
-
-async def edit_settings(view: View[Any]) -> None:
-    service = view.workspace.definitions
-    old = (await ask(service.active)).settings or Settings()
-
-    async def submit(entries: dict[str, Any]) -> None:
-        await ask(service.apply, Definitions(settings=validate(Settings, entries)))
-
-    hint = "Older logs are removed, but for each task's last. Write none to keep all."
-    most = "While so many processes are running, the scheduler starts no other. Not with Celery."
-    fields = [
-        Field("keep_history", "Keep history", Input(str(old.keep_history)), hint),
-        Field("max_processes", "Side by side", Input(str(old.max_processes)), most),
-    ]
-    await view.dialog(FormDialog("Settings", fields, submit))

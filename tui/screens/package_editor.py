@@ -22,7 +22,8 @@ from ..view import key
 from ..widgets.document import Document
 from ..widgets.form import Choice, Field, Form, Input, Toggle
 from ..widgets.tabs import Tabs
-from .package_lists import CustomFilters, Members
+from .package_entities import Members
+from .package_filters import CustomFilters
 from .page import Page, panel
 
 _TENANCY = ("column", "entity", "label", "provider")
