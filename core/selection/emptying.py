@@ -44,5 +44,5 @@ def effect(link: Link) -> str:
 def certain_to_fail(database: Database, link: Link) -> bool:
     """Whether the database refuses to delete a row that another points to through the link."""
     if link.on_delete in ("set null", "set default"):
-        return len(database.nullable(link)) < len(link.columns)
+        return len(database.catalog.nullable_columns(link)) < len(link.columns)
     return link.enforced and link.on_delete != "cascade"

@@ -103,8 +103,10 @@ class Family:
         return self._roots.add_rows(self.tree.root, all_of([among, self.is_root]), lock=lock)
 
     def starting(self) -> str:
-        values = self.rows.pins[self.tree.root].values(self.database.name(self.tree.root))
-        return self._roots.adding(self.tree.root, values, self.is_root, self.database.for_update)
+        values = self.rows.pins[self.tree.root].values(self.database.dialect.name(self.tree.root))
+        return self._roots.adding(
+            self.tree.root, values, self.is_root, self.database.dialect.for_update
+        )
 
     def blocked(self, links: Sequence[Link] | None = None) -> dict[Link, str]:
         """After a spread: the links through which rows hold a root, each with the condition for these rows."""
@@ -163,14 +165,14 @@ class Family:
     def _no_referrer_stays(self, link: Link) -> str:
         database = self.database
         alias = "besom_referrer" if link.child == link.parent else None
-        child = alias or database.name(link.child)
+        child = alias or database.dialect.name(link.child)
         stays = all_of(
             [
-                joined(database, link, child, database.name(link.parent)),
+                joined(database, link, child, database.dialect.name(link.parent)),
                 self.rows.outside(link.child, child),
             ]
         )
-        return f"NOT EXISTS (SELECT 1 FROM {database.source(link.child)}{f' AS {alias}' if alias else ''} WHERE {stays})"
+        return f"NOT EXISTS (SELECT 1 FROM {database.dialect.source(link.child)}{f' AS {alias}' if alias else ''} WHERE {stays})"
 
     def unlinking(self, link: Link) -> str:
         """The rows that stay, and lose that link."""

@@ -63,13 +63,13 @@ class KeySet:
         )
         condition = all_of([condition, *known])
         once = "DISTINCT " * (
-            self.distinct and database.scratch.hashes and not ending
+            self.distinct and database.capabilities.hashes_key_sets and not ending
         )  # Quicker than each conflict.
-        query = f"SELECT {once}{', '.join(values)}, {self.step + 1} FROM {database.rows_where(entity, condition)}{ending}"
-        columns = ", ".join(map(database.quote, [*self.names, STEP.name]))
+        query = f"SELECT {once}{', '.join(values)}, {self.step + 1} FROM {database.dialect.rows_where(entity, condition)}{ending}"
+        columns = ", ".join(map(database.dialect.quote, [*self.names, STEP.name]))
         if self.distinct:
             return database.scratch.adding_new(self.table, columns, query)
-        return f"INSERT INTO {database.name(self.table)} ({columns}) {query}"
+        return f"INSERT INTO {database.dialect.name(self.table)} ({columns}) {query}"
 
     def add(
         self,
@@ -83,11 +83,14 @@ class KeySet:
         """How many it added. If that is above `most`, it may have left some out."""
         limit = "" if most is None or self.distinct else f" LIMIT {most + 1}"
         self._used = True
-        if self.database.in_snapshot and not self.database.copies_from_snapshot:
+        if self.database.in_snapshot and not self.database.capabilities.copies_from_snapshot:
             entity = self._fetch(entity, values, condition)
-            values, condition = self.database.columns(self.database.name(entity), self.names), TRUE
+            values, condition = (
+                self.database.dialect.columns(self.database.dialect.name(entity), self.names),
+                TRUE,
+            )
         added = self.database.execute(
-            self.adding(entity, values, condition, limit + self.database.for_update * lock)
+            self.adding(entity, values, condition, limit + self.database.dialect.for_update * lock)
         )
         self.size += added
         self.added_at += [time.monotonic_ns()] * bool(added)
@@ -143,16 +146,16 @@ class KeyCondition:
 
     def selects(self, after_step: int = 0) -> str:
         database = self.keys.database
-        own, table = database.name(self.entity), database.name(self.keys.table)
+        own, table = database.dialect.name(self.entity), database.dialect.name(self.keys.table)
         recent = f" WHERE {table}.{STEP.name} > {after_step}" if after_step else ""
-        keys = database.columns(table, self.keys.names)
+        keys = database.dialect.columns(table, self.keys.names)
         return all_of(
             [
-                database.among(
+                database.dialect.among(
                     self.values(own),
                     keys,
                     table + recent,
-                    self.sought and database.seeking and self.keys.size < _MOST_SOUGHT,
+                    self.sought and database.uses_index_lookups and self.keys.size < _MOST_SOUGHT,
                 ),
                 self.applies(own),
             ]
@@ -160,7 +163,10 @@ class KeyCondition:
 
     def misses(self, qualifier: str | None = None) -> str:
         database = self.keys.database
-        own, table = qualifier or database.name(self.entity), database.name(self.keys.table)
-        pairs = zip(database.columns(table, self.keys.names), self.values(own), strict=True)
+        own, table = (
+            qualifier or database.dialect.name(self.entity),
+            database.dialect.name(self.keys.table),
+        )
+        pairs = zip(database.dialect.columns(table, self.keys.names), self.values(own), strict=True)
         same = all_of([*(f"{key} = {value}" for key, value in pairs), self.applies(own)])
         return f"NOT EXISTS (SELECT 1 FROM {table} WHERE {same})"

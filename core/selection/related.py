@@ -1,6 +1,7 @@
 """What a custom filter selects: the matching rows, all that point to them, and all that any of these point to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from ..model.graph import reachable
 from ..model.schema import Entity, Link
@@ -33,7 +34,8 @@ class RelatedRows:
         self._walk = Walk(database)
         self._down, self._up = RowSet(self._walk), RowSet(self._walk)
 
-    def gather(self, matches: str, allowed: Mapping[Entity, str], traced: bool) -> None:
+    @contextmanager
+    def gather(self, matches: str, allowed: Mapping[Entity, str], traced: bool) -> Iterator[None]:
         """No path leads through a row that is not `allowed`. Only `traced` rows can be asked for their path."""
         walk, down, up = self._walk, self._down, self._up
         descents = [link for link in self._descents if link.parent in self.below]
@@ -55,12 +57,11 @@ class RelatedRows:
             walk.up(up, link, up)
         walk.open()
         down.pin(self.root).add_rows(self.root, all_of([matches, allowed[self.root]]))
-        self.database.seek(
-            not traced
-            and all(self.database.catalog.table(ln.child).indexed(ln.columns) for ln in descents)
-        )
-        walk.spread()
-        walk.settle()
+        indexed = all(self.database.catalog.table(ln.child).indexed(ln.columns) for ln in descents)
+        with self.database.index_lookups(indexed and not traced):
+            walk.spread()
+            walk.settle()
+            yield
 
     def _is_to_one(self, link: Link) -> bool:
         indexes = self.database.catalog.table(link.parent).indexes
@@ -120,13 +121,13 @@ class RelatedRows:
             layer.pins[entity].keys,
             self.database.transfer.identity(entity),
         )
-        table = database.name(keys.table)
+        table = database.dialect.name(keys.table)
         same = all_of(
             f"{k} = {v}"
-            for k, (v, _) in zip(database.columns(table, keys.names), identity, strict=True)
+            for k, (v, _) in zip(database.dialect.columns(table, keys.names), identity, strict=True)
         )
         step = database.value(
-            f"SELECT min({STEP.name}) FROM {database.source(entity)} JOIN {table} ON {same} WHERE {condition}"
+            f"SELECT min({STEP.name}) FROM {database.dialect.source(entity)} JOIN {table} ON {same} WHERE {condition}"
         )
         if not step:
             return None

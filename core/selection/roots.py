@@ -19,7 +19,7 @@ class Age:
 
     def __init__(self, database: Database, entity: Entity, older_than: OlderThan) -> None:
         self._database, self._zone = database, ZoneInfo(older_than.timezone)
-        ((self._name, self.column),) = database.fields(
+        ((self._name, self.column),) = database.dialect.fields(
             entity, [database.catalog.table(entity).column(older_than.column).name]
         )
         self._per_second = {"seconds": 1, "milliseconds": 1000, None: 0}[older_than.epoch]
@@ -28,29 +28,31 @@ class Age:
             raise Refused(
                 f"{what} holds numbers. Say what they count: 'epoch: seconds' or 'epoch: milliseconds'."
             )
-        if not self._per_second and not database.holds_times(self.column):
+        if not self._per_second and not database.dialect.holds_times(self.column):
             raise Refused(f"{what} holds no times, so it cannot tell a row's age.")
-        if self._per_second and not database.holds_numbers(self.column):
+        if self._per_second and not database.dialect.holds_numbers(self.column):
             raise Refused(f"{what} holds no numbers, so 'epoch' does not apply to it.")
 
     @property
     def value(self) -> str:
         """NULL where the row has no date. An epoch of 0 is how programs write 'not yet'."""
         if self._per_second:
-            return f"NULLIF({self._database.as_number(self._name)}, 0)"
-        return self._database.as_time(self._name, self.column)
+            return f"NULLIF({self._database.dialect.as_number(self._name)}, 0)"
+        return self._database.dialect.as_time(self._name, self.column)
 
     @property
     def seconds(self) -> str:
         if self._per_second:
             return f"{self.value} / {self._per_second}"
-        return self._database.as_seconds(self._name, self.column)
+        return self._database.dialect.as_seconds(self._name, self.column)
 
     def before(self, instant: datetime) -> str:
         if self._per_second:
             limit = Decimal(str(instant.timestamp())) * self._per_second
             return f"{self.value} < {bound(int(limit) if limit == int(limit) else limit)}"
-        return self._database.compare_time(self._name, self.column, "<", instant, self._zone)
+        return self._database.dialect.compare_time(
+            self._name, self.column, "<", instant, self._zone
+        )
 
 
 class Roots:
@@ -85,9 +87,9 @@ class Roots:
         if not self._ranked:
             return
         database, keys = self.database, KeySet.of_rows(self.database, self.entity, indexed=True)
-        names = ", ".join(map(database.quote, keys.names))
+        names = ", ".join(map(database.dialect.quote, keys.names))
         database.execute(
-            f"INSERT INTO {database.name(keys.table)} ({names}, {STEP.name}) SELECT {names}, 1"
+            f"INSERT INTO {database.dialect.name(keys.table)} ({names}, {STEP.name}) SELECT {names}, 1"
             f" FROM ({self._ranked}) AS besom_ranked WHERE besom_last"
         )
         database.scratch.filled(keys.table)
@@ -107,8 +109,8 @@ class Roots:
             if self.age
             else table.columns[0]
         )
-        ((name, _),) = database.fields(entity, [by.name])
-        as_time = database.as_time(name, by) if database.holds_times(by) else name
+        ((name, _),) = database.dialect.fields(entity, [by.name])
+        as_time = database.dialect.as_time(name, by) if database.dialect.holds_times(by) else name
         # Text may or may not be meant as a time. Where the two orders disagree, the last of both stay.
         readings = (
             [self.age.value]
@@ -116,8 +118,8 @@ class Roots:
             else [as_time, *[name] * (by.kind not in TIMES)]
         )
         identity = database.transfer.identity(entity)
-        per = database.columns(
-            database.name(entity), [table.column(column).name for column in keep_last.per]
+        per = database.dialect.columns(
+            database.dialect.name(entity), [table.column(column).name for column in keep_last.per]
         )
 
         def is_last(value: str) -> str:
@@ -134,6 +136,8 @@ class Roots:
             return f"row_number() OVER ({over}) <= {keep_last.count}"
 
         last = any_of(map(is_last, dict.fromkeys(readings)))
-        keys = ", ".join(f"{key} AS {database.quote(column.name)}" for key, column in identity)
+        keys = ", ".join(
+            f"{key} AS {database.dialect.quote(column.name)}" for key, column in identity
+        )
         among = matching(database, entity, keep_last.where, None, self._instant, self._zone)
-        return f"SELECT {keys}, {last} AS besom_last FROM {database.source(entity)}{where(among)}"
+        return f"SELECT {keys}, {last} AS besom_last FROM {database.dialect.source(entity)}{where(among)}"

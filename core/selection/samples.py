@@ -26,16 +26,18 @@ def sample(
     names = list(dict.fromkeys([*table.key, *first, *(column.name for column in table.columns)]))[
         :_COLUMNS
     ]
-    shown = ", ".join(database.transfer.shown(*field) for field in database.fields(entity, names))
+    shown = ", ".join(
+        database.transfer.shown(*field) for field in database.dialect.fields(entity, names)
+    )
     order = (
-        f" ORDER BY {', '.join(database.columns(database.name(entity), table.key))}"
+        f" ORDER BY {', '.join(database.dialect.columns(database.dialect.name(entity), table.key))}"
         if table.key
         else ""
     )
     rows: list[tuple[str | None, ...]] = []
     for condition in conditions:
         found = database.rows(
-            f"SELECT {shown} FROM {database.source(entity)}{where(condition)}{order} LIMIT {most - len(rows)}"
+            f"SELECT {shown} FROM {database.dialect.source(entity)}{where(condition)}{order} LIMIT {most - len(rows)}"
         )
         rows += [
             tuple(value and value.encode(errors="replace").decode() for value in row)
@@ -48,12 +50,14 @@ def sample(
 
 def frequent_values(database: Database, entity: Entity, column: str) -> list[tuple[str, int]]:
     """Whole values only: one that was cut for show would match nothing."""
-    ((name, found),) = database.fields(entity, [database.catalog.table(entity).column(column).name])
+    ((name, found),) = database.dialect.fields(
+        entity, [database.catalog.table(entity).column(column).name]
+    )
     value = database.transfer.shown(name, found)
-    some = f"SELECT {value} AS v FROM {database.source(entity)} WHERE {name} IS NOT NULL LIMIT {_LOOKED_AT}"
+    some = f"SELECT {value} AS v FROM {database.dialect.source(entity)} WHERE {name} IS NOT NULL LIMIT {_LOOKED_AT}"
     rows = database.rows(
         f"SELECT min(v), count(*) FROM ({some}) AS besom_some"
-        f" GROUP BY {database.exactly('v')} ORDER BY 2 DESC, 1 LIMIT 500"
+        f" GROUP BY {database.dialect.exactly('v')} ORDER BY 2 DESC, 1 LIMIT 500"
     )
     counts = dict.fromkeys(found.choices, 0) | {
         text: count for text, count in rows if len(text) < SHOWN

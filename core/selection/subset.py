@@ -1,5 +1,8 @@
 """The rows of a package that an export takes. Its three kinds of filter combine as AND."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from ..model.definitions.package import CustomFilter, Export
 from ..model.errors import Refused
 from ..model.filters.parser import Filter
@@ -61,13 +64,17 @@ class Subset:
     def _matching(self, entity: Entity, where: Filter | None) -> str:
         return matching(self.database, entity, where, instant=self._instant)
 
-    def gather(self, traced: bool = False) -> None:
+    @contextmanager
+    def gather(self, traced: bool = False) -> Iterator[None]:
+        """Choose the rows. Read them inside the block, where they are looked up by their keys."""
         if self.tenant_rows:
             self.tenant_rows.gather()
-        if self.related:
-            self.related.gather(
-                self._matches, {entity: self.allowed(entity) for entity in self.entities}, traced
-            )
+        if not self.related:
+            yield
+            return
+        allowed = {entity: self.allowed(entity) for entity in self.entities}
+        with self.related.gather(self._matches, allowed, traced):
+            yield
 
     def of_tenant(self, entity: Entity) -> str:
         return self.tenant_rows.allowed(entity) if self.tenant_rows else TRUE

@@ -65,14 +65,14 @@ class Tenants:
             )
         for entity in self._via:
             self.deciding(entity)
-        if database.hides_what_is_not_granted:
+        if database.capabilities.hides_what_is_not_granted:
             self._check_in_sight(entities)
 
     def _check_in_sight(self, entities: list[Entity]) -> None:
         """A link or a tenant column that the account cannot see would let every tenant's rows through."""
 
         def above(entity: Entity) -> list[Entity]:
-            self.database.check_readable(entity)
+            self.database.rights.check_readable(entity)
             if entity in self.columns:
                 return []
             if entity not in self._via and (unseen := self.database.catalog.unseen_parents(entity)):
@@ -136,8 +136,10 @@ class Tenants:
                 for key, name in names.items()
                 if name
             }
-            fields = database.fields(entity, list(names.values()))
-            rows = database.rows_where(entity, all_of([condition, f"{fields[0][0]} IS NOT NULL"]))
+            fields = database.dialect.fields(entity, list(names.values()))
+            rows = database.dialect.rows_where(
+                entity, all_of([condition, f"{fields[0][0]} IS NOT NULL"])
+            )
             distinct = ", ".join(f"{value} AS c{n}" for n, (value, _) in enumerate(fields))
             shown = ", ".join(
                 database.transfer.shown(f"t.c{n}", column) for n, (_, column) in enumerate(fields)
@@ -209,13 +211,20 @@ class TenantRows:
         if entity in tenants.columns:
             return None if table.column(tenants.columns[entity]).nullable else self._own(entity)
         link, *others = tenants.leading(entity)
-        if others or entity in below or not self._sound(link) or database.nullable(link):
+        if (
+            others
+            or entity in below
+            or not self._sound(link)
+            or database.catalog.nullable_columns(link)
+        ):
             return None
         if not (above := self._chain(link.parent, (*below, entity))):
             return None
-        keys = database.columns(database.name(link.parent), link.references)
-        values = database.referring(link, database.name(entity))
-        return database.among(values, keys, database.rows_where(link.parent, above), sought=False)
+        keys = database.dialect.columns(database.dialect.name(link.parent), link.references)
+        values = database.dialect.referring(link, database.dialect.name(entity))
+        return database.dialect.among(
+            values, keys, database.dialect.rows_where(link.parent, above), sought=False
+        )
 
     def _stray(self, entity: Entity) -> str:
         """Rows whose links lead only to rows that are gone, or have no tenant. They may be anybody's."""
@@ -224,7 +233,11 @@ class TenantRows:
         def named(link: Link) -> str:
             column = tenants.columns.get(link.parent)
             nullable = column and database.catalog.table(link.parent).column(column).nullable
-            return f"besom_parent.{database.quote(str(column))} IS NOT NULL" if nullable else TRUE
+            return (
+                f"besom_parent.{database.dialect.quote(str(column))} IS NOT NULL"
+                if nullable
+                else TRUE
+            )
 
         if all(self._sound(link) and named(link) == TRUE for link in links):
             return FALSE
@@ -232,7 +245,9 @@ class TenantRows:
         return all_of([any_of(pointing(database, link) for link in links), *lost])
 
     def _sound(self, link: Link) -> bool:
-        checked = self._database.always_checks_links and link.enforced and link.validated
+        checked = (
+            self._database.capabilities.always_checks_links and link.enforced and link.validated
+        )
         return checked and not (link.child_partitions or link.parent_partitions)
 
     def gather(self) -> None:
@@ -240,7 +255,9 @@ class TenantRows:
         database, tenants, others = self._database, self._tenants, self._others
 
         def column(entity: Entity) -> str:
-            return database.columns(database.name(entity), [tenants.columns[entity]])[0]
+            return database.dialect.columns(
+                database.dialect.name(entity), [tenants.columns[entity]]
+            )[0]
 
         def passes_on(entity: Entity) -> list[Link]:
             named = entity in tenants.columns

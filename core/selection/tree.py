@@ -111,7 +111,7 @@ class LinkTree:
         if link.on_delete == "set default" and all(
             column.nullable or column.default for column in columns
         ):
-            return {column.name: self.database.default_of(column) for column in columns}
+            return {column.name: self.database.statements.default_of(column) for column in columns}
         # One NULL is enough, so a column that another link needs too, such as a tenant's id, is left alone.
         others = {
             name
@@ -119,7 +119,7 @@ class LinkTree:
             if other != link
             for name in other.columns
         }
-        nullable = self.database.nullable(link)
+        nullable = self.database.catalog.nullable_columns(link)
         return dict.fromkeys([name for name in nullable if name not in others] or nullable, "NULL")
 
     def _resolve(self, related: Mapping[str, Action]) -> dict[Link, Action]:

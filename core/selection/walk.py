@@ -90,23 +90,23 @@ class Walk:
 
     def down(self, source: RowSet, link: Link, target: RowSet | None) -> KeyCondition:
         """The rows that point to the source's rows. They enter `target`, if there is one. Pin entities first."""
-        database, parent = self.database, self.database.name(link.parent)
+        database, parent = self.database, self.database.dialect.name(link.parent)
         pin, table = source.pins.get(link.parent), database.catalog.table(link.parent)
         if pin and link.references == table.key and not link.parent_partitions:
             keys = pin.keys
         else:
             name = (source, link.parent, link.references, link.parent_partitions)
             keys = self._set(name, link.parent, [table.column(name) for name in link.references])
-            only = database.in_partitions(parent, link.parent_partitions)
+            only = database.dialect.in_partitions(parent, link.parent_partitions)
             self._sources[source, keys] = (
                 link.parent,
-                database.columns(parent, link.references),
+                database.dialect.columns(parent, link.references),
                 only,
             )
         term = KeyCondition(
             keys,
             link.child,
-            lambda q: database.referring(link, q),
+            lambda q: database.dialect.referring(link, q),
             lambda q: link_applies(database, link, q),
             True,
         )
@@ -116,7 +116,7 @@ class Walk:
 
     def up(self, source: RowSet | None, link: Link, target: RowSet | None) -> KeyCondition:
         """The rows that the source's rows point to. Without a source, `point` says which rows those are."""
-        database, child = self.database, self.database.name(link.child)
+        database, child = self.database, self.database.dialect.name(link.child)
         own, theirs = (database.catalog.table(entity) for entity in (link.child, link.parent))
         columns = [
             replace(own.column(name), collation=theirs.column(reference).collation)
@@ -127,12 +127,16 @@ class Walk:
         keys.distinct = True
         if source:
             only = link_applies(database, link, child)
-            self._sources[source, keys] = link.child, database.columns(child, link.columns), only
+            self._sources[source, keys] = (
+                link.child,
+                database.dialect.columns(child, link.columns),
+                only,
+            )
         term = KeyCondition(
             keys,
             link.parent,
-            lambda q: database.columns(q, link.references),
-            lambda q: database.in_partitions(q, link.parent_partitions),
+            lambda q: database.dialect.columns(q, link.references),
+            lambda q: database.dialect.in_partitions(q, link.parent_partitions),
             theirs.indexed(link.references),
         )
         if target and not known:
@@ -141,7 +145,7 @@ class Walk:
 
     def point(self, link: Link, target: RowSet, condition: str) -> int:
         """Start an `up` from the rows of its child that meet the condition."""
-        values = self.database.columns(self.database.name(link.child), link.columns)
+        values = self.database.dialect.columns(self.database.dialect.name(link.child), link.columns)
         return self._sets[target, link].add(link.child, values, condition)
 
     def _set(self, name: Hashable, like: Entity, columns: list[Column]) -> KeySet:
@@ -155,7 +159,10 @@ class Walk:
         for layer in self.layers:
             for entity, pin in layer.pins.items():
                 self._sets[pin] = pin.keys
-                values, only = pin.values(self.database.name(entity)), layer.only.get(entity, TRUE)
+                values, only = (
+                    pin.values(self.database.dialect.name(entity)),
+                    layer.only.get(entity, TRUE),
+                )
                 self._feeds += [
                     _Feed(term, pin.keys, values, only) for term in layer.entering[entity]
                 ]
@@ -194,7 +201,7 @@ class Walk:
         for feed in self._feeds:
             condition = all_of([feed.source.selects(), feed.only])
             yield feed.into.adding(
-                feed.source.entity, feed.values, condition, self.database.for_update
+                feed.source.entity, feed.values, condition, self.database.dialect.for_update
             )
 
     def again(self) -> None:

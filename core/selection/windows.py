@@ -27,7 +27,7 @@ class Window:
 class Windows:
     def __init__(self, database: Database, entity: Entity) -> None:
         self._database, self._entity = database, entity
-        self._fields = database.position(entity)
+        self._fields = database.paging.position(entity)
         self._values = [value for value, _ in self._fields]
 
     @property
@@ -36,7 +36,7 @@ class Windows:
 
     def condition(self, window: Window) -> str:
         """Every row is in exactly one of a table's windows. One whose position is NULL is in the first."""
-        compare = self._database.compare_rows
+        compare = self._database.dialect.compare_rows
         low = compare(self._values, ">", window.after) if window.after else TRUE
         high = compare(self._values, "<=", window.up_to) if window.up_to else TRUE
         nulls = (
@@ -56,7 +56,7 @@ class Windows:
 
         In a large table, `another` connection counts every other window, wherever its bounds are known ahead.
         """
-        marks = self._database.landmarks(self._entity, self._fields) if self._fields else []
+        marks = self._database.paging.landmarks(self._entity, self._fields) if self._fields else []
         whole = len(self._fields) == 1 and self._fields[0][1].kind == "integer"
         after: Position | None = None
         dense, helper = False, cache(another)
@@ -108,8 +108,8 @@ class Windows:
         database = self._database
         known = (f"{value} IS NOT NULL" for value, column in self._fields if column.nullable)
         rows = database.rows(
-            f"SELECT {', '.join(database.as_bindable(*field) for field in self._fields)}"
-            f" FROM {database.source(self._entity)}{where(all_of([self.condition(window), *known, condition]))}"
+            f"SELECT {', '.join(database.dialect.as_bindable(*field) for field in self._fields)}"
+            f" FROM {database.dialect.source(self._entity)}{where(all_of([self.condition(window), *known, condition]))}"
             f" ORDER BY {', '.join(self._values)} LIMIT 1 OFFSET {number - 1}"
         )
         return tuple(rows[0]) if rows else None

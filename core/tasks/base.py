@@ -196,7 +196,7 @@ class Context:
         database = self.connections.open(target)
         if database.target.read_only:
             raise Refused("The target is read-only.")
-        database.check_writable()
+        database.rights.check_writable()
         database.catalog.check_names()
         return database
 

@@ -22,7 +22,7 @@ class Keys:
     def fields(self, qualifier: str) -> list[Field]:
         if not self.names:
             return self.database.transfer.identity(self.like, qualifier)
-        values = self.database.referring(
+        values = self.database.dialect.referring(
             Link(self.like, self.names, self.like, self.names), qualifier
         )
         return list(
@@ -44,17 +44,17 @@ class Keys:
 
     def absent(self, entity: Entity, other: Entity, qualifier: str | None = None) -> str:
         """The rows whose key is not in another staged table."""
-        database, there = self.database, self.database.name(other)
+        database, there = self.database, self.database.dialect.name(other)
         pairs = zip(
-            database.columns(there, self.names),
-            self.values(qualifier or database.name(entity)),
+            database.dialect.columns(there, self.names),
+            self.values(qualifier or database.dialect.name(entity)),
             strict=True,
         )
         return f"NOT EXISTS (SELECT 1 FROM {there} WHERE {all_of(f'{a} = {b}' for a, b in pairs)})"
 
     def read(self, entity: Entity, condition: str = TRUE, ordered: bool = False) -> Iterator[bytes]:
         """As `loaded` takes them."""
-        name = self.database.name(entity)
+        name = self.database.dialect.name(entity)
         order = f" ORDER BY {', '.join(self.values(name))}" if ordered else ""
         return self.database.transfer.read(entity, self.fields(name), condition, ending=order)
 

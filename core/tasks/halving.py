@@ -12,13 +12,13 @@ Span = tuple[int, int]
 
 def numbers(database: Database, staged: Entity) -> Span:
     low, high = database.rows(
-        f"SELECT min({NUMBER.name}), max({NUMBER.name}) FROM {database.name(staged)}"
+        f"SELECT min({NUMBER.name}), max({NUMBER.name}) FROM {database.dialect.name(staged)}"
     )[0]
     return (1, 0) if low is None else (low, high)
 
 
 def between(database: Database, staged: Entity, span: Span) -> str:
-    return f"{database.name(staged)}.{NUMBER.name} BETWEEN {span[0]} AND {span[1]}"
+    return f"{database.dialect.name(staged)}.{NUMBER.name} BETWEEN {span[0]} AND {span[1]}"
 
 
 def refused(

@@ -38,7 +38,7 @@ class Inserting:
                     return self._insert_some(group, TRUE, cycle)
             except Rejected as error:
                 # Only without their links can a cycle's rows be tried apart. That is rolled back with the rest.
-                apart = all(map(self._database.nullable, cycle))
+                apart = all(map(self._database.catalog.nullable_columns, cycle))
                 rejected = [
                     each for stage in group if apart for each in self._refused(stage, cycle)
                 ]
@@ -54,7 +54,7 @@ class Inserting:
             name
             for link in without
             if link.child == stage.entity
-            for name in self._database.nullable(link)
+            for name in self._database.catalog.nullable_columns(link)
         ]
         span = numbers(self._database, stage.table)
         bad = list(
@@ -76,18 +76,22 @@ class Inserting:
         database = self._database
         rows = {
             stage.entity: (
-                dict(zip(stage.names, database.columns(stage.name, stage.names), strict=True))
+                dict(
+                    zip(stage.names, database.dialect.columns(stage.name, stage.names), strict=True)
+                )
                 | dict.fromkeys(nulls, "NULL"),
-                database.rows_where(stage.table, condition)
+                database.dialect.rows_where(stage.table, condition)
                 + f" ORDER BY {stage.name}.{NUMBER.name}" * (condition != TRUE),
             )
             for stage in group
         }
-        for statement in database.transfer.inserting(
+        for statement in database.statements.inserting(
             rows, cycle, whole=not all(stage.key for stage in group)
         ):
             database.execute(statement)
-        cut = cycle and database.checks_row_by_row  # Its links have been left NULL.
+        cut = (
+            cycle and database.capabilities.checks_links_row_by_row
+        )  # Its links have been left NULL.
         for stage in (
             stage for stage in group if stage.key and not nulls and (cut or stage.live.triggers)
         ):
@@ -116,11 +120,11 @@ class Inserting:
                 child = joined(
                     database,
                     replace(link, parent_partitions=()),
-                    database.name(link.child),
+                    database.dialect.name(link.child),
                     stage.name,
                 )
                 theirs = f"EXISTS (SELECT 1 FROM {stage.name} WHERE {all_of([condition, child])})"
-                for statement in database.deleting({link.child: theirs}):
+                for statement in database.statements.deleting({link.child: theirs}):
                     database.execute(statement)
 
     def _differing(self, stage: Stage, among: str) -> str:
@@ -129,7 +133,7 @@ class Inserting:
     def _correct(self, stage: Stage, among: str) -> list[str]:
         """Returns the columns that differed."""
         database, differing = self._database, self._differing(stage, among)
-        both = f"FROM {stage.name}, {database.source(stage.entity)} WHERE {differing}"
+        both = f"FROM {stage.name}, {database.dialect.source(stage.entity)} WHERE {differing}"
         if not database.rows(f"SELECT 1 {both} LIMIT 1"):
             return []
         names = [name for name in stage.names if name not in stage.key]
@@ -143,8 +147,10 @@ class Inserting:
             )
             if rows
         ]
-        if values := dict(zip(wrong, database.columns(stage.name, wrong), strict=True)):
-            database.execute(database.updating(stage.entity, values, differing, using=stage.table))
+        if values := dict(zip(wrong, database.dialect.columns(stage.name, wrong), strict=True)):
+            database.execute(
+                database.statements.updating(stage.entity, values, differing, using=stage.table)
+            )
         return wrong or list(stage.key)
 
     def verify(self, stage: Stage) -> None:
@@ -155,7 +161,9 @@ class Inserting:
                 wrong = (possible and self._correct(stage, TRUE)) or wrong
             altered = stage.has_live(self._differing(stage, TRUE))
         elif not stage.key and stage.live.triggers:
-            live = f"SELECT {stage.digest(stage.entity)} FROM {database.source(stage.entity)}"
+            live = (
+                f"SELECT {stage.digest(stage.entity)} FROM {database.dialect.source(stage.entity)}"
+            )
             wrong, altered = ["a value"], f"{stage.digest(stage.table)} NOT IN ({live})"
         else:
             return

@@ -25,11 +25,11 @@ class RowSource:
     condition: str
 
     def as_stored(self) -> Iterator[bytes]:
-        fields = self.database.fields(self.entity, [column.name for column in self.columns])
+        fields = self.database.dialect.fields(self.entity, [column.name for column in self.columns])
         return self.database.transfer.read(self.entity, fields, self.condition)
 
     def as_text(self, into: Sequence[Kind]) -> Iterator[bytes]:
-        fields = self.database.fields(self.entity, [column.name for column in self.columns])
+        fields = self.database.dialect.fields(self.entity, [column.name for column in self.columns])
         return self.database.conversion.read(self.entity, fields, into, self.condition)
 
 
@@ -54,7 +54,9 @@ class Intake:
         looked_up: bool = True,
     ) -> None:
         self.database, self.entity, self.columns = database, entity, columns
-        self._lookups = [key] if key and looked_up and not database.scratch.hashes else []
+        self._lookups = (
+            [key] if key and looked_up and not database.capabilities.hashes_key_sets else []
+        )
         self.names = [column.name for column in columns]
         self._naming = list(key) or self.names[:3]
         self.rows = 0
@@ -76,11 +78,13 @@ class Intake:
     def subset(self, condition: str) -> Entity:
         """A table of those staged rows that meet the condition."""
         database, subset = self.database, self.new_table()
-        names = ", ".join(map(database.quote, self.names))
-        selected = ", ".join(database.columns(database.name(self.table), self.names))
-        rows = database.rows_where(self.table, condition)
+        names = ", ".join(map(database.dialect.quote, self.names))
+        selected = ", ".join(
+            database.dialect.columns(database.dialect.name(self.table), self.names)
+        )
+        rows = database.dialect.rows_where(self.table, condition)
         database.execute(
-            f"INSERT INTO {database.name(subset)} ({names}) SELECT {selected} FROM {rows}"
+            f"INSERT INTO {database.dialect.name(subset)} ({names}) SELECT {selected} FROM {rows}"
         )
         database.scratch.filled(subset)
         return subset
@@ -107,7 +111,10 @@ class Intake:
         database, conversion, raw = self.database, self.database.conversion, self._raw
         names = [raw_column(n).name for n in range(len(self.columns))]
         conversion.write(raw, names, self.counting(map(self._checked, content)))
-        texts, staged = database.columns(database.name(raw), names), database.name(self.table)
+        texts, staged = (
+            database.dialect.columns(database.dialect.name(raw), names),
+            database.dialect.name(self.table),
+        )
         # In a file, `""` or a space is how many programs write a number or a date that is not there.
         blank = (
             was == "any" and column.kind not in ("text", "enum", "any")
@@ -118,10 +125,8 @@ class Intake:
             for text, is_null in zip(texts, blank, strict=True)
         ]
         values = map(conversion.from_text, texts, self.columns, kinds)
-        start = (
-            f"INSERT INTO {staged} ({NUMBER.name}, {', '.join(map(database.quote, self.names))})"
-        )
-        start += f" SELECT {database.name(raw)}.{NUMBER.name}, {', '.join(values)} FROM {database.name(raw)} WHERE "
+        start = f"INSERT INTO {staged} ({NUMBER.name}, {', '.join(map(database.dialect.quote, self.names))})"
+        start += f" SELECT {database.dialect.name(raw)}.{NUMBER.name}, {', '.join(values)} FROM {database.dialect.name(raw)} WHERE "
 
         def convert(span: Span) -> None:
             database.execute(start + between(database, raw, span))
@@ -136,13 +141,13 @@ class Intake:
     def _check_kept(self, texts: Sequence[str], kinds: Sequence[Kind]) -> None:
         database, raw, staged = (
             self.database,
-            self.database.name(self._raw),
-            self.database.name(self.table),
+            self.database.dialect.name(self._raw),
+            self.database.dialect.name(self.table),
         )
         kept = list(
             map(
                 database.conversion.kept,
-                database.columns(staged, self.names),
+                database.dialect.columns(staged, self.names),
                 texts,
                 self.columns,
                 kinds,
@@ -186,10 +191,10 @@ class Intake:
     def _first(self, table: Entity, condition: str, columns: Sequence[str]) -> Sequence[str | None]:
         database = self.database
         shown = ", ".join(
-            database.transfer.shown(*field) for field in database.fields(table, columns)
+            database.transfer.shown(*field) for field in database.dialect.fields(table, columns)
         )
         return database.rows(
-            f"SELECT {shown} FROM {database.rows_where(table, condition)} LIMIT 1"
+            f"SELECT {shown} FROM {database.dialect.rows_where(table, condition)} LIMIT 1"
         )[0]
 
     def _checked(self, chunk: bytes) -> bytes:
@@ -208,19 +213,21 @@ class Intake:
         """Staged rows into the entity. Those of one that points to itself have to come in one span."""
         database, name, cycle = (
             self.database,
-            self.database.name(staged),
+            self.database.dialect.name(staged),
             links_among(self.database, [self.entity]),
         )
-        values = dict(zip(self.names, database.columns(name, self.names), strict=True)) | dict(
-            also or {}
-        )
-        rows = f"{database.rows_where(staged, between(database, staged, span))} ORDER BY {name}.{NUMBER.name}"
-        for statement in database.transfer.inserting(
+        values = dict(
+            zip(self.names, database.dialect.columns(name, self.names), strict=True)
+        ) | dict(also or {})
+        rows = f"{database.dialect.rows_where(staged, between(database, staged, span))} ORDER BY {name}.{NUMBER.name}"
+        for statement in database.statements.inserting(
             {self.entity: (values, rows)}, cycle, whole=True
         ):
             database.execute(statement)
         for link in (
-            database.catalog.links_from(self.entity) if cycle and database.checks_row_by_row else ()
+            database.catalog.links_from(self.entity)
+            if cycle and database.capabilities.checks_links_row_by_row
+            else ()
         ):
             if link.enforced and database.exists(self.entity, dangling(database, link)):
                 raise Rejected(f"{link} points to nothing")

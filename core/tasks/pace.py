@@ -64,7 +64,10 @@ class Pacer:
     def rest(self, database: Database, batch_seconds: float) -> None:
         # A program that waits for SQLite's lock looks for it every tenth of a second.
         self._sleep(
-            max(self._pace.pause.seconds, min(0.11, batch_seconds) if database.one_writer else 0)
+            max(
+                self._pace.pause.seconds,
+                min(0.11, batch_seconds) if database.capabilities.one_writer else 0,
+            )
         )
 
     def wait_for_replicas(self, primary: Database) -> None:

@@ -26,14 +26,14 @@ def naming(entity: Entity) -> Iterator[None]:
 
 def statements(database: Database, group: Group) -> list[str]:
     if cycle := links_among(database, list(group)):
-        return database.deleting(
+        return database.statements.deleting(
             {entity: each for entity, conditions in group.items() for each in conditions}, cycle
         )
     return [
         sql
         for entity, conditions in group.items()
         for c in conditions
-        for sql in database.deleting({entity: c})
+        for sql in database.statements.deleting({entity: c})
     ]
 
 
@@ -65,7 +65,7 @@ class Removal:
     def _is_read_first(self, group: Group) -> bool:
         """Row counts and RETURNING leave out what a trigger or a cascade within a cycle takes."""
         must_select = (
-            self._change.writer is not None and not self._database.transfer.returns_deleted
+            self._change.writer is not None and not self._database.capabilities.returns_deleted_rows
         )
         return self._triggered or must_select or bool(links_among(self._database, list(group)))
 
@@ -90,7 +90,7 @@ class Removal:
     def _take(self, entity: Entity, condition: str) -> int:
         change, database = self._change, self._database
         if change.contents is None:
-            return sum(map(database.execute, database.deleting({entity: condition})))
+            return sum(map(database.execute, database.statements.deleting({entity: condition})))
         rows = database.transfer.take(entity, database.transfer.whole(entity), condition)
         return change.keep({"table": change.contents.number(entity)}, rows)
 

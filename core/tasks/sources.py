@@ -66,7 +66,7 @@ class TabularSource:
         self.table = self.database.catalog.table(self.entity)
         self.condition = matching(self.database, self.entity, where, instant=instant)
         self.database.rows(
-            f"SELECT 1 FROM {self.database.rows_where(self.entity, self.condition)} LIMIT 0"
+            f"SELECT 1 FROM {self.database.dialect.rows_where(self.entity, self.condition)} LIMIT 0"
         )
 
     def load(self) -> None:

@@ -36,27 +36,31 @@ class Stage:
 
     @property
     def name(self) -> str:
-        return self.database.name(self.table)
+        return self.database.dialect.name(self.table)
 
     def clear(self) -> None:
         self.database.scratch.clear(self.table)
         self.rows = 0
 
     def drop(self, condition: str) -> int:
-        dropped = sum(map(self.database.execute, self.database.deleting({self.table: condition})))
+        dropped = sum(
+            map(self.database.execute, self.database.statements.deleting({self.table: condition}))
+        )
         self.rows -= dropped
         return dropped
 
     def paired(self, columns: Sequence[str]) -> str:
         """A staged row and a live one have these columns equal."""
         database = self.database
-        staged = database.referring(
+        staged = database.dialect.referring(
             Link(self.table, tuple(columns), self.entity, tuple(columns)), self.name
         )
         return all_of(
             f"{a} = {b}"
             for a, b in zip(
-                database.columns(database.name(self.entity), columns), staged, strict=True
+                database.dialect.columns(database.dialect.name(self.entity), columns),
+                staged,
+                strict=True,
             )
         )
 
@@ -64,15 +68,18 @@ class Stage:
         """A staged row and a live one have these columns stored alike."""
         database = self.database
         live, staged = (
-            database.transfer.exact(database.fields(e, columns)) for e in (self.entity, self.table)
+            database.transfer.exact(database.dialect.fields(e, columns))
+            for e in (self.entity, self.table)
         )
         return f"{live} = {staged}"
 
     def has_live(self, condition: str) -> str:
-        return f"EXISTS (SELECT 1 FROM {self.database.source(self.entity)} WHERE {condition})"
+        return (
+            f"EXISTS (SELECT 1 FROM {self.database.dialect.source(self.entity)} WHERE {condition})"
+        )
 
     def digest(self, entity: Entity) -> str:
-        return self.database.transfer.digest(self.database.fields(entity, self.names))
+        return self.database.transfer.digest(self.database.dialect.fields(entity, self.names))
 
     def drop_present(self, within: str = TRUE) -> int:
         """Unstage the rows that the target has, just as they were archived."""
@@ -95,14 +102,14 @@ class Stage:
         database, twins, staged = self.database, self._twins, self.digest(self.table)
         database.scratch.clear(twins.table)
         numbered = f"SELECT {NUMBER.name}, {staged} AS d, row_number() OVER (PARTITION BY {staged}) AS n FROM {self.name}"
-        live = f"SELECT {self.digest(self.entity)} AS d, count(*) AS n FROM {database.source(self.entity)}{where(within)}"
+        live = f"SELECT {self.digest(self.entity)} AS d, count(*) AS n FROM {database.dialect.source(self.entity)}{where(within)}"
         database.execute(
-            f"INSERT INTO {database.name(twins.table)} ({NUMBER.name}, {STEP.name}) SELECT a.{NUMBER.name}, 1"
+            f"INSERT INTO {database.dialect.name(twins.table)} ({NUMBER.name}, {STEP.name}) SELECT a.{NUMBER.name}, 1"
             f" FROM ({numbered}) AS a JOIN ({live} GROUP BY 1) AS b ON a.d = b.d WHERE a.n <= b.n"
         )
         return self.drop(twins.rows_of(self.table).selects())
 
 
 def holds(database: Database, entity: Entity, column: str, value: str) -> str:
-    ((name, _),) = database.fields(entity, [column])
+    ((name, _),) = database.dialect.fields(entity, [column])
     return f"{name} IS NULL" if value == "NULL" else f"{name} = {value}"

@@ -168,8 +168,7 @@ class PackageService(Service):
 
         with self._folder.connections(cancellation) as connections:
             subset = Subset(connections.open(export.package.target), export)
-            with subset.database.snapshot():
-                subset.gather(traced=True)
+            with subset.database.snapshot(), subset.gather(traced=True):
                 yield subset
 
     @needs(RUN)

@@ -125,7 +125,7 @@ def test_an_unmarked_batch_is_settled_against_the_target(besom, db, monkeypatch,
     monkeypatch.setattr(windows, "ROWS", 2)
     db.run(f"CREATE TABLE job (id int {'PRIMARY KEY' * keyed}, status varchar(9))")
     db.insert("job", [(n if keyed else 1, "done") for n in range(5)])
-    before, commit = db.contents(), Database._commit
+    before, commit = db.contents(), Database.commit
 
     def die(self, *_):
         if moment == "after the commit":
@@ -134,7 +134,7 @@ def test_an_unmarked_batch_is_settled_against_the_target(besom, db, monkeypatch,
 
     with monkeypatch.context() as patch, pytest.raises(Death):
         patch.setattr(
-            *((undo.Batch, "marked") if moment == "after counting" else (Database, "_commit")), die
+            *((undo.Batch, "marked") if moment == "after counting" else (Database, "commit")), die
         )
         besom.define(db, purge()).run()
     second, first = besom.succeed(), besom.workspace.history.get(1)
@@ -147,14 +147,14 @@ def test_an_unmarked_batch_is_settled_against_the_target(besom, db, monkeypatch,
 
 @pytest.mark.engines("postgresql")
 def test_a_commit_in_doubt_is_settled_before_the_run_ends(besom, jobs, monkeypatch):
-    commit = Database._commit
+    commit = Database.commit
 
     def lose_the_answer(self):
         commit(self)
         raise InDoubt("The connection broke.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Database, "_commit", lose_the_answer)
+        patch.setattr(Database, "commit", lose_the_answer)
         run = besom.define(jobs(), purge()).run()
     assert (run.status, run.deleted) == ("error", 7)
     assert besom.undo(run).total("written") == 7

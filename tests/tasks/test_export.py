@@ -274,7 +274,7 @@ def test_an_export_reads_one_instant_and_locks_nothing(saas, db, monkeypatch):
     def gather_late(subset, traced=False):
         subset.database.value("SELECT count(*) FROM customer")
         change("UPDATE orders SET customer_id = 1 WHERE id = 2")
-        gather(subset)
+        return gather(subset)
 
     def read_late(work, number, entity):
         change(

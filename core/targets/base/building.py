@@ -1,29 +1,27 @@
 """Creating tables that a file describes. A name is only ever quoted, and a type is used only if it is known."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar
 
 from ...model.schema import Column, Entity, Link, Table
-from .database import Database
+from .connection import Connection
 from .decoding import PortableType
+from .dialect import Dialect
+from .part import Part
+from .scratch import Scratch
 
 _ACTIONS = ("restrict", "cascade", "set null")
 
 
-class TableBuilder(ABC):
-    rolls_back: ClassVar[bool] = True
-    """Whether a table can be created inside a transaction."""
-    reads_own_rows_as_any_type: ClassVar[bool] = False
-    """Whether a column whose type it had to replace still takes the engine's own fields."""
-
-    def __init__(self, database: Database) -> None:
-        self.database = database
+class TableBuilder(Part):
+    def __init__(self, connection: Connection, dialect: Dialect, scratch: Scratch) -> None:
+        super().__init__(connection, dialect)
+        self._scratch = scratch
 
     def place(self, schema: str | None, table: str) -> tuple[str, str]:
         """Where a table of that schema belongs here. None is the default schema."""
-        return self.database.catalog.default_schema, f"{schema}.{table}" if schema else table
+        return self.catalog.default_schema, f"{schema}.{table}" if schema else table
 
     @abstractmethod
     def own(self, column: Column) -> Column | None:
@@ -36,14 +34,14 @@ class TableBuilder(ABC):
     def model(self, table: Table) -> Entity:
         """A temporary table with its columns, for rows to be staged by before it exists."""
         columns = tuple(replace(column, nullable=True, numbered=False) for column in table.columns)
-        return self.database.scratch.declared(
+        return self._scratch.declared(
             Table(table.entity, columns), self._columns(Table(table.entity, columns))
         )
 
     @abstractmethod
     def creating(self, table: Table, links: Sequence[Link]) -> list[str]: ...
 
-    def check_may_create(self, entity: Entity) -> None:  # noqa: B027
+    def check_may_create(self, entity: Entity) -> None:
         """Raise if a right is missing."""
 
     def finishing(self, tables: Sequence[Table], links: Sequence[Link]) -> list[str]:
@@ -63,14 +61,14 @@ class TableBuilder(ABC):
         """What follows its name."""
 
     def _columns(self, table: Table) -> list[str]:
-        quote = self.database.quote
+        quote = self.dialect.quote
         return [
             f"{quote(c.name)} {self._type(c, table)}{' NOT NULL' * (not c.nullable)}"
             for c in table.columns
         ]
 
     def _listed(self, names: Sequence[str]) -> str:
-        return f"({', '.join(map(self.database.quote, names))})"
+        return f"({', '.join(map(self.dialect.quote, names))})"
 
     def _keys(self, table: Table) -> list[str]:
         return [
@@ -81,5 +79,5 @@ class TableBuilder(ABC):
 
     def _link(self, link: Link) -> str:
         action = f" ON DELETE {link.on_delete.upper()}" * (link.on_delete in _ACTIONS)
-        parent = f"{self.database.name(link.parent)} {self._listed(link.references)}"
+        parent = f"{self.dialect.name(link.parent)} {self._listed(link.references)}"
         return f"FOREIGN KEY {self._listed(link.columns)} REFERENCES {parent}{action}"

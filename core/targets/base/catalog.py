@@ -100,6 +100,11 @@ class Catalog(ABC):
             self._tables[entity] = self._read_table(entity)
         return self._tables[entity]
 
+    def nullable_columns(self, link: Link) -> list[str]:
+        """The link's columns that can be set to NULL. One is enough to cut it."""
+        columns = (self.table(link.child).column(name) for name in link.columns)
+        return [column.name for column in columns if column.nullable and not column.generated]
+
     def links_into(self, entity: Entity) -> list[Link]:
         return self._links[0][entity]
 

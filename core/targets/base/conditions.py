@@ -31,7 +31,7 @@ def matching(
         return TRUE
     table, qualifier, instant = (
         database.catalog.table(entity),
-        qualifier or database.name(entity),
+        qualifier or database.dialect.name(entity),
         instant or now(),
     )
     readings = (
@@ -46,34 +46,36 @@ def link_applies(database: Database, link: Link, child: str) -> str:
     return all_of(
         [
             matching(database, link.child, link.where, child),
-            database.in_partitions(child, link.child_partitions),
+            database.dialect.in_partitions(child, link.child_partitions),
         ]
     )
 
 
 def joined(database: Database, link: Link, child: str, parent: str) -> str:
     pairs = zip(
-        database.columns(parent, link.references), database.referring(link, child), strict=True
+        database.dialect.columns(parent, link.references),
+        database.dialect.referring(link, child),
+        strict=True,
     )
     equal = [f"{reference} = {column}" for reference, column in pairs]
     return all_of(
         [
             *equal,
             link_applies(database, link, child),
-            database.in_partitions(parent, link.parent_partitions),
+            database.dialect.in_partitions(parent, link.parent_partitions),
         ]
     )
 
 
 def has_parent(database: Database, link: Link, also: str = TRUE) -> str:
     """`also` is a condition on the parent, which goes by besom_parent."""
-    join = all_of([joined(database, link, database.name(link.child), "besom_parent"), also])
-    return f"EXISTS (SELECT 1 FROM {database.source(link.parent)} AS besom_parent WHERE {join})"
+    join = all_of([joined(database, link, database.dialect.name(link.child), "besom_parent"), also])
+    return f"EXISTS (SELECT 1 FROM {database.dialect.source(link.parent)} AS besom_parent WHERE {join})"
 
 
 def pointing(database: Database, link: Link) -> str:
-    own = database.name(link.child)
-    filled = (f"{column} IS NOT NULL" for column in database.columns(own, link.columns))
+    own = database.dialect.name(link.child)
+    filled = (f"{column} IS NOT NULL" for column in database.dialect.columns(own, link.columns))
     return all_of([*filled, link_applies(database, link, own)])
 
 
@@ -85,17 +87,17 @@ def dangling(database: Database, link: Link) -> str:
 def beside(database: Database, link: Link, row: str, is_child: bool) -> str:
     """The rows at the link's other end from one row. That is read into a table of its own, as both ends may be one."""
     entity, other = (link.child, link.parent) if is_child else (link.parent, link.child)
-    ends = ("besom_one", database.name(other))[:: 1 if is_child else -1]
+    ends = ("besom_one", database.dialect.name(other))[:: 1 if is_child else -1]
     join = joined(database, replace(link, child_partitions=(), parent_partitions=()), *ends)
-    return f"EXISTS (SELECT 1 FROM (SELECT * FROM {database.rows_where(entity, row)}) AS besom_one WHERE {join})"
+    return f"EXISTS (SELECT 1 FROM (SELECT * FROM {database.dialect.rows_where(entity, row)}) AS besom_one WHERE {join})"
 
 
 def first_row(database: Database, entity: Entity, condition: str) -> str | None:
     """The condition for one row alone: the first that meets this one."""
     identity = database.transfer.identity(entity)
-    selected = ", ".join(database.as_bindable(*field) for field in identity)
+    selected = ", ".join(database.dialect.as_bindable(*field) for field in identity)
     for values in database.rows(
-        f"SELECT {selected} FROM {database.rows_where(entity, condition)} ORDER BY 1 LIMIT 1"
+        f"SELECT {selected} FROM {database.dialect.rows_where(entity, condition)} ORDER BY 1 LIMIT 1"
     ):
         return all_of(
             f"{name} = {bound(value)}" for (name, _), value in zip(identity, values, strict=True)
@@ -132,8 +134,10 @@ class _Compiler:
             case "like":
                 if column.kind not in ("text", "enum", "any"):
                     self._mismatch(column, values[0], "'like' is for text")
-                sql = self.database.like(
-                    self.database.as_text(self._name(column), column), str(values[0]), self.exact
+                sql = self.database.dialect.like(
+                    self.database.dialect.as_text(self._name(column), column),
+                    str(values[0]),
+                    self.exact,
                 )
             case "between":
                 sql = all_of(
@@ -155,7 +159,7 @@ class _Compiler:
 
     def _compare(self, column: Column, operator: str, value: Value) -> str:
         if self._is_time(column, value):
-            return self.database.compare_time(
+            return self.database.dialect.compare_time(
                 self._name(column), column, operator, self._time(column, value), self.zone
             )
         left, right = self._sides(column, operator, value)
@@ -168,7 +172,7 @@ class _Compiler:
 
     def _time(self, column: Column, value: Value) -> datetime:
         if isinstance(value, Now):
-            if not self.database.holds_times(column):
+            if not self.database.dialect.holds_times(column):
                 self._mismatch(column, value, "It holds no times")
             if value.offset is None:
                 return self.instant
@@ -191,12 +195,14 @@ class _Compiler:
         if isinstance(value, ColumnName):
             other = self._other_column(column, value)
             if column.kind == other.kind == "any" and operator not in ("=", "<>"):
-                return self.database.as_untyped(self._name(column)), self.database.as_untyped(
-                    self._name(other)
-                )
+                return self.database.dialect.as_untyped(
+                    self._name(column)
+                ), self.database.dialect.as_untyped(self._name(other))
             return self._comparable(column, operator), self._comparable(other, operator)
         if column.kind in NUMBERS or (column.kind == "any" and not isinstance(value, str)):
-            return self.database.as_number(self._name(column)), bound(self._number(column, value))
+            return self.database.dialect.as_number(self._name(column)), bound(
+                self._number(column, value)
+            )
         if column.kind == "boolean":
             truth = {"true": True, "1": True, "false": False, "0": False}.get(str(value).lower())
             if truth is None:
@@ -219,11 +225,11 @@ class _Compiler:
     def _comparable(self, column: Column, operator: str) -> str:
         name = self._name(column)
         if column.kind in (*NUMBERS, "boolean"):
-            return self.database.as_number(name)
+            return self.database.dialect.as_number(name)
         if column.kind in TIMES:
-            return self.database.as_time(name, column)
+            return self.database.dialect.as_time(name, column)
         if column.kind in ("text", "enum", "any") and self.exact and operator in ("=", "<>"):
-            return self.database.exactly(name)
+            return self.database.dialect.exactly(name)
         return name
 
     def _number(self, column: Column, value: Value) -> int | Decimal:
@@ -258,7 +264,7 @@ class _Compiler:
         return value
 
     def _name(self, column: Column) -> str:
-        return f"{self.qualifier}.{self.database.quote(column.name)}"
+        return f"{self.qualifier}.{self.database.dialect.quote(column.name)}"
 
     def _mismatch(self, column: Column, value: Value, fix: str) -> NoReturn:
         kind = f" ({column.type})" if column.type else ""

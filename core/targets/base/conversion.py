@@ -5,13 +5,15 @@ in UTC; bytes are `\\x` and hex.
 """
 
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...model.lines import split_line
 from ...model.schema import Column, Entity, Kind
-from .database import Database
-from .dialect import Field
+from .connection import Connection
+from .dialect import Dialect, Field
+from .part import Part
+from .transfer import Transfer
 
 RAW = "besom text"
 """The type of a temporary column that takes any text."""
@@ -21,9 +23,10 @@ def raw_column(number: int) -> Column:
     return Column(f"besom_raw_{number}", RAW, "text")
 
 
-class Conversion(ABC):
-    def __init__(self, database: Database) -> None:
-        self.database = database
+class Conversion(Part):
+    def __init__(self, connection: Connection, dialect: Dialect, transfer: Transfer) -> None:
+        super().__init__(connection, dialect)
+        self._transfer = transfer
 
     @abstractmethod
     def as_text(self, expression: str, column: Column, into: Kind) -> str:
@@ -36,11 +39,11 @@ class Conversion(ABC):
             (self.as_text(*field, kind), raw_column(0))
             for field, kind in zip(fields, into, strict=True)
         ]
-        return self.database.transfer.read(entity, texts, condition)
+        return self._transfer.read(entity, texts, condition)
 
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
         """Into RAW columns."""
-        self.database.transfer.write(entity, columns, content)
+        self._transfer.write(entity, columns, content)
 
     def unfit(self, chunk: bytes) -> tuple[list[str | None], str] | None:
         """The first line that not even a RAW column can take, and why."""

@@ -16,8 +16,11 @@ Field: TypeAlias = tuple[str, Column]
 
 
 class Dialect(ABC):
-    catalog: Catalog
     quote_mark: ClassVar[str] = '"'
+    for_update: ClassVar[str] = " FOR UPDATE"
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
 
     # Names
 

@@ -1,7 +1,7 @@
 """Temporary tables, in which the database keeps sets of keys and rows on their way in. They end with the connection."""
 
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
@@ -9,7 +9,9 @@ from typing import ClassVar
 
 from ...model.errors import TargetError
 from ...model.schema import Column, Entity, Index, Table
-from .database import Database
+from .connection import Connection
+from .dialect import Dialect
+from .part import Part
 
 STEP = Column("besom_step", "integer", "integer", nullable=False)
 """In a set of keys: which addition brought the key."""
@@ -21,20 +23,20 @@ UNBUILT = "unbuilt"
 """The name of an index that only says what the key is."""
 
 
-class Scratch(ABC):
+class Scratch(Part):
     right: ClassVar[str] = ""
-    hashes: ClassVar[bool] = False
-    """Whether a small set of keys is as quick without an index."""
 
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    def __init__(self, connection: Connection, dialect: Dialect) -> None:
+        super().__init__(connection, dialect)
         self._numbers = count(1)
 
     def keys(
         self, like: Entity, columns: Sequence[Column], *, distinct: bool, indexed: bool
     ) -> Entity:
         names = tuple(column.name for column in columns)
-        plain = [Index(names)] if indexed or not self.hashes else []
+        plain = (
+            [Index(names)] if indexed or not self.connection.capabilities.hashes_key_sets else []
+        )
         return self._create(
             like,
             [*columns, STEP],
@@ -53,7 +55,7 @@ class Scratch(ABC):
 
         Rows that are only ever taken all `at_once` need no index, where the engine hashes.
         """
-        bare = at_once and self.hashes
+        bare = at_once and self.connection.capabilities.hashes_key_sets
         lookups = () if bare else list(dict.fromkeys(map(tuple, lookups)))
         indexes = [
             Index((NUMBER.name,), unique=True, primary=True, name=UNBUILT * bare),
@@ -83,18 +85,18 @@ class Scratch(ABC):
     def _make(self, table: Table, statements: Sequence[str]) -> Entity:
         try:
             for statement in statements:
-                self.database.execute(statement)
+                self.connection.execute(statement)
         except TargetError as error:
             advice = self.right * ("denied" in str(error))
             raise TargetError(
                 f"A temporary table cannot be made: {error}. {advice}".strip()
             ) from error
-        return self.database.catalog.adopt(table)
+        return self.catalog.adopt(table)
 
     def clear(self, table: Entity) -> None:
-        self.database.execute(f"DELETE FROM {self.database.name(table)}")
+        self.connection.execute(f"DELETE FROM {self.dialect.name(table)}")
 
-    def filled(self, table: Entity) -> None:  # noqa: B027
+    def filled(self, table: Entity) -> None:
         """Tell the planner that staged rows have come."""
 
     @abstractmethod
@@ -108,7 +110,7 @@ class Scratch(ABC):
         """An INSERT that leaves out what a distinct set has already."""
 
     def _indexing(self, table: Table) -> list[str]:
-        name, quote = table.entity.table, self.database.quote
+        name, quote = table.entity.table, self.dialect.quote
         return [
             f"CREATE {'UNIQUE ' * index.unique}INDEX {name}_{n} ON {name} ({', '.join(map(quote, index.columns))})"
             for n, index in enumerate(table.indexes)

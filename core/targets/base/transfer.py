@@ -5,14 +5,13 @@ a backslash, or a letter that stands for a tab or line break. What a field holds
 whole lines.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import ClassVar
 
 from ...model.schema import Column, Entity, Link
-from .database import Database
 from .dialect import Field
+from .part import Part
 from .scratch import DIGEST
 
 CHUNK = 1 << 18
@@ -30,17 +29,7 @@ def chunks(lines: Iterable[bytes]) -> Iterator[bytes]:
         yield bytes(buffer)
 
 
-class Transfer(ABC):
-    returns_deleted: ClassVar[bool] = False
-    """Whether `take` exists."""
-    writes_tables: ClassVar[bool] = False
-    """Whether `write` is fit for the target's own tables too, and takes the lines of a conversion."""
-    overriding: ClassVar[str] = ""
-    insert: ClassVar[str] = "INSERT"
-
-    def __init__(self, database: Database) -> None:
-        self.database = database
-
+class Transfer(Part):
     @abstractmethod
     def exact(self, fields: Sequence[Field]) -> str:
         """One value, never NULL, that is equal for two rows only if all these fields are stored alike."""
@@ -75,10 +64,9 @@ class Transfer(ABC):
         ending: str = "",
     ) -> Iterator[bytes]:
         """The connection does nothing else until all is read. `ending` may be an ORDER BY or a LIMIT."""
-        database = self.database
         return self._read(
             fields,
-            f"{database.rows_where(entity, condition)}{ending}{database.for_update * lock}",
+            f"{self.dialect.rows_where(entity, condition)}{ending}{self.dialect.for_update * lock}",
             batch=lock and not ending,
         )
 
@@ -87,17 +75,17 @@ class Transfer(ABC):
         raise NotImplementedError
 
     def whole(self, entity: Entity, qualifier: str | None = None) -> list[Field]:
-        names = [column.name for column in self.database.catalog.table(entity).columns]
-        return self.database.fields(entity, names, qualifier)
+        names = [column.name for column in self.catalog.table(entity).columns]
+        return self.dialect.fields(entity, names, qualifier)
 
     def identity(self, entity: Entity, qualifier: str | None = None) -> list[Field]:
         """What tells its rows apart from one run to the next: the key, or else all that a row holds."""
         qualifier, table = (
-            qualifier or self.database.name(entity),
-            self.database.catalog.table(entity),
+            qualifier or self.dialect.name(entity),
+            self.catalog.table(entity),
         )
         if key := table.key:
-            values = self.database.referring(Link(entity, key, entity, key), qualifier)
+            values = self.dialect.referring(Link(entity, key, entity, key), qualifier)
             return list(zip(values, map(table.column, key), strict=True))
         return [
             (
@@ -106,24 +94,6 @@ class Transfer(ABC):
                 ),
                 DIGEST,
             )
-        ]
-
-    def inserting(
-        self,
-        rows: Mapping[Entity, tuple[Mapping[str, str], str]],
-        cycle: Sequence[Link] = (),
-        *,
-        whole: bool = False,
-    ) -> list[str]:
-        """For each entity: its columns' values, and what follows FROM to give them.
-
-        A driver may insert NULL for a link in the `cycle`, for the caller to correct. With `whole`, it may instead
-        leave links unchecked, for the caller to check.
-        """
-        return [
-            f"{self.insert} INTO {self.database.name(entity)} ({', '.join(map(self.database.quote, values))})"
-            f"{self.overriding} SELECT {', '.join(values.values())} FROM {source}"
-            for entity, (values, source) in rows.items()
         ]
 
     def as_stored(self) -> AbstractContextManager[None]:

@@ -9,6 +9,7 @@ from ...model.errors import TargetError
 from ...model.schema import Column, Entity, Kind
 from ..sqlite.conversion import SQLiteConversion, as_number
 from ..sqlite.database import PrivateSQLite
+from ..sqlite.dialect import SQLiteDialect
 from .folder import CsvFolder
 
 
@@ -18,15 +19,33 @@ class _Conversion(SQLiteConversion):
         return expression
 
 
+class _Dialect(SQLiteDialect):
+    def as_number(self, expression: str) -> str:
+        return f"besom_must_be_number({expression})"
+
+    def as_untyped(self, expression: str) -> str:
+        return f"besom_number({expression})"
+
+    def compare_time(
+        self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo
+    ) -> str:
+        complaint = f"CASE WHEN trim({expression}) <> '' THEN besom_complain({expression}, 'time, written as 2026-01-31') END"
+        return f"coalesce({super().compare_time(expression, column, operator, instant, zone)}, {complaint})"
+
+
 class CsvView(PrivateSQLite):
     """Every value is text. One that a filter compares as a number or a time has to be one."""
+
+    dialect_class = _Dialect
 
     def __init__(self, folder: CsvFolder, file: Entity) -> None:
         super().__init__()
         self._folder, self._file, self._complaint = folder, file, ""
-        self.conversion = _Conversion(self)
-        self.connection.create_function("besom_must_be_number", 1, self._number, deterministic=True)
-        self.connection.create_function("besom_complain", 2, self._complain)
+        self.conversion = _Conversion(self, self.dialect, self.transfer)
+        self.driver_connection.create_function(
+            "besom_must_be_number", 1, self._number, deterministic=True
+        )
+        self.driver_connection.create_function("besom_complain", 2, self._complain)
         if not (columns := folder.table(file).columns):
             raise TargetError(f"{file.name} is empty: it has no header.")
         table = self.catalog.table(self.scratch.plain(file, columns))
@@ -50,15 +69,3 @@ class CsvView(PrivateSQLite):
 
     def _error(self, error: sqlite3.Error) -> TargetError:
         return TargetError(self._complaint) if self._complaint else super()._error(error)
-
-    def as_number(self, expression: str) -> str:
-        return f"besom_must_be_number({expression})"
-
-    def as_untyped(self, expression: str) -> str:
-        return f"besom_number({expression})"
-
-    def compare_time(
-        self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo
-    ) -> str:
-        complaint = f"CASE WHEN trim({expression}) <> '' THEN besom_complain({expression}, 'time, written as 2026-01-31') END"
-        return f"coalesce({super().compare_time(expression, column, operator, instant, zone)}, {complaint})"

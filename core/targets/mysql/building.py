@@ -4,16 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from ...model.schema import Column, Entity, Link, Table
 from ..base.building import TableBuilder
+from ..base.connection import Connection
 from ..base.decoding import Family, PortableType
+from ..base.dialect import Dialect
+from ..base.scratch import Scratch
 from ..base.sql import bound
 from .catalog import kind_of, labels
-
-if TYPE_CHECKING:
-    from .database import MySQL
+from .grants import Grants
 
 _KNOWN = re.compile(
     r"((tiny|small|medium|big)?int|decimal|float|double|bit|year|date|datetime|timestamp|time|(var)?(char|binary)"
@@ -35,14 +35,24 @@ _SHORT, _IN_A_KEY = 100, 750
 
 
 class MySQLBuilder(TableBuilder):
-    database: "MySQL"
-    rolls_back = False
+    def __init__(
+        self,
+        connection: Connection,
+        dialect: Dialect,
+        scratch: Scratch,
+        grants: Grants,
+        *,
+        mariadb: bool,
+    ) -> None:
+        super().__init__(connection, dialect, scratch)
+        self._grants = grants
+        self._mariadb = mariadb
 
     @cached_property
     def _collations(self) -> set[str]:
         return {
             name
-            for (name,) in self.database.rows(
+            for (name,) in self.connection.rows(
                 "SELECT collation_name FROM information_schema.collations"
             )
         }
@@ -50,11 +60,11 @@ class MySQLBuilder(TableBuilder):
     @property
     def _exact_collation(self) -> str:
         """What differed in another engine must not be equal here."""
-        return "utf8mb4_nopad_bin" if self.database.mariadb else "utf8mb4_0900_bin"
+        return "utf8mb4_nopad_bin" if self._mariadb else "utf8mb4_0900_bin"
 
     def own(self, column: Column) -> Column | None:
         base = re.split(r"\W", column.type)[0]
-        own_plugin = self.database.mariadb and column.type in ("uuid", "inet4", "inet6")
+        own_plugin = self._mariadb and column.type in ("uuid", "inet4", "inet6")
         if not (
             _KNOWN.fullmatch(column.type)
             or own_plugin
@@ -95,7 +105,7 @@ class MySQLBuilder(TableBuilder):
         base, name = re.split(r"\W", column.type)[0], column.type
         if base in ("enum", "set"):
             name = f"{base}({', '.join(map(bound, labels(name)))})"
-        collation = f" COLLATE {self.database.quote(column.collation)}" if column.collation else ""
+        collation = f" COLLATE {self.dialect.quote(column.collation)}" if column.collation else ""
         counted = (
             i.columns[0] for i in table.indexes if i.unique and table.column(i.columns[0]).numbered
         )
@@ -106,23 +116,23 @@ class MySQLBuilder(TableBuilder):
         """With the checks off, a link may name a table that is yet to come."""
         parts = ", ".join([*self._columns(table), *self._keys(table), *map(self._link, links)])
         return _unchecked(
-            f"CREATE TABLE {self.database.name(table.entity)} ({parts}) ENGINE = InnoDB"
+            f"CREATE TABLE {self.dialect.name(table.entity)} ({parts}) ENGINE = InnoDB"
         )
 
     def indexing(self, table: Table, columns: Sequence[str]) -> str:
         def part(column: Column) -> str:
             long = re.match(r"\w*(text|blob)|var\w+\([0-9]{3}", column.type)
-            return self.database.quote(column.name) + f"({_SHORT})" * bool(long)
+            return self.dialect.quote(column.name) + f"({_SHORT})" * bool(long)
 
         parts = ", ".join(map(part, map(table.column, columns)))
-        return f"ALTER TABLE {self.database.name(table.entity)} ADD KEY ({parts})"
+        return f"ALTER TABLE {self.dialect.name(table.entity)} ADD KEY ({parts})"
 
     def check_may_create(self, entity: Entity) -> None:
         for right in ("CREATE", "DROP"):
-            self.database.need(right, entity, "create it, and to drop it again if the import fails")
+            self._grants.need(right, entity, "create it, and to drop it again if the import fails")
 
     def dropping(self, entities: Sequence[Entity]) -> list[str]:
-        return _unchecked(f"DROP TABLE {', '.join(map(self.database.name, entities))}")
+        return _unchecked(f"DROP TABLE {', '.join(map(self.dialect.name, entities))}")
 
 
 def _unchecked(statement: str) -> list[str]:

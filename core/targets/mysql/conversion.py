@@ -62,5 +62,5 @@ class MySQLConversion(Conversion):
             return f"{typed} = {self.from_text(raw, column, was)}"
         if column.kind in ("text", "enum"):
             whole = f"RTRIM({raw})" if column.type.startswith("char") else raw
-            return f"{self.database.exactly(typed)} = {self.database.exactly(whole)}"
+            return f"{self.dialect.exactly(typed)} = {self.dialect.exactly(whole)}"
         return TRUE

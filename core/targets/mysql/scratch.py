@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 
-from ...model.schema import Column, Entity, Table
+from ...model.schema import Entity, Table
+from ..base.connection import Connection
 from ..base.conversion import RAW
 from ..base.scratch import DIGEST, NUMBER, STEP, Scratch
+from .dialect import MySQLDialect
 
 _NAMED = re.compile(
     r"(?:(?<=FROM )|(?<=JOIN )|(?<=INTO )|(?<=UPDATE ))`(besom_[0-9]+_\w*)`(?!\.)( AS \w+)?"
@@ -18,33 +20,32 @@ _OWN = {
 }
 
 
+def named_once(connection: Connection, statement: str) -> str:
+    """MySQL proper lets a statement name a temporary table only once. For every further time, it gets a copy."""
+    seen: Counter[str] = Counter()
+
+    def copied(match: re.Match[str]) -> str:
+        seen[name := match[1]] += 1
+        if seen[name] == 1:
+            return match[0]
+        copy = f"`{name}_copy{seen[name]}`"
+        connection.execute(f"CREATE TEMPORARY TABLE IF NOT EXISTS {copy} LIKE `{name}`")
+        connection.execute(f"DELETE FROM {copy}")
+        connection.execute(f"INSERT INTO {copy} SELECT * FROM `{name}`")
+        return f"{copy}{match[2] or f' AS `{name}`'}"
+
+    parts = statement.split("\0")  # Every other part is a bound value.
+    return "\0".join(part if n % 2 else _NAMED.sub(copied, part) for n, part in enumerate(parts))
+
+
 class MySQLScratch(Scratch):
+    dialect: MySQLDialect
     right = "The account needs the CREATE TEMPORARY TABLES right."
 
     def _schema(self) -> str:
         return ""
 
-    def named_once(self, statement: str) -> str:
-        """MySQL proper lets a statement name a temporary table only once. For every further time, it gets a copy."""
-        seen: Counter[str] = Counter()
-
-        def copied(match: re.Match[str]) -> str:
-            seen[name := match[1]] += 1
-            if seen[name] == 1:
-                return match[0]
-            copy = f"`{name}_copy{seen[name]}`"
-            self.database.execute(f"CREATE TEMPORARY TABLE IF NOT EXISTS {copy} LIKE `{name}`")
-            self.database.execute(f"DELETE FROM {copy}")
-            self.database.execute(f"INSERT INTO {copy} SELECT * FROM `{name}`")
-            return f"{copy}{match[2] or f' AS `{name}`'}"
-
-        parts = statement.split("\0")  # Every other part is a bound value.
-        return "\0".join(
-            part if n % 2 else _NAMED.sub(copied, part) for n, part in enumerate(parts)
-        )
-
     def _creating(self, table: Table, like: Entity) -> list[str]:
-        database = self.database
         own = {
             column: _OWN.get(column, _TEXT)
             for column in table.columns
@@ -54,27 +55,24 @@ class MySQLScratch(Scratch):
         for index in (index for index in table.indexes if not index.primary):
             # A prefix must not decide what is unique.
             named = (
-                database.quote(n) if index.unique else self.index_part(table.column(n))
+                self.dialect.quote(n) if index.unique else self.dialect.index_part(table.column(n))
                 for n in index.columns
             )
             parts.append(f"{'UNIQUE ' * index.unique}KEY ({', '.join(named)})")
         copied = ", ".join(
-            database.columns("t", [column.name for column in table.columns if column not in own])
+            self.dialect.columns(
+                "t", [column.name for column in table.columns if column not in own]
+            )
         )
         # The outer join makes every column take NULL, which the original would turn into a default or refuse.
         source = (
-            f" SELECT {copied} FROM (SELECT 1) AS d LEFT JOIN {database.name(like)} AS t ON 0 LIMIT 0"
+            f" SELECT {copied} FROM (SELECT 1) AS d LEFT JOIN {self.dialect.name(like)} AS t ON 0 LIMIT 0"
             if copied
             else ""
         )
         return [
-            f"CREATE TEMPORARY TABLE {database.name(table.entity)} ({', '.join(parts)}) ENGINE = InnoDB{source}"
+            f"CREATE TEMPORARY TABLE {self.dialect.name(table.entity)} ({', '.join(parts)}) ENGINE = InnoDB{source}"
         ]
 
-    def index_part(self, column: Column) -> str:
-        return self.database.quote(column.name) + "(100)" * bool(
-            re.match(r"\w*(text|blob)", column.type)
-        )
-
     def adding_new(self, table: Entity, columns: str, query: str) -> str:
-        return f"INSERT IGNORE INTO {self.database.name(table)} ({columns}) {query}"
+        return f"INSERT IGNORE INTO {self.dialect.name(table)} ({columns}) {query}"

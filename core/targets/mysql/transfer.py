@@ -4,20 +4,17 @@ The server builds a short row's line. Its REPLACE takes quadratic time, so a lon
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
 
 from pymysql.cursors import SSCursor
 
 from ...model.errors import TargetError
 from ...model.lines import escape, unescape
-from ...model.schema import Column, Entity, Link
-from ..base.dialect import Field
+from ...model.schema import Column, Entity
+from ..base.connection import Connection
+from ..base.dialect import Dialect, Field
 from ..base.transfer import CHUNK, SHOWN, Transfer, chunks
-
-if TYPE_CHECKING:
-    from .database import MySQL
 
 SQL_MODE = "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION"
 _PLAIN = ("integer", "decimal", "float", "date", "timestamp", "instant")
@@ -80,9 +77,8 @@ def _pieces(lines: bytes) -> Iterator[bytes]:
 
 
 class MySQLTransfer(Transfer):
-    def __init__(self, database: "MySQL") -> None:
-        super().__init__(database)
-        self.database: MySQL = database
+    def __init__(self, connection: Connection, dialect: Dialect) -> None:
+        super().__init__(connection, dialect)
         self._streamed: set[str] = set()
 
     def exact(self, fields: Sequence[Field]) -> str:
@@ -114,7 +110,7 @@ class MySQLTransfer(Transfer):
             # In one value, as the driver takes longer over a row than the server. If that is cut, or lacks a long
             # row, it has fewer lines than there are rows.
             short = f"IF({long}, NULL, {line})" if long else line
-            ((rows, lines),) = self.database.rows(
+            ((rows, lines),) = self.connection.rows(
                 f"SELECT count(*), GROUP_CONCAT({short} SEPARATOR '') FROM {source}"
             )
             if rows == (lines or b"").count(b"\n"):
@@ -124,24 +120,23 @@ class MySQLTransfer(Transfer):
         if long:
             framed = ", ".join(_framed(*field) for field in fields)
             line = f"IF({long}, CONCAT(_binary'\\n', {framed}), {line})"
-        with self.database.cursor(f"SELECT {line} FROM {source}", SSCursor) as cursor:
+        with self.connection.cursor(f"SELECT {line} FROM {source}", SSCursor) as cursor:
             yield from chunks(_line(row) for (row,) in cursor)
 
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
-        database = self.database
         start, end, row = (
-            f"INSERT INTO {database.name(entity)} ({', '.join(map(database.quote, columns))}) ",
+            f"INSERT INTO {self.dialect.name(entity)} ({', '.join(map(self.dialect.quote, columns))}) ",
             "",
             b"",
         )
-        types = [column.type for _, column in database.fields(entity, columns)]
+        types = [column.type for _, column in self.dialect.fields(entity, columns)]
         if "json" in types:  # MySQL proper makes JSON only of text.
             values = (
                 f"CONVERT(column_{n} USING utf8mb4)" if t == "json" else f"column_{n}"
                 for n, t in enumerate(types)
             )
             start, end, row = f"{start}SELECT {', '.join(values)} FROM (", ") AS besom_rows", b"ROW"
-        with self.as_stored(), database.translated():
+        with self.as_stored(), self.connection.translated():
             for chunk in content:
                 for lines in [chunk[:-1]] if len(chunk) < 4 * CHUNK else chunk[:-1].split(b"\n"):
                     statement = b"/* besom */ %bVALUES %b%b" % (
@@ -149,7 +144,7 @@ class MySQLTransfer(Transfer):
                         row + self._values(lines, row),
                         end.encode(),
                     )
-                    database.connection.query(statement)
+                    self.connection.driver_connection.query(statement)
 
     def _values(self, lines: bytes, row: bytes) -> bytes:
         """A line's escapes are those of a string in SQL, so lines become values with no look at each."""
@@ -164,41 +159,21 @@ class MySQLTransfer(Transfer):
         fields = lines.split(b"\t")
         for number, field in enumerate(fields):
             value = b"" if field == _NULL else unescape(field)
-            self.database.execute(
+            self.connection.execute(
                 f"SET @besom_{number} = {'NULL' if field == _NULL else 'UNHEX(SPACE(0))'}"
             )
             for piece in (value[at : at + 2 * CHUNK] for at in range(0, len(value), 2 * CHUNK)):
-                self.database.execute(
+                self.connection.execute(
                     f"SET @besom_{number} = CONCAT(@besom_{number}, x'{piece.hex()}')"
                 )
         return f"({', '.join(f'@besom_{number}' for number in range(len(fields)))})".encode()
 
-    def inserting(
-        self,
-        rows: Mapping[Entity, tuple[Mapping[str, str], str]],
-        cycle: Sequence[Link] = (),
-        *,
-        whole: bool = False,
-    ) -> list[str]:
-        """Links are checked row by row. So a cycle is closed afterwards where it is nullable, else goes unchecked."""
-        cut, rigid, children_first = self.database.cycle_order(list(rows), cycle)
-        if rigid or (whole and cycle):
-            return [
-                "SET SESSION foreign_key_checks = 0",
-                *super().inserting(rows),
-                "SET SESSION foreign_key_checks = 1",
-            ]
-        values = {entity: dict(rows[entity][0]) for entity in reversed(children_first)}
-        for link in cut:
-            values[link.child] |= dict.fromkeys(self.database.nullable(link), "NULL")
-        return super().inserting({entity: (own, rows[entity][1]) for entity, own in values.items()})
-
     @contextmanager
     def as_stored(self) -> Iterator[None]:
-        before = self.database.value("SELECT @@sql_mode")
-        self.database.execute(f"SET SESSION sql_mode = '{SQL_MODE}'")
+        before = self.connection.value("SELECT @@sql_mode")
+        self.connection.execute(f"SET SESSION sql_mode = '{SQL_MODE}'")
         try:
             yield
         finally:
             with suppress(TargetError):  # The connection is lost, and its first error says why.
-                self.database.execute(f"SET SESSION sql_mode = '{before}'")
+                self.connection.execute(f"SET SESSION sql_mode = '{before}'")

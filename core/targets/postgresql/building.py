@@ -25,17 +25,15 @@ _TYPES: dict[Family, str] = {
 
 
 class PostgreSQLBuilder(TableBuilder):
-    reads_own_rows_as_any_type = True
-
     def place(self, schema: str | None, table: str) -> tuple[str, str]:
         if schema and re.fullmatch(f"pg_.*|information_schema|{STORE_SCHEMA}", schema):
             raise Refused(f"The schema {schema} is reserved.")
-        return schema or self.database.catalog.default_schema, table
+        return schema or self.catalog.default_schema, table
 
     @cached_property
     def _types(self) -> dict[str, tuple[str, str]]:
         """As the server writes them, each with its base type's name and category."""
-        rows = self.database.rows(
+        rows = self.connection.rows(
             """SELECT format_type(t.oid, NULL), b.typname, b.typcategory::text FROM pg_type t
             JOIN pg_type b ON b.oid = CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END
             WHERE t.typtype <> 'p'"""
@@ -76,21 +74,21 @@ class PostgreSQLBuilder(TableBuilder):
         return "text" if column.choices else column.type + numbered
 
     def creating(self, table: Table, links: Sequence[Link]) -> list[str]:
-        database, entity = self.database, table.entity
+        entity = table.entity
         for name in (entity.schema, entity.table, *(column.name for column in table.columns)):
             if len(name.encode()) > _LONGEST_NAME:
                 raise Refused(f"PostgreSQL would cut the name '{name}' to {_LONGEST_NAME} bytes.")
-        schemas = {schema for (schema,) in database.rows("SELECT nspname FROM pg_namespace")}
-        schema = [f"CREATE SCHEMA IF NOT EXISTS {database.quote(entity.schema)}"] * (
+        schemas = {schema for (schema,) in self.connection.rows("SELECT nspname FROM pg_namespace")}
+        schema = [f"CREATE SCHEMA IF NOT EXISTS {self.dialect.quote(entity.schema)}"] * (
             entity.schema not in schemas
         )
         return [
             *schema,
-            f"CREATE TABLE {database.name(entity)} ({', '.join(self._columns(table))})",
+            f"CREATE TABLE {self.dialect.name(entity)} ({', '.join(self._columns(table))})",
         ]
 
     def finishing(self, tables: Sequence[Table], links: Sequence[Link]) -> list[str]:
-        name, quote = self.database.name, self.database.quote
+        name, quote = self.dialect.name, self.dialect.quote
         enums = {
             column.type: column.choices
             for table in tables
@@ -114,11 +112,11 @@ class PostgreSQLBuilder(TableBuilder):
         ]
 
     def indexing(self, table: Table, columns: Sequence[str]) -> str:
-        return f"CREATE INDEX ON {self.database.name(table.entity)} {self._listed(columns)}"
+        return f"CREATE INDEX ON {self.dialect.name(table.entity)} {self._listed(columns)}"
 
     def check_may_create(self, entity: Entity) -> None:
         in_schema = f"SELECT has_schema_privilege(oid, 'CREATE') FROM pg_namespace WHERE nspname = {bound(entity.schema)}"
-        if not self.database.value(
+        if not self.connection.value(
             f"SELECT coalesce(({in_schema}), has_database_privilege(current_database(), 'CREATE'))"
         ):
             raise Refused(

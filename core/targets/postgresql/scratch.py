@@ -7,13 +7,12 @@ from ..base.scratch import DIGEST, NUMBER, STEP, UNBUILT, Scratch
 
 class PostgreSQLScratch(Scratch):
     right = "The account needs the TEMPORARY right on the database."
-    hashes = True  # And with no index and no statistics, the planner takes a set for small and looks each key up.
 
     def _schema(self) -> str:
         return "pg_temp"
 
     def _creating(self, table: Table, like: Entity) -> list[str]:
-        database, name = self.database, table.entity.table
+        name = table.entity.table
         own = {
             c.name: c.type.replace(RAW, "text")
             for c in table.columns
@@ -22,7 +21,7 @@ class PostgreSQLScratch(Scratch):
         selected = ", ".join(
             f"NULL::{own[column.name]} AS {column.name}"
             if column.name in own
-            else database.quote(column.name)
+            else self.dialect.quote(column.name)
             for column in table.columns
             if column is not NUMBER
         )
@@ -31,17 +30,17 @@ class PostgreSQLScratch(Scratch):
         )
         numbering += " PRIMARY KEY" * all(index.name != UNBUILT for index in table.indexes)
         return [
-            f"CREATE TEMP TABLE {name} AS SELECT {selected} FROM {database.source(like)} WITH NO DATA",
+            f"CREATE TEMP TABLE {name} AS SELECT {selected} FROM {self.dialect.source(like)} WITH NO DATA",
             *[numbering] * (NUMBER in table.columns),
             *self._indexing(table),
         ]
 
     def clear(self, table: Entity) -> None:
         """Nothing vacuums a temporary table."""
-        self.database.execute(f"TRUNCATE {self.database.name(table)}")
+        self.connection.execute(f"TRUNCATE {self.dialect.name(table)}")
 
     def filled(self, table: Entity) -> None:
-        self.database.execute(f"ANALYZE {self.database.name(table)}")
+        self.connection.execute(f"ANALYZE {self.dialect.name(table)}")
 
     def adding_new(self, table: Entity, columns: str, query: str) -> str:
-        return f"INSERT INTO {self.database.name(table)} ({columns}) {query} ON CONFLICT DO NOTHING"
+        return f"INSERT INTO {self.dialect.name(table)} ({columns}) {query} ON CONFLICT DO NOTHING"

@@ -1,26 +1,16 @@
 """PostgreSQL's rows as lines: what COPY gives, under the connection's pinned settings."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from psycopg import Copy
 from psycopg.errors import error_from_result
 from psycopg.pq import ExecStatus
 
-from ...model.schema import Column, Entity, Link
+from ...model.schema import Column, Entity
 from ..base.dialect import Field
 from ..base.sql import bound, percent_style, where
 from ..base.transfer import CHUNK, SHOWN, Transfer
-
-
-def as_one(statements: Sequence[str]) -> str:
-    """Links are checked when a statement ends, so a cycle goes in one."""
-    *others, last = statements
-    return (
-        f"WITH {', '.join(f'besom_{n} AS ({sql})' for n, sql in enumerate(others))} {last}"
-        if others
-        else last
-    )
 
 
 def _listed(fields: Sequence[Field]) -> str:
@@ -28,9 +18,6 @@ def _listed(fields: Sequence[Field]) -> str:
 
 
 class PostgreSQLTransfer(Transfer):
-    returns_deleted = writes_tables = True
-    overriding = " OVERRIDING SYSTEM VALUE"
-
     def exact(self, fields: Sequence[Field]) -> str:
         return f'ROW({_listed(fields)})::text COLLATE "C"'
 
@@ -48,21 +35,21 @@ class PostgreSQLTransfer(Transfer):
 
     def take(self, entity: Entity, fields: Sequence[Field], condition: str) -> Iterator[bytes]:
         return self._copy(
-            f"DELETE FROM {self.database.source(entity)}{where(condition)} RETURNING {_listed(fields)}"
+            f"DELETE FROM {self.dialect.source(entity)}{where(condition)} RETURNING {_listed(fields)}"
         )
 
     def _copy(self, query: str) -> Iterator[bytes]:
         text, values = percent_style(f"/* besom */ COPY ({query}) TO STDOUT")
         with (
-            self.database.translated(),
-            self.database.connection.cursor() as cursor,
+            self.connection.translated(),
+            self.connection.driver_connection.cursor() as cursor,
             cursor.copy(text if values else text % (), values) as copy,
         ):
             yield from self._received(copy)
 
     def _received(self, copy: Copy) -> Iterator[bytes]:
         """psycopg's own loop costs more for each row than the server does. It is needed only to wait."""
-        connection, buffer = self.database.connection.pgconn, bytearray()
+        connection, buffer = self.connection.driver_connection.pgconn, bytearray()
         arrived = connection.get_copy_data
         while True:
             size, line = arrived(1)
@@ -81,60 +68,48 @@ class PostgreSQLTransfer(Transfer):
             yield bytes(buffer)
 
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
-        database = self.database
-        statement = f"/* besom */ COPY {database.name(entity)} ({', '.join(map(database.quote, columns))}) FROM STDIN"
+        statement = f"/* besom */ COPY {self.dialect.name(entity)} ({', '.join(map(self.dialect.quote, columns))}) FROM STDIN"
         with (
-            database.translated(),
-            database.connection.cursor() as cursor,
+            self.connection.translated(),
+            self.connection.driver_connection.cursor() as cursor,
             cursor.copy(statement) as copy,
         ):
             for chunk in content:
                 copy.write(chunk)
 
-    def inserting(
-        self,
-        rows: Mapping[Entity, tuple[Mapping[str, str], str]],
-        cycle: Sequence[Link] = (),
-        *,
-        whole: bool = False,
-    ) -> list[str]:
-        return [as_one(super().inserting(rows))]
-
     @contextmanager
     def without_triggers(self) -> Iterator[bool]:
-        database = self.database
-        if allowed := database.value("SELECT current_setting('is_superuser') = 'on'"):
-            database.execute("SET LOCAL session_replication_role = replica")
+        if allowed := self.connection.value("SELECT current_setting('is_superuser') = 'on'"):
+            self.connection.execute("SET LOCAL session_replication_role = replica")
         yield allowed
         if allowed:
-            database.execute("SET LOCAL session_replication_role = DEFAULT")
+            self.connection.execute("SET LOCAL session_replication_role = DEFAULT")
 
     def move_identity_on(self, entity: Entity) -> list[str]:
         """Forwards only: setval is not rolled back, and a number once given out may be in use elsewhere."""
-        database = self.database
-        sequences = database.rows(
+        sequences = self.connection.rows(
             f"""SELECT a.attname, s.seqrelid::regclass::text, s.seqstart,
                 has_sequence_privilege(s.seqrelid, 'SELECT, USAGE'), has_sequence_privilege(s.seqrelid, 'UPDATE')
             FROM pg_attribute a JOIN pg_sequence s
             ON s.seqrelid = pg_get_serial_sequence(a.attrelid::regclass::text, a.attname)::regclass OR s.seqrelid IN (
                 SELECT d.refobjid FROM pg_depend d JOIN pg_attrdef f ON f.oid = d.objid
                 WHERE d.classid = 'pg_attrdef'::regclass AND f.adrelid = a.attrelid AND f.adnum = a.attnum)
-            WHERE a.attrelid = {bound(database.name(entity))}::regclass AND a.attnum > 0 AND NOT a.attisdropped
+            WHERE a.attrelid = {bound(self.dialect.name(entity))}::regclass AND a.attnum > 0 AND NOT a.attisdropped
                 AND a.atttypid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype) AND s.seqincrement > 0"""
         )
         behind: list[str] = []
         for column, sequence, start, readable, movable in sequences:
-            highest = database.value(
-                f"SELECT max({database.quote(column)}) FROM {database.source(entity)}"
+            highest = self.connection.value(
+                f"SELECT max({self.dialect.quote(column)}) FROM {self.dialect.source(entity)}"
             )
             last = (
-                database.value(f"SELECT pg_sequence_last_value({bound(sequence)}::regclass)")
+                self.connection.value(f"SELECT pg_sequence_last_value({bound(sequence)}::regclass)")
                 if readable
                 else None
             )
             if highest is not None and highest > (start - 1 if last is None else last):
                 if readable and movable:
-                    database.value(f"SELECT setval({bound(sequence)}::regclass, {highest})")
+                    self.connection.value(f"SELECT setval({bound(sequence)}::regclass, {highest})")
                 else:
                     behind.append(sequence)
         return behind

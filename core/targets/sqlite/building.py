@@ -45,15 +45,15 @@ class SQLiteBuilder(TableBuilder):
         return replace(column, type=name, kind=kind_of(name), collation=None)
 
     def _type(self, column: Column, table: Table) -> str:
-        name = column.type if _PLAIN.fullmatch(column.type) else self.database.quote(column.type)
+        name = column.type if _PLAIN.fullmatch(column.type) else self.dialect.quote(column.type)
         return name + (
-            f" COLLATE {self.database.quote(column.collation)}" if column.collation else ""
+            f" COLLATE {self.dialect.quote(column.collation)}" if column.collation else ""
         )
 
     def creating(self, table: Table, links: Sequence[Link]) -> list[str]:
         parts = ", ".join([*self._columns(table), *self._keys(table), *map(self._link, links)])
-        return [f"CREATE TABLE {self.database.name(table.entity)} ({parts})"]
+        return [f"CREATE TABLE {self.dialect.name(table.entity)} ({parts})"]
 
     def indexing(self, table: Table, columns: Sequence[str]) -> str:
-        name, quote = "_".join([table.entity.table, "by", *columns]), self.database.quote
+        name, quote = "_".join([table.entity.table, "by", *columns]), self.dialect.quote
         return f"CREATE INDEX {quote(name)} ON {quote(table.entity.table)} {self._listed(columns)}"

@@ -8,10 +8,11 @@ from decimal import Decimal, InvalidOperation
 
 from ...model.lines import rows_of
 from ...model.schema import NUMBERS, TIMES, Column, Entity, Kind
+from ..base.connection import Connection
 from ..base.conversion import Conversion
-from ..base.database import Database
-from ..base.dialect import Field
+from ..base.dialect import Dialect, Field
 from ..base.sql import TRUE
+from ..base.transfer import Transfer
 from .transfer import escaped, joined, lines
 
 _TRUTH = {"true": 1, "false": 0, "t": 1, "f": 0}
@@ -19,15 +20,17 @@ _NUMERIC: tuple[Kind, ...] = (*NUMBERS, "boolean")
 
 
 class SQLiteConversion(Conversion):
-    def __init__(self, database: Database) -> None:
-        super().__init__(database)
+    def __init__(self, connection: Connection, dialect: Dialect, transfer: Transfer) -> None:
+        super().__init__(connection, dialect, transfer)
         for name, function in {
             "in_utc": in_utc,
             "number": as_number,
             "bytes": _bytes,
             "is_kept": _is_kept,
         }.items():
-            database.connection.create_function(f"besom_{name}", -1, function, deterministic=True)
+            self.connection.driver_connection.create_function(
+                f"besom_{name}", -1, function, deterministic=True
+            )
 
     def as_text(self, expression: str, column: Column, into: Kind) -> str:
         as_hex = f"'\\x' || lower(hex({expression}))"
@@ -46,13 +49,13 @@ class SQLiteConversion(Conversion):
             f"coalesce({escaped(self.as_text(*field, kind))}, '\\N')"
             for field, kind in zip(fields, into, strict=True)
         ]
-        return lines(self.database, joined(texts), self.database.rows_where(entity, condition))
+        return lines(self.connection, joined(texts), self.dialect.rows_where(entity, condition))
 
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
-        database, marks = self.database, ", ".join("?" * len(columns))
-        insert = f"INSERT INTO {database.name(entity)} ({', '.join(map(database.quote, columns))}) VALUES ({marks})"
-        with database.savepoint(), database.translated():
-            database.connection.executemany(insert, rows_of(content))
+        marks = ", ".join("?" * len(columns))
+        insert = f"INSERT INTO {self.dialect.name(entity)} ({', '.join(map(self.dialect.quote, columns))}) VALUES ({marks})"
+        with self.connection.savepoint(), self.connection.translated():
+            self.connection.driver_connection.executemany(insert, rows_of(content))
 
     def _is_number(self, column: Column, was: Kind) -> bool:
         return column.kind in _NUMERIC or (column.kind == "any" and was in _NUMERIC)

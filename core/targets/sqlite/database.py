@@ -1,36 +1,49 @@
 """A connection to a SQLite file."""
 
-import os
 import re
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
-from zoneinfo import ZoneInfo
+from typing import Any, ClassVar
 
 from ...model.definitions.address import Address
 from ...model.definitions.target import Target
 from ...model.errors import Contention, Rejected, TargetError
-from ...model.schema import TIMES, Column, Entity, Link
+from ...model.schema import Entity
+from ..base.capabilities import Capabilities
 from ..base.database import Database
-from ..base.dialect import Field
-from ..base.sql import bound, split
+from ..base.sql import split
 from .building import SQLiteBuilder
 from .catalog import SQLiteCatalog
 from .conversion import SQLiteConversion
+from .dialect import SQLiteDialect
+from .paging import SQLitePaging
+from .rights import SQLiteRights
 from .scratch import SQLiteScratch
+from .statements import SQLiteStatements
 from .transfer import SQLiteTransfer
 
 
 class SQLite(Database):
     driver_error = sqlite3.Error
-    for_update = ""
-    has_truncate = False  # It speeds up a DELETE without a condition by itself.
-    always_checks_links = False
-    one_writer = True
+    dialect_class: ClassVar[type[SQLiteDialect]] = SQLiteDialect
+    capabilities = Capabilities(
+        copies_from_snapshot=True,
+        checks_links_row_by_row=False,
+        hides_what_is_not_granted=False,
+        # It speeds up a DELETE without a condition by itself.
+        has_truncate=False,
+        truncates_referrers=False,
+        always_checks_links=False,
+        one_writer=True,
+        returns_deleted_rows=False,
+        streams_into_tables=False,
+        hashes_key_sets=False,
+        transactional_ddl=True,
+        reads_own_rows_as_any_type=False,
+    )
 
     def _connect(self, address: Address) -> sqlite3.Connection:
         self._path = Path(address.database)
@@ -61,8 +74,14 @@ class SQLite(Database):
         self.instance = self._instance()
         self.version = f"SQLite {sqlite3.sqlite_version}"
         self.catalog = SQLiteCatalog(self.rows, self.target, "main")
-        self.scratch, self.transfer = SQLiteScratch(self), SQLiteTransfer(self)
-        self.conversion, self.builder = SQLiteConversion(self), SQLiteBuilder(self)
+        self.dialect = self.dialect_class(self.catalog)
+        self.statements = SQLiteStatements(self, self.dialect)
+        self.rights = SQLiteRights(self, self.dialect, self.statements)
+        self.paging = SQLitePaging(self, self.dialect)
+        self.scratch = SQLiteScratch(self, self.dialect)
+        self.transfer = SQLiteTransfer(self, self.dialect)
+        self.conversion = SQLiteConversion(self, self.dialect, self.transfer)
+        self.builder = SQLiteBuilder(self, self.dialect, self.scratch)
 
     def _instance(self) -> str:
         status = self._path.stat()
@@ -100,108 +119,7 @@ class SQLite(Database):
 
     def cancel(self) -> None:
         with self.translated():
-            self.connection.interrupt()
-
-    def name(self, entity: Entity) -> str:
-        return self.quote(entity.table)
-
-    def _address_of_rows(self, entity: Entity) -> list[Field]:
-        table = self.catalog.table(entity)
-        if self.value(
-            f"SELECT wr FROM pragma_table_list WHERE schema = 'main' AND name = {bound(entity.table)}"
-        ):
-            return self.fields(entity, table.key)
-        free = [
-            name
-            for name in ("_rowid_", "rowid", "oid")
-            if name not in {c.name.lower() for c in table.columns}
-        ]
-        return [
-            (f"{self.name(entity)}.{name}", Column(name, "INTEGER", "integer", False))
-            for name in free[:1]
-        ]
-
-    def drop_index(self, index: Entity) -> None:
-        self.execute(f"DROP INDEX IF EXISTS {self.quote(index.name)}")
-
-    def check_writable(self) -> None:
-        for path in (self._path, self._path.resolve().parent):  # The journal goes beside the file.
-            if not os.access(path, os.W_OK):
-                raise TargetError(f"There is no permission to write {path}.")
-
-    def deleting(self, conditions: Mapping[Entity, str], cycle: Sequence[Link] = ()) -> list[str]:
-        if not cycle:
-            return super().deleting(conditions)
-        # A cascade recurses, and fails on a chain of a thousand rows.
-        cascades = [link for link in cycle if link.on_delete == "cascade" and self._can_cut(link)]
-        return [
-            "PRAGMA defer_foreign_keys = ON",
-            *self._cutting(cascades, conditions),
-            *super().deleting(conditions),
-        ]
-
-    def restarting_identity(self, entity: Entity) -> list[str]:
-        if not self.rows("SELECT 1 FROM sqlite_schema WHERE name = 'sqlite_sequence'"):
-            return []
-        return [f"DELETE FROM main.sqlite_sequence WHERE name = {bound(entity.table)}"]
-
-    def referring(self, link: Link, qualifier: str) -> list[str]:
-        """A foreign key compares by its parent's collation."""
-        parent = self.catalog.table(link.parent)
-        return [
-            f"{column} COLLATE {self.quote(collation)}"
-            if (collation := parent.column(name).collation)
-            else column
-            for column, name in zip(
-                self.columns(qualifier, link.columns), link.references, strict=True
-            )
-        ]
-
-    # Any column can hold any type, and every number sorts below every text. So values of another type become NULL.
-
-    def as_number(self, expression: str) -> str:
-        return f"CASE WHEN typeof({expression}) IN ('integer', 'real') THEN {expression} END"
-
-    def exactly(self, text: str) -> str:
-        return f"{text} COLLATE BINARY"
-
-    def like(self, text: str, pattern: str, exact: bool) -> str:
-        if not exact:
-            return f"{text} LIKE {bound(pattern)} ESCAPE '\\'"
-
-        def glob(match: re.Match[str]) -> str:
-            character = match[0][-1]
-            return {"%": "*", "_": "?"}.get(match[0]) or (
-                f"[{character}]" if character in "*?[" else character
-            )
-
-        return f"{text} GLOB " + bound(re.sub(r"(?s)\\?.", glob, pattern))
-
-    def holds_times(self, column: Column) -> bool:
-        return column.kind in (*TIMES, "text", "any")
-
-    def holds_numbers(self, column: Column) -> bool:
-        return column.kind != "text"
-
-    def as_time(self, expression: str, column: Column) -> str:
-        """julianday alone would take '10:00', 0 and 30 February for dates."""
-        day = f"substr({expression}, 1, 10)"
-        return f"CASE WHEN date({day}, '+0 days') = {day} AND {day} > '0001' THEN julianday({expression}) END"
-
-    def as_seconds(self, expression: str, column: Column) -> str:
-        return f"({self.as_time(expression, column)} - 2440587.5) * 86400"
-
-    def compare_time(
-        self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo
-    ) -> str:
-        in_utc, local = (
-            f"julianday({bound(instant.astimezone(z).replace(tzinfo=None).isoformat())})"
-            for z in (UTC, zone)
-        )
-        if local != in_utc:
-            has_zone = f"substr({expression}, 11) GLOB '*[-+Zz]*'"
-            in_utc = f"CASE WHEN {has_zone} THEN {in_utc} ELSE {local} END"
-        return f"{self.as_time(expression, column)} {operator} {in_utc}"
+            self.driver_connection.interrupt()
 
 
 class PrivateSQLite(SQLite):

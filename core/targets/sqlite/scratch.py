@@ -15,7 +15,7 @@ class SQLiteScratch(Scratch):
 
     def _declared(self, column: Column) -> str:
         """With the affinity and the collation of the original, so that it holds and compares values alike."""
-        quote = self.database.quote
+        quote = self.dialect.quote
         if column is NUMBER:
             return f"{column.name} INTEGER PRIMARY KEY AUTOINCREMENT"
         declared = (
@@ -28,4 +28,4 @@ class SQLiteScratch(Scratch):
         )
 
     def adding_new(self, table: Entity, columns: str, query: str) -> str:
-        return f"INSERT OR IGNORE INTO {self.database.name(table)} ({columns}) {query}"
+        return f"INSERT OR IGNORE INTO {self.dialect.name(table)} ({columns}) {query}"

@@ -1,12 +1,12 @@
 """SQLite's rows as lines. Any column can hold any type, so a field starts with a letter: i, r, t or b (in hex)."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ...model.lines import unescape
-from ...model.schema import Column, Entity, Link
-from ..base.database import Database
-from ..base.dialect import Field
+from ...model.schema import Column, Entity
+from ..base.connection import Connection
+from ..base.dialect import Dialect, Field
 from ..base.transfer import SHOWN, Transfer, chunks
 
 
@@ -22,25 +22,27 @@ def joined(fields: Sequence[str]) -> str:
     return f"({joined(fields[:half])} || char(9) || {joined(fields[half:])})" if half else fields[0]
 
 
-def lines(database: Database, line: str, source: str) -> Iterator[bytes]:
-    connection = database.connection
-    usual, connection.text_factory = connection.text_factory, bytes
+def lines(connection: Connection, line: str, source: str) -> Iterator[bytes]:
+    driver = connection.driver_connection
+    usual, driver.text_factory = driver.text_factory, bytes
     try:
-        with database.cursor(f"SELECT {line} || char(10) FROM {source}") as cursor:
+        with connection.cursor(f"SELECT {line} || char(10) FROM {source}") as cursor:
             yield from chunks(text for (text,) in cursor)
     finally:
-        connection.text_factory = usual
+        driver.text_factory = usual
 
 
 class SQLiteTransfer(Transfer):
-    insert = "INSERT OR ABORT"  # A table's own ON CONFLICT REPLACE would overwrite a live row.
-
-    def __init__(self, database: Database) -> None:
-        super().__init__(database)
+    def __init__(self, connection: Connection, dialect: Dialect) -> None:
+        super().__init__(connection, dialect)
         # SQLite's own text for a real can lose its last bit.
-        database.connection.create_function("besom_real", 1, repr, deterministic=True)
-        database.connection.create_function("besom_digest", 1, _digest, deterministic=True)
-        database.connection.create_function("besom_hash", 1, _hash, deterministic=True)
+        self.connection.driver_connection.create_function("besom_real", 1, repr, deterministic=True)
+        self.connection.driver_connection.create_function(
+            "besom_digest", 1, _digest, deterministic=True
+        )
+        self.connection.driver_connection.create_function(
+            "besom_hash", 1, _hash, deterministic=True
+        )
 
     def exact(self, fields: Sequence[Field]) -> str:
         return joined(
@@ -64,37 +66,28 @@ class SQLiteTransfer(Transfer):
         )
 
     def _read(self, fields: Sequence[Field], source: str, batch: bool) -> Iterator[bytes]:
-        return lines(self.database, self.exact(fields), source)
+        return lines(self.connection, self.exact(fields), source)
 
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
-        database = self.database
         values = (
             f"CASE WHEN typeof(?{n}) <> 'blob' THEN ?{n} WHEN substr(?{n}, 1, 1) = x'74'"
             f" THEN CAST(substr(?{n}, 2) AS TEXT) ELSE substr(?{n}, 2) END"
             for n in range(1, len(columns) + 1)
         )
-        names = ", ".join(map(database.quote, columns))
+        names = ", ".join(map(self.dialect.quote, columns))
         rows = (
             tuple(map(_value, line.split(b"\t")))
             for chunk in content
             for line in chunk[:-1].split(b"\n")
         )
         with (
-            database.savepoint(),
-            database.translated(),
+            self.connection.savepoint(),
+            self.connection.translated(),
         ):  # One transaction, which locks only the temporary tables.
-            database.connection.executemany(
-                f"INSERT INTO {database.name(entity)} ({names}) VALUES ({', '.join(values)})", rows
+            self.connection.driver_connection.executemany(
+                f"INSERT INTO {self.dialect.name(entity)} ({names}) VALUES ({', '.join(values)})",
+                rows,
             )
-
-    def inserting(
-        self,
-        rows: Mapping[Entity, tuple[Mapping[str, str], str]],
-        cycle: Sequence[Link] = (),
-        *,
-        whole: bool = False,
-    ) -> list[str]:
-        return ["PRAGMA defer_foreign_keys = ON"] * (len(rows) > 1) + super().inserting(rows)
 
 
 def _digest(line: bytes) -> str:

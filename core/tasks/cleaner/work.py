@@ -165,7 +165,7 @@ class CleanerWork(Work):
         if item.mode == "delete" and any(link.on_delete.startswith("set") for link in within):
             self.context.check_changeable(database, item.entity, "update", spared=spared)
         if item.mode == "delete":
-            item.database.check_deletable(item.entity)
+            item.database.rights.check_deletable(item.entity)
         if self.context.preview:
             self.log.amend(item.tally, deleted=item.database.count(item.entity))
 
@@ -201,7 +201,7 @@ class CleanerWork(Work):
     def _check_referrer(self, item: Listed, link: Link, later: Listed | None) -> bool:
         """For a referrer that is not emptied first: whether it has to go in the same transaction."""
         database = item.database
-        database.check_readable(link.child)
+        database.rights.check_readable(link.child)
         if place(database, link.child) in self.context.earlier or not in_use(database, link):
             return False
         if later is None:
@@ -222,17 +222,17 @@ class CleanerWork(Work):
             self._choose_truncation(group, done)
         for member in group.members:
             if member.definition.restart_identity:
-                group.restarts += database.restarting_identity(member.entity)
+                group.restarts += database.statements.restarting_identity(member.entity)
         if group.truncates:
-            emptying = database.truncating(group.entities, group.empty_referrers)
+            emptying = database.statements.truncating(group.entities, group.empty_referrers)
         else:
             emptying = [sql for each in group.deletions() for sql in statements(database, each)]
         self.log.sql += map(shown, [*emptying, *group.restarts])
 
     def _choose_truncation(self, group: _Group, done: set[Place]) -> None:
         database = group.database
-        obstacles = database.truncation_obstacles(group.entities)
-        emptied = done if database.truncates_referrers else set()
+        obstacles = database.statements.truncation_obstacles(group.entities)
+        emptied = done if database.capabilities.truncates_referrers else set()
         blocking = listed(
             [entity.name for entity in obstacles if place(database, entity) not in emptied]
         )
@@ -240,18 +240,22 @@ class CleanerWork(Work):
         named = any(
             member.mode == "truncate" and not member.definition.all for member in group.members
         )
-        if not database.has_truncate:
+        if not database.capabilities.has_truncate:
             why = None
         elif self._cleaner.retention:
             why = "only that can be undone"
         elif not blocking and not mixed:
-            database.check_truncatable([*group.entities, *obstacles])
+            database.rights.check_truncatable([*group.entities, *obstacles])
             group.truncates, group.empty_referrers = True, obstacles
             return
         elif not named:
             why = "links forbid it"
         elif blocking:
-            fix = f"List {blocking} before it, or use" if database.truncates_referrers else "Use"
+            fix = (
+                f"List {blocking} before it, or use"
+                if database.capabilities.truncates_referrers
+                else "Use"
+            )
             raise Refused(
                 f"It cannot be truncated, because of links from {blocking}. {fix} mode delete."
             )
@@ -340,7 +344,9 @@ class CleanerWork(Work):
     def _truncate(self, group: _Group) -> dict[Entity, int]:
         counts = {entity: group.database.count(entity) for entity in group.entities}
         # Made anew, since MySQL's statements hold the table's counter as it is now.
-        for statement in group.database.truncating(group.entities, group.empty_referrers):
+        for statement in group.database.statements.truncating(
+            group.entities, group.empty_referrers
+        ):
             group.database.execute(statement)
         return counts
 

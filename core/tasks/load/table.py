@@ -43,11 +43,11 @@ class TableLoad(LoadWork):
         if self.clears:
             self._structure = Structure(database, [entity])
             context.check_changeable(database, entity, "delete", atomic=True)
-            database.check_deletable(entity)
+            database.rights.check_deletable(entity)
             self._check_links(before_the_run=True)
         if any(each != CLEAR for each in self.load.inputs):
             context.check_changeable(database, entity, "insert", atomic=True)
-            if not database.may_insert(entity):
+            if not database.rights.may_insert(entity):
                 raise Refused("The account needs the INSERT right.")
 
     def _check_links(self, before_the_run: bool = False) -> None:
@@ -77,7 +77,7 @@ class TableLoad(LoadWork):
         return self._database.count(self._entity)
 
     def write(self) -> None:
-        if not (self._database.transfer.writes_tables and self._write_directly()):
+        if not (self._database.capabilities.streams_into_tables and self._write_directly()):
             for feed in self.feeds:
                 feed.intake.tell = self.tell
                 feed.intake.take(feed.row_source)

@@ -65,7 +65,7 @@ def consequences(database: Database, entity: Entity, entities: list[Entity]) -> 
     """Of leaving out some rows of an entity."""
     found: list[str] = []
     for link in (link for link in database.catalog.links_into(entity) if link.child in entities):
-        optional = database.nullable(link)
+        optional = database.catalog.nullable_columns(link)
         effect = f"sets {', '.join(optional)} to NULL in" if optional else "skips"
         found.append(
             f"An import {effect} the rows of {link.child.name} whose {entity.name} is left out, as {link} is"

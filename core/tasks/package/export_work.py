@@ -35,12 +35,11 @@ class ExportWork(Work):
                 )
             for entity in subset.entities:
                 with naming(entity):
-                    database.check_readable(entity)
+                    database.rights.check_readable(entity)
                 self.log.tally(self._target, entity.name, filters=filters_on(subset, entity))
             self._warn()
             if self.context.preview:
-                with database.snapshot():
-                    subset.gather()
+                with database.snapshot(), subset.gather():
                     for number, entity in enumerate(subset.entities):
                         self._count(
                             number,
@@ -128,9 +127,8 @@ class ExportWork(Work):
                 self.log.tallies[:] = tallies
 
     def _write(self, writer: Writer) -> None:
-        with self._database.snapshot():
-            self.log.progress = Progress(activity="Choosing the rows")
-            self._subset.gather()
+        self.log.progress = Progress(activity="Choosing the rows")
+        with self._database.snapshot(), self._subset.gather():
             for number, entity in enumerate(self._subset.entities):
                 with naming(entity):
                     self._count(

@@ -103,7 +103,7 @@ class ImportWork(Work):
                         f"The target computes {listed(computed)}, so it cannot take the file's values."
                     )
                 self.context.check_changeable(self._database, stage.entity, "insert", atomic=True)
-                if not self._database.may_insert(stage.entity):
+                if not self._database.rights.may_insert(stage.entity):
                     raise Refused("The account needs the INSERT right.")
                 if (
                     unfilled := self._destination.unfilled(stage.entity)
@@ -119,7 +119,7 @@ class ImportWork(Work):
             database.transfer.as_stored(),
             Changes(self.context, None).transaction(database, "the import") as change,
         ):
-            for entity in destination.new if database.builder.rolls_back else ():
+            for entity in destination.new if database.capabilities.transactional_ddl else ():
                 self._execute(destination.creating(entity))
             write()
             self.log.progress = Progress(activity="Adding keys and links")
@@ -134,7 +134,9 @@ class ImportWork(Work):
             destination.new.keys() == destination.packed.keys()
             and destination.links == destination.new_links
         )
-        if not (all_new and destination.same_driver and self._database.transfer.writes_tables):
+        if not (
+            all_new and destination.same_driver and self._database.capabilities.streams_into_tables
+        ):
             return False
         try:
             self._commit(partial(self._read, Arrival.copy))
@@ -166,9 +168,11 @@ class ImportWork(Work):
     @contextmanager
     def _created_ahead(self) -> Iterator[None]:
         """Where creating a table commits: before the transaction, and dropped again if that fails."""
-        builder, created = self._database.builder, []
+        created = []
         try:
-            for entity in () if builder.rolls_back else self._destination.new:
+            for entity in (
+                () if self._database.capabilities.transactional_ddl else self._destination.new
+            ):
                 with naming(entity):
                     self._execute(self._destination.creating(entity))
                 created.append(entity)

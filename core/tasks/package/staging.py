@@ -48,7 +48,7 @@ class Arrival(Stage):
         intake.tell = tell
         retyped = (
             self.entity in destination.replaced_types
-            and not database.builder.reads_own_rows_as_any_type
+            and not database.capabilities.reads_own_rows_as_any_type
         )
         alike = (
             not retyped
@@ -83,7 +83,7 @@ class Arrival(Stage):
         """MySQL would store a zero for a NULL."""
         database = self.database
         needed = [name for name in self.names if not self.live.column(name).nullable]
-        nulls = {name: f"{self.name}.{database.quote(name)} IS NULL" for name in needed}
+        nulls = {name: f"{self.name}.{database.dialect.quote(name)} IS NULL" for name in needed}
         if self.rows and database.exists(self.table, any_of(nulls.values())):
             name = next(name for name, null in nulls.items() if database.exists(self.table, null))
             raise TargetError(
@@ -181,7 +181,7 @@ class Arrivals:
         for group in self._parents_first:
             links = [link for entity in group for link in self.links_from[entity]]
             cyclic = any(link.parent in group for link in links)
-            optional = [link for link in links if self._database.nullable(link)]
+            optional = [link for link in links if self._database.catalog.nullable_columns(link)]
             for some, settle in (
                 ([link for link in links if link not in optional], self._skip),
                 (optional, self._unlink),
@@ -214,13 +214,17 @@ class Arrivals:
         own, theirs = (
             [
                 f"lower(rtrim({value}))" if folded else value
-                for value, folded in zip(database.columns(stage.name, names), loose, strict=True)
+                for value, folded in zip(
+                    database.dialect.columns(stage.name, names), loose, strict=True
+                )
             ]
             for stage, names in ((child, link.columns), (parent, link.references))
         )
         if database.exists(
             child.table,
-            alike := all_of([broken, database.among(own, theirs, parent.name, sought=False)]),
+            alike := all_of(
+                [broken, database.dialect.among(own, theirs, parent.name, sought=False)]
+            ),
         ):
             raise TargetError(
                 f"{child.intake.name_row(child.table, alike, link.columns)} points to a row of {link.parent.name}"
@@ -254,8 +258,10 @@ class Arrivals:
                 f"{link} is optional, so it is set to NULL where the {link.parent.name} is missing."
             )
             return database.execute(
-                database.updating(
-                    stage.table, dict.fromkeys(database.nullable(link), "NULL"), broken
+                database.statements.updating(
+                    stage.table,
+                    dict.fromkeys(database.catalog.nullable_columns(link), "NULL"),
+                    broken,
                 )
             )
 

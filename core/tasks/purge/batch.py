@@ -21,7 +21,6 @@ class Batcher:
         self.scope, self._tallies = scope, tallies
         database, tree = scope.database, scope.tree
         database.wait_briefly()
-        database.seek(not slow)
         parents = {step.link.parent for step in tree.steps}
         self._ends = [
             link for link in tree.links("delete") if link.child not in parents
@@ -82,14 +81,16 @@ class Batcher:
         database, entity, condition = family.database, link.child, family.unlinking(link)
         values, archived = family.tree.cutting(link), None
         if change.contents:
-            fields = database.fields(entity, list(change.contents.cuts[number].table.columns))
+            fields = database.dialect.fields(
+                entity, list(change.contents.cuts[number].table.columns)
+            )
             archived = change.keep(
                 {"cut": number}, database.transfer.read(entity, fields, condition, lock=True)
             )
         new = (
             self._unlinked[entity].add_rows(entity, condition) if entity in self._unlinked else None
         )
-        changed = database.execute(database.updating(entity, values, condition))
+        changed = database.execute(database.statements.updating(entity, values, condition))
         may_stay = database.catalog.table(entity).triggers or set(values.values()) != {"NULL"}
         if may_stay and database.exists(entity, condition):
             raise TargetError(

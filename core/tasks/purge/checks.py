@@ -19,12 +19,12 @@ def check_purge(purge: Purge, scope: Scope, context: Context) -> None:
     with context.blaming(target, scope.root.name):
         _check_choices(tree)
         database.rows(
-            f"SELECT 1 FROM {database.source(scope.root)} WHERE {scope.roots.due} LIMIT 0"
+            f"SELECT 1 FROM {database.dialect.source(scope.root)} WHERE {scope.roots.due} LIMIT 0"
         )
     for step in tree.steps:
         with context.blaming(target, step.link.child.name):
-            database.check_readable(step.link.child)
-            link_applies(database, step.link, database.name(step.link.child))
+            database.rights.check_readable(step.link.child)
+            link_applies(database, step.link, database.dialect.name(step.link.child))
             if tree.effective(step) in ("delete", "unlink"):
                 _check_unique(tree, step.link)
             if tree.effective(step) == "unlink":
@@ -84,7 +84,7 @@ def _check_unlinking(purge: Purge, tree: LinkTree, link: Link, context: Context)
             f" 'keep' for {link}, or set 'undo: none'."
         )
     context.check_changeable(database, link.child, "update", atomic=True)
-    database.check_updatable(link.child, values)
+    database.rights.check_updatable(link.child, values)
 
 
 def _check_orphans(tree: LinkTree, entity: Entity) -> None:
@@ -98,15 +98,15 @@ def _check_orphans(tree: LinkTree, entity: Entity) -> None:
     ):
         raise Refused("It is in 'orphans', but nothing that this purge deletes points to it.")
     for link in links:
-        tree.database.check_readable(link.child)
+        tree.database.rights.check_readable(link.child)
 
 
 def _check_deleting(purge: Purge, tree: LinkTree, entity: Entity, context: Context) -> None:
     database = tree.database
     context.check_changeable(database, entity, "delete", atomic=True)
-    database.check_deletable(entity)
+    database.rights.check_deletable(entity)
     if tree.steps or tree.orphans or database.catalog.table(entity).triggers:
-        database.check_lockable(entity)
+        database.rights.check_lockable(entity)
     if entity in tree.in_cycles:
         if not database.catalog.table(entity).key:
             raise Refused(
@@ -118,7 +118,7 @@ def _check_deleting(purge: Purge, tree: LinkTree, entity: Entity, context: Conte
         ):
             context.check_changeable(database, entity, "update")
     if purge.retention:
-        if not database.may_insert(entity):
+        if not database.rights.may_insert(entity):
             context.log.warn(
                 f"{entity.name}: an undo will need the INSERT right, which the account lacks."
             )
@@ -139,7 +139,9 @@ def _warn(purge: Purge, scope: Scope, context: Context) -> None:
             log.warn(f"{link} has no index. One is made for the run, and dropped after it.")
         else:
             name = "_".join([link.child.table, *link.columns, "idx"])[-55:]
-            statements = "; ".join(database.indexing(link.child, link.columns, name).values())
+            statements = "; ".join(
+                database.statements.indexing(link.child, link.columns, name).values()
+            )
             log.warn(
                 f"{link} has no index, which makes a purge slow. Set 'temporary_indexes', or run: {statements};"
             )
@@ -152,10 +154,10 @@ def _warn(purge: Purge, scope: Scope, context: Context) -> None:
         log.warn(
             f"{scope.root.name} has no key or index to cut it into batches by, so it goes in one transaction."
         )
-    if purge.pace.workers > 1 and (database.one_writer or scope.tree.families_overlap):
+    if purge.pace.workers > 1 and (database.capabilities.one_writer or scope.tree.families_overlap):
         why = (
             "this database has one writer at a time"
-            if database.one_writer
+            if database.capabilities.one_writer
             else "a row can belong to several roots"
         )
         log.warn(f"It runs with one worker, since {why}.")

@@ -55,7 +55,7 @@ def sql(scope: Scope) -> list[str]:
     tree = family.tree
     found = [family.starting(), *family.walk.statements()]
     found += [
-        database.updating(link.child, tree.cutting(link), family.unlinking(link))
+        database.statements.updating(link.child, tree.cutting(link), family.unlinking(link))
         for link in tree.links("unlink")
     ]
     for group in tree.groups:
@@ -146,7 +146,7 @@ def _warn_of_dangling(scope: Scope, going: Group, context: Context) -> None:
     database = scope.database
     for entity, conditions in going.items():
         for link in database.catalog.links_from(entity):
-            if not link.enforced or (link.validated and database.always_checks_links):
+            if not link.enforced or (link.validated and database.capabilities.always_checks_links):
                 continue
             if rows := sum(
                 database.count(entity, all_of([each, dangling(database, link)]))
@@ -162,7 +162,7 @@ def _histogram(scope: Scope) -> tuple[Bucket, ...]:
     database, age, cutoff = scope.database, scope.roots.age, scope.roots.cutoff
     if not age or not cutoff:
         return ()
-    source, present = database.source(scope.root), datetime.now(UTC).timestamp()
+    source, present = database.dialect.source(scope.root), datetime.now(UTC).timestamp()
     so_far = f"{age.seconds} BETWEEN {_YEAR_ONE} AND {present}"
     ((first, last),) = database.rows(
         f"SELECT min({age.seconds}), max({age.seconds}) FROM {source} WHERE {so_far}"

@@ -75,28 +75,27 @@ class Scope:
     def survey(self, check: Callable[[], None], another: Callable[[], Database | None]) -> Survey:
         database, family, roots, found = self.database, self.family, self.roots, Survey()
         blockers = [link for link in blocking(self.tree) if database.exists(link.child)]
-        database.seek(bool(blockers) and not self.tree.unindexed)
-        for window, rows, (due, undated) in self.windows.survey(
-            [roots.due, roots.undated], check, another
-        ):
-            among, count = self.windows.condition(window), due
-            if due and roots.condition != roots.due:
-                count = database.count(self.root, all_of([among, roots.condition]))
-                found.spared += 0 if roots.released else due - count
-            found.total, found.roots, found.undated = (
-                found.total + rows,
-                found.roots + count,
-                found.undated + undated,
-            )
-            if count:
-                found.windows.append(Window(window.after, window.up_to, count))
-            if count and blockers and family and family.holds:
-                family.start(among)
-                family.walk.spread()
-                blocked = family.blocked(blockers)
-                family.holds.add(blocked)
-                found.held_by += [link for link in blocked if link not in found.held_by]
-        database.seek(False)
+        with database.index_lookups(bool(blockers) and not self.tree.unindexed):
+            for window, rows, (due, undated) in self.windows.survey(
+                [roots.due, roots.undated], check, another
+            ):
+                among, count = self.windows.condition(window), due
+                if due and roots.condition != roots.due:
+                    count = database.count(self.root, all_of([among, roots.condition]))
+                    found.spared += 0 if roots.released else due - count
+                found.total, found.roots, found.undated = (
+                    found.total + rows,
+                    found.roots + count,
+                    found.undated + undated,
+                )
+                if count:
+                    found.windows.append(Window(window.after, window.up_to, count))
+                if count and blockers and family and family.holds:
+                    family.start(among)
+                    family.walk.spread()
+                    blocked = family.blocked(blockers)
+                    family.holds.add(blocked)
+                    found.held_by += [link for link in blocked if link not in found.held_by]
         found.held = self.held()
         found.roots = max(0, found.roots - found.held)
         return found

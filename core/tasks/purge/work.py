@@ -3,6 +3,7 @@
 import time
 import uuid
 from bisect import bisect_left
+from contextlib import ExitStack
 from datetime import timedelta
 from functools import partial
 from itertools import chain
@@ -160,7 +161,7 @@ class PurgeWork(Work):
                 self._index(link.child, link.columns)
             slow = []
         scopes = [scope]
-        if not scope.database.one_writer and not scope.tree.families_overlap:
+        if not scope.database.capabilities.one_writer and not scope.tree.families_overlap:
             for _ in range(min(purge.pace.workers, len(survey.windows)) - 1):
                 scopes.append(
                     Scope(purge, context.connections.another(purge.target), self._instant)
@@ -170,8 +171,10 @@ class PurgeWork(Work):
         run = PurgeRun(
             context, purge.pace, changes, survey, self._cap(survey), self._started, self._structure
         )
-        complete = run.run([Batcher(each, self._tallies, slow) for each in scopes])
-        scope.database.seek(False)
+        with ExitStack() as lookups:
+            for each in scopes:
+                lookups.enter_context(each.database.index_lookups(not slow))
+            complete = run.run([Batcher(each, self._tallies, slow) for each in scopes])
         self.log.amend(self._tallies[scope.root], held=max(each.held() for each in scopes))
         return complete
 
@@ -189,7 +192,7 @@ class PurgeWork(Work):
     def _index(self, entity: Entity, columns: tuple[str, ...]) -> None:
         database = self._scope.database
         where = {"target": database.target.name, "location": database.target.address.location}
-        for index, statement in database.indexing(
+        for index, statement in database.statements.indexing(
             entity, columns, f"besom_tmp_{uuid.uuid4().hex[:12]}"
         ).items():
             self.context.records.register_temporary_index(

@@ -28,7 +28,9 @@ class Side:
     condition: str = TRUE
 
     def value(self, entity: Entity | None = None) -> str:
-        return self.database.columns(self.database.name(entity or self.entity), [self.first_key])[0]
+        return self.database.dialect.columns(
+            self.database.dialect.name(entity or self.entity), [self.first_key]
+        )[0]
 
 
 @dataclass
@@ -52,9 +54,9 @@ class Buckets:
 
     def _sums(self, side: Side, condition: str) -> Sums:
         database = side.database
-        offset = f"({database.widened(side.value())} - {self.base})".replace("- -", "+ ")
-        sums = f"count(*), {database.transfer.checksum(database.fields(side.entity, side.columns))}"
-        rows = database.rows_where(side.entity, all_of([side.condition, condition]))
+        offset = f"({database.dialect.widened(side.value())} - {self.base})".replace("- -", "+ ")
+        sums = f"count(*), {database.transfer.checksum(database.dialect.fields(side.entity, side.columns))}"
+        rows = database.dialect.rows_where(side.entity, all_of([side.condition, condition]))
         if not self.width:
             return {"all": "{} {}".format(*database.rows(f"SELECT {sums} FROM {rows}")[0])}
         found = database.rows(

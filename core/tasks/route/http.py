@@ -96,7 +96,7 @@ class HttpDestination(Destination):
     def _state(self, qualifier: str) -> list[tuple[str, Column]]:
         """A staged row's key and digest. The names count too, so a renamed column is sent again."""
         database = self.database
-        fields = database.fields(self.keys.like, self.mapping.names, qualifier)
+        fields = database.dialect.fields(self.keys.like, self.mapping.names, qualifier)
         names = (bound(json.dumps(self.mapping.names)), DIGEST)
         return [*self.keys.fields(qualifier), (database.transfer.digest([names, *fields]), DIGEST)]
 
@@ -126,7 +126,8 @@ class HttpDestination(Destination):
         finally:
             sent = between(database, unsent, (0, acknowledged))
             self.ledger.add(
-                database.transfer.read(unsent, self._state(database.name(unsent)), sent), DIGESTS
+                database.transfer.read(unsent, self._state(database.dialect.name(unsent)), sent),
+                DIGESTS,
             )
 
     def give_up(self, staged: Entity) -> None:
@@ -136,7 +137,9 @@ class HttpDestination(Destination):
         database.scratch.clear(known)
         self._known.load(self.ledger.content(DIGESTS))
         self.ledger.replace(
-            database.transfer.read(known, database.fields(known, self._known.names), others),
+            database.transfer.read(
+                known, database.dialect.fields(known, self._known.names), others
+            ),
             DIGESTS,
         )
 

@@ -19,7 +19,7 @@ class Mark:
         self._database, self._entity, self._stamps = database, entity, definition.stamps
         self.column = column = database.catalog.table(entity).column(definition.column)
         what = f"The column '{column.name}' ({column.type})"
-        if self._stamps and not database.holds_times(column):
+        if self._stamps and not database.dialect.holds_times(column):
             raise Refused(f"{what} holds no times, so it cannot take now().")
         if definition.active is None and not column.nullable:
             raise Refused(f"{what} is NOT NULL. Say what a row in scope holds, with 'otherwise'.")

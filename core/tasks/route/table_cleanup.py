@@ -40,7 +40,7 @@ class SqlDestination(TableWriter):
             stays = joined(database, link, "besom_referrer", self._name)
             if link.child == self.entity and span is None:
                 stays = all_of([stays, self.keys.absent(self.entity, left, "besom_referrer")])
-            pointed_to = f"EXISTS (SELECT 1 FROM {database.source(link.child)} AS besom_referrer WHERE {stays})"
+            pointed_to = f"EXISTS (SELECT 1 FROM {database.dialect.source(link.child)} AS besom_referrer WHERE {stays})"
             if database.exists(self.entity, all_of([self._among(left, span), pointed_to])):
                 raise _pointed_to(link)
 
@@ -52,9 +52,12 @@ class SqlDestination(TableWriter):
         } - {tuple(self.mapping.key)}
         database = self.database
         for columns in () if self._mark else unique:
-            wanted = database.columns(database.name(staged), columns)
-            taken = database.among(
-                database.columns(self._name, columns), wanted, database.name(staged), sought=False
+            wanted = database.dialect.columns(database.dialect.name(staged), columns)
+            taken = database.dialect.among(
+                database.dialect.columns(self._name, columns),
+                wanted,
+                database.dialect.name(staged),
+                sought=False,
             )
             if database.exists(self.entity, all_of([self._among(left), taken])):
                 return True
@@ -82,9 +85,8 @@ class SqlDestination(TableWriter):
         if whole:  # Its rows may point to each other.
             batch(None)
         else:
-            database.seek(self._table.indexed(tuple(self.mapping.key)))
-            self.in_batches(left, f"Cleaning up {self.label}", batch, BatchSizer(100))
-            database.seek(False)
+            with database.index_lookups(self._table.indexed(tuple(self.mapping.key))):
+                self.in_batches(left, f"Cleaning up {self.label}", batch, BatchSizer(100))
 
     def _delete(self, change: Change, left: Entity, span: Span | None) -> int:
         if self.database.catalog.links_into(self.entity):
@@ -95,12 +97,16 @@ class SqlDestination(TableWriter):
     def _deactivate(self, change: Change, mark: Mark, left: Entity, span: Span | None) -> int:
         database, condition = self.database, all_of([self._among(left, span), mark.needs_marking])
         if change.contents:
-            fields = database.fields(self.entity, list(change.contents.cuts[0].table.columns))
+            fields = database.dialect.fields(
+                self.entity, list(change.contents.cuts[0].table.columns)
+            )
             change.keep(
                 {"cut": 0}, database.transfer.read(self.entity, fields, condition, lock=True)
             )
         return database.execute(
-            database.updating(self.entity, {mark.column.name: mark.sql(mark.value)}, condition)
+            database.statements.updating(
+                self.entity, {mark.column.name: mark.sql(mark.value)}, condition
+            )
         )
 
     def _manifest(self) -> Manifest:

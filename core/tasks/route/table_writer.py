@@ -34,7 +34,7 @@ class TableWriter(Destination):
         self.entity = entity = database.catalog.entity(route.destination.entity)
         self.structure = Structure(database, [entity])
         self._table = table = database.catalog.table(entity)
-        self._name, self.label = database.name(entity), entity.name
+        self._name, self.label = database.dialect.name(entity), entity.name
         self.mapping = mapping = mapping_of(route, source, table)
         self.intake = Intake(database, entity, list(map(table.column, mapping.names)), mapping.key)
         self.keys = Keys(database, entity, mapping.key)
@@ -64,15 +64,16 @@ class TableWriter(Destination):
             )
         for event in ("insert", "update", *["delete"] * (action == "delete")):
             context.check_changeable(database, entity, event, atomic=True)
-        if not database.may_insert(entity):
+        if not database.rights.may_insert(entity):
             raise TargetError("The account needs the INSERT right.")
         if updated := [*self._values, *([mark.column.name] if mark else [])]:
-            database.check_updatable(
-                entity, dict(zip(updated, database.columns(self._name, updated), strict=True))
+            database.rights.check_updatable(
+                entity,
+                dict(zip(updated, database.dialect.columns(self._name, updated), strict=True)),
             )
         if action == "delete":
-            database.check_deletable(entity)
-            database.check_lockable(entity)
+            database.rights.check_deletable(entity)
+            database.rights.check_lockable(entity)
         for link in database.catalog.links_into(entity):
             if link.child in database.catalog.protected and set(updated) & set(link.references):
                 raise Refused(
@@ -111,40 +112,42 @@ class TableWriter(Destination):
         )
 
     def _paired(self, staged: Entity) -> str:
-        live = self.database.columns(self._name, self.mapping.key)
+        live = self.database.dialect.columns(self._name, self.mapping.key)
         return all_of(
             f"{a} = {b}"
-            for a, b in zip(live, self.keys.values(self.database.name(staged)), strict=True)
+            for a, b in zip(live, self.keys.values(self.database.dialect.name(staged)), strict=True)
         )
 
     def _differs(self, staged: Entity) -> str:
         database = self.database
         live, wanted = (
-            database.transfer.exact(database.fields(e, self._values or self.mapping.key))
+            database.transfer.exact(database.dialect.fields(e, self._values or self.mapping.key))
             for e in (self.entity, staged)
         )
         inactive = unless(self._mark.is_active) if self._mark and self._reactivation else FALSE
         return any_of([unless(f"{live} = {wanted}") if self._values else FALSE, inactive])
 
     def _live(self, condition: str) -> str:
-        return f"EXISTS (SELECT 1 FROM {self.database.source(self.entity)} WHERE {condition})"
+        return (
+            f"EXISTS (SELECT 1 FROM {self.database.dialect.source(self.entity)} WHERE {condition})"
+        )
 
     def compare(self) -> int:
         database, staged = self.database, self.intake.table
         if not database.exists(self.entity):
             self._new, self._changed, self.was_empty = self.intake.rows, 0, True
             return self._new
-        there = f"{database.columns(self._name, self.mapping.key)[0]} IS NOT NULL"
+        there = f"{database.dialect.columns(self._name, self.mapping.key)[0]} IS NOT NULL"
         counts = (
             f"count(CASE WHEN {each} THEN 1 END)"
             for each in (there, all_of([there, self._differs(staged)]))
         )
         ((pairs, found, self._changed),) = database.rows(
-            f"SELECT count(*), {', '.join(counts)} FROM {database.name(staged)}"
-            f" LEFT JOIN {database.source(self.entity)} ON {self._paired(staged)}"
+            f"SELECT count(*), {', '.join(counts)} FROM {database.dialect.name(staged)}"
+            f" LEFT JOIN {database.dialect.source(self.entity)} ON {self._paired(staged)}"
         )
         if pairs > self.intake.rows:
-            twice = f"(SELECT count(*) FROM {database.source(self.entity)} WHERE {self._paired(staged)}) > 1"
+            twice = f"(SELECT count(*) FROM {database.dialect.source(self.entity)} WHERE {self._paired(staged)}) > 1"
             raise Refused(
                 f"{self.intake.name_row(staged, twice)} is in the destination more than once."
             )
@@ -174,13 +177,15 @@ class TableWriter(Destination):
             steps = [(changed, self._update)]
         else:  # An update may free a unique value that a new row takes.
             steps = [(changed, self._update), (new, self._insert)]
-        database.seek(self._table.indexed(tuple(self.mapping.key)))
-        for table, write in steps:
-            if table:
-                self.in_batches(
-                    table, f"Writing {self.label}", partial(batch, table, write), BatchSizer(500)
-                )
-        database.seek(False)
+        with database.index_lookups(self._table.indexed(tuple(self.mapping.key))):
+            for table, write in steps:
+                if table:
+                    self.in_batches(
+                        table,
+                        f"Writing {self.label}",
+                        partial(batch, table, write),
+                        BatchSizer(500),
+                    )
         if new:
             self.context.move_identity_on(database, self.entity)
 
@@ -195,7 +200,13 @@ class TableWriter(Destination):
 
     def _assigned(self, staged: Entity, names: Sequence[str]) -> dict[str, str]:
         return (
-            dict(zip(names, self.database.columns(self.database.name(staged), names), strict=True))
+            dict(
+                zip(
+                    names,
+                    self.database.dialect.columns(self.database.dialect.name(staged), names),
+                    strict=True,
+                )
+            )
             | self._reactivation
         )
 
@@ -205,7 +216,7 @@ class TableWriter(Destination):
             [between(database, staged, span), self._paired(staged), self._differs(staged)]
         )
         database.execute(
-            database.updating(
+            database.statements.updating(
                 self.entity,
                 self._assigned(staged, self._values),
                 condition,
@@ -220,6 +231,8 @@ class TableWriter(Destination):
     def _among(self, left: Entity, span: Span | None = None) -> str:
         """The destination's rows that have these keys."""
         database = self.database
-        source = database.rows_where(left, between(database, left, span) if span else TRUE)
-        keys = database.columns(database.name(left), self.mapping.key)
-        return database.among(self.keys.values(self._name), keys, source, sought=database.seeking)
+        source = database.dialect.rows_where(left, between(database, left, span) if span else TRUE)
+        keys = database.dialect.columns(database.dialect.name(left), self.mapping.key)
+        return database.dialect.among(
+            self.keys.values(self._name), keys, source, sought=database.uses_index_lookups
+        )

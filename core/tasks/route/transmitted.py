@@ -38,8 +38,11 @@ class Transmitted:
     def check(self, source: Table) -> None:
         """Of the staged rows. The destination decides which keys are equal."""
         database, intake, mapping = self._database, self._to.intake, self._to.mapping
-        name, sources = database.name(intake.table), list(map(mapping.source_of, mapping.key))
-        values = zip(database.columns(name, mapping.key), sources, strict=True)
+        name, sources = (
+            database.dialect.name(intake.table),
+            list(map(mapping.source_of, mapping.key)),
+        )
+        values = zip(database.dialect.columns(name, mapping.key), sources, strict=True)
         nulls = any_of(f"{value} IS NULL" for value, column in values if column.nullable)
         if nulls != FALSE and database.exists(intake.table, nulls):
             row = intake.name_row(
@@ -60,7 +63,7 @@ class Transmitted:
             )
 
     def total(self) -> int:
-        name = self._database.name(self._ledger)
+        name = self._database.dialect.name(self._ledger)
         keys = ", ".join(self._keys.values(name))
         return self._database.value(
             f"SELECT count(*) FROM (SELECT DISTINCT {keys} FROM {name}) AS besom_keys"
@@ -69,7 +72,9 @@ class Transmitted:
     def find_left(self, was_read: Callable[[str], str]) -> int:
         """`was_read` is given the key's first column, and tells for which values the source was read."""
         to, database = self._to, self._database
-        read = was_read(database.columns(database.name(self._ledger), self._keys.names)[0])
+        read = was_read(
+            database.dialect.columns(database.dialect.name(self._ledger), self._keys.names)[0]
+        )
         left, rows = self._copied(
             self._ledger, all_of([read, self._keys.absent(self._ledger, to.intake.table)])
         )
@@ -90,16 +95,18 @@ class Transmitted:
         table = database.scratch.stage(
             keys.like, [column for _, column in keys.fields("")], [keys.names]
         )
-        values = ", ".join(keys.values(database.name(entity)))
+        values = ", ".join(keys.values(database.dialect.name(entity)))
         rows = database.execute(
-            f"INSERT INTO {database.name(table)} ({', '.join(map(database.quote, keys.names))})"
-            f" SELECT DISTINCT {values} FROM {database.rows_where(entity, condition)} ORDER BY {values}"
+            f"INSERT INTO {database.dialect.name(table)} ({', '.join(map(database.dialect.quote, keys.names))})"
+            f" SELECT DISTINCT {values} FROM {database.dialect.rows_where(entity, condition)} ORDER BY {values}"
         )
         database.scratch.filled(table)
         return table, rows
 
     def _drop(self, entity: Entity, condition: str) -> int:
-        return sum(map(self._database.execute, self._database.deleting({entity: condition})))
+        return sum(
+            map(self._database.execute, self._database.statements.deleting({entity: condition}))
+        )
 
     def record(self) -> int:
         """Once all rows are right: the keys that are new, in place of each batch's own. Returns how many they are."""

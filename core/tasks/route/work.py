@@ -222,7 +222,7 @@ class RouteWork(Work):
         )
         span = f"min({within}), max({within})" if kinds == {"integer"} else "NULL, NULL"
         ((rows, matches, low, high),) = source.rows(
-            f"SELECT count(*), count(CASE WHEN {self._scope} THEN 1 END), {span} FROM {source.source(self._entity)}"
+            f"SELECT count(*), count(CASE WHEN {self._scope} THEN 1 END), {span} FROM {source.dialect.source(self._entity)}"
         )
         if there and matches >= SMALL:
             memo = to.ledger.memo()

@@ -16,7 +16,9 @@ from .staging import Staging
 
 def drop_index(connections: Connections, owed: Mapping[str, str]) -> None:
     target = target_at(connections, owed["target"], owed["location"])
-    connections.open(target.name).drop_index(Entity(owed["name"], owed["schema"], owed["table"]))
+    connections.open(target.name).statements.drop_index(
+        Entity(owed["name"], owed["schema"], owed["table"])
+    )
 
 
 def settle_batch(
@@ -39,9 +41,11 @@ def settle_batch(
     for stage in staging.filled:
         within = heading["within"] if stage is staging.root else TRUE
         # The dead worker's commit may still be under way. A locking read waits for it.
-        keys = f"SELECT {', '.join(database.columns(stage.name, stage.key))} FROM {stage.name}"
+        keys = (
+            f"SELECT {', '.join(database.dialect.columns(stage.name, stage.key))} FROM {stage.name}"
+        )
         if stage.key or stage is staging.root:
-            live = row(database.columns(database.name(stage.entity), stage.key))
+            live = row(database.dialect.columns(database.dialect.name(stage.entity), stage.key))
             database.lock(stage.entity, f"{live} IN ({keys})" if stage.key else within)
         present += stage.drop_present(within)
     if present == archived:

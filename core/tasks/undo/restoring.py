@@ -55,11 +55,15 @@ class Restoring:
                     f"{cut.name}.{NUMBER.name} IN (SELECT {NUMBER.name} FROM ({found}) AS linkable)"
                 )
             conditions += [cut.alike(kept) if kept else TRUE, linkable]
-        values = dict(zip(cut.values, database.columns(cut.name, list(cut.values)), strict=True))
+        values = dict(
+            zip(cut.values, database.dialect.columns(cut.name, list(cut.values)), strict=True)
+        )
         try:
             with database.savepoint():
                 database.execute(
-                    database.updating(cut.entity, values, all_of(conditions), using=cut.table)
+                    database.statements.updating(
+                        cut.entity, values, all_of(conditions), using=cut.table
+                    )
                 )
         except Rejected as error:
             self.failures.append(

@@ -40,7 +40,10 @@ class ArchivedStage(Stage):
         database.transfer.write(self.table, names, counting())
         database.scratch.filled(self.table)
         if retyped:
-            fields, number = database.fields(self.table, names), f"{self.name}.{NUMBER.name}"
+            fields, number = (
+                database.dialect.fields(self.table, names),
+                f"{self.name}.{NUMBER.name}",
+            )
             for chunk in database.transfer.read(
                 self.table, fields, f"{number} > {last}", ending=f" ORDER BY {number}"
             ):
@@ -58,7 +61,7 @@ class CutStage(ArchivedStage):
         super().__init__(database, cut.table)
         self.link, self.key = cut.link and cut.link.resolved(database.catalog), cut.key
         self.values = {
-            name: database.default_of(self.live.column(name)) if default else "NULL"
+            name: database.statements.default_of(self.live.column(name)) if default else "NULL"
             for name, default in cut.to_default.items()
         } | {name: bound(mark) for name, mark in cut.marks.items()}
 

@@ -99,7 +99,7 @@ class _TargetUndo:
                     "insert" if entity in staging.stages else "update",
                     atomic=True,
                 )
-                if entity in staging.stages and not database.may_insert(entity):
+                if entity in staging.stages and not database.rights.may_insert(entity):
                     raise TargetError("The account needs the INSERT right to put its rows back.")
 
     def restore(self, batch: Batch, reader: Reader) -> None:

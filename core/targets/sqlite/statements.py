@@ -1,0 +1,39 @@
+"""SQLite's statements that change rows and indexes."""
+
+from collections.abc import Mapping, Sequence
+
+from ...model.schema import Entity, Link
+from ..base.sql import bound
+from ..base.statements import Statements
+
+
+class SQLiteStatements(Statements):
+    insert = "INSERT OR ABORT"  # A table's own ON CONFLICT REPLACE would overwrite a live row.
+
+    def inserting(
+        self,
+        rows: Mapping[Entity, tuple[Mapping[str, str], str]],
+        cycle: Sequence[Link] = (),
+        *,
+        whole: bool = False,
+    ) -> list[str]:
+        return ["PRAGMA defer_foreign_keys = ON"] * (len(rows) > 1) + super().inserting(rows)
+
+    def deleting(self, conditions: Mapping[Entity, str], cycle: Sequence[Link] = ()) -> list[str]:
+        if not cycle:
+            return super().deleting(conditions)
+        # A cascade recurses, and fails on a chain of a thousand rows.
+        cascades = [link for link in cycle if link.on_delete == "cascade" and self._can_cut(link)]
+        return [
+            "PRAGMA defer_foreign_keys = ON",
+            *self._cutting(cascades, conditions),
+            *super().deleting(conditions),
+        ]
+
+    def restarting_identity(self, entity: Entity) -> list[str]:
+        if not self.connection.rows("SELECT 1 FROM sqlite_schema WHERE name = 'sqlite_sequence'"):
+            return []
+        return [f"DELETE FROM main.sqlite_sequence WHERE name = {bound(entity.table)}"]
+
+    def drop_index(self, index: Entity) -> None:
+        self.connection.execute(f"DROP INDEX IF EXISTS {self.dialect.quote(index.name)}")
