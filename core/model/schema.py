@@ -85,6 +85,8 @@ class Table:
     """Whether it may have CHECK constraints."""
     caveats: tuple[str, ...] = ()
     """What someone who deletes from it should know."""
+    has_conflict_clause: bool = False
+    """Whether a constraint has SQLite's ON CONFLICT clause, which can skip or replace rows."""
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -108,7 +110,7 @@ class Table:
         return any(index.columns[0] in columns for index in self.indexes)
 
 
-OnDelete: TypeAlias = Literal[
+LinkAction: TypeAlias = Literal[
     "no action", "restrict", "cascade", "set null", "set default", "unknown"
 ]
 
@@ -121,7 +123,7 @@ class Link:
     columns: tuple[str, ...]
     parent: Entity
     references: tuple[str, ...]
-    on_delete: OnDelete = "no action"
+    on_delete: LinkAction = "no action"
     enforced: bool = True
     """False for a link that only the target's definition declares."""
     validated: bool = True
@@ -129,6 +131,7 @@ class Link:
     child_partitions: tuple[int, ...] = ()
     parent_partitions: tuple[int, ...] = ()
     """Where the foreign key belongs to some partitions of a table, and not to the whole."""
+    on_update: LinkAction = "no action"
 
     def __str__(self) -> str:
         return f"{self.child.name}({', '.join(self.columns)})"

@@ -12,7 +12,6 @@ from .sql import where
 
 class Statements(Part):
     overriding: ClassVar[str] = ""
-    insert: ClassVar[str] = "INSERT"
 
     def inserting(
         self,
@@ -27,7 +26,7 @@ class Statements(Part):
         leave links unchecked, for the caller to check.
         """
         return [
-            f"{self.insert} INTO {self.dialect.name(entity)} ({', '.join(map(self.dialect.quote, values))})"
+            f"INSERT{self._on_conflict(entity)} INTO {self.dialect.name(entity)} ({', '.join(map(self.dialect.quote, values))})"
             f"{self.overriding} SELECT {', '.join(values.values())} FROM {source}"
             for entity, (values, source) in rows.items()
         ]
@@ -52,7 +51,11 @@ class Statements(Part):
             f"{self.dialect.quote(name)} = {value}" for name, value in values.items()
         )
         joined = f" FROM {self.dialect.source(using)}" if using else ""
-        return f"UPDATE {self.dialect.source(entity)} SET {assignments}{joined}{where(condition)}"
+        return f"UPDATE{self._on_conflict(entity)} {self.dialect.source(entity)} SET {assignments}{joined}{where(condition)}"
+
+    def _on_conflict(self, entity: Entity) -> str:
+        """Return what follows INSERT or UPDATE to make a violated constraint an error."""
+        return ""
 
     def default_of(self, column: Column) -> str:
         return f"({column.default})" if column.default else "NULL"

@@ -53,11 +53,14 @@ class MySQLCatalog(Catalog):
     def _read_links(self) -> Iterator[Link]:
         # Two queries: a join of these views is quadratic, and MariaDB hides the second from a mere reader.
         rules = self._rows(
-            "SELECT constraint_schema, table_name, constraint_name, lower(delete_rule)"
+            "SELECT constraint_schema, table_name, constraint_name, lower(delete_rule), lower(update_rule)"
             f" FROM information_schema.referential_constraints WHERE constraint_schema NOT IN {_OWN_SCHEMAS}"
         )
         # MySQL's RESTRICT is what it calls no action.
-        actions = {rule[:3]: rule[3].replace("restrict", "no action") for rule in rules}
+        actions = {
+            rule[:3]: [action.replace("restrict", "no action") for action in rule[3:]]
+            for rule in rules
+        }
         rows = self._rows(
             "SELECT table_schema, table_name, constraint_name, referenced_table_schema, referenced_table_name,"
             " ordinal_position, column_name, referenced_column_name FROM information_schema.key_column_usage"
@@ -67,7 +70,8 @@ class MySQLCatalog(Catalog):
             child, parent = self._places.get(key[:2]), self._places.get(key[3:])
             if child and parent:
                 columns, references = zip(*(part[6:] for part in parts), strict=True)
-                yield Link(child, columns, parent, references, actions.get(key[:3], "unknown"))
+                on_delete, on_update = actions.get(key[:3], ("unknown", "unknown"))
+                yield Link(child, columns, parent, references, on_delete, on_update=on_update)
 
     def unseen_parents(self, entity: Entity) -> list[str]:
         parents = self._rows(

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ...model.schema import Column, Entity, Index, Kind, Link, OnDelete, Table, Trigger
+from ...model.schema import Column, Entity, Index, Kind, Link, LinkAction, Table, Trigger
 from ..base.catalog import Catalog
 
-_ACTIONS: dict[str, OnDelete] = {
+_ACTIONS: dict[str, LinkAction] = {
     "a": "no action",
     "r": "restrict",
     "c": "cascade",
@@ -117,15 +117,22 @@ class PostgreSQLCatalog(Catalog):
     def _read_links(self) -> Iterator[Link]:
         rows = self._rows(
             f"""SELECT conrelid, {_names("conrelid", "conkey")}, confrelid, {_names("confrelid", "confkey")},
-                confdeltype::text, convalidated
+                confdeltype::text, confupdtype::text, convalidated
             FROM pg_constraint WHERE contype = 'f' AND conparentid = 0"""
         )
         merged: dict[tuple[object, ...], Link] = {}
-        for child, columns, parent, references, action, validated in rows:
+        for child, columns, parent, references, on_delete, on_update, validated in rows:
             if child not in self._relations or parent not in self._relations:
                 continue
             # The same key on each of a table's partitions is one link.
-            same = (self._entity_of(child), tuple(columns), parent, tuple(references), action)
+            same = (
+                self._entity_of(child),
+                tuple(columns),
+                parent,
+                tuple(references),
+                on_delete,
+                on_update,
+            )
             parts = self._partitions(child)
             if earlier := merged.get(same):
                 parts = (
@@ -138,10 +145,11 @@ class PostgreSQLCatalog(Catalog):
                 tuple(columns),
                 self._entity_of(parent),
                 tuple(references),
-                _ACTIONS[action],
+                _ACTIONS[on_delete],
                 validated=validated and (earlier is None or earlier.validated),
                 child_partitions=parts,
                 parent_partitions=self._partitions(parent),
+                on_update=_ACTIONS[on_update],
             )
         yield from merged.values()
 

@@ -12,6 +12,9 @@ from ..base.catalog import Catalog
 from ..base.sql import bound
 
 _COUNTED = 20_000
+_QUOTED_OR_COMMENT = re.compile(
+    r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL
+)
 _KINDS: tuple[tuple[str, Kind], ...] = (
     ("BOOL", "boolean"),
     ("DATETIME|TIMESTAMP", "timestamp"),
@@ -71,14 +74,16 @@ class SQLiteCatalog(Catalog):
     def _read_links(self) -> Iterator[Link]:
         by_name = {_folded(entity.table): entity for entity in self.entities.values()}
         rows = self._rows(
-            'SELECT m.name, f.id, f."table", f.on_delete, f."from", f."to"'
+            'SELECT m.name, f.id, f."table", f.on_delete, f.on_update, f."from", f."to"'
             " FROM sqlite_schema m JOIN pragma_foreign_key_list(m.name) f"
             " WHERE m.type = 'table' ORDER BY m.name, f.id, f.seq"
         )
-        for (child_name, _, parent_name, action), parts in groupby(rows, lambda row: row[:4]):
+        for (child_name, _, parent_name, on_delete, on_update), parts in groupby(
+            rows, lambda row: row[:5]
+        ):
             child, parent = by_name.get(_folded(child_name)), by_name.get(_folded(parent_name))
             if child and parent:
-                columns, references = zip(*(part[4:] for part in parts), strict=True)
+                columns, references = zip(*(part[5:] for part in parts), strict=True)
                 if None in references:
                     references = next(
                         (index.columns for index in self.table(parent).indexes if index.primary), ()
@@ -91,7 +96,8 @@ class SQLiteCatalog(Catalog):
                         columns,
                         parent,
                         self._as_declared(parent, references),
-                        action.lower(),
+                        on_delete.lower(),
+                        on_update=on_update.lower(),
                     )
 
     def _as_declared(self, entity: Entity, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -142,7 +148,21 @@ class SQLiteCatalog(Catalog):
             tuple(indexes),
             tuple(self._triggers(entity)),
             checked=checked,
+            has_conflict_clause=self._has_conflict_clause(entity),
         )
+
+    def _has_conflict_clause(self, entity: Entity) -> bool:
+        """Tell whether the table's definition has an ON CONFLICT clause, which no pragma shows."""
+        definitions = self._rows(
+            f"SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = {bound(entity.table)}"
+        )
+        if not definitions:
+            return False
+        keywords = _QUOTED_OR_COMMENT.sub(" ", definitions[0][0]).upper()
+        # A virtual table has no constraints. Its arguments are free text for its module.
+        if re.match(r"CREATE\s+VIRTUAL\b", keywords):
+            return False
+        return re.search(r"\bON\s+CONFLICT\b", keywords) is not None
 
     def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
         if (version := self._rows("PRAGMA schema_version")) != self._stamped[0]:

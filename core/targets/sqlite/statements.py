@@ -8,7 +8,12 @@ from ..base.statements import Statements
 
 
 class SQLiteStatements(Statements):
-    insert = "INSERT OR ABORT"  # A table's own ON CONFLICT REPLACE would overwrite a live row.
+    def _on_conflict(self, entity: Entity) -> str:
+        """Override a table's own ON CONFLICT clause, which could skip a row or delete a live one.
+
+        Other tables get the plain verb, since OR ABORT also overrides the clauses inside triggers.
+        """
+        return " OR ABORT" if self.catalog.table(entity).has_conflict_clause else ""
 
     def inserting(
         self,

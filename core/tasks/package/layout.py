@@ -10,7 +10,7 @@ from ...archive.rowfile import Reader
 from ...model.base import Model, require_unique
 from ...model.filters.parser import Filter
 from ...model.lines import well_formed
-from ...model.schema import Column, Entity, Kind, Link, OnDelete
+from ...model.schema import Column, Entity, Kind, Link, LinkAction
 from ...targets.base.catalog import Catalog
 
 MOST_TABLES = 5000
@@ -61,7 +61,7 @@ class PackedLink(Model):
     columns: Words
     parent: Place
     references: Words
-    on_delete: OnDelete = "no action"
+    on_delete: LinkAction = "no action"
     enforced: bool = True
     where: Filter | None = None
 
