@@ -1,4 +1,4 @@
-"""What every command shares: its options, its workspace, its errors and its exit status."""
+"""All commands share these options, prompts and exit statuses, and this way to the workspace."""
 
 import functools
 import inspect
@@ -16,56 +16,72 @@ import typer
 if TYPE_CHECKING:
     from ..core.workspace import Workspace
 
-FAILED, REFUSED, SUSPENDED = 1, 2, 3
+EXIT_FAILED = 1
+EXIT_REFUSED = 2
+EXIT_SUSPENDED = 3
 
 
 @dataclass
-class _Chosen:
+class GlobalOptions:
+    """These options apply to whichever command runs."""
+
     workspace: Path | None = None
+    """The directory that --workspace names, or None for the default."""
     guest: str | None = None
+    """The person that --as names, or None for the account that owns the workspace."""
 
 
-chosen = _Chosen()
+global_options = GlobalOptions()
 
 
-def _choose(path: Path | None) -> Path | None:
-    if path and chosen.guest is not None:
-        raise typer.BadParameter("it cannot be chosen under --as.")
-    chosen.workspace = path or chosen.workspace
+def _set_workspace(path: Path | None) -> Path | None:
+    """Record --workspace. A guest may not leave the workspace that the forced command named."""
+    if path is not None:
+        if global_options.guest is not None:
+            raise typer.BadParameter("it cannot be chosen under --as.")
+        global_options.workspace = path
     return path
 
 
-def workspace() -> "Workspace":
+def open_workspace() -> "Workspace":
+    """Open the workspace that the command line names, as the person that it names."""
     from ..core.workspace import Workspace
 
-    return Workspace(chosen.workspace, chosen.guest, may_fork=True)
+    return Workspace(global_options.workspace, global_options.guest, may_fork=True)
 
 
-def owners_folder() -> Path:
-    """For commands that do not go through a workspace's services."""
+def require_owner() -> Path:
+    """Refuse a guest, and return the path of the workspace.
+
+    A workspace's services check permissions themselves. A command that bypasses them calls this.
+    """
     from ..core.model.errors import Forbidden
     from ..core.workspace import located
 
-    if chosen.guest is not None:
+    if global_options.guest is not None:
         raise Forbidden("Only the account that owns the workspace can do that, without --as.")
-    return located(chosen.workspace)
+    return located(global_options.workspace)
 
 
-def _jobs(incomplete: str) -> list[str]:
+def _complete_job(incomplete: str) -> list[str]:
+    """Return the names of the active processes and tasks, for the shell's completion."""
     from ..core.model.errors import BesomError
 
-    with suppress(BesomError):
-        processes = workspace().definitions.active().processes
-        jobs = [
-            job for p in processes for job in (p.name, *(f"{p.name}/{task}" for task in p.tasks))
-        ]
-        return [job for job in jobs if job.startswith(incomplete)]
-    return []
+    try:
+        processes = open_workspace().definitions.active().processes
+    except BesomError:
+        return []
+    jobs = []
+    for process in processes:
+        jobs.append(process.name)
+        jobs.extend(f"{process.name}/{task}" for task in process.tasks)
+    return [job for job in jobs if job.startswith(incomplete)]
 
 
 _WORKSPACE_HELP = "The workspace. Default: $BESOM_WORKSPACE, else your data folder."
 WorkspaceOption = Annotated[
-    Path | None, typer.Option("--workspace", metavar="DIR", callback=_choose, help=_WORKSPACE_HELP)
+    Path | None,
+    typer.Option("--workspace", metavar="DIR", callback=_set_workspace, help=_WORKSPACE_HELP),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Yes = Annotated[
@@ -73,66 +89,85 @@ Yes = Annotated[
 ]
 Detach = Annotated[bool, typer.Option("--detach", "-d", help="Start it and return at once.")]
 Job = Annotated[
-    str, typer.Argument(metavar="JOB", help="PROCESS or PROCESS/TASK.", autocompletion=_jobs)
+    str,
+    typer.Argument(metavar="JOB", help="PROCESS or PROCESS/TASK.", autocompletion=_complete_job),
 ]
-AnyJob = Annotated[
+OptionalJob = Annotated[
     str | None,
     typer.Argument(
-        metavar="[JOB]", help="PROCESS or PROCESS/TASK. Default: all.", autocompletion=_jobs
+        metavar="[JOB]", help="PROCESS or PROCESS/TASK. Default: all.", autocompletion=_complete_job
     ),
 ]
 RunId = Annotated[int, typer.Argument(metavar="RUN", help="A run's id, as `besom runs` lists it.")]
 
 
 def option(name: str, metavar: str, description: str) -> Any:
+    """Declare an option that takes a value, and whose help does not show a default."""
     return typer.Option(name, metavar=metavar, help=description, show_default=False)
 
 
-def emit(document: Any) -> None:
+def print_json(document: Any) -> None:
+    """Print the one document that --json promises on standard output."""
     print(json.dumps(document, indent=2))
 
 
-def registrar(app: typer.Typer) -> Callable[..., None]:
-    """Adds commands that take --workspace after their name too, and that turn Besom's errors into refusals."""
+def add_command(app: typer.Typer, function: Callable[..., None], name: str | None = None) -> None:
+    """Add a function to `app` as a command, by default under the function's name.
 
-    def register(function: Callable[..., None], name: str | None = None) -> None:
-        @functools.wraps(function)
-        def command(*, _workspace: Path | None = None, **arguments: Any) -> None:
-            from ..core.model.errors import BesomError
-            from ..core.model.wording import visible
+    The command accepts --workspace after its name too. It reports a `BesomError` as a refusal,
+    with a message and no traceback.
+    """
 
-            try:
-                function(**arguments)
-            except BesomError as error:
-                if arguments.get("as_json"):
-                    emit({"error": str(error)})
-                print(visible(str(error), lines=True), file=sys.stderr)
-                raise typer.Exit(REFUSED) from None
-            except BrokenPipeError:  # As after `| head`.
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    @functools.wraps(function)
+    def command(*, _workspace: Path | None = None, **arguments: Any) -> None:
+        from ..core.model.errors import BesomError
+        from ..core.model.wording import visible
 
-        signature = inspect.signature(function)
-        extra = inspect.Parameter(
-            "_workspace", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=WorkspaceOption
-        )
-        command.__signature__ = signature.replace(
-            parameters=[*signature.parameters.values(), extra]
-        )  # pyright: ignore
-        command.__annotations__ = {**function.__annotations__, "_workspace": WorkspaceOption}
-        app.command(name or function.__name__.rstrip("_"))(command)
+        try:
+            function(**arguments)
+        except BesomError as error:
+            if arguments.get("as_json"):
+                print_json({"error": str(error)})
+            print(visible(str(error), lines=True), file=sys.stderr)
+            raise typer.Exit(EXIT_REFUSED) from None
+        except BrokenPipeError:
+            # The reader has left, as `| head` does. Discard whatever is still buffered.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
-    return register
+    # Typer reads a command's options from its signature, so --workspace has to appear there.
+    signature = inspect.signature(function)
+    workspace_parameter = inspect.Parameter(
+        "_workspace", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=WorkspaceOption
+    )
+    parameters = [*signature.parameters.values(), workspace_parameter]
+    command.__signature__ = signature.replace(parameters=parameters)  # pyright: ignore
+    command.__annotations__ = {**function.__annotations__, "_workspace": WorkspaceOption}
+    app.command(name or function.__name__.rstrip("_"))(command)
 
 
-def require_terminal(what: str) -> None:
+def require_terminal(action: str) -> None:
+    """Refuse unless a person can be asked. `action` completes the hint "To ..., add --yes"."""
     from ..core.model.errors import Refused
 
     if not sys.stdin.isatty():
-        raise Refused(f"There is no terminal to ask at. To {what}, add --yes.")
+        raise Refused(f"There is no terminal to ask at. To {action}, add --yes.")
+
+
+def require_redirected_output() -> None:
+    """Refuse if standard output is a terminal, which would garble the bytes of a file."""
+    from ..core.model.errors import Refused
+
+    if sys.stdout.isatty():
+        raise Refused(
+            "Standard output is a terminal. Redirect it to a file; over SSH, leave out -t."
+        )
 
 
 def confirm(question: str) -> None:
-    """Only the whole word agrees: no single key deletes data."""
+    """Ask a question, and refuse unless the answer is "yes".
+
+    The whole word is needed, so that no single key deletes data.
+    """
     from ..core.model.errors import Refused
     from ..core.model.wording import visible
 

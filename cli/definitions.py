@@ -1,11 +1,11 @@
-"""`apply`, `dump`, `schema` and `snapshots`."""
+"""The commands `apply`, `dump`, `schema` and `snapshots` change and show the definitions."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .common import Job, Json, emit, workspace
+from .common import Job, Json, open_workspace, print_json
 
 
 def apply(
@@ -18,14 +18,15 @@ def apply(
 ) -> None:
     """Activate the definitions in a file, and print the diff.
 
-    Each target, process and package is replaced whole, by name. No target is connected to: follow with `besom check`.
+    Each target, process and package is replaced whole, by name. No target is connected to: follow
+    with `besom check`.
     """
     from dataclasses import asdict
 
-    service = workspace().definitions
+    service = open_workspace().definitions
     changes = service.apply(service.read(file), prune=prune, dry_run=dry_run)
     if as_json:
-        emit({"dry_run": dry_run, "changes": [asdict(change) for change in changes]})
+        print_json({"dry_run": dry_run, "changes": [asdict(change) for change in changes]})
     else:
         from .render import show_changes
 
@@ -35,16 +36,16 @@ def apply(
 def dump(as_json: Json = False) -> None:
     """Print the active definitions as YAML, without secrets."""
     if as_json:
-        emit(workspace().definitions.active().to_dict())
+        print_json(open_workspace().definitions.active().to_dict())
     else:
-        print(workspace().definitions.dump(), end="")
+        print(open_workspace().definitions.dump(), end="")
 
 
 def schema(as_json: Json = False) -> None:
     """Print the JSON Schema of a file of definitions, for editors."""
     from ..core.model.definitions.file import json_schema
 
-    emit(json_schema())
+    print_json(json_schema())
 
 
 def snapshots(
@@ -65,23 +66,33 @@ def snapshots(
     from ..core.model.wording import absolute
     from .render import console, show_diff, table
 
-    opened = workspace()
-    found = opened.snapshots.of(job)
+    workspace = open_workspace()
+    history = workspace.snapshots.of(job)
+    latest_number = len(history)
     if revert is not None:
-        old, new = len(found), revert
-        opened.processes.activate(*opened.snapshots.revert(job, revert))
+        workspace.processes.activate(*workspace.snapshots.revert(job, revert))
+        # Show what the revert changed.
+        old = latest_number
+        new = revert
     if old is not None:
-        lines = opened.snapshots.compare(job, old, len(found) if new is None else new)
-        emit({"diff": lines}) if as_json else show_diff(console(), lines or [" They are the same."])
+        diff = workspace.snapshots.compare(job, old, latest_number if new is None else new)
+        if as_json:
+            print_json({"diff": diff})
+        else:
+            show_diff(console(), diff or [" They are the same."])
     elif as_json:
-        emit(
-            [
-                {"number": s.number, "by": s.by, "at": s.at.isoformat(), "definition": s.body}
-                for s in found
-            ]
-        )
+        documents = [
+            {
+                "number": snapshot.number,
+                "by": snapshot.by,
+                "at": snapshot.at.isoformat(),
+                "definition": snapshot.body,
+            }
+            for snapshot in history
+        ]
+        print_json(documents)
     else:
-        rows = [(str(each.number), absolute(each.at), each.by) for each in found]
+        rows = [(str(snapshot.number), absolute(snapshot.at), snapshot.by) for snapshot in history]
         console().print(table(Grid(("Snapshot", "Activated", "By"), rows, frozenset({0}))))
 
 

@@ -1,17 +1,17 @@
-"""`notices` and `decide`."""
+"""The commands `notices` and `decide` show suspended cleanups, and release or discard them."""
 
 from typing import Annotated, Literal
 
 import typer
 
-from .common import Detach, Json, Yes, confirm, emit, require_terminal, workspace
+from .common import Detach, Json, Yes, confirm, open_workspace, print_json, require_terminal
 
-_HELP = "A notice's id, as `besom notices` lists it."
+_NOTICE_HELP = "A notice's id, as `besom notices` lists it."
 
 
 def notices(
-    notice_id: Annotated[int | None, typer.Argument(metavar="[NOTICE]", help=_HELP)] = None,
-    decided: Annotated[
+    notice_id: Annotated[int | None, typer.Argument(metavar="[NOTICE]", help=_NOTICE_HELP)] = None,
+    include_closed: Annotated[
         bool, typer.Option("--all", help="Closed notices too, with who decided and why.")
     ] = False,
     as_json: Json = False,
@@ -19,19 +19,23 @@ def notices(
     """List the suspended cleanups that wait for a decision, or show one with its evidence."""
     from .render_notices import show_notice, show_notices
 
-    service = workspace().notices
+    service = open_workspace().notices
     if notice_id is not None:
         notice = service.get(notice_id)
-        emit(notice.model_dump(mode="json")) if as_json else show_notice(notice)
+        if as_json:
+            print_json(notice.model_dump(mode="json"))
+        else:
+            show_notice(notice)
+        return
+    listed_notices = service.latest() if include_closed else service.waiting()
+    if as_json:
+        print_json([notice.model_dump(mode="json") for notice in listed_notices])
     else:
-        found = service.latest() if decided else service.waiting()
-        emit([notice.model_dump(mode="json") for notice in found]) if as_json else show_notices(
-            found
-        )
+        show_notices(listed_notices)
 
 
 def decide(
-    notice_id: Annotated[int, typer.Argument(metavar="NOTICE", help=_HELP)],
+    notice_id: Annotated[int, typer.Argument(metavar="NOTICE", help=_NOTICE_HELP)],
     answer: Annotated[Literal["release", "discard"], typer.Argument(metavar="release|discard")],
     yes: Yes = False,
     reason: Annotated[
@@ -42,19 +46,23 @@ def decide(
 ) -> None:
     """Release a suspended cleanup, or discard it.
 
-    A release acts on the counted rows that still qualify, and on no others. A discard changes no data.
+    A release acts on the counted rows that still qualify, and on no others. A discard changes no
+    data.
     """
     from .render_notices import show_notice
     from .watch import watch
 
-    opened = workspace()
+    workspace = open_workspace()
     if not yes:
-        notice = opened.notices.undecided(notice_id)
+        notice = workspace.notices.undecided(notice_id)
         require_terminal(f"{answer} it")
-        show_notice(notice, stderr=True)
+        show_notice(notice, before_question=True)
         confirm(f"{answer.capitalize()} the cleanup of {notice.rows:,} of {notice.total:,} rows?")
-    decision = opened.notices.release if answer == "release" else opened.notices.discard
-    watch(opened, decision(notice_id, reason), as_json, detach)
+    if answer == "release":
+        runs = workspace.notices.release(notice_id, reason)
+    else:
+        runs = workspace.notices.discard(notice_id, reason)
+    watch(workspace, runs, as_json, detach)
 
 
 COMMANDS = (notices, decide)

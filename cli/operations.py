@@ -1,10 +1,18 @@
-"""`status`, `worker` and `store move`."""
+"""The commands `status`, `worker` and `store move` serve whoever operates Besom itself."""
 
 from typing import Annotated
 
 import typer
 
-from .common import FAILED, SUSPENDED, Json, emit, option, owners_folder, workspace
+from .common import (
+    EXIT_FAILED,
+    EXIT_SUSPENDED,
+    Json,
+    open_workspace,
+    option,
+    print_json,
+    require_owner,
+)
 
 
 def status(
@@ -13,30 +21,25 @@ def status(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Say whether schedulers and workers are alive, what is overdue or waits, and what the archives take.
+    """Say whether schedulers and workers are alive, what is overdue or waits, and what the
+    archives take.
 
     Exit status: 0 all is well; 1 something is wrong; 3 nothing is, but a notice is open.
     """
-    health = workspace().operations.health()
+    health = open_workspace().operations.health()
     if prometheus:
         print(health.prometheus(), end="")
         return
     if as_json:
-        emit(health.model_dump(mode="json"))
+        print_json(health.model_dump(mode="json"))
     else:
-        from .render import console, pairs, text
+        from .render import show_health
 
-        out = console()
-        for problem in health.problems:
-            out.print(text(f"✗ {problem}", "red"))
-        if not health.problems:
-            out.print(
-                text("▲ A cleanup waits for a decision.", "dark_orange")
-                if health.notices
-                else text("✓ All is well.", "green")
-            )
-        out.print(pairs(health.facts))
-    raise typer.Exit(FAILED if health.problems else SUSPENDED if health.notices else 0)
+        show_health(health)
+    if health.problems:
+        raise typer.Exit(EXIT_FAILED)
+    if health.notices:
+        raise typer.Exit(EXIT_SUSPENDED)
 
 
 def worker(
@@ -48,26 +51,29 @@ def worker(
     ] = 2,
     as_json: Json = False,
 ) -> None:
-    """Run a Celery worker for $BESOM_BROKER_URL. On SIGTERM it takes no more runs, and waits for those it has."""
-    path = owners_folder()
+    """Run a Celery worker for $BESOM_BROKER_URL. On SIGTERM it takes no more runs, and waits for
+    those it has.
+    """
+    path = require_owner()
     from ..core.workspace.celery_worker import serve
 
-    result = serve(path, queues or (), concurrency)
+    exit_status = serve(path, queues or (), concurrency)
     if as_json:
-        emit({"status": "stopped"})
-    raise typer.Exit(result)
+        print_json({"status": "stopped"})
+    raise typer.Exit(exit_status)
 
 
 def move(as_json: Json = False) -> None:
     """Move the store from the workspace's file to the PostgreSQL database in $BESOM_STORE_URL."""
     from ..core.workspace.operations import move_store
 
-    counts = move_store(owners_folder())
+    counts = move_store(require_owner())
     if as_json:
-        emit({"moved": counts})
+        print_json({"moved": counts})
     else:
         print(
-            f"The store has moved, with {counts['runs']:,} runs. From now on every command needs BESOM_STORE_URL."
+            f"The store has moved, with {counts['runs']:,} runs. "
+            "From now on every command needs BESOM_STORE_URL."
         )
 
 

@@ -1,4 +1,4 @@
-"""`user`, `audit` and `exchange`."""
+"""The commands `user` and `audit` manage people's permissions, and show what people did."""
 
 import os
 import sys
@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .common import Json, emit, option, workspace
+from .common import Json, open_workspace, option, print_json
 
 if TYPE_CHECKING:
     from ..core.model.people import Person
 
+# The model defines these names too, but importing it here would slow down --help.
 _PERMISSIONS = (
     "execution_read",
     "execution_full",
@@ -19,53 +20,54 @@ _PERMISSIONS = (
     "administration",
 )
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The person.")]
-File = Annotated[str, typer.Argument(metavar="FILE", help="A name in your exchange folder.")]
+_MAX_KEY_CHARACTERS = 20_000
 
 
-def _permissions(metavar: str) -> object:
+def _permissions_argument(metavar: str) -> object:
+    """Declare an argument that lists the permissions in its help, and completes them."""
     return typer.Argument(
         metavar=metavar, help=", ".join(_PERMISSIONS), autocompletion=lambda: list(_PERMISSIONS)
     )
 
 
-def _print(titles: tuple[str, ...], rows: list[tuple[str, ...]], empty: str) -> None:
-    from ..core.display.outcomes import Grid
-    from .render import console, table
-
-    console().print(table(Grid(titles, rows)) if rows else empty)
-
-
-def _tell(person: "Person", as_json: bool) -> None:
-    has = ", ".join(person.permissions) or "no permission any more"
-    emit(person.model_dump(mode="json")) if as_json else print(f"{person.name} has {has}.")
+def _show_permissions(person: "Person", as_json: bool) -> None:
+    if as_json:
+        print_json(person.model_dump(mode="json"))
+    else:
+        permissions = ", ".join(person.permissions) or "no permission any more"
+        print(f"{person.name} has {permissions}.")
 
 
 def grant(
     name: Name,
-    permissions: Annotated[list[str], _permissions("PERMISSION…")],
+    permissions: Annotated[list[str], _permissions_argument("PERMISSION…")],
     as_json: Json = False,
 ) -> None:
     """Give a person permissions. To let them in, follow with `besom user key`."""
-    _tell(workspace().people.change(name, grant=permissions), as_json)
+    _show_permissions(open_workspace().people.change(name, grant=permissions), as_json)
 
 
 def revoke(
     name: Name,
-    permissions: Annotated[list[str] | None, _permissions("[PERMISSION…]")] = None,
+    permissions: Annotated[list[str] | None, _permissions_argument("[PERMISSION…]")] = None,
     as_json: Json = False,
 ) -> None:
     """Take permissions away; with none named, all. That holds at once, in an open app too."""
-    _tell(workspace().people.change(name, revoke=permissions or _PERMISSIONS), as_json)
+    _show_permissions(
+        open_workspace().people.change(name, revoke=permissions or _PERMISSIONS), as_json
+    )
 
 
 def list_people(as_json: Json = False) -> None:
     """List people with their permissions."""
-    people = workspace().people.all()
+    people = open_workspace().people.all()
     if as_json:
-        emit([person.model_dump(mode="json") for person in people])
+        print_json([person.model_dump(mode="json") for person in people])
     else:
+        from .render import show_table
+
         rows = [(person.name, ", ".join(person.permissions)) for person in people]
-        _print(
+        show_table(
             ("Person", "Permissions"),
             rows,
             "Nobody yet. Add someone with: besom user grant NAME execution_read",
@@ -84,19 +86,23 @@ def key(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Print the line for ~/.ssh/authorized_keys that lets a key in as that person, and as nobody else."""
-    opened = workspace()
+    """Print the line for ~/.ssh/authorized_keys that lets a key in as that person, and as nobody
+    else.
+    """
+    workspace = open_workspace()
     if public_key is None:
-        public_key = sys.stdin.read(20_000)
+        public_key = sys.stdin.read(_MAX_KEY_CHARACTERS)
     elif " AAAA" not in public_key:
-        public_key = opened.files.read_text(public_key)
+        # The data of every SSH key starts with AAAA, so this is the name of a file.
+        public_key = workspace.files.read_text(public_key)
     if not program and {"BESOM_STORE_URL", "BESOM_BROKER_URL"} & os.environ.keys():
         print(
-            "A forced command gets no BESOM_STORE_URL or BESOM_BROKER_URL. Name a wrapper: --command",
+            "A forced command gets no BESOM_STORE_URL or BESOM_BROKER_URL. "
+            "Name a wrapper: --command",
             file=sys.stderr,
         )
-    line = opened.people.key_line(name, str(public_key), program)
-    emit({"line": line}) if as_json else print(line)
+    line = workspace.people.key_line(name, str(public_key), program)
+    print_json({"line": line}) if as_json else print(line)
 
 
 def audit(
@@ -109,52 +115,24 @@ def audit(
     """List who activated, ran, stopped, decided, undid, exported or granted what, newest first."""
     from ..core.model.wording import absolute
 
-    events = workspace().people.events(page, person)
+    events = open_workspace().people.events(page, person)
     if as_json:
-        emit([event.model_dump(mode="json") for event in events])
+        print_json([event.model_dump(mode="json") for event in events])
     else:
+        from .render import show_table
+
         rows = [
-            (absolute(each.at, zone=False), each.person, each.action, each.subject, each.detail)
-            for each in events
+            (
+                absolute(event.at, zone=False),
+                event.person,
+                event.action,
+                event.subject,
+                event.detail,
+            )
+            for event in events
         ]
-        _print(("When", "Who", "Did", "What", "Detail"), rows, "Nothing.")
-
-
-def list_files(as_json: Json = False) -> None:
-    """List its files."""
-    from ..core.model.wording import size
-
-    found = workspace().files.listed()
-    emit(found) if as_json else _print(
-        ("File", "Size"), [(name, size(n)) for name, n in found.items()], "It is empty."
-    )
-
-
-def put(file: File, as_json: Json = False) -> None:
-    """Write standard input into a file there."""
-    workspace().files.put(file, sys.stdin.buffer)
-    if as_json:
-        emit({"file": file})
-
-
-def get(file: File, as_json: Json = False) -> None:
-    """Write a file from there to standard output."""
-    from ..core.model.errors import Refused
-
-    if sys.stdout.isatty():
-        raise Refused(
-            "Standard output is a terminal. Redirect it to a file; over SSH, leave out -t."
-        )
-    workspace().files.get(file, sys.stdout.buffer)
-
-
-def remove(file: File, as_json: Json = False) -> None:
-    """Remove a file from there."""
-    workspace().files.remove(file)
-    if as_json:
-        emit({"file": file})
+        show_table(("When", "Who", "Did", "What", "Detail"), rows, "Nothing.")
 
 
 COMMANDS = (audit,)
 USER_COMMANDS = {"grant": grant, "revoke": revoke, "list": list_people, "key": key}
-EXCHANGE_COMMANDS = {"list": list_files, "put": put, "get": get, "remove": remove}

@@ -1,11 +1,18 @@
-"""`purge`, `undo` and `forget`."""
+"""The command `purge` deletes rows once, with options in place of a saved definition."""
 
 from typing import Annotated, Any
 
 import typer
 
-from .common import Detach, Json, RunId, Yes, confirm, emit, option, require_terminal, workspace
-from .runs import ask_about, end_plans
+from .common import (
+    Detach,
+    Json,
+    Yes,
+    open_workspace,
+    option,
+    require_terminal,
+)
+from .plans import confirm_plans, report_plans
 
 
 def purge(
@@ -83,37 +90,33 @@ def purge(
 ) -> None:
     """Purge once, with no set-up. It is logged, guarded and undoable like any other purge.
 
-    Example: besom purge app process --column created_at --older-than '12 months' --where "status = 'DONE'"
+    Example: besom purge app process --column created_at --older-than '12 months'
+    --where "status = 'DONE'"
     """
     from ..core.model.errors import Refused
     from .watch import watch
 
-    def given(**keys: Any) -> dict[str, Any]:
-        return {key: value for key, value in keys.items() if value not in (None, {}, [])}
-
-    if len(where or ()) > 1:
+    filters = where or []
+    link_actions = related or []
+    if len(filters) > 1:
         raise Refused("--where is given twice. Join the filters with 'and' or 'or'.")
-    if any("=" not in each for each in related or ()):
+    if any("=" not in link_action for link_action in link_actions):
         raise Refused(
             "Write --related as LINK=ACTION, such as legal_hold=keep or 'account(last_id)=unlink'."
         )
-    if guard == "none" and given(min_rows=min_rows, max_rows=max_rows):
-        raise Refused("--min-rows and --max-rows need the guard, which --guard none switches off.")
-    keys = given(
+    definition = _without_unset(
         target=target,
         entity=entity,
-        older_than=given(
+        older_than=_without_unset(
             column=column, age=older_than, before=before, epoch=epoch, timezone=timezone
         ),
-        where=where[0] if where else None,
-        related=dict(each.rsplit("=", 1) for each in related or ()),
-        keep_last=given(count=keep_last, per=keep_per, by=keep_by, where=keep_where),
+        where=filters[0] if filters else None,
+        related=dict(link_action.rsplit("=", 1) for link_action in link_actions),
+        keep_last=_without_unset(count=keep_last, per=keep_per, by=keep_by, where=keep_where),
         orphans=orphans,
         undo=undo,
-        guard=guard
-        if guard == "none"
-        else given(share=guard, min_rows=min_rows, max_rows=max_rows),
-        pace=given(
+        guard=_guard_definition(guard, min_rows, max_rows),
+        pace=_without_unset(
             workers=workers,
             pause=pause,
             max_runtime=max_runtime,
@@ -122,64 +125,36 @@ def purge(
         ),
         temporary_indexes=temporary_indexes,
     )
-    opened, approved = workspace(), None
-    task, request = opened.one_off.prepare(keys, password_env)
+    workspace = open_workspace()
+    task, request = workspace.one_off.prepare(definition, password_env)
     if dry_run:
-        end_plans(opened.one_off.plan(task, request), as_json, show=True)
+        report_plans(workspace.one_off.plan(task, request), as_json)
         return
+    approved_plan = None
     if not yes:
         require_terminal("purge")
-        ask_about(plans := opened.one_off.plan(task, request))
-        approved = plans[0]
-    watch(opened, opened.one_off.start(task, request, approved), as_json, detach)
+        plans = workspace.one_off.plan(task, request)
+        confirm_plans(plans)
+        approved_plan = plans[0]
+    watch(workspace, workspace.one_off.start(task, request, approved_plan), as_json, detach)
 
 
-def undo(
-    run_id: RunId,
-    target: Annotated[
-        str | None, option("--target", "TARGET", "Where the database is now, if it has moved.")
-    ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
-    yes: Yes = False,
-    detach: Detach = False,
-    as_json: Json = False,
-) -> None:
-    """Put back what a run removed.
-
-    A family comes back whole or not at all, and no live row is overwritten. It is safe to repeat.
-    """
-    from .watch import watch
-
-    opened = workspace()
-    if dry_run:
-        end_plans([opened.undo.plan(run_id, target)], as_json, show=True)
-        return
-    if not yes:
-        require_terminal("undo it")
-        ask_about([opened.undo.plan(run_id, target)])
-    watch(opened, opened.undo.start(run_id, target), as_json, detach)
+def _without_unset(**values: Any) -> dict[str, Any]:
+    """Keep the values that were given, so that the definition's defaults apply to the rest."""
+    return {key: value for key, value in values.items() if value not in (None, {}, [])}
 
 
-def forget(run_id: RunId, yes: Yes = False, as_json: Json = False) -> None:
-    """Erase a run's undo archive and sample rows now."""
-    from ..core.display.outcomes import undoable_rows
+def _guard_definition(
+    share: str | None, min_rows: int | None, max_rows: int | None
+) -> str | dict[str, Any]:
+    """Turn --guard, --min-rows and --max-rows into the value of a purge's `guard` key."""
+    from ..core.model.errors import Refused
 
-    opened = workspace()
-    run = opened.history.get(run_id)
-    if not yes:
-        require_terminal("erase them")
-        confirm(
-            f"Erase the archive of run {run_id} ({run.task})? Its {undoable_rows(run):,} rows can then never be put back."
-        )
-    erased = opened.undo.forget(run_id)
-    if as_json:
-        emit({"run": run_id, "erased": erased})
-    else:
-        print(
-            f"The archive and samples of run {run_id} are erased."
-            if erased
-            else f"Run {run_id} had nothing to erase."
-        )
+    if share != "none":
+        return _without_unset(share=share, min_rows=min_rows, max_rows=max_rows)
+    if min_rows is not None or max_rows is not None:
+        raise Refused("--min-rows and --max-rows need the guard, which --guard none switches off.")
+    return "none"
 
 
-COMMANDS = (purge, undo, forget)
+COMMANDS = (purge,)

@@ -1,36 +1,17 @@
-"""`check`, `plan`, `run` and `stop`."""
+"""The commands `check`, `plan`, `run` and `stop` preview and control the runs of saved tasks."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from .common import (
-    REFUSED,
-    AnyJob,
-    Detach,
-    Job,
-    Json,
-    RunId,
-    Yes,
-    confirm,
-    emit,
-    require_terminal,
-    workspace,
-)
-
-if TYPE_CHECKING:
-    from ..core.model.results.run import Plan
+from .common import Detach, Job, Json, OptionalJob, RunId, Yes, open_workspace, require_terminal
+from .plans import confirm_plans, report_checks, report_plans
 
 
-def check(job: AnyJob = None, as_json: Json = False) -> None:
+def check(job: OptionalJob = None, as_json: Json = False) -> None:
     """Make every check that a run makes first, against the live targets."""
-    from .render import show_checks
-
-    plans = workspace().runs.check(job)
-    if not as_json:
-        show_checks(plans)
-    end_plans(plans, as_json)
+    report_checks(open_workspace().runs.check(job), as_json)
 
 
 def plan(
@@ -41,24 +22,9 @@ def plan(
     as_json: Json = False,
 ) -> None:
     """Show what a run would do now. Changes nothing."""
-    opened = workspace()
-    end_plans(
-        opened.runs.plan(job, opened.definitions.read(file) if file else None), as_json, show=True
-    )
-
-
-def end_plans(plans: "list[Plan]", as_json: bool, show: bool = False) -> None:
-    from ..core.model.results.run import report
-
-    if show and not as_json:
-        from .render import show_plans
-
-        show_plans(plans, sql=True)
-    problems = [f"{each.task}: {problem}" for each in plans for problem in each.errors]
-    if as_json:
-        emit(report(plans) | ({"error": "\n".join(problems)} if problems else {}))
-    if problems:
-        raise typer.Exit(REFUSED)
+    workspace = open_workspace()
+    overrides = workspace.definitions.read(file) if file else None
+    report_plans(workspace.runs.plan(job, overrides), as_json)
 
 
 def run(
@@ -69,26 +35,18 @@ def run(
 ) -> None:
     """Run a process or a task, and watch it.
 
-    The work is done by a detached worker, so closing the terminal does not stop it. Ctrl-C asks it to stop.
+    The work is done by a detached worker, so closing the terminal does not stop it. Ctrl-C asks
+    it to stop.
     """
     from .watch import watch
 
-    opened, plans = workspace(), None
+    workspace = open_workspace()
+    approved_plans = None
     if not yes:
         require_terminal("run it")
-        plans = opened.runs.plan(job)
-        ask_about(plans)
-    watch(opened, opened.runs.start(job, plans), as_json, detach)
-
-
-def ask_about(plans: "list[Plan]") -> None:
-    """Plans with errors need no question: their runs only log them."""
-    from ..core.display.confirmation import question
-    from .render import show_plans
-
-    if not any(each.errors for each in plans):
-        show_plans(plans, sql=False, stderr=True)
-        confirm(question(plans))
+        approved_plans = workspace.runs.plan(job)
+        confirm_plans(approved_plans)
+    watch(workspace, workspace.runs.start(job, approved_plans), as_json, detach)
 
 
 def stop(run_id: RunId, as_json: Json = False) -> None:
@@ -98,14 +56,15 @@ def stop(run_id: RunId, as_json: Json = False) -> None:
     """
     from ..core.model.errors import Refused
     from .history import show_run
-    from .watch import follow
+    from .watch import wait_for_runs
 
-    opened = workspace()
-    before = opened.history.get(run_id)
-    if not before.status.active:
-        raise Refused(f"Run {run_id} has ended already: {before.status}.")
-    opened.runs.stop([run_id])
-    show_run(follow(opened, [before])[0], as_json)
+    workspace = open_workspace()
+    current = workspace.history.get(run_id)
+    if not current.status.active:
+        raise Refused(f"Run {run_id} has ended already: {current.status}.")
+    workspace.runs.stop([run_id])
+    [ended] = wait_for_runs(workspace, [current])
+    show_run(ended, as_json)
 
 
 COMMANDS = (check, plan, run, stop)

@@ -1,4 +1,4 @@
-"""`serve`, `pause` and `resume`."""
+"""The commands `serve`, `pause` and `resume` run the scheduler and control what it starts."""
 
 import signal
 import sys
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .common import Job, Json, emit, owners_folder, workspace
+from .common import Job, Json, open_workspace, print_json, require_owner
 
 if TYPE_CHECKING:
     from ..core.model.errors import BesomError
@@ -27,39 +27,46 @@ def serve(
 ) -> None:
     """Run the scheduler.
 
-    A process is first due one period after its activation. Times that were missed collapse into one run.
+    A process is first due one period after its activation. Times that were missed collapse into
+    one run.
     """
     from .watch import watch
 
-    owners_folder()
-    opened = workspace()
-    for change in (
-        opened.definitions.apply(opened.definitions.read(seed), seed=True) if seed else ()
-    ):
-        _say(f"Seeded {change.kind} {change.name}.")
+    require_owner()
+    workspace = open_workspace()
+    if seed:
+        seed_definitions = workspace.definitions.read(seed)
+        for change in workspace.definitions.apply(seed_definitions, seed=True):
+            _log(f"Seeded {change.kind} {change.name}.")
     if once:
-        watch(opened, opened.schedules.once(), as_json)
+        watch(workspace, workspace.schedules.once(), as_json)  # This exits.
     stopping = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stopping.set())
-    _say(f"The scheduler is running for {opened.path}.")
-    opened.schedules.serve(stopping, _tell)
-    _say("The scheduler has stopped. Runs under way go on.")
+    for signal_number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(signal_number, lambda *_: stopping.set())
+    _log(f"The scheduler is running for {workspace.path}.")
+    workspace.schedules.serve(stopping, _log_event)
+    _log("The scheduler has stopped. Runs under way go on.")
     if as_json:
-        emit({"status": "stopped"})
+        print_json({"status": "stopped"})
 
 
-def _tell(event: "Run | BesomError") -> None:
+def _log_event(event: "Run | BesomError") -> None:
+    """Log a run that the scheduler started or saw end, or an error that the scheduler met."""
     from ..core.display.outcomes import result
 
     if isinstance(event, Exception):
-        _say(str(event))
-    else:
-        details = "; ".join([] if event.status.active else [result(event), *map(str, event.errors)])
-        _say(f"{event.task} (run {event.id}): {event.status}{f': {details}' if details else ''}")
+        _log(str(event))
+        return
+    line = f"{event.task} (run {event.id}): {event.status}"
+    if not event.status.active:
+        details = "; ".join([result(event), *map(str, event.errors)])
+        if details:
+            line += f": {details}"
+    _log(line)
 
 
-def _say(text: str) -> None:
+def _log(text: str) -> None:
+    """Write one line, with the time, to standard error."""
     from ..core.model.units import now
     from ..core.model.wording import absolute, visible
 
@@ -68,16 +75,20 @@ def _say(text: str) -> None:
 
 def pause(job: Job, as_json: Json = False) -> None:
     """Hold a process's schedule, or leave one task out of it. It can still be run by hand."""
-    job = workspace().schedules.pause(job)
-    emit({"job": job, "paused": True}) if as_json else print(
-        f"{job} is paused. Go on with: besom resume {job}"
-    )
+    job = open_workspace().schedules.pause(job)
+    if as_json:
+        print_json({"job": job, "paused": True})
+    else:
+        print(f"{job} is paused. Go on with: besom resume {job}")
 
 
 def resume(job: Job, as_json: Json = False) -> None:
     """End a pause. A process that fell due meanwhile runs once, now."""
-    job = workspace().schedules.pause(job, paused=False)
-    emit({"job": job, "paused": False}) if as_json else print(f"{job} is not paused.")
+    job = open_workspace().schedules.pause(job, paused=False)
+    if as_json:
+        print_json({"job": job, "paused": False})
+    else:
+        print(f"{job} is not paused.")
 
 
 COMMANDS = (serve, pause, resume)

@@ -1,4 +1,4 @@
-"""The themes, one TOML file each, and the stylesheet that they colour."""
+"""This package holds the app's stylesheet and the themes that colour it, one TOML file each."""
 
 import tomllib
 from pathlib import Path
@@ -11,6 +11,7 @@ DEFAULT = "dark"
 
 
 def load_themes() -> list[Theme]:
+    """Read every theme, in the order of their names. A theme is named after its file."""
     return [
         Theme(name=path.stem, **tomllib.loads(path.read_text("utf-8")))
         for path in sorted(_FOLDER.glob("*.toml"))

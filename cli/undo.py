@@ -1,0 +1,68 @@
+"""The commands `undo` and `forget` restore and erase the undo archive of a run."""
+
+from typing import Annotated
+
+import typer
+
+from .common import (
+    Detach,
+    Json,
+    RunId,
+    Yes,
+    confirm,
+    open_workspace,
+    option,
+    print_json,
+    require_terminal,
+)
+from .plans import confirm_plans, report_plans
+
+
+def undo(
+    run_id: RunId,
+    target: Annotated[
+        str | None, option("--target", "TARGET", "Where the database is now, if it has moved.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
+    yes: Yes = False,
+    detach: Detach = False,
+    as_json: Json = False,
+) -> None:
+    """Put back what a run removed.
+
+    A family comes back whole or not at all, and no live row is overwritten. It is safe to repeat.
+    """
+    from .watch import watch
+
+    workspace = open_workspace()
+    if dry_run:
+        report_plans([workspace.undo.plan(run_id, target)], as_json)
+        return
+    if not yes:
+        require_terminal("undo it")
+        confirm_plans([workspace.undo.plan(run_id, target)])
+    watch(workspace, workspace.undo.start(run_id, target), as_json, detach)
+
+
+def forget(run_id: RunId, yes: Yes = False, as_json: Json = False) -> None:
+    """Erase a run's undo archive and sample rows now."""
+    from ..core.display.outcomes import undoable_rows
+
+    workspace = open_workspace()
+    run = workspace.history.get(run_id)
+    if not yes:
+        require_terminal("erase them")
+        confirm(
+            f"Erase the archive of run {run_id} ({run.task})? "
+            f"Its {undoable_rows(run):,} rows can then never be put back."
+        )
+    erased = workspace.undo.forget(run_id)
+    if as_json:
+        print_json({"run": run_id, "erased": erased})
+    elif erased:
+        print(f"The archive and samples of run {run_id} are erased.")
+    else:
+        print(f"Run {run_id} had nothing to erase.")
+
+
+COMMANDS = (undo, forget)
