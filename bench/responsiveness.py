@@ -123,7 +123,7 @@ def main() -> None:
 
         def scheduler_pass() -> float:
             started = time.perf_counter()
-            scheduler.start_due(besom.workspace._folder)
+            scheduler.start_due(besom.workspace._directory)
             return time.perf_counter() - started
 
         line("A pass of the scheduler there, with nothing due", scheduler_pass)

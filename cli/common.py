@@ -56,11 +56,11 @@ def require_owner() -> Path:
     A workspace's services check permissions themselves. A command that bypasses them calls this.
     """
     from ..core.model.errors import Forbidden
-    from ..core.workspace import located
+    from ..core.workspace import workspace_path
 
     if global_options.guest is not None:
         raise Forbidden("Only the account that owns the workspace can do that, without --as.")
-    return located(global_options.workspace)
+    return workspace_path(global_options.workspace)
 
 
 def _complete_job(incomplete: str) -> list[str]:

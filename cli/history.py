@@ -21,7 +21,7 @@ def runs(
     """List runs, newest first."""
     from ..core.model.names import find
     from ..core.model.results.run import Status
-    from ..core.workspace.history import PAGE
+    from ..core.workspace.history import PAGE_SIZE
 
     status_filter = Status(find(status, list(map(str, Status)), "status")) if status else None
     page_runs = open_workspace().history.page(job, status_filter, number=page)
@@ -30,7 +30,7 @@ def runs(
     else:
         from .render import show_history
 
-        show_history(page_runs, page + 1 if len(page_runs) == PAGE else None)
+        show_history(page_runs, page + 1 if len(page_runs) == PAGE_SIZE else None)
 
 
 def log(run_id: RunId, as_json: Json = False) -> None:

@@ -23,11 +23,11 @@ from .runs import RunService
 from .schedules import ScheduleService
 from .snapshots import SnapshotService
 from .targets import TargetService
-from .task_exports import ParcelService
+from .task_exports import TaskExportService
 from .undo import UndoService
 
 
-def located(path: Path | None = None) -> Path:
+def workspace_path(path: Path | None = None) -> Path:
     return path or Path(os.environ.get("BESOM_WORKSPACE") or platformdirs.user_data_path("besom"))
 
 
@@ -45,29 +45,31 @@ class Workspace:
 
         `may_fork` is for a short-lived command, whose process can itself become the worker.
         """
-        self._folder = folder = WorkspaceDirectory(located(path), create=guest is None, guest=guest)
+        self._directory = directory = WorkspaceDirectory(
+            workspace_path(path), create=guest is None, guest=guest
+        )
         self.guest = guest
         if may_fork:
-            folder.in_place = partial(_work, folder.path)
-        self.path = folder.path
-        self.definitions = DefinitionService(folder)
-        self.targets = TargetService(folder)
-        self.processes = ProcessService(folder)
-        self.snapshots = SnapshotService(folder)
-        self.runs = RunService(folder)
-        self.history = HistoryService(folder)
-        self.notices = NoticeService(folder)
-        self.undo = UndoService(folder)
-        self.one_off = OneOffService(folder)
-        self.packages = PackageService(folder)
-        self.parcels = ParcelService(folder)
-        self.schedules = ScheduleService(folder)
-        self.files = FileService(folder)
-        self.preferences = PreferenceService(folder)
-        self.people = PeopleService(folder)
-        self.operations = OperationService(folder)
+            directory.in_place = partial(_work, directory.path)
+        self.path = directory.path
+        self.definitions = DefinitionService(directory)
+        self.targets = TargetService(directory)
+        self.processes = ProcessService(directory)
+        self.snapshots = SnapshotService(directory)
+        self.runs = RunService(directory)
+        self.history = HistoryService(directory)
+        self.notices = NoticeService(directory)
+        self.undo = UndoService(directory)
+        self.one_off = OneOffService(directory)
+        self.packages = PackageService(directory)
+        self.parcels = TaskExportService(directory)
+        self.schedules = ScheduleService(directory)
+        self.files = FileService(directory)
+        self.preferences = PreferenceService(directory)
+        self.people = PeopleService(directory)
+        self.operations = OperationService(directory)
         self.people.own()  # Someone with no permission gets no further.
-        erase_expired(folder)
+        erase_expired(directory)
 
     def close(self) -> None:
-        self._folder.store.close()
+        self._directory.store.close()

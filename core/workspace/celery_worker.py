@@ -22,51 +22,51 @@ from ..tasks.base import WorkerInput
 @contextmanager
 def _opened(path: Path) -> Iterator[WorkspaceDirectory]:
     """Anew each time: no connection may cross a fork."""
-    folder = WorkspaceDirectory(path, create=False)
+    directory = WorkspaceDirectory(path, create=False)
     try:
-        yield folder
+        yield directory
     finally:
-        folder.store.close()
+        directory.store.close()
 
 
-def step(folder: WorkspaceDirectory, run_id: int, message_id: str) -> None:
+def step(directory: WorkspaceDirectory, run_id: int, message_id: str) -> None:
     """A message that comes twice, or is another workspace's, runs nothing."""
-    with folder.store.reading() as connection:
+    with directory.store.reading() as connection:
         record = Runs(connection).find(run_id)
     if record is None or message_id not in (record.task_id, record.parent_task_id):
         return
-    runner = Runner(folder, parent := record.parent_task_id, threading.Event(), WorkerInput())
+    runner = Runner(directory, parent := record.parent_task_id, threading.Event(), WorkerInput())
     if message_id == parent:
         with runner.watching():
             runner.check()
-    elif (turn := next_in_turn(folder, parent)) and turn.id == run_id:
+    elif (turn := next_in_turn(directory, parent)) and turn.id == run_id:
         with runner.watching():
             runner.take_turn(turn)
     elif record.holds_task is not None:
         return
-    if next_in_turn(folder, parent):
-        with broker.sending(folder) as send:
+    if next_in_turn(directory, parent):
+        with broker.sending(directory) as send:
             send(parent)
-    tidy(folder, notify=False)
+    tidy(directory, notify=False)
 
 
 def serve(path: Path, queues: Sequence[str], concurrency: int) -> int:
     """Until it is told to stop, and its runs have ended. Returns an exit status."""
     name, queues = f"besom-{os.getpid()}@{local.HOST}", queues or [broker.DEFAULT_QUEUE]
-    with _opened(path) as folder:
-        app = broker.application(folder)
-        with broker.sending(folder):
+    with _opened(path) as directory:
+        app = broker.application(directory)
+        with broker.sending(directory):
             pass
 
     def take(task: Any, run_id: int) -> None:
-        with _opened(path) as folder:
-            step(folder, run_id, task.request.id)
+        with _opened(path) as directory:
+            step(directory, run_id, task.request.id)
 
     def report(lasting: timedelta = presence.LASTING) -> None:
-        with suppress(BesomError), _opened(path) as folder:
-            presence.announce(folder, "workers", name, lasting, queues)
-            recover(folder)
-            broker.resend(folder)
+        with suppress(BesomError), _opened(path) as directory:
+            presence.announce(directory, "workers", name, lasting, queues)
+            recover(directory)
+            broker.resend(directory)
 
     def ready(sender: Any, **_: Any) -> None:
         report()

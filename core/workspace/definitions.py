@@ -8,9 +8,9 @@ from ..model.definitions.target import Target
 from ..model.errors import Invalid
 from ..model.results.overview import Change
 from ..store.definitions import StoredProcess
-from .processes import activate_whole, require_target, require_targets
+from .processes import activate_process, require_target, require_targets
 from .service import ANY, EDIT, RUN, TARGETS, Service, needs
-from .targets import accepted
+from .targets import prepare_target
 
 
 class DefinitionService(Service):
@@ -33,7 +33,7 @@ class DefinitionService(Service):
 
     @needs(*ANY)
     def read(self, file: str | Path) -> Definitions:
-        return read_definitions(self._folder.outside(file))
+        return read_definitions(self._directory.outside(file))
 
     @needs(*ANY)
     def dump(self) -> str:
@@ -54,7 +54,7 @@ class DefinitionService(Service):
         """
         if any(target.password for target in definitions.targets):
             self._require(TARGETS, to="A file with a password")
-        with self._defining(dry_run, waived=[RUN] * dry_run) as store:
+        with self._changing_definitions(dry_run, waived=[RUN] * dry_run) as store:
             old_targets, old_processes, old_settings = (
                 store.targets(),
                 store.processes(),
@@ -75,7 +75,7 @@ class DefinitionService(Service):
                     ),
                 )
             targets = {
-                t.name: accepted(self._folder, t, old_targets.get(t.name))
+                t.name: prepare_target(self._directory, t, old_targets.get(t.name))
                 for t in definitions.targets
             }
             processes = {process.name: process for process in definitions.processes}
@@ -109,7 +109,7 @@ class DefinitionService(Service):
                                 )
                             ]
                         )
-                    activate_whole(store, stored, new, stored.renames)
+                    activate_process(store, stored, new, stored.renames)
             packages = {package.name: package for package in definitions.packages}
             for name in packages | (old_packages if prune else {}):
                 old, new = old_packages.get(name), packages.get(name)

@@ -45,16 +45,16 @@ def build_demo(path: Path | None = None) -> Workspace:
 
 def _suspend_a_cleanup(workspace: Workspace) -> None:
     """By real runs: the prices are exported, and then a change to the filter drops one of two price lists."""
-    folder = WorkspaceDirectory(workspace.path, create=False)
+    directory = WorkspaceDirectory(workspace.path, create=False)
 
     def run() -> None:
         parent = str(uuid.uuid4())
-        with local.launching(folder, parent):
-            with folder.store.writing() as connection:
-                store = folder.definitions(connection)
+        with local.launching(directory, parent):
+            with directory.store.writing() as connection:
+                store = directory.definitions(connection)
                 process = store.processes(_PROCESS)[_PROCESS].current
                 queue_tasks(store, process, [process.task(_ROUTE)], parent)
-            work(folder, parent)
+            work(directory, parent)
 
     for _ in range(3):
         run()
@@ -65,7 +65,7 @@ def _suspend_a_cleanup(workspace: Workspace) -> None:
     workspace.processes.save_task(_PROCESS, narrowed, process.step_of(_ROUTE), _ROUTE)
     workspace.processes.activate(_PROCESS)
     run()
-    folder.store.close()
+    directory.store.close()
 
 
 def _check_untouched(path: Path) -> None:

@@ -18,7 +18,7 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class Standing:
+class DefinitionVersions:
     """By name, something small that differs whenever a definition does."""
 
     settings: Any
@@ -35,7 +35,9 @@ def _differing(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]
     return [name for name in {**before, **after} if before.get(name) != after.get(name)]
 
 
-def effects(store: DefinitionStore, before: Standing, after: Standing) -> Iterator[Effect]:
+def effects(
+    store: DefinitionStore, before: DefinitionVersions, after: DefinitionVersions
+) -> Iterator[Effect]:
     if before.settings != after.settings:
         yield Effect("activated", "settings", [(Permission.ADMINISTER, "Changing the settings")])
     for kind, permission, old, new in (
@@ -49,7 +51,7 @@ def effects(store: DefinitionStore, before: Standing, after: Standing) -> Iterat
                 [(permission, f"Changing a {kind}")],
             )
 
-    def bodies(standing: Standing, name: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    def bodies(standing: DefinitionVersions, name: str) -> tuple[dict[str, Any], dict[str, Any]]:
         snapshot_id, draft = standing.processes.get(name, (None, None))
         return store.snapshot(snapshot_id) if snapshot_id else {}, draft or {}
 

@@ -26,7 +26,7 @@ class FileService(Service):
     @needs(*ANY)
     def save_text(self, name: str, text: str) -> Path:
         """Private to its owner, and never over an existing file."""
-        path = self._folder.outside(name)
+        path = self._directory.outside(name)
         with (
             _errors("write", path),
             os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file,
@@ -38,17 +38,17 @@ class FileService(Service):
     def read_text(self, name: str) -> str:
         """Its start, which is enough for a key."""
         with (
-            _errors("read", path := self._folder.outside(name)),
+            _errors("read", path := self._directory.outside(name)),
             path.open(errors="replace") as file,
         ):
             return file.read(20_000)
 
     def _exchanged(self, name: str) -> Path:
-        if not self._folder.guest:
+        if not self._directory.guest:
             raise Refused(
                 "An exchange folder is for people who come in with --as. You can use any file."
             )
-        return self._folder.outside(name)
+        return self._directory.outside(name)
 
     @needs(*ANY)
     def listed(self) -> dict[str, int]:

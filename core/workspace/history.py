@@ -13,14 +13,14 @@ from ..runs.recovery import recover
 from ..store.runs import Runs
 from .service import READ, Service, needs
 
-PAGE = 50
+PAGE_SIZE = 50
 
 
 class HistoryService(Service):
     @contextmanager
     def _runs(self) -> Iterator[Runs]:
-        recover(self._folder)
-        with self._folder.store.reading() as connection:
+        recover(self._directory)
+        with self._directory.store.reading() as connection:
             yield Runs(connection)
 
     @needs(READ)
@@ -36,7 +36,7 @@ class HistoryService(Service):
     @needs(READ)
     def still_notifying(self, ids: Collection[int]) -> bool:
         """Whether a notification about these runs has yet to be tried."""
-        return untried(self._folder, ids)
+        return untried(self._directory, ids)
 
     @needs(READ)
     def page(
@@ -44,7 +44,7 @@ class HistoryService(Service):
         job: str | None = None,
         status: Status | None = None,
         *,
-        size: int = PAGE,
+        size: int = PAGE_SIZE,
         number: int = 1,
         before: int | None = None,
         after: int | None = None,
@@ -64,7 +64,7 @@ class HistoryService(Service):
         """Removed tasks too."""
         if job is None:
             return None
-        store = self._folder.definitions(connection)
+        store = self._directory.definitions(connection)
         process, _, task = job.partition("/")
         identities = store.identities(process)
         if not identities:

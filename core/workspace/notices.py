@@ -20,7 +20,7 @@ MAX_REASON = 2000
 class NoticeService(Service):
     @needs(READ)
     def waiting(self) -> list[Notice]:
-        recover(self._folder)
+        recover(self._directory)
         with self._reading() as store:
             return Notices(store.connection).waiting()
 
@@ -33,7 +33,7 @@ class NoticeService(Service):
     @needs(READ)
     def get(self, notice_id: int) -> Notice:
         """With its sample rows, for those who may decide."""
-        recover(self._folder)
+        recover(self._directory)
         with self._reading() as store:
             return Notices(store.connection).get(
                 notice_id, store.key if RUN in self._permissions(store) else None
@@ -61,12 +61,12 @@ class NoticeService(Service):
             notices.decide(notice_id, "releasing", store.person, reason, run_id)
             return [run_id]
 
-        return start(self._folder, queue)
+        return start(self._directory, queue)
 
     @needs(RUN)
     def discard(self, notice_id: int, reason: str | None = None) -> list[Run]:
         """Changes no data."""
-        recover(self._folder)
+        recover(self._directory)
         with self._writing() as store:
             runs, notices = Runs(store.connection), Notices(store.connection)
             notice, raised = (
@@ -77,7 +77,7 @@ class NoticeService(Service):
             run = follow_up(store, raised, str(uuid.uuid4()), request=RunRequest(), about=about)
             run_id = runs.note(run, Status.DECLINED)
             notices.decide(notice_id, "discarded", store.person, reason, run_id)
-            self._record(store, "discarded", notice.task, about.decision or "")
+            self._audit(store, "discarded", notice.task, about.decision or "")
             # That settles the incident, so the next notice is news again.
             others = [
                 each

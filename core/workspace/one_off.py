@@ -16,7 +16,7 @@ from ..runs import planner
 from ..runs.starting import start_alone
 from ..targets.connections import Connections
 from .service import EDIT, RUN, TARGETS, Service, needs
-from .targets import accepted
+from .targets import prepare_target
 
 
 class OneOffService(Service):
@@ -50,7 +50,7 @@ class OneOffService(Service):
                 "The URL holds a password, which others on this machine can see. Name a variable with"
                 " --password-env, or save a target."
             )
-        address = accepted(self._folder, target, None).address
+        address = prepare_target(self._directory, target, None).address
         same = [other for other in known.values() if other.address.location == address.location]
         if same and all(other.read_only for other in same):
             raise Refused(f"That URL leads to target '{same[0].name}', which is read-only.")
@@ -59,14 +59,18 @@ class OneOffService(Service):
     @needs(RUN)
     def plan(self, task: Task, unsaved: list[Target]) -> list[Plan]:
         with self._reading() as store:
-            connections = Connections(store.targets(unsaved), self._folder.owns)
+            connections = Connections(store.targets(unsaved), self._directory.owns)
         return planner.plan(
-            self._folder, Process.model_construct(name=ONE_OFF), [task], connections, preview=True
+            self._directory,
+            Process.model_construct(name=ONE_OFF),
+            [task],
+            connections,
+            preview=True,
         )
 
     @needs(RUN)
     def start(self, task: Task, unsaved: list[Target], approved: Plan | None = None) -> list[Run]:
-        return start_alone(self._folder, ONE_OFF, task, approved, unsaved)
+        return start_alone(self._directory, ONE_OFF, task, approved, unsaved)
 
 
 def _task_name(address: Address, entity: str) -> str:

@@ -27,8 +27,8 @@ _GRACE = timedelta(minutes=5)
 class OperationService(Service):
     @needs(READ)
     def health(self) -> Health:
-        folder = self._folder
-        recover(folder)
+        directory = self._directory
+        recover(directory)
         with self._reading() as store:
             connection, schedules, targets = store.connection, store.schedules(), store.targets()
             active, workers = Runs(connection).active_records(), living(connection, "workers")
@@ -37,7 +37,7 @@ class OperationService(Service):
                 for record in active
                 if record.request.queue and not record.host
             }
-            for stored in store.processes().values() if folder.broker_url else ():
+            for stored in store.processes().values() if directory.broker_url else ():
                 queues |= {
                     queue_of(task, targets)
                     for task in (stored.active.tasks.values() if stored.active else ())
@@ -51,7 +51,7 @@ class OperationService(Service):
                 for t in store.identities()
                 if t.snapshot_id and t.process in defined and "error" in (t.incidents or ())
             )
-            disk = shutil.disk_usage(folder.archives)
+            disk = shutil.disk_usage(directory.archives)
             return Health(
                 schedulers=tuple(living(connection, "schedulers")),
                 workers=workers,
@@ -64,15 +64,15 @@ class OperationService(Service):
                 queued=states[Status.QUEUED],
                 failing=tuple(f"{task.process}/{task.name}" for task in failing),
                 notices=tuple(notice.task for notice in Notices(connection).waiting()),
-                archive_bytes=_used(folder.archives),
+                archive_bytes=_used(directory.archives),
                 free_bytes=disk.free,
                 disk_bytes=disk.total,
             )
 
 
-def _used(folder: Path) -> int:
+def _used(directory: Path) -> int:
     total = 0
-    for parent, _, names in os.walk(folder):
+    for parent, _, names in os.walk(directory):
         for name in names:
             with suppress(FileNotFoundError):  # A run is renaming it.
                 total += Path(parent, name).stat().st_size
@@ -85,11 +85,11 @@ def move_store(path: Path) -> dict[str, int]:
         raise Refused(
             "Set BESOM_STORE_URL to where the store is to go: a PostgreSQL database of its own."
         )
-    folder = WorkspaceDirectory(path, create=False, apart=True)
-    recover(folder)
+    directory = WorkspaceDirectory(path, create=False, apart=True)
+    recover(directory)
     destination = Store(server_url(url))
     try:
-        return move(folder.store, destination)
+        return move(directory.store, destination)
     finally:
         destination.close()
-        folder.store.close()
+        directory.store.close()

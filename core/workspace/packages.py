@@ -42,7 +42,7 @@ class PackageService(Service):
     def save(
         self, package: Package, replacing: str | None = None, basis: Basis | None = None
     ) -> None:
-        with self._defining() as store:
+        with self._changing_definitions() as store:
             if basis:
                 theirs, by = (
                     store.packages().get(replacing or ""),
@@ -59,7 +59,7 @@ class PackageService(Service):
 
     @needs(EDIT)
     def remove(self, name: str) -> None:
-        with self._defining() as store:
+        with self._changing_definitions() as store:
             store.remove_package(find(name, store.packages(), "package"))
 
     @needs(EDIT)
@@ -114,7 +114,7 @@ class PackageService(Service):
         self, target: str, cancellation: Cancellation | None = None
     ) -> list[tuple[str, int]]:
         """Each name of a column, with the number of entities that have it. Likely tenant columns come first."""
-        with self._folder.connections(cancellation) as connections:
+        with self._directory.connections(cancellation) as connections:
             catalog = connections.open(target).catalog
             tables = (
                 catalog.table(entity) for entity in catalog.entities.values() if entity.in_all
@@ -138,7 +138,7 @@ class PackageService(Service):
         from ..selection.subset import entities_of
         from ..tasks.package.explaining import consequences
 
-        with self._folder.connections() as connections:
+        with self._directory.connections() as connections:
             database = connections.open(package.target)
             return consequences(
                 database, database.catalog.entity(entity), entities_of(database, package.entities)
@@ -166,7 +166,7 @@ class PackageService(Service):
     def _subset(self, export: Export, cancellation: Cancellation | None) -> Iterator["Subset"]:
         from ..selection.subset import Subset
 
-        with self._folder.connections(cancellation) as connections:
+        with self._directory.connections(cancellation) as connections:
             subset = Subset(connections.open(export.package.target), export)
             with subset.database.snapshot(), subset.gather(traced=True):
                 yield subset
@@ -178,11 +178,13 @@ class PackageService(Service):
         """`output` is the descriptor that the file `-` stands for. What fails its checks is refused, and is no run."""
         if (file == TO_OUTPUT) != (output is not None):
             raise Invalid([("file", "give the name of a file")])
-        export = export.replace(file=file if file == TO_OUTPUT else str(self._folder.outside(file)))
+        export = export.replace(
+            file=file if file == TO_OUTPUT else str(self._directory.outside(file))
+        )
         if problems := self.plan(export, preview=False).errors:
             raise Refused("\n".join(map(str, problems)))
         return start_alone(
-            self._folder, EXPORTS, export, None, worker_input=WorkerInput(password, output)
+            self._directory, EXPORTS, export, None, worker_input=WorkerInput(password, output)
         )
 
     # Importing
@@ -197,7 +199,7 @@ class PackageService(Service):
 
         with self._reading() as store:
             target = find(target, store.targets(), "target")
-        path = self._folder.outside(file)
+        path = self._directory.outside(file)
         with files.opened(path, password, "package", Layout) as (reader, layout):
             for _ in layout.parts(reader):
                 pass
@@ -214,7 +216,7 @@ class PackageService(Service):
         self, request: Import, password: str | None, approved: Plan | None = None
     ) -> list[Run]:
         return start_alone(
-            self._folder, IMPORTS, request, approved, worker_input=WorkerInput(password)
+            self._directory, IMPORTS, request, approved, worker_input=WorkerInput(password)
         )
 
     @needs(RUN, EDIT)
@@ -230,8 +232,8 @@ class PackageService(Service):
         if kind.needs_run_to_plan:
             self._require(RUN)
         with self._reading() as store:
-            records = records_to_plan(self._folder, store, None, "")
-        connections = self._folder.connections(cancellation)
+            records = records_to_plan(self._directory, store, None, "")
+        connections = self._directory.connections(cancellation)
         (log,) = planner.check_in_turn(
             [(request, records)], connections, preview=preview, worker_input=WorkerInput(password)
         ).values()

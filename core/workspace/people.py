@@ -12,7 +12,7 @@ from ..runs.workspace_directory import account
 from ..store.people import Audit, People
 from .service import ADMINISTER, ANY, Service, needs
 
-PAGE = 100
+PAGE_SIZE = 100
 
 
 class PeopleService(Service):
@@ -44,7 +44,7 @@ class PeopleService(Service):
             people.put(name, has := (had | adding) - removing)
             for action, changed in (("granted", has - had), ("revoked", had - has)):
                 if changed:
-                    self._record(store, action, name, ", ".join(sorted(changed)))
+                    self._audit(store, action, name, ", ".join(sorted(changed)))
         return Person(name=name, permissions=tuple(each for each in Permission if each in has))
 
     @needs(ADMINISTER)
@@ -67,7 +67,7 @@ class PeopleService(Service):
             [
                 program or str(Path(sys.argv[0]).absolute()),
                 "--workspace",
-                str(self._folder.path),
+                str(self._directory.path),
                 "--as",
                 name,
             ]
@@ -82,4 +82,4 @@ class PeopleService(Service):
     def events(self, page: int = 1, person: str | None = None) -> list[Event]:
         """Newest first."""
         with self._reading() as store:
-            return Audit(store.connection).page(PAGE, (page - 1) * PAGE, person)
+            return Audit(store.connection).page(PAGE_SIZE, (page - 1) * PAGE_SIZE, person)

@@ -20,13 +20,13 @@ from ..runs.recovery import recover
 from ..store.definitions import DefinitionStore, StoredProcess
 from ..store.notices import Notices
 from ..store.runs import Runs
-from .service import ANY, EDIT, READ, Service, needs, stored_process
+from .service import ANY, EDIT, READ, Service, find_process, needs
 
 
 class ProcessService(Service):
     @needs(*ANY)
     def overview(self) -> Overview:
-        recover(self._folder)
+        recover(self._directory)
         with self._reading() as store:
             identities = {
                 (row.process, row.name): row for row in store.identities() if row.snapshot_id
@@ -87,22 +87,22 @@ class ProcessService(Service):
 
     @needs(EDIT)
     def create(self, process: Process) -> None:
-        with self._defining() as store:
+        with self._changing_definitions() as store:
             _require_free(store, process.name)
             _put_draft(store, StoredProcess(process.name), process, {})
 
     @needs(EDIT)
     def edit(self, name: str, change: Callable[[Process], Process]) -> None:
         """Change the draft in a way that renames no task."""
-        with self._defining() as store:
-            stored = stored_process(store, name)
+        with self._changing_definitions() as store:
+            stored = find_process(store, name)
             _put_draft(store, stored, change(stored.current), stored.renames)
 
     @needs(EDIT)
     def describe(self, name: str, own: dict[str, Any], basis: Basis | None = None) -> None:
         """Change all of the draft but its steps."""
-        with self._defining() as store:
-            stored = stored_process(store, name)
+        with self._changing_definitions() as store:
+            stored = find_process(store, name)
             steps = (theirs := stored.current.to_dict()).pop("steps", [])
             own = merged(
                 validate(Process, own).to_dict(),
@@ -122,11 +122,11 @@ class ProcessService(Service):
         basis: Basis | None = None,
     ) -> str:
         """Put a task into the draft, and return its name. A process or step that is not there yet is added."""
-        with self._defining() as store:
+        with self._changing_definitions() as store:
             if basis:
                 stored, name = store.processes(process).get(process), replacing or ""
                 theirs = (
-                    placed(stored.current, name)
+                    task_with_step(stored.current, name)
                     if stored and name in stored.current.tasks
                     else None
                 )
@@ -142,8 +142,8 @@ class ProcessService(Service):
     @needs(EDIT)
     def duplicate(self, name: str, step: str | None = None, task: str | None = None) -> str:
         """Copy a task, a step or the whole process, as a draft. Returns the copy's name."""
-        with self._defining() as store:
-            stored = stored_process(store, name)
+        with self._changing_definitions() as store:
+            stored = find_process(store, name)
             process = stored.current
             if step is None and task is None:
                 copy = unused(name, store.process_names())
@@ -166,25 +166,25 @@ class ProcessService(Service):
     def difference(self, name: str, task: str | None = None) -> list[str]:
         """What activating the process, or one of its tasks, would change."""
         with self._reading() as store:
-            return _difference(stored_process(store, name), task)
+            return _difference(find_process(store, name), task)
 
     @needs(EDIT)
     def activate(self, name: str, task: str | None = None, seen: list[str] | None = None) -> None:
         """`seen` is the difference that the person agreed to."""
-        with self._defining() as store:
-            stored = stored_process(store, name)
+        with self._changing_definitions() as store:
+            stored = find_process(store, name)
             if seen is not None and seen != _difference(stored, task):
                 raise Refused("Someone changed it just now. Look at the diff again.")
             if task is None:
-                activate_whole(store, stored, stored.current, stored.renames)
+                activate_process(store, stored, stored.current, stored.renames)
             else:
-                activate_one(store, stored, task)
+                activate_task(store, stored, task)
 
     @needs(EDIT)
     def discard_draft(self, name: str, task: str | None = None) -> None:
         """Back to the snapshot. What was never activated is removed."""
-        with self._defining() as store:
-            stored = stored_process(store, name)
+        with self._changing_definitions() as store:
+            stored = find_process(store, name)
             active, origin = stored.active, task and stored.active_name(task)
             renames = {new: old for new, old in stored.renames.items() if new != task}
             if task and active and origin:
@@ -206,8 +206,8 @@ class ProcessService(Service):
     @needs(EDIT)
     def remove(self, name: str, step: str | None = None, task: str | None = None) -> None:
         """A task, a step with its tasks, or the whole process. Their history stays."""
-        with self._defining() as store:
-            stored = stored_process(store, name)
+        with self._changing_definitions() as store:
+            stored = find_process(store, name)
             if step is None and task is None:
                 store.remove_process(stored.name)
             else:
@@ -216,8 +216,8 @@ class ProcessService(Service):
     @needs(EDIT)
     def move(self, name: str, step: str, task: str | None, to_process: str, to_step: str) -> None:
         """A task or a whole step into another process, with its drafts and its history."""
-        with self._defining() as store:
-            source, goal = stored_process(store, name), stored_process(store, to_process)
+        with self._changing_definitions() as store:
+            source, goal = find_process(store, name), find_process(store, to_process)
             tasks = _tasks_of(source.current, step, task)
             origins = {each: origin for each in tasks if (origin := source.active_name(each))}
             if taken := {*tasks, *origins.values()} & {
@@ -258,10 +258,10 @@ def _take_out(
             steps=tuple(each for each in process.steps if task or each.name != step or each.tasks)
         )
 
-    edit_at_once(store, stored, without)
+    edit_snapshot_and_draft(store, stored, without)
 
 
-def placed(process: Process | None, task: str | None) -> dict[str, Any] | None:
+def task_with_step(process: Process | None, task: str | None) -> dict[str, Any] | None:
     return (
         {"step": process.step_of(task)} | process.task(task).to_dict() if process and task else None
     )
@@ -271,7 +271,10 @@ def _difference(stored: StoredProcess, task: str | None) -> list[str]:
     if task is None:
         return difference(stored.active and stored.active.to_dict(), stored.current.to_dict())
 
-    return difference(placed(stored.active, stored.active_name(task)), placed(stored.current, task))
+    return difference(
+        task_with_step(stored.active, stored.active_name(task)),
+        task_with_step(stored.current, task),
+    )
 
 
 def put_task(
@@ -286,7 +289,7 @@ def put_task(
     _put_draft(store, stored, stored.current.with_task(task, step, replacing), renames)
 
 
-def activate_one(store: DefinitionStore, stored: StoredProcess, task: str) -> None:
+def activate_task(store: DefinitionStore, stored: StoredProcess, task: str) -> None:
     draft = stored.current
     origin = stored.active_name(task)
     active = (stored.active or draft.replace(steps=())).with_step(draft.step_of(task), like=draft)
@@ -300,7 +303,7 @@ def activate_one(store: DefinitionStore, stored: StoredProcess, task: str) -> No
     _put_draft(store, StoredProcess(stored.name, active), draft, renames)
 
 
-def activate_whole(
+def activate_process(
     store: DefinitionStore, stored: StoredProcess, process: Process, renames: Mapping[str, str]
 ) -> None:
     if process.name != stored.name:
@@ -310,7 +313,7 @@ def activate_whole(
     store.activate(stored.name, process, renames)
 
 
-def edit_at_once(
+def edit_snapshot_and_draft(
     store: DefinitionStore,
     stored: StoredProcess,
     change: Callable[[Process, Callable[[str], str | None]], Process],

@@ -10,7 +10,7 @@ from ..model.errors import BesomError, Refused
 from ..model.results.run import Run
 from ..runs import local, presence, scheduler, tidying
 from ..runs.recovery import recover
-from .service import OWNER, RUN, Service, needs, stored_process
+from .service import OWNER, RUN, Service, find_process, needs
 
 _TICK = 1.0
 _TIDY = 60.0
@@ -24,25 +24,25 @@ class ScheduleService(Service):
         """A paused task is left out of its process's scheduled runs. Returns the job's exact name."""
         name, _, task = job.partition("/")
         with self._writing() as store:
-            stored = stored_process(store, name)
+            stored = find_process(store, name)
             if stored.active is None or (paused and stored.active.schedule is None):
                 raise Refused(f"{stored.name} has no active schedule.")
             task = task and stored.active.task(task).name
             job = f"{stored.name}/{task}" if task else stored.name
             if store.put_paused(stored.name, task or None, paused):
-                self._record(store, "paused" if paused else "resumed", job)
+                self._audit(store, "paused" if paused else "resumed", job)
             return job
 
     @needs(*OWNER)
     def once(self) -> list[Run]:
         """Start what is due now, each process once. Where there is no room for all, it waits for that."""
-        presence.announce(self._folder, "schedulers", "cron", _BETWEEN_CALLS)
+        presence.announce(self._directory, "schedulers", "cron", _BETWEEN_CALLS)
         started: list[Run] = []
         with self._reading() as store:
             schedules = store.schedules()
             waiting = {name: schedules[name] for name in scheduler.due(store)}
         while waiting:
-            started += (new := scheduler.start_due(self._folder, waiting))
+            started += (new := scheduler.start_due(self._directory, waiting))
             with self._reading() as store:
                 due = store.schedules()
                 waiting = {
@@ -66,13 +66,13 @@ class ScheduleService(Service):
             started: list[Run] = []
             try:
                 if time.monotonic() - announced > presence.EVERY:
-                    presence.announce(self._folder, "schedulers", name)
+                    presence.announce(self._directory, "schedulers", name)
                     announced = time.monotonic()
-                for run in HistoryService(self._folder).several(watched):
+                for run in HistoryService(self._directory).several(watched):
                     if not run.status.active:
                         watched.remove(run.id)
                         tell(run)
-                for run in (started := scheduler.start_due(self._folder)):
+                for run in (started := scheduler.start_due(self._directory)):
                     watched.add(run.id)
                     tell(run)
                 if time.monotonic() - tidied > _TIDY and not (tidier and tidier.is_alive()):
@@ -87,12 +87,12 @@ class ScheduleService(Service):
                 tell(error)
                 stopping.wait(5 * _TICK)
             stopping.wait(0 if started else _TICK)
-        presence.announce(self._folder, "schedulers", name, timedelta(0))
+        presence.announce(self._directory, "schedulers", name, timedelta(0))
 
     def _tidy(self) -> None:
-        recover(self._folder)
-        scheduler.bring_forward(self._folder)
-        tidying.tidy(self._folder)
+        recover(self._directory)
+        scheduler.bring_forward(self._directory)
+        tidying.tidy(self._directory)
 
     def _tidy_beside(self, tell: Callable[[BesomError], None]) -> None:
         try:

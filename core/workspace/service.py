@@ -12,7 +12,7 @@ from ..model.results.run import Plan
 from ..runs.workspace_directory import WorkspaceDirectory
 from ..store.definitions import DefinitionStore, StoredProcess
 from ..store.people import Audit, People
-from .effects import Standing, effects
+from .effects import DefinitionVersions, effects
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -24,37 +24,37 @@ OWNER = ()
 
 
 class Service:
-    def __init__(self, folder: WorkspaceDirectory) -> None:
-        self._folder = folder
+    def __init__(self, directory: WorkspaceDirectory) -> None:
+        self._directory = directory
 
     @contextmanager
     def _reading(self) -> Iterator[DefinitionStore]:
-        with self._folder.store.reading() as connection:
-            yield self._folder.definitions(connection)
+        with self._directory.store.reading() as connection:
+            yield self._directory.definitions(connection)
 
     @contextmanager
     def _writing(self) -> Iterator[DefinitionStore]:
-        with self._folder.store.writing() as connection:
-            yield self._folder.definitions(connection)
+        with self._directory.store.writing() as connection:
+            yield self._directory.definitions(connection)
 
     @contextmanager
-    def _defining(
+    def _changing_definitions(
         self, dry_run: bool = False, waived: Collection[Permission] = ()
     ) -> Iterator[DefinitionStore]:
         """A change is judged and recorded by its effects, so that no way of making it needs less than another."""
         with self._writing() as store:
-            before, held = Standing.of(store), self._permissions(store).union(waived)
+            before, held = DefinitionVersions.of(store), self._permissions(store).union(waived)
             yield store
-            for effect in effects(store, before, Standing.of(store)):
+            for effect in effects(store, before, DefinitionVersions.of(store)):
                 if missing := next((each for each in effect.needs if each[0] not in held), None):
                     raise Forbidden(
                         f"{missing[1]} needs the permission {missing[0]}, which {store.person} lacks."
                     )
-                self._record(store, effect.action, effect.subject, effect.detail)
+                self._audit(store, effect.action, effect.subject, effect.detail)
             if dry_run:
                 store.connection.rollback()
 
-    def _record(self, store: DefinitionStore, action: str, subject: str, detail: str = "") -> None:
+    def _audit(self, store: DefinitionStore, action: str, subject: str, detail: str = "") -> None:
         Audit(store.connection).add(store.person, action, subject, detail)
 
     def _last_editor(self, store: DefinitionStore, subject: str) -> str:
@@ -64,7 +64,7 @@ class Service:
         )
 
     def _permissions(self, store: DefinitionStore | None = None) -> frozenset[Permission]:
-        if not self._folder.guest:
+        if not self._directory.guest:
             return EVERYTHING
         if store:
             return implied(People(store.connection).granted(store.person))
@@ -72,18 +72,18 @@ class Service:
             return self._permissions(store)
 
     def _require(self, *one_of: Permission, to: str = "That") -> None:
-        if not self._folder.guest:
+        if not self._directory.guest:
             return
         if not one_of:
             raise Forbidden("Only the account that owns the workspace can do that, without --as.")
         if not (held := self._permissions()):
-            raise Forbidden(f"{self._folder.person} has no permission in this workspace.")
+            raise Forbidden(f"{self._directory.person} has no permission in this workspace.")
         if held.isdisjoint(one_of):
             raise Forbidden(
-                f"{to} needs the permission {' or '.join(one_of)}, which {self._folder.person} lacks."
+                f"{to} needs the permission {' or '.join(one_of)}, which {self._directory.person} lacks."
             )
 
-    def _as_permitted(self, plans: list[Plan]) -> list[Plan]:
+    def _hide_samples(self, plans: list[Plan]) -> list[Plan]:
         """Sample rows are for those who may run and decide."""
         if RUN in self._permissions():
             return plans
@@ -110,6 +110,6 @@ def needs(
     return guard
 
 
-def stored_process(store: DefinitionStore, name: str) -> StoredProcess:
+def find_process(store: DefinitionStore, name: str) -> StoredProcess:
     name = find(name, store.process_names(), "process")
     return store.processes(name)[name]

@@ -6,7 +6,7 @@ from ..model.definitions.process import Task
 from ..model.errors import Refused
 from ..model.results.overview import Snapshot
 from .processes import ProcessService
-from .service import ANY, EDIT, Service, needs, stored_process
+from .service import ANY, EDIT, Service, find_process, needs
 
 
 class SnapshotService(Service):
@@ -15,7 +15,7 @@ class SnapshotService(Service):
         """Oldest first, numbered from 1. The last one is active."""
         name, _, task = job.partition("/")
         with self._reading() as store:
-            stored = stored_process(store, name)
+            stored = find_process(store, name)
             if not task or not stored.active:
                 raise Refused("Name an activated task, as PROCESS/TASK.")
             task = stored.active.task(task).name
@@ -41,14 +41,14 @@ class SnapshotService(Service):
         """Make a snapshot the task's draft, under today's name. Returns the process and the task to activate."""
         body, (name, _, task) = self._numbered(job, number).body, job.partition("/")
         with self._reading() as store:
-            stored = stored_process(store, name)
+            stored = find_process(store, name)
         active = stored.active.task(task) if stored.active else None
         if not active or stored.current.tasks.get(active.name) != active:
             raise Refused(
                 f"{job} has a draft, which this would drop. Activate or discard it first."
             )
         reverted = validate(Task, body | {"name": active.name})
-        ProcessService(self._folder).save_task(
+        ProcessService(self._directory).save_task(
             stored.name, reverted, stored.current.step_of(active.name), active.name
         )
         return stored.name, active.name

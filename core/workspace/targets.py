@@ -21,7 +21,7 @@ from ..store.definitions import DefinitionStore
 from ..targets.base.sql import TRUE
 from ..targets.connections import Connections
 from ..tasks.sources import TabularSource
-from .processes import edit_at_once
+from .processes import edit_snapshot_and_draft
 from .service import ANY, EDIT, RUN, TARGETS, Service, needs
 
 
@@ -49,7 +49,7 @@ class TargetService(Service):
         basis: Basis | None = None,
     ) -> None:
         """A target without a password keeps that of `password_of`. Tasks follow a new name."""
-        with self._defining(waived=[EDIT, RUN]) as store:
+        with self._changing_definitions(waived=[EDIT, RUN]) as store:
             known = store.targets()
             if basis:
                 theirs, by = (
@@ -64,14 +64,14 @@ class TargetService(Service):
                 )
             if target.name != replacing and target.name in known:
                 raise Invalid([("name", f"there is already a target named '{target.name}'")])
-            store.put_target(accepted(self._folder, target, known.get(password_of or "")))
+            store.put_target(prepare_target(self._directory, target, known.get(password_of or "")))
             if replacing is not None and replacing != target.name:
                 _rename(store, replacing, target.name)
 
     @needs(TARGETS)
     def create(self, target: Target) -> None:
         """A new SQLite target together with its file, which must not exist."""
-        path = Path(accepted(self._folder, target, None).address.database)
+        path = Path(prepare_target(self._directory, target, None).address.database)
         try:
             path.touch(mode=0o600, exist_ok=False)
         except OSError as error:
@@ -84,7 +84,7 @@ class TargetService(Service):
 
     @needs(TARGETS)
     def remove(self, name: str) -> None:
-        with self._defining() as store:
+        with self._changing_definitions() as store:
             name = find(name, store.targets(), "target")
             if users := users_of_targets(store).get(name):
                 raise Refused(f"'{name}' is used by {listed(users)}. Change or remove that first.")
@@ -176,19 +176,21 @@ class TargetService(Service):
             target = known[find(target, known, "target")]
         else:
             self._require(TARGETS)
-            target = accepted(self._folder, target, known.get(password_of or ""))
-        with Connections({target.name: target}, self._folder.owns, cancellation) as connections:
+            target = prepare_target(self._directory, target, known.get(password_of or ""))
+        with Connections({target.name: target}, self._directory.owns, cancellation) as connections:
             yield connections, target.name
 
 
-def accepted(folder: WorkspaceDirectory, target: Target, previous: Target | None) -> Target:
+def prepare_target(
+    directory: WorkspaceDirectory, target: Target, previous: Target | None
+) -> Target:
     """As it is to be stored. A stored password is never sent to another host or as another user."""
-    target = target.anchored(folder.exchange if folder.guest else Path.cwd())
+    target = target.anchored(directory.exchange if directory.guest else Path.cwd())
     address = target.address
-    if folder.guest:
+    if directory.guest:
         for name in set(address.files) - set(previous.address.files if previous else ()):
-            folder.outside(Path(name).absolute())
-    if address.driver.port is None and folder.owns(Path(address.database)):
+            directory.outside(Path(name).absolute())
+    if address.driver.port is None and directory.owns(Path(address.database)):
         raise Invalid(
             [
                 (
@@ -219,4 +221,6 @@ def _rename(store: DefinitionStore, old: str, new: str) -> None:
     for package in (package for package in store.packages().values() if package.target == old):
         store.put_package(package.replace(target=new))
     for stored in store.processes().values():
-        edit_at_once(store, stored, lambda process, _: process.with_target_renamed(old, new))
+        edit_snapshot_and_draft(
+            store, stored, lambda process, _: process.with_target_renamed(old, new)
+        )

@@ -12,12 +12,12 @@ from ..model.errors import Invalid, Refused
 from ..model.names import find
 from ..model.units import now
 from ..model.wording import listed
-from .processes import activate_one, put_task
-from .service import ANY, EDIT, TARGETS, Service, needs, stored_process
-from .targets import accepted
+from .processes import activate_task, put_task
+from .service import ANY, EDIT, TARGETS, Service, find_process, needs
+from .targets import prepare_target
 
 
-class ParcelService(Service):
+class TaskExportService(Service):
     @needs(*ANY)
     def pack(self, job: str, with_targets: bool, encrypted: bool) -> tuple[TaskExport, list[str]]:
         """What the file would hold, and what a person should know of that."""
@@ -25,7 +25,7 @@ class ParcelService(Service):
             self._require(TARGETS, to="Including targets")
         name, _, task_name = job.partition("/")
         with self._reading() as store:
-            process, known = stored_process(store, name).active, store.targets()
+            process, known = find_process(store, name).active, store.targets()
         if not task_name or process is None:
             raise Refused(f"Name an active task, as PROCESS/TASK. {job} is none.")
         task = process.task(task_name)
@@ -48,7 +48,7 @@ class ParcelService(Service):
 
     @needs(*ANY)
     def write(
-        self, parcel: TaskExport, file: str, password: str | None, output: int | None = None
+        self, task_export: TaskExport, file: str, password: str | None, output: int | None = None
     ) -> str:
         """Returns where it is. `output` is the descriptor that the file `-` stands for."""
         from ..archive.key import Password
@@ -57,28 +57,28 @@ class ParcelService(Service):
 
         if (file == TO_OUTPUT) != (output is not None):
             raise Invalid([("file", "give the name of a file")])
-        if parcel.targets:
+        if task_export.targets:
             self._require(TARGETS, to="Including targets")
-        content: dict[str, Any] = parcel.model_dump(
+        content: dict[str, Any] = task_export.model_dump(
             mode="json", exclude_defaults=True, exclude={"passwords"}
         )
-        if password and parcel.passwords:
+        if password and task_export.passwords:
             content["passwords"] = {
-                name: each.get_secret_value() for name, each in parcel.passwords.items()
+                name: each.get_secret_value() for name, each in task_export.passwords.items()
             }
-        file = file if file == TO_OUTPUT else str(self._folder.outside(file))
+        file = file if file == TO_OUTPUT else str(self._directory.outside(file))
         with files.destination(file, output) as stream:
             writer = Writer(stream, Password(password) if password else None)
             writer.part(files.heading("task", content))
             writer.end()
             with self._writing() as store:
-                carried = f", with the targets {listed(list(parcel.carried), 50)}" * bool(
-                    parcel.targets
+                carried = f", with the targets {listed(list(task_export.carried), 50)}" * bool(
+                    task_export.targets
                 )
-                self._record(
+                self._audit(
                     store,
                     "exported",
-                    f"task {parcel.task.name}",
+                    f"task {task_export.task.name}",
                     f"to {file}{carried}{' and passwords' * ('passwords' in content)}",
                 )
         return file
@@ -87,23 +87,23 @@ class ParcelService(Service):
     def read(self, file: str, password: str | None) -> TaskExport:
         from ..tasks.package import files
 
-        with files.opened(self._folder.outside(file), password, "task", TaskExport) as (
+        with files.opened(self._directory.outside(file), password, "task", TaskExport) as (
             reader,
-            parcel,
+            task_export,
         ):
             if next(reader.parts(), None):
                 raise reader.damaged("it holds more than a task")
-        return parcel
+        return task_export
 
     @needs(EDIT)
-    def suggested(self, parcel: TaskExport) -> dict[str, str | None]:
+    def suggested(self, task_export: TaskExport) -> dict[str, str | None]:
         with self._reading() as store:
-            return parcel.suggested(store.targets())
+            return task_export.suggested(store.targets())
 
     @needs(EDIT)
     def unpack(
         self,
-        parcel: TaskExport,
+        task_export: TaskExport,
         process: str,
         step: str,
         name: str | None = None,
@@ -115,29 +115,31 @@ class ParcelService(Service):
 
         No target is changed, and nothing runs: in a process with a schedule, an activated task is paused.
         """
-        with self._defining() as store:
+        with self._changing_definitions() as store:
             known, notes = store.targets(), []
             mapping = {
-                find(old, parcel.task.targets, "target", "the file"): new
+                find(old, task_export.task.targets, "target", "the file"): new
                 for old, new in (mapping or {}).items()
             }
-            names = {old: new or "" for old, new in (parcel.suggested(known) | mapping).items()}
+            names = {
+                old: new or "" for old, new in (task_export.suggested(known) | mapping).items()
+            }
             for old, new in names.items():
                 if new in known:
                     notes.append(f"Its target {old} is {new} here: {known[new].url}")
                     continue
-                if old not in parcel.carried:
+                if old not in task_export.carried:
                     lack = f"there is no target '{new or old}' here, and the file does not carry it"
                     raise Invalid(
                         [(old, f"{lack}. Map it to one that exists (--map {old}=TARGET)")]
                     )
-                target = validate(Target, parcel.carried[old].to_dict() | {"name": new})
-                known[new] = accepted(
-                    self._folder, target.replace(password=parcel.passwords.get(old)), None
+                target = validate(Target, task_export.carried[old].to_dict() | {"name": new})
+                known[new] = prepare_target(
+                    self._directory, target.replace(password=task_export.passwords.get(old)), None
                 )
                 store.put_target(known[new])
                 notes.append(f"The target {new} was created: {known[new].url}")
-            plain = with_targets_renamed(parcel.task.to_dict(), names)
+            plain = with_targets_renamed(task_export.task.to_dict(), names)
             task = validate(Task, plain if name is None else plain | {"name": name})
             process, step = (validate(Step, {"name": each}).name for each in (process, step))
             notes += [f"The process {process} was created."] * (
@@ -145,7 +147,7 @@ class ParcelService(Service):
             )
             put_task(store, process, task, step)
             if activate:
-                activate_one(store, stored := stored_process(store, process), task.name)
+                activate_task(store, stored := find_process(store, process), task.name)
                 if stored.current.schedule or (stored.active and stored.active.schedule):
                     store.put_paused(process, task.name, True)
                     notes.append(

@@ -28,14 +28,14 @@ class UndoService(Service):
         self, run_id: int, into: str | None = None, cancellation: Cancellation | None = None
     ) -> Plan:
         """`into` names the target, where the run's own is gone or has moved."""
-        recover(self._folder)
+        recover(self._directory)
         with self._reading() as store:
             run, record = _undoable(store, run_id)
             task = validate(Task, store.snapshot(record.snapshot_id))
-            records = memory.records_to_plan(self._folder, store, record.of_task, "")
-            records = replace(records, undoing=memory.undoing(self._folder, store, run_id, into))
+            records = memory.records_to_plan(self._directory, store, record.of_task, "")
+            records = replace(records, undoing=memory.undoing(self._directory, store, run_id, into))
             connections = Connections(
-                store.targets(record.request.targets), self._folder.owns, cancellation
+                store.targets(record.request.targets), self._directory.owns, cancellation
             )
         log = planner.check_in_turn([(task, records)], connections, preview=True)[task.name]
         return planner.as_plan(run.task, task, log, connections).replace(
@@ -56,15 +56,15 @@ class UndoService(Service):
             )
             return [Runs(store.connection).queue(run)]
 
-        return start(self._folder, queue)
+        return start(self._directory, queue)
 
     @needs(RUN)
     def forget(self, run_id: int) -> bool:
         """Erase its archive and its notice's sample rows. Returns whether it had either."""
-        recover(self._folder)
+        recover(self._directory)
         with self._reading() as store:
             run = Runs(store.connection).get(run_id)
-        if not tidying.erase(self._folder, run_id):
+        if not tidying.erase(self._directory, run_id):
             raise Refused(
                 f"Run {run_id}, or an undo of it, is still running. Wait for it, or stop it."
             )
@@ -75,7 +75,7 @@ class UndoService(Service):
                 and Notices(store.connection).erase_sample(run.notice.id)
             )
             if sampled or run.undo_until:
-                self._record(store, "erased", run.task, f"the archive and samples of run {run_id}")
+                self._audit(store, "erased", run.task, f"the archive and samples of run {run_id}")
         return sampled or run.undo_until is not None
 
 

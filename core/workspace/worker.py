@@ -18,15 +18,15 @@ from ..tasks.base import WorkerInput
 
 
 def work(
-    folder: WorkspaceDirectory,
+    directory: WorkspaceDirectory,
     parent_task_id: str,
     stopping: threading.Event | None = None,
     worker_input: WorkerInput | None = None,
 ) -> None:
     Runner(
-        folder, parent_task_id, stopping or threading.Event(), worker_input or WorkerInput()
+        directory, parent_task_id, stopping or threading.Event(), worker_input or WorkerInput()
     ).run()
-    local.release(folder, parent_task_id)
+    local.release(directory, parent_task_id)
 
 
 def main(path: Path, parent_task_id: str | None, worker_input: WorkerInput) -> None:
@@ -34,12 +34,12 @@ def main(path: Path, parent_task_id: str | None, worker_input: WorkerInput) -> N
     stopping, stops = threading.Event(), {signal.SIGTERM, signal.SIGINT}
     signal.pthread_sigmask(signal.SIG_BLOCK, stops)
     threading.Thread(target=lambda: signal.sigwait(stops) and stopping.set(), daemon=True).start()
-    folder = WorkspaceDirectory(path, create=False)
+    directory = WorkspaceDirectory(path, create=False)
     if parent_task_id:
-        work(folder, parent_task_id, stopping, worker_input)
+        work(directory, parent_task_id, stopping, worker_input)
     if worker_input.output is not None:
         os.close(worker_input.output)  # Its reader must not wait for the tidying.
-    tidy(folder, notify=not parent_task_id)  # Its runs have just tried.
+    tidy(directory, notify=not parent_task_id)  # Its runs have just tried.
 
 
 if __name__ == "__main__":

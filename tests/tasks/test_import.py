@@ -15,7 +15,7 @@ INSERT INTO airport VALUES (1, 'NL'), (2, 'NO'), (3, 'NL'); INSERT INTO gate VAL
 
 
 def links(besom, target):
-    with besom.workspace._folder.connections() as connections:
+    with besom.workspace._directory.connections() as connections:
         catalog = connections.open(target).catalog
         return sorted(
             (str(link), e.name)
