@@ -8,9 +8,9 @@ from ..model.definitions.target import Target
 from ..model.errors import Invalid
 from ..model.results.overview import Change
 from ..store.definitions import StoredProcess
-from .processes import activate_process, require_target, require_targets
+from .drafts import activate_process
 from .service import ANY, EDIT, RUN, TARGETS, Service, needs
-from .targets import prepare_target
+from .target_checks import prepare_target, require_target, require_targets
 
 
 class DefinitionService(Service):

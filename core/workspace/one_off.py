@@ -16,7 +16,7 @@ from ..runs import planner
 from ..runs.starting import start_alone
 from ..targets.connections import Connections
 from .service import EDIT, RUN, TARGETS, Service, needs
-from .targets import prepare_target
+from .target_checks import prepare_target
 
 
 class OneOffService(Service):

@@ -19,8 +19,8 @@ from ..runs.starting import start_alone
 from ..runs.task_state import records_to_plan
 from ..tasks.base import WorkerInput
 from ..tasks.registry import kind_named
-from .processes import require_target
 from .service import ANY, EDIT, RUN, Service, needs
+from .target_checks import require_target
 
 if TYPE_CHECKING:
     from ..selection.subset import Subset

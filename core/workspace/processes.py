@@ -4,15 +4,15 @@ A process has one draft. Activating one task carries that task over to the snaps
 edits waiting. Removing and moving to another process are asked for one at a time, so they change both at once.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from ..model.base import validate
 from ..model.definitions.file import difference
 from ..model.definitions.process import Process, Task
 from ..model.definitions.revisions import Basis, merged
-from ..model.errors import Invalid, Refused
-from ..model.names import find, unused
+from ..model.errors import Refused
+from ..model.names import unused
 from ..model.results.overview import Overview, ProcessState, TaskState
 from ..model.results.run import Status
 from ..runs.presence import living
@@ -20,6 +20,15 @@ from ..runs.recovery import recover
 from ..store.definitions import DefinitionStore, StoredProcess
 from ..store.notices import Notices
 from ..store.runs import Runs
+from .drafts import (
+    activate_process,
+    activate_task,
+    edit_snapshot_and_draft,
+    put_draft,
+    put_task,
+    require_unused_name,
+    validate_process,
+)
 from .service import ANY, EDIT, READ, Service, find_process, needs
 
 
@@ -88,15 +97,15 @@ class ProcessService(Service):
     @needs(EDIT)
     def create(self, process: Process) -> None:
         with self._changing_definitions() as store:
-            _require_free(store, process.name)
-            _put_draft(store, StoredProcess(process.name), process, {})
+            require_unused_name(store, process.name)
+            put_draft(store, StoredProcess(process.name), process, {})
 
     @needs(EDIT)
     def edit(self, name: str, change: Callable[[Process], Process]) -> None:
         """Change the draft in a way that renames no task."""
         with self._changing_definitions() as store:
             stored = find_process(store, name)
-            _put_draft(store, stored, change(stored.current), stored.renames)
+            put_draft(store, stored, change(stored.current), stored.renames)
 
     @needs(EDIT)
     def describe(self, name: str, own: dict[str, Any], basis: Basis | None = None) -> None:
@@ -110,7 +119,7 @@ class ProcessService(Service):
                 basis,
                 self._last_editor(store, stored.name),
             )
-            _put_draft(store, stored, validate(Process, own | {"steps": steps}), stored.renames)
+            put_draft(store, stored, validate(Process, own | {"steps": steps}), stored.renames)
 
     @needs(EDIT)
     def save_task(
@@ -147,7 +156,7 @@ class ProcessService(Service):
             process = stored.current
             if step is None and task is None:
                 copy = unused(name, store.process_names())
-                _put_draft(store, StoredProcess(copy), process.replace(name=copy), {})
+                put_draft(store, StoredProcess(copy), process.replace(name=copy), {})
                 return copy
             originals = _tasks_of(process, step, task)
             copy = into = (
@@ -159,7 +168,7 @@ class ProcessService(Service):
             for original in originals:
                 copied = process.tasks[original].replace(name=unused(original, process.tasks))
                 process, copy = process.with_task(copied, into), copied.name if task else copy
-            _put_draft(store, stored, process, stored.renames)
+            put_draft(store, stored, process, stored.renames)
             return copy
 
     @needs(*ANY)
@@ -188,14 +197,14 @@ class ProcessService(Service):
             active, origin = stored.active, task and stored.active_name(task)
             renames = {new: old for new, old in stored.renames.items() if new != task}
             if task and active and origin:
-                _put_draft(
+                put_draft(
                     store,
                     stored,
                     stored.current.with_task(active.task(origin), active.step_of(origin), task),
                     renames,
                 )
             elif task:
-                _put_draft(store, stored, stored.current.without_tasks([task]), renames)
+                put_draft(store, stored, stored.current.without_tasks([task]), renames)
             elif active:
                 store.put_draft(stored.name, None, {})
             else:
@@ -238,8 +247,8 @@ class ProcessService(Service):
                     goal.name,
                     {old: store.task_identity(source.name, old) for old in origins.values()},
                 )
-                store.activate(goal.name, active := _checked(active), {})
-            _put_draft(store, StoredProcess(goal.name, active), draft, {**goal.renames, **origins})
+                store.activate(goal.name, active := validate_process(active), {})
+            put_draft(store, StoredProcess(goal.name, active), draft, {**goal.renames, **origins})
             _take_out(store, source, step, task)
 
 
@@ -275,98 +284,3 @@ def _difference(stored: StoredProcess, task: str | None) -> list[str]:
         task_with_step(stored.active, stored.active_name(task)),
         task_with_step(stored.current, task),
     )
-
-
-def put_task(
-    store: DefinitionStore, process: str, task: Task, step: str, replacing: str | None = None
-) -> None:
-    stored = store.processes(process).get(process) or StoredProcess(process)
-    if task.name != replacing and task.name in stored.current.tasks:
-        raise Invalid([("name", f"there is already a task named '{task.name}' in {process}")])
-    renames = {new: old for new, old in stored.renames.items() if new != replacing}
-    if replacing and (origin := stored.active_name(replacing)):
-        renames[task.name] = origin
-    _put_draft(store, stored, stored.current.with_task(task, step, replacing), renames)
-
-
-def activate_task(store: DefinitionStore, stored: StoredProcess, task: str) -> None:
-    draft = stored.current
-    origin = stored.active_name(task)
-    active = (stored.active or draft.replace(steps=())).with_step(draft.step_of(task), like=draft)
-    active = _checked(
-        active.with_task(draft.task(task), draft.step_of(task), origin),
-        "Activate the whole process",
-    )
-    require_targets(active, store.targets())
-    store.activate(stored.name, active, {task: origin} if origin and origin != task else {})
-    renames = {new: old for new, old in stored.renames.items() if new != task}
-    _put_draft(store, StoredProcess(stored.name, active), draft, renames)
-
-
-def activate_process(
-    store: DefinitionStore, stored: StoredProcess, process: Process, renames: Mapping[str, str]
-) -> None:
-    if process.name != stored.name:
-        _require_free(store, process.name)
-    require_targets(process, store.targets())
-    store.put_draft(stored.name, None, {})
-    store.activate(stored.name, process, renames)
-
-
-def edit_snapshot_and_draft(
-    store: DefinitionStore,
-    stored: StoredProcess,
-    change: Callable[[Process, Callable[[str], str | None]], Process],
-) -> None:
-    """Change the snapshot and the draft alike. `change` is also given what a draft's task is called in each."""
-    active = stored.active and _checked(change(stored.active, stored.active_name))
-    if active and active != stored.active:
-        store.activate(stored.name, active, {})
-    _put_draft(
-        store,
-        StoredProcess(stored.name, active),
-        change(stored.current, lambda name: name),
-        stored.renames,
-    )
-
-
-def require_targets(process: Process, targets: Collection[str]) -> None:
-    for task in process.tasks.values():
-        for target in task.targets:
-            require_target(target, targets, f"{process.name}/{task.name}")
-
-
-def require_target(target: str, targets: Collection[str], place: str) -> None:
-    try:
-        if (meant := find(target, targets, "target")) != target:
-            raise Refused(f"There is no target '{target}'. Did you mean '{meant}'?")
-    except Refused as error:
-        raise Invalid([(place, str(error))]) from None
-
-
-def _put_draft(
-    store: DefinitionStore, stored: StoredProcess, draft: Process, renames: Mapping[str, str]
-) -> None:
-    """A draft that equals the snapshot is no draft."""
-    draft, name = _checked(draft), stored.name
-    renames = {new: old for new, old in renames.items() if new != old and new in draft.tasks}
-    if draft.name != name:
-        _require_free(store, draft.name)
-        if stored.active is None:  # Nothing depends on the old name yet.
-            store.remove_process(name)
-            name = draft.name
-    store.put_draft(name, None if draft == stored.active and not renames else draft, renames)
-
-
-def _checked(process: Process, fix: str = "") -> Process:
-    try:
-        return validate(Process, process.to_dict())
-    except Invalid as error:
-        raise Invalid(
-            (place, f"{text}. {fix}." if fix else text) for place, text in error.problems
-        ) from None
-
-
-def _require_free(store: DefinitionStore, name: str) -> None:
-    if name in store.process_names():
-        raise Invalid([("name", f"there is already a process named '{name}'")])

@@ -18,9 +18,8 @@ from ..store.runs import Runs
 from ..targets.connections import Connections
 from ..tasks.cleaner.tables import missing_referrers, sort_by_dependencies
 from ..tasks.registry import kind_named
-from .processes import require_targets
 from .service import EDIT, READ, RUN, TARGETS, Service, find_process, needs
-from .targets import prepare_target
+from .target_checks import prepare_target, require_targets
 
 
 class RunService(Service):

@@ -15,14 +15,14 @@ from ..model.names import find
 from ..model.results.overview import TargetState
 from ..model.schema import Entity, Link, Table
 from ..model.wording import counted, listed
-from ..runs.workspace_directory import WorkspaceDirectory
 from ..selection.samples import frequent_values
 from ..store.definitions import DefinitionStore
 from ..targets.base.sql import TRUE
 from ..targets.connections import Connections
 from ..tasks.sources import TabularSource
-from .processes import edit_snapshot_and_draft
+from .drafts import edit_snapshot_and_draft
 from .service import ANY, EDIT, RUN, TARGETS, Service, needs
+from .target_checks import prepare_target
 
 
 class TargetService(Service):
@@ -179,29 +179,6 @@ class TargetService(Service):
             target = prepare_target(self._directory, target, known.get(password_of or ""))
         with Connections({target.name: target}, self._directory.owns, cancellation) as connections:
             yield connections, target.name
-
-
-def prepare_target(
-    directory: WorkspaceDirectory, target: Target, previous: Target | None
-) -> Target:
-    """As it is to be stored. A stored password is never sent to another host or as another user."""
-    target = target.anchored(directory.exchange if directory.guest else Path.cwd())
-    address = target.address
-    if directory.guest:
-        for name in set(address.files) - set(previous.address.files if previous else ()):
-            directory.outside(Path(name).absolute())
-    if address.driver.port is None and directory.owns(Path(address.database)):
-        raise Invalid(
-            [
-                (
-                    "url",
-                    f"target '{target.name}' is one of the workspace's own files, which cannot be a target",
-                )
-            ]
-        )
-    if target.password is None and previous and previous.account == target.account:
-        target = target.replace(password=previous.password)
-    return target if target.password and not target.password_env else target.replace(password=None)
 
 
 def users_of_targets(store: DefinitionStore) -> Mapping[str, list[str]]:

@@ -12,9 +12,9 @@ from ..model.errors import Invalid, Refused
 from ..model.names import find
 from ..model.units import now
 from ..model.wording import listed
-from .processes import activate_task, put_task
+from .drafts import activate_task, put_task
 from .service import ANY, EDIT, TARGETS, Service, find_process, needs
-from .targets import prepare_target
+from .target_checks import prepare_target
 
 
 class TaskExportService(Service):
