@@ -74,10 +74,9 @@ def mariadb(start_server):
 def new_db(request, tmp_path):
     made = []
 
-    def make(engine):
-        made.append(
-            Db(engine, None if engine == "sqlite" else request.getfixturevalue(engine), tmp_path)
-        )
+    def make(engine, name=None):
+        server = None if engine == "sqlite" else request.getfixturevalue(engine)
+        made.append(Db(engine, server, tmp_path, name))
         return made[-1]
 
     yield make

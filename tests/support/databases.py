@@ -24,9 +24,9 @@ def _for_mysql_proper(sql):
 
 
 class Db:
-    def __init__(self, engine, server=None, folder=None):
+    def __init__(self, engine, server=None, folder=None, name=None):
         self.engine, self.server = engine, server
-        self.name = f"t{uuid.uuid4().hex[:12]}"
+        self.name = name or f"t{uuid.uuid4().hex[:12]}"
         if server:
             with server.connect() as admin:
                 admin.cursor().execute(f"CREATE DATABASE {self.name}")
