@@ -1,0 +1,155 @@
+SET foreign_key_checks = 0, sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES';
+CREATE TABLE `every_type` (
+  `id` int(11) NOT NULL AUTO_INCREMENT,
+  `created_at` datetime(6) DEFAULT NULL,
+  `touched` timestamp(6) NULL DEFAULT current_timestamp(6) ON UPDATE current_timestamp(6),
+  `odd_time` datetime DEFAULT NULL,
+  `odd_day` date DEFAULT NULL,
+  `span` time(6) DEFAULT NULL,
+  `yr` year(4) DEFAULT NULL,
+  `big` bigint(20) unsigned DEFAULT NULL,
+  `filled` int(5) unsigned zerofill DEFAULT NULL,
+  `num` decimal(65,30) DEFAULT NULL,
+  `flt` float DEFAULT NULL,
+  `dbl` double DEFAULT NULL,
+  `flag` tinyint(1) DEFAULT NULL,
+  `bits` bit(9) DEFAULT NULL,
+  `txt` text DEFAULT NULL,
+  `legacy` varchar(10) CHARACTER SET latin1 COLLATE latin1_swedish_ci DEFAULT NULL,
+  `fixed_bin` binary(4) DEFAULT NULL,
+  `bin` blob DEFAULT NULL,
+  `choice` enum('2','1','x') DEFAULT NULL,
+  `tags` set('a','b','c') DEFAULT NULL,
+  `doc` longtext CHARACTER SET utf8mb4 COLLATE utf8mb4_bin DEFAULT NULL CHECK (json_valid(`doc`)),
+  `uid` uuid DEFAULT NULL,
+  `addr` inet6 DEFAULT NULL,
+  `shape` geometry DEFAULT NULL,
+  `order` varchar(30) DEFAULT 'default was applied',
+  `a %:b "c` varchar(10) DEFAULT NULL,
+  `hidden` int(11) INVISIBLE DEFAULT NULL,
+  `doubled` bigint(20) GENERATED ALWAYS AS (`yr` * 2) STORED,
+  PRIMARY KEY (`id`)
+) ENGINE=InnoDB AUTO_INCREMENT=6 DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
+INSERT INTO `every_type` (`id`, `created_at`, `touched`, `odd_time`, `odd_day`, `span`, `yr`, `big`, `filled`, `num`, `flt`, `dbl`, `flag`, `bits`, `txt`, `legacy`, `fixed_bin`, `bin`, `choice`, `tags`, `doc`, `uid`, `addr`, `shape`, `order`, `a %:b "c`, `hidden`, `doubled`) VALUES (0,'2020-01-01 00:00:00.000001','2020-10-25 00:30:00.500000','0000-00-00 00:00:00','2020-00-15','838:59:59.000000',0000,18446744073709551615,00007,12345678901234567890123456789012345.000000000000000000000000000001,1.23457,0.0000000000000012345678901234568,2,0x0005,'','é',0x61000000,'','1','','{\"b\":1,  \"a\":1.10}','123e4567-e89b-12d3-a456-426655440000','::ffff:1.2.3.4',0xE610000001010000009A9999999999B93F00000000000000C0,'007','%s :x ?',42,0),
+(1,'2020-02-29 12:00:00.000000','0000-00-00 00:00:00.000000','9999-12-31 23:59:59','2020-02-30','-00:00:00.000001',2155,9007199254740993,123456,-0.500000000000000000000000000000,16777200,1.7976931348623157e308,-1,0x01FF,'nul\0cr\rcrlf\r\nlf\ntab	\"q\", \'s\' \\ ','pad  ',0x00000000,0x00FF0D0A1A5C27,'2','a,c','null','00000000-0000-0000-0000-000000000000','::',0x0000000001020000000200000000000000000000000000000000000000000000000000F03F000000000000F03F,'NULL','\\N',-1,4310),
+(2,'2020-06-01 00:00:00.000000','2020-10-25 01:30:00.500000','1000-01-01 00:00:00','0000-00-00','-01:00:00.000000',1901,0,00000,0.000000000000000000000000000000,3.40282e38,5e-324,0,0x0000,'﻿😀 é é  ','',0xFFFFFFFF,0x80,'','a,b,c','\"text\"',NULL,NULL,NULL,' padded ','=1+1',0,3802),
+(3,'2020-12-31 23:59:59.999999',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL),
+(4,'2999-01-01 00:00:00.000000',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'future: stays',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL),
+(5,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'no date: stays',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+CREATE TABLE `line` (
+  `id` int(11) NOT NULL,
+  `order_id` int(11) NOT NULL,
+  `item` varchar(20) DEFAULT NULL,
+  PRIMARY KEY (`id`),
+  KEY `order_id` (`order_id`),
+  CONSTRAINT `line_ibfk_1` FOREIGN KEY (`order_id`) REFERENCES `orders` (`id`)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
+INSERT INTO `line` VALUES
+(1,1,'item 1'),
+(2,1,'item 2'),
+(3,2,'item 3'),
+(4,2,'item 4'),
+(5,3,'item 5'),
+(6,3,'item 6'),
+(7,4,'item 7'),
+(8,4,'item 8'),
+(9,5,'item 9'),
+(10,5,'item 10'),
+(11,6,'item 11'),
+(12,6,'item 12'),
+(13,7,'item 13'),
+(14,7,'item 14'),
+(15,8,'item 15'),
+(16,8,'item 16'),
+(17,9,'item 17'),
+(18,9,'item 18'),
+(19,10,'item 19'),
+(20,10,'item 20'),
+(21,11,'item 21'),
+(22,11,'item 22'),
+(23,12,'item 23'),
+(24,12,'item 24'),
+(25,13,'item 25'),
+(26,13,'item 26'),
+(27,14,'item 27'),
+(28,14,'item 28'),
+(29,15,'item 29'),
+(30,15,'item 30'),
+(31,16,'item 31'),
+(32,16,'item 32'),
+(33,17,'item 33'),
+(34,17,'item 34'),
+(35,18,'item 35'),
+(36,18,'item 36'),
+(37,19,'item 37'),
+(38,19,'item 38'),
+(39,20,'item 39'),
+(40,20,'item 40'),
+(41,21,'item 41'),
+(42,21,'item 42'),
+(43,22,'item 43'),
+(44,22,'item 44'),
+(45,23,'item 45'),
+(46,23,'item 46'),
+(47,24,'item 47'),
+(48,24,'item 48');
+CREATE TABLE `orders` (
+  `id` int(11) NOT NULL,
+  `status` varchar(10) NOT NULL,
+  `total` decimal(8,2) DEFAULT NULL,
+  PRIMARY KEY (`id`)
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
+INSERT INTO `orders` VALUES
+(1,'done',1.25),
+(2,'done',2.25),
+(3,'done',3.25),
+(4,'open',4.25),
+(5,'done',5.25),
+(6,'done',6.25),
+(7,'done',7.25),
+(8,'open',8.25),
+(9,'done',9.25),
+(10,'done',10.25),
+(11,'done',11.25),
+(12,'open',12.25),
+(13,'done',13.25),
+(14,'done',14.25),
+(15,'done',15.25),
+(16,'open',16.25),
+(17,'done',17.25),
+(18,'done',18.25),
+(19,'done',19.25),
+(20,'open',20.25),
+(21,'done',21.25),
+(22,'done',22.25),
+(23,'done',23.25),
+(24,'open',24.25);
+CREATE TABLE `remark` (
+  `id` int(11) NOT NULL,
+  `order_id` int(11) DEFAULT NULL,
+  `body` varchar(20) DEFAULT NULL,
+  PRIMARY KEY (`id`),
+  KEY `order_id` (`order_id`),
+  CONSTRAINT `remark_ibfk_1` FOREIGN KEY (`order_id`) REFERENCES `orders` (`id`) ON DELETE SET NULL
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
+INSERT INTO `remark` VALUES
+(1,3,'remark 1'),
+(2,6,'remark 2'),
+(3,9,'remark 3'),
+(4,12,'remark 4'),
+(5,15,'remark 5'),
+(6,18,'remark 6'),
+(7,21,'remark 7'),
+(8,24,'remark 8');
+CREATE TABLE `staged` (
+  `position` int(11) DEFAULT NULL,
+  `body` varchar(20) DEFAULT NULL
+) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
+INSERT INTO `staged` VALUES
+(1,'twin'),
+(1,'twin'),
+(2,NULL);
+UPDATE every_type SET flt = 1.2345677614212036, touched = touched WHERE id = 0;
+UPDATE every_type SET flt = 16777216.0, touched = touched WHERE id = 1;
+UPDATE every_type SET flt = 3.4028234663852886e+38, touched = touched WHERE id = 2;
+SET foreign_key_checks = 1;
