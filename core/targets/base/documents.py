@@ -1,4 +1,8 @@
-"""A target that is no SQL database: its entities are replaced whole, or not at all."""
+"""The base class for targets that are not SQL databases: CSV folders, RDF files, SPARQL endpoints.
+
+These have no transactions and no way to change single rows. An entity (a file or a graph) is
+replaced whole, or not at all.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable
@@ -10,53 +14,74 @@ from ...model.errors import Refused
 from ...model.schema import Entity, Table
 
 Place: TypeAlias = tuple[str, str, str]
+"""A place says where an entity really is: the kind of store, its location, and the name in it."""
+
 Ready: TypeAlias = Callable[[int, int], None]
-"""Called with the numbers of rows cleared and written, just before the change is made. It may raise to prevent that."""
+"""This callback gets the numbers of rows cleared and written, just before a change takes effect.
+
+It may raise to prevent the change.
+"""
 
 
 class DocumentTarget(ABC):
+    """An open target whose entities can be counted, read and replaced whole."""
+
     unit: ClassVar[str]
+    """Messages use this noun for what an entity holds: "row" or "triple"."""
 
     def __init__(self, target: Target) -> None:
         self.target = target
         self.twins: list[DocumentTarget] = []
-        """The targets of this driver that protect anything, itself included."""
+        """These are the targets of this driver that protect anything. This one may be among them.
+
+        Two targets can lead to the same file or graph, and a protection holds under both names.
+        """
 
     @abstractmethod
-    def entities(self) -> list[Entity]: ...
+    def entities(self) -> list[Entity]:
+        """List the entities that `all` stands for."""
 
     @abstractmethod
-    def entity(self, name: str, *, may_be_new: bool = False) -> Entity: ...
+    def entity(self, name: str, *, may_be_new: bool = False) -> Entity:
+        """Resolve a name that a user wrote. With `may_be_new`, the entity need not exist yet."""
 
     @abstractmethod
     def place(self, entity: Entity) -> Place:
-        """The same for one entity under any target's name."""
+        """Return where the entity is. The result is the same through any target that reaches it."""
 
     @abstractmethod
     def in_all_at(self, place: Hashable) -> Entity | None:
-        """The entity that `all` would find at that place, once something is there. It opens nothing."""
+        """Return the entity that `all` would find at that place once something is there, if any.
+
+        This opens nothing, so it also works for a place that an earlier step has yet to fill.
+        """
 
     def known(self, name: str) -> Entity:
-        """For `except` and `protected`, where a name that fits nothing would spare nothing."""
+        """Resolve a name, and refuse it unless the entity exists.
+
+        `except` and `protected` need this, because a name that matches nothing would spare nothing.
+        """
         return self.entity(name)
 
     @abstractmethod
-    def count(self, entity: Entity) -> int: ...
+    def count(self, entity: Entity) -> int:
+        """Count the entity's rows or triples."""
 
     @abstractmethod
     def check_writable(self, entity: Entity) -> list[str]:
-        """Raise if it cannot be replaced. Returns warnings."""
+        """Raise if the entity cannot be replaced. Otherwise return any warnings for the user."""
 
     @abstractmethod
     def replace(self, entity: Entity, clear: bool, content: Iterable[Any], ready: Ready) -> None:
-        """With what it holds, unless `clear`, and then the content."""
+        """Add the content to the entity in one step. With `clear`, drop what it held before."""
 
     def table(self, entity: Entity) -> Table:
+        """Describe the entity as a table. It has no columns unless the driver knows of some."""
         return Table(entity, ())
 
     @cached_property
     def protectors(self) -> dict[Place, str]:
-        """For each protected place, the target that protects it."""
+        """Map each protected place to the name of the target that protects it."""
         return {
             twin.place(entity): twin.target.name
             for twin in self.twins
@@ -64,20 +89,23 @@ class DocumentTarget(ABC):
         }
 
     def protected(self, strict: bool) -> list[Entity]:
-        """With `strict`, a name that fits nothing is an error: a typo must not unprotect."""
+        """List the entities that this target protects.
+
+        With `strict`, a name that matches nothing is an error, so that a typo cannot leave an
+        entity unprotected.
+        """
+        resolve = self.known if strict else self._entity_even_if_missing
         try:
-            return [
-                self.known(name) if strict else self._perhaps(name)
-                for name in self.target.protected
-            ]
+            return [resolve(name) for name in self.target.protected]
         except Refused as error:
             raise Refused(
                 f"Target '{self.target.name}' protects something unknown: {error}"
             ) from None
 
-    def _perhaps(self, name: str) -> Entity:
+    def _entity_even_if_missing(self, name: str) -> Entity:
         return self.entity(name)
 
 
 def named(name: str, estimate: int | None = None) -> Entity:
+    """Make the entity for a file or a graph, which has a name but no schema."""
     return Entity(name, "", name, estimate)
