@@ -9,7 +9,7 @@ import pytest
 from besom.core.model.definitions.target import Target
 from besom.core.model.lines import rows_of
 from besom.core.targets.csv import reading
-from besom.core.targets.csv.writing import as_csv
+from besom.core.targets.csv.writing import to_csv
 from support.besom import cleaner, counts, load, route
 
 CLEAN = 'id,name,note\n1,Zoë,"a, b; ""c"""\n2,,"two\nlines"\n3,5" disk,""\n'
@@ -115,14 +115,14 @@ def test_it_reads_and_writes_as_the_standard_library_does_in_any_block_size(
         [[f"c{n}" for n in range(width + 1)], *rows]
     )
     (file := folder / "f.csv").write_bytes(text.getvalue().encode())
-    header = reading.header_of(file, Target(name="t", url="csv:///x"))
-    monkeypatch.setattr(reading, "BLOCK", rng.choice([1, 7, 64, 1000]))
+    header = reading.read_header(file, Target(name="t", url="csv:///x"))
+    monkeypatch.setattr(reading, "BLOCK_BYTES", rng.choice([1, 7, 64, 1000]))
     blank = "" if quoting == csv.QUOTE_ALL else None
-    assert list(rows_of(reading.read(file, header))) == [
+    assert list(rows_of(reading.read_rows(file, header))) == [
         [value or blank for value in row] for row in rows
     ]
     written = b"".join(
-        as_csv(chunk, header.names, header) for chunk in reading.read(file, header)
+        to_csv(chunk, header.names, header) for chunk in reading.read_rows(file, header)
     ).decode()
     assert list(csv.reader(io.StringIO(written, newline=""), delimiter=header.separator)) == rows
 

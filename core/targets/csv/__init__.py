@@ -1,1 +1,1 @@
-"""A folder of CSV files."""
+"""The driver for a folder of CSV files."""

@@ -1,10 +1,10 @@
-"""The CSV files of one folder, which no name and no link can leave."""
+"""A folder of CSV files as a target. No file name and no symbolic link can lead out of it."""
 
 import os
 import shutil
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
 from ...model.definitions.address import Address
 from ...model.definitions.target import Target
@@ -13,15 +13,20 @@ from ...model.names import find
 from ...model.schema import Column, Entity, Table
 from ..base.documents import DocumentTarget, Place, Ready, named
 from ..base.replacing import check_replaceable, os_errors, replacing
-from .reading import Header, header_of, read
-from .writing import as_csv, new_header
+from .reading import Header, read_header, read_rows
+from .writing import new_header, to_csv
 
-_IN_ALL = (".csv", ".tsv")
-Part = tuple[Sequence[str], Iterable[bytes]]
-"""Rows as lines, with the names of their columns."""
+_LISTED_SUFFIXES = (".csv", ".tsv")
+"""`all` stands for the files with these suffixes. Any other file has to be named."""
+_MAX_CHARACTER_BYTES = 4
+
+InputRows: TypeAlias = tuple[Sequence[str], Iterable[bytes]]
+"""One input of a load gives the names of its columns, and its rows as chunks of lines."""
 
 
 class CsvFolder(DocumentTarget):
+    """A target whose entities are the files directly in one folder."""
+
     unit = "row"
 
     def __init__(
@@ -29,114 +34,151 @@ class CsvFolder(DocumentTarget):
         target: Target,
         address: Address,
         off_limits: Callable[[Path], bool],
-        taken: Mapping[str, str],
+        other_targets_files: Mapping[str, str],
     ) -> None:
-        """`taken` has the real paths of files that targets of other drivers open, with their names."""
+        """Open the folder. Two kinds of file in it are never treated as CSV.
+
+        `off_limits` tells whether a path belongs to the workspace. `other_targets_files` maps the
+        real path of each file that a target of another driver opens to that target's name.
+        """
         super().__init__(target)
-        self._taken = taken
-        self._folder, self._off_limits = Path(address.database).resolve(), off_limits
+        self._folder = Path(address.database).resolve()
+        self._off_limits = off_limits
+        self._other_targets_files = other_targets_files
         if not self._folder.is_dir():
             raise TargetError(f"There is no folder {address.database}.")
 
-    def _names(self) -> list[str]:
+    def _file_names(self) -> list[str]:
+        """List the names of the folder's files, apart from hidden ones."""
         with os_errors(self._folder):
             return sorted(
                 path.name
                 for path in self._folder.iterdir()
-                if path.is_file() and path.name[0] != "."
+                if path.is_file() and not path.name.startswith(".")
             )
 
     def entities(self) -> list[Entity]:
-        return [named(name) for name in self._names() if name.lower().endswith(_IN_ALL)]
+        return [named(name) for name in self._file_names() if _has_listed_suffix(name)]
 
     def entity(self, name: str, *, may_be_new: bool = False) -> Entity:
         if "/" in name or "\0" in name or name.startswith("."):
             raise Refused(
-                f"'{name}' is not the name of a file in the folder. An entity cannot leave its folder."
+                f"'{name}' is not the name of a file in the folder."
+                " An entity cannot leave its folder."
             )
-        names = self._names()
-        if not may_be_new or name.casefold() in map(str.casefold, names):
-            name = find(name, names, "file", f"target '{self.target.name}'")
-        self.path(entity := named(name))
+        file_names = self._file_names()
+        exists = name.casefold() in map(str.casefold, file_names)
+        if exists or not may_be_new:
+            name = find(name, file_names, "file", f"target '{self.target.name}'")
+        entity = named(name)
+        self._checked_path(entity)
         return entity
 
-    def path(self, entity: Entity) -> Path:
-        real = Path(self.place(entity)[1])
-        if not real.is_relative_to(self._folder):
-            raise Refused(f"{entity.name} is a link to {real}. An entity cannot leave its folder.")
-        if self._off_limits(real):
+    def _entity_even_if_missing(self, name: str) -> Entity:
+        spellings = {file_name.casefold(): file_name for file_name in self._file_names()}
+        return named(spellings.get(name.casefold(), name))
+
+    def _real_path(self, entity: Entity) -> str:
+        return os.path.realpath(self._folder / entity.name)
+
+    def _checked_path(self, entity: Entity) -> Path:
+        """Return the real path of the entity's file. Refuse a file that this target may not use."""
+        path = Path(self._real_path(entity))
+        if not path.is_relative_to(self._folder):
+            raise Refused(f"{entity.name} is a link to {path}. An entity cannot leave its folder.")
+        if self._off_limits(path):
             raise Refused("The workspace's own files cannot be a target.")
-        if other := self._taken.get(str(real)):
-            raise Refused(f"{entity.name} is the file of target '{other}', and no CSV file.")
-        return real
+        other_target = self._other_targets_files.get(str(path))
+        if other_target:
+            raise Refused(f"{entity.name} is the file of target '{other_target}', and no CSV file.")
+        return path
 
     def place(self, entity: Entity) -> Place:
-        return "file", os.path.realpath(self._folder / entity.name), ""
+        return "file", self._real_path(entity), ""
 
     def in_all_at(self, place: Hashable) -> Entity | None:
-        entity = named(Path(place[1]).name) if isinstance(place, tuple) else None
-        return (
-            entity
-            if entity and entity.name.lower().endswith(_IN_ALL) and self.place(entity) == place
-            else None
-        )
-
-    def _perhaps(self, name: str) -> Entity:
-        return named({each.casefold(): each for each in self._names()}.get(name.casefold(), name))
+        if not isinstance(place, tuple):
+            return None
+        entity = named(Path(place[1]).name)
+        if _has_listed_suffix(entity.name) and self.place(entity) == place:
+            return entity
+        return None
 
     def header(self, entity: Entity) -> Header | None:
-        return header_of(self.path(entity), self.target)
+        """Read the file's header. Return None if the file is missing or blank."""
+        return read_header(self._checked_path(entity), self.target)
 
     def table(self, entity: Entity) -> Table:
         header = self.header(entity)
-        return Table(
-            entity, tuple(Column(name, "", "any") for name in (header.names if header else ()))
-        )
+        if header is None:
+            return Table(entity, ())
+        return Table(entity, tuple(Column(name, "", "any") for name in header.names))
 
     def read(self, entity: Entity) -> Iterator[bytes]:
+        """Return the file's rows as chunks of lines, in the format of `base.conversion`."""
         header = self.header(entity)
-        return read(self.path(entity), header) if header else iter(())
+        if header is None:
+            return iter(())
+        return read_rows(self._checked_path(entity), header)
 
     def count(self, entity: Entity) -> int:
         return sum(chunk.count(b"\n") for chunk in self.read(entity))
 
     def check_writable(self, entity: Entity) -> list[str]:
-        self.header(entity)
-        new = [f"{entity.name} does not exist yet, and is created."] * (
-            not self.path(entity).exists()
-        )
-        return [*check_replaceable(self.path(entity)), *new]
+        self.header(entity)  # This fails if the header cannot be read.
+        path = self._checked_path(entity)
+        warnings = check_replaceable(path)
+        if not path.exists():
+            warnings.append(f"{entity.name} does not exist yet, and is created.")
+        return warnings
 
-    def replace(self, entity: Entity, clear: bool, content: Iterable[Part], ready: Ready) -> None:
-        """The header keeps its bytes. A file without one gets that of the first part."""
-        path, written = self.path(entity), 0
+    def replace(
+        self, entity: Entity, clear: bool, content: Iterable[InputRows], ready: Ready
+    ) -> None:
+        """Write the file anew, and keep its header byte for byte.
+
+        A file without a header gets one with the columns of the first input.
+        """
+        path = self._checked_path(entity)
         with replacing(path) as file:
-            header, cleared = self.header(entity), self.count(entity) if clear else 0
-            tail = self._keep(path, header, clear, file) if header else b""
-            for names, lines in content:
-                if header is None:
-                    header = new_header(path, self.target, names)
+            header = self.header(entity)
+            cleared = self.count(entity) if clear else 0
+            last_line_is_open = False
+            if header is not None:
+                if clear:
                     file.write(header.raw)
-                elif tail and not tail.endswith(
-                    tuple(each.encode(header.encoding) for each in "\r\n")
-                ):
+                    last_bytes = header.raw
+                else:
+                    last_bytes = _copy_file(path, header, file)
+                last_line_is_open = not _ends_with_line_break(last_bytes, header.encoding)
+            written = 0
+            for column_names, chunks in content:
+                if header is None:
+                    header = new_header(path, self.target, column_names)
+                    file.write(header.raw)
+                elif last_line_is_open:
                     file.write(header.line_end.encode(header.encoding))
-                tail = b""
-                for chunk in lines:
-                    file.write(as_csv(chunk, names, header))
+                    last_line_is_open = False
+                for chunk in chunks:
+                    file.write(to_csv(chunk, column_names, header))
                     written += chunk.count(b"\n")
             ready(cleared, written)
 
-    def _keep(self, path: Path, header: Header, clear: bool, file: BinaryIO) -> bytes:
-        """Returns the last bytes of what it keeps."""
-        if clear:
-            file.write(header.raw)
-            return header.raw
-        for _ in read(
-            path, header
-        ):  # Rows added after an open quote would become part of its text.
-            pass
-        with path.open("rb") as old:
-            shutil.copyfileobj(old, file)
-            old.seek(-min(4, old.tell()), os.SEEK_END)
-            return old.read()
+
+def _has_listed_suffix(file_name: str) -> bool:
+    return file_name.lower().endswith(_LISTED_SUFFIXES)
+
+
+def _ends_with_line_break(content: bytes, encoding: str) -> bool:
+    return content.endswith(("\r".encode(encoding), "\n".encode(encoding)))
+
+
+def _copy_file(path: Path, header: Header, destination: BinaryIO) -> bytes:
+    """Check that a CSV file is well formed, and copy it. Return at least its last character."""
+    # If the file left a quote open, the rows that are added would become part of the quoted text.
+    for _chunk in read_rows(path, header):
+        pass
+    with path.open("rb") as source:
+        shutil.copyfileobj(source, destination)
+        source.seek(-min(_MAX_CHARACTER_BYTES, source.tell()), os.SEEK_END)
+        return source.read()
