@@ -110,9 +110,9 @@ class Connections:
 
                 return RdfFile(target, self.address(target))
             case "sparql":
-                from .rdf.sparql import Sparql
+                from .rdf.sparql import SparqlStore
 
-                return Sparql(self._endpoint(target))
+                return SparqlStore(self._endpoint(target))
         raise Refused("An HTTP target can only be a route's destination.")
 
     def open(self, name: str) -> Database:

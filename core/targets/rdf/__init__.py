@@ -1,1 +1,1 @@
-"""Knowledge graphs: in a file, or behind a SPARQL endpoint."""
+"""The drivers for knowledge graphs, which are in an RDF file or behind a SPARQL endpoint."""

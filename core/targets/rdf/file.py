@@ -1,10 +1,13 @@
-"""An RDF file. It is streamed, so literals keep their exact form; comments and layout are not kept."""
+"""An RDF file as a target.
+
+The file is streamed from the parser to the serializer and never loaded into a store, so literals
+keep their exact form. Comments and layout are lost when the file is replaced.
+"""
 
 import codecs
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from pathlib import Path
 
 from pyoxigraph import DefaultGraph, NamedNode, Quad, RdfFormat, Triple, parse, serialize
@@ -15,9 +18,9 @@ from ...model.errors import Refused, TargetError
 from ...model.schema import Entity
 from ..base.documents import Place, Ready, named
 from ..base.replacing import check_replaceable, os_errors, replacing
-from .graphs import DEFAULT, Graphs, graph_of
+from .graphs import DEFAULT_GRAPH, Graphs, graph_of
 
-_FORMATS = {
+_FORMATS_BY_SUFFIX = {
     ".ttl": RdfFormat.TURTLE,
     ".trig": RdfFormat.TRIG,
     ".nt": RdfFormat.N_TRIPLES,
@@ -26,48 +29,57 @@ _FORMATS = {
 
 
 class RdfFile(Graphs):
+    """The graphs in one Turtle, TriG, N-Triples or N-Quads file."""
+
     def __init__(self, target: Target, address: Address) -> None:
         super().__init__(target)
         self._path = Path(address.database)
-        if self._path.suffix.lower() not in _FORMATS:
+        suffix = self._path.suffix.lower()
+        if suffix not in _FORMATS_BY_SUFFIX:
             raise Refused(
-                f"An RDF file's name ends in one of {', '.join(_FORMATS)}, which tells its format."
+                f"An RDF file's name ends in one of {', '.join(_FORMATS_BY_SUFFIX)},"
+                " which tells its format."
             )
         if not self._path.is_file():
             raise TargetError(f"There is no file {self._path}.")
-        self._format = _FORMATS[self._path.suffix.lower()]
+        self._format = _FORMATS_BY_SUFFIX[suffix]
         self._prefixes: dict[str, str] = {}
+        """The prefixes that the file declares are known once it has been read to its end."""
+        self._triple_counts: Counter[object] | None = None
 
-    def _quads(self, rename: bool = False) -> Iterator[Quad]:
+    def _read_quads(self, rename_blank_nodes: bool = False) -> Iterator[Quad]:
+        """Yield all that the file holds, and then remember its prefixes."""
         with os_errors(self._path), self._path.open("rb") as file:
-            if file.read(3) != codecs.BOM_UTF8:
+            if file.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
                 file.seek(0)
             try:
-                yield from (parser := parse(file, self._format, rename_blank_nodes=rename))
+                parser = parse(file, self._format, rename_blank_nodes=rename_blank_nodes)
+                yield from parser
             except SyntaxError as error:
-                fix = " A relative IRI needs a @base." * ("No scheme found" in error.msg)
-                raise TargetError(
-                    f"{self._path.name} is not valid {self._format.name}: {error.msg}.{fix}"
-                ) from error
+                message = f"{self._path.name} is not valid {self._format.name}: {error.msg}."
+                if "No scheme found" in error.msg:
+                    message += " A relative IRI needs a @base."
+                raise TargetError(message) from error
             self._prefixes = dict(parser.prefixes)
 
-    @cached_property
-    def _counts(self) -> Counter[object]:
-        return Counter(quad.graph_name for quad in self._quads())
+    def _count_by_graph(self) -> Counter[object]:
+        """Count the triples of every graph. The file is read only once, until it is replaced."""
+        if self._triple_counts is None:
+            self._triple_counts = Counter(quad.graph_name for quad in self._read_quads())
+        return self._triple_counts
 
     def entities(self) -> list[Entity]:
-        graphs = sorted(
-            (graph.value, triples)
-            for graph, triples in self._counts.items()
-            if isinstance(graph, NamedNode)
-        )
-        return [named(DEFAULT, self._counts[DefaultGraph()]), *(named(*graph) for graph in graphs)]
+        counts = self._count_by_graph()
+        iris = sorted(graph.value for graph in counts if isinstance(graph, NamedNode))
+        named_graphs = [named(iri, counts[NamedNode(iri)]) for iri in iris]
+        return [named(DEFAULT_GRAPH, counts[DefaultGraph()]), *named_graphs]
 
     def entity(self, name: str, *, may_be_new: bool = False) -> Entity:
         entity = super().entity(name)
-        if entity.name != DEFAULT and not self._format.supports_datasets:
+        if entity.name != DEFAULT_GRAPH and not self._format.supports_datasets:
             raise Refused(
-                f"{self._format.name} has no named graphs. Write '{DEFAULT}', or use TriG or N-Quads."
+                f"{self._format.name} has no named graphs."
+                f" Write '{DEFAULT_GRAPH}', or use TriG or N-Quads."
             )
         return entity
 
@@ -75,30 +87,34 @@ class RdfFile(Graphs):
         return "file", os.path.realpath(self._path), entity.name
 
     def count(self, entity: Entity) -> int:
-        return self._counts[graph_of(entity)]
+        return self._count_by_graph()[graph_of(entity)]
 
     def check_writable(self, entity: Entity) -> list[str]:
         return check_replaceable(self._path)
 
     def triples(self, entity: Entity) -> Iterator[Triple]:
         graph = graph_of(entity)
-        return (quad.triple for quad in self._quads(rename=True) if quad.graph_name == graph)
+        quads = self._read_quads(rename_blank_nodes=True)
+        return (quad.triple for quad in quads if quad.graph_name == graph)
 
     def replace(self, entity: Entity, clear: bool, content: Iterable[Triple], ready: Ready) -> None:
-        graph, changed = graph_of(entity), Counter[str]()
+        graph = graph_of(entity)
+        cleared = 0
+        written = 0
 
-        def quads() -> Iterator[Quad]:
-            for quad in self._quads():
+        def new_quads() -> Iterator[Quad]:
+            nonlocal cleared, written
+            for quad in self._read_quads():
                 if clear and quad.graph_name == graph:
-                    changed["cleared"] += 1
+                    cleared += 1
                 else:
                     yield quad
             for triple in content:
-                changed["written"] += 1
+                written += 1
                 yield Quad(triple.subject, triple.predicate, triple.object, graph)
 
-        self.count(entity)  # A first pass, which finds the prefixes.
+        self._count_by_graph()  # The serializer needs the prefixes, which this first pass finds.
         with replacing(self._path) as file:
-            serialize(quads(), file, self._format, prefixes=self._prefixes)
-            ready(changed["cleared"], changed["written"])
-        del self._counts
+            serialize(new_quads(), file, self._format, prefixes=self._prefixes)
+            ready(cleared, written)
+        self._triple_counts = None

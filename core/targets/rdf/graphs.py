@@ -1,4 +1,4 @@
-"""What RDF files and SPARQL endpoints share: an entity is a graph's IRI, or `default`."""
+"""The base class that RDF files and SPARQL endpoints share."""
 
 from abc import abstractmethod
 from collections.abc import Hashable, Iterator
@@ -9,41 +9,51 @@ from ...model.errors import Refused
 from ...model.schema import Entity
 from ..base.documents import DocumentTarget, named
 
-DEFAULT = "default"
+DEFAULT_GRAPH = "default"
+"""Users write this name for the graph that has no IRI."""
+_EXCERPT_LENGTH = 200
 
 
 def graph_of(entity: Entity) -> NamedNode | DefaultGraph:
-    return DefaultGraph() if entity.name == DEFAULT else NamedNode(entity.name)
+    """Return the RDF term for the entity's graph. As text, an IRI comes in angle brackets."""
+    return DefaultGraph() if entity.name == DEFAULT_GRAPH else NamedNode(entity.name)
 
 
 class Graphs(DocumentTarget):
+    """A target whose entities are graphs. An entity's name is the graph's IRI, or `default`."""
+
     unit = "triple"
 
     def entity(self, name: str, *, may_be_new: bool = False) -> Entity:
-        """An empty graph does not exist, so any IRI will do."""
-        if name.casefold() == DEFAULT:
-            return named(DEFAULT)
+        """Accept any valid IRI, since RDF does not tell an empty graph from a missing one."""
+        if name.casefold() == DEFAULT_GRAPH:
+            return named(DEFAULT_GRAPH)
+        iri = name
+        if name.startswith("<") and name.endswith(">"):
+            iri = name[1:-1]
         try:
-            return named(
-                NamedNode(name[1:-1] if name.startswith("<") and name.endswith(">") else name).value
-            )
+            return named(NamedNode(iri).value)
         except ValueError as error:
             raise Refused(
-                f"'{name[:200]}' is neither '{DEFAULT}' nor a graph's IRI: {error}."
+                f"'{name[:_EXCERPT_LENGTH]}' is neither '{DEFAULT_GRAPH}' nor a graph's IRI:"
+                f" {error}."
             ) from None
 
     def known(self, name: str) -> Entity:
         entity = self.entity(name)
-        if entity.name != DEFAULT and not self.count(entity):
+        if entity.name != DEFAULT_GRAPH and not self.count(entity):
             raise Refused(
-                f"There is no graph {entity.name}, or it is empty. Write its whole IRI, or leave it out."
+                f"There is no graph {entity.name}, or it is empty."
+                " Write its whole IRI, or leave it out."
             )
         return entity
 
     def in_all_at(self, place: Hashable) -> Entity | None:
-        entity = named(place[-1]) if isinstance(place, tuple) and place[-1] else None
-        return entity if entity and self.place(entity) == place else None
+        if not isinstance(place, tuple) or not place[-1]:
+            return None
+        entity = named(place[-1])
+        return entity if self.place(entity) == place else None
 
     @abstractmethod
     def triples(self, entity: Entity) -> Iterator[Triple]:
-        """With blank nodes that no other reading shares."""
+        """Read a graph. Its blank nodes get new names, so that two inputs never share one."""

@@ -1,4 +1,7 @@
-"""A SPARQL 1.1 endpoint. A graph is replaced in one request, which is atomic where the endpoint makes it so."""
+"""A SPARQL 1.1 endpoint as a target.
+
+A graph is replaced in one request, so the change is atomic if the endpoint's requests are.
+"""
 
 import io
 import re
@@ -23,149 +26,192 @@ from ...model.errors import Refused, TargetError
 from ...model.schema import Entity
 from ..base.documents import Place, Ready, named
 from ..http import Endpoint
-from .graphs import DEFAULT, Graphs, graph_of
+from .graphs import DEFAULT_GRAPH, Graphs, graph_of
 
-_MOST_GRAPHS = 10_000
-
-
-def _in_graph(entity: Entity, pattern: str) -> str:
-    return pattern if entity.name == DEFAULT else f"GRAPH {graph_of(entity)} {{ {pattern} }}"
-
-
-def _as_data(triples: list[Triple]) -> bytes:
-    """Some endpoints read \\\\u as an escape before they parse, even after a backslash. So that u is itself escaped."""
-    text = serialize(triples, format=RdfFormat.N_TRIPLES) or b""
-    return re.sub(
-        rb"\\\\([uU])|\\.", lambda match: rb"\\\u00%x" % match[1][0] if match[1] else match[0], text
-    )
+_MAX_LISTED_GRAPHS = 10_000
+_UNION_SAMPLE_TRIPLES = 1000
+_TRIPLES_PER_WRITE = 5000
+_UPLOAD_CHUNK_BYTES = 1 << 16
 
 
-class Sparql(Graphs):
+class SparqlStore(Graphs):
+    """The graphs behind one SPARQL endpoint, which may take its updates at a second URL."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint.target)
-        self._endpoint, update_url = endpoint, endpoint.target.update_url
+        self._endpoint = endpoint
+        update_url = endpoint.target.update_url
         self._update_url = Address.parse(update_url).endpoint if update_url else endpoint.url
 
-    @contextmanager
-    def _answer(self, query: str, accept: str) -> Iterator[IO[bytes]]:
-        """Only once all of it has come."""
-        body = query.encode()
-        headers = {
-            "Content-Type": "application/sparql-query",
-            "Accept": accept,
-            "Content-Length": str(len(body)),
-        }
-        with tempfile.TemporaryFile() as file:
-            with self._endpoint.post(lambda: [body], headers) as response:
-                for part in response.iter_bytes():
-                    self._endpoint.cancellation.check()
-                    file.write(part)
-            file.seek(0)
-            try:
-                yield file
-            except SyntaxError as error:
-                raise TargetError(
-                    f"Its answer is not {accept}. Is that the URL for SPARQL queries? {error.msg}"
-                ) from error
-
-    def _select(self, query: str) -> list[Any]:
-        with self._answer(query, "application/sparql-results+json") as file:
-            return list(parse_query_results(file, QueryResultsFormat.JSON))  # pyright: ignore[reportArgumentType]
-
     def entities(self) -> list[Entity]:
-        rows = self._select(
-            f"SELECT DISTINCT ?g WHERE {{ GRAPH ?g {{ ?s ?p ?o }} }} LIMIT {_MOST_GRAPHS + 1}"
+        graphs = self._select_values(
+            f"SELECT DISTINCT ?g WHERE {{ GRAPH ?g {{ ?s ?p ?o }} }} LIMIT {_MAX_LISTED_GRAPHS + 1}"
         )
-        if len(rows) > _MOST_GRAPHS:
+        if len(graphs) > _MAX_LISTED_GRAPHS:
             raise Refused(
-                f"It has more than {_MOST_GRAPHS:,} graphs, which are too many to list. Name the graph."
+                f"It has more than {_MAX_LISTED_GRAPHS:,} graphs, which are too many to list."
+                " Name the graph."
             )
-        return [
-            named(DEFAULT),
-            *map(named, sorted(row[0].value for row in rows if isinstance(row[0], NamedNode))),
-        ]
+        iris = sorted(graph.value for graph in graphs if isinstance(graph, NamedNode))
+        return [named(name) for name in (DEFAULT_GRAPH, *iris)]
 
     def place(self, entity: Entity) -> Place:
-        """By the folder of the query URL, since a store's services are siblings: /query, /sparql, /update."""
+        """Identify the store by the folder of its query URL.
+
+        The services of one store are siblings in that folder: /query, /sparql and /update.
+        """
         address = self.target.address
         host = "localhost" if address.is_local else address.host
-        return (
-            "sparql",
-            f"{host}:{address.port or address.scheme}/{re.sub('(query|sparql)/?$', '', address.database)}",
-            entity.name,
-        )
+        folder = re.sub("(query|sparql)/?$", "", address.database)
+        return "sparql", f"{host}:{address.port or address.scheme}/{folder}", entity.name
 
     def count(self, entity: Entity) -> int:
-        return int(
-            self._select(f"SELECT (COUNT(*) AS ?n) WHERE {{ {_in_graph(entity, '?s ?p ?o')} }}")[0][
-                0
-            ].value
-        )
+        counts = self._select_values(f"SELECT (COUNT(*) AS ?n) WHERE {{ {_all_triples(entity)} }}")
+        return int(counts[0].value)
 
     def check_writable(self, entity: Entity) -> list[str]:
-        """An update that changes nothing shows whether updates are taken, and with which credentials."""
-        if entity.name == DEFAULT and self._default_is_union():
+        """Send an empty update, to see whether the endpoint takes updates from this account."""
+        if entity.name == DEFAULT_GRAPH and self._default_graph_may_be_union():
             raise Refused(
-                "Its default graph holds what the named graphs do, so it may be their union, and a change to it"
-                " might reach them. Name a graph."
+                "Its default graph holds what the named graphs do, so it may be their union,"
+                " and a change to it might reach them. Name a graph."
             )
         try:
-            self._update(io.BytesIO(b"INSERT DATA { }"))
+            self._send_update(io.BytesIO(b"INSERT DATA { }"))
         except TargetError as error:
             raise TargetError(
                 f"It takes no updates at {self._update_url}. Check 'update_url'. {error}"
             ) from error
         return []
 
-    def _default_is_union(self) -> bool:
-        some = "{ SELECT ?s ?p ?o WHERE { GRAPH ?g { ?s ?p ?o } } LIMIT 1000 }"
-        rows = self._select(
-            f"SELECT DISTINCT ?there WHERE {{ {some} BIND(EXISTS {{ ?s ?p ?o }} AS ?there) }}"
-        )
-        return [row[0].value for row in rows] in (["true"], ["1"])
-
-    def _update(self, file: IO[bytes]) -> None:
-        headers = {
-            "Content-Type": "application/sparql-update",
-            "Content-Length": str(file.seek(0, io.SEEK_END)),
-        }
-
-        def from_the_start() -> Iterable[bytes]:
-            file.seek(0)
-            return iter(lambda: file.read(1 << 16), b"")
-
-        with self._endpoint.post(from_the_start, headers, self._update_url):
-            pass
-
     def triples(self, entity: Entity) -> Iterator[Triple]:
-        expected, read = self.count(entity), 0
-        with self._answer(
-            f"CONSTRUCT {{ ?s ?p ?o }} WHERE {{ {_in_graph(entity, '?s ?p ?o')} }}",
-            "application/n-triples",
-        ) as file:
-            for read, quad in enumerate(parse(file, RdfFormat.TURTLE, rename_blank_nodes=True), 1):  # noqa: B007
+        """Read a graph, and raise at the end if the endpoint gave fewer triples than it counted."""
+        expected = self.count(entity)
+        received = 0
+        query = f"CONSTRUCT {{ ?s ?p ?o }} WHERE {{ {_all_triples(entity)} }}"
+        with self._query(query, "application/n-triples") as answer:
+            for quad in parse(answer, RdfFormat.TURTLE, rename_blank_nodes=True):
+                received += 1
                 yield quad.triple
-        if read < expected:
+        if received < expected:
             raise TargetError(
-                f"It counted {expected:,} triples in {entity.name}, but gave {read:,}. Does it limit its answers?"
+                f"It counted {expected:,} triples in {entity.name}, but gave {received:,}."
+                " Does it limit its answers?"
             )
 
     def replace(self, entity: Entity, clear: bool, content: Iterable[Triple], ready: Ready) -> None:
-        """The request is written out first, so an input that fails sends nothing. Blank nodes need it to be one."""
-        written, triples = 0, iter(content)
-        opening, closing = _in_graph(entity, "\0").split("\0")
-        scope = "DEFAULT" if entity.name == DEFAULT else f"GRAPH {graph_of(entity)}"
-        with tempfile.TemporaryFile() as file:
-            file.write(
-                (f"CLEAR SILENT {scope} ;\n" * clear + f"INSERT DATA {{ {opening}\n").encode()
-            )
-            while some := list(islice(triples, 5000)):
-                written += len(some)
-                file.write(_as_data(some))
-            file.write(f"{closing} }}".encode())
-            ready(self.count(entity) if clear else 0, written)
-            self._update(file)
-        if clear and (left := self.count(entity)) > written:
-            raise TargetError(
-                f"It accepted the update, but {entity.name} still has {left:,} triples."
-            )
+        """Write the whole request to a file and then send it, so a failing input sends nothing.
+
+        It has to be a single request, because a blank node's name means nothing in the next one.
+        """
+        with tempfile.TemporaryFile() as request:
+            written = _write_update(request, entity, clear, content)
+            cleared = self.count(entity) if clear else 0
+            ready(cleared, written)
+            self._send_update(request)
+        if clear:
+            remaining = self.count(entity)
+            if remaining > written:
+                raise TargetError(
+                    f"It accepted the update, but {entity.name} still has {remaining:,} triples."
+                )
+
+    def _default_graph_may_be_union(self) -> bool:
+        """Return whether the default graph holds all of a sample of the named graphs' triples."""
+        sample = (
+            "{ SELECT ?s ?p ?o WHERE { GRAPH ?g { ?s ?p ?o } }"
+            f" LIMIT {_UNION_SAMPLE_TRIPLES} }}"
+        )
+        answers = self._select_values(
+            f"SELECT DISTINCT ?there WHERE {{ {sample} BIND(EXISTS {{ ?s ?p ?o }} AS ?there) }}"
+        )
+        return [answer.value for answer in answers] in (["true"], ["1"])
+
+    def _select_values(self, query: str) -> list[Any]:
+        """Run a SELECT of one variable, and return the RDF term of each solution."""
+        with self._query(query, "application/sparql-results+json") as answer:
+            solutions: Any = parse_query_results(answer, QueryResultsFormat.JSON)
+            return [solution[0] for solution in solutions]
+
+    @contextmanager
+    def _query(self, query: str, media_type: str) -> Iterator[IO[bytes]]:
+        """Send a query, and yield its answer as a temporary file once all of it has arrived.
+
+        A `SyntaxError` from the block is taken to mean that the answer is not of that media type.
+        """
+        body = query.encode()
+        headers = {
+            "Content-Type": "application/sparql-query",
+            "Accept": media_type,
+            "Content-Length": str(len(body)),
+        }
+        with tempfile.TemporaryFile() as answer:
+            with self._endpoint.post(lambda: [body], headers) as response:
+                for chunk in response.iter_bytes():
+                    self._endpoint.cancellation.check()
+                    answer.write(chunk)
+            answer.seek(0)
+            try:
+                yield answer
+            except SyntaxError as error:
+                raise TargetError(
+                    f"Its answer is not {media_type}. Is that the URL for SPARQL queries?"
+                    f" {error.msg}"
+                ) from error
+
+    def _send_update(self, request: IO[bytes]) -> None:
+        length = request.seek(0, io.SEEK_END)
+        headers = {"Content-Type": "application/sparql-update", "Content-Length": str(length)}
+
+        def read_from_start() -> Iterable[bytes]:
+            request.seek(0)
+            return iter(lambda: request.read(_UPLOAD_CHUNK_BYTES), b"")
+
+        with self._endpoint.post(read_from_start, headers, self._update_url):
+            pass
+
+
+def _all_triples(entity: Entity) -> str:
+    """Return the pattern that matches every triple of the entity's graph."""
+    if entity.name == DEFAULT_GRAPH:
+        return "?s ?p ?o"
+    return f"GRAPH {graph_of(entity)} {{ ?s ?p ?o }}"
+
+
+def _write_update(
+    request: IO[bytes], entity: Entity, clear: bool, content: Iterable[Triple]
+) -> int:
+    """Write the update that adds the triples, after a CLEAR if asked. Return their number."""
+    if entity.name == DEFAULT_GRAPH:
+        graph = "DEFAULT"
+        opening = ""
+        closing = ""
+    else:
+        graph = f"GRAPH {graph_of(entity)}"
+        opening = f"{graph} {{ "
+        closing = " }"
+    if clear:
+        request.write(f"CLEAR SILENT {graph} ;\n".encode())
+    request.write(f"INSERT DATA {{ {opening}\n".encode())
+    written = 0
+    triples = iter(content)
+    while batch := list(islice(triples, _TRIPLES_PER_WRITE)):
+        written += len(batch)
+        request.write(_serialize_for_update(batch))
+    request.write(f"{closing} }}".encode())
+    return written
+
+
+def _serialize_for_update(triples: list[Triple]) -> bytes:
+    r"""Return the triples as N-Triples that every endpoint reads alike.
+
+    Some endpoints replace `\u` and `\U` escapes before they parse, even where the backslash is
+    itself escaped. So a `u` or `U` that follows an escaped backslash is written as an escape too.
+    """
+
+    def escape_letter(match: re.Match[bytes]) -> bytes:
+        letter = match[1]
+        return rb"\\\u00%x" % ord(letter) if letter else match[0]
+
+    text = serialize(triples, format=RdfFormat.N_TRIPLES) or b""
+    return re.sub(rb"\\\\([uU])|\\.", escape_letter, text)
