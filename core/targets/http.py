@@ -1,4 +1,7 @@
-"""Requests to an HTTP target: a token or a password, time-outs, bounded retries, and no redirect to another host."""
+"""Send requests to an HTTP target, with its credentials, its time-outs and a few retries.
+
+A redirect is never followed to another host, which would then get the data and the credentials.
+"""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,128 +18,173 @@ from ..model.units import now
 from ..model.wording import elapsed
 
 ATTEMPTS = 5
-FIRST_WAIT = 0.5
-LONGEST_WAIT = 300
-_PASSING = (408, 425, 429, 500, 502, 503, 504)
-_REDIRECTS = 3
+FIRST_WAIT_SECONDS = 0.5
+_MAX_WAIT_SECONDS = 300
+_MAX_REDIRECTS = 3
+_TRANSIENT_STATUSES = (408, 425, 429, 500, 502, 503, 504)
+_REDIRECTS_THAT_KEEP_THE_BODY = (307, 308)
+_EXCERPT_BYTES = 300
+_EXCERPT_SECONDS = 1
 
 
-class _Passing(TargetError):
-    """A failure that may be over soon."""
+class _TransientError(TargetError):
+    """A failure that may be over soon, so that the request is worth trying again."""
 
-    wait: float | None = None
+    retry_after: float | None = None
+    """The server asked for a wait of this many seconds."""
 
 
 class Endpoint:
+    """An HTTP client for one target's URL."""
+
     def __init__(self, target: Target, address: Address, cancellation: Cancellation) -> None:
-        self.target, self.url, self.cancellation = target, address.endpoint, cancellation
-        self.tell: Callable[[str], None] = lambda waiting_for: None
+        self.target = target
+        self.url = address.endpoint
+        self.cancellation = cancellation
+        self.tell: Callable[[str], None] = lambda message: None
+        """This is called before each wait for a retry, with a message for the user."""
         headers = {"User-Agent": "besom"}
-        if address.password and not address.user:
-            if not (address.password.isascii() and address.password.isprintable()):
-                raise TargetError(
-                    "Its token holds a line break, or another character that a header cannot carry."
-                )
-            headers["Authorization"] = f"Bearer {address.password.strip()}"
-        self._client = httpx.Client(
-            headers=headers,
-            auth=(address.user, address.password or "") if address.user else None,
-            timeout=httpx.Timeout(
-                target.request_timeout.seconds, connect=target.connect_timeout.seconds
-            ),
+        basic_auth = None
+        if address.user:
+            basic_auth = (address.user, address.password or "")
+        elif address.password:
+            headers["Authorization"] = _bearer_authorization(address.password)
+        timeout = httpx.Timeout(
+            target.request_timeout.seconds, connect=target.connect_timeout.seconds
         )
+        self._client = httpx.Client(headers=headers, auth=basic_auth, timeout=timeout)
 
     def close(self) -> None:
         self._client.close()
 
     def send(self, body: bytes, headers: Mapping[str, str], attempts: int = ATTEMPTS) -> None:
-        """Tried again while the failure may pass, so the request must do no harm if it arrives twice."""
+        """POST the body, and try again after a transient failure, with growing waits.
+
+        The request must therefore do no harm if it arrives twice.
+        """
+        headers = {**headers, "Content-Length": str(len(body))}
         for attempt in range(1, attempts + 1):
             try:
-                with self.post(lambda: [body], {**headers, "Content-Length": str(len(body))}):
+                with self.post(lambda: [body], headers):
                     return
-            except _Passing as error:
-                wait = FIRST_WAIT * 2 ** (attempt - 1) if error.wait is None else error.wait
-                if wait > LONGEST_WAIT:
+            except _TransientError as error:
+                wait = error.retry_after
+                if wait is None:
+                    wait = FIRST_WAIT_SECONDS * 2 ** (attempt - 1)
+                if wait > _MAX_WAIT_SECONDS:
                     raise TargetError(
                         f"{error} It asks for a wait of {elapsed(wait)}, which is too long."
                     ) from error
                 if attempt == attempts:
-                    raise TargetError(
-                        str(error) + f" It was tried {attempts} times." * (attempts > 1)
-                    ) from error
+                    message = str(error)
+                    if attempts > 1:
+                        message += f" It was tried {attempts} times."
+                    raise TargetError(message) from error
                 self.tell(f"{error} Trying again in {elapsed(wait)}")
                 self.cancellation.sleep(wait)
 
     @contextmanager
     def post(
         self,
-        body: Callable[[], Iterable[bytes]],
+        make_body: Callable[[], Iterable[bytes]],
         headers: Mapping[str, str],
         url: str | None = None,
     ) -> Iterator[httpx.Response]:
-        """One try. The answer is a success, and has not been read."""
-        first = place = httpx.URL(url or self.url)
-        for _ in range(_REDIRECTS + 1):
+        """POST without retries, and yield the successful response with its body still unread.
+
+        `make_body` is called again after each redirect. `url` defaults to the target's.
+        """
+        original_url = httpx.URL(url or self.url)
+        current_url = original_url
+        for _ in range(_MAX_REDIRECTS + 1):
             self.cancellation.check()
-            try:
-                with self._client.stream(
-                    "POST", place, content=body(), headers=headers
-                ) as response:
-                    if response.is_success:
-                        yield response
-                        return
-                    place = self._redirected(response, first)
-            except httpx.TimeoutException as error:
-                limit = (
-                    self.target.connect_timeout
-                    if isinstance(error, httpx.ConnectTimeout)
-                    else self.target.request_timeout
-                )
-                raise _Passing(f"It did not answer within {limit}.") from error
-            except (httpx.HTTPError, httpx.InvalidURL) as error:
-                raise _Passing(
-                    f"The request failed: {str(error).rstrip('.') or type(error).__name__}."
-                ) from error
+            with (
+                self._network_errors(),
+                self._client.stream(
+                    "POST", current_url, content=make_body(), headers=headers
+                ) as response,
+            ):
+                if response.is_success:
+                    yield response
+                    return
+                if not response.has_redirect_location:
+                    raise _status_error(response)
+                current_url = _checked_redirect_url(response, original_url)
         raise TargetError("It redirects in a circle.")
 
-    def _redirected(self, response: httpx.Response, first: httpx.URL) -> httpx.URL:
-        """Any other answer is raised."""
-        status = f"It answered {response.status_code} {response.reason_phrase}".rstrip()
-        if response.has_redirect_location:
-            place = response.url.join(response.headers["Location"])
-            if (place.scheme, place.netloc) != (first.scheme, first.netloc):
-                raise TargetError(
-                    f"{status}, to {place.scheme}://{place.netloc.decode()}. No other host is followed."
-                )
-            if response.status_code not in (307, 308):
-                raise TargetError(
-                    f"{status}, to {place.path}, which would drop the request. Correct the target's URL."
-                )
-            return place
-        error = (_Passing if response.status_code in _PASSING else TargetError)(
-            f"{status}{self._words(response)}."
+    @contextmanager
+    def _network_errors(self) -> Iterator[None]:
+        """Turn the errors of httpx into transient errors."""
+        try:
+            yield
+        except httpx.TimeoutException as error:
+            if isinstance(error, httpx.ConnectTimeout):
+                limit = self.target.connect_timeout
+            else:
+                limit = self.target.request_timeout
+            raise _TransientError(f"It did not answer within {limit}.") from error
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            reason = str(error).rstrip(".") or type(error).__name__
+            raise _TransientError(f"The request failed: {reason}.") from error
+
+
+def _bearer_authorization(token: str) -> str:
+    if not (token.isascii() and token.isprintable()):
+        raise TargetError(
+            "Its token holds a line break, or another character that a header cannot carry."
         )
-        if isinstance(error, _Passing):
-            error.wait = _retry_after(response.headers.get("Retry-After", ""))
-        raise error
-
-    def _words(self, response: httpx.Response) -> str:
-        start, deadline = b"", time.monotonic() + 1
-        with suppress(httpx.HTTPError):
-            for part in response.iter_bytes():
-                if len(start := start + part) > 300 or time.monotonic() > deadline:
-                    break
-        words = " ".join(start[:300].decode(errors="replace").split()).rstrip(".")
-        return f": {words}" if words else ""
+    return f"Bearer {token.strip()}"
 
 
-def _retry_after(header: str) -> float | None:
-    with suppress(ValueError, TypeError):
-        return max(
-            0,
-            int(header)
-            if header.isdecimal()
-            else (parsedate_to_datetime(header) - now()).total_seconds(),
+def _checked_redirect_url(response: httpx.Response, original_url: httpx.URL) -> httpx.URL:
+    """Return where a redirect leads. Raise if it leaves the host, or would turn POST into GET."""
+    status = _describe_status(response)
+    url = response.url.join(response.headers["Location"])
+    if (url.scheme, url.netloc) != (original_url.scheme, original_url.netloc):
+        raise TargetError(
+            f"{status}, to {url.scheme}://{url.netloc.decode()}. No other host is followed."
         )
-    return None
+    if response.status_code not in _REDIRECTS_THAT_KEEP_THE_BODY:
+        raise TargetError(
+            f"{status}, to {url.path}, which would drop the request. Correct the target's URL."
+        )
+    return url
+
+
+def _status_error(response: httpx.Response) -> TargetError:
+    """Return the error for a response that is neither a success nor a redirect."""
+    status = _describe_status(response)
+    excerpt = _read_excerpt(response)
+    message = f"{status}: {excerpt}." if excerpt else f"{status}."
+    if response.status_code not in _TRANSIENT_STATUSES:
+        return TargetError(message)
+    error = _TransientError(message)
+    error.retry_after = _parse_retry_after(response.headers.get("Retry-After", ""))
+    return error
+
+
+def _describe_status(response: httpx.Response) -> str:
+    return f"It answered {response.status_code} {response.reason_phrase}".rstrip()
+
+
+def _read_excerpt(response: httpx.Response) -> str:
+    """Return the start of the response's body as one line. A slow body is not read to its end."""
+    body = b""
+    deadline = time.monotonic() + _EXCERPT_SECONDS
+    with suppress(httpx.HTTPError):
+        for chunk in response.iter_bytes():
+            body += chunk
+            if len(body) > _EXCERPT_BYTES or time.monotonic() > deadline:
+                break
+    words = body[:_EXCERPT_BYTES].decode(errors="replace").split()
+    return " ".join(words).rstrip(".")
+
+
+def _parse_retry_after(header: str) -> float | None:
+    """Return the seconds to wait. The header has seconds or a date; anything else gives None."""
+    try:
+        if header.isdecimal():
+            return int(header)
+        return max(0, (parsedate_to_datetime(header) - now()).total_seconds())
+    except (ValueError, TypeError):
+        return None

@@ -12,7 +12,7 @@ from support.besom import cleaner, route
 
 @pytest.fixture
 def web(new_web, monkeypatch):
-    monkeypatch.setattr(http, "FIRST_WAIT", 0.01)
+    monkeypatch.setattr(http, "FIRST_WAIT_SECONDS", 0.01)
     monkeypatch.setenv("SHOP_TOKEN", "token-123")
     return new_web()
 
