@@ -1,1 +1,1 @@
-"""Encryption, and the file format for rows."""
+"""The files that Besom keeps rows in: their format, their encryption, and undo archives."""

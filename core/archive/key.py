@@ -1,4 +1,8 @@
-"""What encrypts: the workspace's key for all that stays in it, and a password for a file that travels."""
+"""The secrets that Besom encrypts with.
+
+The workspace's key encrypts all that stays in the workspace. A password encrypts a file that
+travels, such as a package.
+"""
 
 import hmac
 import os
@@ -14,12 +18,15 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 from ..model.errors import Refused
 
 SIZE = 32
-_VERSION = b"\x01"
-_NONCE = 12
+"""A key has this many bytes."""
+NONCE_BYTES = 12
+_SEAL_VERSION = b"\x01"
 
 
 @dataclass(frozen=True)
 class Key:
+    """A workspace's secret key. It never encrypts directly: each purpose derives a key from it."""
+
     secret: bytes = field(repr=False)
 
     @classmethod
@@ -27,21 +34,27 @@ class Key:
         return cls(os.urandom(SIZE))
 
     def derive(self, purpose: bytes) -> bytes:
+        """Return the key for one purpose. It reveals neither the secret nor other derived keys."""
         return hmac.digest(self.secret, purpose, "sha256")
 
     @property
     def fingerprint(self) -> str:
-        """Tells keys apart and gives none away."""
+        """This text tells one key from another, and reveals nothing about the secret."""
         return self.derive(b"fingerprint").hex()
 
     def seal(self, content: bytes, purpose: bytes) -> bytes:
-        nonce = os.urandom(_NONCE)
-        return _VERSION + nonce + AESGCM(self.derive(purpose)).encrypt(nonce, content, _VERSION)
+        """Encrypt and authenticate a small value. Return a version byte, a nonce and the result."""
+        nonce = os.urandom(NONCE_BYTES)
+        ciphertext = AESGCM(self.derive(purpose)).encrypt(nonce, content, _SEAL_VERSION)
+        return _SEAL_VERSION + nonce + ciphertext
 
     def unseal(self, sealed: bytes, purpose: bytes) -> bytes:
-        version, nonce, content = sealed[:1], sealed[1 : 1 + _NONCE], sealed[1 + _NONCE :]
+        """Decrypt what `seal` returned for the same purpose. Refuse a value that was altered."""
+        version = sealed[:1]
+        nonce = sealed[1 : 1 + NONCE_BYTES]
+        ciphertext = sealed[1 + NONCE_BYTES :]
         try:
-            return AESGCM(self.derive(purpose)).decrypt(nonce, content, version)
+            return AESGCM(self.derive(purpose)).decrypt(nonce, ciphertext, version)
         except (InvalidTag, ValueError):
             raise Refused(
                 f"A stored {purpose.decode()} cannot be decrypted: it was altered."
@@ -50,10 +63,17 @@ class Key:
 
 @dataclass(frozen=True)
 class Password:
+    """A password that a user chose for a file that leaves the workspace."""
+
     text: str = field(repr=False)
 
-    @lru_cache(1)  # noqa: B019  An import opens its file more than once.
+    # Deriving is slow on purpose, and an import opens its file more than once.
+    @lru_cache(1)  # noqa: B019
     def derive(self, salt: bytes) -> bytes:
-        """It takes 64 MiB. The cost is fixed by a file's version, so that no file can ask for more."""
-        typed = unicodedata.normalize("NFC", self.text).encode(errors="surrogateescape")
-        return Scrypt(salt, SIZE, n=2**16, r=8, p=2).derive(typed)
+        """Return the key for the file with that salt. This takes 64 MiB of memory.
+
+        The cost is fixed by the format's version and not stored in the file, so that no file can
+        ask for more.
+        """
+        normalized = unicodedata.normalize("NFC", self.text).encode(errors="surrogateescape")
+        return Scrypt(salt, SIZE, n=2**16, r=8, p=2).derive(normalized)

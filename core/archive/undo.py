@@ -1,4 +1,4 @@
-"""A run's undo archive: a folder with a manifest, and a file for each transaction."""
+"""The files of a run's undo archive: a folder with a manifest, and a file for each transaction."""
 
 import shutil
 from dataclasses import dataclass
@@ -6,15 +6,25 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from .key import Key
-from .rowfile import ArchiveError, file_errors, reading, writing
+from .rowfile import PARTIAL_SUFFIX, ArchiveError, file_errors, reading, writing
 
 State: TypeAlias = Literal["pending", "done", "open", "restored"]
-"""`pending`: written, and perhaps committed. `done`: committed. `open`: some of its rows may be in the target.
-`restored`: an undo has put all of it back."""
+"""A batch is in one of these states.
+
+- `pending`: The file is written, and its transaction may or may not have been committed.
+- `done`: The transaction was committed.
+- `open`: Some of the batch's rows may be in the target.
+- `restored`: An undo has put the whole batch back.
+"""
 
 
 @dataclass(frozen=True)
 class Batch:
+    """The file with the old rows of one transaction.
+
+    Its name is `NUMBER.STATE`, so that a change of state is one atomic rename.
+    """
+
     path: Path
 
     @property
@@ -23,46 +33,56 @@ class Batch:
 
     @property
     def state(self) -> str:
-        return self.path.suffix[1:]
+        return self.path.suffix.removeprefix(".")
 
     def now(self, state: State) -> "Batch":
-        """The same batch, where it is known to have been marked since."""
+        """Return this batch under the name that it has in that state. No file is renamed."""
         return Batch(self.path.with_suffix(f".{state}"))
 
     def marked(self, state: State) -> "Batch":
+        """Rename the file to record a new state, and return the batch under its new name."""
+        renamed = self.now(state)
         with file_errors(f"mark {self.path}"):
-            return Batch(self.path.rename(self.now(state).path))
+            self.path.rename(renamed.path)
+        return renamed
 
     def discard(self) -> None:
+        """Delete the file, if it exists."""
         self.path.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)
 class Archive:
+    """The folder that holds one run's undo archive, with the key that encrypts its files."""
+
     path: Path
     key: Key
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
+        """Store the manifest, as the summary of a row file that has no rows."""
         with writing(self.path / "manifest", self.key) as writer:
             writer.end(manifest)
 
     def manifest(self) -> dict[str, Any]:
+        """Read the manifest. Raise if the archive is missing or the manifest is damaged."""
         if not self.path.is_dir():
             raise ArchiveError(f"The undo archive {self.path} is missing.")
         with reading(self.path / "manifest", self.key) as reader:
-            list(reader.parts())
+            for _part in reader.parts():  # The summary is known only at the end of the file.
+                pass
             return reader.summary
 
     def pending(self, number: int) -> Batch:
+        """Return the pending batch with that number. The caller writes its file."""
         return Batch(self.path / f"{number:08}.pending")
 
     def batches(self) -> list[Batch]:
-        """Oldest first."""
-        return [
-            Batch(path) for path in sorted(self.path.glob("[0-9]*")) if path.suffix != ".partial"
-        ]
+        """List the batches whose files were written completely, oldest first."""
+        paths = sorted(self.path.glob("[0-9]*"))
+        return [Batch(path) for path in paths if path.suffix != PARTIAL_SUFFIX]
 
     def erase(self) -> None:
+        """Delete the whole archive, if it exists."""
         if self.path.exists():
             with file_errors(f"erase {self.path}"):
                 shutil.rmtree(self.path)
