@@ -10,6 +10,7 @@ from .decoding import PortableType
 from .dialect import Dialect
 from .part import Part
 from .scratch import Scratch
+from .sql import Sql
 
 _ACTIONS = ("restrict", "cascade", "set null")
 
@@ -39,45 +40,45 @@ class TableBuilder(Part):
         )
 
     @abstractmethod
-    def creating(self, table: Table, links: Sequence[Link]) -> list[str]: ...
+    def creating(self, table: Table, links: Sequence[Link]) -> list[Sql]: ...
 
     def check_may_create(self, entity: Entity) -> None:
         """Raise if a right is missing."""
 
-    def finishing(self, tables: Sequence[Table], links: Sequence[Link]) -> list[str]:
+    def finishing(self, tables: Sequence[Table], links: Sequence[Link]) -> list[Sql]:
         """Once their rows are in."""
         return []
 
     @abstractmethod
-    def indexing(self, table: Table, columns: Sequence[str]) -> str:
+    def indexing(self, table: Table, columns: Sequence[str]) -> Sql:
         """An index that is no key. The import does not depend on it."""
 
-    def dropping(self, entities: Sequence[Entity]) -> list[str]:
+    def dropping(self, entities: Sequence[Entity]) -> list[Sql]:
         """Where creating them is not rolled back."""
         return []
 
     @abstractmethod
-    def _type(self, column: Column, table: Table) -> str:
+    def _type(self, column: Column, table: Table) -> Sql:
         """What follows its name."""
 
-    def _columns(self, table: Table) -> list[str]:
+    def _columns(self, table: Table) -> list[Sql]:
         quote = self.dialect.quote
         return [
             f"{quote(c.name)} {self._type(c, table)}{' NOT NULL' * (not c.nullable)}"
             for c in table.columns
         ]
 
-    def _listed(self, names: Sequence[str]) -> str:
+    def _listed(self, names: Sequence[str]) -> Sql:
         return f"({', '.join(map(self.dialect.quote, names))})"
 
-    def _keys(self, table: Table) -> list[str]:
+    def _keys(self, table: Table) -> list[Sql]:
         return [
             f"{'PRIMARY KEY' if i.primary else 'UNIQUE'} {self._listed(i.columns)}"
             for i in table.indexes
             if i.unique
         ]
 
-    def _link(self, link: Link) -> str:
+    def _link(self, link: Link) -> Sql:
         action = f" ON DELETE {link.on_delete.upper()}" * (link.on_delete in _ACTIONS)
         parent = f"{self.dialect.name(link.parent)} {self._listed(link.references)}"
         return f"FOREIGN KEY {self._listed(link.columns)} REFERENCES {parent}{action}"

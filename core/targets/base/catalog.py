@@ -12,6 +12,7 @@ from ...model.errors import Refused
 from ...model.graph import reachable
 from ...model.names import find
 from ...model.schema import Entity, Link, Table, Trigger
+from .sql import Sql
 
 _NAME = r"""(?:"[^"]+"|`[^`]+`|\[[^\]]+\]|[\w$]+)"""
 _WRITE = re.compile(
@@ -23,7 +24,7 @@ _EVENTS = {"d": "delete", "t": "delete", "u": "update", "i": "insert"}
 
 class Catalog(ABC):
     def __init__(
-        self, rows: Callable[[str], list[Any]], target: Target, default_schema: str
+        self, rows: Callable[[Sql], list[Any]], target: Target, default_schema: str
     ) -> None:
         self._rows = rows
         self._target = target

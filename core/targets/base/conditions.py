@@ -13,7 +13,7 @@ from ...model.filters.tree import ColumnName, Condition, Node, Now, Value, value
 from ...model.schema import NUMBERS, TIMES, Column, Entity, Link, Table
 from ...model.units import now
 from .database import Database
-from .sql import TRUE, all_of, any_of, bound
+from .sql import TRUE, Sql, all_of, any_of, bound
 
 _UTC = ZoneInfo("UTC")
 
@@ -22,10 +22,10 @@ def matching(
     database: Database,
     entity: Entity,
     filter_: Filter | None,
-    qualifier: str | None = None,
+    qualifier: Sql | None = None,
     instant: datetime | None = None,
     zone: ZoneInfo = _UTC,
-) -> str:
+) -> Sql:
     """Where a collation and the exact text disagree about a row, as with 'done' and 'DONE', the row does not match."""
     if filter_ is None:
         return TRUE
@@ -41,7 +41,7 @@ def matching(
     return all_of(dict.fromkeys(readings))
 
 
-def link_applies(database: Database, link: Link, child: str) -> str:
+def link_applies(database: Database, link: Link, child: Sql) -> Sql:
     """Whether the link holds for a row of its child at all."""
     return all_of(
         [
@@ -51,7 +51,7 @@ def link_applies(database: Database, link: Link, child: str) -> str:
     )
 
 
-def joined(database: Database, link: Link, child: str, parent: str) -> str:
+def joined(database: Database, link: Link, child: Sql, parent: Sql) -> Sql:
     pairs = zip(
         database.dialect.columns(parent, link.references),
         database.dialect.referring(link, child),
@@ -67,24 +67,24 @@ def joined(database: Database, link: Link, child: str, parent: str) -> str:
     )
 
 
-def has_parent(database: Database, link: Link, also: str = TRUE) -> str:
+def has_parent(database: Database, link: Link, also: Sql = TRUE) -> Sql:
     """`also` is a condition on the parent, which goes by besom_parent."""
     join = all_of([joined(database, link, database.dialect.name(link.child), "besom_parent"), also])
     return f"EXISTS (SELECT 1 FROM {database.dialect.source(link.parent)} AS besom_parent WHERE {join})"
 
 
-def pointing(database: Database, link: Link) -> str:
+def pointing(database: Database, link: Link) -> Sql:
     own = database.dialect.name(link.child)
     filled = (f"{column} IS NOT NULL" for column in database.dialect.columns(own, link.columns))
     return all_of([*filled, link_applies(database, link, own)])
 
 
-def dangling(database: Database, link: Link) -> str:
+def dangling(database: Database, link: Link) -> Sql:
     """The rows that point to nothing through the link."""
     return all_of([pointing(database, link), f"NOT {has_parent(database, link)}"])
 
 
-def beside(database: Database, link: Link, row: str, is_child: bool) -> str:
+def beside(database: Database, link: Link, row: Sql, is_child: bool) -> Sql:
     """The rows at the link's other end from one row. That is read into a table of its own, as both ends may be one."""
     entity, other = (link.child, link.parent) if is_child else (link.parent, link.child)
     ends = ("besom_one", database.dialect.name(other))[:: 1 if is_child else -1]
@@ -92,7 +92,7 @@ def beside(database: Database, link: Link, row: str, is_child: bool) -> str:
     return f"EXISTS (SELECT 1 FROM (SELECT * FROM {database.dialect.rows_where(entity, row)}) AS besom_one WHERE {join})"
 
 
-def first_row(database: Database, entity: Entity, condition: str) -> str | None:
+def first_row(database: Database, entity: Entity, condition: Sql) -> Sql | None:
     """The condition for one row alone: the first that meets this one."""
     identity = database.transfer.identity(entity)
     selected = ", ".join(database.dialect.as_bindable(*field) for field in identity)
@@ -114,7 +114,7 @@ class _Compiler:
     zone: ZoneInfo
     exact: bool
 
-    def node(self, node: Node) -> str:
+    def node(self, node: Node) -> Sql:
         if isinstance(node, Condition):
             return self._condition(node)
         items = [self.node(item) for item in node.items]
@@ -126,7 +126,7 @@ class _Compiler:
             else (all_of if node.operator == "and" else any_of)(items)
         )
 
-    def _condition(self, condition: Condition) -> str:
+    def _condition(self, condition: Condition) -> Sql:
         column, values = self.table.column(condition.column), condition.values
         match condition.operator.removeprefix("not "):
             case "is null" | "is not null":
@@ -149,7 +149,7 @@ class _Compiler:
                 sql = self._compare(column, operator, values[0])
         return f"NOT ({sql})" if condition.operator.startswith("not ") else sql
 
-    def _in(self, column: Column, values: tuple[Value, ...]) -> str:
+    def _in(self, column: Column, values: tuple[Value, ...]) -> Sql:
         if any(self._is_time(column, value) or isinstance(value, ColumnName) for value in values):
             return any_of(self._compare(column, "=", value) for value in values)
         lists: dict[str, list[str]] = {}
@@ -157,7 +157,7 @@ class _Compiler:
             lists.setdefault(left, []).append(right)
         return any_of(f"{left} IN ({', '.join(rights)})" for left, rights in lists.items())
 
-    def _compare(self, column: Column, operator: str, value: Value) -> str:
+    def _compare(self, column: Column, operator: Sql, value: Value) -> Sql:
         if self._is_time(column, value):
             return self.database.dialect.compare_time(
                 self._name(column), column, operator, self._time(column, value), self.zone
@@ -191,7 +191,7 @@ class _Compiler:
             pass
         self._mismatch(column, value, "Write a time as '2026-01-31' or '2026-01-31 12:00:00'")
 
-    def _sides(self, column: Column, operator: str, value: Value) -> tuple[str, str]:
+    def _sides(self, column: Column, operator: Sql, value: Value) -> tuple[Sql, Sql]:
         if isinstance(value, ColumnName):
             other = self._other_column(column, value)
             if column.kind == other.kind == "any" and operator not in ("=", "<>"):
@@ -222,7 +222,7 @@ class _Compiler:
             self._mismatch(column, name, f"That column is {other.type}")
         return other
 
-    def _comparable(self, column: Column, operator: str) -> str:
+    def _comparable(self, column: Column, operator: Sql) -> Sql:
         name = self._name(column)
         if column.kind in (*NUMBERS, "boolean"):
             return self.database.dialect.as_number(name)
@@ -243,7 +243,7 @@ class _Compiler:
             int(number) if number == number.to_integral_value() and abs(number) < 2**63 else number
         )
 
-    def _text(self, column: Column, operator: str, value: Value) -> str:
+    def _text(self, column: Column, operator: Sql, value: Value) -> str:
         if column.kind == "binary":
             self._mismatch(column, value, "Only 'is null' and 'is not null' apply to it")
         if not isinstance(value, str):
@@ -263,7 +263,7 @@ class _Compiler:
                 self._mismatch(column, value, "That is not a UUID")
         return value
 
-    def _name(self, column: Column) -> str:
+    def _name(self, column: Column) -> Sql:
         return f"{self.qualifier}.{self.database.dialect.quote(column.name)}"
 
     def _mismatch(self, column: Column, value: Value, fix: str) -> NoReturn:

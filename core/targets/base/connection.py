@@ -10,6 +10,7 @@ from ...model.definitions.target import Target
 from ...model.errors import BesomError, InDoubt, Rejected, TargetError
 from ...model.schema import Entity
 from .capabilities import Capabilities
+from .sql import Sql
 
 LOCKED = "Another session holds a lock that Besom needs, for longer than the target's lock_timeout allows"
 
@@ -17,7 +18,7 @@ LOCKED = "Another session holds a lock that Besom needs, for longer than the tar
 class Connection(ABC):
     capabilities: ClassVar[Capabilities]
     driver_error: ClassVar[type[Exception]]
-    beginning_snapshot: ClassVar[Sequence[str]] = ("BEGIN",)
+    beginning_snapshot: ClassVar[Sequence[Sql]] = ("BEGIN",)
     in_snapshot = False
 
     def __init__(self, target: Target, address: Address) -> None:
@@ -29,13 +30,13 @@ class Connection(ABC):
     def _connect(self, address: Address) -> Any: ...
 
     @abstractmethod
-    def _parameters(self, statement: str) -> tuple[str, list[Any]]: ...
+    def _parameters(self, statement: Sql) -> tuple[str, list[Any]]: ...
 
     @abstractmethod
     def _error(self, error: Any) -> TargetError: ...
 
     @abstractmethod
-    def _beginning(self, exclusive: Sequence[Entity]) -> list[str]: ...
+    def _beginning(self, exclusive: Sequence[Entity]) -> list[Sql]: ...
 
     @abstractmethod
     def cancel(self) -> None:
@@ -49,7 +50,7 @@ class Connection(ABC):
             raise self._error(error) from error
 
     @contextmanager
-    def cursor(self, statement: str, *options: Any) -> Iterator[Any]:
+    def cursor(self, statement: Sql, *options: Any) -> Iterator[Any]:
         text, values = self._parameters(f"/* besom */ {statement}")
         with self.translated():
             cursor = self.driver_connection.cursor(*options)
@@ -59,15 +60,15 @@ class Connection(ABC):
             finally:
                 cursor.close()
 
-    def execute(self, statement: str) -> int:
+    def execute(self, statement: Sql) -> int:
         with self.cursor(statement) as cursor:
             return cursor.rowcount
 
-    def rows(self, query: str) -> list[Any]:
+    def rows(self, query: Sql) -> list[Any]:
         with self.cursor(query) as cursor:
             return list(cursor.fetchall())
 
-    def value(self, query: str) -> Any:
+    def value(self, query: Sql) -> Any:
         rows = self.rows(query)
         return rows[0][0] if rows else None
 
@@ -92,7 +93,7 @@ class Connection(ABC):
         return self._transaction(["BEGIN"])
 
     @contextmanager
-    def _transaction(self, beginning: Sequence[str]) -> Iterator[None]:
+    def _transaction(self, beginning: Sequence[Sql]) -> Iterator[None]:
         try:
             for statement in beginning:
                 self.execute(statement)

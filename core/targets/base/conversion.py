@@ -13,6 +13,7 @@ from ...model.schema import Column, Entity, Kind
 from .connection import Connection
 from .dialect import Dialect, Field
 from .part import Part
+from .sql import Sql
 from .transfer import Transfer
 
 RAW = "besom text"
@@ -29,11 +30,11 @@ class Conversion(Part):
         self._transfer = transfer
 
     @abstractmethod
-    def as_text(self, expression: str, column: Column, into: Kind) -> str:
+    def as_text(self, expression: Sql, column: Column, into: Kind) -> Sql:
         """The value as text, for a column of that kind."""
 
     def read(
-        self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: str
+        self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: Sql
     ) -> Iterator[bytes]:
         texts = [
             (self.as_text(*field, kind), raw_column(0))
@@ -57,11 +58,11 @@ class Conversion(Part):
         return split_line(chunk[chunk.rfind(b"\n", 0, offset) + 1 : chunk.index(b"\n", offset)])
 
     @abstractmethod
-    def from_text(self, raw: str, column: Column, was: Kind) -> str:
+    def from_text(self, raw: Sql, column: Column, was: Kind) -> Sql:
         """For an INSERT into the column. It may fail, and it may round."""
 
     @abstractmethod
-    def kept(self, typed: str, raw: str, column: Column, was: Kind) -> str:
+    def kept(self, typed: Sql, raw: Sql, column: Column, was: Kind) -> Sql:
         """Whether a converted value is all that its text said."""
 
     def plainly_fitting(self, columns: Sequence[Column]) -> re.Pattern[bytes] | None:

@@ -17,7 +17,7 @@ from .dialect import Dialect
 from .paging import Paging
 from .rights import Rights
 from .scratch import Scratch
-from .sql import TRUE
+from .sql import TRUE, Sql
 from .statements import Statements
 from .transfer import Transfer
 
@@ -66,12 +66,12 @@ class Database(Connection):
     def default_schema_at(self, address: Address) -> str:
         return self.catalog.default_schema
 
-    def count(self, entity: Entity, condition: str = TRUE, most: int | None = None) -> int:
+    def count(self, entity: Entity, condition: Sql = TRUE, most: int | None = None) -> int:
         rows = self.dialect.rows_where(entity, condition)
         rows = rows if most is None else f"(SELECT 1 AS one FROM {rows} LIMIT {most}) AS besom_some"
         return self.value(f"SELECT count(*) FROM {rows}")
 
-    def count_each(self, entity: Entity, conditions: Sequence[str], among: str = TRUE) -> list[int]:
+    def count_each(self, entity: Entity, conditions: Sequence[Sql], among: Sql = TRUE) -> list[int]:
         """In one pass."""
         counts = (
             "count(*)" if each == TRUE else f"count(CASE WHEN {each} THEN 1 END)"
@@ -83,11 +83,11 @@ class Database(Connection):
             ]
         )
 
-    def lock(self, entity: Entity, condition: str) -> int:
+    def lock(self, entity: Entity, condition: Sql) -> int:
         rows = f"SELECT 1 AS one FROM {self.dialect.rows_where(entity, condition)}{self.dialect.for_update}"
         return self.value(f"SELECT count(*) FROM ({rows}) AS besom_locked")
 
-    def exists(self, entity: Entity, condition: str = TRUE) -> bool:
+    def exists(self, entity: Entity, condition: Sql = TRUE) -> bool:
         return bool(
             self.rows(f"SELECT 1 FROM {self.dialect.rows_where(entity, condition)} LIMIT 1")
         )

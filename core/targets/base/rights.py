@@ -8,7 +8,7 @@ from ...model.schema import Entity
 from .connection import Connection
 from .dialect import Dialect
 from .part import Part
-from .sql import TRUE
+from .sql import TRUE, Sql
 from .statements import Statements
 
 
@@ -40,7 +40,7 @@ class Rights(Part):
     def check_lockable(self, entity: Entity) -> None:
         """Raise if the account may not lock its rows."""
 
-    def check_updatable(self, entity: Entity, values: Mapping[str, str]) -> None:
+    def check_updatable(self, entity: Entity, values: Mapping[str, Sql]) -> None:
         self.connection.rows(f"EXPLAIN {self._statements.updating(entity, values, TRUE)}")
 
     def may_insert(self, entity: Entity) -> bool:

@@ -12,12 +12,17 @@ from ...model.schema import Column, Entity, Index, Table
 from .connection import Connection
 from .dialect import Dialect
 from .part import Part
+from .sql import Sql
 
-STEP = Column("besom_step", "integer", "integer", nullable=False)
+STEP_SQL: Sql = "besom_step"
+NUMBER_SQL: Sql = "besom_row"
+DIGEST_SQL: Sql = "besom_digest"
+
+STEP = Column(STEP_SQL, "integer", "integer", nullable=False)
 """In a set of keys: which addition brought the key."""
-NUMBER = Column("besom_row", "bigint", "integer", nullable=False)
+NUMBER = Column(NUMBER_SQL, "bigint", "integer", nullable=False)
 """In staged rows: their number, which is never used twice."""
-DIGEST = Column("besom_digest", "varchar(32)", "text", nullable=False)
+DIGEST = Column(DIGEST_SQL, "varchar(32)", "text", nullable=False)
 """Stands for a row that has no key."""
 UNBUILT = "unbuilt"
 """The name of an index that only says what the key is."""
@@ -68,7 +73,7 @@ class Scratch(Part):
     def plain(self, like: Entity, columns: Sequence[Column]) -> Entity:
         return self._create(like, list(columns), [])
 
-    def declared(self, like: Table, declarations: Sequence[str]) -> Entity:
+    def declared(self, like: Table, declarations: Sequence[Sql]) -> Entity:
         table = replace(like, entity=self._next(like.entity))
         return self._make(
             table, [f"CREATE TEMPORARY TABLE {table.entity.table} ({', '.join(declarations)})"]
@@ -82,7 +87,7 @@ class Scratch(Part):
         name = f"besom_{next(self._numbers)}_{re.sub(r'^besom_[0-9]+_|[^A-Za-z0-9_]', '', like.table)[:30].lower()}"
         return Entity(f"temporary {name}", self._schema(), name)
 
-    def _make(self, table: Table, statements: Sequence[str]) -> Entity:
+    def _make(self, table: Table, statements: Sequence[Sql]) -> Entity:
         try:
             for statement in statements:
                 self.connection.execute(statement)
@@ -103,13 +108,13 @@ class Scratch(Part):
     def _schema(self) -> str: ...
 
     @abstractmethod
-    def _creating(self, table: Table, like: Entity) -> list[str]: ...
+    def _creating(self, table: Table, like: Entity) -> list[Sql]: ...
 
     @abstractmethod
-    def adding_new(self, table: Entity, columns: str, query: str) -> str:
+    def adding_new(self, table: Entity, columns: Sql, query: Sql) -> Sql:
         """An INSERT that leaves out what a distinct set has already."""
 
-    def _indexing(self, table: Table) -> list[str]:
+    def _indexing(self, table: Table) -> list[Sql]:
         name, quote = table.entity.table, self.dialect.quote
         return [
             f"CREATE {'UNIQUE ' * index.unique}INDEX {name}_{n} ON {name} ({', '.join(map(quote, index.columns))})"

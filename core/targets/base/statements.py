@@ -7,19 +7,19 @@ from typing import ClassVar
 
 from ...model.schema import Column, Entity, Link
 from .part import Part
-from .sql import where
+from .sql import Sql, where
 
 
 class Statements(Part):
-    overriding: ClassVar[str] = ""
+    overriding: ClassVar[Sql] = ""
 
     def inserting(
         self,
-        rows: Mapping[Entity, tuple[Mapping[str, str], str]],
+        rows: Mapping[Entity, tuple[Mapping[str, Sql], Sql]],
         cycle: Sequence[Link] = (),
         *,
         whole: bool = False,
-    ) -> list[str]:
+    ) -> list[Sql]:
         """For each entity: its columns' values, and what follows FROM to give them.
 
         A driver may insert NULL for a link in the `cycle`, for the caller to correct. With `whole`, it may instead
@@ -31,7 +31,7 @@ class Statements(Part):
             for entity, (values, source) in rows.items()
         ]
 
-    def deleting(self, conditions: Mapping[Entity, str], cycle: Sequence[Link] = ()) -> list[str]:
+    def deleting(self, conditions: Mapping[Entity, Sql], cycle: Sequence[Link] = ()) -> list[Sql]:
         """Statements that delete rows of one entity, or of several that point to each other through `cycle`."""
         return [
             f"DELETE FROM {self.dialect.rows_where(entity, condition)}"
@@ -41,11 +41,11 @@ class Statements(Part):
     def updating(
         self,
         entity: Entity,
-        values: Mapping[str, str],
-        condition: str,
+        values: Mapping[str, Sql],
+        condition: Sql,
         using: Entity | None = None,
         stamping: bool = False,
-    ) -> str:
+    ) -> Sql:
         """`values` and `condition` may name the columns of `using`. Only `stamping` lets a column update itself."""
         assignments = ", ".join(
             f"{self.dialect.quote(name)} = {value}" for name, value in values.items()
@@ -53,16 +53,16 @@ class Statements(Part):
         joined = f" FROM {self.dialect.source(using)}" if using else ""
         return f"UPDATE{self._on_conflict(entity)} {self.dialect.source(entity)} SET {assignments}{joined}{where(condition)}"
 
-    def _on_conflict(self, entity: Entity) -> str:
+    def _on_conflict(self, entity: Entity) -> Sql:
         """Return what follows INSERT or UPDATE to make a violated constraint an error."""
         return ""
 
-    def default_of(self, column: Column) -> str:
+    def default_of(self, column: Column) -> Sql:
         return f"({column.default})" if column.default else "NULL"
 
     def truncating(
         self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]
-    ) -> list[str]:
+    ) -> list[Sql]:
         """For an engine that `has_truncate`."""
         raise NotImplementedError
 
@@ -71,9 +71,9 @@ class Statements(Part):
         return []
 
     @abstractmethod
-    def restarting_identity(self, entity: Entity) -> list[str]: ...
+    def restarting_identity(self, entity: Entity) -> list[Sql]: ...
 
-    def indexing(self, entity: Entity, columns: Sequence[str], name: str) -> dict[Entity, str]:
+    def indexing(self, entity: Entity, columns: Sequence[str], name: str) -> dict[Entity, Sql]:
         """Statements that index the columns and lock out nobody, if the engine can; each under the index it makes."""
         statement = f"CREATE INDEX {self.dialect.quote(name)} ON {self.dialect.name(entity)} ({', '.join(map(self.dialect.quote, columns))})"
         return {replace(entity, name=name): statement}
@@ -91,7 +91,7 @@ class Statements(Part):
             and all("update" not in t.events for t in table.triggers)
         )
 
-    def _cutting(self, links: Sequence[Link], conditions: Mapping[Entity, str]) -> list[str]:
+    def _cutting(self, links: Sequence[Link], conditions: Mapping[Entity, Sql]) -> list[Sql]:
         return [
             self.updating(
                 link.child,

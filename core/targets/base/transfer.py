@@ -13,6 +13,7 @@ from ...model.schema import Column, Entity, Link
 from .dialect import Field
 from .part import Part
 from .scratch import DIGEST
+from .sql import Sql
 
 CHUNK = 1 << 18
 SHOWN = 80
@@ -31,23 +32,23 @@ def chunks(lines: Iterable[bytes]) -> Iterator[bytes]:
 
 class Transfer(Part):
     @abstractmethod
-    def exact(self, fields: Sequence[Field]) -> str:
+    def exact(self, fields: Sequence[Field]) -> Sql:
         """One value, never NULL, that is equal for two rows only if all these fields are stored alike."""
 
     @abstractmethod
-    def digest(self, fields: Sequence[Field]) -> str:
+    def digest(self, fields: Sequence[Field]) -> Sql:
         """As `exact`, but fit for a DIGEST column."""
 
     @abstractmethod
-    def checksum(self, fields: Sequence[Field]) -> str:
+    def checksum(self, fields: Sequence[Field]) -> Sql:
         """An aggregate that changes with any of these fields in any row, and not with the order of the rows."""
 
     @abstractmethod
-    def shown(self, expression: str, column: Column) -> str:
+    def shown(self, expression: Sql, column: Column) -> Sql:
         """The start of the value, as text for people."""
 
     @abstractmethod
-    def _read(self, fields: Sequence[Field], source: str, batch: bool) -> Iterator[bytes]:
+    def _read(self, fields: Sequence[Field], source: Sql, batch: bool) -> Iterator[bytes]:
         """A `batch` is known to be few rows, in no order."""
 
     @abstractmethod
@@ -58,10 +59,10 @@ class Transfer(Part):
         self,
         entity: Entity,
         fields: Sequence[Field],
-        condition: str,
+        condition: Sql,
         *,
         lock: bool = False,
-        ending: str = "",
+        ending: Sql = "",
     ) -> Iterator[bytes]:
         """The connection does nothing else until all is read. `ending` may be an ORDER BY or a LIMIT."""
         return self._read(
@@ -70,15 +71,15 @@ class Transfer(Part):
             batch=lock and not ending,
         )
 
-    def take(self, entity: Entity, fields: Sequence[Field], condition: str) -> Iterator[bytes]:
+    def take(self, entity: Entity, fields: Sequence[Field], condition: Sql) -> Iterator[bytes]:
         """Delete the rows and read them, in one pass."""
         raise NotImplementedError
 
-    def whole(self, entity: Entity, qualifier: str | None = None) -> list[Field]:
+    def whole(self, entity: Entity, qualifier: Sql | None = None) -> list[Field]:
         names = [column.name for column in self.catalog.table(entity).columns]
         return self.dialect.fields(entity, names, qualifier)
 
-    def identity(self, entity: Entity, qualifier: str | None = None) -> list[Field]:
+    def identity(self, entity: Entity, qualifier: Sql | None = None) -> list[Field]:
         """What tells its rows apart from one run to the next: the key, or else all that a row holds."""
         qualifier, table = (
             qualifier or self.dialect.name(entity),

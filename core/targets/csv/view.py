@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from ...model.errors import TargetError
 from ...model.schema import Column, Entity, Kind
+from ..base.sql import Sql
 from ..sqlite.conversion import SQLiteConversion, as_number
 from ..sqlite.database import PrivateSQLite
 from ..sqlite.dialect import SQLiteDialect
@@ -14,21 +15,21 @@ from .folder import CsvFolder
 
 
 class _Conversion(SQLiteConversion):
-    def as_text(self, expression: str, column: Column, into: Kind) -> str:
+    def as_text(self, expression: Sql, column: Column, into: Kind) -> Sql:
         """As the file has it, so that a filter changes no value."""
         return expression
 
 
 class _Dialect(SQLiteDialect):
-    def as_number(self, expression: str) -> str:
+    def as_number(self, expression: Sql) -> Sql:
         return f"besom_must_be_number({expression})"
 
-    def as_untyped(self, expression: str) -> str:
+    def as_untyped(self, expression: Sql) -> Sql:
         return f"besom_number({expression})"
 
     def compare_time(
-        self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo
-    ) -> str:
+        self, expression: Sql, column: Column, operator: Sql, instant: datetime, zone: ZoneInfo
+    ) -> Sql:
         complaint = f"CASE WHEN trim({expression}) <> '' THEN besom_complain({expression}, 'time, written as 2026-01-31') END"
         return f"coalesce({super().compare_time(expression, column, operator, instant, zone)}, {complaint})"
 

@@ -11,7 +11,7 @@ from ..base.connection import Connection
 from ..base.decoding import Family, PortableType
 from ..base.dialect import Dialect
 from ..base.scratch import Scratch
-from ..base.sql import bound
+from ..base.sql import Sql, bound
 from .catalog import kind_of, labels
 from .grants import Grants
 
@@ -101,7 +101,7 @@ class MySQLBuilder(TableBuilder):
             collation=self._exact_collation if kind == "text" else None,
         )
 
-    def _type(self, column: Column, table: Table) -> str:
+    def _type(self, column: Column, table: Table) -> Sql:
         base, name = re.split(r"\W", column.type)[0], column.type
         if base in ("enum", "set"):
             name = f"{base}({', '.join(map(bound, labels(name)))})"
@@ -112,14 +112,14 @@ class MySQLBuilder(TableBuilder):
         numbered = column.kind == "integer" and column.name == next(counted, None)
         return name + collation + " NULL" * column.nullable + " AUTO_INCREMENT" * numbered
 
-    def creating(self, table: Table, links: Sequence[Link]) -> list[str]:
+    def creating(self, table: Table, links: Sequence[Link]) -> list[Sql]:
         """With the checks off, a link may name a table that is yet to come."""
         parts = ", ".join([*self._columns(table), *self._keys(table), *map(self._link, links)])
         return _unchecked(
             f"CREATE TABLE {self.dialect.name(table.entity)} ({parts}) ENGINE = InnoDB"
         )
 
-    def indexing(self, table: Table, columns: Sequence[str]) -> str:
+    def indexing(self, table: Table, columns: Sequence[str]) -> Sql:
         def part(column: Column) -> str:
             long = re.match(r"\w*(text|blob)|var\w+\([0-9]{3}", column.type)
             return self.dialect.quote(column.name) + f"({_SHORT})" * bool(long)
@@ -131,9 +131,9 @@ class MySQLBuilder(TableBuilder):
         for right in ("CREATE", "DROP"):
             self._grants.need(right, entity, "create it, and to drop it again if the import fails")
 
-    def dropping(self, entities: Sequence[Entity]) -> list[str]:
+    def dropping(self, entities: Sequence[Entity]) -> list[Sql]:
         return _unchecked(f"DROP TABLE {', '.join(map(self.dialect.name, entities))}")
 
 
-def _unchecked(statement: str) -> list[str]:
+def _unchecked(statement: Sql) -> list[Sql]:
     return ["SET SESSION foreign_key_checks = 0", statement, "SET SESSION foreign_key_checks = 1"]

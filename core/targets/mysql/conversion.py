@@ -4,13 +4,13 @@ import re
 
 from ...model.schema import NUMBERS, TIMES, Column, Kind
 from ..base.conversion import Conversion
-from ..base.sql import TRUE
+from ..base.sql import TRUE, Sql
 
 _EXACT = "DECIMAL(65, 30)"
 
 
 class MySQLConversion(Conversion):
-    def as_text(self, expression: str, column: Column, into: Kind) -> str:
+    def as_text(self, expression: Sql, column: Column, into: Kind) -> Sql:
         if column.kind == "binary" or (column.kind == "text" and into == "binary"):
             value = (
                 expression if column.kind == "binary" else f"CONVERT({expression} USING utf8mb4)"
@@ -25,7 +25,7 @@ class MySQLConversion(Conversion):
             return f"CAST({expression} + 0 AS CHAR)"
         return f"CAST({expression} AS CHAR CHARACTER SET utf8mb4)"
 
-    def from_text(self, raw: str, column: Column, was: Kind) -> str:
+    def from_text(self, raw: Sql, column: Column, was: Kind) -> Sql:
         if column.kind == "binary":
             return rf"IF({raw} LIKE '\\\\x%', UNHEX(SUBSTRING({raw}, 3)), CAST({raw} AS BINARY))"
         if column.type.startswith(("tinyint(1)", "bit(1)")):
@@ -39,7 +39,7 @@ class MySQLConversion(Conversion):
             return f"IF({raw} REGEXP ':.*[-+](?!00:00)[0-9]{{2}}:[0-9]{{2}}$', {in_utc}, {plain})"
         return raw
 
-    def kept(self, typed: str, raw: str, column: Column, was: Kind) -> str:
+    def kept(self, typed: Sql, raw: Sql, column: Column, was: Kind) -> Sql:
         if column.kind == "float":
             shown = self.as_text(typed, column, "text")
             same = f"{shown} + 0e0 = {raw} + 0e0 AND CAST({shown} AS {_EXACT}) = CAST({raw} AS {_EXACT})"

@@ -15,7 +15,7 @@ from ...model.schema import Entity
 from ..base.capabilities import Capabilities
 from ..base.connection import LOCKED
 from ..base.database import Database
-from ..base.sql import percent_style
+from ..base.sql import Sql, percent_style
 from .building import MySQLBuilder
 from .catalog import MySQLCatalog
 from .connecting import connect
@@ -99,7 +99,7 @@ class MySQL(Database):
         self.conversion = MySQLConversion(self, dialect, self.transfer)
         self.builder = MySQLBuilder(self, dialect, self.scratch, grants, mariadb=self.mariadb)
 
-    def _parameters(self, statement: str) -> tuple[str, list[Any]]:
+    def _parameters(self, statement: Sql) -> tuple[str, list[Any]]:
         return percent_style(statement if self.mariadb else named_once(self, statement))
 
     def _error(self, error: pymysql.Error) -> TargetError:
@@ -111,7 +111,7 @@ class MySQL(Database):
         )
         return (Rejected if rejected else TargetError)(message or "The connection is closed.")
 
-    def _beginning(self, exclusive: Sequence[Entity]) -> list[str]:
+    def _beginning(self, exclusive: Sequence[Entity]) -> list[Sql]:
         if not exclusive:
             return ["START TRANSACTION"]
         # Only at this level does a locking read keep new rows out. A link is checked in the index that it refers to.

@@ -7,6 +7,7 @@ from ...model.schema import Entity, Table
 from ..base.connection import Connection
 from ..base.conversion import RAW
 from ..base.scratch import DIGEST, NUMBER, STEP, Scratch
+from ..base.sql import Sql
 from .dialect import MySQLDialect
 
 _NAMED = re.compile(
@@ -20,7 +21,7 @@ _OWN = {
 }
 
 
-def named_once(connection: Connection, statement: str) -> str:
+def named_once(connection: Connection, statement: Sql) -> Sql:
     """MySQL proper lets a statement name a temporary table only once. For every further time, it gets a copy."""
     seen: Counter[str] = Counter()
 
@@ -45,7 +46,7 @@ class MySQLScratch(Scratch):
     def _schema(self) -> str:
         return ""
 
-    def _creating(self, table: Table, like: Entity) -> list[str]:
+    def _creating(self, table: Table, like: Entity) -> list[Sql]:
         own = {
             column: _OWN.get(column, _TEXT)
             for column in table.columns
@@ -74,5 +75,5 @@ class MySQLScratch(Scratch):
             f"CREATE TEMPORARY TABLE {self.dialect.name(table.entity)} ({', '.join(parts)}) ENGINE = InnoDB{source}"
         ]
 
-    def adding_new(self, table: Entity, columns: str, query: str) -> str:
+    def adding_new(self, table: Entity, columns: Sql, query: Sql) -> Sql:
         return f"INSERT IGNORE INTO {self.dialect.name(table)} ({columns}) {query}"

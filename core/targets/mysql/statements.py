@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from ...model.graph import components
 from ...model.schema import Entity, Link
 from ..base.connection import Connection
-from ..base.sql import bound, leader, where
+from ..base.sql import Sql, bound, leader, where
 from ..base.statements import Statements
 from .dialect import MySQLDialect
 from .grants import Grants
@@ -20,11 +20,11 @@ class MySQLStatements(Statements):
 
     def inserting(
         self,
-        rows: Mapping[Entity, tuple[Mapping[str, str], str]],
+        rows: Mapping[Entity, tuple[Mapping[str, Sql], Sql]],
         cycle: Sequence[Link] = (),
         *,
         whole: bool = False,
-    ) -> list[str]:
+    ) -> list[Sql]:
         """Links are checked row by row. So a cycle is closed afterwards where it is nullable, else goes unchecked."""
         cut, rigid, children_first = self.cycle_order(list(rows), cycle)
         if rigid or (whole and cycle):
@@ -38,7 +38,7 @@ class MySQLStatements(Statements):
             values[link.child] |= dict.fromkeys(self.catalog.nullable_columns(link), "NULL")
         return super().inserting({entity: (own, rows[entity][1]) for entity, own in values.items()})
 
-    def deleting(self, conditions: Mapping[Entity, str], cycle: Sequence[Link] = ()) -> list[str]:
+    def deleting(self, conditions: Mapping[Entity, Sql], cycle: Sequence[Link] = ()) -> list[Sql]:
         """Links are checked row by row. So a cycle is cut where it is nullable, and else goes with the checks off."""
         cut, rigid, order = self.cycle_order(list(conditions), cycle)
         deletes = [self._delete(entity, conditions[entity]) for entity in order]
@@ -62,7 +62,7 @@ class MySQLStatements(Statements):
         rigid = len(groups) < len(entities) or any(link.child == link.parent for link in kept)
         return cut, rigid, [entity for group in groups for entity in group]
 
-    def _delete(self, entity: Entity, condition: str) -> str:
+    def _delete(self, entity: Entity, condition: Sql) -> Sql:
         # Only the form for several tables turns a subquery into a join; the plain one would scan the whole table.
         rows = self.dialect.rows_where(entity, condition)
         return (
@@ -74,11 +74,11 @@ class MySQLStatements(Statements):
     def updating(
         self,
         entity: Entity,
-        values: Mapping[str, str],
-        condition: str,
+        values: Mapping[str, Sql],
+        condition: Sql,
         using: Entity | None = None,
         stamping: bool = False,
-    ) -> str:
+    ) -> Sql:
         """A column that stamps every update is set to itself, which keeps its value."""
         columns = self.catalog.table(entity).columns
         kept = {
@@ -105,7 +105,7 @@ class MySQLStatements(Statements):
 
     def truncating(
         self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]
-    ) -> list[str]:
+    ) -> list[Sql]:
         """TRUNCATE restarts the identity unasked, so the counter is put back."""
         (entity,) = entities
         statements = [f"TRUNCATE TABLE {self.dialect.name(entity)}"]
@@ -122,7 +122,7 @@ class MySQLStatements(Statements):
             )
         )
 
-    def restarting_identity(self, entity: Entity) -> list[str]:
+    def restarting_identity(self, entity: Entity) -> list[Sql]:
         if not self._counter(entity):
             return []
         self._grants.need("ALTER", entity, "restart its identity")
@@ -137,7 +137,7 @@ class MySQLStatements(Statements):
             or 0
         )
 
-    def indexing(self, entity: Entity, columns: Sequence[str], name: str) -> dict[Entity, str]:
+    def indexing(self, entity: Entity, columns: Sequence[str], name: str) -> dict[Entity, Sql]:
         parts = ", ".join(
             map(self.dialect.index_part, map(self.catalog.table(entity).column, columns))
         )

@@ -14,6 +14,7 @@ from ...model.lines import escape, unescape
 from ...model.schema import Column, Entity
 from ..base.connection import Connection
 from ..base.dialect import Dialect, Field
+from ..base.sql import Sql
 from ..base.transfer import CHUNK, SHOWN, Transfer, chunks
 
 SQL_MODE = "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION"
@@ -23,12 +24,12 @@ _WIDTH = 10
 _NULL = b"\\N"
 
 
-def _bytes(expression: str, column: Column) -> str:
+def _bytes(expression: Sql, column: Column) -> str:
     """As text, a FLOAT is cut to six digits."""
     return f"CAST({f'CAST({expression} AS DOUBLE)' if column.kind == 'float' else expression} AS BINARY)"
 
 
-def _or_null(expression: str, column: Column, null: str, value: str) -> str:
+def _or_null(expression: Sql, column: Column, null: str, value: str) -> str:
     """Not IFNULL: a value that outgrows max_allowed_packet becomes NULL too. And IS NULL is true of a zero date."""
     return f"IF({expression} <=> NULL, _binary'{null}', {value})" if column.nullable else value
 
@@ -39,7 +40,7 @@ def _may_be_long(column: Column) -> bool:
     )
 
 
-def _escaped(expression: str, column: Column) -> str:
+def _escaped(expression: Sql, column: Column) -> str:
     value = _bytes(expression, column)
     if column.kind not in _PLAIN or column.type.startswith("bit"):
         for plain, written in ((r"\\", r"\\\\"), (r"\t", r"\\t"), (r"\n", r"\\n"), (r"\r", r"\\r")):
@@ -47,7 +48,7 @@ def _escaped(expression: str, column: Column) -> str:
     return _or_null(expression, column, r"\\N", value)
 
 
-def _framed(expression: str, column: Column) -> str:
+def _framed(expression: Sql, column: Column) -> str:
     value = _bytes(expression, column)
     return _or_null(
         expression, column, "N" * _WIDTH, f"CONCAT(LPAD(LENGTH({value}), {_WIDTH}, '0'), {value})"
@@ -81,8 +82,8 @@ class MySQLTransfer(Transfer):
         super().__init__(connection, dialect)
         self._streamed: set[str] = set()
 
-    def exact(self, fields: Sequence[Field]) -> str:
-        def part(expression: str, column: Column) -> str:
+    def exact(self, fields: Sequence[Field]) -> Sql:
+        def part(expression: Sql, column: Column) -> str:
             value = _bytes(expression, column)
             if _may_be_long(column):
                 return _or_null(expression, column, "N", f"CAST(SHA2({value}, 256) AS BINARY)")
@@ -90,18 +91,18 @@ class MySQLTransfer(Transfer):
 
         return "CONCAT({}, '')".format(", '\\t', ".join(part(*field) for field in fields))
 
-    def digest(self, fields: Sequence[Field]) -> str:
+    def digest(self, fields: Sequence[Field]) -> Sql:
         return f"CAST(LEFT(SHA2({self.exact(fields)}, 256), 32) AS BINARY)"
 
-    def checksum(self, fields: Sequence[Field]) -> str:
+    def checksum(self, fields: Sequence[Field]) -> Sql:
         return f"sum(CAST(CONV(LEFT(SHA1({self.exact(fields)}), 15), 16, 10) AS UNSIGNED))"
 
-    def shown(self, expression: str, column: Column) -> str:
+    def shown(self, expression: Sql, column: Column) -> Sql:
         if column.kind == "binary" or column.type.startswith("bit"):
             return f"CONCAT('0x', HEX(LEFT({expression}, {SHOWN // 2})))"
         return f"LEFT(CAST({expression} AS CHAR), {SHOWN})"
 
-    def _read(self, fields: Sequence[Field], source: str, batch: bool) -> Iterator[bytes]:
+    def _read(self, fields: Sequence[Field], source: Sql, batch: bool) -> Iterator[bytes]:
         line = "CONCAT({}, '\\n')".format(", '\\t', ".join(_escaped(*field) for field in fields))
         long = " OR ".join(
             f"LENGTH({value}) > {_SHORT}" for value, column in fields if _may_be_long(column)

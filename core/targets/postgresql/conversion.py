@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from ...model.schema import NUMBERS, TIMES, Column, Entity, Kind
 from ..base.conversion import Conversion
 from ..base.dialect import Field
-from ..base.sql import TRUE
+from ..base.sql import TRUE, Sql
 from .decoding import with_usual_escapes
 
 
 class PostgreSQLConversion(Conversion):
-    def as_text(self, expression: str, column: Column, into: Kind) -> str:
+    def as_text(self, expression: Sql, column: Column, into: Kind) -> Sql:
         if column.kind == "boolean":
             return f"{expression}::text" if into == "text" else f"{expression}::int"
         if column.kind == "instant" and into in TIMES:
@@ -28,7 +28,7 @@ class PostgreSQLConversion(Conversion):
         return f"{expression}::text" if column.kind == "text" else expression
 
     def read(
-        self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: str
+        self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: Sql
     ) -> Iterator[bytes]:
         return map(with_usual_escapes, super().read(entity, fields, into, condition))
 
@@ -39,7 +39,7 @@ class PostgreSQLConversion(Conversion):
             ), "PostgreSQL's text cannot hold the NUL character"
         return super().unfit(chunk)
 
-    def from_text(self, raw: str, column: Column, was: Kind) -> str:
+    def from_text(self, raw: Sql, column: Column, was: Kind) -> Sql:
         """A number goes by way of numeric, so that 2.0 fits an integer."""
         through = "::numeric" if column.kind == "integer" and was != "integer" else ""
         if column.type.startswith("bit(") and was == "integer":
@@ -50,7 +50,7 @@ class PostgreSQLConversion(Conversion):
             through = "::timestamptz"
         return f"{raw}{through}::{column.type}"
 
-    def kept(self, typed: str, raw: str, column: Column, was: Kind) -> str:
+    def kept(self, typed: Sql, raw: Sql, column: Column, was: Kind) -> Sql:
         if (
             column.kind in NUMBERS
         ):  # A real may come with all the digits of the double that equals it.

@@ -14,7 +14,7 @@ from ...model.schema import STORE_SCHEMA, Entity
 from ..base.capabilities import Capabilities
 from ..base.connection import LOCKED
 from ..base.database import Database
-from ..base.sql import bound, percent_style
+from ..base.sql import Sql, bound, percent_style
 from .building import PostgreSQLBuilder
 from .catalog import PostgreSQLCatalog
 from .conversion import PostgreSQLConversion
@@ -111,7 +111,7 @@ class PostgreSQL(Database):
         self.conversion = PostgreSQLConversion(self, self.dialect, self.transfer)
         self.builder = PostgreSQLBuilder(self, self.dialect, self.scratch)
 
-    def _parameters(self, statement: str) -> tuple[str, list[Any]]:
+    def _parameters(self, statement: Sql) -> tuple[str, list[Any]]:
         return percent_style(statement)
 
     def _error(self, error: psycopg.Error) -> TargetError:
@@ -128,7 +128,7 @@ class PostgreSQL(Database):
         )
         return (Rejected if rejected else TargetError)(message)
 
-    def _beginning(self, exclusive: Sequence[Entity]) -> list[str]:
+    def _beginning(self, exclusive: Sequence[Entity]) -> list[Sql]:
         return [
             "BEGIN",
             *(

@@ -3,6 +3,7 @@
 from ...model.schema import Entity, Table
 from ..base.conversion import RAW
 from ..base.scratch import DIGEST, NUMBER, STEP, UNBUILT, Scratch
+from ..base.sql import Sql
 
 
 class PostgreSQLScratch(Scratch):
@@ -11,7 +12,7 @@ class PostgreSQLScratch(Scratch):
     def _schema(self) -> str:
         return "pg_temp"
 
-    def _creating(self, table: Table, like: Entity) -> list[str]:
+    def _creating(self, table: Table, like: Entity) -> list[Sql]:
         name = table.entity.table
         own = {
             c.name: c.type.replace(RAW, "text")
@@ -42,5 +43,5 @@ class PostgreSQLScratch(Scratch):
     def filled(self, table: Entity) -> None:
         self.connection.execute(f"ANALYZE {self.dialect.name(table)}")
 
-    def adding_new(self, table: Entity, columns: str, query: str) -> str:
+    def adding_new(self, table: Entity, columns: Sql, query: Sql) -> Sql:
         return f"INSERT INTO {self.dialect.name(table)} ({columns}) {query} ON CONFLICT DO NOTHING"

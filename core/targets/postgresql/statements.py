@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from ...model.errors import TargetError
 from ...model.graph import reachable
 from ...model.schema import Entity, Link
+from ..base.sql import Sql
 from ..base.statements import Statements
 from .catalog import PostgreSQLCatalog
 
 
-def as_one(statements: Sequence[str]) -> str:
+def as_one(statements: Sequence[Sql]) -> Sql:
     """Links are checked when a statement ends, so a cycle goes in one."""
     *others, last = statements
     return (
@@ -26,21 +27,21 @@ class PostgreSQLStatements(Statements):
 
     def inserting(
         self,
-        rows: Mapping[Entity, tuple[Mapping[str, str], str]],
+        rows: Mapping[Entity, tuple[Mapping[str, Sql], Sql]],
         cycle: Sequence[Link] = (),
         *,
         whole: bool = False,
-    ) -> list[str]:
+    ) -> list[Sql]:
         return [as_one(super().inserting(rows))]
 
-    def deleting(self, conditions: Mapping[Entity, str], cycle: Sequence[Link] = ()) -> list[str]:
+    def deleting(self, conditions: Mapping[Entity, Sql], cycle: Sequence[Link] = ()) -> list[Sql]:
         """Links are checked when a statement ends, so a cycle goes in one."""
         statements = super().deleting(conditions)
         return [as_one(statements)] if cycle else statements
 
     def truncating(
         self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]
-    ) -> list[str]:
+    ) -> list[Sql]:
         return ["TRUNCATE " + ", ".join(map(self.dialect.source, [*entities, *empty_referrers]))]
 
     def truncation_obstacles(self, entities: Sequence[Entity]) -> list[Entity]:
@@ -49,7 +50,7 @@ class PostgreSQLStatements(Statements):
         )
         return found[len(entities) :]
 
-    def restarting_identity(self, entity: Entity) -> list[str]:
+    def restarting_identity(self, entity: Entity) -> list[Sql]:
         oid = self.catalog.oid(entity)
         # Its own sequences, unless another table draws from them too.
         sequences = self.connection.rows(
@@ -70,7 +71,7 @@ class PostgreSQLStatements(Statements):
                 )
         return [f"ALTER SEQUENCE {sequence} RESTART" for sequence, _ in sequences]
 
-    def indexing(self, entity: Entity, columns: Sequence[str], name: str) -> dict[Entity, str]:
+    def indexing(self, entity: Entity, columns: Sequence[str], name: str) -> dict[Entity, Sql]:
         """CONCURRENTLY takes one partition at a time."""
         leaves = self.catalog.leaves(entity).values()
         indexes = [Entity(f"{name}_{n}" if n else name, *leaf) for n, leaf in enumerate(leaves)]

@@ -9,36 +9,36 @@ from psycopg.pq import ExecStatus
 
 from ...model.schema import Column, Entity
 from ..base.dialect import Field
-from ..base.sql import bound, percent_style, where
+from ..base.sql import Sql, bound, percent_style, where
 from ..base.transfer import CHUNK, SHOWN, Transfer
 
 
-def _listed(fields: Sequence[Field]) -> str:
+def _listed(fields: Sequence[Field]) -> Sql:
     return ", ".join(expression for expression, _ in fields)
 
 
 class PostgreSQLTransfer(Transfer):
-    def exact(self, fields: Sequence[Field]) -> str:
+    def exact(self, fields: Sequence[Field]) -> Sql:
         return f'ROW({_listed(fields)})::text COLLATE "C"'
 
-    def digest(self, fields: Sequence[Field]) -> str:
+    def digest(self, fields: Sequence[Field]) -> Sql:
         return f"left(encode(sha256(convert_to(ROW({_listed(fields)})::text, 'UTF8')), 'hex'), 32)"
 
-    def checksum(self, fields: Sequence[Field]) -> str:
+    def checksum(self, fields: Sequence[Field]) -> Sql:
         return f"sum(hashtextextended({self.exact(fields)}, 0))"
 
-    def shown(self, expression: str, column: Column) -> str:
+    def shown(self, expression: Sql, column: Column) -> Sql:
         return f"left({expression}::text, {SHOWN})"
 
-    def _read(self, fields: Sequence[Field], source: str, batch: bool) -> Iterator[bytes]:
+    def _read(self, fields: Sequence[Field], source: Sql, batch: bool) -> Iterator[bytes]:
         return self._copy(f"SELECT {_listed(fields)} FROM {source}")
 
-    def take(self, entity: Entity, fields: Sequence[Field], condition: str) -> Iterator[bytes]:
+    def take(self, entity: Entity, fields: Sequence[Field], condition: Sql) -> Iterator[bytes]:
         return self._copy(
             f"DELETE FROM {self.dialect.source(entity)}{where(condition)} RETURNING {_listed(fields)}"
         )
 
-    def _copy(self, query: str) -> Iterator[bytes]:
+    def _copy(self, query: Sql) -> Iterator[bytes]:
         text, values = percent_style(f"/* besom */ COPY ({query}) TO STDOUT")
         with (
             self.connection.translated(),

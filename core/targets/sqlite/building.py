@@ -7,6 +7,7 @@ from dataclasses import replace
 from ...model.schema import Column, Link, Table
 from ..base.building import TableBuilder
 from ..base.decoding import Family, PortableType
+from ..base.sql import Sql
 from .catalog import kind_of
 
 _PLAIN = re.compile(
@@ -44,16 +45,16 @@ class SQLiteBuilder(TableBuilder):
         name += f"({','.join(map(str, shape.sizes))})" if shape.sizes else ""
         return replace(column, type=name, kind=kind_of(name), collation=None)
 
-    def _type(self, column: Column, table: Table) -> str:
+    def _type(self, column: Column, table: Table) -> Sql:
         name = column.type if _PLAIN.fullmatch(column.type) else self.dialect.quote(column.type)
         return name + (
             f" COLLATE {self.dialect.quote(column.collation)}" if column.collation else ""
         )
 
-    def creating(self, table: Table, links: Sequence[Link]) -> list[str]:
+    def creating(self, table: Table, links: Sequence[Link]) -> list[Sql]:
         parts = ", ".join([*self._columns(table), *self._keys(table), *map(self._link, links)])
         return [f"CREATE TABLE {self.dialect.name(table.entity)} ({parts})"]
 
-    def indexing(self, table: Table, columns: Sequence[str]) -> str:
+    def indexing(self, table: Table, columns: Sequence[str]) -> Sql:
         name, quote = "_".join([table.entity.table, "by", *columns]), self.dialect.quote
         return f"CREATE INDEX {quote(name)} ON {quote(table.entity.table)} {self._listed(columns)}"

@@ -11,7 +11,7 @@ from ...model.schema import NUMBERS, TIMES, Column, Entity, Kind
 from ..base.connection import Connection
 from ..base.conversion import Conversion
 from ..base.dialect import Dialect, Field
-from ..base.sql import TRUE
+from ..base.sql import TRUE, Sql
 from ..base.transfer import Transfer
 from .transfer import escaped, joined, lines
 
@@ -32,7 +32,7 @@ class SQLiteConversion(Conversion):
                 f"besom_{name}", -1, function, deterministic=True
             )
 
-    def as_text(self, expression: str, column: Column, into: Kind) -> str:
+    def as_text(self, expression: Sql, column: Column, into: Kind) -> Sql:
         as_hex = f"'\\x' || lower(hex({expression}))"
         text = as_hex if into == "binary" else expression
         if into in TIMES:  # Another engine would drop an offset, or refuse it.
@@ -43,7 +43,7 @@ class SQLiteConversion(Conversion):
         )
 
     def read(
-        self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: str
+        self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: Sql
     ) -> Iterator[bytes]:
         texts = [
             f"coalesce({escaped(self.as_text(*field, kind))}, '\\N')"
@@ -60,7 +60,7 @@ class SQLiteConversion(Conversion):
     def _is_number(self, column: Column, was: Kind) -> bool:
         return column.kind in _NUMERIC or (column.kind == "any" and was in _NUMERIC)
 
-    def from_text(self, raw: str, column: Column, was: Kind) -> str:
+    def from_text(self, raw: Sql, column: Column, was: Kind) -> Sql:
         """SQLite's own reading of a real can be off in the last bit."""
         if was == "binary" or column.kind == "binary":
             return f"besom_bytes({raw})"
@@ -68,7 +68,7 @@ class SQLiteConversion(Conversion):
             return f"CASE WHEN CAST(CAST({raw} AS INTEGER) AS TEXT) = {raw} THEN {raw} + 0 ELSE besom_number({raw}) END"
         return raw
 
-    def kept(self, typed: str, raw: str, column: Column, was: Kind) -> str:
+    def kept(self, typed: Sql, raw: Sql, column: Column, was: Kind) -> Sql:
         """A column of any type but text turns what looks like a number into one."""
         if was == "binary" or column.kind in ("text", "binary"):
             return TRUE

@@ -14,7 +14,7 @@ from ...model.errors import Contention, Rejected, TargetError
 from ...model.schema import Entity
 from ..base.capabilities import Capabilities
 from ..base.database import Database
-from ..base.sql import split
+from ..base.sql import Sql, split
 from .building import SQLiteBuilder
 from .catalog import SQLiteCatalog
 from .conversion import SQLiteConversion
@@ -92,7 +92,7 @@ class SQLite(Database):
         """A file system gives a removed file's number to the next new one."""
         return self.target.address.location
 
-    def _parameters(self, statement: str) -> tuple[str, list[Any]]:
+    def _parameters(self, statement: Sql) -> tuple[str, list[Any]]:
         texts, values = split(statement)
         marks = ["?"] * len(values)
         for index, value in enumerate(values):
@@ -114,7 +114,7 @@ class SQLite(Database):
             )
         return (Rejected if isinstance(error, sqlite3.IntegrityError) else TargetError)(str(error))
 
-    def _beginning(self, exclusive: Sequence[Entity]) -> list[str]:
+    def _beginning(self, exclusive: Sequence[Entity]) -> list[Sql]:
         return ["BEGIN IMMEDIATE"]
 
     def cancel(self) -> None:

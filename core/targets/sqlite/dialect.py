@@ -6,16 +6,16 @@ from zoneinfo import ZoneInfo
 
 from ...model.schema import TIMES, Column, Entity, Link
 from ..base.dialect import Dialect
-from ..base.sql import bound
+from ..base.sql import Sql, bound
 
 
 class SQLiteDialect(Dialect):
     for_update = ""
 
-    def name(self, entity: Entity) -> str:
+    def name(self, entity: Entity) -> Sql:
         return self.quote(entity.table)
 
-    def referring(self, link: Link, qualifier: str) -> list[str]:
+    def referring(self, link: Link, qualifier: Sql) -> list[Sql]:
         """A foreign key compares by its parent's collation."""
         parent = self.catalog.table(link.parent)
         return [
@@ -29,13 +29,13 @@ class SQLiteDialect(Dialect):
 
     # Any column can hold any type, and every number sorts below every text. So values of another type become NULL.
 
-    def as_number(self, expression: str) -> str:
+    def as_number(self, expression: Sql) -> Sql:
         return f"CASE WHEN typeof({expression}) IN ('integer', 'real') THEN {expression} END"
 
-    def exactly(self, text: str) -> str:
+    def exactly(self, text: Sql) -> Sql:
         return f"{text} COLLATE BINARY"
 
-    def like(self, text: str, pattern: str, exact: bool) -> str:
+    def like(self, text: Sql, pattern: str, exact: bool) -> Sql:
         if not exact:
             return f"{text} LIKE {bound(pattern)} ESCAPE '\\'"
 
@@ -53,17 +53,17 @@ class SQLiteDialect(Dialect):
     def holds_numbers(self, column: Column) -> bool:
         return column.kind != "text"
 
-    def as_time(self, expression: str, column: Column) -> str:
+    def as_time(self, expression: Sql, column: Column) -> Sql:
         """julianday alone would take '10:00', 0 and 30 February for dates."""
         day = f"substr({expression}, 1, 10)"
         return f"CASE WHEN date({day}, '+0 days') = {day} AND {day} > '0001' THEN julianday({expression}) END"
 
-    def as_seconds(self, expression: str, column: Column) -> str:
+    def as_seconds(self, expression: Sql, column: Column) -> Sql:
         return f"({self.as_time(expression, column)} - 2440587.5) * 86400"
 
     def compare_time(
-        self, expression: str, column: Column, operator: str, instant: datetime, zone: ZoneInfo
-    ) -> str:
+        self, expression: Sql, column: Column, operator: Sql, instant: datetime, zone: ZoneInfo
+    ) -> Sql:
         in_utc, local = (
             f"julianday({bound(instant.astimezone(z).replace(tzinfo=None).isoformat())})"
             for z in (UTC, zone)

@@ -3,13 +3,14 @@
 from ...model.schema import Column, Entity, Table
 from ..base.conversion import RAW
 from ..base.scratch import DIGEST, NUMBER, Scratch
+from ..base.sql import Sql
 
 
 class SQLiteScratch(Scratch):
     def _schema(self) -> str:
         return "temp"
 
-    def _creating(self, table: Table, like: Entity) -> list[str]:
+    def _creating(self, table: Table, like: Entity) -> list[Sql]:
         columns = ", ".join(map(self._declared, table.columns))
         return [f"CREATE TEMP TABLE {table.entity.table} ({columns})", *self._indexing(table)]
 
@@ -27,5 +28,5 @@ class SQLiteScratch(Scratch):
             f" COLLATE {quote(column.collation)}" if column.collation else ""
         )
 
-    def adding_new(self, table: Entity, columns: str, query: str) -> str:
+    def adding_new(self, table: Entity, columns: Sql, query: Sql) -> Sql:
         return f"INSERT OR IGNORE INTO {self.dialect.name(table)} ({columns}) {query}"

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from ...model.schema import Entity, Link
-from ..base.sql import bound
+from ..base.sql import Sql, bound
 from ..base.statements import Statements
 
 
 class SQLiteStatements(Statements):
-    def _on_conflict(self, entity: Entity) -> str:
+    def _on_conflict(self, entity: Entity) -> Sql:
         """Override a table's own ON CONFLICT clause, which could skip a row or delete a live one.
 
         Other tables get the plain verb, since OR ABORT also overrides the clauses inside triggers.
@@ -17,14 +17,14 @@ class SQLiteStatements(Statements):
 
     def inserting(
         self,
-        rows: Mapping[Entity, tuple[Mapping[str, str], str]],
+        rows: Mapping[Entity, tuple[Mapping[str, Sql], Sql]],
         cycle: Sequence[Link] = (),
         *,
         whole: bool = False,
-    ) -> list[str]:
+    ) -> list[Sql]:
         return ["PRAGMA defer_foreign_keys = ON"] * (len(rows) > 1) + super().inserting(rows)
 
-    def deleting(self, conditions: Mapping[Entity, str], cycle: Sequence[Link] = ()) -> list[str]:
+    def deleting(self, conditions: Mapping[Entity, Sql], cycle: Sequence[Link] = ()) -> list[Sql]:
         if not cycle:
             return super().deleting(conditions)
         # A cascade recurses, and fails on a chain of a thousand rows.
@@ -35,7 +35,7 @@ class SQLiteStatements(Statements):
             *super().deleting(conditions),
         ]
 
-    def restarting_identity(self, entity: Entity) -> list[str]:
+    def restarting_identity(self, entity: Entity) -> list[Sql]:
         if not self.connection.rows("SELECT 1 FROM sqlite_schema WHERE name = 'sqlite_sequence'"):
             return []
         return [f"DELETE FROM main.sqlite_sequence WHERE name = {bound(entity.table)}"]

@@ -7,22 +7,23 @@ from ...model.lines import unescape
 from ...model.schema import Column, Entity
 from ..base.connection import Connection
 from ..base.dialect import Dialect, Field
+from ..base.sql import Sql
 from ..base.transfer import SHOWN, Transfer, chunks
 
 
-def escaped(text: str) -> str:
+def escaped(text: Sql) -> Sql:
     for plain, letter in (("'\\'", "\\"), ("char(9)", "t"), ("char(10)", "n"), ("char(13)", "r")):
         text = f"replace({text}, {plain}, '\\{letter}')"
     return text
 
 
-def joined(fields: Sequence[str]) -> str:
+def joined(fields: Sequence[Sql]) -> Sql:
     """In halves, since an expression is at most 1,000 deep."""
     half = len(fields) // 2
     return f"({joined(fields[:half])} || char(9) || {joined(fields[half:])})" if half else fields[0]
 
 
-def lines(connection: Connection, line: str, source: str) -> Iterator[bytes]:
+def lines(connection: Connection, line: Sql, source: Sql) -> Iterator[bytes]:
     driver = connection.driver_connection
     usual, driver.text_factory = driver.text_factory, bytes
     try:
@@ -44,7 +45,7 @@ class SQLiteTransfer(Transfer):
             "besom_hash", 1, _hash, deterministic=True
         )
 
-    def exact(self, fields: Sequence[Field]) -> str:
+    def exact(self, fields: Sequence[Field]) -> Sql:
         return joined(
             [
                 f"CASE typeof({value}) WHEN 'integer' THEN 'i' || {value} WHEN 'text' THEN 't' || {escaped(value)}"
@@ -53,19 +54,19 @@ class SQLiteTransfer(Transfer):
             ]
         )
 
-    def checksum(self, fields: Sequence[Field]) -> str:
+    def checksum(self, fields: Sequence[Field]) -> Sql:
         return f"sum(besom_hash(CAST({self.exact(fields)} AS BLOB)))"
 
-    def digest(self, fields: Sequence[Field]) -> str:
+    def digest(self, fields: Sequence[Field]) -> Sql:
         return f"besom_digest(CAST({self.exact(fields)} AS BLOB))"
 
-    def shown(self, expression: str, column: Column) -> str:
+    def shown(self, expression: Sql, column: Column) -> Sql:
         return (
             f"CASE typeof({expression}) WHEN 'blob' THEN '0x' || hex(substr({expression}, 1, {SHOWN // 2}))"
             f" ELSE substr({expression}, 1, {SHOWN}) END"
         )
 
-    def _read(self, fields: Sequence[Field], source: str, batch: bool) -> Iterator[bytes]:
+    def _read(self, fields: Sequence[Field], source: Sql, batch: bool) -> Iterator[bytes]:
         return lines(self.connection, self.exact(fields), source)
 
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
