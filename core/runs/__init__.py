@@ -1,1 +1,1 @@
-"""From a queued run to its log."""
+"""Everything between queueing a run and its finished log: planning, workers and recovery."""

@@ -1,8 +1,11 @@
-"""Which schedulers and Celery workers are alive: each says for how long it may be relied on."""
+"""This module tracks which schedulers and Celery workers are alive.
+
+Each of them announces itself in the store from time to time, and says how long that is valid.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypedDict
 
 import sqlalchemy as sa
 
@@ -12,30 +15,42 @@ from .workspace_directory import WorkspaceDirectory
 
 Role: TypeAlias = Literal["schedulers", "workers"]
 EVERY = 10.0
+"""The number of seconds between two announcements."""
 LASTING = timedelta(seconds=3 * EVERY)
+"""The time for which an announcement is usually valid."""
+
+
+class _Announcement(TypedDict):
+    until: str
+    queues: list[str]
 
 
 def announce(
-    folder: WorkspaceDirectory,
+    directory: WorkspaceDirectory,
     role: Role,
     name: str,
     lasting: timedelta = LASTING,
     queues: Sequence[str] = (),
 ) -> None:
-    with folder.store.writing() as connection:
-        own = {"until": (now() + lasting).isoformat(), "queues": list(queues)}
-        put_setting(connection, role, _entries(connection, role) | {name: own})
+    """Record that a scheduler or a worker is alive. A `lasting` of zero says that it has ended."""
+    with directory.store.writing() as connection:
+        announcements = _valid_announcements(connection, role)
+        announcements[name] = {"until": (now() + lasting).isoformat(), "queues": list(queues)}
+        put_setting(connection, role, announcements)
 
 
 def living(connection: sa.Connection, role: Role) -> dict[str, tuple[str, ...]]:
-    """Each with its queues."""
-    return {name: tuple(entry["queues"]) for name, entry in _entries(connection, role).items()}
-
-
-def _entries(connection: sa.Connection, role: Role) -> dict[str, dict[str, str | list[str]]]:
-    known = setting(connection, role) or {}
+    """Return the names of the living schedulers or workers, each with the queues that it serves."""
     return {
-        name: entry
-        for name, entry in known.items()
-        if datetime.fromisoformat(entry["until"]) > now()
+        name: tuple(announcement["queues"])
+        for name, announcement in _valid_announcements(connection, role).items()
+    }
+
+
+def _valid_announcements(connection: sa.Connection, role: Role) -> dict[str, _Announcement]:
+    stored = setting(connection, role) or {}
+    return {
+        name: announcement
+        for name, announcement in stored.items()
+        if datetime.fromisoformat(announcement["until"]) > now()
     }

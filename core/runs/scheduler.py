@@ -1,4 +1,8 @@
-"""Starting the processes that are due. Any number of schedulers may run: a time is claimed as its runs are queued."""
+"""The scheduler starts the processes that are due.
+
+Any number of schedulers may run at once. The transaction that queues a process's runs also moves
+its due time on, so only one scheduler can start it.
+"""
 
 import time
 from collections.abc import Container
@@ -15,59 +19,74 @@ from .recovery import recover
 from .starting import launcher, queue_tasks
 from .workspace_directory import WorkspaceDirectory
 
-_PASS = 0.5
-_SLACK = timedelta(minutes=5)
+_PASS_SECONDS = 0.5
+_CLOCK_TOLERANCE = timedelta(minutes=5)
 
 
 def due(store: DefinitionStore) -> list[str]:
+    """Return the names of the processes that are due, the one that has waited longest first."""
     instant = now()
     return [name for name, due_at in store.schedules().items() if due_at <= instant]
 
 
-def start_due(folder: WorkspaceDirectory, only: Container[str] | None = None) -> list[Run]:
-    """One pass, for half a second at most. What it does not get to, or has no room for, stays due."""
-    ends = time.monotonic() + _PASS
-    recover(folder)
-    with folder.store.reading() as connection:
-        store, busy = (
-            folder.definitions(connection),
-            {each.parent_task_id for each in Runs(connection).active_records()},
-        )
+def start_due(directory: WorkspaceDirectory, only: Container[str] | None = None) -> list[Run]:
+    """Start due processes for about half a second at most, and return their runs.
+
+    A process for which there is no time or no free worker stays due.
+    """
+    deadline = time.monotonic() + _PASS_SECONDS
+    recover(directory)
+    with directory.store.reading() as connection:
+        store = directory.definitions(connection)
         names = [name for name in due(store) if only is None or name in only]
-        room = len(names) if folder.broker_url else store.settings().max_processes - len(busy)
+        if directory.broker_url:
+            free_slots = len(names)  # Celery limits how many runs are under way at once.
+        else:
+            busy = {record.parent_task_id for record in Runs(connection).active_records()}
+            free_slots = store.settings().max_processes - len(busy)
+    if not names or free_slots <= 0:
+        return []
+
     started: list[Run] = []
-    if names and room > 0:
-        with launcher(folder) as launch:
-            for name in names:
-                started += (runs := launch(partial(_queue_if_due, name)))
-                if not (room := room - bool(runs)) or (started and time.monotonic() > ends):
-                    break
+    with launcher(directory) as launch:
+        for name in names:
+            runs = launch(partial(_queue_if_due, name))
+            if runs:
+                started += runs
+                free_slots -= 1
+            if free_slots == 0 or (started and time.monotonic() > deadline):
+                break
     return started
 
 
-def bring_forward(folder: WorkspaceDirectory) -> None:
-    """A time that was set while the clock was ahead would hold its process back for as long."""
-    with folder.store.writing() as connection:
-        store, instant = folder.definitions(connection), now()
+def bring_forward(directory: WorkspaceDirectory) -> None:
+    """Correct due times that lie beyond the schedule's next time.
+
+    Such a time was set while the clock was ahead, and would hold its process back for as long.
+    """
+    with directory.store.writing() as connection:
+        store = directory.definitions(connection)
+        instant = now()
         for name, stored in store.processes().items():
-            schedule = stored.active and stored.active.schedule
-            if (
-                schedule
-                and stored.due_at
-                and stored.due_at > (soonest := schedule.next_after(instant)) + _SLACK
-            ):
-                store.put_due(name, soonest)
+            if stored.active is None or stored.active.schedule is None or stored.due_at is None:
+                continue
+            next_time = stored.active.schedule.next_after(instant)
+            if stored.due_at > next_time + _CLOCK_TOLERANCE:
+                store.put_due(name, next_time)
 
 
-def _queue_if_due(name: str, store: DefinitionStore, parent: str) -> list[int]:
-    instant, stored = now(), store.processes(name).get(name)
-    if not stored or stored.paused or not (stored.due_at and stored.due_at <= instant):
+def _queue_if_due(name: str, store: DefinitionStore, parent_task_id: str) -> list[int]:
+    """Queue the process's tasks that are not paused, unless another scheduler was quicker."""
+    instant = now()
+    stored = store.processes(name).get(name)
+    if stored is None or stored.paused or stored.due_at is None or stored.due_at > instant:
         return []
-    if not stored.active or not stored.active.schedule:
+    process = stored.active
+    if process is None or process.schedule is None:
         return []
-    paused = {row.name for row in store.identities(name) if row.paused}
-    tasks = [task for task in stored.active.ordered if task.name not in paused]
+    paused = {record.name for record in store.identities(name) if record.paused}
+    tasks = [task for task in process.ordered if task.name not in paused]
     if store.running(name) & {task.name for task in tasks}:
-        return []  # It stays due, and starts once when that run has ended.
-    store.put_due(name, stored.active.schedule.next_after(instant, stored.due_at))
-    return queue_tasks(replace(store, person=SCHEDULER), stored.active, tasks, parent)
+        return []  # The process stays due, and starts once when that run has ended.
+    store.put_due(name, process.schedule.next_after(instant, stored.due_at))
+    return queue_tasks(replace(store, person=SCHEDULER), process, tasks, parent_task_id)

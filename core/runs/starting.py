@@ -1,4 +1,4 @@
-"""Queueing runs, and handing them to a worker."""
+"""This module starts runs: it queues them in the store, and hands them to a worker."""
 
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -24,100 +24,135 @@ from .presence import living
 from .recovery import recover
 from .workspace_directory import WorkspaceDirectory
 
-Queue: TypeAlias = Callable[[DefinitionStore, str], list[int]]
-"""Given the store, in one transaction, and the parent task id, it queues runs. It may find nothing to queue."""
+QueueRuns: TypeAlias = Callable[[DefinitionStore, str], list[int]]
+"""A function that queues runs under a parent task id, in one transaction, and returns their ids.
+
+It may find that there is nothing to queue.
+"""
 
 
 def start(
-    folder: WorkspaceDirectory, queue: Queue, worker_input: WorkerInput | None = None
+    directory: WorkspaceDirectory, queue_runs: QueueRuns, worker_input: WorkerInput | None = None
 ) -> list[Run]:
-    """A `worker_input` cannot travel, so a run that has one stays on this machine."""
-    recover(folder)
-    with launcher(folder, worker_input) as launch:
-        return launch(queue)
+    """Queue runs, hand them to a worker, and return them without waiting for their end."""
+    recover(directory)
+    with launcher(directory, worker_input) as launch:
+        return launch(queue_runs)
 
 
 @contextmanager
 def launcher(
-    folder: WorkspaceDirectory, worker_input: WorkerInput | None = None
-) -> Iterator[Callable[[Queue], list[Run]]]:
-    """For several starts. While the broker is down, nothing is queued."""
-    if worker_input or not folder.broker_url:
-        yield partial(_start_here, folder, worker_input)
+    directory: WorkspaceDirectory, worker_input: WorkerInput | None = None
+) -> Iterator[Callable[[QueueRuns], list[Run]]]:
+    """Yield a function that starts runs, and that can be called several times.
+
+    With a broker, the runs go to Celery, and nothing is queued while the broker is down. A
+    `worker_input` cannot be sent through a broker, so a run that has one stays on this machine.
+    """
+    if worker_input or not directory.broker_url:
+        yield partial(_start_locally, directory, worker_input)
     else:
-        with broker.sending(folder) as send:
-            yield partial(_start_remote, folder, send)
+        with broker.sending(directory) as send:
+            yield partial(_start_with_celery, directory, send)
 
 
-def _start_here(
-    folder: WorkspaceDirectory, worker_input: WorkerInput | None, queue: Queue
+def _start_locally(
+    directory: WorkspaceDirectory, worker_input: WorkerInput | None, queue_runs: QueueRuns
 ) -> list[Run]:
-    parent = str(uuid.uuid4())
-    with local.launching(folder, parent, worker_input) as launch:
-        with folder.store.writing() as connection:
-            store = folder.definitions(connection)
-            queued = _audited(store, queue(store, parent))
-        launch() if queued else local.release(folder, parent)
+    parent_task_id = str(uuid.uuid4())
+    with local.launching(directory, parent_task_id, worker_input) as launch_worker:
+        with directory.store.writing() as connection:
+            store = directory.definitions(connection)
+            queued = Runs(connection).several(queue_runs(store, parent_task_id))
+            _audit(store, queued)
+        if queued:
+            launch_worker()
+        else:
+            local.release(directory, parent_task_id)
     return queued
 
 
-def _start_remote(
-    folder: WorkspaceDirectory, send: Callable[[str], None], queue: Queue
+def _start_with_celery(
+    directory: WorkspaceDirectory, send: Callable[[str], None], queue_runs: QueueRuns
 ) -> list[Run]:
-    parent = str(uuid.uuid4())
-    with folder.store.writing() as connection:
-        store, runs = folder.definitions(connection), Runs(connection)
-        ids, served = queue(store, parent), set().union(*living(connection, "workers").values())
-        for record in runs.records(parent):
-            name = queue_of(
-                validate(Runnable, store.snapshot(record.snapshot_id)),
-                store.targets(record.request.targets),
-            )
-            waiting = [
-                f"No worker is alive for the queue {name}, so it waits. Start one: besom worker --queue {name}"
-            ]
-            log = {"warnings": waiting * (name not in served)}
-            runs.amend_queued(record.id, record.request.replace(queue=name), host="", log=log)
-        queued = _audited(store, ids)
+    parent_task_id = str(uuid.uuid4())
+    with directory.store.writing() as connection:
+        store = directory.definitions(connection)
+        run_ids = queue_runs(store, parent_task_id)
+        _assign_celery_queues(store, parent_task_id)
+        queued = Runs(connection).several(run_ids)
+        _audit(store, queued)
     try:
-        send(parent)
+        send(parent_task_id)
     except Refused as error:
-        with folder.store.writing() as connection:
-            for run_id in ids:
-                Runs(connection).finish(
-                    run_id, Status.QUEUED, Status.ERROR, log={"errors": [{"message": str(error)}]}
-                )
+        log = {"errors": [{"message": str(error)}]}
+        with directory.store.writing() as connection:
+            for run_id in run_ids:
+                Runs(connection).finish(run_id, Status.QUEUED, Status.ERROR, log=log)
         raise
     return queued
 
 
+def _assign_celery_queues(store: DefinitionStore, parent_task_id: str) -> None:
+    """Give each run its Celery queue, and warn in its log if no worker serves that queue."""
+    runs = Runs(store.connection)
+    served = {queue for queues in living(store.connection, "workers").values() for queue in queues}
+    for record in runs.records(parent_task_id):
+        task = validate(Runnable, store.snapshot(record.snapshot_id))
+        queue = queue_of(task, store.targets(record.request.targets))
+        warnings: list[str] = []
+        if queue not in served:
+            warnings.append(
+                f"No worker is alive for the queue {queue}, so it waits."
+                f" Start one: besom worker --queue {queue}"
+            )
+        request = record.request.replace(queue=queue)
+        runs.amend_queued(record.id, request, host="", log={"warnings": warnings})
+
+
 def queue_of(task: Runnable, targets: Mapping[str, Target]) -> str:
-    named = (targets[name].queue for name in task.targets if name in targets)
-    return next(filter(None, named), broker.DEFAULT_QUEUE)
+    """Return the task's Celery queue: the first that one of its targets names, or the default."""
+    for name in task.targets:
+        target = targets.get(name)
+        if target and target.queue:
+            return target.queue
+    return broker.DEFAULT_QUEUE
 
 
-def _audited(store: DefinitionStore, ids: list[int]) -> list[Run]:
-    """What the scheduler starts is in the history alone."""
-    runs = Runs(store.connection).several(ids)
-    for run in (run for run in runs if run.requested_by != SCHEDULER):
+def _audit(store: DefinitionStore, queued: Sequence[Run]) -> None:
+    """Add the runs to the audit log. What the scheduler starts appears in the history only."""
+    for run in queued:
+        if run.requested_by == SCHEDULER:
+            continue
         action = "released" if run.decision else kind_named(run.kind).audit_action
-        about = run.decision or (run.undoes and f"undoes run {run.undoes}") or run.file
-        Audit(store.connection).add(
-            run.requested_by, action, run.task, f"run {run.id}{f': {about}' if about else ''}"
-        )
-    return runs
+        Audit(store.connection).add(run.requested_by, action, run.task, _audit_detail(run))
+
+
+def _audit_detail(run: Run) -> str:
+    if run.decision:
+        return f"run {run.id}: {run.decision}"
+    if run.undoes:
+        return f"run {run.id}: undoes run {run.undoes}"
+    if run.file:
+        return f"run {run.id}: {run.file}"
+    return f"run {run.id}"
 
 
 def queue_tasks(
     store: DefinitionStore,
     process: Process,
     tasks: Sequence[Task],
-    parent: str,
+    parent_task_id: str,
     approved: Sequence[Plan] | None = None,
 ) -> list[int]:
-    identities = {row.name: row for row in store.identities(process.name)}
+    """Queue a run for each of these tasks of an active process, and return the ids of the runs.
+
+    `approved` holds the plans that a person confirmed. The runs must keep within them.
+    """
+    identities = {record.name: record for record in store.identities(process.name)}
     names = {task.name for task in tasks}
-    before, outputs = process.order_among(names), process.outputs
+    predecessors = process.order_among(names)
+    outputs = process.outputs
     plans = {plan.task_name: plan for plan in approved or ()}
     if approved is not None and plans.keys() != names:
         raise Refused(f"{process.name} was changed after the preview. Preview it again.")
@@ -128,7 +163,7 @@ def queue_tasks(
         assert identity.snapshot_id is not None, "Only the tasks of an active process are queued."
         plan = plans.get(task.name)
         request = RunRequest(
-            after=tuple(before[task.name]),
+            after=tuple(predecessors[task.name]),
             outputs={name: outputs[name] for name in task.reads_from},
             approved=Approval.of_plan(plan, plans.values()) if plan else None,
         )
@@ -137,7 +172,7 @@ def queue_tasks(
             snapshot_id=identity.snapshot_id,
             kind=task.kind,
             step=process.step_of(task.name),
-            parent_task_id=parent,
+            parent_task_id=parent_task_id,
             requested_by=store.person,
             host=local.HOST,
             request=request,
@@ -147,16 +182,19 @@ def queue_tasks(
 
 
 def start_alone(
-    folder: WorkspaceDirectory,
+    directory: WorkspaceDirectory,
     process: str,
     task: Runnable,
     approved: Plan | None,
     unsaved_targets: Sequence[Target] = (),
     worker_input: WorkerInput | None = None,
 ) -> list[Run]:
-    """A task that is in no definition. `process` is what its history goes by."""
+    """Start a task that belongs to no process: a one-off purge, an export or an import.
 
-    def queue(store: DefinitionStore, parent: str) -> list[int]:
+    `process` is the name under which the history lists it.
+    """
+
+    def queue_run(store: DefinitionStore, parent_task_id: str) -> list[int]:
         of_task, snapshot_id = store.activate_task(process, task.name, task.to_dict())
         approval = Approval.of_plan(approved) if approved else None
         run = NewRun(
@@ -164,7 +202,7 @@ def start_alone(
             snapshot_id=snapshot_id,
             kind=task.kind,
             step="",
-            parent_task_id=parent,
+            parent_task_id=parent_task_id,
             requested_by=store.person,
             host=local.HOST,
             request=RunRequest(targets=tuple(unsaved_targets), approved=approval),
@@ -172,25 +210,28 @@ def start_alone(
         )
         return [Runs(store.connection).queue(run)]
 
-    return start(folder, queue, worker_input)
+    return start(directory, queue_run, worker_input)
 
 
 def follow_up(
     store: DefinitionStore,
     earlier: RunRecord,
-    parent: str,
+    parent_task_id: str,
     *,
     request: RunRequest,
     about: RunAbout,
     kind: str | None = None,
 ) -> NewRun:
-    """Describe a run that releases, discards or undoes what an earlier run found or did."""
+    """Describe a run that releases, discards or undoes what an earlier run found or did.
+
+    The new run uses the earlier run's definition, and any unsaved targets that it had.
+    """
     return NewRun(
         of_task=earlier.of_task,
         snapshot_id=earlier.snapshot_id,
         kind=kind or earlier.kind,
         step=earlier.step,
-        parent_task_id=parent,
+        parent_task_id=parent_task_id,
         requested_by=store.person,
         host=local.HOST,
         request=request.replace(targets=earlier.request.targets),
