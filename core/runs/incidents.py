@@ -1,8 +1,15 @@
-"""What is worth a notification: the start and the end of an incident, and not each run in between."""
+"""This module decides which runs are worth a notification, and puts those into the outbox.
+
+An incident lasts for as long as a task keeps failing or stays suspended. People are told when it
+starts and when it ends, and not about each run in between.
+"""
 
 import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ..model.definitions.notify import Event
+from ..model.results.notice import Notice
 from ..model.results.run import Run, Status
 from ..model.wording import visible
 from ..store.definitions import DefinitionStore
@@ -12,57 +19,88 @@ from ..store.runs import Runs
 from ..tasks.registry import kind_named
 from .workspace_directory import WorkspaceDirectory
 
+_MAX_ERRORS_SHOWN = 5
 
-def note(folder: WorkspaceDirectory, store: DefinitionStore, run_id: int) -> None:
-    """In the transaction that ended the run."""
+
+@dataclass(frozen=True)
+class _Message:
+    event: Event
+    title: str
+    body: str
+
+
+def record_outcome(directory: WorkspaceDirectory, store: DefinitionStore, run_id: int) -> None:
+    """Update the task's incidents and queue notifications, in the transaction that ends a run."""
     runs = Runs(store.connection)
-    run, of_task = runs.get(run_id), runs.record(run_id).of_task
+    run = runs.get(run_id)
     if run.is_undo or run.status not in (Status.ERROR, Status.SUSPENDED, Status.SUCCESS):
         return
-    before = set(store.identity(of_task).incidents or ())
-    going_on = {"error"} if run.status == Status.ERROR else set()
-    going_on |= {"suspended"} if Notices(store.connection).open_record(of_task) else set()
-    store.put_incidents(of_task, sorted(going_on))
-    besom = f"besom --workspace {shlex.quote(str(folder.path))}"
-    events: list[tuple[Event, str, str]] = []
-    if "error" in going_on - before:
-        lines = [*map(str, run.errors[:5]), f"See: {besom} log {run.id}"]
-        events.append(("error", f"{run.task} failed", "\n".join(lines)))
-    if "suspended" in going_on - before and (notice := run.notice):
-        lines = [
-            f"{notice.headline}. {notice.reason}",
-            notice.cause,
-            f"Evidence: {besom} notices {notice.id}",
-        ]
-        lines.append(
-            f"In that workspace, decide with: besom decide {notice.id} release, or besom decide {notice.id} discard"
-        )
-        events.append(("suspended", f"{run.task}: cleanup suspended", "\n".join(lines)))
-    if before and not going_on:
-        events.append(
-            ("recovered", f"{run.task} has recovered", f"Run {run.id}: {_headline(run)}.")
-        )
-    whole = runs.several([record.id for record in runs.records(run.parent_task_id)])
-    if all(each.status == Status.SUCCESS for each in whole):
-        what = run.process_name if whole[1:] else run.task
-        events.append(
-            (
-                "success",
-                f"{what} succeeded",
-                "\n".join(f"{each.task}: {_headline(each)}" for each in whole),
-            )
-        )
-    _post(store, run, events)
+
+    of_task = runs.record(run_id).of_task
+    previous = set(store.identity(of_task).incidents or ())
+    current: set[str] = set()
+    if run.status == Status.ERROR:
+        current.add("error")
+    if Notices(store.connection).open_record(of_task):
+        current.add("suspended")
+    store.put_incidents(of_task, sorted(current))
+
+    command = f"besom --workspace {shlex.quote(str(directory.path))}"
+    begun = current - previous
+    messages: list[_Message] = []
+    if "error" in begun:
+        messages.append(_error_message(run, command))
+    if "suspended" in begun and run.notice:
+        messages.append(_suspension_message(run, run.notice, command))
+    if previous and not current:
+        body = f"Run {run.id}: {_headline(run)}."
+        messages.append(_Message("recovered", f"{run.task} has recovered", body))
+    started_together = runs.several([record.id for record in runs.records(run.parent_task_id)])
+    if all(sibling.status == Status.SUCCESS for sibling in started_together):
+        messages.append(_success_message(run, started_together))
+    if messages:
+        _add_to_outbox(store, run, messages)
+
+
+def _error_message(run: Run, command: str) -> _Message:
+    lines = [str(error) for error in run.errors[:_MAX_ERRORS_SHOWN]]
+    lines.append(f"See: {command} log {run.id}")
+    return _Message("error", f"{run.task} failed", "\n".join(lines))
+
+
+def _suspension_message(run: Run, notice: Notice, command: str) -> _Message:
+    lines = [
+        f"{notice.headline}. {notice.reason}",
+        notice.cause,
+        f"Evidence: {command} notices {notice.id}",
+        f"In that workspace, decide with: besom decide {notice.id} release,"
+        f" or besom decide {notice.id} discard",
+    ]
+    return _Message("suspended", f"{run.task}: cleanup suspended", "\n".join(lines))
+
+
+def _success_message(last_run: Run, started_together: Sequence[Run]) -> _Message:
+    subject = last_run.process_name if len(started_together) > 1 else last_run.task
+    lines = [f"{run.task}: {_headline(run)}" for run in started_together]
+    return _Message("success", f"{subject} succeeded", "\n".join(lines))
 
 
 def _headline(run: Run) -> str:
     return kind_named(run.kind).wording.headline(run)
 
 
-def _post(store: DefinitionStore, run: Run, events: list[tuple[Event, str, str]]) -> None:
-    stored = store.processes(run.process_name).get(run.process_name) if events else None
-    for event, title, body in events:
-        listening = stored.active.notify if stored and stored.active else ()
-        for variable in dict.fromkeys(each.url_env for each in listening if event in each.events):
-            text = {"title": visible(f"Besom: {title}"), "body": visible(body, lines=True)}
-            Outbox(store.connection).add(run_id=run.id, event=event, url_env=variable, **text)
+def _add_to_outbox(store: DefinitionStore, run: Run, messages: Sequence[_Message]) -> None:
+    """Queue each message once for every variable that the run's process names for its event."""
+    stored = store.processes(run.process_name).get(run.process_name)
+    if stored is None or stored.active is None:
+        return
+    for message in messages:
+        variables = [rule.url_env for rule in stored.active.notify if message.event in rule.events]
+        for variable in dict.fromkeys(variables):
+            Outbox(store.connection).add(
+                run_id=run.id,
+                event=message.event,
+                url_env=variable,
+                title=visible(f"Besom: {message.title}"),
+                body=visible(message.body, lines=True),
+            )

@@ -1,7 +1,8 @@
-"""Keeps the store up to date with a run that is under way."""
+"""The journal keeps the store up to date with a run that is under way."""
 
 import threading
 from collections.abc import Callable
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic_core import to_jsonable_python
@@ -10,66 +11,87 @@ from ..model.errors import RunLost
 from ..model.results.run import Status, Tally
 from ..store.runs import Runs
 from ..tasks.base import Log
-from .incidents import note
-from .planner import findings
+from .incidents import record_outcome
+from .planner import redacted_findings
 from .workspace_directory import WorkspaceDirectory
 
 
 class Journal:
+    """A journal copies one run's `Log` into the store.
+
+    The task's thread and the watchdog's thread both use it. Every method that writes raises
+    `RunLost` if the run has been taken from this worker, which was then believed to be dead.
+    """
+
     def __init__(
-        self, folder: WorkspaceDirectory, run_id: int, log: Log, redact: Callable[[str], str]
+        self, directory: WorkspaceDirectory, run_id: int, log: Log, redact: Callable[[str], str]
     ) -> None:
         self.run_id = run_id
         self.log = log
-        self._folder, self._store = folder, folder.store
+        self._directory = directory
         self._redact = redact
         self._lock = threading.Lock()
-        self._saved: tuple[object, list[Tally]] = (None, [])
+        self._saved_body: dict[str, Any] | None = None
+        self._saved_tallies: list[Tally] = []
         self._doubt: str | None = None
 
     def checkpoint(self, doubt: str | None) -> None:
-        """Raises `RunLost` if the run has been taken from this worker."""
+        """Save the log. Before a commit, `doubt` says what is being committed; after it, None."""
         self._doubt = doubt
-        self._save(always=True)
+        self._save(even_if_unchanged=True)
 
     def flush(self) -> None:
-        self._save(always=False)
+        """Save the log if it has changed since it was last saved."""
+        self._save(even_if_unchanged=False)
 
     def finish(
-        self, status: Status, conclude: Callable[[sa.Connection], None] = lambda connection: None
+        self, status: Status, conclude: Callable[[sa.Connection], None] | None = None
     ) -> None:
-        """`conclude` shares the transaction."""
+        """Save the log and end the run. `conclude` is called in the same transaction."""
 
-        def end(connection: sa.Connection) -> None:
-            conclude(connection)
+        def end_run(connection: sa.Connection) -> None:
+            if conclude:
+                conclude(connection)
             Runs(connection).finish(self.run_id, Status.RUNNING, status)
-            note(self._folder, self._folder.definitions(connection), self.run_id)
+            record_outcome(self._directory, self._directory.definitions(connection), self.run_id)
 
-        self._save(always=True, then=end)
+        self._save(even_if_unchanged=True, before_commit=end_run)
 
     def _save(
-        self, always: bool, then: Callable[[sa.Connection], None] = lambda connection: None
+        self,
+        *,
+        even_if_unchanged: bool,
+        before_commit: Callable[[sa.Connection], None] | None = None,
     ) -> None:
         with self._lock:
-            state = {
-                "progress": self.log.progress,
-                "size": self.log.census and self.log.census.size,
-            }
-            body = to_jsonable_python(findings(self.log, self._redact) | state)
+            body = self._body()
             with self.log.lock:
-                tallies, batch = list(self.log.tallies), self.log.batch
-            old_body, old_tallies = self._saved
-            changed = {
-                n: tally
-                for n, tally in enumerate(tallies)
-                if n >= len(old_tallies) or tally is not old_tallies[n]
-            }
-            if not (always or changed or body != old_body):
+                tallies = list(self.log.tallies)
+                batch = self.log.batch
+            changed = self._changed_tallies(tallies)
+            if not (even_if_unchanged or changed or body != self._saved_body):
                 return
-            with self._store.writing() as connection:
-                if not Runs(connection).save(
-                    self.run_id, body, changed, doubt=self._doubt, batch=batch
-                ):
+            with self._directory.store.writing() as connection:
+                runs = Runs(connection)
+                if not runs.save(self.run_id, body, changed, doubt=self._doubt, batch=batch):
                     raise RunLost
-                then(connection)
-            self._saved = body, tallies
+                if before_commit:
+                    before_commit(connection)
+            self._saved_body = body
+            self._saved_tallies = tallies
+
+    def _body(self) -> dict[str, Any]:
+        """Return the log as it is stored, without the tallies, which have a table of their own."""
+        body = redacted_findings(self.log, self._redact)
+        body["progress"] = self.log.progress
+        body["size"] = self.log.census.size if self.log.census else None
+        return to_jsonable_python(body)
+
+    def _changed_tallies(self, tallies: list[Tally]) -> dict[int, Tally]:
+        """Return the unsaved tallies by position. Tallies are frozen: a change is a new object."""
+        saved = self._saved_tallies
+        return {
+            position: tally
+            for position, tally in enumerate(tallies)
+            if position >= len(saved) or tally is not saved[position]
+        }

@@ -1,7 +1,8 @@
-"""Workers on this machine, detached from the terminal that asked for them.
+"""This module starts workers on this machine, detached from the terminal that asked for them.
 
-A worker holds a lock on a file for as long as it lives. The kernel drops it at the worker's death, however that
-comes, so a dead worker is seen at once, and a reused process id cannot mislead.
+A worker holds a lock on a file for as long as it lives. The kernel drops the lock when the worker
+dies, however that happens. So a dead worker is seen at once, and a reused process id cannot
+mislead.
 """
 
 import fcntl
@@ -23,27 +24,34 @@ from .workspace_directory import WorkspaceDirectory
 
 HOST = socket.gethostname()
 
+_STDIN = 0
+_STDOUT = 1
+_STDERR = 2
+_MAX_OUTPUT_CHARACTERS = 8000
+
 
 @contextmanager
 def launching(
-    folder: WorkspaceDirectory, parent_task_id: str, worker_input: WorkerInput | None = None
+    directory: WorkspaceDirectory, parent_task_id: str, worker_input: WorkerInput | None = None
 ) -> Iterator[Callable[[], None]]:
-    """Holds the worker's lock from before its runs are queued until the worker has inherited it."""
-    path = folder.locks / parent_task_id
+    """Take a new worker's lock, and yield a function that starts the worker.
+
+    The lock is held from before the runs are queued until the worker has inherited it, so the
+    runs never look as if their worker had died.
+    """
+    worker_input = worker_input or WorkerInput()
+    path = directory.locks / parent_task_id
     lock = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     fcntl.flock(lock, fcntl.LOCK_EX)
 
     def launch() -> None:
-        # Its output goes into the locked file, which both hands the lock on and keeps the last words of a crash.
-        if folder.in_place and sys.platform == "linux" and threading.active_count() == 1:
-            _fork(
-                folder,
-                partial(folder.in_place, parent_task_id, worker_input or WorkerInput()),
-                lock,
-                worker_input,
-            )
+        # The worker's output goes into the locked file. That hands the lock on to the worker, and
+        # keeps whatever it prints when it crashes.
+        if directory.in_place and sys.platform == "linux" and threading.active_count() == 1:
+            work = partial(directory.in_place, parent_task_id, worker_input)
+            _fork(directory, work, lock, worker_input)
         else:
-            _detach(folder, [parent_task_id], lock, worker_input or WorkerInput())
+            _spawn(directory, [parent_task_id], lock, worker_input)
 
     try:
         yield launch
@@ -55,9 +63,13 @@ def launching(
 
 
 @contextmanager
-def holding(folder: WorkspaceDirectory, name: str) -> Iterator[bool]:
-    """For a worker that others started: the same kind of lock, for one run. Gives False if another worker has it."""
-    with os.fdopen(os.open(folder.locks / name, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as lock:
+def try_lock(directory: WorkspaceDirectory, name: str) -> Iterator[bool]:
+    """Hold the lock of a single run, for a Celery worker, which inherits no lock from Besom.
+
+    Yield False if another worker has the lock.
+    """
+    descriptor = os.open(directory.locks / name, os.O_WRONLY | os.O_CREAT, 0o600)
+    with os.fdopen(descriptor, "wb") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -66,31 +78,50 @@ def holding(folder: WorkspaceDirectory, name: str) -> Iterator[bool]:
         try:
             yield True
         finally:
-            release(folder, name)
+            release(directory, name)
 
 
-def launch_tidying(folder: WorkspaceDirectory) -> None:
-    _detach(folder, [], subprocess.DEVNULL, WorkerInput())
+def release(directory: WorkspaceDirectory, name: str) -> None:
+    """Remove the lock file of a worker that has ended."""
+    (directory.locks / name).unlink(missing_ok=True)
+
+
+def dead_worker_output(directory: WorkspaceDirectory, name: str) -> str | None:
+    """Return the end of what the worker with this lock printed, or None if it is still alive."""
+    try:
+        with (directory.locks / name).open(errors="replace") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            return file.read()[-_MAX_OUTPUT_CHARACTERS:]
+    except BlockingIOError:
+        return None
+    except FileNotFoundError:
+        return ""
+
+
+def launch_tidying(directory: WorkspaceDirectory) -> None:
+    """Start a worker that has no runs, and only does the housekeeping."""
+    _spawn(directory, [], subprocess.DEVNULL, WorkerInput())
 
 
 def _fork(
-    folder: WorkspaceDirectory,
-    work: Callable[[], None],
-    output: int,
-    worker_input: WorkerInput | None,
+    directory: WorkspaceDirectory, work: Callable[[], None], output: int, worker_input: WorkerInput
 ) -> None:
-    """Saves the start of an interpreter, which is half of a small run."""
-    folder.store.close()  # No connection may cross a fork. It opens again when it is needed.
-    if worker := os.fork():
-        threading.Thread(target=os.waitpid, args=[worker, 0], daemon=True).start()
+    """Do the work in a fork. That saves starting an interpreter, which is half of a small run."""
+    # No connection may cross a fork. The store connects again when it is needed.
+    directory.store.close()
+    worker_pid = os.fork()
+    if worker_pid:
+        threading.Thread(target=os.waitpid, args=[worker_pid, 0], daemon=True).start()
         return
     try:
         os.setsid()
-        for number, source in enumerate([os.open(os.devnull, os.O_RDONLY), output, output]):
-            os.dup2(source, number)
-        kept = (worker_input and worker_input.output) or 2
-        os.closerange(3, kept)
-        os.closerange(kept + 1, os.sysconf("SC_OPEN_MAX"))
+        os.dup2(os.open(os.devnull, os.O_RDONLY), _STDIN)
+        os.dup2(output, _STDOUT)
+        os.dup2(output, _STDERR)
+        # Close all other descriptors, except the one that an export is written to.
+        last_kept = worker_input.output or _STDERR
+        os.closerange(_STDERR + 1, last_kept)
+        os.closerange(last_kept + 1, os.sysconf("SC_OPEN_MAX"))
         work()
     except BaseException:
         traceback.print_exc()
@@ -98,46 +129,22 @@ def _fork(
         os._exit(0)
 
 
-def _detach(
-    folder: WorkspaceDirectory, arguments: list[str], output: int, worker_input: WorkerInput
+def _spawn(
+    directory: WorkspaceDirectory, arguments: list[str], output: int, worker_input: WorkerInput
 ) -> None:
-    """The handover goes through a pipe, so that a password is in no argument, variable or file."""
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "besom.core.workspace.worker",
-        str(folder.path),
-        *arguments,
-    ]
-    kept = [] if worker_input.output is None else [worker_input.output]
+    """Start a worker in a new interpreter.
+
+    Its input goes through a pipe, so that a password is in no argument, variable or file.
+    """
     worker = subprocess.Popen(
-        command,
+        [sys.executable, "-P", "-m", "besom.core.workspace.worker", directory.path, *arguments],
         stdin=subprocess.PIPE,
         stdout=output,
         stderr=output,
         start_new_session=True,
-        pass_fds=kept,
+        pass_fds=[] if worker_input.output is None else [worker_input.output],
     )
-    with (
-        suppress(BrokenPipeError),
-        cast(IO[bytes], worker.stdin) as pipe,
-    ):  # Its death is seen by its lock.
+    # The pipe breaks if the worker has died already. Recovery sees that from the worker's lock.
+    with suppress(BrokenPipeError), cast(IO[bytes], worker.stdin) as pipe:
         pipe.write(json.dumps(asdict(worker_input)).encode())
     threading.Thread(target=worker.wait, daemon=True).start()
-
-
-def last_words(folder: WorkspaceDirectory, name: str) -> str | None:
-    """What a dead worker printed, or None while it lives."""
-    try:
-        with (folder.locks / name).open(errors="replace") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            return file.read()[-8000:]
-    except BlockingIOError:
-        return None
-    except FileNotFoundError:
-        return ""
-
-
-def release(folder: WorkspaceDirectory, name: str) -> None:
-    (folder.locks / name).unlink(missing_ok=True)

@@ -1,9 +1,14 @@
-"""Sending what waits in the outbox. A failure is logged and tried again later, and never fails a run."""
+"""This module sends the notifications that wait in the outbox.
+
+A failure to send is written into the run's log and tried again later. It never fails the run.
+"""
 
 import os
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import timedelta
+
+import sqlalchemy as sa
 
 from ..model.units import now
 from ..store.outbox import Outbox
@@ -11,47 +16,50 @@ from ..store.records import NotificationRecord
 from ..store.runs import Runs
 from .workspace_directory import WorkspaceDirectory
 
-_GIVEN_UP = timedelta(days=7)
-_KINDS = {"suspended": "warning", "error": "failure", "recovered": "success", "success": "success"}
+_GIVE_UP_AFTER = timedelta(days=7)
+_APPRISE_TYPES = {
+    "suspended": "warning",
+    "error": "failure",
+    "recovered": "success",
+    "success": "success",
+}
 
 
-def deliver(folder: WorkspaceDirectory) -> None:
-    """Each address gets its notifications in order, and once."""
-    with folder.store.reading() as connection:
-        waiting = Outbox(connection).all()
-    stuck: dict[str, set[int]] = defaultdict(set)
-    for each in waiting:
-        with folder.store.writing() as connection:
-            if not Outbox(connection).take(each.id):
+def deliver(directory: WorkspaceDirectory) -> None:
+    """Try to send all waiting notifications. Each address gets them in order, and only once."""
+    with directory.store.reading() as connection:
+        waiting = Outbox(connection).waiting()
+    unreachable_by_variable: dict[str, set[int]] = defaultdict(set)
+    for notification in waiting:
+        with directory.store.writing() as connection:
+            if not Outbox(connection).claim(notification.id):
                 continue
-        delivered = list(each.delivered)
-        failure = _send(each, delivered, stuck[each.url_env])
-        what, old = (
-            f"The notification '{each.event}' to ${each.url_env}",
-            now() - each.made_at > _GIVEN_UP,
-        )
-        with folder.store.writing() as connection:
-            outbox, runs = Outbox(connection), Runs(connection)
-            outbox.put_back(each.id, delivered) if failure and not old else outbox.remove(each.id)
-            if failure and (old or not each.attempts):
-                runs.remark(
-                    each.run_id,
-                    f"{what} failed: {failure}. It is {'given up' if old else 'tried again later'}.",
-                )
-            elif not failure and each.attempts:
-                runs.remark(each.run_id, f"{what} was sent at a later try.")
+        delivered = list(notification.delivered)
+        failure = _send(notification, delivered, unreachable_by_variable[notification.url_env])
+        with directory.store.writing() as connection:
+            _record_attempt(connection, notification, delivered, failure)
 
 
-def untried(folder: WorkspaceDirectory, run_ids: Collection[int]) -> bool:
-    with folder.store.reading() as connection:
-        return any(
-            each.run_id in run_ids and not each.attempts for each in Outbox(connection).all()
-        )
+def untried(directory: WorkspaceDirectory, run_ids: Collection[int]) -> bool:
+    """Return whether a notification about one of these runs still waits for its first attempt."""
+    with directory.store.reading() as connection:
+        waiting = Outbox(connection).waiting()
+    return any(
+        notification.run_id in run_ids and notification.attempts == 0 for notification in waiting
+    )
 
 
-def _send(notification: NotificationRecord, delivered: list[int], stuck: set[int]) -> str | None:
-    """Why it failed. The address is a secret, and so is whatever the library might say about it."""
-    if not (urls := os.environ.get(notification.url_env, "").strip()):
+def _send(
+    notification: NotificationRecord, delivered: list[int], unreachable: set[int]
+) -> str | None:
+    """Send a notification to the addresses in its variable. Return why that failed, or None.
+
+    The position of each address is added to `delivered` or to `unreachable`. An address that is in
+    either is left out, so that no notification overtakes an earlier one. The addresses are secret,
+    and so is whatever Apprise might say about them, so the reason quotes neither.
+    """
+    urls = os.environ.get(notification.url_env, "").strip()
+    if not urls:
         return "that variable is not set"
     try:
         import apprise
@@ -59,17 +67,47 @@ def _send(notification: NotificationRecord, delivered: list[int], stuck: set[int
         services = apprise.Apprise()
         if not services.add(urls):
             return "that variable holds no Apprise URL"
-        kind = apprise.NotifyType(_KINDS[notification.event])
-        for place in (place for place in range(len(services)) if place not in (*delivered, *stuck)):
-            one = apprise.Apprise(services[place])
-            sent = one.notify(
-                notification.body, notification.title, kind, body_format=apprise.NotifyFormat.TEXT
+        notify_type = apprise.NotifyType(_APPRISE_TYPES[notification.event])
+        for position in range(len(services)):
+            if position in delivered or position in unreachable:
+                continue
+            accepted = apprise.Apprise(services[position]).notify(
+                notification.body,
+                notification.title,
+                notify_type,
+                body_format=apprise.NotifyFormat.TEXT,
             )
-            delivered.append(place) if sent else stuck.add(place)
+            if accepted:
+                delivered.append(position)
+            else:
+                unreachable.add(position)
     except Exception as error:
         return f"Apprise raised {type(error).__name__}"
-    return (
-        None
-        if len(delivered) >= len(services)
-        else "a service could not be reached, or did not accept it"
-    )
+    if len(delivered) < len(services):
+        return "a service could not be reached, or did not accept it"
+    return None
+
+
+def _record_attempt(
+    connection: sa.Connection,
+    notification: NotificationRecord,
+    delivered: list[int],
+    failure: str | None,
+) -> None:
+    """Update the outbox. The run's log is told of the first failure, and of how the matter ends."""
+    outbox = Outbox(connection)
+    runs = Runs(connection)
+    run_id = notification.run_id
+    subject = f"The notification '{notification.event}' to ${notification.url_env}"
+    is_retry = notification.attempts > 0
+    if failure is None:
+        outbox.remove(notification.id)
+        if is_retry:
+            runs.add_warning(run_id, f"{subject} was sent at a later try.")
+    elif now() - notification.made_at > _GIVE_UP_AFTER:
+        outbox.remove(notification.id)
+        runs.add_warning(run_id, f"{subject} failed: {failure}. It is given up.")
+    else:
+        outbox.put_back(notification.id, delivered)
+        if not is_retry:
+            runs.add_warning(run_id, f"{subject} failed: {failure}. It is tried again later.")

@@ -1,4 +1,4 @@
-"""Checking and planning tasks, in the order in which they would run."""
+"""The planner checks and plans tasks, in the order in which they would run. It changes nothing."""
 
 import hashlib
 import json
@@ -10,7 +10,7 @@ from ..model.definitions.package import Export, Import
 from ..model.definitions.process import Process, Runnable
 from ..model.definitions.target import Target
 from ..model.errors import RunLost, Stopped
-from ..model.results.order import resolve_order
+from ..model.results.order import Order, resolve_order
 from ..model.results.run import Plan, Problem, Status
 from ..model.units import now
 from ..model.wording import listed
@@ -18,19 +18,72 @@ from ..targets.connections import Connections, redactor
 from ..tasks.base import Context, Log, WorkerInput
 from ..tasks.registry import work_for
 from ..tasks.state import TaskState
-from .task_state import records_to_plan, with_evidence
+from .evidence import with_evidence
+from .task_state import records_to_plan
 from .workspace_directory import WorkspaceDirectory
 
 
-@contextmanager
-def logging_failures(log: Log) -> Iterator[None]:
-    """No error, however unexpected, ends a task without a line in its log."""
-    try:
-        yield
-    except (Stopped, RunLost):
-        raise
-    except Exception as error:
-        log.fail(error)
+def plan(
+    directory: WorkspaceDirectory,
+    process: Process,
+    tasks: Sequence[Runnable],
+    connections: Connections,
+    *,
+    preview: bool,
+) -> list[Plan]:
+    """Return the plans of some tasks of a process, in the order in which the tasks would run.
+
+    `preview` says that a person will read the plans, so that counting all rows is worth its time.
+    """
+    resolved = {task.name: task.resolved(process.outputs) for task in tasks}
+    fingerprints = {name: fingerprint(task, connections.targets) for name, task in resolved.items()}
+    with directory.store.reading() as connection:
+        store = directory.definitions(connection)
+        task_ids = {record.name: record.id for record in store.identities(process.name)}
+        states = {
+            name: records_to_plan(directory, store, task_ids.get(name), fingerprints[name])
+            for name in resolved
+        }
+
+    tasks_with_state = [(task, states[name]) for name, task in resolved.items()]
+    explicit_order = process.order_among(resolved)
+    logs = check_and_order(tasks_with_state, explicit_order, connections, preview=preview)
+
+    with directory.store.reading() as connection:
+        store = directory.definitions(connection)
+        for name, log in logs.items():
+            if log.notice and log.census:
+                history = states[name].past.having_seen(log.census, now(), suspended=True)
+                notice = log.notice.replace(task=f"{process.name}/{name}")
+                log.notice = with_evidence(
+                    store, task_ids.get(name), notice, history, fingerprints[name]
+                )
+    return [
+        as_plan(f"{process.name}/{name}", resolved[name], log, connections)
+        for name, log in logs.items()
+    ]
+
+
+def check_and_order(
+    tasks: Sequence[tuple[Runnable, TaskState]],
+    explicit_order: Mapping[str, Sequence[str]],
+    connections: Connections,
+    *,
+    preview: bool,
+) -> dict[str, Log]:
+    """Check the tasks, and return their logs by name, in the order in which they are to run.
+
+    For each task, `explicit_order` names the tasks that the process puts before it.
+    """
+    logs = check_in_turn(tasks, connections, preview=preview)
+    access = {name: log.touches for name, log in logs.items()}
+    order = resolve_order(list(logs), explicit_order, access)
+    if order.tasks != list(logs) and not order.impossible:
+        # What a task finds depends on the tasks before it, so a new order needs a new check.
+        by_name = {task.name: (task, state) for task, state in tasks}
+        logs = check_in_turn([by_name[name] for name in order.tasks], connections, preview=preview)
+    _log_order_problems(order, logs)
+    return logs
 
 
 def check_in_turn(
@@ -40,22 +93,18 @@ def check_in_turn(
     preview: bool,
     worker_input: WorkerInput | None = None,
 ) -> dict[str, Log]:
-    emptied: set[Hashable] = set()
+    """Check the tasks in the given order, and return their logs by name.
+
+    Each task is told what the tasks before it will have written and emptied.
+    """
     written: set[Hashable] = set()
+    emptied: set[Hashable] = set()
     logs: dict[str, Log] = {}
-    for task, records in tasks:
-        work = work_for(
-            task,
-            Context(
-                connections,
-                records,
-                Log(),
-                worker_input or WorkerInput(),
-                preview,
-                written,
-                emptied,
-            ),
+    for task, state in tasks:
+        context = Context(
+            connections, state, Log(), worker_input or WorkerInput(), preview, written, emptied
         )
+        work = work_for(task, context)
         with connections, logging_failures(work.log):
             work.plan()
         emptied = (emptied | work.touches.empties.keys()) - work.touches.writes.keys()
@@ -64,80 +113,47 @@ def check_in_turn(
     return logs
 
 
-def check_whole(
-    tasks: Sequence[tuple[Runnable, TaskState]],
-    before: Mapping[str, Sequence[str]],
-    connections: Connections,
-    *,
-    preview: bool,
-) -> dict[str, Log]:
-    """The logs come in the order in which the tasks are to run. `before` is their explicit order."""
-    by_name = {task.name: (task, records) for task, records in tasks}
-    logs = check_in_turn(tasks, connections, preview=preview)
-    order = resolve_order(list(logs), before, {name: log.touches for name, log in logs.items()})
-    if (
-        order.tasks != list(logs) and not order.impossible
-    ):  # What each task finds depends on those before it.
-        logs = check_in_turn([by_name[name] for name in order.tasks], connections, preview=preview)
+def _log_order_problems(order: Order, logs: Mapping[str, Log]) -> None:
+    """Warn where Besom had to choose an order, and fail the tasks for which no order is safe."""
     for pair in order.unordered:
         logs[pair.clear].unordered.append(pair)
-        for name in (pair.clear, pair.write):
-            logs[name].warn(str(pair))
-    for early in order.early_reads:
-        logs[early.clear].early_reads.append(early)
-        if early.rewritten and not order.impossible:
-            logs[early.read].warn(str(early))
+        logs[pair.clear].warn(str(pair))
+        logs[pair.write].warn(str(pair))
+    for early_read in order.early_reads:
+        logs[early_read.clear].early_reads.append(early_read)
+        if early_read.rewritten and not order.impossible:
+            logs[early_read.read].warn(str(early_read))
+
+    order_warnings = {str(pair) for pair in order.unordered}
     for group in order.impossible:
-        message = f"In whatever order {listed(group)} run, one wipes what another writes or has yet to read."
-        message += " Say which comes first, with 'after'."
+        message = (
+            f"In whatever order {listed(group)} run, one wipes what another writes"
+            " or has yet to read. Say which comes first, with 'after'."
+        )
         for name in group:
-            logs[name].warnings = [
-                each for each in logs[name].warnings if each not in map(str, order.unordered)
-            ]
-            logs[name].errors.append(Problem(message=message))
-    return logs
+            log = logs[name]
+            log.warnings = [warning for warning in log.warnings if warning not in order_warnings]
+            log.errors.append(Problem(message=message))
 
 
-def plan(
-    folder: WorkspaceDirectory,
-    process: Process,
-    tasks: Sequence[Runnable],
-    connections: Connections,
-    *,
-    preview: bool,
-) -> list[Plan]:
-    resolved = {task.name: task.resolved(process.outputs) for task in tasks}
-    definitions = {name: fingerprint(task, connections.targets) for name, task in resolved.items()}
-    with folder.store.reading() as connection:
-        store = folder.definitions(connection)
-        ids = {row.name: row.id for row in store.identities(process.name)}
-        records = {
-            name: records_to_plan(folder, store, ids.get(name), definitions[name])
-            for name in resolved
-        }
-    pairs = [(task, records[name]) for name, task in resolved.items()]
-    logs = check_whole(pairs, process.order_among(resolved), connections, preview=preview)
-    with folder.store.reading() as connection:
-        for name, log in logs.items():
-            if log.notice and log.census:
-                past, notice = (
-                    records[name].past.having_seen(log.census, now(), suspended=True),
-                    log.notice.replace(task=f"{process.name}/{name}"),
-                )
-                log.notice = with_evidence(
-                    folder.definitions(connection), ids.get(name), notice, past, definitions[name]
-                )
-    return [
-        as_plan(f"{process.name}/{name}", resolved[name], log, connections)
-        for name, log in logs.items()
-    ]
+@contextmanager
+def logging_failures(log: Log) -> Iterator[None]:
+    """Catch any error and log it, so that no task ends without a line that says why."""
+    try:
+        yield
+    except (Stopped, RunLost):
+        raise
+    except Exception as error:
+        log.fail(error)
 
 
 def as_plan(job: str, task: Runnable, log: Log, connections: Connections) -> Plan:
+    """Turn the log of a checked task into a plan. `job` is the task's name as PROCESS/TASK."""
+    file = task.file if isinstance(task, Export | Import) else None
     return Plan(
         task=job,
         kind=task.kind,
-        file=task.file or None if isinstance(task, Export | Import) else None,
+        file=file or None,
         status=Status.ERROR if log.errors else Status.PLANNED,
         entities=tuple(log.tallies),
         sql=tuple(log.sql),
@@ -147,20 +163,24 @@ def as_plan(job: str, task: Runnable, log: Log, connections: Connections) -> Pla
         notice=log.notice,
         unordered=tuple(log.unordered),
         fingerprint=fingerprint(task, connections.targets),
-        **findings(log, redactor(connections.targets)),
+        **redacted_findings(log, redactor(connections.targets)),
     )
 
 
-def findings(log: Log, redact: Callable[[str], str]) -> dict[str, Any]:
-    """The log's free text. This is the only way that it leaves the core, so passwords are blanked here."""
+def redacted_findings(log: Log, redact: Callable[[str], str]) -> dict[str, Any]:
+    """Return the log's free text and its cutoff, as fields of a plan or a run.
+
+    That text leaves the core in no other way, so this is where passwords are blanked.
+    """
     return {
         "errors": [problem.replace(message=redact(problem.message)) for problem in log.errors],
         "warnings": [redact(warning) for warning in log.warnings],
-        "stack_trace": log.stack_trace and redact(log.stack_trace),
+        "stack_trace": redact(log.stack_trace) if log.stack_trace else None,
         "cutoff": log.cutoff,
     }
 
 
 def fingerprint(task: Runnable, targets: Mapping[str, Target]) -> str:
-    used = [targets[name].to_dict() for name in task.targets if name in targets]
-    return hashlib.sha256(json.dumps([task.to_dict(), used]).encode()).hexdigest()
+    """Return a hash that changes whenever the task or one of its targets is edited."""
+    used_targets = [targets[name].to_dict() for name in task.targets if name in targets]
+    return hashlib.sha256(json.dumps([task.to_dict(), used_targets]).encode()).hexdigest()

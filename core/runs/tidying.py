@@ -1,10 +1,15 @@
-"""Besom's own housekeeping: what ended runs have left behind, archives that have expired, and old history."""
+"""Tidying is Besom's own housekeeping.
+
+It clears up what ended runs have left behind, erases archives that have expired, and removes old
+history.
+"""
 
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from ..archive.undo import Archive, Batch
 from ..model.base import NONE
 from ..model.errors import BesomError
 from ..model.units import now
@@ -16,105 +21,146 @@ from .broker import resend
 from .notifying import deliver
 from .workspace_directory import WorkspaceDirectory
 
-
-def tidy(folder: WorkspaceDirectory, notify: bool = True) -> None:
-    if notify:
-        deliver(folder)
-    with suppress(BesomError):  # Whoever starts a run is told that the broker is down.
-        resend(folder)
-    erase_expired(folder)
-    with folder.store.reading() as connection:
-        unsettled, keep = (
-            Archives(connection).unsettled(),
-            folder.definitions(connection).settings().keep_history,
-        )
-    for run_id in unsettled:
-        with suppress(BesomError):  # The task's next run tries again, and says why if it cannot.
-            settle(folder, run_id)
-    while keep != NONE:
-        with folder.store.writing() as connection:
-            if not Runs(connection).remove_some(keep.before(now())):
-                break
-
-
-def erase_expired(folder: WorkspaceDirectory) -> None:
-    with folder.store.reading() as connection:
-        expired = Archives(connection).expired(now())
-    for kept in expired:
-        erase(folder, kept.run_id)
-
-
-def erase(folder: WorkspaceDirectory, run_id: int) -> bool:
-    """The run's archive, unless that run or an undo of it is under way."""
-    with folder.store.writing() as connection:
-        if any(run_id in (run.id, run.about.undoes) for run in Runs(connection).active_records()):
-            return False
-        Archives(connection).keep_until(run_id, now())  # From here on, no undo starts.
-        kept = Archives(connection).get(run_id)
-    if kept:
-        folder.archive(kept.name).erase()
-        with folder.store.writing() as connection:
-            Archives(connection).remove(run_id)
-    return True
-
-
-def settle(folder: WorkspaceDirectory, run_id: int, live: Log | None = None) -> None:
-    """Settle the run's unmarked batches against their target, and drop its temporary indexes."""
-    with _alone(folder, run_id):
-        with folder.store.reading() as connection:
-            owed, kept = Archives(connection).owed(run_id), Archives(connection).get(run_id)
-            if owed is None:
-                return
-            record, run = Runs(connection).record(run_id), Runs(connection).get(run_id)
-            targets = folder.definitions(connection).targets(record.request.targets)
-        archive = kept and folder.archive(kept.name)
-        pending = (
-            [batch for batch in archive.batches() if batch.state == "pending"] if archive else []
-        )
-        if pending or owed:
-            from ..tasks.undo.reconcile import drop_index, settle_batch
-
-            log = live or Log(list(run.entities), batch=record.batch)
-            with Connections(targets, folder.owns) as connections:
-                # The one that is counted already comes first, since counting another forgets which that was.
-                for batch in (
-                    sorted(pending, key=lambda batch: batch.number != log.batch) if archive else ()
-                ):
-                    state = settle_batch(
-                        connections, folder.archive(batch.path.parent.name), batch, log
-                    )
-                    with folder.store.writing() as connection:
-                        Runs(connection).settled(
-                            run_id, log.tallies, log.batch, _SETTLED[state] if not live else None
-                        )
-                    batch.marked(state) if state else batch.discard()
-                for index in owed:
-                    drop_index(connections, index)
-        empty = archive is not None and not archive.batches()
-        if archive and empty:
-            archive.erase()
-        with folder.store.writing() as connection:
-            Archives(connection).leave(run_id, None)
-            if empty:
-                Archives(connection).remove(run_id)
-
-
-_SETTLED = {
+_RECONCILED_WARNINGS = {
     "done": "The batch that was in doubt had been committed, and is in the counts and the archive.",
-    "open": "The target does not tell whether the batch in doubt was committed. It is in the archive, but not counted.",
+    "open": (
+        "The target does not tell whether the batch in doubt was committed."
+        " It is in the archive, but not counted."
+    ),
     None: "The batch that was in doubt had been rolled back.",
 }
 
 
+def tidy(directory: WorkspaceDirectory, notify: bool = True) -> None:
+    """Do all the housekeeping once. With `notify`, also send the notifications that wait."""
+    if notify:
+        deliver(directory)
+    with suppress(BesomError):  # Whoever starts a run is told that the broker is down.
+        resend(directory)
+    erase_expired(directory)
+    with directory.store.reading() as connection:
+        run_ids = Archives(connection).runs_to_clear_up()
+        keep_history = directory.definitions(connection).settings().keep_history
+    for run_id in run_ids:
+        with suppress(BesomError):  # The task's next run tries again, and says why if it cannot.
+            clear_up_after(directory, run_id)
+    if keep_history == NONE:
+        return
+    # Each portion has a transaction of its own, so that other writers get their turn.
+    while True:
+        with directory.store.writing() as connection:
+            if not Runs(connection).remove_old(keep_history.before(now())):
+                return
+
+
+def erase_expired(directory: WorkspaceDirectory) -> None:
+    """Erase the undo archives whose time is up."""
+    with directory.store.reading() as connection:
+        expired = Archives(connection).expired(now())
+    for archive_record in expired:
+        erase(directory, archive_record.run_id)
+
+
+def erase(directory: WorkspaceDirectory, run_id: int) -> bool:
+    """Erase a run's undo archive. Return False if the run, or an undo of it, is still under way."""
+    with directory.store.writing() as connection:
+        active = Runs(connection).active_records()
+        if any(run_id in (record.id, record.about.undoes) for record in active):
+            return False
+        Archives(connection).keep_until(run_id, now())  # From here on, no undo starts.
+        archive_record = Archives(connection).get(run_id)
+    if archive_record:
+        directory.archive(archive_record.name).erase()
+        with directory.store.writing() as connection:
+            Archives(connection).remove(run_id)
+    return True
+
+
+def clear_up_after(directory: WorkspaceDirectory, run_id: int, live_log: Log | None = None) -> None:
+    """Reconcile a run's pending batches, drop its temporary indexes, and erase an empty archive.
+
+    A batch is pending if it was archived, but nobody recorded whether it was committed. A worker
+    that clears up after its own run passes that run's log, which then gets the counts.
+    """
+    with _clear_up_lock(directory, run_id):
+        with directory.store.reading() as connection:
+            indexes = Archives(connection).temporary_indexes(run_id)
+            if indexes is None:
+                return
+            archive_record = Archives(connection).get(run_id)
+            record = Runs(connection).record(run_id)
+            tallies = Runs(connection).get(run_id).entities
+            targets = directory.definitions(connection).targets(record.request.targets)
+        archive = directory.archive(archive_record.name) if archive_record else None
+        batches = archive.batches() if archive else []
+        pending = [batch for batch in batches if batch.state == "pending"]
+
+        if pending or indexes:
+            from ..tasks.undo.reconcile import drop_index
+
+            log = live_log or Log(list(tallies), batch=record.batch)
+            with Connections(targets, directory.owns) as connections:
+                if archive:
+                    _reconcile(
+                        directory, run_id, connections, archive, pending, log, warn=live_log is None
+                    )
+                for index in indexes:
+                    drop_index(connections, index)
+        _mark_cleared_up(directory, run_id, archive)
+
+
+def _reconcile(
+    directory: WorkspaceDirectory,
+    run_id: int,
+    connections: Connections,
+    archive: Archive,
+    pending: Sequence[Batch],
+    log: Log,
+    *,
+    warn: bool,
+) -> None:
+    """Find out whether each pending batch was committed, and correct the run's counts.
+
+    With `warn`, the answer is also added to the run's stored log.
+    """
+    from ..tasks.undo.reconcile import settle_batch
+
+    # The batch that is already counted comes first, because counting another batch overwrites the
+    # record of which one that was.
+    for batch in sorted(pending, key=lambda batch: batch.number != log.batch):
+        state = settle_batch(connections, archive, batch, log)
+        with directory.store.writing() as connection:
+            runs = Runs(connection)
+            runs.save_reconciled(run_id, log.tallies, log.batch)
+            if warn:
+                runs.add_warning(run_id, _RECONCILED_WARNINGS[state])
+        if state is None:
+            batch.discard()
+        else:
+            batch.marked(state)
+
+
+def _mark_cleared_up(directory: WorkspaceDirectory, run_id: int, archive: Archive | None) -> None:
+    """Record that the run has left nothing behind, and erase its archive if that has no batch."""
+    is_empty = archive is not None and not archive.batches()
+    if archive and is_empty:
+        archive.erase()
+    with directory.store.writing() as connection:
+        Archives(connection).mark_cleared_up(run_id)
+        if is_empty:
+            Archives(connection).remove(run_id)
+
+
 @contextmanager
-def _alone(folder: WorkspaceDirectory, run_id: int) -> Iterator[None]:
-    path = folder.locks / f"settling-{run_id}"
+def _clear_up_lock(directory: WorkspaceDirectory, run_id: int) -> Iterator[None]:
+    """Let only one process at a time clear up after a run."""
+    path = directory.locks / f"settling-{run_id}"
     lock = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
-        path.unlink(
-            missing_ok=True
-        )  # Only once all is settled, so whoever still waits for it finds nothing to do.
+        # The file is removed only after a success, so whoever still waits for the lock on it
+        # finds nothing left to do.
+        path.unlink(missing_ok=True)
     finally:
         os.close(lock)

@@ -17,7 +17,7 @@ class Archives:
         self.connection.execute(
             archives.insert().values(run_id=run_id, name=name, expires_at=expires_at)
         )
-        self.leave(run_id, self.owed(run_id) or [])
+        self._put_leftovers(run_id, self.temporary_indexes(run_id) or [])
 
     def get(self, run_id: int) -> ArchiveRecord | None:
         return next(iter(self._records(archives.c.run_id == run_id)), None)
@@ -39,18 +39,25 @@ class Archives:
     def remove(self, run_id: int) -> None:
         self.connection.execute(archives.delete().where(archives.c.run_id == run_id))
 
-    def owed(self, run_id: int) -> list[dict[str, str]] | None:
+    def temporary_indexes(self, run_id: int) -> list[dict[str, str]] | None:
         """The run's temporary indexes. None once it has been cleared up after."""
         return self.connection.scalar(
             sa.select(leftovers.c.indexes).where(leftovers.c.run_id == run_id)
         )
 
-    def leave(self, run_id: int, indexes: list[dict[str, str]] | None) -> None:
-        self.connection.execute(leftovers.delete().where(leftovers.c.run_id == run_id))
-        if indexes is not None:
-            self.connection.execute(leftovers.insert().values(run_id=run_id, indexes=indexes))
+    def add_temporary_index(self, run_id: int, index: dict[str, str]) -> None:
+        """Record an index that the run is about to create, so that it is dropped in any case."""
+        self._put_leftovers(run_id, [*(self.temporary_indexes(run_id) or []), index])
 
-    def unsettled(self, of_task: int | None = None) -> list[int]:
+    def mark_cleared_up(self, run_id: int) -> None:
+        """Record that the run has no pending batches and no temporary indexes any more."""
+        self.connection.execute(leftovers.delete().where(leftovers.c.run_id == run_id))
+
+    def _put_leftovers(self, run_id: int, indexes: list[dict[str, str]]) -> None:
+        self.connection.execute(leftovers.delete().where(leftovers.c.run_id == run_id))
+        self.connection.execute(leftovers.insert().values(run_id=run_id, indexes=indexes))
+
+    def runs_to_clear_up(self, of_task: int | None = None) -> list[int]:
         """Runs that have ended, and still have to be cleared up after."""
         ids = self.connection.scalars(sa.select(leftovers.c.run_id)).all()
         query = (

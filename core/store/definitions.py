@@ -270,7 +270,7 @@ class DefinitionStore:
         conditions = [] if process is None else [tasks.c.process == process]
         return read_records(self.connection, TaskRecord, tasks, *conditions)
 
-    def active_identities(self) -> list[int]:
+    def active_task_ids(self) -> list[int]:
         return list(
             self.connection.scalars(sa.select(tasks.c.id).where(tasks.c.snapshot_id.is_not(None)))
         )
@@ -279,11 +279,11 @@ class DefinitionStore:
         (record,) = read_records(self.connection, TaskRecord, tasks, tasks.c.id == of_task)
         return record
 
-    def past(self, of_task: int) -> GuardHistory:
+    def guard_history(self, of_task: int) -> GuardHistory:
         stored = self.connection.scalar(sa.select(tasks.c.past).where(tasks.c.id == of_task))
         return GuardHistory.model_validate(stored or {})
 
-    def put_past(self, of_task: int, past: GuardHistory) -> None:
+    def put_guard_history(self, of_task: int, past: GuardHistory) -> None:
         self.connection.execute(
             tasks.update().where(tasks.c.id == of_task).values(past=past.model_dump(mode="json"))
         )

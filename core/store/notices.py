@@ -111,7 +111,7 @@ class Notices:
         if state == "discarded":
             self._close(notices.c.id == notice_id, state)
 
-    def released(self, notice_id: int) -> None:
+    def close_as_released(self, notice_id: int) -> None:
         self._close(notices.c.id == notice_id, "released")
 
     def reopen(self, run_id: int) -> None:

@@ -22,13 +22,13 @@ class Outbox:
             notifications.insert().values(made_at=now(), taken_until=now(), attempts=0, **values)
         )
 
-    def all(self) -> list[NotificationRecord]:
+    def waiting(self) -> list[NotificationRecord]:
         """Oldest first."""
         return read_records(
             self.connection, NotificationRecord, notifications, order_by=notifications.c.id
         )
 
-    def take(self, notification_id: int) -> bool:
+    def claim(self, notification_id: int) -> bool:
         """False if someone else is sending it, or has sent it."""
         free = notifications.update().where(
             notifications.c.id == notification_id, notifications.c.taken_until <= now()

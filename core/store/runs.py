@@ -123,17 +123,13 @@ class Runs:
             ]
             self.connection.execute(tallies.insert(), rows)
 
-    def settled(
-        self, run_id: int, counts: Sequence[Tally], batch: int | None, remark: str | None
-    ) -> None:
+    def save_reconciled(self, run_id: int, counts: Sequence[Tally], batch: int | None) -> None:
         self.connection.execute(
             runs.update().where(runs.c.id == run_id).values(batch=batch, doubt=None)
         )
         self._put_tallies(run_id, dict(enumerate(counts)))
-        if remark:
-            self.remark(run_id, remark)
 
-    def remark(self, run_id: int, warning: str) -> None:
+    def add_warning(self, run_id: int, warning: str) -> None:
         """On a run that has ended."""
         if (
             log := self.connection.scalar(sa.select(runs.c.log).where(runs.c.id == run_id))
@@ -161,7 +157,7 @@ class Runs:
             .values(recent=[*task.recent, status][-RECENT:])
         )
 
-    def remove_some(self, before: datetime) -> int:
+    def remove_old(self, before: datetime) -> int:
         """Some of the runs that were queued before then, but for those that something still needs."""
         needed = sa.union(
             sa.select(tasks.c.last_run_id).where(tasks.c.last_run_id.is_not(None)),
@@ -178,7 +174,7 @@ class Runs:
             self.connection.execute(runs.delete().where(runs.c.id.in_(ids))).rowcount if ids else 0
         )
 
-    def beat(self, parent_task_id: str) -> None:
+    def record_heartbeat(self, parent_task_id: str) -> None:
         update = runs.update().where(runs.c.parent_task_id == parent_task_id, _HOLDING)
         self.connection.execute(update.values(**_alive()))
 

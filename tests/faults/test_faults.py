@@ -8,8 +8,9 @@ import pytest
 
 from besom.core.model.errors import BesomError, Refused
 from besom.core.model.units import now
-from besom.core.runs import recovery, runner, scheduler
+from besom.core.runs import recovery, scheduler
 from besom.core.runs.journal import Journal
+from besom.core.runs.run_group import RunGroup
 from besom.core.tasks.package.export_work import ExportWork
 from besom.core.tasks.purge import work as purging
 from besom.core.workspace import Workspace
@@ -120,7 +121,7 @@ def before_the_commit(monkeypatch, job, action):
 
 
 def after_the_checks(monkeypatch, action):
-    once(monkeypatch, runner.Runner, "_check_approval", action)
+    once(monkeypatch, RunGroup, "check_approval", action)
 
 
 @pytest.fixture(scope="module")
