@@ -8,9 +8,10 @@ from typing import Any, Literal
 from ..archive.key_files import KeyFileStore
 from ..archive.undo import Archive
 from ..model.base import NONE
+from ..model.definitions.guard import Guard
 from ..model.definitions.target import Target
 from ..model.errors import Refused
-from ..model.results.guard import CleanupCounts, Guard, GuardHistory, objection
+from ..model.results.guard import CleanupCounts, GuardHistory, objection
 from ..model.results.run import Run
 from ..targets.connections import Connections
 

@@ -4,8 +4,9 @@ import threading
 
 import pytest
 
+from besom.core.model.definitions.guard import Guard
 from besom.core.model.errors import Refused
-from besom.core.model.results.guard import CleanupCounts, Completed, Guard, GuardHistory, objection
+from besom.core.model.results.guard import CleanupCounts, Completed, GuardHistory, objection
 from support.besom import counts, purge
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...core.model.base import NONE, Definition, validate
+from ...core.model.definitions.guard import Guard
 from ...core.model.definitions.purge import KeepLast, OlderThan, Pace
-from ...core.model.results.guard import Guard
 from ...core.model.schema import NUMBERS, TIMES, Column
 from ..view import View
 from ..widgets.form import Choice, Field, Input, Toggle

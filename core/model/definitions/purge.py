@@ -9,8 +9,8 @@ from pydantic import Field, model_validator
 
 from ..base import NONE, Definition, Identifier, Name, Parsed
 from ..filters.parser import Filter
-from ..results.guard import Guard
 from ..units import Duration, PositiveDuration, Zone
+from .guard import Guard
 from .task import WEEK, BaseTask, Guarding, Retention
 
 Action: TypeAlias = Literal["delete", "unlink", "keep"]

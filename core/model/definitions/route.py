@@ -15,8 +15,8 @@ from pydantic import (
 from ..base import NONE, Definition, Identifier, Name, validate
 from ..errors import Invalid
 from ..filters.parser import Filter
-from ..results.guard import Guard
 from ..units import Duration
+from .guard import Guard
 from .task import WEEK, BaseTask, Guarding, Retention
 
 NOW = "now()"

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from ..base import Definition, Name, OrNone, Remark
-from ..results.guard import Guard
 from ..units import Duration, PositiveDuration
+from .guard import Guard
 
 Retention: TypeAlias = Annotated[PositiveDuration | Literal["none"], OrNone]
 Guarding: TypeAlias = Annotated[Guard | Literal["none"], OrNone]

@@ -1,23 +1,14 @@
 """The guard: whether a cleanup is conspicuous enough to wait for a person."""
 
 from datetime import datetime
-from decimal import Decimal
 from statistics import median
 from typing import Self
 
-from pydantic import Field
-
-from ..base import Definition, Model
-from ..units import Share
+from ..base import Model
+from ..definitions.guard import Guard
 from ..wording import counted, listed
 
 REMEMBERED = 20
-
-
-class Guard(Definition):
-    share: Share = Share(Decimal(20))
-    min_rows: int = Field(default=10, ge=0)
-    max_rows: int | None = Field(default=None, ge=0)
 
 
 class CleanupCounts(Model):
