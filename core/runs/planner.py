@@ -10,7 +10,6 @@ from ..model.definitions.package import Export, Import
 from ..model.definitions.process import Process, Runnable
 from ..model.definitions.target import Target
 from ..model.errors import RunLost, Stopped
-from ..model.results.order import Order, resolve_order
 from ..model.results.run import Plan, Problem, Status
 from ..model.units import now
 from ..model.wording import listed
@@ -19,6 +18,7 @@ from ..tasks.base import Context, Log, WorkerInput
 from ..tasks.registry import work_for
 from ..tasks.state import TaskState
 from .evidence import with_evidence
+from .task_order import Order, resolve_order
 from .task_state import records_to_plan
 from .workspace_directory import WorkspaceDirectory
 
