@@ -28,7 +28,9 @@ def status(
     """
     health = open_workspace().operations.health()
     if prometheus:
-        print(health.prometheus(), end="")
+        from ..core.display.health import prometheus_metrics
+
+        print(prometheus_metrics(health), end="")
         return
     if as_json:
         print_json(health.model_dump(mode="json"))

@@ -13,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..core.display.evidence import histogram, plan_facts, sample_grid, tree_grid
+from ..core.display.health import health_facts
 from ..core.display.outcomes import SYMBOLS, TONES, Grid, error_grid, facts, result, tally_grid
 from ..core.model.results.forecast import Forecast
 from ..core.model.results.health import Health
@@ -269,4 +270,4 @@ def show_health(health: Health) -> None:
         out.print(text("▲ A cleanup waits for a decision.", "dark_orange"))
     else:
         out.print(text("✓ All is well.", "green"))
-    out.print(pairs(health.facts))
+    out.print(pairs(health_facts(health)))
