@@ -1,130 +1,162 @@
-"""A purge's plan and a notice's evidence in words and columns, for the app and the commands alike."""
+"""A purge's plan and a notice's evidence in words and columns, for the app and the commands."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ..model.results.forecast import Branch, Bucket
 from ..model.results.notice import Notice, Sample
-from ..model.results.run import Plan
+from ..model.results.run import Plan, Tally
 from ..model.wording import counted, in_utc, size
 from .outcomes import Grid
 
-_BLOCKS = "▁▂▃▄▅▆▇█"
+_SPARK_BLOCKS = "▁▂▃▄▅▆▇█"
+_LONGEST_FILTER = 119
+"""A notice's filter is cut after this many characters."""
 
 
 def plan_facts(plan: Plan) -> list[tuple[str, str]]:
-    if not (found := plan.forecast) or found.total is None:
+    """Return the labelled values that sum up a purge's plan, or none if nothing was counted."""
+    forecast = plan.forecast
+    if not forecast or forecast.total is None:
         return []
+    facts = []
+    if plan.cutoff:
+        facts.append(("Cutoff", in_utc(plan.cutoff)))
+
     root = plan.entities[0]
-    staying = [
-        f"{rows:,} {why}" for why in ("held", "spared", "undated") if (rows := getattr(root, why))
-    ]
-    archive = f"about {size(found.archive_bytes or 0)}, with {size(found.free_bytes or 0)} free"
-    facts = [
-        ("Cutoff", in_utc(plan.cutoff)),
-        (
-            "Roots",
-            f"{root.deleted:,} of {found.total:,} in {found.entity}"
-            + f"; these stay: {', '.join(staying)}" * bool(staying),
-        ),
-        (
-            "Guard",
-            f"▲ It will suspend the cleanup. {plan.notice.reason}"
-            if plan.notice
-            else "✓ It has no objection.",
-        ),
-        ("Undo", f"for {plan.undo}; the archive takes {archive}" if plan.undo else "none"),
-    ]
-    return [fact for fact in facts if fact[1]]
+    roots = f"{root.deleted:,} of {forecast.total:,} in {forecast.entity}"
+    staying = _staying_roots(root)
+    facts.append(("Roots", f"{roots}; these stay: {staying}" if staying else roots))
+
+    if plan.notice:
+        facts.append(("Guard", f"▲ It will suspend the cleanup. {plan.notice.reason}"))
+    else:
+        facts.append(("Guard", "✓ It has no objection."))
+
+    if plan.undo:
+        needed = size(forecast.archive_bytes or 0)
+        free = size(forecast.free_bytes or 0)
+        archive = f"the archive takes about {needed}, with {free} free"
+        facts.append(("Undo", f"for {plan.undo}; {archive}"))
+    else:
+        facts.append(("Undo", "none"))
+    return facts
+
+
+def _staying_roots(root: Tally) -> str:
+    """List the roots that stay by their reason, such as '3 held, 1 undated'."""
+    by_reason = {"held": root.held, "spared": root.spared, "undated": root.undated}
+    return ", ".join(f"{rows:,} {reason}" for reason, rows in by_reason.items() if rows)
 
 
 def limbs(branches: Sequence[Branch]) -> list[str]:
-    """The lines that draw the tree, one before each branch."""
-    found: list[str] = []
+    """Return, for each branch, the box-drawing characters that show its place in the tree."""
+    prefixes: list[str] = []
+    # Going up from the last branch, these are the depths at which a sibling follows further down.
     continuing: set[int] = set()
     for branch in reversed(branches):
         stem = "".join("│ " if depth in continuing else "  " for depth in range(1, branch.depth))
-        found.append(stem + ("├ " if branch.depth in continuing else "└ "))
+        fork = "├ " if branch.depth in continuing else "└ "
+        prefixes.append(stem + fork)
         continuing = {depth for depth in continuing if depth < branch.depth} | {branch.depth}
-    return found[::-1]
+    return prefixes[::-1]
 
 
 def effect(branch: Branch) -> str:
-    held = f"holds {counted(branch.held, 'root')}" if branch.held else ""
-    return ", ".join(filter(None, ["" if branch.rows is None else f"{branch.rows:,}", held]))
+    """Say how many rows a branch reaches, and how many roots it holds."""
+    parts = []
+    if branch.rows is not None:
+        parts.append(f"{branch.rows:,}")
+    if branch.held:
+        parts.append(f"holds {counted(branch.held, 'root')}")
+    return ", ".join(parts)
 
 
 def tree_grid(plan: Plan) -> Grid:
-    found = plan.forecast
-    if not found:
+    """Return the table of a purge's roots, the links that lead to them, and its orphans."""
+    forecast = plan.forecast
+    if not forecast:
         return Grid((), [])
-    rows = [(found.entity, "delete", f"{plan.entities[0].deleted:,}", "the roots")]
-    rows += [
-        (
-            limb + b.link,
-            b.action or "?",
-            effect(b),
-            b.why if b.action == b.default else f"chosen; {b.why}",
-        )
-        for limb, b in zip(limbs(found.branches), found.branches, strict=True)
+    rows: list[tuple[str, ...]] = [
+        (forecast.entity, "delete", f"{plan.entities[0].deleted:,}", "the roots")
     ]
+    for prefix, branch in zip(limbs(forecast.branches), forecast.branches, strict=True):
+        why = branch.why if branch.action == branch.default else f"chosen; {branch.why}"
+        rows.append((prefix + branch.link, branch.action or "?", effect(branch), why))
     deleted = {tally.entity: tally.deleted for tally in plan.entities}
-    rows += [(name, "delete", f"{deleted[name]:,}", "orphans") for name in found.orphans]
-    return Grid(("Entity and link", "Action", "Rows", "Why"), rows, frozenset({2}))
+    for entity in forecast.orphans:
+        rows.append((entity, "delete", f"{deleted[entity]:,}", "orphans"))
+    return Grid(("Entity and link", "Action", "Rows", "Why"), rows, numbers=frozenset({2}))
 
 
-def histogram(buckets: Sequence[Bucket], width: int) -> list[tuple[str, str, str, str]]:
-    """For each line: its label, the bar of rows that go, that of rows that stay, and the numbers.
+class HistogramLine(NamedTuple):
+    """One line of a histogram. The line that marks the cutoff has only a label."""
 
-    The line of the cutoff has a label only.
-    """
-    times = [bucket.since for bucket in buckets if bucket.since]
-    daily = len(times) < 2 or (times[1] - times[0]).days >= 1
-    most = max((bucket.rows for bucket in buckets), default=0) or 1
-    lines: list[tuple[str, str, str, str]] = []
-    for before, bucket in zip([None, *buckets], buckets, strict=False):
-        if before and before.old and not bucket.old:
-            lines.append((f"cutoff {in_utc(bucket.since)}", "", "", ""))
-        label = (
-            bucket.since.strftime("%Y-%m-%d" if daily else "%m-%d %H:%M")
-            if bucket.since
-            else "earlier"
-        )
-        going, staying = (
-            -(-rows * width // most) for rows in (bucket.roots, bucket.rows - bucket.roots)
-        )
+    label: str
+    going: str = ""
+    """The bar of the rows that the purge deletes."""
+    staying: str = ""
+    """The bar of the rows that stay, which is drawn right after the first."""
+    numbers: str = ""
+
+
+def histogram(buckets: Sequence[Bucket], width: int) -> list[HistogramLine]:
+    """Draw the ages of a table's rows. The longest bar is about `width` characters long."""
+    starts = [bucket.since for bucket in buckets if bucket.since]
+    is_daily = len(starts) < 2 or (starts[1] - starts[0]).days >= 1
+    time_format = "%Y-%m-%d" if is_daily else "%m-%d %H:%M"
+    most_rows = max((bucket.rows for bucket in buckets), default=0) or 1
+
+    def bar_length(rows: int) -> int:
+        """Round up, so that even a single row shows."""
+        return (rows * width + most_rows - 1) // most_rows
+
+    lines: list[HistogramLine] = []
+    previous_is_old = False
+    for bucket in buckets:
+        if previous_is_old and not bucket.old:
+            lines.append(HistogramLine(f"cutoff {in_utc(bucket.since)}"))
+        previous_is_old = bucket.old
+        label = bucket.since.strftime(time_format) if bucket.since else "earlier"
+        going = bar_length(bucket.roots)
+        staying = min(bar_length(bucket.rows - bucket.roots), width + 1 - going)
         numbers = f"{bucket.roots:,} of {bucket.rows:,}" if bucket.roots else f"{bucket.rows:,}"
-        lines.append((label, "█" * going, "░" * min(staying, width + 1 - going), numbers))
+        lines.append(HistogramLine(label, "█" * going, "░" * staying, numbers))
     return lines
 
 
 def sample_grid(sample: Sample) -> Grid:
-    return Grid(
-        sample.columns,
-        [tuple("NULL" if value is None else value for value in row) for row in sample.rows],
-    )
+    """Return sample rows as a table, with NULL spelled out."""
+    rows = [tuple("NULL" if value is None else value for value in row) for row in sample.rows]
+    return Grid(sample.columns, rows)
 
 
 def sparkline(values: Sequence[int]) -> str:
-    most = max(values, default=0) or 1
-    return "".join(_BLOCKS[value * (len(_BLOCKS) - 1) // most] for value in values)
+    """Draw each value as one block character, whose height is relative to the largest value."""
+    largest = max(values, default=0) or 1
+    tallest = len(_SPARK_BLOCKS) - 1
+    return "".join(_SPARK_BLOCKS[value * tallest // largest] for value in values)
 
 
 def notice_facts(notice: Notice) -> list[tuple[str, str]]:
+    """Return the labelled values that help a person to decide on a notice."""
     facts = [("Why it asks", notice.reason), ("Likely cause", notice.cause)]
     if notice.scope and not notice.definition_changed:
-        facts.append(
-            ("Filter", notice.scope if len(notice.scope) < 120 else notice.scope[:119] + "…")
-        )
+        scope = notice.scope
+        if len(scope) > _LONGEST_FILTER:
+            scope = scope[:_LONGEST_FILTER] + "…"
+        facts.append(("Filter", scope))
     if len(notice.sizes) > 1:
-        sizes = [each.rows if each.matches is None else each.matches for each in notice.sizes]
+        counts = [run.rows if run.matches is None else run.matches for run in notice.sizes]
         what = "rows in the table" if notice.sizes[-1].matches is None else "rows match"
-        facts.append(("Last runs", f"{sparkline(sizes)}  {sizes[-2]:,} → {sizes[-1]:,} {what}"))
+        facts.append(("Last runs", f"{sparkline(counts)}  {counts[-2]:,} → {counts[-1]:,} {what}"))
     return facts
 
 
 def answers(notice: Notice) -> list[tuple[str, str]]:
-    back = f"It can be undone for {notice.undo}." if notice.undo else "It cannot be undone."
+    """Return the two answers to a notice, each with what it would do."""
+    undo = f"It can be undone for {notice.undo}." if notice.undo else "It cannot be undone."
     return [
-        ("Release", f"{notice.effect}. {back}"),
+        ("Release", f"{notice.effect}. {undo}"),
         ("Discard", "changes nothing. The next run counts again. In doubt, discard."),
     ]
