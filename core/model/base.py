@@ -1,4 +1,4 @@
-"""What all models share: strictness, names, values written as text, and readable validation errors."""
+"""What all models share: strictness, names, values written as text, and readable errors."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -23,10 +23,13 @@ from .names import suggestion
 
 T = TypeVar("T")
 MAX_NAME = 100
+_MAX_PROBLEMS = 20
 NONE: Final = "none"
 
 
 class Model(BaseModel):
+    """The base of all models. It is frozen, and it refuses unknown keys."""
+
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
@@ -36,6 +39,7 @@ class Model(BaseModel):
     )
 
     def replace(self, **changes: Any) -> Self:
+        """Return a copy with the given fields changed. The new values are not validated."""
         return self.model_copy(update=changes)
 
 
@@ -44,17 +48,21 @@ class Definition(Model):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
     _NARROWING: ClassVar = ("where", "older_than", "keep_last")
+    """The keys that narrow down which rows are meant."""
 
     @model_validator(mode="before")
     @classmethod
-    def _blank_is_not_everything(cls, data: Any) -> Any:
-        for key in cls._NARROWING if isinstance(data, Mapping) else ():
+    def _refuse_blank_narrowing_keys(cls, data: Any) -> Any:
+        """Refuse a key such as `where:` with no value, which would otherwise mean every row."""
+        if not isinstance(data, Mapping):
+            return data
+        for key in cls._NARROWING:
             if key in data and data[key] is None:
                 raise ValueError(f"'{key}' is empty. Fill it in, or leave the key out")
         return data
 
     def to_dict(self) -> dict[str, Any]:
-        """As it is stored and dumped: without the keys that hold their default."""
+        """Return the data as it is stored and dumped, without the keys that hold their default."""
         return self.model_dump(mode="json", exclude_defaults=True)
 
 
@@ -63,6 +71,7 @@ class Parsed:
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """Build the value from its text, or raise `ValueError` with a message for the user."""
         raise NotImplementedError
 
     @classmethod
@@ -83,10 +92,14 @@ class Parsed:
 
 @dataclass(frozen=True)
 class OrWord:
-    """Marks `X | Literal[word]`, so that a wrong value gets X's message alone, and a blank one is never the word."""
+    """Marks a field of the type `X | Literal[word]`.
+
+    A wrong value then gets only X's error message, and a blank one is never taken for the word.
+    """
 
     word: str
     advice: str
+    """How the message for a blank value ends."""
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
         inner = handler.generate_schema(get_args(source)[0])
@@ -94,11 +107,9 @@ class OrWord:
         def read(value: Any, validator: Callable[[Any], Any]) -> Any:
             if value is None or isinstance(value, bool):
                 raise ValueError(f"give it a value, {self.advice}")
-            return (
-                self.word
-                if isinstance(value, str) and value.strip().lower() == self.word
-                else validator(value)
-            )
+            if isinstance(value, str) and value.strip().lower() == self.word:
+                return self.word
+            return validator(value)
 
         def write(value: Any, serializer: Callable[[Any], Any]) -> Any:
             return value if value == self.word else serializer(value)
@@ -114,7 +125,7 @@ class OrWord:
 OrNone = OrWord(NONE, f"or write '{NONE}' to switch it off")
 
 
-def _name(name: str) -> str:
+def _check_name(name: str) -> str:
     name = name.strip()
     if not name:
         raise ValueError("a name is needed")
@@ -126,10 +137,11 @@ def _name(name: str) -> str:
 
 
 def as_name(text: str) -> str:
-    return "".join(c if c.isprintable() and c != "/" else "_" for c in text)[:MAX_NAME]
+    """Cut a text to the length of a name, with '_' for each character that no name may hold."""
+    return "".join(char if char.isprintable() and char != "/" else "_" for char in text)[:MAX_NAME]
 
 
-Name = Annotated[str, AfterValidator(_name)]
+Name = Annotated[str, AfterValidator(_check_name)]
 """The name of a target, process, step or task."""
 
 Remark = Annotated[str, BeforeValidator(lambda text: "" if text is None else text)]
@@ -140,6 +152,7 @@ Identifier = Annotated[str, StringConstraints(min_length=1, max_length=1000)]
 
 
 def require_unique(what: str, names: Iterable[str]) -> None:
+    """Raise `ValueError` if a name occurs twice. `what` is the message's word for the things."""
     for name, times in Counter(names).items():
         if times > 1:
             raise ValueError(f"there is already a {what} named '{name}'")
@@ -147,6 +160,7 @@ def require_unique(what: str, names: Iterable[str]) -> None:
 
 @cache
 def _adapter(shape: Any) -> TypeAdapter[Any]:
+    """Return the validator for a type. It is cached, since building one is slow."""
     return TypeAdapter(shape)
 
 
@@ -155,15 +169,27 @@ def validate(shape: type[T] | Any, data: Any) -> T:
     try:
         return _adapter(shape).validate_python(data)
     except ValidationError as error:
-        details = error.errors(include_url=False)
-        # pydantic also calls a list too short when its only item is wrong.
-        wrong = {detail["loc"][:n] for detail in details for n in range(len(detail["loc"]))}
-        details = [d for d in details if d["type"] != "too_short" or d["loc"] not in wrong]
-        raise Invalid((_place(data, detail), _message(detail)) for detail in details[:20]) from None
+        details = _without_follow_up_errors(error.errors(include_url=False))[:_MAX_PROBLEMS]
+        raise Invalid((_place(data, detail), _message(detail)) for detail in details) from None
+
+
+def _without_follow_up_errors(details: list[ErrorDetails]) -> list[ErrorDetails]:
+    """Drop the error that calls a list too short, which pydantic adds if its only item is wrong."""
+    containers_of_errors = {
+        detail["loc"][:depth] for detail in details for depth in range(len(detail["loc"]))
+    }
+    return [
+        detail
+        for detail in details
+        if detail["type"] != "too_short" or detail["loc"] not in containers_of_errors
+    ]
 
 
 def _place(data: Any, detail: ErrorDetails) -> str:
-    """`processes[nightly].steps[tidy].tasks[1]`: list items go by their name, else by their number from 1."""
+    """Return where in the data an error is, such as `processes[nightly].steps[tidy].tasks[1]`.
+
+    An item of a list goes by its name if it has one, and otherwise by its number from 1.
+    """
     place = ""
     for depth, part in enumerate(detail["loc"], 1):
         if isinstance(part, int) and isinstance(data, Sequence) and part < len(data):
@@ -179,10 +205,11 @@ def _place(data: Any, detail: ErrorDetails) -> str:
 
 
 def _message(detail: ErrorDetails) -> str:
+    """Return the message for one of pydantic's errors, in Besom's own words."""
     context = detail.get("ctx", {})
     match detail["type"]:
         case "extra_forbidden":
-            return "unknown key." + suggestion(str(detail["loc"][-1]), _keys(Definition))
+            return "unknown key." + suggestion(str(detail["loc"][-1]), _known_keys(Definition))
         case "missing" | "string_too_short":
             return "this is needed"
         case "too_short":
@@ -200,6 +227,7 @@ def _message(detail: ErrorDetails) -> str:
     return detail["msg"].replace("Input should", "must")
 
 
-def _keys(model: type[BaseModel]) -> set[str]:
-    own = {field.alias or name for name, field in model.model_fields.items()}
-    return own.union(*map(_keys, model.__subclasses__()))
+def _known_keys(model: type[BaseModel]) -> set[str]:
+    """Return the keys of a model and of all the models that derive from it."""
+    keys = {field.alias or name for name, field in model.model_fields.items()}
+    return keys.union(*map(_known_keys, model.__subclasses__()))

@@ -7,7 +7,7 @@ class BesomError(Exception):
     """An error whose message is written for the user."""
 
     entity: str | None = None
-    """Where it happened, if the work had moved on from the entity that it started at."""
+    """The entity where the error happened, if that is not the one that the work started at."""
 
 
 class Refused(BesomError):
@@ -27,17 +27,16 @@ class Invalid(Refused):
 
     def __init__(self, problems: Iterable[tuple[str, str]]) -> None:
         self.problems = list(problems)
-        super().__init__(
-            "\n".join(f"{place}: {text}" if place else text for place, text in self.problems)
-        )
+        lines = (f"{place}: {text}" if place else text for place, text in self.problems)
+        super().__init__("\n".join(lines))
 
 
 class TargetError(BesomError):
-    """A target failed or said no."""
+    """A target failed, or refused a request."""
 
 
 class Contention(TargetError):
-    """A deadlock or a lock time-out: the same transaction may succeed later."""
+    """A transaction met a deadlock or a lock time-out. It may succeed if it is tried again."""
 
 
 class Rejected(TargetError):

@@ -1,52 +1,71 @@
-"""Ordering things that depend on each other, cycles included."""
+"""Orders things that depend on each other, even where they do so in a cycle."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 T = TypeVar("T", bound=Hashable)
 
 
-def components(nodes: Sequence[T], before: Callable[[T], Iterable[T]]) -> list[list[T]]:
-    """The nodes in their given order, except that each follows all that `before` gives for it.
+@dataclass
+class _Visit(Generic[T]):
+    """A node on the path of the depth-first search."""
 
-    Nodes in a cycle share a list. This is Tarjan's algorithm, with no recursion: a chain may be thousands long.
+    node: T
+    depth: int
+    """Its place on the stack of nodes that have no component yet."""
+    waiting: list[T]
+    """Its predecessors that the search has yet to finish with. The next one is at the end."""
+
+
+def components(nodes: Sequence[T], before: Callable[[T], Iterable[T]]) -> list[list[T]]:
+    """Return the strongly connected components: nodes in a cycle share a list, others are alone.
+
+    They keep their given order, except that each node follows all that `before` gives for it.
+    This is Tarjan's algorithm. It uses no recursion, since a chain may be thousands long.
     """
     position = {node: index for index, node in enumerate(nodes)}
-    low: dict[T, int] = {}
-    open_nodes: list[T] = []
-    found: list[list[T]] = []
+    stack: list[T] = []
+    # For each node that was entered, the lowest place on the stack that it is known to reach.
+    lowest: dict[T, int] = {}
+    off_stack = len(nodes)
+    finished: list[list[T]] = []
 
-    def enter(node: T) -> tuple[T, int, list[T]]:
-        low[node] = len(open_nodes)
-        open_nodes.append(node)
-        return (
-            node,
-            low[node],
-            sorted((n for n in before(node) if n in position), key=lambda n: -position[n]),
-        )
+    def enter(node: T) -> _Visit[T]:
+        lowest[node] = len(stack)
+        stack.append(node)
+        predecessors = [other for other in before(node) if other in position]
+        predecessors.sort(key=position.__getitem__, reverse=True)
+        return _Visit(node, lowest[node], predecessors)
 
     for start in nodes:
-        path = [] if start in low else [enter(start)]
+        if start in lowest:
+            continue
+        path = [enter(start)]
         while path:
-            node, depth, waiting = path[-1]
-            if waiting and waiting[-1] not in low:
-                path.append(enter(waiting[-1]))
-            elif waiting:
-                low[node] = min(low[node], low[waiting.pop()])
-            elif path.pop() and low[node] == depth:
-                found.append(sorted(open_nodes[depth:], key=position.__getitem__))
-                low.update(dict.fromkeys(open_nodes[depth:], len(nodes)))
-                del open_nodes[depth:]
-    return found
+            visit = path[-1]
+            if visit.waiting and visit.waiting[-1] not in lowest:
+                path.append(enter(visit.waiting[-1]))
+            elif visit.waiting:
+                lowest[visit.node] = min(lowest[visit.node], lowest[visit.waiting.pop()])
+            else:
+                path.pop()
+                if lowest[visit.node] == visit.depth:
+                    component = stack[visit.depth :]
+                    del stack[visit.depth :]
+                    lowest.update(dict.fromkeys(component, off_stack))
+                    finished.append(sorted(component, key=position.__getitem__))
+    return finished
 
 
 def reachable(start: Iterable[T], following: Callable[[T], Iterable[T]]) -> list[T]:
-    """`start` and all that follows from it, nearest first."""
-    found = list(dict.fromkeys(start))
-    seen = set(found)
-    for node in found:
+    """Return the nodes of `start` and all that `following` leads to from them, nearest first."""
+    reached = list(dict.fromkeys(start))
+    seen = set(reached)
+    # The list grows while it is walked, which makes this a breadth-first search.
+    for node in reached:
         for other in following(node):
             if other not in seen:
                 seen.add(other)
-                found.append(other)
-    return found
+                reached.append(other)
+    return reached

@@ -1,4 +1,4 @@
-"""Finding a name as a person typed it."""
+"""Finds the name that a person means, and suggests one where they mistyped it."""
 
 import difflib
 from collections.abc import Collection, Iterable
@@ -7,29 +7,34 @@ from .errors import Refused
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    folded = {candidate.casefold(): candidate for candidate in known if candidate != name}
-    close = difflib.get_close_matches(name.casefold(), folded, n=1)
-    return f" Did you mean '{folded[close[0]]}'?" if close else ""
+    """Return " Did you mean 'x'?" to append to a message, or "" if no known name is close."""
+    by_folded_name = {candidate.casefold(): candidate for candidate in known if candidate != name}
+    closest = difflib.get_close_matches(name.casefold(), by_folded_name, n=1)
+    return f" Did you mean '{by_folded_name[closest[0]]}'?" if closest else ""
 
 
 def find(name: str, known: Collection[str], what: str, within: str = "") -> str:
-    """The known name that `name` means. Letter case is forgiven where only one name fits."""
+    """Return the known name that `name` means. Letter case is forgiven if only one name fits.
+
+    Otherwise raise `Refused`, whose message calls the thing `what` and its container `within`.
+    """
     if name in known:
         return name
-    fitting = [candidate for candidate in known if candidate.casefold() == name.casefold()]
-    if len(fitting) == 1:
-        return fitting[0]
+    matches = [candidate for candidate in known if candidate.casefold() == name.casefold()]
+    if len(matches) == 1:
+        return matches[0]
     where = f" in {within}" if within else ""
-    if fitting:
-        raise Refused(
-            f"The {what} '{name}'{where} could be {' or '.join(map(repr, fitting))}. Write it exactly."
-        )
+    if matches:
+        choices = " or ".join(map(repr, matches))
+        raise Refused(f"The {what} '{name}'{where} could be {choices}. Write it exactly.")
     raise Refused(f"There is no {what} '{name}'{where}.{suggestion(name, known)}")
 
 
 def unused(name: str, taken: Collection[str]) -> str:
-    """A name for a duplicate."""
-    candidates = (
-        f"{name}-copy{number if number > 1 else ''}" for number in range(1, len(taken) + 2)
-    )
-    return next(candidate for candidate in candidates if candidate not in taken)
+    """Return a name for a duplicate: the first of NAME-copy, NAME-copy2, ... that is not taken."""
+    candidate = f"{name}-copy"
+    number = 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}-copy{number}"
+    return candidate

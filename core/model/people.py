@@ -9,9 +9,12 @@ from .base import Model
 from .errors import Refused
 
 SCHEDULER = "scheduler"
+"""The name that stands in place of a person's for the runs that the scheduler starts."""
 
 
 class Permission(StrEnum):
+    """What a person may do in a workspace. `MEANINGS` describes each permission."""
+
     READ = "execution_read"
     RUN = "execution_full"
     EDIT = "editing"
@@ -30,26 +33,31 @@ MEANINGS = {
 
 
 def implied(granted: Iterable[Permission]) -> frozenset[Permission]:
-    own = frozenset(granted)
-    return (
-        EVERYTHING
-        if Permission.ADMINISTER in own
-        else own | {Permission.READ}
-        if Permission.RUN in own
-        else own
-    )
+    """Return the granted permissions together with those that they include."""
+    permissions = frozenset(granted)
+    if Permission.ADMINISTER in permissions:
+        return EVERYTHING
+    if Permission.RUN in permissions:
+        return permissions | {Permission.READ}
+    return permissions
 
 
 def check_person(name: str) -> str:
-    """It names a folder, and stands in a forced command."""
+    """Return a person's name, or raise `Refused` if it is not safe to use.
+
+    The name is used for a folder, and in the forced command of an SSH key.
+    """
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}", name):
         raise Refused(
-            "A person's name is up to 64 letters, digits, dots, '_', '@' or '-', and starts with a letter or digit."
+            "A person's name is up to 64 letters, digits, dots, '_', '@' or '-',"
+            " and starts with a letter or digit."
         )
     return name
 
 
 class Person(Model):
+    """Someone who may use a workspace, and the permissions that they were granted."""
+
     name: str
     permissions: tuple[Permission, ...]
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
 from dateutil.relativedelta import relativedelta
@@ -12,7 +12,7 @@ from pydantic import AfterValidator
 
 from .base import Parsed
 
-_SECONDS = {
+_SECONDS_PER_UNIT = {
     "millisecond": 0.001,
     "second": 1,
     "minute": 60,
@@ -22,8 +22,8 @@ _SECONDS = {
     "month": 30 * 86400,
     "year": 365 * 86400,
 }
-# No bare "m": minutes and months are too far apart to guess.
-_SHORT = {
+# A bare "m" is left out: minutes and months are too far apart to guess which one is meant.
+_ABBREVIATIONS = {
     "ms": "millisecond",
     "s": "second",
     "sec": "second",
@@ -32,17 +32,21 @@ _SHORT = {
     "d": "day",
     "w": "week",
 }
-_LONGEST = 1000 * _SECONDS["year"]
+_MAX_SECONDS = 1000 * _SECONDS_PER_UNIT["year"]
 
 
 def now() -> datetime:
+    """Return the current instant, in UTC."""
     return datetime.now(UTC)
 
 
 @dataclass(frozen=True)
 class Duration(Parsed):
+    """A length of time in the unit that the user wrote, such as '12 months'."""
+
     amount: Decimal
     unit: str
+    """The name of the unit, in the singular."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -51,17 +55,17 @@ class Duration(Parsed):
             raise ValueError(
                 f"'{text[:40]}' is not a duration. Write a number and a unit, such as '30 days'"
             )
-        if not match[2]:
-            raise ValueError(f"'{match[1]}' has no unit. Write, for example, '{match[1]} days'")
-        unit = _SHORT.get(match[2]) or match[2].removesuffix("s")
-        if unit not in _SECONDS:
-            raise ValueError(
-                f"'{match[2][:40]}' is not a unit. Use one of {', '.join(f'{u}s' for u in _SECONDS)}"
-            )
-        duration = cls(Decimal(match[1]), unit)
-        if unit in ("month", "year") and duration.amount % 1:
+        amount, written_unit = match.groups()
+        if not written_unit:
+            raise ValueError(f"'{amount}' has no unit. Write, for example, '{amount} days'")
+        unit = _ABBREVIATIONS.get(written_unit) or written_unit.removesuffix("s")
+        if unit not in _SECONDS_PER_UNIT:
+            units = ", ".join(f"{name}s" for name in _SECONDS_PER_UNIT)
+            raise ValueError(f"'{written_unit[:40]}' is not a unit. Use one of {units}")
+        duration = cls(Decimal(amount), unit)
+        if duration.follows_calendar and duration.amount % 1:
             raise ValueError(f"{unit}s must be whole")
-        if duration.seconds > _LONGEST:
+        if duration.seconds > _MAX_SECONDS:
             raise ValueError("a duration is at most 1,000 years")
         return duration
 
@@ -70,29 +74,41 @@ class Duration(Parsed):
 
     @property
     def seconds(self) -> float:
-        """For time-outs and pauses; a month counts as 30 days."""
-        return float(self.amount) * _SECONDS[self.unit]
+        """The length in seconds, for time-outs and pauses. A month counts as 30 days."""
+        return float(self.amount) * _SECONDS_PER_UNIT[self.unit]
+
+    @property
+    def follows_calendar(self) -> bool:
+        """Whether the unit is months or years, whose length varies."""
+        return self.unit in ("month", "year")
 
     def before(self, instant: datetime) -> datetime:
-        return instant - self._calendar()
+        """Return the instant that lies this long before the given one."""
+        return instant - self._step()
 
     def after(self, instant: datetime) -> datetime:
-        return instant + self._calendar()
+        """Return the instant that lies this long after the given one."""
+        return instant + self._step()
 
-    def _calendar(self) -> Any:
-        """Months and years follow the calendar, clamped to the month's end."""
-        if self.unit in ("month", "year"):
+    def _step(self) -> relativedelta | timedelta:
+        """Return the step to add to a time.
+
+        Months and years follow the calendar, and a day that a month lacks becomes its last day.
+        """
+        if self.follows_calendar:
             return relativedelta(months=int(self.amount) * (12 if self.unit == "year" else 1))
         return timedelta(seconds=self.seconds)
 
 
 @dataclass(frozen=True)
 class Share(Parsed):
+    """A percentage, such as '20%'."""
+
     percent: Decimal
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """The sign is needed: 0.2 could be a fifth or a five-hundredth."""
+        """Read a share. The % sign is needed, since 0.2 could be a fifth or a five-hundredth."""
         match = re.fullmatch(r"\s*([0-9]{1,3}(?:\.[0-9]{1,6})?)\s*%\s*", text)
         if not match or Decimal(match[1]) > 100:
             raise ValueError(
@@ -104,13 +120,13 @@ class Share(Parsed):
         return f"{self.percent}%"
 
 
-def _positive(duration: Duration) -> Duration:
+def _check_positive(duration: Duration) -> Duration:
     if not duration.amount:
         raise ValueError("must be longer than zero")
     return duration
 
 
-def _zone(name: str) -> str:
+def _check_zone(name: str) -> str:
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
@@ -120,5 +136,5 @@ def _zone(name: str) -> str:
     return name
 
 
-PositiveDuration = Annotated[Duration, AfterValidator(_positive)]
-Zone = Annotated[str, AfterValidator(_zone)]
+PositiveDuration = Annotated[Duration, AfterValidator(_check_positive)]
+Zone = Annotated[str, AfterValidator(_check_zone)]
