@@ -26,6 +26,8 @@ KEYWORDS = frozenset(
 
 @dataclass(frozen=True)
 class ColumnName:
+    """The name of a column. It is written in double quotes unless it is a plain word."""
+
     name: str
 
     def __str__(self) -> str:
@@ -49,21 +51,29 @@ Value: TypeAlias = str | Decimal | bool | ColumnName | Now
 
 
 def value_text(value: Value) -> str:
+    """Return a value as it is written in a filter."""
     if isinstance(value, str):
         return "'" + value.replace("'", "''") + "'"
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return str(value)
 
 
 @dataclass(frozen=True)
 class Condition:
+    """A test of one column, such as `status in ('done', 'void')`."""
+
     column: str
     operator: str
     values: tuple[Value, ...] = ()
 
     @property
     def values_text(self) -> str:
+        """The values as they are written after the operator."""
         texts = [value_text(value) for value in self.values]
-        return f"({', '.join(texts)})" if self.operator in ("in", "not in") else " and ".join(texts)
+        if self.operator in ("in", "not in"):
+            return f"({', '.join(texts)})"
+        return " and ".join(texts)
 
     def __str__(self) -> str:
         return f"{ColumnName(self.column)} {self.operator} {self.values_text}".rstrip()
@@ -71,7 +81,7 @@ class Condition:
 
 @dataclass(frozen=True)
 class Group:
-    """`not` has one item; `and` and `or` have at least one."""
+    """Nodes that an operator joins. `not` has one item, and `and` and `or` have at least one."""
 
     operator: Literal["and", "or", "not"]
     items: tuple["Node", ...]
