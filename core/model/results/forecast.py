@@ -8,34 +8,43 @@ from .notice import Sample
 
 
 class Branch(Model):
-    """One link into an entity that the purge deletes from. They come depth first, from the root."""
+    """One link into an entity that a purge deletes from, and what the purge does along it."""
 
     link: str
     entity: str
     parent: str
     depth: int
     action: Action | None
-    """None while nobody has chosen, and no default is safe."""
+    """It is None while nobody has chosen an action and no default is safe."""
     default: Action | None
     choices: tuple[Action, ...]
     why: str
+    """The reason for the default action."""
     rows: int | None = None
     held: int = 0
-    """How many roots it holds."""
+    """The number of roots that stay because of this link."""
 
 
 class Bucket(Model):
+    """One bar of the histogram: the rows of the root entity whose date falls in one period."""
+
     since: datetime | None
-    """None for the oldest."""
+    """The start of the period. It is None for the oldest bucket, which has no start."""
     rows: int
     roots: int
+    """The number of those rows that the purge deletes."""
     old: bool
+    """Whether the period lies before the cutoff."""
 
 
 class Forecast(Model):
+    """What a purge would reach, how old its rows are, and how much disk its archive needs."""
+
     entity: str
     total: int | None = None
+    """The number of rows in the root entity, or None if they were not counted."""
     branches: tuple[Branch, ...] = ()
+    """The links in depth-first order, starting from the root entity."""
     orphans: tuple[str, ...] = ()
     histogram: tuple[Bucket, ...] = ()
     sample: Sample | None = None

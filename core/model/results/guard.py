@@ -8,29 +8,34 @@ from ..base import Model
 from ..definitions.guard import Guard
 from ..wording import counted, listed
 
-REMEMBERED = 20
+_REMEMBERED_RUNS = 20
 
 
 class CleanupCounts(Model):
     """What a cleanup has counted before it starts."""
 
     rows: int
+    """The number of rows that would go."""
     total: int
+    """The number of rows that they are a share of."""
     source_rows: int
     """The size of the table that decides what goes."""
     source_matches: int | None = None
-    """For a route: how many of those rows pass its filter."""
+    """For a route, the number of the source's rows that pass its filter."""
     doubted: int = 0
-    """Of `rows`, those that an earlier notice counted and nobody released, or that an undo restored."""
+    """How many of `rows` an undo restored, or an earlier notice counted and nobody released."""
     reach: tuple[str, ...] = ()
-    """The entities that it can change."""
+    """The entities that the cleanup can change."""
 
     @property
     def size(self) -> int:
+        """The number that a chart of the task's runs compares: the rows in its scope."""
         return self.rows if self.source_matches is None else self.source_matches
 
 
 class Size(Model):
+    """The size of a task's source table at one run."""
+
     at: datetime
     rows: int
     matches: int | None = None
@@ -38,49 +43,60 @@ class Size(Model):
 
 
 class Completed(Model):
+    """A cleanup that ran to its end, and the number of rows that it took."""
+
     run: int
     rows: int
 
 
 class GuardHistory(Model):
-    """What a task remembers of its runs. It outlives their logs."""
+    """What the guard remembers of a task's runs. It outlives their logs."""
 
     definition: str = ""
-    """Stands for the definitions under which it last completed a run."""
+    """The fingerprint of the definitions under which the task last completed a run."""
     snapshot: int | None = None
     completed_at: datetime | None = None
     cleanups: tuple[Completed, ...] = ()
-    """Those under that definition that took any rows, and were not undone."""
+    """The cleanups under those definitions that took any rows and were not undone."""
     has_cleaned: bool = False
     reach: tuple[str, ...] | None = None
+    """The entities that the last cleanup could change. It is None until a run has completed."""
     sizes: tuple[Size, ...] = ()
 
     def under(self, definition: str) -> Self:
+        """Return the history that holds for a definition. Cleanups under another do not count."""
         return self if definition == self.definition else self.replace(cleanups=())
 
     def having_seen(self, census: CleanupCounts, at: datetime, *, suspended: bool) -> Self:
-        """Of runs that were suspended only the last counts, so that an incident never comes to look usual."""
-        size = Size(
+        """Return the history with the size of the source that a run has just counted.
+
+        The size at a suspended run is kept only until the next run, so that an incident never
+        comes to look usual.
+        """
+        latest = Size(
             at=at, rows=census.source_rows, matches=census.source_matches, suspended=suspended
         )
-        return self.replace(
-            sizes=(*(each for each in self.sizes if not each.suspended), size)[-REMEMBERED:]
-        )
+        earlier = [size for size in self.sizes if not size.suspended]
+        return self.replace(sizes=(*earlier, latest)[-_REMEMBERED_RUNS:])
 
     def having_completed(
         self, census: CleanupCounts, run: int, definition: str, snapshot: int, at: datetime
     ) -> Self:
+        """Return the history with a cleanup that has run to its end."""
         past = self.under(definition).replace(
             definition=definition, snapshot=snapshot, completed_at=at
         )
-        if not census.rows:  # A run with nothing to do must not make a new table look familiar.
+        if not census.rows:
+            # A run with nothing to do must not make a new table look familiar.
             return past.replace(reach=census.reach if self.reach is None else self.reach)
-        if past.sizes and past.sizes[-1].suspended:  # A person has accepted that size.
+        if past.sizes and past.sizes[-1].suspended:
+            # A person has accepted that size, so later runs are compared with it alone.
             past = past.replace(sizes=(past.sizes[-1].replace(suspended=False),))
-        cleanups = (*past.cleanups, Completed(run=run, rows=census.rows))[-REMEMBERED:]
+        cleanups = (*past.cleanups, Completed(run=run, rows=census.rows))[-_REMEMBERED_RUNS:]
         return past.replace(cleanups=cleanups, has_cleaned=True, reach=census.reach)
 
     def having_undone(self, run: int) -> Self:
+        """Return the history without the cleanup of a run that was undone."""
         return self.replace(
             cleanups=tuple(cleanup for cleanup in self.cleanups if cleanup.run != run)
         )

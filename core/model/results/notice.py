@@ -14,10 +14,16 @@ State: TypeAlias = Literal[
     "open", "releasing", "released", "discarded", "replaced", "withdrawn", "resolved"
 ]
 _FAR_FEWER = 0.8
+"""A source counts as shrunk below this fraction of its usual size."""
+_CLOSED_WITHOUT_DECISION = {
+    "replaced": "replaced by a newer notice, since the rows differ now",
+    "withdrawn": "withdrawn, since the task or one of its targets was changed",
+    "resolved": "gone by itself, since nothing was conspicuous any more",
+}
 
 
 class Sample(Model):
-    """Rows for people to read: long values are cut."""
+    """A few rows for people to read. Long values are cut."""
 
     columns: tuple[str, ...] = ()
     rows: tuple[tuple[str | None, ...], ...] = ()
@@ -33,8 +39,10 @@ class Edit(Model):
 
 
 class Notice(Model):
+    """A cleanup that the guard has suspended, which waits for a person to release or discard it."""
+
     id: int | None = None
-    """None in a plan, which only foresees it."""
+    """It is None in a plan, which only foresees the notice."""
     task: str = ""
     rows: int
     total: int
@@ -42,7 +50,7 @@ class Notice(Model):
     raised_at: datetime | None = None
     first_cleanup: bool = False
     definition_changed: bool = False
-    """Since the task last completed a run."""
+    """Whether the task or one of its targets was changed since the task last completed a run."""
     state: State = "open"
     decided_by: str | None = None
     decided_at: datetime | None = None
@@ -54,62 +62,68 @@ class Notice(Model):
     undo: str | None = None
     """For how long a release can be undone."""
     scope: str = ""
-    """The filter, with its cutoff."""
+    """The task's filter, with its cutoff."""
     targets: tuple[str, ...] = ()
     edit: Edit | None = None
     sizes: tuple[Size, ...] = ()
-    """The source over recent runs, ending with the one that was suspended."""
+    """The size of the source in recent runs, ending with the run that was suspended."""
     sample: Sample | None = Field(default=None, exclude_if=lambda sample: sample is None)
 
     @property
     def headline(self) -> str:
+        """The numbers and what they count, in one line."""
         return f"{self.rows:,} of {self.total:,} {self.subject}"
 
     @computed_field
     @property
     def source_shrank(self) -> bool:
+        """Whether the source has far fewer rows, or far fewer matching rows, than is usual."""
         return self._shrinkage is not None
 
     @property
     def _shrinkage(self) -> str | None:
-        *earlier, last = self.sizes or [None]
-        if last is None or not earlier or last.matches is None:
+        """A sentence on how a route's source has shrunk since earlier runs, if it has."""
+        if len(self.sizes) < 2:
             return None
-        usual = round(median(size.rows for size in earlier if size))
-        if last.rows < usual * _FAR_FEWER:
-            return f"The source table is far smaller than in earlier runs: {last.rows:,} rows, where {usual:,} is usual."
-        usual = round(median(size.matches or 0 for size in earlier if size))
-        if last.matches < usual * _FAR_FEWER and not self.definition_changed:
+        *earlier, latest = self.sizes
+        if latest.matches is None:
+            return None
+        usual_rows = round(median(size.rows for size in earlier))
+        if latest.rows < usual_rows * _FAR_FEWER:
             return (
-                f"The source table has its usual size, but far fewer rows match the unchanged filter:"
-                f" {last.matches:,}, where {usual:,} is usual."
+                "The source table is far smaller than in earlier runs:"
+                f" {latest.rows:,} rows, where {usual_rows:,} is usual."
+            )
+        usual_matches = round(median(size.matches or 0 for size in earlier))
+        if latest.matches < usual_matches * _FAR_FEWER and not self.definition_changed:
+            return (
+                "The source table has its usual size, but far fewer rows match the unchanged"
+                f" filter: {latest.matches:,}, where {usual_matches:,} is usual."
             )
         return None
 
     @computed_field
     @property
     def cause(self) -> str:
-        """The likely cause, in a sentence."""
+        """The likely cause of the notice, in a sentence."""
+        shrinkage = self._shrinkage
         if self.definition_changed and self.edit:
-            also = f" Also: {self._shrinkage}" if self._shrinkage else ""
-            return (
-                f"{self.edit.what} was changed by {self.edit.by} on {absolute(self.edit.at)}.{also}"
-            )
-        if self._shrinkage:
-            return self._shrinkage
+            edit = f"{self.edit.what} was changed by {self.edit.by} on {absolute(self.edit.at)}."
+            return f"{edit} Also: {shrinkage}" if shrinkage else edit
+        if shrinkage:
+            return shrinkage
         if self.first_cleanup:
-            return "This is its first cleanup, where a large number is normal: it catches up on everything so far."
+            return (
+                "This is its first cleanup, where a large number is normal:"
+                " it catches up on everything so far."
+            )
         return "Nothing else changed, so the data did."
 
     @property
     def outcome(self) -> str:
-        """What became of it."""
+        """What became of the notice, in words."""
         if self.decided_by and self.state != "open":
-            word = "discarded" if self.state == "discarded" else "released"
-            why = f": {self.decision_reason}" if self.decision_reason else ""
-            return f"{word} by {self.decided_by} on {absolute(self.decided_at)}{why}"
-        return {
-            "replaced": "replaced by a newer notice, since the rows differ now",
-            "withdrawn": "withdrawn, since the task or one of its targets was changed",
-            "resolved": "gone by itself, since nothing was conspicuous any more",
-        }.get(self.state, "waiting for a decision")
+            decision = "discarded" if self.state == "discarded" else "released"
+            reason = f": {self.decision_reason}" if self.decision_reason else ""
+            return f"{decision} by {self.decided_by} on {absolute(self.decided_at)}{reason}"
+        return _CLOSED_WITHOUT_DECISION.get(self.state, "waiting for a decision")

@@ -12,25 +12,29 @@ from .run import Run, Status
 
 @dataclass(frozen=True)
 class TaskState:
+    """A task as the list of processes shows it."""
+
     definition: Task
-    """Its draft, if it has one."""
+    """The task's draft if it has one, and otherwise its active definition."""
     step: str
     job: str | None
-    """PROCESS/TASK of its snapshot; None if it was never activated."""
+    """The task's active name, as PROCESS/TASK. It is None if the task was never activated."""
     has_draft: bool
     last: Run | None
     recent: tuple[Status, ...]
-    """Of its last runs, oldest first."""
+    """The statuses of the task's last runs, oldest first."""
     paused: bool = False
     runs_hidden: bool = False
-    """From someone who may not read them."""
+    """Whether the runs are left out, because the person may not read them."""
 
 
 @dataclass(frozen=True)
 class ProcessState:
+    """A process as the list of processes shows it."""
+
     name: str
     definition: Process
-    """Its draft, if it has one."""
+    """The process's draft if it has one, and otherwise its active definition."""
     has_draft: bool
     activated: bool
     tasks: tuple[TaskState, ...]
@@ -40,6 +44,8 @@ class ProcessState:
 
 @dataclass(frozen=True)
 class TargetState:
+    """A target as the list of targets shows it."""
+
     definition: Target
     has_password: bool
     used_by: tuple[str, ...]
@@ -47,6 +53,8 @@ class TargetState:
 
 @dataclass(frozen=True)
 class Overview:
+    """All of a workspace's processes, targets and open notices."""
+
     processes: tuple[ProcessState, ...]
     targets: tuple[str, ...]
     notices: tuple[Notice, ...] = ()
@@ -62,6 +70,8 @@ class Overview:
 
 @dataclass(frozen=True)
 class Snapshot:
+    """One activated version of a definition, with who activated it and when."""
+
     number: int
     by: str
     at: datetime
@@ -75,5 +85,5 @@ class Change:
     kind: str
     name: str
     action: str
-    """added, changed or removed."""
+    """This is 'added', 'changed' or 'removed'."""
     diff: tuple[str, ...]

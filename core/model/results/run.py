@@ -15,6 +15,8 @@ from .order import UnorderedPair
 
 
 class Status(StrEnum):
+    """The state of a plan or a run."""
+
     PLANNED = "planned"
     QUEUED = "queued"
     RUNNING = "running"
@@ -27,15 +29,18 @@ class Status(StrEnum):
 
     @property
     def active(self) -> bool:
+        """Whether the run has yet to end."""
         return self in (Status.QUEUED, Status.RUNNING)
 
 
 class Problem(Model):
+    """An error in a plan or a run, with the target and the entity where it happened."""
+
     target: str | None = None
     entity: str | None = None
     message: str
     row: int | None = Field(default=None, exclude=True)
-    """The row of the definition, from 0, that an editor shows it beside."""
+    """The row of the definition, counted from 0, beside which an editor shows the error."""
 
     def __str__(self) -> str:
         place = ".".join(part for part in (self.target, self.entity) if part)
@@ -43,7 +48,7 @@ class Problem(Model):
 
 
 class Tally(Model):
-    """The counts of one entity."""
+    """What a task would do, or did, to one entity."""
 
     target: str
     entity: str
@@ -53,10 +58,12 @@ class Tally(Model):
     deleted: int = 0
     unlinked: int = 0
     held: int = 0
-    """Roots that stay, because their family reaches something that must not go; rows that an export withholds."""
+    """The roots that stay because their family reaches something that must not go. For an export,
+    these are the rows that it withholds."""
     undated: int = 0
+    """The rows that stay because they have no readable date."""
     spared: int = 0
-    """By `keep_last`."""
+    """The rows that stay because of a purge's `keep_last`, or a route's `on_missing: keep`."""
     written: int = 0
     relinked: int = 0
     deactivated: int = 0
@@ -64,35 +71,48 @@ class Tally(Model):
     total: int = 0
     """The rows that an export chose from, or that a file holds."""
     present: int = 0
-    """Rows of a file that the target has already."""
+    """The rows of an imported file that the target has already."""
     conflicts: int = 0
     filters: dict[str, tuple[str, str]] = {}
-    """For an export, by kind of filter: its part in a word, and in a sentence."""
+    """For an export, what each kind of filter does to this entity: in a word, and in a sentence."""
 
     def plus(self, changes: Mapping[str, int]) -> Self:
+        """Return a copy with the changes added to the counts. Adding to `cleaned` sets it."""
         sums = {name: getattr(self, name) + change for name, change in changes.items()}
-        return self.replace(**sums | {"cleaned": bool(sums.get("cleaned", self.cleaned))})
+        if "cleaned" in sums:
+            sums["cleaned"] = bool(sums["cleaned"])
+        return self.replace(**sums)
 
 
 class Progress(Model):
+    """How far a running task has come."""
+
     done: int = 0
     total: int = 0
     unit: str = "entities"
     activity: str = ""
     rate: int | None = None
-    """Rows a second, related ones included."""
+    """The number of rows changed in a second, related ones included."""
     seconds_left: int | None = None
 
     def __str__(self) -> str:
-        amount = f"{self.done:,} of {self.total:,} {self.unit}" if self.total else ""
-        rate = f"{self.rate:,} rows/s" if self.rate else ""
-        left = f"{elapsed(self.seconds_left).replace('.0 ', ' ')} left" if self.seconds_left else ""
-        return " · ".join(part for part in (amount, rate, left, self.activity) if part)
+        parts = []
+        if self.total:
+            parts.append(f"{self.done:,} of {self.total:,} {self.unit}")
+        if self.rate:
+            parts.append(f"{self.rate:,} rows/s")
+        if self.seconds_left:
+            parts.append(f"{elapsed(self.seconds_left).replace('.0 ', ' ')} left")
+        if self.activity:
+            parts.append(self.activity)
+        return " · ".join(parts)
 
 
 class Outcome(Model):
+    """What plans and runs have in common."""
+
     task: str
-    """PROCESS/TASK."""
+    """The task's name, as PROCESS/TASK."""
     kind: str
     status: Status
     entities: tuple[Tally, ...] = ()
@@ -104,9 +124,10 @@ class Outcome(Model):
     undoes: int | None = None
     """For an undo, the run whose rows it puts back."""
     file: str | None = None
-    """Of an export or an import."""
+    """The file that an export writes or an import reads."""
 
     def total(self, count: str) -> int:
+        """Add up the field of `Tally` that is named `count` over all entities."""
         return sum(getattr(tally, count) for tally in self.entities)
 
     @property
@@ -132,20 +153,24 @@ class Outcome(Model):
 
 
 class Plan(Outcome):
+    """What a task would do if it ran now."""
+
     status: Status = Status.PLANNED
     sql: tuple[str, ...] = ()
     undo: str | None = None
     """For how long the run could be undone."""
     forecast: Forecast | None = None
     unordered: tuple[UnorderedPair, ...] = ()
-    """The pairs in which this task is the clear."""
+    """The pairs of tasks without an order in which this task is the one that clears."""
     transmitted: int | None = None
-    """For a route: the rows that it has sent, and not cleaned up."""
+    """For a route, the number of rows that it has sent and not cleaned up."""
     fingerprint: str = Field(default="", exclude=True)
-    """Stands for the definitions behind it, so that a run can tell that it is not what was previewed."""
+    """A hash of the definitions, by which a run can tell that they changed since the preview."""
 
 
 class Run(Outcome):
+    """One execution of a task, from the moment that it is queued."""
+
     id: int
     step: str
     task_id: str
@@ -159,19 +184,17 @@ class Run(Outcome):
     size: int | None = None
     """The roots that a purge counted, or the rows in a route's scope."""
     decision: str | None = None
-    """For a release or a discard: who decided, and why."""
+    """For a release or a discard, who decided and why."""
     undo_until: datetime | None = None
-    """While its undo archive is kept."""
+    """When the run's undo archive expires. It is None if there is no archive."""
 
     @computed_field
     @property
     def duration(self) -> float | None:
-        """Seconds, for a run that ended in success or error."""
-        if (
-            self.status not in (Status.SUCCESS, Status.ERROR)
-            or not self.started_at
-            or not self.finished_at
-        ):
+        """The seconds that the run took, if it ended in success or in error."""
+        if self.status not in (Status.SUCCESS, Status.ERROR):
+            return None
+        if not self.started_at or not self.finished_at:
             return None
         return round(max(0.0, (self.finished_at - self.started_at).total_seconds()), 3)
 
@@ -190,13 +213,14 @@ _WORST_FIRST = (
 
 
 def overall(outcomes: Sequence[Outcome]) -> Status:
+    """Return the status of several outcomes as a whole: that of an active one, or the worst."""
     return min(
         (outcome.status for outcome in outcomes), key=_WORST_FIRST.index, default=Status.SUCCESS
     )
 
 
 def report(outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    """The JSON document of a plan or of a run."""
+    """Return the JSON document for the plans or the runs of one command."""
     return {
         "status": overall(outcomes).value,
         "warnings": [
