@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
@@ -10,14 +11,17 @@ from urllib.parse import quote, unquote, urlencode, urlsplit
 
 @dataclass(frozen=True)
 class Driver:
+    """A kind of target, and the URL schemes that choose it."""
+
     name: str
     label: str
     schemes: tuple[str, ...]
     port: int | None = None
-    """The server's usual port; a driver without one opens a file."""
+    """The server's usual port. A driver without one opens a file."""
     holds: Literal["tables", "files", "graphs", "nothing"] = "tables"
-    """What its entities are."""
+    """What the entities of such a target are."""
     web: bool = False
+    """Whether the target is reached over HTTP."""
 
 
 DRIVERS = (
@@ -29,14 +33,18 @@ DRIVERS = (
     Driver("sparql", "SPARQL", ("sparql+https", "sparql+http"), 443, "graphs", web=True),
     Driver("http", "HTTP", ("https", "http"), 443, "nothing", web=True),
 )
-_SCHEMES = {scheme: driver for driver in DRIVERS for scheme in driver.schemes}
+_DRIVER_BY_SCHEME = {scheme: driver for driver in DRIVERS for scheme in driver.schemes}
 _SECRET_WORDS = ("passw", "pwd", "secret", "token", "apikey", "api_key", "api-key")
 _FILE_OPTION = re.compile(r".*file|service|ssl[-_]?(root)?(ca|cert|key|crl|crldir)")
-_ENCODE = "If a password holds / ? # or @, write them as %2F %3F %23 %40"
+_REDIRECTING_OPTIONS = {"host", "hostaddr", "port", "user", "service", "unix_socket"}
+_LOCAL_HOSTS = ("", "localhost", "127.0.0.1", "::1")
+_ENCODING_ADVICE = "If a password holds / ? # or @, write them as %2F %3F %23 %40"
 
 
 @dataclass(frozen=True)
 class Address:
+    """The parts of a target's URL."""
+
     scheme: str
     database: str
     """A database's name, a file's path, or the path of a web address as it was written."""
@@ -48,13 +56,15 @@ class Address:
 
     @classmethod
     def parse(cls, url: str) -> Self:
+        """Take a URL apart, or raise `ValueError` with a message that does not repeat it."""
         scheme, separator, rest = url.strip().partition("://")
         scheme = scheme.lower()
-        if not separator or scheme not in _SCHEMES:
-            raise ValueError(f"a URL starts with one of {', '.join(f'{s}://' for s in _SCHEMES)}")
+        if not separator or scheme not in _DRIVER_BY_SCHEME:
+            beginnings = ", ".join(f"{known}://" for known in _DRIVER_BY_SCHEME)
+            raise ValueError(f"a URL starts with one of {beginnings}")
         if not rest.isprintable():
             raise ValueError("a URL cannot hold control characters")
-        if _SCHEMES[scheme].port is not None:
+        if _DRIVER_BY_SCHEME[scheme].port is not None:
             return cls._parse_server(scheme, rest)
         if not rest.startswith("/") or rest == "/" or rest == "/:memory:":
             raise ValueError(f"write {scheme}:///relative/path or {scheme}:////absolute/path")
@@ -62,39 +72,38 @@ class Address:
 
     @classmethod
     def _parse_server(cls, scheme: str, rest: str) -> Self:
+        """Parse what follows `scheme://` in the URL of a database server or a web service."""
         try:
             parts = urlsplit(f"//{rest}")
             port = parts.port
         except ValueError:
-            raise ValueError(f"the URL's host or port cannot be read. {_ENCODE}") from None
-        options, web = parse_options(parts.query), _SCHEMES[scheme].web
+            raise ValueError(f"the URL's host or port cannot be read. {_ENCODING_ADVICE}") from None
+        options = parse_options(parts.query)
+        # These are the signs of a password whose special characters were not encoded.
         if "#" in rest or "@" in parts.path or any("@" in key for key in options):
-            raise ValueError(f"the URL cannot be read. {_ENCODE}")
+            raise ValueError(f"the URL cannot be read. {_ENCODING_ADVICE}")
         password = unquote(parts.password) if parts.password else None
         password = options.pop("password", password)
-        if secret := next(
-            (key for key in options if any(w in key.lower() for w in _SECRET_WORDS)), None
-        ):
-            raise ValueError(
-                f"the option '{secret}' would be stored as plain text, so it is not accepted"
-            )
-        if web and not parts.hostname:
+        _refuse_secrets(options)
+
+        is_web = _DRIVER_BY_SCHEME[scheme].web
+        path = parts.path[1:]
+        if is_web and not parts.hostname:
             raise ValueError("the URL names no host")
-        if not web and not parts.path[1:]:
+        if not is_web and not path:
             raise ValueError("the URL names no database. Add /NAME after the host")
-        host, user = unquote(parts.hostname or ""), unquote(parts.username or "")
         return cls(
-            scheme,
-            parts.path[1:] if web else unquote(parts.path[1:]),
-            host,
-            port,
-            user,
-            password,
-            tuple(options.items()),
+            scheme=scheme,
+            database=path if is_web else unquote(path),
+            host=unquote(parts.hostname or ""),
+            port=port,
+            user=unquote(parts.username or ""),
+            password=password,
+            options=tuple(options.items()),
         )
 
     def __str__(self) -> str:
-        """The URL without its password."""
+        """Return the URL without its password."""
         if self.driver.port is None:
             return f"{self.scheme}:///{self.database}"
         user = f"{quote(self.user, safe='')}@" if self.user else ""
@@ -106,26 +115,31 @@ class Address:
 
     @property
     def endpoint(self) -> str:
-        """What a web address is asked at."""
-        return str(replace(self, user="")).replace(self.scheme, self.scheme.rpartition("+")[2], 1)
+        """For a web address, the URL that requests go to: it has no user, and no `sparql+`."""
+        http_scheme = self.scheme.rpartition("+")[2]
+        return str(replace(self, user="")).replace(self.scheme, http_scheme, 1)
 
     @property
     def is_local(self) -> bool:
-        return self.host in ("", "localhost", "127.0.0.1", "::1")
+        """Whether the address leads to this machine."""
+        return self.host in _LOCAL_HOSTS
 
     @property
     def driver(self) -> Driver:
-        return _SCHEMES[self.scheme]
+        return _DRIVER_BY_SCHEME[self.scheme]
 
     @property
     def query(self) -> str:
+        """The options as the query string of a URL."""
         return urlencode(self.options, safe="/:,", quote_via=quote)
 
     @property
     def account(self) -> tuple[object, ...]:
-        """Who a password would be sent to, and as whom. Options can redirect a connection too."""
-        redirects = {"host", "hostaddr", "port", "user", "service", "unix_socket"}
-        options = sorted(option for option in self.options if option[0] in redirects)
+        """Who a password would be sent to, and for which user.
+
+        It includes the options that can redirect a connection.
+        """
+        options = sorted((key, value) for key, value in self.options if key in _REDIRECTING_OPTIONS)
         return (
             self.scheme if self.driver.web else self.driver.name,
             self.host,
@@ -136,45 +150,56 @@ class Address:
 
     @property
     def location(self) -> str:
-        """Where it leads, whoever connects."""
+        """Where the address leads, in a form that is the same whichever user connects."""
         if self.driver.port is None:
             return os.path.realpath(self.database)
         if self.driver.web:
             return self.endpoint
-        given = {"host": self.host, "port": self.port or self.driver.port} | dict(self.options)
+        options = dict(self.options)
         host = (
-            given.get("unix_socket")
-            or given.get("service")
-            or given.get("hostaddr")
-            or given["host"]
+            options.get("unix_socket")
+            or options.get("service")
+            or options.get("hostaddr")
+            or options.get("host", self.host)
         )
-        host = "localhost" if host in ("", "127.0.0.1", "::1") else host
-        return f"{self.driver.name}://{host}:{given['port']}/{self.database}"
+        if host in _LOCAL_HOSTS:
+            host = "localhost"
+        port = options.get("port", self.port or self.driver.port)
+        return f"{self.driver.name}://{host}:{port}/{self.database}"
 
     @property
     def files(self) -> list[str]:
         """The files on this machine that connecting would read or write."""
-        named = [
+        if self.driver.port is None:
+            return [self.database]
+        if self.driver.web:
+            return []
+        return [
             value
             for key, value in self.options
             if _FILE_OPTION.fullmatch(key) and value != "system"
         ]
-        return [self.database] if self.driver.port is None else [] if self.driver.web else named
 
     def anchored(self, folder: Path) -> Self:
-        """With a file's path made absolute, from `folder`."""
+        """Return the address with a file's path made absolute, starting from `folder`."""
         if self.driver.port is not None:
             return self
         path = Path(self.database)
-        return replace(
-            self,
-            database=str(
-                folder.resolve() / (path.expanduser() if path.parts[:1] == ("~",) else path)
-            ),
-        )
+        if path.parts[:1] == ("~",):
+            path = path.expanduser()
+        return replace(self, database=str(folder.resolve() / path))
+
+
+def _refuse_secrets(options: Iterable[str]) -> None:
+    """Raise `ValueError` if the name of an option suggests that its value is a secret."""
+    for key in options:
+        if any(word in key.lower() for word in _SECRET_WORDS):
+            raise ValueError(
+                f"the option '{key}' would be stored as plain text, so it is not accepted"
+            )
 
 
 def parse_options(query: str) -> dict[str, str]:
-    """`a=1&b=2`. As in libpq, and unlike in web forms, a plus sign is itself."""
+    """Read options such as `a=1&b=2`. A plus sign stays one, as in libpq and unlike in forms."""
     pairs = (pair.partition("=") for pair in query.split("&") if pair)
     return {unquote(key): unquote(value) for key, _, value in pairs}

@@ -9,6 +9,7 @@ from ..units import Duration
 from .task import BaseTask, Retention
 
 Mode: TypeAlias = Literal["delete", "truncate"]
+_MOST_NAMED_IN_SUMMARY = 3
 
 
 class CleanerRow(Definition):
@@ -22,7 +23,7 @@ class CleanerRow(Definition):
     restart_identity: bool = False
 
     @model_validator(mode="after")
-    def _one_or_all(self) -> Self:
+    def _check_one_or_all(self) -> Self:
         if self.all == (self.entity is not None):
             raise ValueError("give either an entity or 'all: true'")
         if self.except_ and not self.all:
@@ -31,12 +32,17 @@ class CleanerRow(Definition):
 
     @property
     def label(self) -> str:
-        return self.entity or "all tables" + (
-            f" except {', '.join(self.except_)}" if self.except_ else ""
-        )
+        """What the row cleans, in a few words."""
+        if self.entity:
+            return self.entity
+        if self.except_:
+            return f"all tables except {', '.join(self.except_)}"
+        return "all tables"
 
 
 class Cleaner(BaseTask):
+    """A task that empties entities, in the order in which they are listed."""
+
     kind: Literal["cleaner"]
     entities: tuple[CleanerRow, ...] = Field(min_length=1)
     undo: Retention = NONE
@@ -51,9 +57,8 @@ class Cleaner(BaseTask):
 
     @property
     def summary(self) -> str:
-        what = (
-            ", ".join(row.label for row in self.entities)
-            if len(self.entities) < 4
-            else f"{len(self.entities)} entities"
-        )
-        return f"Empties {what} in {', '.join(self.targets)}"
+        if len(self.entities) > _MOST_NAMED_IN_SUMMARY:
+            entities = f"{len(self.entities)} entities"
+        else:
+            entities = ", ".join(row.label for row in self.entities)
+        return f"Empties {entities} in {', '.join(self.targets)}"

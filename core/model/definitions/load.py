@@ -1,6 +1,6 @@
 """The definition of a load."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Final, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
@@ -20,13 +20,14 @@ class Input(Definition):
     task: Name | None = None
     where: Filter | None = None
     columns: dict[Identifier, Identifier] = {}
-    """For each of the destination's, the input's. Default: every column of the input, by name."""
+    """Maps each column of the destination to a column of the input. By default, every column of
+    the input goes to the column of the same name."""
 
     @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if (self.task is None) != (self.target is not None) or (self.target is None) != (
-            self.entity is None
-        ):
+    def _check_one_source(self) -> Self:
+        names_task = self.task is not None and self.target is None and self.entity is None
+        names_entity = self.task is None and self.target is not None and self.entity is not None
+        if not (names_task or names_entity):
             raise ValueError("an input is 'clear', {target: …, entity: …} or {task: …}")
         return self
 
@@ -38,23 +39,23 @@ InputOrClear: TypeAlias = Annotated[Input | Literal["clear"], OrWord(CLEAR, "or 
 
 
 class Load(BaseTask):
+    """A task that writes one table, file or graph from its inputs, in their order."""
+
     kind: Literal["load"]
     target: Name
     entity: Identifier
     inputs: tuple[InputOrClear, ...] = Field(min_length=1)
     allow_empty: bool = False
+    """Whether empty inputs may replace what the entity holds."""
 
     @property
     def targets(self) -> tuple[str, ...]:
-        return tuple(
-            dict.fromkeys(
-                [self.target, *(i.target for i in self.inputs if i != CLEAR and i.target)]
-            )
-        )
+        read = [item.target for item in self.inputs if item != CLEAR and item.target]
+        return tuple(dict.fromkeys([self.target, *read]))
 
     @property
     def summary(self) -> str:
-        steps = ("clears it" if each == CLEAR else f"writes {each}" for each in self.inputs)
+        steps = ("clears it" if item == CLEAR else f"writes {item}" for item in self.inputs)
         return f"Loads {self.target}.{self.entity}: {', then '.join(steps)}"
 
     @property
@@ -63,25 +64,28 @@ class Load(BaseTask):
 
     @property
     def reads_from(self) -> tuple[str, ...]:
-        return tuple(each.task for each in self.inputs if each != CLEAR and each.task)
+        return tuple(item.task for item in self.inputs if item != CLEAR and item.task)
 
-    def following(self, old: str | None, new: str) -> Self:
-        inputs = (
-            each.replace(task=new) if each != CLEAR and old and each.task == old else each
-            for each in self.inputs
-        )
-        return super().following(old, new).replace(inputs=tuple(inputs))
+    def with_task_renamed(self, old: str, new: str) -> Self:
+        def rename(item: Input) -> Input:
+            return item.replace(task=new) if item.task == old else item
+
+        return super().with_task_renamed(old, new)._with_inputs_changed(rename)
 
     def resolved(self, outputs: Mapping[str, Sequence[str]]) -> Self:
-        def named(each: Input) -> Input:
-            target, entity = outputs.get(each.task or "", (each.target, each.entity))
-            return each.replace(target=target, entity=entity)
+        def resolve(item: Input) -> Input:
+            if item.task is None or item.task not in outputs:
+                return item
+            target, entity = outputs[item.task]
+            return item.replace(target=target, entity=entity)
 
-        return self.replace(
-            inputs=tuple(each if each == CLEAR else named(each) for each in self.inputs)
-        )
+        return self._with_inputs_changed(resolve)
 
     def standalone(self, outputs: Mapping[str, Sequence[str]]) -> Self:
         load = super().standalone(outputs)
-        inputs = (item if item == CLEAR else item.replace(task=None) for item in load.inputs)
-        return load.replace(inputs=tuple(inputs))
+        return load._with_inputs_changed(lambda item: item.replace(task=None))
+
+    def _with_inputs_changed(self, change: Callable[[Input], Input]) -> Self:
+        """Return a copy in which `change` has been applied to every input that is not a clear."""
+        inputs = (item if item == CLEAR else change(item) for item in self.inputs)
+        return self.replace(inputs=tuple(inputs))

@@ -1,4 +1,4 @@
-"""Whom a process tells, and of what."""
+"""The definition of a process's notifications."""
 
 from typing import Literal, TypeAlias, get_args
 
@@ -12,6 +12,8 @@ EVENTS: tuple[Event, ...] = get_args(Event)
 
 
 class Notify(Definition):
+    """Where a process sends notifications, and for which events."""
+
     url_env: Variable
-    """Holds Apprise URLs, which are secrets."""
+    """The environment variable that holds the Apprise URLs, which are secrets."""
     events: tuple[Event, ...] = Field(default=("suspended", "error", "recovered"), min_length=1)

@@ -10,19 +10,24 @@ from .task import BaseTask
 
 OnConflict: TypeAlias = Literal["fail", "skip"]
 TO_OUTPUT = "-"
+"""The file name that stands for standard output."""
 
 
 class Tenancy(Definition):
+    """How to tell which tenant each row belongs to."""
+
     column: Identifier
     entity: Identifier | None = None
-    """The tenants themselves. Default: what the column points to."""
+    """The entity that lists the tenants. By default it is the one that `column` points to."""
     label: Identifier | None = None
     provider: Identifier | None = None
     via: dict[Identifier, Identifier] = {}
-    """For an entity without the column: the column of the one link that decides whose its rows are."""
+    """For an entity that lacks `column`, the column of the link that decides who owns its rows."""
 
 
 class CustomFilter(Definition):
+    """A named filter on one entity, which can be chosen for an export."""
+
     name: Name
     description: Remark = ""
     entity: Identifier
@@ -30,28 +35,32 @@ class CustomFilter(Definition):
 
 
 class Package(Definition):
+    """Which entities and rows of a target an export takes."""
+
     _NARROWING = ("entities", "tenancy", "entity_filters")
 
     name: Name
     description: Remark = ""
     target: Name
     entities: Annotated[tuple[Identifier, ...], Field(min_length=1)] | None = None
-    """None for all."""
+    """None stands for all of the target's entities."""
     tenancy: Tenancy | None = None
     custom_filters: tuple[CustomFilter, ...] = ()
     entity_filters: dict[Identifier, Filter] = {}
 
     @model_validator(mode="after")
-    def _unique(self) -> Self:
-        require_unique("custom filter", (each.name for each in self.custom_filters))
+    def _check_unique_names(self) -> Self:
+        require_unique("custom filter", (custom.name for custom in self.custom_filters))
         return self
 
 
 class Export(BaseTask):
+    """A request to export a package to a file."""
+
     kind: Literal["export"]
     package: Package
     tenant: Identifier | None = None
-    """None for all."""
+    """None stands for all tenants."""
     provider: Identifier | None = None
     filter: Name | None = None
     file: str = ""
@@ -66,10 +75,12 @@ class Export(BaseTask):
 
 
 class Import(BaseTask):
+    """A request to import a package's file into a target."""
+
     kind: Literal["import"]
     file: str
     identity: str
-    """Of the file that was checked, which no other has."""
+    """The identity of the file that was checked. No other file has the same."""
     target: Name
     on_conflict: OnConflict = "fail"
 
@@ -83,6 +94,8 @@ class Import(BaseTask):
 
 
 class Tenant(Model):
+    """One tenant that an export can be made for."""
+
     id: str
     label: str | None = None
     provider: str | None = None

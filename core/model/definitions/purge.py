@@ -1,7 +1,7 @@
 """The definition of a purge."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from typing import Literal, Self, TypeAlias
 from zoneinfo import ZoneInfo
 
@@ -18,7 +18,7 @@ Action: TypeAlias = Literal["delete", "unlink", "keep"]
 
 @dataclass(frozen=True)
 class Moment(Parsed):
-    """With or without a zone."""
+    """A date and time, with or without a zone."""
 
     value: datetime
 
@@ -28,7 +28,7 @@ class Moment(Parsed):
             value = datetime.fromisoformat(text.strip())
         except ValueError:
             value = None
-        if value is None or not 1 < value.year < 9999:
+        if value is None or not MINYEAR < value.year < MAXYEAR:
             raise ValueError(
                 f"'{text[:40]}' is not a time. Write one such as 2026-01-31 or 2026-01-31T12:00:00Z"
             )
@@ -39,66 +39,77 @@ class Moment(Parsed):
 
 
 class OlderThan(Definition):
+    """Selects rows by their date: those over an age, or those before a fixed time."""
+
     column: Identifier
     age: PositiveDuration | None = None
     before: Moment | None = None
     epoch: Literal["seconds", "milliseconds"] | None = None
+    """The unit of a column that holds its times as numbers, counted from 1970."""
     timezone: Zone = "UTC"
 
     @model_validator(mode="after")
-    def _one_cutoff(self) -> Self:
+    def _check_one_cutoff(self) -> Self:
         if (self.age is None) == (self.before is None):
             raise ValueError("give either an age, such as '12 months', or a time for 'before'")
         return self
 
     def cutoff(self, instant: datetime) -> datetime:
+        """Return the time before which rows are old, for a run that starts at `instant`."""
         if self.before:
-            value = self.before.value
-            return (
-                value if value.tzinfo else value.replace(tzinfo=ZoneInfo(self.timezone))
-            ).astimezone(UTC)
+            cutoff = self.before.value
+            if not cutoff.tzinfo:
+                cutoff = cutoff.replace(tzinfo=ZoneInfo(self.timezone))
+            return cutoff.astimezone(UTC)
         return self.age.before(instant) if self.age else instant
 
     def __str__(self) -> str:
-        return (
-            f"{self.column} is older than {self.age}"
-            if self.age
-            else f"{self.column} is before {self.before}"
-        )
+        if self.age:
+            return f"{self.column} is older than {self.age}"
+        return f"{self.column} is before {self.before}"
 
 
 class KeepLast(Definition):
+    """Spares the newest rows, overall or in each group, even if they are due."""
+
     count: int = Field(ge=1, le=10**9)
     per: tuple[Identifier, ...] = ()
     by: Identifier | None = None
-    """Default: the column of `older_than`."""
+    """The column that tells which rows are the newest. By default it is that of `older_than`."""
     where: Filter | None = None
 
 
 class Pace(Definition):
+    """How hard a purge may work the database, and for how long."""
+
     workers: int = Field(default=1, ge=1, le=16)
     pause: Duration = Duration.parse("0 seconds")
     max_runtime: PositiveDuration | None = None
     replicas: tuple[Name, ...] = ()
+    """The targets to wait for while they lag by more than `max_lag`."""
     max_lag: PositiveDuration = Duration.parse("5 seconds")
 
 
 class Purge(BaseTask):
+    """A task that deletes rows by their age or by a filter, with all that belongs to them."""
+
     kind: Literal["purge"]
     target: Name
     entity: Identifier
     older_than: OlderThan | None = None
     where: Filter | None = None
     related: dict[Identifier, Action] = {}
+    """What to do with the rows that point to deleted rows, by link."""
     keep_last: KeepLast | None = None
     orphans: tuple[Identifier, ...] = ()
+    """The parent entities whose rows go too, if the run removes the last row pointing to them."""
     undo: Retention = WEEK
     guard: Guarding = Guard()
     pace: Pace = Pace()
     temporary_indexes: bool = False
 
     @model_validator(mode="after")
-    def _never_everything(self) -> Self:
+    def _check_selection(self) -> Self:
         if self.older_than is None and self.where is None:
             raise ValueError(
                 "a purge needs 'older_than', 'where' or both. To empty a table, use a cleaner"
@@ -113,10 +124,12 @@ class Purge(BaseTask):
 
     @property
     def summary(self) -> str:
-        conditions = " and ".join(
-            str(part) for part in (self.older_than, self.where and f"({self.where})") if part
-        )
-        return f"Deletes from {self.target}.{self.entity} where {conditions}"
+        conditions = []
+        if self.older_than:
+            conditions.append(str(self.older_than))
+        if self.where:
+            conditions.append(f"({self.where})")
+        return f"Deletes from {self.target}.{self.entity} where {' and '.join(conditions)}"
 
     @property
     def retention(self) -> Duration | None:

@@ -1,4 +1,4 @@
-"""Two people editing one definition: what the second save is told, and how both edits are kept."""
+"""Merges the edits of two people who changed the same definition at the same time."""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -7,41 +7,55 @@ from ..errors import Refused
 from .file import difference
 
 Plain: TypeAlias = dict[str, Any]
+"""A definition as plain data."""
 
 
 @dataclass(frozen=True)
 class Basis:
+    """What an edit started from, which a save compares with what is stored by then."""
+
     opened: Plain
     """The definition as the editor found it."""
     shown: tuple[str, ...] | None = None
-    """The other change, once the person has seen it and wants to go on."""
+    """The diff of the other person's change, once this person has seen it and wants to go on."""
 
 
 class Overtaken(Refused):
+    """Someone else saved the definition while this person was editing it."""
+
     def __init__(self, message: str, diff: tuple[str, ...], clashing: list[str]) -> None:
         super().__init__(message)
-        self.diff, self.clashing = diff, clashing
+        self.diff = diff
+        """The other person's change, as lines of a diff."""
+        self.clashing = clashing
+        """The keys that both people changed, to different values."""
 
 
-def merged(mine: Plain, theirs: Plain | None, basis: Basis | None, by: str) -> Plain:
-    """What to save in place of `theirs`, which is None if it is gone. Each key that I left alone is theirs."""
-    if basis is None or theirs == basis.opened:
-        return mine
-    opened, diff = basis.opened, tuple(difference(basis.opened, theirs))
-    own = [key for key in opened | mine if mine.get(key) != opened.get(key)]
+def merged(edited: Plain, stored: Plain | None, basis: Basis | None, by: str) -> Plain:
+    """Return what to save in place of `stored`, which is None if the definition is gone.
+
+    A key that this person changed has their value, and any other key has the stored one. Raise
+    `Overtaken` if they have not yet been shown the change that the person named `by` has made.
+    """
+    if basis is None or stored == basis.opened:
+        return edited
+    opened = basis.opened
+    edited_keys = [key for key in opened | edited if edited.get(key) != opened.get(key)]
+
+    diff = tuple(difference(opened, stored))
     if diff != basis.shown:
+        if not stored:
+            raise Overtaken(f"{by} removed or renamed it while you were editing.", diff, [])
         clashing = [
-            key for key in own if theirs and theirs.get(key) not in (opened.get(key), mine.get(key))
+            key for key in edited_keys if stored.get(key) not in (opened.get(key), edited.get(key))
         ]
-        raise Overtaken(
-            f"{by} {'changed' if theirs else 'removed or renamed'} it while you were editing.",
-            diff,
-            clashing,
-        )
-    if theirs is None:
-        return mine
-    return {
-        key: (mine if key in own else theirs)[key]
-        for key in theirs | mine
-        if key in (mine if key in own else theirs)
-    }
+        raise Overtaken(f"{by} changed it while you were editing.", diff, clashing)
+
+    if stored is None:
+        return edited
+    combined = {}
+    for key in stored | edited:
+        source = edited if key in edited_keys else stored
+        if key in source:
+            combined[key] = source[key]
+    return combined

@@ -20,6 +20,7 @@ from .guard import Guard
 from .task import WEEK, BaseTask, Guarding, Retention
 
 NOW = "now()"
+_WORDS_FOR_NOW = (NOW, "now", "current_timestamp")
 Mark: TypeAlias = Annotated[
     StrictBool | str, WithJsonSchema({"type": ["boolean", "string", "number"]})
 ]
@@ -27,61 +28,68 @@ Action: TypeAlias = Literal["deactivate", "delete", "keep"]
 
 
 class Source(Definition):
+    """The table that a route reads."""
+
     target: Name
     entity: Identifier
 
 
 class Destination(Definition):
+    """Where a route writes."""
+
     target: Name
     entity: Identifier | None = None
-    """Only an HTTP destination can do without."""
+    """Only an HTTP destination can do without an entity."""
 
     def __str__(self) -> str:
         return f"{self.target}.{self.entity}" if self.entity else self.target
 
 
 class Deactivation(Definition):
+    """How a destination's row is marked once it has left the route's scope."""
+
     column: Identifier
     value: Mark
-    """`now()` stamps the run's time."""
+    """The mark of a deactivated row. `now()` stands for the time of the run."""
     otherwise: Mark | None = None
-    """What a row in scope holds. Default: the opposite of true or false, else NULL."""
+    """What a row in scope holds. The default is the opposite of a boolean mark, or else NULL."""
 
     @property
     def stamps(self) -> bool:
-        return isinstance(self.value, str) and self.value.strip().lower() in (
-            NOW,
-            "now",
-            "current_timestamp",
-        )
+        """Whether the mark is the time of the run."""
+        return isinstance(self.value, str) and self.value.strip().lower() in _WORDS_FOR_NOW
 
     @property
     def active(self) -> bool | str | None:
-        return (
-            not self.value
-            if self.otherwise is None and isinstance(self.value, bool)
-            else self.otherwise
-        )
+        """The value that the column holds for a row in scope."""
+        if self.otherwise is None and isinstance(self.value, bool):
+            return not self.value
+        return self.otherwise
 
     @model_validator(mode="after")
-    def _distinct(self) -> Self:
+    def _check_distinct(self) -> Self:
         if self.value == self.active:
             raise ValueError("'value' and 'otherwise' must differ")
         return self
 
 
 class _Deactivate(Definition):
+    """Marks the rows that have left the route's scope, and does not delete them."""
+
     deactivate: Deactivation
 
 
 @dataclass(frozen=True)
 class OnMissing:
+    """What a route does with a row that it has sent and that has since left its scope."""
+
     action: Action
     mark: Deactivation | None = None
     """An HTTP destination has marks of its own, and needs none here."""
 
 
 def _read_on_missing(value: Any) -> Any:
+    """Read `on_missing`, which is either a word or `{deactivate: {column: …, value: …}}`."""
     if isinstance(value, OnMissing):
         return value
     if value in ("deactivate", "delete", "keep"):
@@ -99,14 +107,17 @@ def _write_on_missing(value: OnMissing) -> Any:
 
 
 class Route(BaseTask):
+    """A task that keeps a destination in step with the rows of a source that pass a filter."""
+
     kind: Literal["route"]
     source: Source
     where: Filter | None = None
     destination: Destination
     key: tuple[Identifier, ...] = ()
-    """Columns of the source. Default: its primary key."""
+    """The columns of the source that identify a row. By default they are its primary key."""
     columns: dict[Identifier, Identifier] = Field(default={})
-    """For each of the destination's, the source's. Default: every source column, by name."""
+    """Maps each column of the destination to a column of the source. By default, every column of
+    the source goes to the column of the same name."""
     on_missing: Annotated[
         OnMissing,
         PlainValidator(_read_on_missing, json_schema_input_type=Action | _Deactivate),
@@ -121,11 +132,10 @@ class Route(BaseTask):
 
     @property
     def summary(self) -> str:
-        scope = f" where {self.where}" if self.where else ""
-        ending = {"deactivate": "deactivates", "delete": "deletes", "keep": "keeps"}[
-            self.on_missing.action
-        ]
-        return f"Sends {self.source.target}.{self.source.entity}{scope} to {self.destination}, and {ending} what leaves"
+        source = f"{self.source.target}.{self.source.entity}"
+        if self.where:
+            source += f" where {self.where}"
+        return f"Sends {source} to {self.destination}, and {self.on_missing.action}s what leaves"
 
     @property
     def retention(self) -> Duration | None:
@@ -133,6 +143,6 @@ class Route(BaseTask):
 
     @property
     def output(self) -> tuple[str, str] | None:
-        return (
-            (self.destination.target, self.destination.entity) if self.destination.entity else None
-        )
+        if not self.destination.entity:
+            return None
+        return self.destination.target, self.destination.entity

@@ -11,12 +11,14 @@ from ..units import PositiveDuration, Zone, now
 
 
 class Schedule(Definition):
+    """When a process runs: at a fixed period, or by a cron expression."""
+
     every: PositiveDuration | None = None
     cron: str | None = None
     timezone: Zone = "UTC"
 
     @model_validator(mode="after")
-    def _one_kind(self) -> Self:
+    def _check_period_or_cron(self) -> Self:
         if (self.every is None) == (self.cron is None):
             raise ValueError(
                 "give either 'every', such as '7 days', or 'cron', such as '0 3 * * *'"
@@ -25,15 +27,20 @@ class Schedule(Definition):
             raise ValueError("'every' is at least 1 second")
         if self.every and self.timezone != "UTC":
             raise ValueError("'timezone' goes with 'cron'; a period is the same in every zone")
+        # This raises `ValueError` for a cron expression that cannot be read or never matches.
         self.next_after(now())
         return self
 
     def next_after(self, instant: datetime, last_due: datetime | None = None) -> datetime:
-        """A period counts from `last_due`, so that late starts do not add up. Times that were missed are skipped."""
+        """Return the first time after `instant` when the process is due.
+
+        A period counts from `last_due`, so that late starts do not add up. Times that were missed
+        are skipped.
+        """
         if self.every is None:
             return self._next_by_cron(instant)
         due = last_due or instant
-        if self.every.unit not in ("month", "year"):
+        if not self.every.follows_calendar:
             period = timedelta(seconds=self.every.seconds)
             return due + period * ((instant - due) // period + 1)
         while due <= instant:
@@ -49,12 +56,15 @@ class Schedule(Definition):
             )
         try:
             times = CronSim(str(self.cron), instant.astimezone(ZoneInfo(self.timezone)))
-            # In the hour that repeats when clocks go back, the next time on the clock may be over already.
-            return next(due for time in times if (due := time.astimezone(UTC)) > instant)
+            # In the hour that repeats when clocks go back, the next time on the clock may be over
+            # already.
+            for time in times:
+                due = time.astimezone(UTC)
+                if due > instant:
+                    return due
         except CronSimError as error:
             raise ValueError(f"'cron' cannot be read: {str(error).lower()}") from None
-        except StopIteration:
-            raise ValueError("'cron' names a time that never comes") from None
+        raise ValueError("'cron' names a time that never comes")
 
     def __str__(self) -> str:
         return f"every {self.every}" if self.every else f"cron {self.cron} ({self.timezone})"

@@ -15,38 +15,41 @@ WEEK = Duration.parse("7 days")
 
 
 class BaseTask(Definition):
+    """The base of every task's definition. Each subclass adds a `kind` of its own."""
+
     name: Name
     description: Remark = ""
     after: tuple[Name, ...] = ()
 
     @model_serializer(mode="wrap")
     def _kind_follows_name(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Dump `name` and `kind` first, where a reader of the YAML looks for them."""
         data = serialize(self)
         return {"name": data["name"], "kind": data["kind"]} | data
 
     @property
     def targets(self) -> tuple[str, ...]:
-        """The names of the targets that it uses."""
+        """The names of the targets that the task uses."""
         raise NotImplementedError
 
     @property
     def summary(self) -> str:
-        """What it does, in a line."""
+        """What the task does, in one line."""
         raise NotImplementedError
 
     @property
     def retention(self) -> Duration | None:
-        """For how long a run can be undone."""
+        """For how long a run can be undone, or None if it cannot."""
         return None
 
     @property
     def output(self) -> tuple[str, str] | None:
-        """The target and the entity that it writes, which another task may read."""
+        """The target and the entity that the task writes, if another task may read them."""
         return None
 
     @property
     def reads_from(self) -> tuple[str, ...]:
-        """The tasks whose output it reads."""
+        """The names of the tasks whose output this task reads."""
         return ()
 
     @property
@@ -54,12 +57,15 @@ class BaseTask(Definition):
         """The file that an export writes or an import reads. Other tasks have none."""
         return None
 
-    def following(self, old: str | None, new: str) -> Self:
-        """A task that comes after a renamed one still does."""
+    def with_task_renamed(self, old: str, new: str) -> Self:
+        """Return a copy that refers to another task by its new name."""
         return self.replace(after=tuple(new if name == old else name for name in self.after))
 
     def resolved(self, outputs: Mapping[str, Sequence[str]]) -> Self:
-        """With the target and the entity of each task that it reads from."""
+        """Return a copy that names the target and the entity of each task that it reads from.
+
+        `outputs` gives that pair for each task that has an output.
+        """
         return self
 
     def standalone(self, outputs: Mapping[str, Sequence[str]]) -> Self:

@@ -1,4 +1,4 @@
-"""An exported task: what its file holds, and how its targets are matched with those of a workspace."""
+"""An exported task: what its file holds, and how its targets are matched with a workspace's."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -13,14 +13,16 @@ from .target import Target
 
 
 class TaskExport(Model):
+    """The content of the file that a task is exported to."""
+
     task: Task
     exported_at: datetime
     targets: tuple[Target, ...] = Field(default=(), max_length=1000)
     passwords: dict[Name, SecretStr] = {}
-    """By target. Only an encrypted file has any."""
+    """The passwords by the name of their target. Only an encrypted file has any."""
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_consistent(self) -> Self:
         require_unique("target", (target.name for target in self.targets))
         if self.task.after or self.task.reads_from:
             raise ValueError("its task depends on others, which are not in it")
@@ -28,29 +30,31 @@ class TaskExport(Model):
 
     @property
     def carried(self) -> dict[str, Target]:
+        """The targets whose definitions are in the file, by name."""
         return {target.name: target for target in self.targets}
 
     def suggested(self, known: Mapping[str, Target]) -> dict[str, str | None]:
-        """For each target of its task: the one to use, a free name to create it under, or None if someone must say.
+        """Suggest a name in this workspace for each of the task's targets.
 
-        A name alone is not trusted where the file shows that it meant another database.
+        It is that of a known target to use, or a free name to create the target under. It is None
+        if a person has to choose. An equal name is not trusted where the file shows that it meant
+        another database.
         """
         names: dict[str, str | None] = {}
         for name in self.task.targets:
-            if (theirs := self.carried.get(name)) is None:
+            carried = self.carried.get(name)
+            if carried is None:
                 names[name] = name if name in known else None
                 continue
-            same = [
-                each.name
-                for each in known.values()
-                if each.address.location == theirs.address.location
+            at_same_location = [
+                target.name
+                for target in known.values()
+                if target.address.location == carried.address.location
             ]
-            taken = {*known, *self.task.targets, *map(str, names.values())}
-            names[name] = (
-                name
-                if name in same or not (same or name in known)
-                else same[0]
-                if same
-                else unused(name, taken)
-            )
+            if at_same_location:
+                names[name] = name if name in at_same_location else at_same_location[0]
+            elif name in known:
+                names[name] = unused(name, {*known, *self.task.targets, *map(str, names.values())})
+            else:
+                names[name] = name
         return names
