@@ -1,1 +1,1 @@
-"""The workspace's own database: definitions and runs."""
+"""The store is the workspace's own database. It holds definitions, runs, notices and people."""

@@ -1,4 +1,4 @@
-"""People with their permissions, and the audit log, to which lines are only ever added."""
+"""This module stores people with their permissions, and the audit log of what they did."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -10,57 +10,60 @@ from ..model.units import now
 from ..model.wording import visible
 from .tables import audit, people
 
+_EDITING_ACTIONS = ("edited", "activated", "removed")
+
 
 @dataclass(frozen=True)
 class People:
+    """The people who have been granted permissions, as seen in one transaction of the store."""
+
     connection: sa.Connection
 
     def all(self) -> list[Person]:
-        return [
-            Person(**row._asdict())
-            for row in self.connection.execute(sa.select(people).order_by(people.c.name))
-        ]
+        """Return everyone who has a permission, sorted by name."""
+        rows = self.connection.execute(sa.select(people).order_by(people.c.name))
+        return [Person(**row._asdict()) for row in rows]
 
     def granted(self, name: str) -> set[Permission]:
-        return set(
-            map(
-                Permission,
-                self.connection.scalar(sa.select(people.c.permissions).where(people.c.name == name))
-                or (),
-            )
-        )
+        """Return a person's permissions. Someone who is not known has none."""
+        query = sa.select(people.c.permissions).where(people.c.name == name)
+        return {Permission(value) for value in self.connection.scalar(query) or ()}
 
     def put(self, name: str, permissions: Collection[Permission]) -> None:
+        """Replace a person's permissions. A person who is left with none is removed."""
         self.connection.execute(people.delete().where(people.c.name == name))
         if permissions:
-            in_order = [each.value for each in Permission if each in permissions]
+            in_order = [permission.value for permission in Permission if permission in permissions]
             self.connection.execute(people.insert().values(name=name, permissions=in_order))
 
 
 @dataclass(frozen=True)
 class Audit:
+    """The audit log. Lines are added to it, and never changed or removed."""
+
     connection: sa.Connection
 
     def add(self, person: str, action: str, subject: str, detail: str = "") -> None:
+        """Add a line. Control characters in its subject and its detail are made visible."""
         values = {
+            "at": now(),
             "person": person,
             "action": action,
             "subject": visible(subject),
             "detail": visible(detail),
         }
-        self.connection.execute(audit.insert(), {"at": now(), **values})
+        self.connection.execute(audit.insert(), values)
 
     def page(self, size: int, skip: int = 0, person: str | None = None) -> list[Event]:
-        """Newest first."""
+        """Return one page of the lines of one person or of everyone, newest first."""
         query = sa.select(audit).order_by(audit.c.id.desc()).offset(skip).limit(size)
-        rows = self.connection.execute(
-            query if person is None else query.where(audit.c.person == person)
-        )
-        return [Event(**row._asdict()) for row in rows]
+        if person is not None:
+            query = query.where(audit.c.person == person)
+        return [Event(**row._asdict()) for row in self.connection.execute(query)]
 
     def last_editor(self, subject: str) -> str | None:
-        about = audit.c.subject == subject
-        edits = audit.c.action.in_(("edited", "activated", "removed"))
-        return self.connection.scalar(
-            sa.select(audit.c.person).where(about, edits).order_by(audit.c.id.desc()).limit(1)
+        """Return who last edited, activated or removed a definition, if anyone has."""
+        query = sa.select(audit.c.person).where(
+            audit.c.subject == subject, audit.c.action.in_(_EDITING_ACTIONS)
         )
+        return self.connection.scalar(query.order_by(audit.c.id.desc()).limit(1))

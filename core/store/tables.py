@@ -1,4 +1,4 @@
-"""The store's tables. A change here needs a migration, and a new `VERSION`."""
+"""These are the store's tables. A change to them needs a migration, and a new `VERSION`."""
 
 from datetime import UTC, datetime
 
@@ -21,19 +21,26 @@ from sqlalchemy import (
 )
 
 VERSION = "0001"
+"""The revision of the newest migration."""
+_MAX_INTEGER = 2**31 - 1
+
+
+def is_possible_id(number: int) -> bool:
+    """Return whether a number that a person typed can be an id, and so is safe to look up."""
+    return 0 < number <= _MAX_INTEGER
 
 
 class Instant(TypeDecorator[datetime]):
-    """Stored as UTC without a zone, which every engine keeps as it is."""
+    """A point in time. It is stored as UTC without a zone, which every engine keeps unchanged."""
 
     impl = DateTime
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.astimezone(UTC).replace(tzinfo=None)
+        return None if value is None else value.astimezone(UTC).replace(tzinfo=None)
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.replace(tzinfo=UTC)
+        return None if value is None else value.replace(tzinfo=UTC)
 
 
 Document = JSON(none_as_null=True)
@@ -46,12 +53,13 @@ settings = Table(
     Column("value", Document),
 )
 
+# Each row is one activated version of a task, a process, a target or a package.
 snapshots = Table(
     "snapshots",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("kind", Text, nullable=False),
-    # A task's id; for the other kinds, the name.
+    # This is the id of a task, or the name of any other kind of definition.
     Column("subject", Text, nullable=False),
     Column("body", Document, nullable=False),
     Column("activated_by", Text, nullable=False),
@@ -64,6 +72,7 @@ targets = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("snapshot_id", ForeignKey("snapshots.id"), nullable=False),
+    # The password is encrypted with the workspace's key, and is in no snapshot.
     Column("password", LargeBinary),
 )
 
@@ -80,13 +89,14 @@ processes = Table(
     Column("name", Text, primary_key=True),
     Column("snapshot_id", ForeignKey("snapshots.id")),
     Column("draft", Document),
-    # For each task that the draft renames, its name in the snapshot.
+    # This maps the new name of each task that the draft renames to its name in the snapshot.
     Column("renames", Document, nullable=False),
     Column("due_at", Instant),
     Column("paused", Boolean, nullable=False, default=False),
 )
 
-# A task's identity. It follows a rename or a move, and stays after a removal, so that history does too.
+# Each row is the identity of a task. It follows a rename or a move, and stays after a removal, so
+# that the task's history does too.
 tasks = Table(
     "tasks",
     metadata,
@@ -94,23 +104,27 @@ tasks = Table(
     Column("process", Text, nullable=False),
     Column("name", Text, nullable=False),
     Column("snapshot_id", ForeignKey("snapshots.id")),
-    # The statuses of its last runs, oldest first, and its newest run: all that Home needs.
+    # Home needs only these two: the statuses of the last runs, oldest first, and the newest run.
     Column("recent", Document, nullable=False),
     Column("last_run_id", Integer),
     Column("paused", Boolean, nullable=False, default=False),
-    # What its guard remembers.
+    # This is what the guard remembers of the task's runs, as a `GuardHistory`.
     Column("past", Document),
-    # What people have been told is wrong with it: "error", "suspended", both or neither.
+    # This lists what people have been told is wrong: "error", "suspended", both or neither.
     Column("incidents", Document),
     UniqueConstraint("process", "name", name="tasks_by_name"),
 )
+
+JOB_NAME = tasks.c.process + "/" + tasks.c.name
+"""The SQL expression for a task's full name, PROCESS/TASK."""
 
 runs = Table(
     "runs",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("of_task", ForeignKey("tasks.id"), nullable=False),
-    # Equals of_task while the run is queued or running. Being unique, it allows one run for each task.
+    # This equals of_task while the run is queued or running, and is NULL afterwards. Its unique
+    # index allows each task only one active run.
     Column("holds_task", Integer),
     Column("snapshot_id", ForeignKey("snapshots.id"), nullable=False),
     Column("kind", Text, nullable=False),
@@ -119,22 +133,22 @@ runs = Table(
     Column("task_id", Text, nullable=False),
     Column("parent_task_id", Text, nullable=False),
     Column("requested_by", Text, nullable=False),
-    # `request` is for its worker, and `about` for whoever reads its log.
+    # The `RunRequest` is for the run's worker, and the `RunAbout` for whoever reads its log.
     Column("request", Document, nullable=False),
     Column("about", Document, nullable=False, default={}),
     Column("notice_id", Integer),
     Column("queued_at", Instant, nullable=False),
     Column("started_at", Instant),
     Column("finished_at", Instant),
-    # Empty while it waits for a Celery worker.
+    # The host is empty while the run waits for a Celery worker.
     Column("host", Text, nullable=False),
     Column("heartbeat_at", Instant, nullable=False),
-    # The same by the host's monotonic clock, which a change of the time does not move.
+    # This is the same instant by the host's monotonic clock, which setting the time does not move.
     Column("heartbeat_tick", Float),
     Column("stop_requested", Boolean, nullable=False),
-    # What was being committed, while it is not known whether that worked.
+    # This says what was being committed, for as long as it is not known whether that worked.
     Column("doubt", Text),
-    # The last batch of its archive that its tallies include.
+    # This is the last batch of the run's undo archive that its tallies include.
     Column("batch", Integer),
     Column("log", Document, nullable=False),
     Index("runs_holding_task", "holds_task", unique=True),
@@ -145,6 +159,7 @@ runs = Table(
     sqlite_autoincrement=True,
 )
 
+# Each row holds a run's counts for one entity.
 tallies = Table(
     "tallies",
     metadata,
@@ -158,19 +173,21 @@ notices = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("of_task", ForeignKey("tasks.id"), nullable=False),
-    # Equals of_task until it is closed. Being unique, it allows one open notice for each task.
+    # This equals of_task until the notice is closed, and is NULL afterwards. Its unique index
+    # allows each task only one open notice.
     Column("open_for", Integer),
     Column("state", Text, nullable=False),
     Column("raised_at", Instant, nullable=False),
-    # The last run that found it so.
+    # This is the last run whose cleanup was suspended with this notice.
     Column("run_id", Integer, nullable=False),
     Column("body", Document, nullable=False),
     Column("sample", LargeBinary),
-    # Where the keys of its rows are kept, and their digest.
+    # These are the name of the file with the keys of the counted rows, and the digest of the keys.
     Column("counted", Text, nullable=False),
     Column("digest", Text, nullable=False),
     Column("decided_by", Text),
     Column("decided_at", Instant),
+    # This is the run that carries out the decision.
     Column("decided_in", Integer),
     Column("decision_reason", Text),
     Index("notices_open_for", "open_for", unique=True),
@@ -186,7 +203,7 @@ archives = Table(
     Index("archives_by_expiry", "expires_at"),
 )
 
-# A row for each run that may have left unmarked batches or temporary indexes.
+# Each row stands for a run that may have left pending batches or temporary indexes behind.
 leftovers = Table(
     "leftovers",
     metadata,
@@ -204,9 +221,10 @@ notifications = Table(
     Column("title", Text, nullable=False),
     Column("body", Text, nullable=False),
     Column("made_at", Instant, nullable=False),
+    # Until this time, one sender has claimed the notification, and no other may send it.
     Column("taken_until", Instant, nullable=False),
     Column("attempts", Integer, nullable=False),
-    # The places, in its variable, of the addresses that have taken it.
+    # These are the positions, in the variable url_env, of the addresses that have accepted it.
     Column("delivered", Document, nullable=False, default=[]),
     sqlite_autoincrement=True,
 )

@@ -1,1 +1,1 @@
-"""Alembic migrations of the store."""
+"""This package holds the Alembic migrations of the store."""

@@ -1,4 +1,4 @@
-"""Run by Alembic, inside the transaction that `store.migrate` hands it."""
+"""Alembic runs this script, inside the transaction that `store.migrate` hands to it."""
 
 from alembic import context
 

@@ -1,4 +1,4 @@
-"""The first version of the store."""
+"""Create the first version of the store."""
 
 import sqlalchemy as sa
 from alembic import op

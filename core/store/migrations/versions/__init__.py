@@ -1,1 +1,1 @@
-"""One module per version of the store."""
+"""Each module here migrates the store to one version."""
