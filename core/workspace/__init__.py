@@ -1,4 +1,7 @@
-"""The only door for front ends: one small service for each subject."""
+"""A `Workspace` is the only way for a front end to use the core.
+
+It has one small service for each subject, and every service checks the caller's permissions.
+"""
 
 import os
 from functools import partial
@@ -28,29 +31,33 @@ from .undo import UndoService
 
 
 def workspace_path(path: Path | None = None) -> Path:
+    """Return `path` if it is given, else $BESOM_WORKSPACE, else the user's data directory."""
     return path or Path(os.environ.get("BESOM_WORKSPACE") or platformdirs.user_data_path("besom"))
 
 
-def _work(path: Path, parent_task_id: str, worker_input: Any) -> None:
+def _become_worker(path: Path, parent_task_id: str, worker_input: Any) -> None:
+    """Run the worker in this process. Its modules are imported only now, as they are many."""
     from .worker import main
 
     main(path, parent_task_id, worker_input)
 
 
 class Workspace:
+    """A workspace holds definitions, history and archives. This is one person's access to it."""
+
     def __init__(
         self, path: Path | None = None, guest: str | None = None, *, may_fork: bool = False
     ) -> None:
-        """Opens it, and creates it on first use. A `guest` is held to their permissions, and creates none.
+        """Open the workspace, and create it on first use.
 
-        `may_fork` is for a short-lived command, whose process can itself become the worker.
+        A `guest` is limited to their permissions, and never creates a workspace. `may_fork` is for
+        a short-lived command, whose process can fork the worker instead of starting a new one.
         """
-        self._directory = directory = WorkspaceDirectory(
-            workspace_path(path), create=guest is None, guest=guest
-        )
+        directory = WorkspaceDirectory(workspace_path(path), create=guest is None, guest=guest)
+        self._directory = directory
         self.guest = guest
         if may_fork:
-            directory.in_place = partial(_work, directory.path)
+            directory.in_place = partial(_become_worker, directory.path)
         self.path = directory.path
         self.definitions = DefinitionService(directory)
         self.targets = TargetService(directory)
@@ -68,8 +75,9 @@ class Workspace:
         self.preferences = PreferenceService(directory)
         self.people = PeopleService(directory)
         self.operations = OperationService(directory)
-        self.people.own()  # Someone with no permission gets no further.
+        self.people.own()  # This refuses a guest who has no permission.
         erase_expired(directory)
 
     def close(self) -> None:
+        """Close the connections to the store."""
         self._directory.store.close()

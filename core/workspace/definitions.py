@@ -1,22 +1,27 @@
-"""All definitions at once: applying a file, and dumping one."""
+"""This service handles all definitions at once: it applies a file of them, and dumps one."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from ..model.definitions.file import Definitions, Settings, difference, read_definitions, to_yaml
+from ..model.definitions.package import Package
+from ..model.definitions.process import Process
 from ..model.definitions.target import Target
 from ..model.errors import Invalid
 from ..model.results.overview import Change
-from ..store.definitions import StoredProcess
+from ..store.definitions import DefinitionStore, StoredProcess
 from .drafts import activate_process
 from .service import ANY, EDIT, RUN, TARGETS, Service, needs
 from .target_checks import prepare_target, require_target, require_targets
 
 
 class DefinitionService(Service):
+    """This service reads and replaces the definitions in the form that a YAML file holds."""
+
     @needs(*ANY)
     def active(self) -> Definitions:
-        """Without secrets."""
+        """Return the active definitions, without their passwords."""
         with self._reading() as store:
             targets = tuple(target.replace(password=None) for target in store.targets().values())
             processes = tuple(
@@ -33,10 +38,12 @@ class DefinitionService(Service):
 
     @needs(*ANY)
     def read(self, file: str | Path) -> Definitions:
+        """Read and validate a YAML file of definitions, without applying it."""
         return read_definitions(self._directory.outside(file))
 
     @needs(*ANY)
     def dump(self) -> str:
+        """Return the active definitions as YAML, without their passwords."""
         return to_yaml(self.active().to_dict() or {"targets": [], "processes": []})
 
     @needs(EDIT, TARGETS)
@@ -48,94 +55,160 @@ class DefinitionService(Service):
         dry_run: bool = False,
         seed: bool = False,
     ) -> list[Change]:
-        """Replace and activate each definition, by name: all of them, or none. Connects to no target.
+        """Replace and activate each definition by its name, and return what changed.
 
-        A `seed` only adds what does not exist.
+        Either all definitions are applied or none is, and no target is connected to. `prune` also
+        removes the definitions that are not given. `seed` only adds those that do not exist yet.
         """
         if any(target.password for target in definitions.targets):
             self._require(TARGETS, to="A file with a password")
-        with self._changing_definitions(dry_run, waived=[RUN] * dry_run) as store:
-            old_targets, old_processes, old_settings = (
-                store.targets(),
-                store.processes(),
-                store.settings(),
-            )
-            old_packages = store.packages()
+        # A dry run activates nothing, so it cannot make a schedule run anything.
+        waived = [RUN] if dry_run else []
+        with self._changing_definitions(dry_run, waived) as store:
             if seed:
-                definitions = Definitions(
-                    settings=None if old_settings.to_dict() else definitions.settings,
-                    targets=tuple(
-                        each for each in definitions.targets if each.name not in old_targets
-                    ),
-                    processes=tuple(
-                        each for each in definitions.processes if each.name not in old_processes
-                    ),
-                    packages=tuple(
-                        each for each in definitions.packages if each.name not in old_packages
-                    ),
-                )
+                definitions = _only_new(store, definitions)
+            old_targets = store.targets()
             targets = {
-                t.name: prepare_target(self._directory, t, old_targets.get(t.name))
-                for t in definitions.targets
+                target.name: prepare_target(self._directory, target, old_targets.get(target.name))
+                for target in definitions.targets
             }
-            processes = {process.name: process for process in definitions.processes}
-            for process in processes.values():
-                require_targets(process, targets if prune else old_targets | targets)
-            settings = definitions.settings or (Settings() if prune else old_settings)
-            changes = [
-                _change("settings", "of the workspace", old_settings.to_dict(), settings.to_dict())
+            available_targets = targets if prune else old_targets | targets
+            for process in definitions.processes:
+                require_targets(process, available_targets)
+            return [
+                *_apply_settings(store, definitions.settings, prune),
+                *_apply_targets(store, old_targets, targets, prune),
+                *_apply_processes(store, definitions.processes, prune),
+                *_apply_packages(store, definitions.packages, available_targets, prune),
             ]
-            store.put_settings(settings)
-            for name in targets | (old_targets if prune else {}):
-                old, new = old_targets.get(name), targets.get(name)
-                changes.append(_change("target", name, _shown(old, old), _shown(new, old)))
-                if changes[-1]:
-                    store.put_target(new) if new else store.remove_target(name)
-            for name in processes | (old_processes if prune else {}):
-                stored, new = old_processes.get(name, StoredProcess(name)), processes.get(name)
-                old = stored.active if new else stored.current
-                changes.append(
-                    _change("process", name, old and old.to_dict(), new and new.to_dict())
-                )
-                if new is None:
-                    store.remove_process(name)
-                elif changes[-1]:
-                    if stored.draft and stored.draft != new:
-                        raise Invalid(
-                            [
-                                (
-                                    name,
-                                    "it has a draft, which this would drop. Activate or discard it in the app",
-                                )
-                            ]
-                        )
-                    activate_process(store, stored, new, stored.renames)
-            packages = {package.name: package for package in definitions.packages}
-            for name in packages | (old_packages if prune else {}):
-                old, new = old_packages.get(name), packages.get(name)
-                if new:
-                    require_target(
-                        new.target, targets if prune else old_targets | targets, f"package {name}"
-                    )
-                changes.append(
-                    _change("package", name, old and old.to_dict(), new and new.to_dict())
-                )
-                if changes[-1]:
-                    store.put_package(new) if new else store.remove_package(name)
-            return [change for change in changes if change]
 
 
-def _shown(target: Target | None, before: Target | None) -> dict[str, Any] | None:
-    """A diff tells that a password is new or gone, and never what it is."""
-    if target is None or target.password is None:
-        return target and target.to_dict()
-    return target.to_dict() | {
-        "password": "(stored)" if before and before.password == target.password else "(new)"
-    }
+def _only_new(store: DefinitionStore, definitions: Definitions) -> Definitions:
+    """Leave out the definitions that the store already has."""
+    targets = store.targets()
+    processes = store.processes()
+    packages = store.packages()
+    return Definitions(
+        settings=None if store.settings().to_dict() else definitions.settings,
+        targets=tuple(target for target in definitions.targets if target.name not in targets),
+        processes=tuple(
+            process for process in definitions.processes if process.name not in processes
+        ),
+        packages=tuple(package for package in definitions.packages if package.name not in packages),
+    )
 
 
-def _change(
+def _apply_settings(store: DefinitionStore, settings: Settings | None, prune: bool) -> list[Change]:
+    old_settings = store.settings()
+    if settings is None:
+        settings = Settings() if prune else old_settings
+    store.put_settings(settings)
+    change = _describe_change(
+        "settings", "of the workspace", old_settings.to_dict(), settings.to_dict()
+    )
+    return [change] if change else []
+
+
+def _apply_targets(
+    store: DefinitionStore, old_targets: dict[str, Target], targets: dict[str, Target], prune: bool
+) -> list[Change]:
+    changes = []
+    for name in _names_to_apply(targets, old_targets, prune):
+        old = old_targets.get(name)
+        new = targets.get(name)
+        change = _describe_change(
+            "target", name, _mask_password(old, old), _mask_password(new, old)
+        )
+        if change is None:
+            continue
+        changes.append(change)
+        if new is None:
+            store.remove_target(name)
+        else:
+            store.put_target(new)
+    return changes
+
+
+def _apply_processes(
+    store: DefinitionStore, processes: Collection[Process], prune: bool
+) -> list[Change]:
+    old_processes = store.processes()
+    new_processes = {process.name: process for process in processes}
+    changes = []
+    for name in _names_to_apply(new_processes, old_processes, prune):
+        stored = old_processes.get(name, StoredProcess(name))
+        new = new_processes.get(name)
+        old = stored.active if new else stored.current
+        change = _describe_change("process", name, _as_dict(old), _as_dict(new))
+        if change is None:
+            continue
+        changes.append(change)
+        if new is None:
+            store.remove_process(name)
+        elif stored.draft and stored.draft != new:
+            problem = "it has a draft, which this would drop. Activate or discard it in the app"
+            raise Invalid([(name, problem)])
+        else:
+            activate_process(store, stored, new, stored.renames)
+    return changes
+
+
+def _apply_packages(
+    store: DefinitionStore,
+    packages: Collection[Package],
+    available_targets: Collection[str],
+    prune: bool,
+) -> list[Change]:
+    old_packages = store.packages()
+    new_packages = {package.name: package for package in packages}
+    changes = []
+    for name in _names_to_apply(new_packages, old_packages, prune):
+        new = new_packages.get(name)
+        if new:
+            require_target(new.target, available_targets, f"package {name}")
+        change = _describe_change("package", name, _as_dict(old_packages.get(name)), _as_dict(new))
+        if change is None:
+            continue
+        changes.append(change)
+        if new is None:
+            store.remove_package(name)
+        else:
+            store.put_package(new)
+    return changes
+
+
+def _names_to_apply(in_file: Collection[str], in_store: Collection[str], prune: bool) -> list[str]:
+    """Return the names in the file and, when pruning, those that only the store has."""
+    names = list(in_file)
+    if prune:
+        names += [name for name in in_store if name not in in_file]
+    return names
+
+
+def _as_dict(definition: Process | Package | None) -> dict[str, Any] | None:
+    return None if definition is None else definition.to_dict()
+
+
+def _mask_password(target: Target | None, previous: Target | None) -> dict[str, Any] | None:
+    """Return a target for a diff, which shows that a password is new or gone but not what it is."""
+    if target is None:
+        return None
+    if target.password is None:
+        return target.to_dict()
+    unchanged = previous is not None and previous.password == target.password
+    return target.to_dict() | {"password": "(stored)" if unchanged else "(new)"}
+
+
+def _describe_change(
     kind: str, name: str, old: dict[str, Any] | None, new: dict[str, Any] | None
 ) -> Change | None:
-    action = "added" if old is None else "removed" if new is None else "changed"
-    return None if old == new else Change(kind, name, action, tuple(difference(old, new)))
+    """Return the change from `old` to `new`, or None if they are equal."""
+    if old == new:
+        return None
+    if old is None:
+        action = "added"
+    elif new is None:
+        action = "removed"
+    else:
+        action = "changed"
+    return Change(kind, name, action, tuple(difference(old, new)))

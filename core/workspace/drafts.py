@@ -1,4 +1,9 @@
-"""Several services use these operations on the draft and the snapshot of a process."""
+"""Several services use these operations on the draft and the snapshot of a process.
+
+The snapshot is the active definition, which runs. The draft holds edits that are not active yet.
+`renames` maps the name of a task in the draft to its different name in the snapshot, so that the
+task keeps its history when the draft is activated.
+"""
 
 from collections.abc import Callable, Mapping
 
@@ -12,32 +17,35 @@ from .target_checks import require_targets
 def put_task(
     store: DefinitionStore, process: str, task: Task, step: str, replacing: str | None = None
 ) -> None:
+    """Add a task to a process's draft, or put it in the place of the task named `replacing`."""
     stored = store.processes(process).get(process) or StoredProcess(process)
     if task.name != replacing and task.name in stored.current.tasks:
         raise Invalid([("name", f"there is already a task named '{task.name}' in {process}")])
-    renames = {new: old for new, old in stored.renames.items() if new != replacing}
-    if replacing and (origin := stored.active_name(replacing)):
-        renames[task.name] = origin
+    renames = renames_without(stored, replacing)
+    active_name = stored.active_name(replacing) if replacing else None
+    if active_name:
+        renames[task.name] = active_name
     put_draft(store, stored, stored.current.with_task(task, step, replacing), renames)
 
 
 def activate_task(store: DefinitionStore, stored: StoredProcess, task: str) -> None:
+    """Copy one task from the draft to the snapshot, and leave the draft's other edits waiting."""
     draft = stored.current
-    origin = stored.active_name(task)
-    active = (stored.active or draft.replace(steps=())).with_step(draft.step_of(task), like=draft)
-    active = validate_process(
-        active.with_task(draft.task(task), draft.step_of(task), origin),
-        "Activate the whole process",
-    )
+    step = draft.step_of(task)
+    active_name = stored.active_name(task)
+    active = stored.active or draft.replace(steps=())
+    active = active.with_step(step, like=draft).with_task(draft.task(task), step, active_name)
+    active = validate_process(active, hint="Activate the whole process")
     require_targets(active, store.targets())
-    store.activate(stored.name, active, {task: origin} if origin and origin != task else {})
-    renames = {new: old for new, old in stored.renames.items() if new != task}
-    put_draft(store, StoredProcess(stored.name, active), draft, renames)
+    activated_renames = {task: active_name} if active_name and active_name != task else {}
+    store.activate(stored.name, active, activated_renames)
+    put_draft(store, StoredProcess(stored.name, active), draft, renames_without(stored, task))
 
 
 def activate_process(
     store: DefinitionStore, stored: StoredProcess, process: Process, renames: Mapping[str, str]
 ) -> None:
+    """Make `process` the snapshot, and drop the draft."""
     if process.name != stored.name:
         require_unused_name(store, process.name)
     require_targets(process, store.targets())
@@ -50,41 +58,54 @@ def edit_snapshot_and_draft(
     stored: StoredProcess,
     change: Callable[[Process, Callable[[str], str | None]], Process],
 ) -> None:
-    """Change the snapshot and the draft alike. `change` is also given what a draft's task is called in each."""
-    active = stored.active and validate_process(change(stored.active, stored.active_name))
-    if active and active != stored.active:
-        store.activate(stored.name, active, {})
-    put_draft(
-        store,
-        StoredProcess(stored.name, active),
-        change(stored.current, lambda name: name),
-        stored.renames,
-    )
+    """Apply the same change to the snapshot and to the draft.
+
+    `change` receives a process, and a function that turns the name of a task in the draft into its
+    name in that process, or into None if the task is not there.
+    """
+    active = None
+    if stored.active:
+        active = validate_process(change(stored.active, stored.active_name))
+        if active != stored.active:
+            store.activate(stored.name, active, {})
+    draft = change(stored.current, lambda name: name)
+    put_draft(store, StoredProcess(stored.name, active), draft, stored.renames)
 
 
 def put_draft(
     store: DefinitionStore, stored: StoredProcess, draft: Process, renames: Mapping[str, str]
 ) -> None:
-    """A draft that equals the snapshot is no draft."""
-    draft, name = validate_process(draft), stored.name
+    """Validate and store a draft. One that equals the snapshot is dropped."""
+    draft = validate_process(draft)
+    name = stored.name
     renames = {new: old for new, old in renames.items() if new != old and new in draft.tasks}
     if draft.name != name:
         require_unused_name(store, draft.name)
         if stored.active is None:  # Nothing depends on the old name yet.
             store.remove_process(name)
             name = draft.name
-    store.put_draft(name, None if draft == stored.active and not renames else draft, renames)
+    if draft == stored.active and not renames:
+        store.put_draft(name, None, {})
+    else:
+        store.put_draft(name, draft, renames)
 
 
-def validate_process(process: Process, fix: str = "") -> Process:
+def renames_without(stored: StoredProcess, task: str | None) -> dict[str, str]:
+    """Return the draft's renames, apart from that of one task."""
+    return {new: old for new, old in stored.renames.items() if new != task}
+
+
+def validate_process(process: Process, hint: str = "") -> Process:
+    """Validate a process that was edited piece by piece. `hint` is added to each problem."""
     try:
         return validate(Process, process.to_dict())
     except Invalid as error:
         raise Invalid(
-            (place, f"{text}. {fix}." if fix else text) for place, text in error.problems
+            (place, f"{text}. {hint}." if hint else text) for place, text in error.problems
         ) from None
 
 
 def require_unused_name(store: DefinitionStore, name: str) -> None:
+    """Refuse a name that another process already has."""
     if name in store.process_names():
         raise Invalid([("name", f"there is already a process named '{name}'")])

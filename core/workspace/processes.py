@@ -1,7 +1,8 @@
-"""Processes, steps and tasks: editing drafts, and activating them.
+"""This service edits the drafts of processes, steps and tasks, and activates them.
 
-A process has one draft. Activating one task carries that task over to the snapshot, and leaves the draft's other
-edits waiting. Removing and moving to another process are asked for one at a time, so they change both at once.
+A process has at most one draft. Activating one task copies that task to the snapshot, and leaves
+the draft's other edits waiting. A removal, or a move to another process, is confirmed on its own,
+so it changes the draft and the snapshot at once.
 """
 
 from collections.abc import Callable
@@ -13,89 +14,42 @@ from ..model.definitions.process import Process, Task
 from ..model.definitions.revisions import Basis, merged
 from ..model.errors import Refused
 from ..model.names import unused
-from ..model.results.overview import Overview, ProcessState, TaskState
-from ..model.results.run import Status
-from ..runs.presence import living
+from ..model.results.overview import Overview
 from ..runs.recovery import recover
 from ..store.definitions import DefinitionStore, StoredProcess
-from ..store.notices import Notices
-from ..store.runs import Runs
 from .drafts import (
     activate_process,
     activate_task,
     edit_snapshot_and_draft,
     put_draft,
     put_task,
+    renames_without,
     require_unused_name,
     validate_process,
 )
+from .overview import OverviewReader
 from .service import ANY, EDIT, READ, Service, find_process, needs
 
 
 class ProcessService(Service):
+    """In these methods, `name` is the name of a process.
+
+    A `basis` is the definition as an editor opened it. With one, a save notices what someone else
+    has changed meanwhile, and keeps both edits once the person has seen the other.
+    """
+
     @needs(*ANY)
     def overview(self) -> Overview:
+        """Return the state of every process and task, as far as the caller may see it."""
         recover(self._directory)
         with self._reading() as store:
-            identities = {
-                (row.process, row.name): row for row in store.identities() if row.snapshot_id
-            }
-            last_ids = [row.last_run_id for row in identities.values() if row.last_run_id]
-            may_read = READ in self._permissions(store)
-            last = {run.id: run for run in Runs(store.connection).several(last_ids * may_read)}
+            return OverviewReader(store, may_read_runs=READ in self._permissions(store)).read()
 
-            def state(stored: StoredProcess, step: str, task: Task) -> TaskState:
-                name = stored.active_name(task.name)
-                if name is None or stored.active is None:
-                    return TaskState(task, step, None, True, None, ())
-                row = identities[stored.name, name]
-                edited = stored.draft is not None and (
-                    stored.active.tasks[name],
-                    stored.active.step_of(name),
-                ) != (
-                    task,
-                    step,
-                )
-                recent = tuple(map(Status, row.recent * may_read))
-                return TaskState(
-                    task,
-                    step,
-                    f"{stored.name}/{name}",
-                    edited,
-                    last.get(row.last_run_id) if row.last_run_id else None,
-                    recent,
-                    row.paused,
-                    not may_read,
-                )
-
-            processes = (
-                ProcessState(
-                    name,
-                    stored.current,
-                    stored.draft is not None,
-                    stored.active is not None,
-                    tuple(
-                        state(stored, step.name, task)
-                        for step in stored.current.steps
-                        for task in step.tasks
-                    ),
-                    stored.due_at,
-                    stored.paused,
-                )
-                for name, stored in store.processes().items()
-            )
-            waiting = tuple(Notices(store.connection).waiting() * may_read)
-            return Overview(
-                tuple(processes),
-                tuple(store.targets()),
-                waiting,
-                bool(living(store.connection, "schedulers")),
-            )
-
-    # Drafts
+    # Changes to the draft, and its activation
 
     @needs(EDIT)
     def create(self, process: Process) -> None:
+        """Add a process, as a draft."""
         with self._changing_definitions() as store:
             require_unused_name(store, process.name)
             put_draft(store, StoredProcess(process.name), process, {})
@@ -108,18 +62,15 @@ class ProcessService(Service):
             put_draft(store, stored, change(stored.current), stored.renames)
 
     @needs(EDIT)
-    def describe(self, name: str, own: dict[str, Any], basis: Basis | None = None) -> None:
-        """Change all of the draft but its steps."""
+    def describe(self, name: str, fields: dict[str, Any], basis: Basis | None = None) -> None:
+        """Replace all fields of the draft apart from its steps."""
         with self._changing_definitions() as store:
             stored = find_process(store, name)
-            steps = (theirs := stored.current.to_dict()).pop("steps", [])
-            own = merged(
-                validate(Process, own).to_dict(),
-                theirs,
-                basis,
-                self._last_editor(store, stored.name),
-            )
-            put_draft(store, stored, validate(Process, own | {"steps": steps}), stored.renames)
+            stored_fields = stored.current.to_dict()
+            steps = stored_fields.pop("steps", [])
+            fields = validate(Process, fields).to_dict()
+            fields = merged(fields, stored_fields, basis, self._last_editor(store, stored.name))
+            put_draft(store, stored, validate(Process, fields | {"steps": steps}), stored.renames)
 
     @needs(EDIT)
     def save_task(
@@ -130,56 +81,55 @@ class ProcessService(Service):
         replacing: str | None = None,
         basis: Basis | None = None,
     ) -> str:
-        """Put a task into the draft, and return its name. A process or step that is not there yet is added."""
+        """Put a task into the draft, and return its name. A missing process or step is added."""
         with self._changing_definitions() as store:
             if basis:
-                stored, name = store.processes(process).get(process), replacing or ""
-                theirs = (
-                    task_with_step(stored.current, name)
-                    if stored and name in stored.current.tasks
-                    else None
-                )
-                by, replacing = (
-                    self._last_editor(store, f"{process}/{name}"),
-                    replacing if theirs else None,
-                )
-                whole = merged({"step": step} | task.to_dict(), theirs, basis, by)
-                step, task = whole.pop("step"), validate(Task, whole)
+                stored = store.processes(process).get(process)
+                editor = self._last_editor(store, f"{process}/{replacing or ''}")
+                if stored and replacing in stored.current.tasks:
+                    stored_fields = _task_with_step(stored.current, replacing)
+                else:  # Someone has removed or renamed the task, so it is saved as a new one.
+                    stored_fields = None
+                    replacing = None
+                fields = merged({"step": step} | task.to_dict(), stored_fields, basis, editor)
+                step = fields.pop("step")
+                task = validate(Task, fields)
             put_task(store, process, task, step, replacing)
             return task.name
 
     @needs(EDIT)
     def duplicate(self, name: str, step: str | None = None, task: str | None = None) -> str:
-        """Copy a task, a step or the whole process, as a draft. Returns the copy's name."""
+        """Copy a task, a step or the whole process, as a draft. Return the name of the copy."""
         with self._changing_definitions() as store:
             stored = find_process(store, name)
-            process = stored.current
+            draft = stored.current
             if step is None and task is None:
-                copy = unused(name, store.process_names())
-                put_draft(store, StoredProcess(copy), process.replace(name=copy), {})
-                return copy
-            originals = _tasks_of(process, step, task)
-            copy = into = (
-                process.step_of(task)
-                if task
-                else unused(str(step), [each.name for each in process.steps])
-            )
-            process = process.with_step(into)
-            for original in originals:
-                copied = process.tasks[original].replace(name=unused(original, process.tasks))
-                process, copy = process.with_task(copied, into), copied.name if task else copy
-            put_draft(store, stored, process, stored.renames)
-            return copy
+                copy_name = unused(name, store.process_names())
+                put_draft(store, StoredProcess(copy_name), draft.replace(name=copy_name), {})
+                return copy_name
+            if task:
+                copy_name = unused(task, draft.tasks)
+                draft = _with_copy_of_task(draft, task, draft.step_of(task))
+            else:
+                copy_name = unused(str(step), [existing.name for existing in draft.steps])
+                draft = draft.with_step(copy_name)
+                for original in _selected_tasks(stored.current, step, None):
+                    draft = _with_copy_of_task(draft, original, copy_name)
+            put_draft(store, stored, draft, stored.renames)
+            return copy_name
 
     @needs(*ANY)
     def difference(self, name: str, task: str | None = None) -> list[str]:
-        """What activating the process, or one of its tasks, would change."""
+        """Return the diff that activating the process, or one of its tasks, would apply."""
         with self._reading() as store:
             return _difference(find_process(store, name), task)
 
     @needs(EDIT)
     def activate(self, name: str, task: str | None = None, seen: list[str] | None = None) -> None:
-        """`seen` is the difference that the person agreed to."""
+        """Activate the draft of the process, or of one of its tasks.
+
+        `seen` is the diff that the person agreed to. If the diff has changed since, this refuses.
+        """
         with self._changing_definitions() as store:
             stored = find_process(store, name)
             if seen is not None and seen != _difference(stored, task):
@@ -191,96 +141,129 @@ class ProcessService(Service):
 
     @needs(EDIT)
     def discard_draft(self, name: str, task: str | None = None) -> None:
-        """Back to the snapshot. What was never activated is removed."""
+        """Return the process, or one task, to its snapshot. What was never active is removed."""
         with self._changing_definitions() as store:
             stored = find_process(store, name)
-            active, origin = stored.active, task and stored.active_name(task)
-            renames = {new: old for new, old in stored.renames.items() if new != task}
-            if task and active and origin:
-                put_draft(
-                    store,
-                    stored,
-                    stored.current.with_task(active.task(origin), active.step_of(origin), task),
-                    renames,
-                )
-            elif task:
-                put_draft(store, stored, stored.current.without_tasks([task]), renames)
-            elif active:
+            if task:
+                draft = _without_edits_to_task(stored, task)
+                put_draft(store, stored, draft, renames_without(stored, task))
+            elif stored.active:
                 store.put_draft(stored.name, None, {})
             else:
                 store.remove_process(stored.name)
 
-    # At once
+    # Changes to the draft and the snapshot at once
 
     @needs(EDIT)
     def remove(self, name: str, step: str | None = None, task: str | None = None) -> None:
-        """A task, a step with its tasks, or the whole process. Their history stays."""
+        """Remove a task, a step with its tasks, or the whole process. Their history stays."""
         with self._changing_definitions() as store:
             stored = find_process(store, name)
             if step is None and task is None:
                 store.remove_process(stored.name)
             else:
-                _take_out(store, stored, step, task)
+                _remove_step_or_task(store, stored, step, task)
 
     @needs(EDIT)
     def move(self, name: str, step: str, task: str | None, to_process: str, to_step: str) -> None:
-        """A task or a whole step into another process, with its drafts and its history."""
+        """Move a task or a whole step into another process, with its drafts and its history."""
         with self._changing_definitions() as store:
-            source, goal = find_process(store, name), find_process(store, to_process)
-            tasks = _tasks_of(source.current, step, task)
-            origins = {each: origin for each in tasks if (origin := source.active_name(each))}
-            if taken := {*tasks, *origins.values()} & {
-                *goal.current.tasks,
-                *(goal.active.tasks if goal.active else ()),
-            }:
-                raise Refused(
-                    f"There is already a task named '{min(taken)}' in {goal.name}. Rename one of them first."
-                )
-            draft, active = goal.current.with_step(to_step), goal.active
-            for each in tasks:
-                draft = draft.with_task(source.current.task(each), to_step)
-            if origins and source.active:
+            source = find_process(store, name)
+            destination = find_process(store, to_process)
+            tasks = _selected_tasks(source.current, step, task)
+            active_names = _active_names(source, tasks)
+            _require_unused_task_names(destination, {*tasks, *active_names.values()})
+            draft = destination.current.with_step(to_step)
+            for task_name in tasks:
+                draft = draft.with_task(source.current.task(task_name), to_step)
+            active = destination.active
+            if active_names and source.active:
+                # The activated tasks stay active, and take their history with them.
                 active = (active or draft.replace(steps=())).with_step(to_step, like=draft)
-                for origin in origins.values():
-                    active = active.with_task(source.active.task(origin), to_step)
-                store.move_identities(
-                    goal.name,
-                    {old: store.task_identity(source.name, old) for old in origins.values()},
-                )
-                store.activate(goal.name, active := validate_process(active), {})
-            put_draft(store, StoredProcess(goal.name, active), draft, {**goal.renames, **origins})
-            _take_out(store, source, step, task)
+                task_ids = {}
+                for active_name in active_names.values():
+                    active = active.with_task(source.active.task(active_name), to_step)
+                    task_ids[active_name] = store.task_identity(source.name, active_name)
+                store.move_identities(destination.name, task_ids)
+                active = validate_process(active)
+                store.activate(destination.name, active, {})
+            renames = {**destination.renames, **active_names}
+            put_draft(store, StoredProcess(destination.name, active), draft, renames)
+            _remove_step_or_task(store, source, step, task)
 
 
-def _tasks_of(process: Process, step: str | None, task: str | None) -> list[str]:
-    return [task] if task else [each for each in process.tasks if process.step_of(each) == step]
+def _selected_tasks(process: Process, step: str | None, task: str | None) -> list[str]:
+    """Return the one task if it is named, and otherwise all tasks of the step."""
+    if task:
+        return [task]
+    return [name for name in process.tasks if process.step_of(name) == step]
 
 
-def _take_out(
-    store: DefinitionStore, stored: StoredProcess, step: str | None, task: str | None
-) -> None:
-    tasks = _tasks_of(stored.current, step, task)
+def _active_names(stored: StoredProcess, tasks: list[str]) -> dict[str, str]:
+    """Map those of a draft's tasks that have been activated to their names in the snapshot."""
+    names = {}
+    for task in tasks:
+        active_name = stored.active_name(task)
+        if active_name:
+            names[task] = active_name
+    return names
 
-    def without(process: Process, named: Callable[[str], str | None]) -> Process:
-        process = process.without_tasks(filter(None, map(named, tasks)))
-        return process.replace(
-            steps=tuple(each for each in process.steps if task or each.name != step or each.tasks)
+
+def _require_unused_task_names(stored: StoredProcess, names: set[str]) -> None:
+    """Refuse names that a task has in the process's draft or in its snapshot."""
+    used_names = set(stored.current.tasks)
+    if stored.active:
+        used_names.update(stored.active.tasks)
+    taken = names & used_names
+    if taken:
+        raise Refused(
+            f"There is already a task named '{min(taken)}' in {stored.name}. "
+            "Rename one of them first."
         )
 
-    edit_snapshot_and_draft(store, stored, without)
+
+def _with_copy_of_task(process: Process, task: str, step: str) -> Process:
+    copy = process.tasks[task].replace(name=unused(task, process.tasks))
+    return process.with_task(copy, step)
 
 
-def task_with_step(process: Process | None, task: str | None) -> dict[str, Any] | None:
-    return (
-        {"step": process.step_of(task)} | process.task(task).to_dict() if process and task else None
-    )
+def _without_edits_to_task(stored: StoredProcess, task: str) -> Process:
+    """Return the draft with one task as the snapshot has it, or without it if it is new."""
+    active = stored.active
+    active_name = stored.active_name(task)
+    if active and active_name:
+        return stored.current.with_task(active.task(active_name), active.step_of(active_name), task)
+    return stored.current.without_tasks([task])
+
+
+def _remove_step_or_task(
+    store: DefinitionStore, stored: StoredProcess, step: str | None, task: str | None
+) -> None:
+    """Remove a task, or else a step with its tasks, from the draft and from the snapshot."""
+    tasks = _selected_tasks(stored.current, step, task)
+
+    def remove_from(process: Process, name_in_process: Callable[[str], str | None]) -> Process:
+        process = process.without_tasks(filter(None, map(name_in_process, tasks)))
+        if task:
+            return process
+        # The snapshot's step stays if it still has tasks, which the draft has moved or dropped.
+        steps = tuple(other for other in process.steps if other.name != step or other.tasks)
+        return process.replace(steps=steps)
+
+    edit_snapshot_and_draft(store, stored, remove_from)
+
+
+def _task_with_step(process: Process | None, task: str | None) -> dict[str, Any] | None:
+    """Return a task's fields together with the name of its step, or None if there is no task."""
+    if not process or not task:
+        return None
+    return {"step": process.step_of(task)} | process.task(task).to_dict()
 
 
 def _difference(stored: StoredProcess, task: str | None) -> list[str]:
+    """Return the diff from the snapshot to the draft, for the whole process or for one task."""
     if task is None:
-        return difference(stored.active and stored.active.to_dict(), stored.current.to_dict())
-
-    return difference(
-        task_with_step(stored.active, stored.active_name(task)),
-        task_with_step(stored.current, task),
-    )
+        active_fields = stored.active.to_dict() if stored.active else None
+        return difference(active_fields, stored.current.to_dict())
+    active_fields = _task_with_step(stored.active, stored.active_name(task))
+    return difference(active_fields, _task_with_step(stored.current, task))

@@ -1,4 +1,4 @@
-"""The activated versions of a task."""
+"""This service lists, compares and restores the snapshots of a task."""
 
 from ..model.base import validate
 from ..model.definitions.file import difference
@@ -10,23 +10,25 @@ from .service import ANY, EDIT, Service, find_process, needs
 
 
 class SnapshotService(Service):
+    """A snapshot is a version of a task that was activated at some time."""
+
     @needs(*ANY)
     def of(self, job: str) -> list[Snapshot]:
-        """Oldest first, numbered from 1. The last one is active."""
+        """Return a task's snapshots, oldest first and numbered from 1. The last one is active."""
         name, _, task = job.partition("/")
         with self._reading() as store:
             stored = find_process(store, name)
             if not task or not stored.active:
                 raise Refused("Name an activated task, as PROCESS/TASK.")
             task = stored.active.task(task).name
-            (identity,) = (row.id for row in store.identities(stored.name) if row.name == task)
-            rows = store.snapshots("task", str(identity))
+            task_ids = {identity.name: identity.id for identity in store.identities(stored.name)}
+            rows = store.snapshots("task", str(task_ids[task]))
         return [
-            Snapshot(n, row.activated_by, row.activated_at, row.body)
-            for n, row in enumerate(rows, 1)
+            Snapshot(number, row.activated_by, row.activated_at, row.body)
+            for number, row in enumerate(rows, 1)
         ]
 
-    def _numbered(self, job: str, number: int) -> Snapshot:
+    def _snapshot(self, job: str, number: int) -> Snapshot:
         snapshots = self.of(job)
         if not 0 < number <= len(snapshots):
             raise Refused(f"{job} has the snapshots 1 to {len(snapshots)}.")
@@ -34,12 +36,17 @@ class SnapshotService(Service):
 
     @needs(*ANY)
     def compare(self, job: str, old: int, new: int) -> list[str]:
-        return difference(self._numbered(job, old).body, self._numbered(job, new).body)
+        """Return the diff between two snapshots of a task, given by their numbers."""
+        return difference(self._snapshot(job, old).body, self._snapshot(job, new).body)
 
     @needs(EDIT)
     def revert(self, job: str, number: int) -> tuple[str, str]:
-        """Make a snapshot the task's draft, under today's name. Returns the process and the task to activate."""
-        body, (name, _, task) = self._numbered(job, number).body, job.partition("/")
+        """Make a snapshot the task's draft, under the name that the task has now.
+
+        Return the names of the process and the task, for the caller to activate.
+        """
+        body = self._snapshot(job, number).body
+        name, _, task = job.partition("/")
         with self._reading() as store:
             stored = find_process(store, name)
         active = stored.active.task(task) if stored.active else None

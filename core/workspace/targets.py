@@ -1,4 +1,4 @@
-"""Targets: keeping them, testing them and looking into them."""
+"""This service stores targets, tests them, and looks into them for the editors."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -26,11 +26,16 @@ from .target_checks import prepare_target
 
 
 class TargetService(Service):
+    """Passwords never leave the core, so a target that comes back from a form has none.
+
+    In these methods, `password_of` names the saved target whose password it is then to use.
+    """
+
     @needs(*ANY)
     def all(self) -> list[TargetState]:
-        """Without their passwords, which never leave the core."""
+        """Return every target, without its password, with the tasks and packages that use it."""
         with self._reading() as store:
-            users = users_of_targets(store)
+            users = _users_of_targets(store)
             return [
                 TargetState(
                     target.replace(password=None),
@@ -48,29 +53,33 @@ class TargetService(Service):
         password_of: str | None = None,
         basis: Basis | None = None,
     ) -> None:
-        """A target without a password keeps that of `password_of`. Tasks follow a new name."""
+        """Add a target, or put it in the place of the one named `replacing`.
+
+        If that renames the target, its tasks and packages follow. `basis` is the target as the
+        editor opened it, by which someone else's edit is noticed.
+        """
+        # A rename rewrites the tasks and packages that use the target, but changes nothing that
+        # they do. So it does not need the permissions for editing them.
         with self._changing_definitions(waived=[EDIT, RUN]) as store:
-            known = store.targets()
+            saved_targets = store.targets()
             if basis:
-                theirs, by = (
-                    known.get(replacing or ""),
-                    self._last_editor(store, f"target {replacing}"),
-                )
-                whole = validate(
-                    Target, merged(target.to_dict(), theirs and theirs.to_dict(), basis, by)
-                )
-                target = whole.replace(
-                    password=target.password if whole.account == target.account else None
-                )
-            if target.name != replacing and target.name in known:
+                stored = saved_targets.get(replacing or "")
+                stored_fields = stored.to_dict() if stored else None
+                editor = self._last_editor(store, f"target {replacing}")
+                combined = validate(Target, merged(target.to_dict(), stored_fields, basis, editor))
+                # A password that was typed for one account must not go to another.
+                password = target.password if combined.account == target.account else None
+                target = combined.replace(password=password)
+            if target.name != replacing and target.name in saved_targets:
                 raise Invalid([("name", f"there is already a target named '{target.name}'")])
-            store.put_target(prepare_target(self._directory, target, known.get(password_of or "")))
+            previous = saved_targets.get(password_of or "")
+            store.put_target(prepare_target(self._directory, target, previous))
             if replacing is not None and replacing != target.name:
-                _rename(store, replacing, target.name)
+                _rename_target(store, replacing, target.name)
 
     @needs(TARGETS)
     def create(self, target: Target) -> None:
-        """A new SQLite target together with its file, which must not exist."""
+        """Add a SQLite target together with its file, which must not exist yet."""
         path = Path(prepare_target(self._directory, target, None).address.database)
         try:
             path.touch(mode=0o600, exist_ok=False)
@@ -84,27 +93,32 @@ class TargetService(Service):
 
     @needs(TARGETS)
     def remove(self, name: str) -> None:
+        """Remove a target, unless a task or a package uses it."""
         with self._changing_definitions() as store:
             name = find(name, store.targets(), "target")
-            if users := users_of_targets(store).get(name):
+            users = _users_of_targets(store).get(name)
+            if users:
                 raise Refused(f"'{name}' is used by {listed(users)}. Change or remove that first.")
             store.remove_target(name)
 
     @needs(TARGETS)
     def test(self, target: Target, password_of: str | None = None) -> str:
-        """Connect, and check the names in the definition. Says what answered."""
+        """Connect to a target and check the names in its definition. Return what answered."""
         driver = target.address.driver
-        with self._connections(target, password_of) as (connections, name):
+        with self._connect(target, password_of) as (connections, name):
             if driver.holds == "nothing":
                 from ..tasks.route.http import post_batch
 
                 post_batch(connections.endpoint(name), "", [], "keep", attempts=1)
                 return "it accepts an empty batch"
             if driver.holds != "tables":
-                (documents := connections.documents(name)).protected(strict=True)
+                documents = connections.documents(name)
+                documents.protected(strict=True)  # This refuses a name that matches nothing.
                 return f"{driver.label}, {counted(len(documents.entities()), 'entity', 'entities')}"
-            (database := connections.open(name)).catalog.check_names()
-            return f"{database.version}, {counted(len(database.catalog.entities), 'entity', 'entities')}"
+            database = connections.open(name)
+            database.catalog.check_names()
+            entity_count = counted(len(database.catalog.entities), "entity", "entities")
+            return f"{database.version}, {entity_count}"
 
     @needs(EDIT, TARGETS, RUN)
     def entities(
@@ -113,8 +127,8 @@ class TargetService(Service):
         cancellation: Cancellation | None = None,
         password_of: str | None = None,
     ) -> list[Entity]:
-        """With row estimates. Those of the default schema come first."""
-        with self._connections(target, password_of, cancellation) as (connections, name):
+        """Return a target's entities with their estimated rows, the default schema's first."""
+        with self._connect(target, password_of, cancellation) as (connections, name):
             if connections.target(name).address.driver.holds != "tables":
                 return connections.documents(name).entities()
             catalog = connections.open(name).catalog
@@ -128,25 +142,27 @@ class TargetService(Service):
     def describe(
         self, target: str | Target, entity: str, password_of: str | None = None
     ) -> tuple[Table, list[Link]]:
-        """An entity's table, and the links from and to it."""
-        with self._connections(target, password_of) as (connections, name):
+        """Return an entity's table, and the links from and to it."""
+        with self._connect(target, password_of) as (connections, name):
             if connections.target(name).address.driver.holds != "tables":
                 documents = connections.documents(name)
                 return documents.table(documents.entity(entity)), []
             catalog = connections.open(name).catalog
-            found = catalog.entity(entity)
-            return catalog.table(found), list(
-                dict.fromkeys([*catalog.links_from(found), *catalog.links_into(found)])
-            )
+            resolved = catalog.entity(entity)
+            table = catalog.table(resolved)
+            # A link from the entity to itself is in both lists.
+            links = dict.fromkeys([*catalog.links_from(resolved), *catalog.links_into(resolved)])
+            return table, list(links)
 
     @needs(EDIT, RUN)
     def values(
         self, target: str, entity: str, column: str, cancellation: Cancellation | None = None
     ) -> list[tuple[str, int]]:
-        """A column's most frequent values, each with its number of rows, among the table's first rows."""
-        with self._connections(target, None, cancellation) as (connections, name):
-            (rows := TabularSource(connections, name, entity, None)).load()
-            return frequent_values(rows.database, rows.entity, column)
+        """Return a column's most frequent values in the table's first rows, with their counts."""
+        with self._connect(target, None, cancellation) as (connections, name):
+            source = TabularSource(connections, name, entity, None)
+            source.load()
+            return frequent_values(source.database, source.entity, column)
 
     @needs(EDIT, RUN)
     def matches(
@@ -156,32 +172,38 @@ class TargetService(Service):
         filter_: Filter | None,
         cancellation: Cancellation | None = None,
     ) -> tuple[int, int]:
-        """How many rows pass the filter, and how many there are."""
-        with self._connections(target, None, cancellation) as (connections, name):
-            (rows := TabularSource(connections, name, entity, filter_)).load()
-            passing, total = rows.database.count_each(rows.entity, [rows.condition, TRUE])
+        """Return how many rows pass the filter, and how many rows there are in all."""
+        with self._connect(target, None, cancellation) as (connections, name):
+            source = TabularSource(connections, name, entity, filter_)
+            source.load()
+            passing, total = source.database.count_each(source.entity, [source.condition, TRUE])
             return passing, total
 
     @contextmanager
-    def _connections(
+    def _connect(
         self,
         target: str | Target,
         password_of: str | None,
         cancellation: Cancellation | None = None,
     ) -> Iterator[tuple[Connections, str]]:
-        """For a saved target by its name, or for one that is still in a form."""
+        """Yield connections to one target, and its name.
+
+        The target is either the name of a saved one, or a definition that is still in a form.
+        """
         with self._reading() as store:
-            known = store.targets()
+            saved_targets = store.targets()
         if isinstance(target, str):
-            target = known[find(target, known, "target")]
+            target = saved_targets[find(target, saved_targets, "target")]
         else:
             self._require(TARGETS)
-            target = prepare_target(self._directory, target, known.get(password_of or ""))
+            target = prepare_target(self._directory, target, saved_targets.get(password_of or ""))
         with Connections({target.name: target}, self._directory.owns, cancellation) as connections:
             yield connections, target.name
 
 
-def users_of_targets(store: DefinitionStore) -> Mapping[str, list[str]]:
+def _users_of_targets(store: DefinitionStore) -> Mapping[str, list[str]]:
+    """Map the name of each target in use to the packages and tasks that use it, drafts included."""
+    # The inner dictionaries serve as sets that keep their order.
     users: dict[str, dict[str, None]] = {}
     for package in store.packages().values():
         users.setdefault(package.target, {})[f"package {package.name}"] = None
@@ -193,10 +215,12 @@ def users_of_targets(store: DefinitionStore) -> Mapping[str, list[str]]:
     return {target: list(jobs) for target, jobs in users.items()}
 
 
-def _rename(store: DefinitionStore, old: str, new: str) -> None:
+def _rename_target(store: DefinitionStore, old: str, new: str) -> None:
+    """Remove a target's old name, and point every package and task to the new one."""
     store.remove_target(old)
-    for package in (package for package in store.packages().values() if package.target == old):
-        store.put_package(package.replace(target=new))
+    for package in store.packages().values():
+        if package.target == old:
+            store.put_package(package.replace(target=new))
     for stored in store.processes().values():
         edit_snapshot_and_draft(
             store, stored, lambda process, _: process.with_target_renamed(old, new)
