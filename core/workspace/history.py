@@ -1,4 +1,4 @@
-"""Reading runs. Every read first ends the runs of dead workers, so what it says is true."""
+"""This service reads the history of runs."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -17,25 +17,29 @@ PAGE_SIZE = 50
 
 
 class HistoryService(Service):
+    """Every read of runs first ends those of dead workers, so that the statuses are true."""
+
     @contextmanager
-    def _runs(self) -> Iterator[Runs]:
+    def _reading_runs(self) -> Iterator[Runs]:
         recover(self._directory)
         with self._directory.store.reading() as connection:
             yield Runs(connection)
 
     @needs(READ)
     def get(self, run_id: int) -> Run:
-        with self._runs() as runs:
+        """Return one run, or refuse if there is none with that id."""
+        with self._reading_runs() as runs:
             return runs.get(run_id)
 
     @needs(READ)
     def several(self, ids: Collection[int]) -> list[Run]:
-        with self._runs() as runs:
+        """Return the runs that have these ids."""
+        with self._reading_runs() as runs:
             return runs.several(ids)
 
     @needs(READ)
     def still_notifying(self, ids: Collection[int]) -> bool:
-        """Whether a notification about these runs has yet to be tried."""
+        """Return whether a notification about these runs has yet to be tried."""
         return untried(self._directory, ids)
 
     @needs(READ)
@@ -49,34 +53,40 @@ class HistoryService(Service):
         before: int | None = None,
         after: int | None = None,
     ) -> list[Run]:
-        """Newest first. A page next to a known run (`before`, `after`) is found at once, however deep it lies."""
-        with self._runs() as runs:
-            return runs.page(
-                self._tasks(runs.connection, job), status, size, (number - 1) * size, before, after
-            )
+        """Return one page of the runs of a job, or of all jobs, newest first.
+
+        Choose the page by its `number`, or by the id of a run that it lies `before` or `after`. The
+        second way is equally quick however deep the page lies.
+        """
+        offset = (number - 1) * size
+        with self._reading_runs() as runs:
+            task_ids = self._task_ids(runs.connection, job)
+            return runs.page(task_ids, status, size, offset, before, after)
 
     @needs(READ)
     def count(self, job: str | None = None, status: Status | None = None) -> int:
-        with self._runs() as runs:
-            return runs.count(self._tasks(runs.connection, job), status)
+        """Return the number of runs on all pages together."""
+        with self._reading_runs() as runs:
+            return runs.count(self._task_ids(runs.connection, job), status)
 
-    def _tasks(self, connection: sa.Connection, job: str | None) -> list[int] | None:
-        """Removed tasks too."""
+    def _task_ids(self, connection: sa.Connection, job: str | None) -> list[int] | None:
+        """Return the ids of a job's tasks, removed ones included. None stands for all jobs."""
         if job is None:
             return None
         store = self._directory.definitions(connection)
         process, _, task = job.partition("/")
         identities = store.identities(process)
         if not identities:
-            known = {
+            process_names = {
                 ONE_OFF,
                 EXPORTS,
                 IMPORTS,
                 *store.process_names(),
-                *(row.process for row in store.identities()),
+                *(identity.process for identity in store.identities()),
             }
-            identities = store.identities(process := find(process, known, "process"))
-        ids = {row.name: row.id for row in identities}
-        return (
-            [ids[find(task, ids, "task", f"process '{process}'")]] if task else list(ids.values())
-        )
+            process = find(process, process_names, "process")
+            identities = store.identities(process)
+        ids_by_name = {identity.name: identity.id for identity in identities}
+        if not task:
+            return list(ids_by_name.values())
+        return [ids_by_name[find(task, ids_by_name, "task", f"process '{process}'")]]

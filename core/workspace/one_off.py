@@ -1,4 +1,4 @@
-"""Purges that have no definition. Those of one entity share a history, and so a guard's memory."""
+"""This service runs purges that have no saved definition."""
 
 import hashlib
 from dataclasses import replace
@@ -18,46 +18,66 @@ from ..targets.connections import Connections
 from .service import EDIT, RUN, TARGETS, Service, needs
 from .target_checks import prepare_target
 
+_DEFAULT_SCHEMAS = ("public", "main")
+_MAX_LABEL_LENGTH = 30
+_DIGEST_LENGTH = 6
+
 
 class OneOffService(Service):
+    """All one-off purges of one entity share a history, so the guard remembers the earlier ones."""
+
     @needs(RUN)
     def prepare(
-        self, keys: dict[str, Any], password_env: str | None = None
+        self, fields: dict[str, Any], password_env: str | None = None
     ) -> tuple[Task, list[Target]]:
-        """From a purge's keys, whose target may be a URL: the task, and such a target."""
+        """Build a purge from the fields of its definition, whose target may be a name or a URL.
+
+        Return the task, and the unsaved targets that `plan` and `start` need: one for a URL, and
+        none for a name.
+        """
         self._require(EDIT, to="A one-off purge, which is a definition too,")
-        if "://" in keys["target"] or password_env:
+        is_url = "://" in fields["target"]
+        if is_url or password_env:
             self._require(TARGETS, to="A URL or an environment variable")
         with self._reading() as store:
-            known = store.targets()
+            saved_targets = store.targets()
         unsaved: list[Target] = []
-        if "://" in keys["target"]:
-            target = self._unsaved(keys["target"], password_env, known)
+        if is_url:
+            target = self._target_from_url(fields["target"], password_env, saved_targets)
             unsaved.append(target)
         elif password_env:
             raise Refused("--password-env goes with a URL. A saved target has its own password.")
         else:
-            target = known[find(keys["target"], known, "target")]
-        name = _task_name(target.address, keys["entity"])
-        return validate(
-            Task, keys | {"name": name, "kind": "purge", "target": target.name}
-        ), unsaved
+            target = saved_targets[find(fields["target"], saved_targets, "target")]
+        name = _task_name(target.address, fields["entity"])
+        task = validate(Task, fields | {"name": name, "kind": "purge", "target": target.name})
+        return task, unsaved
 
-    def _unsaved(self, url: str, password_env: str | None, known: dict[str, Target]) -> Target:
+    def _target_from_url(
+        self, url: str, password_env: str | None, saved_targets: dict[str, Target]
+    ) -> Target:
+        """Build an unsaved target. A URL is no way around a saved target's `read_only`."""
         target = validate(Target, {"name": "url", "url": url, "password_env": password_env})
         if target.password:
             raise Refused(
-                "The URL holds a password, which others on this machine can see. Name a variable with"
-                " --password-env, or save a target."
+                "The URL holds a password, which others on this machine can see. "
+                "Name a variable with --password-env, or save a target."
             )
         address = prepare_target(self._directory, target, None).address
-        same = [other for other in known.values() if other.address.location == address.location]
-        if same and all(other.read_only for other in same):
-            raise Refused(f"That URL leads to target '{same[0].name}', which is read-only.")
-        return target.replace(name=_name_of(address), url=str(replace(address, password=None)))
+        same_database = [
+            other for other in saved_targets.values() if other.address.location == address.location
+        ]
+        if same_database and all(other.read_only for other in same_database):
+            raise Refused(
+                f"That URL leads to target '{same_database[0].name}', which is read-only."
+            )
+        return target.replace(
+            name=_database_name(address), url=str(replace(address, password=None))
+        )
 
     @needs(RUN)
     def plan(self, task: Task, unsaved: list[Target]) -> list[Plan]:
+        """Return what a prepared purge would do now."""
         with self._reading() as store:
             connections = Connections(store.targets(unsaved), self._directory.owns)
         return planner.plan(
@@ -70,20 +90,25 @@ class OneOffService(Service):
 
     @needs(RUN)
     def start(self, task: Task, unsaved: list[Target], approved: Plan | None = None) -> list[Run]:
+        """Start a prepared purge. It keeps within the `approved` plan, if one is given."""
         return start_alone(self._directory, ONE_OFF, task, approved, unsaved)
 
 
 def _task_name(address: Address, entity: str) -> str:
-    """The same however the database and the table are called, or a discard could be got round by another name."""
-    schema, dot, table = entity.casefold().partition(".")
-    entity = (
-        table
-        if dot and schema in ("public", "main", address.database.casefold())
-        else entity.casefold()
-    )
-    return as_name(f"{_name_of(address)}.{entity}")
+    """Name a one-off purge after its database and its table.
+
+    The name is the same however those two are spelled. Otherwise another spelling would get around
+    a discarded notice.
+    """
+    entity = entity.casefold()
+    schema, dot, table = entity.partition(".")
+    if dot and schema in (*_DEFAULT_SCHEMAS, address.database.casefold()):
+        entity = table
+    return as_name(f"{_database_name(address)}.{entity}")
 
 
-def _name_of(address: Address) -> str:
-    label = "".join(filter(str.isalnum, PurePath(address.database).stem))[:30]
-    return f"{label}@{hashlib.sha256(address.location.encode()).hexdigest()[:6]}"
+def _database_name(address: Address) -> str:
+    """Name a database by a readable label and a digest of its location."""
+    label = "".join(filter(str.isalnum, PurePath(address.database).stem))
+    digest = hashlib.sha256(address.location.encode()).hexdigest()
+    return f"{label[:_MAX_LABEL_LENGTH]}@{digest[:_DIGEST_LENGTH]}"

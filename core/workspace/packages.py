@@ -1,4 +1,4 @@
-"""Packages: keeping them, looking at what an export would take, exporting and importing."""
+"""This service stores packages, previews their exports, and starts exports and imports."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..model.base import as_name, validate
 from ..model.cancellation import Cancellation
-from ..model.definitions.package import TO_OUTPUT, Export, Import, OnConflict, Package, Tenant
+from ..model.definitions.package import Export, Import, OnConflict, Package, Tenant
 from ..model.definitions.process import EXPORTS, IMPORTS
 from ..model.definitions.revisions import Basis, merged
 from ..model.errors import Invalid, Refused
@@ -19,6 +19,7 @@ from ..runs.starting import start_alone
 from ..runs.task_state import records_to_plan
 from ..tasks.base import WorkerInput
 from ..tasks.registry import kind_named
+from .files import resolve_output
 from .service import ANY, EDIT, RUN, Service, needs
 from .target_checks import require_target
 
@@ -27,30 +28,35 @@ if TYPE_CHECKING:
 
 
 class PackageService(Service):
+    """A package defines which rows of a target travel together in one file."""
+
     @needs(*ANY)
     def all(self) -> list[Package]:
+        """Return every package."""
         with self._reading() as store:
             return list(store.packages().values())
 
     @needs(*ANY)
     def get(self, name: str) -> Package:
+        """Return the package with that name, or refuse and suggest a similar name."""
         with self._reading() as store:
-            known = store.packages()
-        return known[find(name, known, "package")]
+            packages = store.packages()
+        return packages[find(name, packages, "package")]
 
     @needs(EDIT)
     def save(
         self, package: Package, replacing: str | None = None, basis: Basis | None = None
     ) -> None:
+        """Add a package, or put it in the place of the one named `replacing`.
+
+        `basis` is the package as the editor opened it, by which someone else's edit is noticed.
+        """
         with self._changing_definitions() as store:
             if basis:
-                theirs, by = (
-                    store.packages().get(replacing or ""),
-                    self._last_editor(store, f"package {replacing}"),
-                )
-                package = validate(
-                    Package, merged(package.to_dict(), theirs and theirs.to_dict(), basis, by)
-                )
+                stored = store.packages().get(replacing or "")
+                stored_fields = stored.to_dict() if stored else None
+                editor = self._last_editor(store, f"package {replacing}")
+                package = validate(Package, merged(package.to_dict(), stored_fields, basis, editor))
             if package.name != replacing and package.name in store.packages():
                 raise Invalid([("name", f"there is already a package named '{package.name}'")])
             require_target(package.target, store.targets(), "target")
@@ -59,13 +65,14 @@ class PackageService(Service):
 
     @needs(EDIT)
     def remove(self, name: str) -> None:
+        """Remove a package's definition. The files that were exported from it stay."""
         with self._changing_definitions() as store:
             store.remove_package(find(name, store.packages(), "package"))
 
     @needs(EDIT)
     def check(self, package: Package, cancellation: Cancellation | None = None) -> list[Plan]:
-        """With each of its custom filters, and no counting."""
-        names = [each.name for each in package.custom_filters] or [None]
+        """Check a package once with each of its custom filters. No rows are counted."""
+        names = [custom_filter.name for custom_filter in package.custom_filters] or [None]
         exports = (self.choose(package, all_tenants=True, custom=name) for name in names)
         return [self.plan(export, cancellation=cancellation, preview=False) for export in exports]
 
@@ -81,7 +88,10 @@ class PackageService(Service):
         *,
         all_tenants: bool = False,
     ) -> Export:
-        """No tenant is never taken for all."""
+        """Return the export of a package for a tenant, and with the custom filter named `custom`.
+
+        A missing tenant is never taken to mean all tenants. That needs `all_tenants`.
+        """
         if tenant == "":
             raise Refused("The tenant is blank. Give its id, or --all-tenants.")
         if tenant is not None and not package.tenancy:
@@ -92,20 +102,29 @@ class PackageService(Service):
             raise Refused("Give --tenant or --all-tenants, not both.")
         if package.tenancy and tenant is None and not all_tenants:
             raise Refused(
-                f"The package {package.name} holds several tenants. Give --tenant ID, or --all-tenants."
+                f"The package {package.name} holds several tenants. "
+                "Give --tenant ID, or --all-tenants."
             )
         if provider is not None and tenant is None:
             raise Refused("A provider only says whose tenant is meant. Give --tenant too.")
-        name = as_name(
-            " ".join(
-                [package.name, *[f"tenant {tenant}"] * bool(tenant), *[str(custom)] * bool(custom)]
-            )
-        )
-        keys = {"tenant": tenant, "provider": provider, "filter": custom}
-        return validate(Export, {"name": name, "kind": "export", "package": package, **keys})
+        name = package.name
+        if tenant:
+            name += f" tenant {tenant}"
+        if custom:
+            name += f" {custom}"
+        fields = {
+            "name": as_name(name),
+            "kind": "export",
+            "package": package,
+            "tenant": tenant,
+            "provider": provider,
+            "filter": custom,
+        }
+        return validate(Export, fields)
 
     @needs(RUN)
     def tenants(self, package: Package, cancellation: Cancellation | None = None) -> list[Tenant]:
+        """Return the tenants that the package's target holds."""
         with self._subset(self.choose(package, all_tenants=True), cancellation) as subset:
             return subset.tenants.listed() if subset.tenants else []
 
@@ -113,28 +132,30 @@ class PackageService(Service):
     def shared_columns(
         self, target: str, cancellation: Cancellation | None = None
     ) -> list[tuple[str, int]]:
-        """Each name of a column, with the number of entities that have it. Likely tenant columns come first."""
+        """Return each column name in a target, with the number of entities that have it.
+
+        The likely tenant columns come first: those with "tenant" in their name, then those of
+        links.
+        """
+        entity_counts: Counter[str] = Counter()
+        link_columns: set[str] = set()
         with self._directory.connections(cancellation) as connections:
             catalog = connections.open(target).catalog
-            tables = (
-                catalog.table(entity) for entity in catalog.entities.values() if entity.in_all
-            )
-            found = Counter(
-                column.name for table in tables for column in table.columns
-            ).most_common()
-            linked = {
-                name
-                for e in catalog.entities.values()
-                for link in catalog.links_from(e)
-                for name in link.columns
-            }
-            return sorted(
-                found, key=lambda pair: ("tenant" not in pair[0].casefold(), pair[0] not in linked)
-            )
+            for entity in catalog.entities.values():
+                if entity.in_all:
+                    entity_counts.update(column.name for column in catalog.table(entity).columns)
+                for link in catalog.links_from(entity):
+                    link_columns.update(link.columns)
+
+        def rank(name_and_count: tuple[str, int]) -> tuple[bool, bool]:
+            name, _ = name_and_count
+            return "tenant" not in name.casefold(), name not in link_columns
+
+        return sorted(entity_counts.most_common(), key=rank)
 
     @needs(EDIT)
     def consequences(self, package: Package, entity: str) -> list[str]:
-        """What an import will do, if a filter leaves out rows of that entity."""
+        """Say what an import will do if a filter leaves out rows of that entity."""
         from ..selection.subset import entities_of
         from ..tasks.package.explaining import consequences
 
@@ -146,7 +167,7 @@ class PackageService(Service):
 
     @needs(RUN)
     def rows(self, export: Export, entity: str, cancellation: Cancellation | None = None) -> Sample:
-        """The first of those that it would take."""
+        """Return the first rows of an entity that an export would take."""
         from ..tasks.package.explaining import exported_rows
 
         with self._subset(export, cancellation) as subset:
@@ -156,7 +177,10 @@ class PackageService(Service):
     def why(
         self, export: Export, entity: str, row: str, cancellation: Cancellation | None = None
     ) -> list[str]:
-        """The path that brings a row in, or what keeps it out. `row` is its key, or a filter."""
+        """Return the path that brings a row into an export, or what keeps the row out.
+
+        `row` is the row's key, or a filter.
+        """
         from ..tasks.package.explaining import why
 
         with self._subset(export, cancellation) as subset:
@@ -164,6 +188,7 @@ class PackageService(Service):
 
     @contextmanager
     def _subset(self, export: Export, cancellation: Cancellation | None) -> Iterator["Subset"]:
+        """Select an export's rows in one snapshot, and keep track of why each was selected."""
         from ..selection.subset import Subset
 
         with self._directory.connections(cancellation) as connections:
@@ -175,13 +200,13 @@ class PackageService(Service):
     def start_export(
         self, export: Export, file: str, password: str | None = None, output: int | None = None
     ) -> list[Run]:
-        """`output` is the descriptor that the file `-` stands for. What fails its checks is refused, and is no run."""
-        if (file == TO_OUTPUT) != (output is not None):
-            raise Invalid([("file", "give the name of a file")])
-        export = export.replace(
-            file=file if file == TO_OUTPUT else str(self._directory.outside(file))
-        )
-        if problems := self.plan(export, preview=False).errors:
+        """Start an export into `file`. `output` is the descriptor that the file `-` stands for.
+
+        An export that fails its checks is refused, and leaves no run in the history.
+        """
+        export = export.replace(file=resolve_output(self._directory, file, output))
+        problems = self.plan(export, preview=False).errors
+        if problems:
             raise Refused("\n".join(map(str, problems)))
         return start_alone(
             self._directory, EXPORTS, export, None, worker_input=WorkerInput(password, output)
@@ -193,7 +218,10 @@ class PackageService(Service):
     def read(
         self, file: str, password: str | None, target: str, on_conflict: OnConflict = "fail"
     ) -> Import:
-        """Goes through the whole file, so that a damaged one is refused before any target is reached."""
+        """Verify a package file, and return the request that imports it into `target`.
+
+        The whole file is read, so that a damaged one is refused before any target is reached.
+        """
         from ..tasks.package import files
         from ..tasks.package.layout import Layout
 
@@ -203,18 +231,21 @@ class PackageService(Service):
         with files.opened(path, password, "package", Layout) as (reader, layout):
             for _ in layout.parts(reader):
                 pass
-        keys = {
+        fields = {
+            "name": target,
+            "kind": "import",
             "file": str(path),
             "identity": reader.identity,
             "target": target,
             "on_conflict": on_conflict,
         }
-        return validate(Import, {"name": target, "kind": "import", **keys})
+        return validate(Import, fields)
 
     @needs(RUN)
     def start_import(
         self, request: Import, password: str | None, approved: Plan | None = None
     ) -> list[Run]:
+        """Start an import. It keeps within the `approved` plan, if one is given."""
         return start_alone(
             self._directory, IMPORTS, request, approved, worker_input=WorkerInput(password)
         )
@@ -228,18 +259,15 @@ class PackageService(Service):
         *,
         preview: bool = True,
     ) -> Plan:
+        """Return what an export or an import would do. Without `preview`, only check it."""
         kind = kind_named(request.kind)
         if kind.needs_run_to_plan:
             self._require(RUN)
         with self._reading() as store:
             records = records_to_plan(self._directory, store, None, "")
         connections = self._directory.connections(cancellation)
-        (log,) = planner.check_in_turn(
+        logs = planner.check_in_turn(
             [(request, records)], connections, preview=preview, worker_input=WorkerInput(password)
-        ).values()
-        return planner.as_plan(
-            f"{kind.history_process}/{request.name}",
-            request,
-            log,
-            connections,
         )
+        job = f"{kind.history_process}/{request.name}"
+        return planner.as_plan(job, request, logs[request.name], connections)

@@ -1,4 +1,4 @@
-"""What a front end remembers for a person: the theme, and edits that were not saved."""
+"""This service remembers things for a front end: the theme, and edits that were not saved."""
 
 from typing import Any
 
@@ -7,13 +7,16 @@ from .service import ANY, Service, needs
 
 
 class PreferenceService(Service):
+    """Each person has their own preferences, stored by key."""
+
     @needs(*ANY)
     def get(self, key: str) -> Any:
+        """Return the caller's value for a key, or None if there is none."""
         with self._reading() as store:
             return setting(store.connection, f"{store.person}/{key}")
 
     @needs(*ANY)
     def put(self, key: str, value: Any) -> None:
-        """None forgets it."""
+        """Store the caller's value for a key. The value None removes the key."""
         with self._writing() as store:
             put_setting(store.connection, f"{store.person}/{key}", value)

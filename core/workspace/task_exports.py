@@ -1,10 +1,9 @@
-"""Tasks that travel: exporting one to a file, and importing it into any process."""
+"""This service exports the definition of a task to a file, and imports it into any process."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from ..model.base import validate
-from ..model.definitions.package import TO_OUTPUT
 from ..model.definitions.process import Step, Task, with_targets_renamed
 from ..model.definitions.target import Target
 from ..model.definitions.task_export import TaskExport
@@ -12,91 +11,103 @@ from ..model.errors import Invalid, Refused
 from ..model.names import find
 from ..model.units import now
 from ..model.wording import listed
+from ..store.definitions import DefinitionStore
 from .drafts import activate_task, put_task
+from .files import resolve_output
 from .service import ANY, EDIT, TARGETS, Service, find_process, needs
 from .target_checks import prepare_target
 
+_MAX_AUDITED_TARGETS = 50
+
 
 class TaskExportService(Service):
+    """An export is `pack` and then `write`. An import is `read` and then `unpack`.
+
+    The steps are separate so that a front end can show the content in between.
+    """
+
     @needs(*ANY)
     def pack(self, job: str, with_targets: bool, encrypted: bool) -> tuple[TaskExport, list[str]]:
-        """What the file would hold, and what a person should know of that."""
+        """Return what the file of an exported task would hold, and notes on it for a person."""
         if with_targets:
             self._require(TARGETS, to="Including targets")
         name, _, task_name = job.partition("/")
         with self._reading() as store:
-            process, known = find_process(store, name).active, store.targets()
+            process = find_process(store, name).active
+            saved_targets = store.targets()
         if not task_name or process is None:
             raise Refused(f"Name an active task, as PROCESS/TASK. {job} is none.")
         task = process.task(task_name)
-        notes = [f"It runs after {listed(task.after)}, which stays behind."] * bool(task.after)
-        notes += [
-            f"It reads what {each} writes. The file names that entity instead."
-            for each in task.reads_from
-        ]
+        notes = []
+        if task.after:
+            notes.append(f"It runs after {listed(task.after)}, which stays behind.")
+        for writer in task.reads_from:
+            notes.append(f"It reads what {writer} writes. The file names that entity instead.")
         task = task.standalone(process.outputs)
-        targets = [known[name] for name in task.targets] if with_targets else []
+        targets = [saved_targets[name] for name in task.targets] if with_targets else []
         passwords = {target.name: target.password for target in targets if target.password}
         if passwords and not encrypted:
             notes.append(
-                f"The password of {listed(list(passwords))} is left out, as the file has no password of its own."
+                f"The password of {listed(list(passwords))} is left out, "
+                "as the file has no password of its own."
             )
-        bare = tuple(target.replace(password=None) for target in targets)
-        return TaskExport(
-            task=task, exported_at=now(), targets=bare, passwords=passwords if encrypted else {}
-        ), notes
+        task_export = TaskExport(
+            task=task,
+            exported_at=now(),
+            targets=tuple(target.replace(password=None) for target in targets),
+            passwords=passwords if encrypted else {},
+        )
+        return task_export, notes
 
     @needs(*ANY)
     def write(
         self, task_export: TaskExport, file: str, password: str | None, output: int | None = None
     ) -> str:
-        """Returns where it is. `output` is the descriptor that the file `-` stands for."""
+        """Write an exported task to a file, and return the file's path.
+
+        `output` is the descriptor that the file `-` stands for.
+        """
         from ..archive.key import Password
         from ..archive.rowfile import Writer
         from ..tasks.package import files
 
-        if (file == TO_OUTPUT) != (output is not None):
-            raise Invalid([("file", "give the name of a file")])
         if task_export.targets:
             self._require(TARGETS, to="Including targets")
+        file = resolve_output(self._directory, file, output)
         content: dict[str, Any] = task_export.model_dump(
             mode="json", exclude_defaults=True, exclude={"passwords"}
         )
+        audit_detail = f"to {file}"
+        if task_export.targets:
+            target_names = listed(list(task_export.carried), _MAX_AUDITED_TARGETS)
+            audit_detail += f", with the targets {target_names}"
         if password and task_export.passwords:
             content["passwords"] = {
-                name: each.get_secret_value() for name, each in task_export.passwords.items()
+                name: secret.get_secret_value() for name, secret in task_export.passwords.items()
             }
-        file = file if file == TO_OUTPUT else str(self._directory.outside(file))
+            audit_detail += " and passwords"
         with files.destination(file, output) as stream:
             writer = Writer(stream, Password(password) if password else None)
             writer.part(files.heading("task", content))
             writer.end()
             with self._writing() as store:
-                carried = f", with the targets {listed(list(task_export.carried), 50)}" * bool(
-                    task_export.targets
-                )
-                self._audit(
-                    store,
-                    "exported",
-                    f"task {task_export.task.name}",
-                    f"to {file}{carried}{' and passwords' * ('passwords' in content)}",
-                )
+                self._audit(store, "exported", f"task {task_export.task.name}", audit_detail)
         return file
 
     @needs(EDIT)
     def read(self, file: str, password: str | None) -> TaskExport:
+        """Read an exported task from a file, without importing it."""
         from ..tasks.package import files
 
-        with files.opened(self._directory.outside(file), password, "task", TaskExport) as (
-            reader,
-            task_export,
-        ):
+        path = self._directory.outside(file)
+        with files.opened(path, password, "task", TaskExport) as (reader, task_export):
             if next(reader.parts(), None):
                 raise reader.damaged("it holds more than a task")
         return task_export
 
     @needs(EDIT)
     def suggested(self, task_export: TaskExport) -> dict[str, str | None]:
+        """Suggest a name here for each target of an exported task, or None if there is none."""
         with self._reading() as store:
             return task_export.suggested(store.targets())
 
@@ -111,46 +122,74 @@ class TaskExportService(Service):
         *,
         activate: bool = False,
     ) -> tuple[str, list[str]]:
-        """Returns the new job, and what was done. `mapping` names a target that exists, or one to create.
+        """Import an exported task into a process. Return the new job, and notes on what was done.
 
-        No target is changed, and nothing runs: in a process with a schedule, an activated task is paused.
+        `mapping` gives, for a target in the file, the name of one that exists here or is to be
+        created. No existing target is changed, and nothing runs: in a process with a schedule, an
+        activated task is paused.
         """
         with self._changing_definitions() as store:
-            known, notes = store.targets(), []
-            mapping = {
-                find(old, task_export.task.targets, "target", "the file"): new
-                for old, new in (mapping or {}).items()
-            }
-            names = {
-                old: new or "" for old, new in (task_export.suggested(known) | mapping).items()
-            }
-            for old, new in names.items():
-                if new in known:
-                    notes.append(f"Its target {old} is {new} here: {known[new].url}")
-                    continue
-                if old not in task_export.carried:
-                    lack = f"there is no target '{new or old}' here, and the file does not carry it"
-                    raise Invalid(
-                        [(old, f"{lack}. Map it to one that exists (--map {old}=TARGET)")]
-                    )
-                target = validate(Target, task_export.carried[old].to_dict() | {"name": new})
-                known[new] = prepare_target(
-                    self._directory, target.replace(password=task_export.passwords.get(old)), None
-                )
-                store.put_target(known[new])
-                notes.append(f"The target {new} was created: {known[new].url}")
-            plain = with_targets_renamed(task_export.task.to_dict(), names)
-            task = validate(Task, plain if name is None else plain | {"name": name})
-            process, step = (validate(Step, {"name": each}).name for each in (process, step))
-            notes += [f"The process {process} was created."] * (
-                process not in store.process_names()
-            )
+            target_names, notes = self._import_targets(store, task_export, mapping or {})
+            fields = with_targets_renamed(task_export.task.to_dict(), target_names)
+            if name is not None:
+                fields = fields | {"name": name}
+            task = validate(Task, fields)
+            process = _validate_name(process)
+            step = _validate_name(step)
+            if process not in store.process_names():
+                notes.append(f"The process {process} was created.")
             put_task(store, process, task, step)
+            job = f"{process}/{task.name}"
             if activate:
-                activate_task(store, stored := find_process(store, process), task.name)
+                stored = find_process(store, process)
+                activate_task(store, stored, task.name)
                 if stored.current.schedule or (stored.active and stored.active.schedule):
                     store.put_paused(process, task.name, True)
                     notes.append(
-                        f"It is paused, as {process} has a schedule. To resume: besom resume {process}/{task.name}"
+                        f"It is paused, as {process} has a schedule. To resume: besom resume {job}"
                     )
-        return f"{process}/{task.name}", notes
+        return job, notes
+
+    def _import_targets(
+        self, store: DefinitionStore, task_export: TaskExport, mapping: Mapping[str, str]
+    ) -> tuple[dict[str, str], list[str]]:
+        """Find or create a target in this workspace for each one that the exported task names.
+
+        Return a map from the names in the file to the names here, and a note on each target.
+        """
+        targets = store.targets()
+        chosen_names = {
+            find(name_in_file, task_export.task.targets, "target", "the file"): name_here
+            for name_in_file, name_here in mapping.items()
+        }
+        names = {}
+        notes = []
+        for name_in_file, name_here in (task_export.suggested(targets) | chosen_names).items():
+            name_here = name_here or ""
+            if name_here in targets:
+                url = targets[name_here].url
+                notes.append(f"Its target {name_in_file} is {name_here} here: {url}")
+            else:
+                target = self._carried_target(task_export, name_in_file, name_here)
+                store.put_target(target)
+                targets[name_here] = target
+                notes.append(f"The target {name_here} was created: {target.url}")
+            names[name_in_file] = name_here
+        return names, notes
+
+    def _carried_target(self, task_export: TaskExport, name_in_file: str, name_here: str) -> Target:
+        """Return a target that the file carries, ready to be stored under its name here."""
+        if name_in_file not in task_export.carried:
+            problem = (
+                f"there is no target '{name_here or name_in_file}' here, and the file does not "
+                f"carry it. Map it to one that exists (--map {name_in_file}=TARGET)"
+            )
+            raise Invalid([(name_in_file, problem)])
+        target = validate(Target, task_export.carried[name_in_file].to_dict() | {"name": name_here})
+        target = target.replace(password=task_export.passwords.get(name_in_file))
+        return prepare_target(self._directory, target, None)
+
+
+def _validate_name(name: str) -> str:
+    """Check the name of a process or of a step. The same rules hold for both."""
+    return validate(Step, {"name": name}).name

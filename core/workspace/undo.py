@@ -1,4 +1,4 @@
-"""Putting back what a run removed, and giving up the means to."""
+"""This service puts back what a run removed, and erases the archives that allow that."""
 
 from dataclasses import replace
 
@@ -8,8 +8,7 @@ from ..model.definitions.process import Task
 from ..model.errors import Refused
 from ..model.results.run import Plan, Run
 from ..model.units import now
-from ..runs import planner, tidying
-from ..runs import task_state as memory
+from ..runs import planner, task_state, tidying
 from ..runs.recovery import recover
 from ..runs.starting import follow_up, start
 from ..store.definitions import DefinitionStore
@@ -23,17 +22,20 @@ from .service import RUN, Service, needs
 
 
 class UndoService(Service):
+    """In these methods, `into` names the target to use if the run's own is gone or has moved."""
+
     @needs(RUN)
     def plan(
         self, run_id: int, into: str | None = None, cancellation: Cancellation | None = None
     ) -> Plan:
-        """`into` names the target, where the run's own is gone or has moved."""
+        """Return what undoing a run would put back."""
         recover(self._directory)
         with self._reading() as store:
-            run, record = _undoable(store, run_id)
+            run, record = _require_undoable(store, run_id)
             task = validate(Task, store.snapshot(record.snapshot_id))
-            records = memory.records_to_plan(self._directory, store, record.of_task, "")
-            records = replace(records, undoing=memory.undoing(self._directory, store, run_id, into))
+            records = task_state.records_to_plan(self._directory, store, record.of_task, "")
+            undoing = task_state.undoing(self._directory, store, run_id, into)
+            records = replace(records, undoing=undoing)
             connections = Connections(
                 store.targets(record.request.targets), self._directory.owns, cancellation
             )
@@ -44,12 +46,14 @@ class UndoService(Service):
 
     @needs(RUN)
     def start(self, run_id: int, into: str | None = None) -> list[Run]:
-        def queue(store: DefinitionStore, parent: str) -> list[int]:
-            _, record = _undoable(store, run_id)
+        """Start the undo of a run, and return the new run."""
+
+        def queue(store: DefinitionStore, parent_task_id: str) -> list[int]:
+            _, record = _require_undoable(store, run_id)
             run = follow_up(
                 store,
                 record,
-                parent,
+                parent_task_id,
                 kind="undo",
                 request=RunRequest(into=into),
                 about=RunAbout(undoes=run_id),
@@ -60,7 +64,7 @@ class UndoService(Service):
 
     @needs(RUN)
     def forget(self, run_id: int) -> bool:
-        """Erase its archive and its notice's sample rows. Returns whether it had either."""
+        """Erase a run's archive and its notice's sample rows. Return whether it had either."""
         recover(self._directory)
         with self._reading() as store:
             run = Runs(store.connection).get(run_id)
@@ -68,20 +72,21 @@ class UndoService(Service):
             raise Refused(
                 f"Run {run_id}, or an undo of it, is still running. Wait for it, or stop it."
             )
+        had_archive = run.undo_until is not None
+        had_sample = False
         with self._writing() as store:
-            sampled = bool(
-                run.notice
-                and run.notice.id
-                and Notices(store.connection).erase_sample(run.notice.id)
-            )
-            if sampled or run.undo_until:
+            if run.notice and run.notice.id:
+                had_sample = Notices(store.connection).erase_sample(run.notice.id)
+            if had_archive or had_sample:
                 self._audit(store, "erased", run.task, f"the archive and samples of run {run_id}")
-        return sampled or run.undo_until is not None
+        return had_archive or had_sample
 
 
-def _undoable(store: DefinitionStore, run_id: int) -> tuple[Run, RunRecord]:
+def _require_undoable(store: DefinitionStore, run_id: int) -> tuple[Run, RunRecord]:
+    """Return a run and its record, or refuse with the reason why it cannot be undone."""
     runs = Runs(store.connection)
-    run, record = runs.get(run_id), runs.record(run_id)
+    run = runs.get(run_id)
+    record = runs.record(run_id)
     if run.status.active:
         raise Refused(
             f"Run {run_id} is still running. Wait for it, or stop it: besom stop {run_id}"

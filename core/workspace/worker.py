@@ -1,6 +1,7 @@
-"""The entry point of a local worker: `python -m besom.core.workspace.worker WORKSPACE [PARENT_TASK_ID]`.
+"""This is the entry point of a local worker.
 
-Without runs to work on, it only tidies up.
+Run it as `python -m besom.core.workspace.worker WORKSPACE [PARENT_TASK_ID]`, with the worker's
+input as JSON on standard input. Without a parent task id, it only tidies up.
 """
 
 import json
@@ -23,28 +24,47 @@ def work(
     stopping: threading.Event | None = None,
     worker_input: WorkerInput | None = None,
 ) -> None:
-    Runner(
+    """Carry out, in this process, the runs that were queued together under `parent_task_id`."""
+    runner = Runner(
         directory, parent_task_id, stopping or threading.Event(), worker_input or WorkerInput()
-    ).run()
+    )
+    runner.run()
     local.release(directory, parent_task_id)
 
 
 def main(path: Path, parent_task_id: str | None, worker_input: WorkerInput) -> None:
-    # A handler would not run until the main thread came back from a long statement.
-    stopping, stops = threading.Event(), {signal.SIGTERM, signal.SIGINT}
-    signal.pthread_sigmask(signal.SIG_BLOCK, stops)
-    threading.Thread(target=lambda: signal.sigwait(stops) and stopping.set(), daemon=True).start()
+    """Carry out the runs under `parent_task_id`, if it is given, and then tidy the workspace."""
+    stopping = _listen_for_stop_signals()
     directory = WorkspaceDirectory(path, create=False)
     if parent_task_id:
         work(directory, parent_task_id, stopping, worker_input)
     if worker_input.output is not None:
-        os.close(worker_input.output)  # Its reader must not wait for the tidying.
-    tidy(directory, notify=not parent_task_id)  # Its runs have just tried.
+        os.close(worker_input.output)  # The reader of the output must not wait for the tidying.
+    # Runs that have just ended have already tried to send the pending notifications.
+    tidy(directory, notify=not parent_task_id)
+
+
+def _listen_for_stop_signals() -> threading.Event:
+    """Return an event that SIGTERM or SIGINT sets.
+
+    A thread waits for the signals, because a handler would not run until the main thread came back
+    from a long statement.
+    """
+    stopping = threading.Event()
+    stop_signals = {signal.SIGTERM, signal.SIGINT}
+    signal.pthread_sigmask(signal.SIG_BLOCK, stop_signals)
+
+    def wait_for_signal() -> None:
+        signal.sigwait(stop_signals)
+        stopping.set()
+
+    threading.Thread(target=wait_for_signal, daemon=True).start()
+    return stopping
 
 
 if __name__ == "__main__":
     main(
         Path(sys.argv[1]),
-        (*sys.argv[2:], None)[0],
+        sys.argv[2] if len(sys.argv) > 2 else None,
         WorkerInput(**json.loads(sys.stdin.read() or "{}")),
     )
