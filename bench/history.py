@@ -1,4 +1,4 @@
-"""How long a page of history takes with a million runs stored: `python bench/history.py`."""
+"""Measure how long a page of history takes with a million runs: `python bench/history.py`."""
 
 import json
 import sqlite3
@@ -15,19 +15,24 @@ from besom.core.workspace.demo import build_demo
 
 RUNS = 1_000_000
 JOB = "staging/reset-shop"
+_REPEATS = 9
 
 
-def milliseconds(call: Callable[[], object]) -> float:
+def median_milliseconds(call: Callable[[], object]) -> float:
     def once() -> float:
         started = time.perf_counter()
         call()
         return (time.perf_counter() - started) * 1000
 
-    return statistics.median(once() for _ in range(9))
+    return statistics.median(once() for _ in range(_REPEATS))
 
 
 def fill_history(workspace: Workspace, job: str, spread: bool = False) -> None:
-    """With copies of one real run: all of that task, or `spread` over all tasks. One in a hundred is an error."""
+    """Run a job once, and fill the history with copies of that run.
+
+    The copies belong to the same task or, with `spread`, to all tasks in turn. One in a hundred is
+    an error.
+    """
     run_id = workspace.runs.start(job)[0].id
     while workspace.history.get(run_id).status.active:
         time.sleep(0.1)
@@ -42,10 +47,12 @@ def fill_history(workspace: Workspace, job: str, spread: bool = False) -> None:
             "status": "iif(n % 100, 'success', 'error')",
             "parent_task_id": "hex(randomblob(18))",
         }
-        varied |= {"of_task": "1 + n % (SELECT count(*) FROM tasks)"} if spread else {}
+        if spread:
+            varied["of_task"] = "1 + n % (SELECT count(*) FROM tasks)"
+        values = [varied.get(column, column) for column in columns]
         connection.execute(
             f"WITH RECURSIVE c (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM c WHERE n < {RUNS})"
-            f" INSERT INTO runs ({', '.join(columns)}) SELECT {', '.join(varied.get(name, name) for name in columns)}"
+            f" INSERT INTO runs ({', '.join(columns)}) SELECT {', '.join(values)}"
             f" FROM c, (SELECT * FROM runs WHERE id = {run_id} LIMIT 1)"
         )
         connection.execute(
@@ -53,7 +60,8 @@ def fill_history(workspace: Workspace, job: str, spread: bool = False) -> None:
             f" (SELECT * FROM tallies WHERE run_id = {run_id} LIMIT 9) WHERE runs.id > {run_id}"
         )
         connection.execute(
-            "UPDATE tasks SET last_run_id = (SELECT max(id) FROM runs WHERE of_task = tasks.id), recent = ?",
+            "UPDATE tasks SET last_run_id = (SELECT max(id) FROM runs WHERE of_task = tasks.id),"
+            " recent = ?",
             [json.dumps(["success"] * 10)],
         )
 
@@ -63,7 +71,7 @@ def main() -> None:
         workspace = build_demo(Path(folder))
         history = workspace.history
         fill_history(workspace, JOB)
-        for label, call in {
+        reads = {
             "newest page of a task": lambda: history.page(JOB),
             "newest page of a process": lambda: history.page("staging"),
             "a page in the middle": lambda: history.page(JOB, before=RUNS // 2),
@@ -73,8 +81,9 @@ def main() -> None:
             "page 20,000 by number": lambda: history.page(JOB, number=20_000),
             "the count below the page": lambda: history.count(JOB),
             "Home": workspace.processes.overview,
-        }.items():
-            print(f"{label:28}{milliseconds(call):8.1f} ms")
+        }
+        for label, read in reads.items():
+            print(f"{label:28}{median_milliseconds(read):8.1f} ms")
 
 
 if __name__ == "__main__":

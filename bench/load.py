@@ -1,4 +1,8 @@
-"""A 1 GB CSV file into PostgreSQL, beside `psql \\copy`, and into another file: `python bench/load.py [MEGABYTES]`."""
+"""Measure a load of a large CSV file: `python bench/load.py [MEGABYTES]`.
+
+The file, 1 GB by default, goes into PostgreSQL, beside `psql \\copy`, and from there into another
+file.
+"""
 
 import os
 import subprocess
@@ -6,64 +10,72 @@ import sys
 import time
 from pathlib import Path
 
-from measuring import fresh, measured, server_of
+from measuring import fresh, measured, print_header, print_row, server_of
 
 from support.besom import load
 
 TABLE = """DROP TABLE IF EXISTS sale; CREATE TABLE sale (
-    id bigint PRIMARY KEY, customer varchar(60), amount numeric(10, 2), sold_at timestamp, note text); CHECKPOINT"""
+    id bigint PRIMARY KEY, customer varchar(60), amount numeric(10, 2), sold_at timestamp,
+    note text); CHECKPOINT"""
+_DIGEST = "SELECT count(*), sum(hashtext(sale::text)) FROM sale"
+_ROWS_PER_WRITE = 50_000
+_DEFAULT_MEGABYTES = 1000
 
 
-def write(path: Path, megabytes: int) -> int:
-    """Every tenth row has a quoted field, and every seventh a NULL."""
+def csv_line(number: int) -> str:
+    """Return one row of the file. Every tenth has a quoted field, and every seventh a NULL."""
+    if number % 10 == 0:
+        note = '"Leave it, please, at the ""back"" door"'
+    elif number % 7 == 0:
+        note = ""
+    else:
+        note = "Delivered in good order"
+    amount = f"{number % 5000}.{number % 100:02}"
+    sold_at = f"2026-01-{1 + number % 28:02} 12:{number % 60:02}:00"
+    return f"{number},Customer {number % 9973},{amount},{sold_at},{note}\n"
+
+
+def write_csv(path: Path, megabytes: int) -> int:
+    """Write a file of at least that size, and return its number of rows."""
     rows = 0
     with path.open("w") as file:
         file.write("id,customer,amount,sold_at,note\n")
         while file.tell() < megabytes * 10**6:
-            file.writelines(
-                f"{n},Customer {n % 9973},{n % 5000}.{n % 100:02},2026-01-{1 + n % 28:02} 12:{n % 60:02}:00,"
-                + (
-                    '"Leave it, please, at the ""back"" door"'
-                    if not n % 10
-                    else "Delivered in good order" * bool(n % 7)
-                )
-                + "\n"
-                for n in range(rows, rows + 50_000)
-            )
-            rows += 50_000
+            file.writelines(map(csv_line, range(rows, rows + _ROWS_PER_WRITE)))
+            rows += _ROWS_PER_WRITE
     return rows
 
 
 def main(megabytes: int) -> None:
     with server_of("postgresql") as server, fresh("postgresql", server) as (db, besom):
-        (folder := besom.path.parent / "drop").mkdir()
-        rows, targets = (
-            write(folder / "in.csv", megabytes),
-            [{"name": "drop", "url": f"csv:///{folder}"}],
-        )
+        folder = besom.path.parent / "drop"
+        folder.mkdir()
+        rows = write_csv(folder / "in.csv", megabytes)
+        targets = [{"name": "drop", "url": f"csv:///{folder}"}]
         os.sync()
-        contents = "SELECT count(*), sum(hashtext(sale::text)) FROM sale"
+
         db.run(TABLE)
         started = time.perf_counter()
         copy = f"\\copy sale FROM '{folder}/in.csv' CSV HEADER"
         subprocess.run([server.tool("psql"), "-Xq", db.url, "-c", copy], check=True)
-        peer, expected = time.perf_counter() - started, db.rows(contents)
-        print(f"| {megabytes:,} MB, {rows:,} rows | Time | Peak memory |\n|---|---|---|")
-        print(f"| `psql \\copy` | {peer:.1f} s | |")
-        besom.define(db.run(TABLE), load("sale", "clear", ("drop", "in.csv")), targets=targets)
+        psql_seconds = time.perf_counter() - started
+        expected = db.rows(_DIGEST)
+        print_header(f"{megabytes:,} MB, {rows:,} rows", "Time", "Peak memory")
+        print_row("`psql \\copy`", f"{psql_seconds:.1f} s", "")
+
+        db.run(TABLE)
+        besom.define(db, load("sale", "clear", ("drop", "in.csv")), targets=targets)
         started = time.perf_counter()
         run = measured(besom)
-        own = time.perf_counter() - started
-        assert db.rows(contents) == expected
-        print(
-            f"| Into PostgreSQL | {own:.1f} s, {own / peer:.2f} times as long | {run['mb']:.0f} MB |",
-            flush=True,
-        )
-        run = measured(
-            besom.define(db, load("out.csv", ("db", "sale"), target="drop"), targets=targets)
-        )
-        print(f"| From there into a file | {run['seconds']:.1f} s | {run['mb']:.0f} MB |")
+        besom_seconds = time.perf_counter() - started
+        assert db.rows(_DIGEST) == expected
+        comparison = f"{besom_seconds:.1f} s, {besom_seconds / psql_seconds:.2f} times as long"
+        print_row("Into PostgreSQL", comparison, f"{run.peak_megabytes:.0f} MB")
+
+        besom.define(db, load("out.csv", ("db", "sale"), target="drop"), targets=targets)
+        run = measured(besom)
+        print_row("From there into a file", f"{run.seconds:.1f} s", f"{run.peak_megabytes:.0f} MB")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1000)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else _DEFAULT_MEGABYTES)

@@ -1,4 +1,7 @@
-"""What the benchmarks share: throwaway servers that write durably, and a run that is measured from inside."""
+"""The benchmarks share these throwaway servers, and this way to measure a run from inside.
+
+Importing this module also puts the tests' `support` package on the path.
+"""
 
 import json
 import re
@@ -10,7 +13,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -20,8 +23,38 @@ from support.besom import Besom
 ENGINES = ("sqlite", "postgresql", "mariadb")
 
 
+class Measurement(NamedTuple):
+    """This is what one run did, and what it cost."""
+
+    deleted: int
+    written: int
+    seconds: float
+    peak_megabytes: float
+    longest_transaction: float
+    """The seconds for which the longest transaction on a target was open."""
+
+
+def print_row(*cells: object) -> None:
+    """Print a row of a Markdown table at once, since the next may take minutes."""
+    print("|" + "".join(f" {cell} |" if cell != "" else " |" for cell in cells), flush=True)
+
+
+def print_header(*titles: str) -> None:
+    """Print the head of a Markdown table."""
+    print_row(*titles)
+    print("|" + "---|" * len(titles))
+
+
+def numbers_sql(db: Any, count: int) -> str:
+    """Return SQL for a table of the numbers 1 to `count`, as column `n`, for millions of rows."""
+    if db.engine == "mariadb":
+        return f"(SELECT seq AS n FROM seq_1_to_{count}) AS s"
+    return db.numbers(count)
+
+
 @contextmanager
 def server_of(engine: str) -> Iterator[Any]:
+    """Yield a throwaway server that syncs every commit, or None for SQLite."""
     from support.servers import MariaDBServer, PostgreSQLServer
 
     if engine == "sqlite":
@@ -40,7 +73,7 @@ def server_of(engine: str) -> Iterator[Any]:
 
 
 def fill_shop(db: Any, scale: int) -> None:
-    """On PostgreSQL: customers, orders and lines of ten tenants, a million rows for each unit of `scale`."""
+    """Fill PostgreSQL with ten tenants' customers, orders and lines: `scale` million rows."""
     script = (Path(__file__).parent / "shop.postgres.sql").read_text()
     script = re.sub(r"\b(20000|200000|800000)\b", lambda match: str(int(match[1]) * scale), script)
     db.run(script.replace("VACUUM ANALYZE;", "")).run("VACUUM ANALYZE")
@@ -48,6 +81,7 @@ def fill_shop(db: Any, scale: int) -> None:
 
 @contextmanager
 def fresh(engine: str, server: Any) -> Iterator[tuple[Any, Besom]]:
+    """Yield an empty database and an empty workspace, and remove both afterwards."""
     from support.databases import Db
 
     with tempfile.TemporaryDirectory() as folder:
@@ -58,35 +92,43 @@ def fresh(engine: str, server: Any) -> Iterator[tuple[Any, Besom]]:
             db.drop()
 
 
-def measured(besom: Besom, action: str = "succeed", **options: Any) -> dict[str, Any]:
-    """A method of `besom` that runs a worker, in a process of its own: seconds, peak megabytes, longest transaction."""
+def measured(besom: Besom, action: str = "succeed", **options: Any) -> Measurement:
+    """Call the method `action` of `besom`, which runs a worker, and measure it.
+
+    It runs in a process of its own, so that the peak memory is that of this one run.
+    """
     command = [sys.executable, __file__, str(besom.path), action, json.dumps(options)]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+    return Measurement(**json.loads(output))
 
 
-def _work(path: str, action: str, options: str) -> None:
-    lengths, transaction = [0.0], Database.transaction
+def _measure_in_this_process(path: str, action: str, options: str) -> None:
+    """Do the work of `measured` in the child process, and print the measurement as JSON."""
+    transaction_seconds = [0.0]
+    untimed_transaction = Database.transaction
 
     @contextmanager
-    def timed(*arguments: Any, **options: Any) -> Iterator[None]:
+    def timed_transaction(*arguments: Any, **keywords: Any) -> Iterator[None]:
         started = time.perf_counter()
         try:
-            with transaction(*arguments, **options):
+            with untimed_transaction(*arguments, **keywords):
                 yield
         finally:
-            lengths.append(time.perf_counter() - started)
+            transaction_seconds.append(time.perf_counter() - started)
 
-    Database.transaction = timed
-    besom, started = Besom(Path(path)), time.perf_counter()
+    Database.transaction = timed_transaction
+    besom = Besom(Path(path))
+    started = time.perf_counter()
     run = getattr(besom, action)(**json.loads(options))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    counts = {"id": run.id, "deleted": run.deleted, "written": run.total("written")}
-    print(
-        json.dumps(
-            counts | {"seconds": time.perf_counter() - started, "mb": peak, "longest": max(lengths)}
-        )
+    measurement = Measurement(
+        deleted=run.deleted,
+        written=run.total("written"),
+        seconds=time.perf_counter() - started,
+        peak_megabytes=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+        longest_transaction=max(transaction_seconds),
     )
+    print(json.dumps(measurement._asdict()))
 
 
 if __name__ == "__main__":
-    _work(*sys.argv[1:])
+    _measure_in_this_process(*sys.argv[1:])

@@ -1,4 +1,7 @@
-"""Besom beside its peers: `python bench/peers.py [--rounds N] [CONTEST…]`. It needs Debian's percona-toolkit."""
+"""Measure Besom beside its peers: `python bench/peers.py [--rounds N] [CONTEST…]`.
+
+It needs Debian's percona-toolkit.
+"""
 
 import argparse
 import compileall
@@ -6,33 +9,58 @@ from pathlib import Path
 from statistics import median
 
 from contests import CONTESTS, Contest, copy_of
-from measuring import fresh, server_of
-from responsiveness import start_up
+from measuring import fresh, print_header, print_row, server_of
+from responsiveness import measure_start_up
 
 ROOT = Path(__file__).parents[1]
 
 
-def hold(contest: Contest, rounds: int) -> tuple[float, float]:
-    """The two take turns to go first. Returns the median seconds of the peer and of Besom."""
-    seconds: dict[object, list[float]] = {contest.theirs: [], contest.ours: []}
-    results = []
+def run_contest(contest: Contest, rounds: int) -> tuple[float, float]:
+    """Return the median seconds of the peer and of Besom. The two take turns to go first."""
+    peer_seconds: list[float] = []
+    besom_seconds: list[float] = []
+    sides = [(contest.run_peer, peer_seconds), (contest.run_besom, besom_seconds)]
+    digests = []
     with server_of(contest.engine) as server, fresh(contest.engine, server) as (original, _):
         contest.fill(original)
-        for turn in range(rounds):
-            for side in (contest.theirs, contest.ours)[:: -1 if turn % 2 else 1]:
+        for _ in range(rounds):
+            for run_side, timings in sides:
                 with copy_of(original) as (db, besom):
-                    took, left = side(db, besom)
-                seconds[side].append(took)
-                results.append(left)
-    assert all(each == results[0] for each in results), results
-    return median(seconds[contest.theirs]), median(seconds[contest.ours])
+                    seconds, digest = run_side(db, besom)
+                timings.append(seconds)
+                digests.append(digest)
+            sides.reverse()
+    assert all(digest == digests[0] for digest in digests), digests
+    return median(peer_seconds), median(besom_seconds)
 
 
-def report(job: str, peer: str, theirs: float, ours: float, target: float) -> None:
-    missed = ", missed" * (theirs / ours < target)
-    print(
-        f"| {job} | {peer} | {theirs:.2f} s | {ours:.2f} s | {theirs / ours:.2f}× | {target:g}×{missed} |",
-        flush=True,
+def report(
+    job: str, peer: str, peer_seconds: float, besom_seconds: float, target_ratio: float
+) -> None:
+    """Print one row of results, and say if Besom missed its target."""
+    ratio = peer_seconds / besom_seconds
+    target = f"{target_ratio:g}×"
+    if ratio < target_ratio:
+        target += ", missed"
+    print_row(job, peer, f"{peer_seconds:.2f} s", f"{besom_seconds:.2f} s", f"{ratio:.2f}×", target)
+
+
+def report_start_up(rounds: int) -> None:
+    """Compare the start of the app with that of Harlequin."""
+    times = measure_start_up(rounds)
+    report(
+        "Start to first frame",
+        "Harlequin",
+        times.harlequin_frame,
+        times.besom_frame,
+        target_ratio=2,
+    )
+    report(
+        "Start to Home with its data",
+        "Harlequin, to its first frame",
+        times.harlequin_frame,
+        times.besom_home,
+        target_ratio=1.25,
     )
 
 
@@ -43,21 +71,14 @@ def main() -> None:
     arguments = parser.parse_args()
     for folder in ("cli", "core", "themes", "tui"):
         compileall.compile_dir(ROOT / folder, quiet=1)
-    print("| Job | Peer | Its time | Besom | Ratio | Target |\n|---|---|---|---|---|---|")
+    print_header("Job", "Peer", "Its time", "Besom", "Ratio", "Target")
     for name in arguments.names or [*CONTESTS, "start"]:
         if name == "start":
-            their_frame, frame, data = start_up(3 * arguments.rounds)
-            report("Start to first frame", "Harlequin", their_frame, frame, 2)
-            report(
-                "Start to Home with its data",
-                "Harlequin, to its first frame",
-                their_frame,
-                data,
-                1.25,
-            )
+            report_start_up(3 * arguments.rounds)
         else:
             contest = CONTESTS[name]
-            report(contest.job, contest.peer, *hold(contest, arguments.rounds), contest.target)
+            peer_seconds, besom_seconds = run_contest(contest, arguments.rounds)
+            report(contest.job, contest.peer, peer_seconds, besom_seconds, contest.target_ratio)
 
 
 if __name__ == "__main__":

@@ -1,75 +1,108 @@
-"""Data of other shapes, each purged and undone through the command: `python bench/shapes.py [ENGINE…]`."""
+"""Measure purges and undos of data in other shapes: `python bench/shapes.py [ENGINE…]`.
+
+It times whole commands, start-up included.
+"""
 
 import hashlib
 import random
 import sys
 import uuid
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from contests import timed
-from measuring import ENGINES, fresh, server_of
+from measuring import ENGINES, fresh, print_header, print_row, server_of
 
-from support.besom import COMMAND, purge
+from support.besom import COMMAND, Besom, purge
 
 ROOTS = 100_000
-_WIDE = [f"c{n} varchar(40)" for n in range(40)]
+_LINKED_TABLES = 2000
+
+
+class Shape(NamedTuple):
+    """A shape gives the table of jobs its key and its other columns, as SQL declares them."""
+
+    key_columns: Sequence[str]
+    key_of: Callable[[int], tuple[Any, ...]]
+    """This returns the key of the job with a given number."""
+    extra_columns: Sequence[str] = ()
+
+
+def _uuid_key(number: int) -> tuple[str]:
+    return (str(uuid.UUID(bytes=hashlib.md5(b"%d" % number).digest())),)
+
+
 SHAPES = {
-    "Whole-number keys, old rows scattered": (["id int"], lambda n: (n,), []),
-    "UUID keys": (
-        ["id char(36)"],
-        lambda n: (str(uuid.UUID(bytes=hashlib.md5(b"%d" % n).digest())),),
-        [],
+    "Whole-number keys, old rows scattered": Shape(["id int"], lambda number: (number,)),
+    "UUID keys": Shape(["id char(36)"], _uuid_key),
+    "Composite keys": Shape(
+        ["region varchar(8)", "id int"], lambda number: (f"r{number % 50}", number // 50)
     ),
-    "Composite keys": (["region varchar(8)", "id int"], lambda n: (f"r{n % 50}", n // 50), []),
-    "Rows of 42 columns": (["id int"], lambda n: (n,), _WIDE),
+    "Rows of 42 columns": Shape(
+        ["id int"], lambda number: (number,), [f"c{number} varchar(40)" for number in range(40)]
+    ),
 }
 
 
-def fill(db: Any, key: list[str], key_of: Any, more: list[str]) -> None:
-    """A third of the jobs are done, and each job has three steps."""
-    names, chance = ", ".join(each.split()[0] for each in key), random.Random(1)
-    own = ", ".join(f"{each} NOT NULL" for each in key)
+def fill_jobs(db: Any, shape: Shape) -> None:
+    """Create jobs with three steps each. A third of the jobs are done."""
+    key = ", ".join(column.split()[0] for column in shape.key_columns)
+    job_columns = ", ".join([*shape.key_columns, "status varchar(9)", *shape.extra_columns])
+    link_columns = ", ".join(f"{column} NOT NULL" for column in shape.key_columns)
     db.run(
-        f"""CREATE TABLE job ({", ".join([*key, "status varchar(9)", *more])}, PRIMARY KEY ({names}));
-        CREATE TABLE step ({own}, number int PRIMARY KEY, FOREIGN KEY ({names}) REFERENCES job ({names}));
-        CREATE INDEX step_of_job ON step ({names})"""
+        f"""CREATE TABLE job ({job_columns}, PRIMARY KEY ({key}));
+        CREATE TABLE step ({link_columns}, number int PRIMARY KEY,
+            FOREIGN KEY ({key}) REFERENCES job ({key}));
+        CREATE INDEX step_of_job ON step ({key})"""
     )
-    filling = ["some text that fills a column"] * len(more)
-    db.insert(
-        "job", ((*key_of(n), chance.choice(["done", "new", "new"]), *filling) for n in range(ROOTS))
+    generator = random.Random(1)
+    extra_values = ["some text that fills a column"] * len(shape.extra_columns)
+    jobs = (
+        (*shape.key_of(number), generator.choice(["done", "new", "new"]), *extra_values)
+        for number in range(ROOTS)
     )
-    db.insert("step", ((*key_of(n // 3), n) for n in range(3 * ROOTS)))
+    db.insert("job", jobs)
+    db.insert("step", ((*shape.key_of(number // 3), number) for number in range(3 * ROOTS)))
     db.run(postgresql="VACUUM ANALYZE", mariadb="ANALYZE TABLE job, step")
 
 
+def fill_linked_tables(db: Any) -> None:
+    """Create a tree of tables with one row each, in which up to four tables refer to each."""
+    db.run("CREATE TABLE t0 (id int PRIMARY KEY, up int); INSERT INTO t0 VALUES (1, NULL)")
+    for number in range(1, _LINKED_TABLES):
+        db.run(
+            f"CREATE TABLE t{number} (id int PRIMARY KEY, up int,"
+            f" FOREIGN KEY (up) REFERENCES t{number // 4} (id));"
+            f" INSERT INTO t{number} VALUES (1, 1)"
+        )
+
+
+def time_commands(besom: Besom, *commands: str) -> list[str]:
+    """Run `besom` commands in turn, and return the time of each as a cell of the table."""
+    return [f"{timed(besom, COMMAND, *command.split()):.1f} s" for command in commands]
+
+
 def main(engines: list[str]) -> None:
-    print("| Engine | Data | Plan | Run | Undo |\n|---|---|---|---|---|")
+    print_header("Engine", "Data", "Plan", "Run", "Undo")
     for engine in engines:
         with server_of(engine) as server:
             for name, shape in SHAPES.items():
                 with fresh(engine, server) as (db, besom):
-                    fill(db, *shape)
+                    fill_jobs(db, shape)
                     besom.define(db, purge())
-                    commands = (["plan", "p"], ["run", "p", "--yes"], ["undo", 1, "--yes"])
-                    times = " | ".join(f"{timed(besom, COMMAND, *each):.1f} s" for each in commands)
+                    times = time_commands(besom, "plan p", "run p --yes", "undo 1 --yes")
                     assert db.counts("job", "step") == [ROOTS, 3 * ROOTS]
-                    print(f"| {engine} | {name} | {times} |", flush=True)
+                    print_row(engine, name, *times)
             with fresh(engine, server) as (db, besom):
-                for n in range(2000):
-                    link = f", FOREIGN KEY (up) REFERENCES t{n // 4} (id)" * bool(n)
-                    db.run(
-                        f"CREATE TABLE t{n} (id int PRIMARY KEY, up int{link});"
-                        f" INSERT INTO t{n} VALUES (1, {'1' if n else 'NULL'})"
-                    )
-                besom.define(
-                    db,
-                    {"name": "t", "kind": "cleaner", "entities": [{"target": "db", "all": True}]},
-                )
-                times = " | ".join(
-                    f"{timed(besom, COMMAND, *each):.1f} s"
-                    for each in (["plan", "p"], ["run", "p", "--yes"])
-                )
-                print(f"| {engine} | A cleaner of 2,000 linked tables | {times} | |", flush=True)
+                fill_linked_tables(db)
+                cleaner = {
+                    "name": "t",
+                    "kind": "cleaner",
+                    "entities": [{"target": "db", "all": True}],
+                }
+                besom.define(db, cleaner)
+                times = time_commands(besom, "plan p", "run p --yes")
+                print_row(engine, f"A cleaner of {_LINKED_TABLES:,} linked tables", *times, "")
 
 
 if __name__ == "__main__":

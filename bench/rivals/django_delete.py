@@ -1,4 +1,4 @@
-"""Django's own cascade: `python django_delete.py PORT DATABASE CUTOFF`."""
+"""Delete old processes with Django's cascade: `python django_delete.py PORT DATABASE CUTOFF`."""
 
 import sys
 
