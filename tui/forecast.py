@@ -6,8 +6,8 @@ from ..core.display.evidence import histogram, plan_facts, sample_grid, tree_gri
 from ..core.display.outcomes import result, tally_grid
 from ..core.model.results.forecast import Forecast
 from ..core.model.results.run import Plan
-from .outcomes import errors, grid, warnings, warnings_around
-from .text import Cell, block, fitted, heading, line, pairs, text
+from .outcomes import errors, grid, split_warnings, warnings
+from .text import Cell, block, fit_to_width, heading, line, pairs, text
 
 
 def _facts(plan: Plan, width: int) -> Content:
@@ -28,7 +28,7 @@ def ages(forecast: Forecast, width: int) -> list[Cell]:
         forecast.histogram, max(4, min(40, width - 14 - numbers))
     ):
         bars = line(
-            text(fitted(label, 12), "quiet"),
+            text(fit_to_width(label, 12), "quiet"),
             text(going, "bad"),
             text(staying, "quiet"),
             f" {counts}",
@@ -75,7 +75,7 @@ def plan_view(plan: Plan, width: int, sql: bool) -> Content:
         text(plan.task.lstrip("/"), "strong"), " ", text(result(plan), "bad" if plan.errors else "")
     )
     parts: list[Cell] = [title, *errors(plan, width)]
-    before, after = warnings_around(plan, width)
+    before, after = split_warnings(plan, width)
     if plan.errors:
         return block([*parts, *warnings(plan, width)])
     parts += before

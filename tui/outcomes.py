@@ -16,7 +16,18 @@ from ..core.display.outcomes import (
     tally_grid,
 )
 from ..core.model.results.run import Outcome, Progress, Run, Status
-from .text import Cell, block, fitted, hanging, heading, line, pairs, shrunk, text, wrapped
+from .text import (
+    Cell,
+    block,
+    fit_to_width,
+    hanging,
+    heading,
+    line,
+    pairs,
+    shrink_columns,
+    text,
+    wrap_lines,
+)
 
 
 def status(value: Status) -> Content:
@@ -43,13 +54,14 @@ def grid(source: Grid, width: int) -> Content:
     rows.insert(0, [text(title, "quiet") for title in source.titles])
     natural = [max(cell.cell_length for cell in column) for column in zip(*rows, strict=True)]
     flexible = [index for index in range(len(natural)) if index not in source.numbers]
-    widths = shrunk(natural, flexible, width - 2 * (len(natural) - 1), least=8)
+    widths = shrink_columns(natural, flexible, width - 2 * (len(natural) - 1), least=8)
     return block(
         Content("  ").join(
-            fitted(part, widths[index], index in source.numbers) for index, part in enumerate(parts)
+            fit_to_width(part, widths[index], index in source.numbers)
+            for index, part in enumerate(parts)
         )
         for row in rows
-        for parts in zip_longest(*map(wrapped, row, widths), fillvalue="")
+        for parts in zip_longest(*map(wrap_lines, row, widths), fillvalue="")
     )
 
 
@@ -57,7 +69,7 @@ def warnings(outcome: Outcome, width: int) -> list[Cell]:
     return [hanging(text("! ", "alert"), warning, width) for warning in outcome.warnings]
 
 
-def warnings_around(outcome: Outcome, width: int) -> tuple[list[Cell], list[Cell]]:
+def split_warnings(outcome: Outcome, width: int) -> tuple[list[Cell], list[Cell]]:
     """What stands above the counts, and what below: many warnings must not push them off the screen."""
     if len(outcome.warnings) <= 2:
         return warnings(outcome, width), []
@@ -75,7 +87,7 @@ def progress_view(run: Run, width: int) -> Content:
     parts: list[Cell] = [line(status(run.status), "  ", text(run.task, "strong"))]
     parts += [bar(run.progress, width)] if run.status == Status.RUNNING else []
     parts += [line(text("File ", "quiet"), run.file)] if run.file else []
-    before, after = warnings_around(run, width)
+    before, after = split_warnings(run, width)
     parts += [
         result(run),
         *([run.notice.reason] if run.notice else []),

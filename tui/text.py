@@ -36,13 +36,13 @@ def block(parts: Iterable[Cell]) -> Content:
     return Content("\n").join(text(part, lines=True) for part in parts)
 
 
-def fitted(value: Cell, width: int, right: bool = False) -> Content:
+def fit_to_width(value: Cell, width: int, right: bool = False) -> Content:
     content = text(value).truncate(width, ellipsis=True) if width > 0 else Content("")
     missing = max(0, width - content.cell_length)
     return content.pad_left(missing) if right else content.pad_right(missing)
 
 
-def wrapped(value: Cell, width: int) -> list[Content]:
+def wrap_lines(value: Cell, width: int) -> list[Content]:
     paragraphs = text(value, lines=True).split(allow_blank=True)
     return [
         part
@@ -54,7 +54,7 @@ def wrapped(value: Cell, width: int) -> list[Content]:
 def hanging(first: Cell, rest: Cell, width: int) -> Content:
     """`rest` wraps beside `first`."""
     head = text(first)
-    parts = wrapped(rest, width - head.cell_length)
+    parts = wrap_lines(rest, width - head.cell_length)
     return block(
         line(" " * head.cell_length if index else head, part) for index, part in enumerate(parts)
     )
@@ -81,7 +81,9 @@ def diff(lines: Sequence[str], width: int) -> Content:
     )
 
 
-def shrunk(widths: Sequence[int], flexible: Iterable[int], room: int, least: int = 6) -> list[int]:
+def shrink_columns(
+    widths: Sequence[int], flexible: Iterable[int], room: int, least: int = 6
+) -> list[int]:
     """Column widths that fit `room`, taken from the widest flexible column first."""
     result, flexible = [min(width, max(room, least)) for width in widths], list(flexible)
     while flexible and sum(result) > room:

@@ -6,7 +6,7 @@ from textual import events
 from textual.content import Content
 from textual.widget import Widget
 
-from ..text import Cell, fitted, line, text
+from ..text import Cell, fit_to_width, line, text
 from ..view import Command, View
 
 
@@ -26,7 +26,7 @@ class TopBar(Widget):
             Content.styled(" Besom ", "bold $on-accent on $accent"), " ", text(title, "strong")
         )
         right = text(aside).truncate(max(0, self.size.width - left.cell_length - 3), ellipsis=True)
-        return line(fitted(left, self.size.width - right.cell_length - 1), right)
+        return line(fit_to_width(left, self.size.width - right.cell_length - 1), right)
 
 
 class KeyBar(Widget):

@@ -11,7 +11,7 @@ from textual.style import Style
 from textual.visual import Visual
 from textual.widget import Widget
 
-from ..text import Cell, wrapped
+from ..text import Cell, wrap_lines
 from ..view import key
 
 
@@ -58,7 +58,7 @@ class Document(ScrollView, can_focus=True):
     def _lay_out(self, width: int) -> None:
         self._width = width
         lines = (
-            wrapped(self._draw(width - 1), width - 1) if width > 1 else []
+            wrap_lines(self._draw(width - 1), width - 1) if width > 1 else []
         )  # One column is the scroll bar's.
         old, self._lines = self._lines, lines
         if len(old) != len(lines):

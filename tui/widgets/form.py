@@ -14,7 +14,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from ..background import flow
-from ..text import Cell, fitted, line, text
+from ..text import Cell, fit_to_width, line, text
 from ..view import key
 
 
@@ -65,7 +65,7 @@ class Choice(Widget, can_focus=True):
 
     def render(self) -> Content:
         shown = self._label(self.entry) if self.entry else text(self._empty, "quiet")
-        return line(fitted(shown, self.size.width - 2), text(" ▾", "quiet"))
+        return line(fit_to_width(shown, self.size.width - 2), text(" ▾", "quiet"))
 
     @flow
     async def action_pick(self) -> None:

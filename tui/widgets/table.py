@@ -13,7 +13,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from ..text import Cell, fitted, line, shrunk, text, wrapped
+from ..text import Cell, fit_to_width, line, shrink_columns, text, wrap_lines
 from ..view import key
 from .document import strip
 
@@ -148,7 +148,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         lines = (
             len(self.rows) + self.header_height
             if self.rows
-            else len(wrapped(self._placeholder, width - 2))
+            else len(wrap_lines(self._placeholder, width - 2))
         )
         return min(lines, viewport.height - 6, 24)
 
@@ -170,7 +170,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
             )
             if self.columns[index].spare and needed + gaps() > room:
                 widths[index] = 0
-        self._widths = shrunk(widths, flexible, room - gaps())
+        self._widths = shrink_columns(widths, flexible, room - gaps())
 
     # Drawing
 
@@ -182,7 +182,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         width, style = self.scrollable_content_region.width, self.visual_style
         index = y - self.header_height + self.scroll_offset.y
         if not self.rows:
-            lines = wrapped(text(self._placeholder, "quiet", lines=True), width - 2)
+            lines = wrap_lines(text(self._placeholder, "quiet", lines=True), width - 2)
             content = line(" ", lines[y] if y < len(lines) else "")
         elif y < self.header_height:
             content = line(
@@ -197,7 +197,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
             )
         else:
             content = line(" ", self._joined(self.cells(index)))
-        return strip(self, fitted(content, width), width, style)
+        return strip(self, fit_to_width(content, width), width, style)
 
     @property
     def lit(self) -> bool:
@@ -209,7 +209,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
     def _joined(self, cells: Sequence[Cell]) -> Content:
         shown = zip(cells, self._widths, self.columns, strict=True)
         return Content(" " * GAP).join(
-            fitted(cell, width, column.right) for cell, width, column in shown if width
+            fit_to_width(cell, width, column.right) for cell, width, column in shown if width
         )
 
     def _refresh_row(self, index: int) -> None:
