@@ -1,1 +1,1 @@
-"""The full-screen front end."""
+"""This package is the full-screen front end, which is built with Textual."""

@@ -1,11 +1,15 @@
-"""The app: themes, the palette, help, and safety around Textual. Its first frame needs nothing of the core."""
+"""The app opens the workspace, and provides the themes, the palette and the help.
+
+Its first frame needs nothing of the core. The workspace, the screens and the dialogs are slow to
+import, so this module imports them only where it uses them.
+"""
 
 import asyncio
 import codecs
 import functools
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,9 +33,13 @@ if TYPE_CHECKING:  # The first frame must not wait for these to load.
     from ..core.workspace import Workspace
     from .dialogs.log import LogDialog
 
+_EXIT_CRASHED = 1
+_EXIT_REFUSED = 2
+_PERMISSION_POLL_SECONDS = 1
+
 
 class BesomApp(App[str]):
-    """Its result is a message for the terminal, if it could not go on."""
+    """This is the Textual app. If it cannot go on, its result is a message for the terminal."""
 
     TITLE = "Besom"
     CSS_PATH = STYLESHEET
@@ -55,15 +63,17 @@ class BesomApp(App[str]):
     workspace: "Workspace"
 
     def __init__(self, path: Path | None = None, guest: str | None = None) -> None:
+        """Prepare to open the workspace at `path`, as its owner unless `guest` names a person."""
         super().__init__()
-        self._path, self._guest = path, guest
+        self._workspace_path = path
+        self._guest = guest
         self.permissions: frozenset[str] | None = None
-        """None for the workspace's owner, who has all."""
+        """The workspace's owner has None here, and may do everything."""
         self.typeahead = Typeahead(self)
-        self._feeding: asyncio.Task[None] | None = None
+        self._typeahead_task: asyncio.Task[None] | None = None
         self.animation_level = "none"
-        self._themes = load_themes()
-        for theme in self._themes:
+        self._besom_themes = load_themes()
+        for theme in self._besom_themes:
             self.register_theme(theme)
         self.theme = DEFAULT
 
@@ -72,54 +82,61 @@ class BesomApp(App[str]):
         yield Static("Opening the workspace…", classes="hint")
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self._open)
+        self.call_after_refresh(self._show_home)
+
+    def on_unmount(self) -> None:
+        if self._typeahead_task:
+            self._typeahead_task.cancel()
 
     @work
-    async def _open(self) -> None:
-        def load() -> tuple[Any, str | None]:
-            # These imports are slow, so they wait until the first frame is on show.
-            from ..core.workspace import Workspace
-            from .screens.home import HomeScreen
-
-            self.workspace = Workspace(self._path, self._guest)
-            self.permissions = self.workspace.people.own() if self._guest else None
-            return functools.partial(
-                HomeScreen, self.workspace.processes.overview()
-            ), self.workspace.preferences.get("theme")
-
+    async def _show_home(self) -> None:
+        """Open the workspace and show Home. Keys that were typed meanwhile then act on Home."""
         try:
-            home, theme = await ask(load)
+            make_home, theme = await ask(self._open_workspace)
         except BesomError as error:
-            self.exit(str(error), return_code=2)
+            self.exit(str(error), return_code=_EXIT_REFUSED)
             return
         self.theme = theme if theme in self.available_themes else DEFAULT
-        await self.push_screen(home())
-        self._feeding = asyncio.create_task(self.typeahead.feed())
+        await self.push_screen(make_home())
+        self._typeahead_task = asyncio.create_task(self.typeahead.feed())
         if self._guest:
-            self.set_interval(1, self._follow_permissions)
+            self.set_interval(_PERMISSION_POLL_SECONDS, self._follow_permissions)
+
+    def _open_workspace(self) -> tuple[Callable[[], View[Any]], str | None]:
+        """Open the workspace. Return a function that builds Home, and the preferred theme.
+
+        This runs in a thread, and leaves it to the event loop to build the widgets.
+        """
+        # These imports are slow, so they wait until the first frame is on show.
+        from ..core.workspace import Workspace
+        from .screens.home import HomeScreen
+
+        self.workspace = Workspace(self._workspace_path, self._guest)
+        self.permissions = self.workspace.people.own() if self._guest else None
+        make_home = functools.partial(HomeScreen, self.workspace.processes.overview())
+        return make_home, self.workspace.preferences.get("theme")
 
     @work(exclusive=True, group="permissions")
     async def _follow_permissions(self) -> None:
+        """Tell the open views if the guest's permissions have changed, and exit if all are gone."""
         try:
-            held = await ask(self.workspace.people.own)
+            permissions = await ask(self.workspace.people.own)
         except Forbidden as error:
-            self.exit(str(error), return_code=2)
+            self.exit(str(error), return_code=_EXIT_REFUSED)
             return
         except BesomError:
             return  # Whatever is on the screen says that the store is out of reach.
-        if held != self.permissions:
-            self.permissions = held
-            for view in (screen for screen in self.screen_stack[::-1] if isinstance(screen, View)):
-                view.permissions_changed()
-            self.notify("Your permissions have changed.")
+        if permissions == self.permissions:
+            return
+        self.permissions = permissions
+        for screen in reversed(self.screen_stack):
+            if isinstance(screen, View):
+                screen.permissions_changed()
+        self.notify("Your permissions have changed.")
 
     async def on_event(self, event: events.Event) -> None:
-        if not self.typeahead.holds(event):
+        if not self.typeahead.hold_back(event):
             await super().on_event(event)
-
-    def on_unmount(self) -> None:
-        if self._feeding:
-            self._feeding.cancel()
 
     async def run_action(
         self,
@@ -127,13 +144,14 @@ class BesomApp(App[str]):
         default_namespace: DOMNode | None = None,
         namespaces: Mapping[str, DOMNode] | None = None,
     ) -> bool:
-        """An action that cannot be used says why."""
-        view = self.screen if isinstance(self.screen, View) else None
-        own = (
-            default_namespace.why_not(str(action)) if isinstance(default_namespace, View) else None
-        )
-        if why := (view and view.refusal(str(action))) or own:
-            self.notify(why, severity="warning")
+        """Run the action, or say why it cannot be used just now."""
+        reason = None
+        if isinstance(self.screen, View):
+            reason = self.screen.refusal(str(action))
+        if not reason and isinstance(default_namespace, View):
+            reason = default_namespace.why_not(str(action))
+        if reason:
+            self.notify(reason, severity="warning")
             return True
         return await super().run_action(action, default_namespace, namespaces)
 
@@ -146,29 +164,30 @@ class BesomApp(App[str]):
         timeout: float | None = None,
         markup: bool = False,
     ) -> None:
-        """One at a time, and always as text."""
+        """Show the message in place of any earlier one, and never read it as markup."""
         self.clear_notifications()
         super().notify(
             visible(message, lines=True), severity=severity, timeout=timeout, markup=False
         )
 
     def on_log_dialog_undo_requested(self, message: "LogDialog.UndoRequested") -> None:
-        from .dialogs.run import undo_dialog  # Lazy, for a quick first frame.
+        from .dialogs.run import undo_dialog  # This is lazy to keep the first frame quick.
 
         self.push_screen(undo_dialog(self.workspace, message.run))
 
     def on_log_dialog_history_requested(self, message: "LogDialog.HistoryRequested") -> None:
         """Show the task's history, unless closing the log has just led back to a history."""
-        from .screens.history import HistoryScreen  # Lazy, for a quick first frame.
+        from .screens.history import HistoryScreen  # This is lazy to keep the first frame quick.
 
         if not isinstance(self.screen, HistoryScreen):
             run = message.run
             self.push_screen(HistoryScreen(run.task, run.step, run.kind))
 
     def action_help(self) -> None:
-        from .dialogs.help import HelpDialog  # Lazy, for a quick first frame.
+        from .dialogs.help import HelpDialog  # This is lazy to keep the first frame quick.
 
-        if isinstance(view := self.screen, View) and not isinstance(view, HelpDialog):
+        view = self.screen
+        if isinstance(view, View) and not isinstance(view, HelpDialog):
             self.push_screen(HelpDialog(view))
 
     def action_help_quit(self) -> None:
@@ -176,48 +195,68 @@ class BesomApp(App[str]):
 
     @work
     async def action_palette(self) -> None:
-        from .dialogs.picker import Option, Picker  # Lazy, for a quick first frame.
+        """Let the user pick any command. Usable ones come first, the view's own before others."""
+        from .dialogs.picker import Option, Picker  # This is lazy to keep the first frame quick.
 
-        if isinstance(view := self.screen, View) and not isinstance(view, Picker):
-            commands = [
-                command for command in view.commands() if command.binding.action != "palette"
-            ]
-            commands.sort(key=lambda command: (bool(command.why_not), command.node is not view))
-            choices = [Option(c, c.title, f"{c.keys[0]}  {c.why_not or ''}") for c in commands]
-            if command := await view.dialog(Picker("Commands", choices)):
-                await self.run_action(command.binding.action, command.node)
+        view = self.screen
+        if not isinstance(view, View) or isinstance(view, Picker):
+            return
+        commands = [command for command in view.commands() if command.binding.action != "palette"]
+        commands.sort(key=lambda command: (bool(command.why_not), command.node is not view))
+        choices = [
+            Option(command, command.title, f"{command.keys[0]}  {command.why_not or ''}")
+            for command in commands
+        ]
+        picked = await view.dialog(Picker("Commands", choices))
+        if picked:
+            await self.run_action(picked.binding.action, picked.node)
 
     @work
     async def action_themes(self) -> None:
-        from .dialogs.picker import Picker, options  # Lazy, for a quick first frame.
+        """Let the user pick a theme, and remember it in the workspace."""
+        from .dialogs.picker import Picker, options  # This is lazy to keep the first frame quick.
 
-        if isinstance(view := self.screen, View) and (
-            name := await view.dialog(
-                Picker("Theme", options(theme.name for theme in self._themes), self.theme)
-            )
-        ):
+        view = self.screen
+        if not isinstance(view, View):
+            return
+        choices = options(theme.name for theme in self._besom_themes)
+        name = await view.dialog(Picker("Theme", choices, self.theme))
+        if name:
             self.theme = name
             await ask(self.workspace.preferences.put, "theme", name)
 
     def _handle_exception(self, error: Exception) -> None:
-        """Textual's own report prints local variables, and a form's hold passwords."""
-        self._return_code, self._exception = 1, self._exception or error
+        """End the app with a plain traceback.
+
+        Textual's own report prints local variables, and those of a form hold passwords.
+        """
+        self._return_code = _EXIT_CRASHED
+        self._exception = self._exception or error
         self._exception_event.set()
-        trace = "".join(
-            traceback.format_exception(getattr(self._exception, "error", self._exception))
-        )
+        cause = getattr(self._exception, "error", self._exception)  # A worker wraps its error.
+        trace = "".join(traceback.format_exception(cause))
         self._return_value = f"{trace}\nBesom's app crashed. Runs go on, and drafts are kept."
         self._close_messages_no_wait()
 
 
 def run_app(path: Path | None, guest: str | None = None) -> int:
-    from textual.drivers import linux_driver
-
-    # One byte that is not UTF-8, as from a terminal set to Latin-1, would end the app.
-    linux_driver.getincrementaldecoder = lambda name: functools.partial(
-        codecs.getincrementaldecoder(name), "replace"
-    )  # pyright: ignore
+    """Run the app in the terminal until it ends, and return the exit code."""
+    _tolerate_undecodable_input()
     app = BesomApp(path, guest)
-    if message := app.run():
+    message = app.run()
+    if message:
         print(visible(message, lines=True), file=sys.stderr)
     return app.return_code or 0
+
+
+def _tolerate_undecodable_input() -> None:
+    """Make Textual replace bytes that are not UTF-8.
+
+    One such byte, as from a terminal that is set to Latin-1, would otherwise end the app.
+    """
+    from textual.drivers import linux_driver  # Only a run in a real terminal needs the driver.
+
+    def lenient_decoder(encoding: str) -> Callable[[], codecs.IncrementalDecoder]:
+        return functools.partial(codecs.getincrementaldecoder(encoding), "replace")
+
+    linux_driver.getincrementaldecoder = lenient_decoder  # pyright: ignore

@@ -1,4 +1,4 @@
-"""Calling the core without ever blocking the screen."""
+"""These helpers call the core without ever blocking the screen."""
 
 import asyncio
 import functools
@@ -16,22 +16,32 @@ P = ParamSpec("P")
 T = TypeVar("T")
 W = TypeVar("W", bound=Widget)
 
+_ERROR_MESSAGE_SECONDS = 10
+
 waiting: set[asyncio.Future[Any]] = set()
-"""The calls whose answers something still waits for."""
+"""This set holds the calls whose answers are still awaited. Tests wait until it is empty."""
 
 
 async def ask(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """In a daemon thread, so that a dead host cannot hold up quitting. An answer that comes too late is dropped."""
+    """Call the function in a thread, and return its result or raise its error.
+
+    The thread is a daemon, so that a dead host cannot hold up quitting. An answer that arrives
+    after the caller was cancelled is dropped.
+    """
     loop = asyncio.get_running_loop()
     answer: asyncio.Future[T] = loop.create_future()
 
+    def deliver(set_outcome: Callable[[Any], None], outcome: Any) -> None:
+        if not answer.done():
+            set_outcome(outcome)
+
     def call() -> None:
         try:
-            settle = functools.partial(answer.set_result, function(*args, **kwargs))
+            delivery = functools.partial(deliver, answer.set_result, function(*args, **kwargs))
         except Exception as error:
-            settle = functools.partial(answer.set_exception, error)
+            delivery = functools.partial(deliver, answer.set_exception, error)
         with suppress(RuntimeError):  # The app has closed.
-            loop.call_soon_threadsafe(lambda: answer.done() or settle())
+            loop.call_soon_threadsafe(delivery)
 
     threading.Thread(target=call, daemon=True).start()
     waiting.add(answer)
@@ -42,7 +52,7 @@ async def ask(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
 
 
 async def ask_target(function: Callable[[Cancellation], T]) -> T:
-    """As `ask`, and a query that nobody waits for any more is broken off on its server."""
+    """Call the function as `ask` does, and cancel its query on the server if the caller leaves."""
     cancellation = Cancellation()
     try:
         return await ask(function, cancellation)
@@ -52,16 +62,20 @@ async def ask_target(function: Callable[[Cancellation], T]) -> T:
 
 
 def flow(method: Callable[Concatenate[W, P], Awaitable[None]]) -> Callable[Concatenate[W, P], None]:
-    """Run a method beside the screen, in place of its previous call. A refusal becomes a message."""
+    """Make a widget's async method run as a worker, so that calling it returns at once.
+
+    Each call cancels the previous one, because the workers' group has the method's name. A
+    `BesomError` that the method raises is shown as a notification.
+    """
 
     @functools.wraps(method)
     def start(self: W, *args: P.args, **kwargs: P.kwargs) -> None:
-        async def guarded() -> None:
+        async def run() -> None:
             try:
                 await method(self, *args, **kwargs)
             except BesomError as error:
-                self.notify(str(error), severity="error", timeout=10)
+                self.notify(str(error), severity="error", timeout=_ERROR_MESSAGE_SECONDS)
 
-        self.run_worker(guarded, group=method.__name__, exclusive=True)  # pyright: ignore[reportArgumentType]
+        self.run_worker(run, group=method.__name__, exclusive=True)  # pyright: ignore[reportArgumentType]
 
     return start

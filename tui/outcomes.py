@@ -1,4 +1,4 @@
-"""Plans and runs, drawn for a given width."""
+"""These functions draw runs, and the parts that plans share with runs, for a given width."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -29,83 +29,98 @@ from .text import (
     wrap_lines,
 )
 
+_COLUMN_GAP = "  "
+_MIN_COLUMN_WIDTH = 8
+_MAX_WARNINGS_ABOVE_COUNTS = 2
+
 
 def status(value: Status) -> Content:
+    """Draw a status as its symbol and its word."""
     return text(f"{SYMBOLS[value]} {status_word(value)}", TONES[value])
 
 
 def trail(statuses: Sequence[Status]) -> Content:
-    return line(*(text(SYMBOLS[each], TONES[each]) for each in statuses))
+    """Draw the statuses of several runs as a row of symbols."""
+    return line(*(text(SYMBOLS[value], TONES[value]) for value in statuses))
 
 
 def bar(progress: Progress | None, width: int) -> Content:
-    filled = (
-        min(width, width * progress.done // progress.total) if progress and progress.total else 0
-    )
+    """Draw a progress bar. It stays empty while the total is unknown."""
+    filled = 0
+    if progress and progress.total:
+        filled = min(width, width * progress.done // progress.total)
     return line(text("━" * filled, "accent"), text("─" * (width - filled), "faint"))
 
 
 def grid(source: Grid, width: int) -> Content:
-    """Nothing is cut: a cell that does not fit wraps."""
-    rows = [
-        [text(cell, "good" if cell == "✓ yes" else "", lines=True) for cell in row]
-        for row in source.rows
-    ]
-    rows.insert(0, [text(title, "quiet") for title in source.titles])
-    natural = [max(cell.cell_length for cell in column) for column in zip(*rows, strict=True)]
-    flexible = [index for index in range(len(natural)) if index not in source.numbers]
-    widths = shrink_columns(natural, flexible, width - 2 * (len(natural) - 1), least=8)
-    return block(
-        Content("  ").join(
-            fit_to_width(part, widths[index], index in source.numbers)
-            for index, part in enumerate(parts)
-        )
-        for row in rows
-        for parts in zip_longest(*map(wrap_lines, row, widths), fillvalue="")
-    )
+    """Draw a table in which nothing is cut short: a cell that does not fit wraps."""
+    rows = [[text(title, "quiet") for title in source.titles]]
+    for row in source.rows:
+        rows.append([text(cell, "good" if cell == "✓ yes" else "", lines=True) for cell in row])
+
+    full_widths = [max(cell.cell_length for cell in column) for column in zip(*rows, strict=True)]
+    flexible = [index for index in range(len(full_widths)) if index not in source.numbers]
+    room = width - len(_COLUMN_GAP) * (len(full_widths) - 1)
+    widths = shrink_columns(full_widths, flexible, room, _MIN_COLUMN_WIDTH)
+
+    lines: list[Content] = []
+    for row in rows:
+        wrapped_cells = map(wrap_lines, row, widths)
+        for parts in zip_longest(*wrapped_cells, fillvalue=""):
+            cells = [
+                fit_to_width(part, widths[index], align_right=index in source.numbers)
+                for index, part in enumerate(parts)
+            ]
+            lines.append(Content(_COLUMN_GAP).join(cells))
+    return block(lines)
 
 
 def warnings(outcome: Outcome, width: int) -> list[Cell]:
+    """Draw each warning of a plan or a run as a marked paragraph."""
     return [hanging(text("! ", "alert"), warning, width) for warning in outcome.warnings]
 
 
 def split_warnings(outcome: Outcome, width: int) -> tuple[list[Cell], list[Cell]]:
-    """What stands above the counts, and what below: many warnings must not push them off the screen."""
-    if len(outcome.warnings) <= 2:
+    """Return what stands above the counts, and what stands below them.
+
+    Many warnings go below, so that they do not push the counts off the screen.
+    """
+    if len(outcome.warnings) <= _MAX_WARNINGS_ABOVE_COUNTS:
         return warnings(outcome, width), []
-    return [text(f"! {len(outcome.warnings)} warnings, below", "alert")], [
-        heading("Warnings"),
-        *warnings(outcome, width),
-    ]
+    pointer = text(f"! {len(outcome.warnings)} warnings, below", "alert")
+    return [pointer], [heading("Warnings"), *warnings(outcome, width)]
 
 
 def errors(outcome: Outcome, width: int) -> list[Cell]:
+    """Draw each error of a plan or a run as a marked paragraph."""
     return [hanging(text("✗ ", "bad"), str(problem), width) for problem in outcome.errors]
 
 
 def progress_view(run: Run, width: int) -> Content:
+    """Draw how far a run has come, for the run dialog."""
+    warnings_above, warnings_below = split_warnings(run, width)
     parts: list[Cell] = [line(status(run.status), "  ", text(run.task, "strong"))]
-    parts += [bar(run.progress, width)] if run.status == Status.RUNNING else []
-    parts += [line(text("File ", "quiet"), run.file)] if run.file else []
-    before, after = split_warnings(run, width)
-    parts += [
-        result(run),
-        *([run.notice.reason] if run.notice else []),
-        *errors(run, width),
-        *before,
-    ]
-    counts = (
-        ["", grid(tally_grid(run), width)]
-        if run.entities and (not run.notice or run.total("written"))
-        else []
-    )
-    return block([*parts, *counts, *after])
+    if run.status == Status.RUNNING:
+        parts.append(bar(run.progress, width))
+    if run.file:
+        parts.append(line(text("File ", "quiet"), run.file))
+    parts.append(result(run))
+    if run.notice:
+        parts.append(run.notice.reason)
+    parts += errors(run, width)
+    parts += warnings_above
+    if run.entities and (not run.notice or run.total("written")):
+        parts += ["", grid(tally_grid(run), width)]
+    parts += warnings_below
+    return block(parts)
 
 
 def log_view(run: Run, width: int) -> Content:
-    parts: list[Cell] = [
-        pairs([(k, status(run.status) if k == "Status" else v) for k, v in facts(run)], width)
+    """Draw the whole log of a run."""
+    run_facts = [
+        (label, status(run.status) if label == "Status" else value) for label, value in facts(run)
     ]
+    parts: list[Cell] = [pairs(run_facts, width)]
     if run.errors:
         parts += [heading("Errors", "bad"), grid(error_grid(run), width)]
     if run.entities:

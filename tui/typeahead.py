@@ -1,7 +1,7 @@
-"""Keys act in the order in which they were typed, each on the screen that the one before it led to.
+"""Keys act in the order in which they were typed, each on the screen that the previous key led to.
 
-Over a slow link several keys arrive at once. Textual would give them all to the screen that is on show, so that
-`n` `c`, meant as New and Cleaner, would be New and Duplicate.
+Over a slow link several keys arrive at once. Textual would give them all to the screen that is on
+show, so that `n` `c`, meant as New and Cleaner, would be New and Duplicate.
 """
 
 import asyncio
@@ -12,45 +12,50 @@ from textual import events
 from textual.app import App
 from textual.message_pump import MessagePump
 
-_PATIENCE = 0.5
+_RUNNING_NODE_WAIT_SECONDS = 0.5
+_STOPPED_NODE_WAIT_SECONDS = 0.05
+_MAX_SCREEN_CHANGES_PER_KEY = 3
 
 
 class Typeahead:
+    """This queue holds back keys and pastes, and gives them to the app one at a time."""
+
     def __init__(self, app: App[Any]) -> None:
         self._app = app
         self.queue: asyncio.Queue[events.Event] = asyncio.Queue()
         self._released: events.Event | None = None
 
-    def holds(self, event: events.Event) -> bool:
-        """Whether the event now waits its turn."""
-        if (
-            not isinstance(event, events.Key | events.Paste)
-            or event.is_forwarded
-            or event is self._released
-        ):
+    def hold_back(self, event: events.Event) -> bool:
+        """Queue the event if it is new input. Return False if the app should handle it now."""
+        is_input = isinstance(event, events.Key | events.Paste)
+        if not is_input or event.is_forwarded or event is self._released:
             return False
         self.queue.put_nowait(event)
         return True
 
     async def feed(self) -> None:
+        """Release each queued event once the previous one has had its effect, until cancelled."""
         app = self._app
         while True:
             self._released = await self.queue.get()
             screen = app.screen
-            path = [app, *(app.focused or screen).ancestors_with_self]
+            # A key goes from the app to the focused widget, and then bubbles up again.
+            route = [app, *(app.focused or screen).ancestors_with_self]
             app.post_message(self._released)
-            for node in (*path, screen, app):
-                await _caught_up(node)
-            for _ in range(3):  # One dialog's answer may open the next.
+            for node in (*route, screen, app):
+                await _wait_for_messages(node)
+            for _ in range(_MAX_SCREEN_CHANGES_PER_KEY):  # One dialog's answer may open the next.
                 if app.screen is not screen:
                     screen = app.screen
-                    await _caught_up(screen)
-                    await _caught_up(app)
+                    await _wait_for_messages(screen)
+                    await _wait_for_messages(app)
             self.queue.task_done()
 
 
-async def _caught_up(node: MessagePump) -> None:
+async def _wait_for_messages(node: MessagePump) -> None:
+    """Wait until the node has handled the messages that are in its queue now."""
     done = asyncio.Event()
     if node.call_later(done.set):
-        with suppress(TimeoutError):  # It may close before it gets there.
-            await asyncio.wait_for(done.wait(), _PATIENCE if node.is_running else 0.05)
+        timeout = _RUNNING_NODE_WAIT_SECONDS if node.is_running else _STOPPED_NODE_WAIT_SECONDS
+        with suppress(TimeoutError):  # The node may close before it reaches the callback.
+            await asyncio.wait_for(done.wait(), timeout)

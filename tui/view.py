@@ -1,6 +1,9 @@
-"""What screens and dialogs share. Their bindings are the one table behind the key bar, the help and the palette."""
+"""This module holds what screens and dialogs share.
 
-from collections.abc import Mapping
+Their bindings are the one table behind the key bar, the help and the palette.
+"""
+
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, cast
 
@@ -13,94 +16,7 @@ if TYPE_CHECKING:  # The first frame must not wait for the core to load.
 
 R = TypeVar("R")
 
-
-class Host(Protocol):
-    """A view needs these attributes from the app that shows it."""
-
-    workspace: "Workspace"
-    permissions: frozenset[str] | None
-    """The workspace's owner has None here, and may do everything."""
-
-
-@dataclass(frozen=True)
-class Command:
-    node: DOMNode
-    binding: Binding
-    keys: tuple[str, ...]
-    why_not: str | None
-
-    @property
-    def title(self) -> str:
-        return self.binding.tooltip or self.binding.description
-
-
-class View(Screen[R], Generic[R]):
-    HELP = ""
-    NEEDS: ClassVar[Mapping[str, tuple[str, ...]]] = {}
-    """For each permission, the actions that are of no use without it. The core refuses them in any case."""
-
-    @property
-    def workspace(self) -> "Workspace":
-        return cast(Host, self.app).workspace
-
-    def why_not(self, action: str) -> str | None:
-        """Why one of this view's actions cannot be used just now."""
-        return None
-
-    def may(self, permission: str) -> bool:
-        held = cast(Host, self.app).permissions
-        return held is None or permission in held
-
-    def refusal(self, action: str) -> str | None:
-        name = action.removeprefix("screen.").partition("(")[0]
-        lacking = (
-            permission
-            for permission, actions in self.NEEDS.items()
-            if name in actions and not self.may(permission)
-        )
-        return next((f"It needs {permission}." for permission in lacking), None)
-
-    def permissions_changed(self) -> None:
-        self.refresh_bindings()
-
-    def commands(self) -> list[Command]:
-        """What can be done from where the focus is."""
-        grouped: dict[tuple[DOMNode, str], list[Binding]] = {}
-        for node, binding, _, _ in self.active_bindings.values():
-            if binding.tooltip and type(node).__module__.startswith("besom"):
-                grouped.setdefault((node, binding.action), []).append(binding)
-        nodes = list(dict.fromkeys(node for node, _ in grouped))
-        found: list[Command] = []
-        for node in nodes:
-            owners = type(node).__mro__
-            for declared in (each for owner in owners for each in vars(owner).get("BINDINGS", ())):
-                if isinstance(declared, Binding) and (
-                    live := grouped.pop((node, declared.action), None)
-                ):
-                    keys = [
-                        name
-                        for name in declared.key.split(",")
-                        if any(each.key == name for each in live)
-                    ]
-                    why_not = self.refusal(declared.action) or (
-                        self.why_not(declared.action) if node is self else None
-                    )
-                    found += (
-                        [Command(node, declared, tuple(map(_shown, keys)), why_not)] if keys else []
-                    )
-        return found
-
-    async def dialog(self, screen: "Screen[Any]") -> Any:
-        """Show a dialog or a screen, and wait for its answer."""
-        return await self.app.push_screen_wait(screen)
-
-    def close(self, result: R | None = None) -> None:
-        """A second key press may arrive before the first has closed it."""
-        if self.is_active:
-            self.dismiss(result)
-
-
-_KEY_NAMES = {
+_KEY_LABELS = {
     "question_mark": "?",
     "slash": "/",
     "left_square_bracket": "[",
@@ -121,14 +37,125 @@ _KEY_NAMES = {
 }
 
 
-def _shown(name: str) -> str:
-    return _KEY_NAMES.get(name, name).replace("ctrl+", "^")
+class Host(Protocol):
+    """A view needs these attributes from the app that shows it."""
+
+    workspace: "Workspace"
+    permissions: frozenset[str] | None
+    """The workspace's owner has None here, and may do everything."""
+
+
+@dataclass(frozen=True)
+class Command:
+    """A command is an action as the key bar, the help and the palette list it."""
+
+    node: DOMNode
+    """This widget, screen or app declares the binding."""
+    binding: Binding
+    keys: tuple[str, ...]
+    """These keys run the action from where the focus is. They are spelled for display."""
+    why_not: str | None
+    """This says why the action cannot be used just now. It is None if the action can."""
+
+    @property
+    def title(self) -> str:
+        """Return the long description, for the help and the palette."""
+        return self.binding.tooltip or self.binding.description
+
+
+class View(Screen[R], Generic[R]):
+    """This is the base of every screen and dialog. `R` is the type of its answer."""
+
+    HELP = ""
+    """The help shows this text above the view's keys."""
+    NEEDS: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """This maps each permission to the actions that are of no use without it.
+
+    It only spares the user a try: the core refuses those actions in any case.
+    """
+
+    @property
+    def workspace(self) -> "Workspace":
+        """Return the open workspace. Call its services through `ask`, since they may block."""
+        return cast(Host, self.app).workspace
+
+    def why_not(self, action: str) -> str | None:
+        """Say why one of this view's actions cannot be used just now, or return None."""
+        return None
+
+    def may(self, permission: str) -> bool:
+        """Return whether the user has the permission."""
+        permissions = cast(Host, self.app).permissions
+        return permissions is None or permission in permissions
+
+    def refusal(self, action: str) -> str | None:
+        """Say which permission the user lacks for the action, or return None."""
+        name = action.removeprefix("screen.").partition("(")[0]
+        for permission, actions in self.NEEDS.items():
+            if name in actions and not self.may(permission):
+                return f"It needs {permission}."
+        return None
+
+    def permissions_changed(self) -> None:
+        """Adapt the view after the user has gained or lost a permission."""
+        self.refresh_bindings()
+
+    def commands(self) -> list[Command]:
+        """List what can be done from where the focus is, in each node's order of declaration."""
+        active_keys = self._active_keys()
+        nodes = dict.fromkeys(node for node, _ in active_keys)
+        commands: list[Command] = []
+        for node in nodes:
+            for binding in _declared_bindings(node):
+                # Popping lists an action only once, though a base class may declare it too.
+                active = active_keys.pop((node, binding.action), ())
+                keys = tuple(_key_label(name) for name in binding.key.split(",") if name in active)
+                if not keys:
+                    continue
+                why_not = self.refusal(binding.action)
+                if not why_not and node is self:
+                    why_not = self.why_not(binding.action)
+                commands.append(Command(node, binding, keys, why_not))
+        return commands
+
+    def _active_keys(self) -> dict[tuple[DOMNode, str], set[str]]:
+        """Return the keys that work now for each node and action. Textual's own are left out."""
+        keys: dict[tuple[DOMNode, str], set[str]] = {}
+        for node, binding, _, _ in self.active_bindings.values():
+            if binding.tooltip and type(node).__module__.startswith("besom"):
+                keys.setdefault((node, binding.action), set()).add(binding.key)
+        return keys
+
+    async def dialog(self, screen: "Screen[Any]") -> Any:
+        """Show a dialog or a screen, and wait for its answer."""
+        return await self.app.push_screen_wait(screen)
+
+    def close(self, result: R | None = None) -> None:
+        """Close the view with an answer, unless an earlier key press has just closed it."""
+        if self.is_active:
+            self.dismiss(result)
 
 
 def key(
     keys: str, action: str, short: str, long: str = "", *, bar: bool = True, priority: bool = False
 ) -> Binding:
-    """`short` is for the key bar, `long` for the help and the palette."""
+    """Bind keys to an action that the help and the palette list.
+
+    `short` describes the action in the key bar, and `long` in the help and the palette. Without
+    `bar`, the key bar leaves the action out.
+    """
     return Binding(
         keys, action, short, show=bar, tooltip=long or short.capitalize(), priority=priority
     )
+
+
+def _declared_bindings(node: DOMNode) -> Iterator[Binding]:
+    """Yield the bindings of the node's class, and then those of its base classes."""
+    for node_class in type(node).__mro__:
+        for binding in vars(node_class).get("BINDINGS", ()):
+            if isinstance(binding, Binding):
+                yield binding
+
+
+def _key_label(name: str) -> str:
+    return _KEY_LABELS.get(name, name).replace("ctrl+", "^")
