@@ -1,1 +1,1 @@
-"""Parts that screens and dialogs share."""
+"""This package holds the widgets that screens and dialogs share."""

@@ -1,4 +1,4 @@
-"""The first and the last line of a screen: where you are, and what to press."""
+"""The first line of a screen says where you are, and the last line says what you can press."""
 
 from typing import Any, cast
 
@@ -9,39 +9,48 @@ from textual.widget import Widget
 from ..text import Cell, fit_to_width, line, text
 from ..view import Command, View
 
+_PINNED_ACTIONS = ("help", "app.help", "back", "app.quit", "save")
+"""The key bar always shows these actions, at its right end."""
+
 
 class TopBar(Widget):
+    """This bar shows the screen's title on the left, and an aside on the right."""
+
     def __init__(self, title: str) -> None:
         super().__init__()
-        self._parts: tuple[Cell, Cell] = (title, "")
+        self._title: Cell = title
+        self._aside: Cell = ""
 
     def show(self, title: Cell, aside: Cell = "") -> None:
-        if (title, aside) != self._parts:
-            self._parts = (title, aside)
+        """Change the texts. The bar is redrawn only if they differ."""
+        if title != self._title or aside != self._aside:
+            self._title = title
+            self._aside = aside
             self.refresh()
 
     def render(self) -> Content:
-        title, aside = self._parts
-        left = line(
-            Content.styled(" Besom ", "bold $on-accent on $accent"), " ", text(title, "strong")
-        )
-        right = text(aside).truncate(max(0, self.size.width - left.cell_length - 3), ellipsis=True)
+        logo = Content.styled(" Besom ", "bold $on-accent on $accent")
+        left = line(logo, " ", text(self._title, "strong"))
+        room_for_aside = max(0, self.size.width - left.cell_length - 3)
+        right = text(self._aside).truncate(room_for_aside, ellipsis=True)
         return line(fit_to_width(left, self.size.width - right.cell_length - 1), right)
 
 
 class KeyBar(Widget):
-    """As many of the usable keys as fit, and always the one for help."""
+    """This bar shows as many of the usable keys as fit. A click on one runs its action."""
 
     def __init__(self) -> None:
         super().__init__()
         self._commands: list[Command] = []
-        self._spans: list[tuple[int, Command]] = []
+        self._click_zones: list[tuple[int, Command]] = []
+        """This lists each drawn command, from left to right, with the column where it ends."""
 
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.update())
         self.call_after_refresh(self.update)
 
     def update(self) -> None:
+        """Ask the view again which commands can be used, and redraw the bar if they changed."""
         view = cast(View[Any], self.screen)
         usable = [
             command for command in view.commands() if command.binding.show and not command.why_not
@@ -51,26 +60,36 @@ class KeyBar(Widget):
             self.refresh()
 
     def render(self) -> Content:
-        def drawn(command: Command) -> Content:
-            return line(" ", text(command.keys[0], "key"), " ", command.binding.description, " ")
-
-        last = [
-            c
-            for c in self._commands
-            if c.binding.action in ("help", "app.help", "back", "app.quit", "save")
+        pinned = [
+            command for command in self._commands if command.binding.action in _PINNED_ACTIONS
         ]
-        room = self.size.width - sum(drawn(command).cell_length for command in last)
-        parts, self._spans, used = [], [], 0
-        for command in (command for command in self._commands if command not in last):
-            if used + drawn(command).cell_length <= room:
-                parts.append(drawn(command))
-                self._spans.append((used := used + parts[-1].cell_length, command))
-        parts.append(text(" " * max(0, room - used)))
-        for command in last:
-            parts.append(drawn(command))
-            self._spans.append((room := room + parts[-1].cell_length, command))
+        room = self.size.width - sum(_draw_command(command).cell_length for command in pinned)
+        parts: list[Content] = []
+        self._click_zones = []
+
+        end = 0
+        for command in self._commands:
+            label = _draw_command(command)
+            if command not in pinned and end + label.cell_length <= room:
+                end += label.cell_length
+                parts.append(label)
+                self._click_zones.append((end, command))
+        parts.append(text(" " * max(0, room - end)))
+
+        end = room
+        for command in pinned:
+            label = _draw_command(command)
+            end += label.cell_length
+            parts.append(label)
+            self._click_zones.append((end, command))
         return line(*parts)
 
     async def on_click(self, event: events.Click) -> None:
-        if command := next((command for end, command in self._spans if event.x < end), None):
-            await self.app.run_action(command.binding.action, command.node)
+        for end, command in self._click_zones:
+            if event.x < end:
+                await self.app.run_action(command.binding.action, command.node)
+                return
+
+
+def _draw_command(command: Command) -> Content:
+    return line(" ", text(command.keys[0], "key"), " ", command.binding.description, " ")

@@ -1,4 +1,4 @@
-"""Scrollable text that is laid out anew for each width, and drawn one visible line at a time."""
+"""A document is scrollable text that is laid out anew for each width."""
 
 from collections.abc import Callable
 
@@ -14,12 +14,18 @@ from textual.widget import Widget
 from ..text import Cell, wrap_lines
 from ..view import key
 
+DIALOG_FRAME_HEIGHT = 6
+"""A widget that grows with its content leaves this many lines for a dialog's frame and buttons."""
 
-def strip(widget: Widget, content: Content, width: int, style: Style) -> Strip:
+
+def render_strip(widget: Widget, content: Content, width: int, style: Style) -> Strip:
+    """Render one line of content, padded to the width, for a widget's `render_line`."""
     return Visual.to_strips(widget, content, width, 1, style, apply_selection=False, pad=True)[0]
 
 
 class Document(ScrollView, can_focus=True):
+    """This widget shows the text that `draw` returns for a width. It renders only visible lines."""
+
     BINDINGS = [
         key("down,j", "scroll_down", "scroll", "Scroll down", bar=False),
         Binding("k", "scroll_up", show=False),
@@ -38,9 +44,11 @@ class Document(ScrollView, can_focus=True):
 
     @property
     def plain(self) -> str:
-        return "\n".join(each.plain.rstrip() for each in self._lines)
+        """Return the text as it is laid out now, without styles."""
+        return "\n".join(line.plain.rstrip() for line in self._lines)
 
     def show(self, draw: Callable[[int], Cell]) -> None:
+        """Replace the text. If the number of lines stays, only those that differ are redrawn."""
         self._draw = draw
         self._lay_out(self._width)
 
@@ -51,26 +59,24 @@ class Document(ScrollView, can_focus=True):
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         if width and not self._width:
             self._lay_out(width)
-        return min(
-            len(self._lines), viewport.height - 6
-        )  # Leaves room for a dialog's frame and buttons.
+        return min(len(self._lines), viewport.height - DIALOG_FRAME_HEIGHT)
 
     def _lay_out(self, width: int) -> None:
         self._width = width
-        lines = (
-            wrap_lines(self._draw(width - 1), width - 1) if width > 1 else []
-        )  # One column is the scroll bar's.
-        old, self._lines = self._lines, lines
-        if len(old) != len(lines):
-            self.virtual_size = Size(width - 1, len(lines))
+        text_width = width - 1  # The scroll bar takes one column.
+        old_lines = self._lines
+        self._lines = wrap_lines(self._draw(text_width), text_width) if text_width > 0 else []
+        if len(old_lines) != len(self._lines):
+            self.virtual_size = Size(text_width, len(self._lines))
             self.refresh(layout=True)
             return
-        for number, (before, after) in enumerate(zip(old, lines, strict=True)):
-            if not before.is_same(after):
-                self.refresh_line(number)
+        for index, (old_line, new_line) in enumerate(zip(old_lines, self._lines, strict=True)):
+            if not old_line.is_same(new_line):
+                self.refresh_line(index)
 
     def render_line(self, y: int) -> Strip:
-        number, width = y + self.scroll_offset.y, self.scrollable_content_region.width
-        if number >= len(self._lines) or not self._lines[number].plain:
+        index = y + self.scroll_offset.y
+        width = self.scrollable_content_region.width
+        if index >= len(self._lines) or not self._lines[index].plain:
             return Strip.blank(width, self.rich_style)
-        return strip(self, self._lines[number], width, self.visual_style)
+        return render_strip(self, self._lines[index], width, self.visual_style)

@@ -1,4 +1,7 @@
-"""Forms: one line for each field, with its error right below."""
+"""These widgets make up a form: one line for each field, with its error right below it.
+
+Each control holds its value in an attribute named `entry`.
+"""
 
 import re
 from collections.abc import Awaitable, Callable, Iterable
@@ -23,20 +26,24 @@ class Edited(Message):
 
 
 class Input(widgets.Input):
+    """This control takes one line of text, and never shows a control character."""
+
     def __init__(self, value: str = "", placeholder: str = "", password: bool = False) -> None:
         printable = "".join(character if character.isprintable() else " " for character in value)
         super().__init__(
             printable, placeholder=text(placeholder).plain, password=password, select_on_focus=False
         )
         self.cursor_blink = False
-        self._as_given = (printable, value)
+        self._original = value
+        self._original_as_shown = printable
 
     @property
     def entry(self) -> str:
-        """A text that one line cannot show is kept as it was, unless it is edited."""
-        return self._as_given[1] if self.value == self._as_given[0] else self.value
+        """Return the text. One that a line cannot show is kept as it was, unless it is edited."""
+        return self._original if self.value == self._original_as_shown else self.value
 
     def replace(self, text: str, start: int, end: int) -> None:
+        """Drop unprintable characters from whatever is typed or pasted."""
         super().replace("".join(filter(str.isprintable, text)), start, end)
 
     def on_input_changed(self) -> None:
@@ -44,7 +51,11 @@ class Input(widgets.Input):
 
 
 class Choice(Widget, can_focus=True):
-    """A value that is picked, not typed. `pick` is given the present one, and returns None to keep it."""
+    """This control holds a value that is picked, not typed.
+
+    `pick` is given the present value, and returns a new one, or None to keep the present one.
+    `label` words a value, and `empty` is shown while there is none.
+    """
 
     BINDINGS = [key("enter,space", "pick", "choose", "Choose from a list")]
 
@@ -56,20 +67,26 @@ class Choice(Widget, can_focus=True):
         empty: str = "none",
     ) -> None:
         super().__init__()
-        self.entry, self._pick, self._label, self._empty = entry, pick, label, empty
+        self.entry = entry
+        self._pick = pick
+        self._label = label
+        self._empty = empty
 
     def set(self, entry: Any) -> None:
+        """Change the value, and report that as an edit."""
         self.entry = entry
         self.refresh()
         self.post_message(Edited())
 
     def render(self) -> Content:
-        shown = self._label(self.entry) if self.entry else text(self._empty, "quiet")
-        return line(fit_to_width(shown, self.size.width - 2), text(" ▾", "quiet"))
+        label = self._label(self.entry) if self.entry else text(self._empty, "quiet")
+        arrow = text(" ▾", "quiet")
+        return line(fit_to_width(label, self.size.width - arrow.cell_length), arrow)
 
     @flow
     async def action_pick(self) -> None:
-        if (picked := await self._pick(self.entry)) is not None:
+        picked = await self._pick(self.entry)
+        if picked is not None:
             self.set(picked)
 
     def on_click(self) -> None:
@@ -77,11 +94,14 @@ class Choice(Widget, can_focus=True):
 
 
 class Toggle(Widget, can_focus=True):
+    """This control is a check box. `meaning` stands beside it, and says what ticking it does."""
+
     BINDINGS = [key("space,enter", "flip", "switch", "Switch on or off")]
 
     def __init__(self, entry: bool, meaning: str) -> None:
         super().__init__()
-        self.entry, self._meaning = entry, meaning
+        self.entry = entry
+        self._meaning = meaning
 
     def render(self) -> Content:
         return line(text("[x] ", "key") if self.entry else "[ ] ", self._meaning)
@@ -96,7 +116,12 @@ class Toggle(Widget, can_focus=True):
 
 
 class Field(Widget):
-    """`name` is the key of the definition that it edits, with dots for keys inside keys."""
+    """A field is a control with its label, and with room for an error below them.
+
+    `name` is the key of the definition that the field edits, with dots for keys inside keys.
+    `hint` is for the screen to show while the field has the focus. `beside` puts the field on the
+    line of the field before it.
+    """
 
     def __init__(
         self,
@@ -107,83 +132,104 @@ class Field(Widget):
         *,
         beside: bool = False,
     ) -> None:
-        """`beside` puts it on the line of the field before it."""
         super().__init__(name=name)
-        self.control, self.hint, self.beside = control, hint, beside
+        self.control = control
+        self.hint = hint
+        self.beside = beside
         self._label = Static(text(label), classes="label")
-        self._note = Static(classes="note")
+        self._error_note = Static(classes="note")
 
     def compose(self) -> ComposeResult:
         yield self._label
         yield self.control
-        yield self._note
+        yield self._error_note
 
     def on_mount(self) -> None:
-        self.watch(self.control, "has_focus", self._light)
+        self.watch(self.control, "has_focus", self._highlight_label)
 
-    def _light(self, focused: bool) -> None:
+    def _highlight_label(self, focused: bool) -> None:
         self._label.set_class(focused, "-lit")
 
     def complain(self, message: str | None) -> None:
-        if message or self.has_class("-invalid"):
-            self._note.update(text(f"✗ {message[:1].upper()}{message[1:]}" if message else ""))
-            self.set_class(bool(message), "-invalid")
+        """Show an error below the control, or clear the error if there is no message."""
+        if message:
+            self._error_note.update(text(f"✗ {message[:1].upper()}{message[1:]}"))
+            self.add_class("-invalid")
+        elif self.has_class("-invalid"):
+            self._error_note.update(text(""))
+            self.remove_class("-invalid")
 
 
 class Form(Vertical):
+    """A form stacks fields. Indexing it with a field's name gives that field's value."""
+
     BINDINGS = [
         Binding("down", "app.focus_next", show=False),
         Binding("up", "app.focus_previous", show=False),
     ]
 
     def __init__(self, *fields: Field, classes: str = "") -> None:
-        lines: list[list[Field]] = []
+        rows: list[list[Field]] = []
         for field in fields:
             field.set_class(field.beside, "beside")
-            lines[-1].append(field) if field.beside else lines.append([field])
-        super().__init__(
-            *(Horizontal(*each, classes="fields") if each[1:] else each[0] for each in lines),
-            classes=classes,
-        )
+            if field.beside:
+                rows[-1].append(field)
+            else:
+                rows.append([field])
+        children = [Horizontal(*row, classes="fields") if len(row) > 1 else row[0] for row in rows]
+        super().__init__(*children, classes=classes)
         self.fields = {str(field.name): field for field in fields}
 
     def __getitem__(self, name: str) -> Any:
         return self.fields[name].control.entry
 
     def set(self, name: str, entry: Any) -> None:
-        if isinstance(control := self.fields[name].control, Choice):
+        """Change the value of a field that holds a `Choice`. Any other field is left alone."""
+        control = self.fields[name].control
+        if isinstance(control, Choice):
             control.set(entry)
 
     @property
     def entries(self) -> dict[str, Any]:
+        """Return every field's value by its name, hidden fields included."""
         return {name: field.control.entry for name, field in self.fields.items()}
 
     def complain(
         self, problems: Iterable[tuple[str, str]], focus: bool = True
     ) -> list[tuple[str, str]]:
-        """Put each problem below its field. Returns those that belong to none."""
-        placed: dict[str, str] = {}
-        rest = []
+        """Show each field's first problem below it, and return the problems that fit no field.
+
+        A problem is a place in the definition and a message. Earlier errors are cleared. With
+        `focus`, the first field that has a problem gets the focus.
+        """
+        messages: dict[str, str] = {}
+        unplaced: list[tuple[str, str]] = []
         for place, message in problems:
-            path = re.sub(r"\[.*?\]", "", place)
-            shown = (name for name, field in self.fields.items() if field.display)
-            fitting = (
-                name
-                for name in shown
-                if path and (f"{path}.".startswith(f"{name}.") or name.startswith(f"{path}."))
-            )
-            placed.setdefault(name, message) if (name := next(fitting, None)) else rest.append(
-                (place, message)
-            )
+            name = self._field_name_for(place)
+            if name:
+                messages.setdefault(name, message)
+            else:
+                unplaced.append((place, message))
         for name, field in self.fields.items():
-            field.complain(placed.get(name))
-        if placed and focus:
-            self.fields[next(name for name in self.fields if name in placed)].control.focus()
-        return rest
+            field.complain(messages.get(name))
+        if messages and focus:
+            first_name = next(name for name in self.fields if name in messages)
+            self.fields[first_name].control.focus()
+        return unplaced
+
+    def _field_name_for(self, place: str) -> str | None:
+        """Name the first visible field that edits the place, a key around it or a key inside it."""
+        path = re.sub(r"\[.*?\]", "", place)  # The names of fields hold no list indexes.
+        if not path:
+            return None
+        for name, field in self.fields.items():
+            if field.display and (f"{path}.".startswith(f"{name}.") or name.startswith(f"{path}.")):
+                return name
+        return None
 
 
 class Key(Widget, can_focus=True):
-    """A button that runs an action of its screen."""
+    """This button runs an action of its screen. `danger` marks one that destroys something."""
 
     BINDINGS = [key("enter,space", "press", "press", "Press this button")]
 
@@ -191,14 +237,16 @@ class Key(Widget, can_focus=True):
         self, label: str, action: str, *, danger: bool = False, id: str | None = None
     ) -> None:
         super().__init__(id=id, classes="danger" if danger else "")
-        self.label, self._action = label, action
+        self.label = label
+        self._action = action
 
     def relabel(self, label: str) -> None:
+        """Change the label, and resize the button to fit it."""
         self.label = label
         self.refresh(layout=True)
 
     def render(self) -> Content:
-        """The focus shows without colour too: it decides whether enter cancels or deletes."""
+        """Show the focus without colour too, since it decides whether enter cancels or deletes."""
         return text(f"[▸{self.label}◂]" if self.has_focus else f"[ {self.label} ]")
 
     async def action_press(self) -> None:
@@ -209,12 +257,14 @@ class Key(Widget, can_focus=True):
 
 
 class Buttons(Horizontal):
+    """This row of buttons lets the arrow keys move the focus, and stops it at either end."""
+
     BINDINGS = [
         key("right", "step(1)", "next button"),
         key("left", "step(-1)", "previous button", bar=False),
     ]
 
     def action_step(self, by: int) -> None:
-        keys = [each for each in self.query(Key) if each.display and each.can_focus]
-        place = next(index for index, each in enumerate(keys) if each.has_focus)
-        keys[max(0, min(place + by, len(keys) - 1))].focus()
+        buttons = [button for button in self.query(Key) if button.display and button.can_focus]
+        focused = next(index for index, button in enumerate(buttons) if button.has_focus)
+        buttons[max(0, min(focused + by, len(buttons) - 1))].focus()
