@@ -1,4 +1,4 @@
-"""The decision on a suspended cleanup, with its evidence."""
+"""This module holds the dialog in which a person decides on a suspended cleanup."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -17,15 +17,20 @@ from ..widgets.form import Buttons, Field, Form, Input, Key
 from ..widgets.table import Column, Row, Table
 from .dialog import Dialog, Question
 
-_DIFF_LINES = 4
+_MAX_DIFF_LINES = 4
+_MIN_SAMPLE_WIDTH = 20
+_SAMPLE_MARGINS = 3
 
 
 class DecisionDialog(Dialog[Any]):
-    """Answers with the runs of the decision, or None."""
+    """This dialog shows a notice's evidence, and releases or discards the cleanup.
+
+    It answers with the runs of the decision, or with None if none was made.
+    """
 
     HELP = (
-        "Nothing has been cleaned up, and waiting costs nothing: the schedule and the rest of the task go on."
-        " Cancel leaves the notice standing."
+        "Nothing has been cleaned up, and waiting costs nothing: the schedule and the rest of the"
+        " task go on. Cancel leaves the notice standing."
     )
     AUTO_FOCUS = "#cancel"
     BINDINGS = [
@@ -42,72 +47,66 @@ class DecisionDialog(Dialog[Any]):
     def __init__(self, notice: Notice) -> None:
         super().__init__(f"Decide · {notice.task}", classes="large alert")
         self._notice = notice
-        self._rows = sample_grid(notice.sample or Sample())
+        self._sample = sample_grid(notice.sample or Sample())
+        self._evidence = Document(self._draw_evidence)
         self._table = Table([], "Its sample rows were erased.", classes="rows")
+        self._answers = Document(lambda width: pairs(answers(notice), width))
+        for widget in (self._evidence, self._table, self._answers):
+            widget.can_focus = False
         self._reason = Input("", "optional; it is kept with your decision")
-        self._evidence, self._answers = (
-            Document(self._draw),
-            Document(lambda width: pairs(answers(notice), width)),
-        )
-        self._table.can_focus = self._evidence.can_focus = self._answers.can_focus = False
         self._deciding = False
 
     def body(self) -> Iterable[Widget]:
-        release = Key(f"Release {self._notice.rows:,}", "decide('release')", danger=True)
+        reason = Form(Field("reason", "Reason", self._reason), classes="slim")
         buttons = Buttons(
-            Key("Cancel", "back", id="cancel"), Key("Discard", "decide('discard')"), release
+            Key("Cancel", "back", id="cancel"),
+            Key("Discard", "decide('discard')"),
+            Key(f"Release {self._notice.rows:,}", "decide('release')", danger=True),
         )
-        return (
-            self._evidence,
-            self._table,
-            self._answers,
-            Form(Field("reason", "Reason", self._reason), classes="slim"),
-            buttons,
-        )
+        return self._evidence, self._table, self._answers, reason, buttons
 
     def permissions_changed(self) -> None:
+        """Hide the sample rows and close, if the user may no longer decide."""
         if not self.may(Permission.RUN):
             self._table.display = False
             self.close()
 
     def why_not(self, action: str) -> str | None:
-        return (
-            "Its definition was never changed."
-            if action == "change" and not self._notice.edit
-            else None
-        )
+        if action == "change" and not self._notice.edit:
+            return "Its definition was never changed."
+        return None
 
-    def _draw(self, width: int) -> Content:
+    def _draw_evidence(self, width: int) -> Content:
         notice = self._notice
-        parts: list[Cell] = [
-            text(f"▲ Cleanup suspended — {notice.headline}", "alert").stylize("bold")
-        ]
-        parts.append(pairs(notice_facts(notice), width))
+        headline = text(f"▲ Cleanup suspended — {notice.headline}", "alert").stylize("bold")
+        parts: list[Cell] = [headline, pairs(notice_facts(notice), width)]
         if notice.definition_changed and notice.edit:
-            parts.append(
-                diff([each for each in notice.edit.diff if each[0] in "+-"][:_DIFF_LINES], width)
-            )
+            changes = [diff_line for diff_line in notice.edit.diff if diff_line[0] in "+-"]
+            parts.append(diff(changes[:_MAX_DIFF_LINES], width))
         return block(parts)
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self.on_resize)
+        self.call_after_refresh(self._show_sample)
 
     def on_resize(self) -> None:
-        grid = (
-            self._rows.fitting(max(20, self._table.size.width - 3))
-            if self._rows.rows
-            else self._rows
-        )
+        self._show_sample()
+
+    def _show_sample(self) -> None:
+        """Show the sample rows, with as many of their columns as fit."""
+        grid = self._sample
+        if grid.rows:
+            grid = grid.fitting(max(_MIN_SAMPLE_WIDTH, self._table.size.width - _SAMPLE_MARGINS))
         self._table.columns = [Column(title) for title in grid.titles]
-        self._table.show([Row(number, row) for number, row in enumerate(grid.rows)])
+        self._table.show([Row(index, cells) for index, cells in enumerate(grid.rows)])
 
     def on_table_highlighted(self) -> None:
-        shown, rows = len(self._rows.rows), self._notice.rows
-        first = f", the first {shown:,} of {rows:,}" if shown < rows else ""
-        self._table.border_title = line(f"Affected rows{first}")
-        self._table.border_subtitle = text(
-            f"{self._table.cursor + 1:,} of {shown:,}" if shown else ""
-        )
+        sample_size = len(self._sample.rows)
+        title = "Affected rows"
+        if sample_size < self._notice.rows:
+            title += f", the first {sample_size:,} of {self._notice.rows:,}"
+        position = f"{self._table.cursor + 1:,} of {sample_size:,}" if sample_size else ""
+        self._table.border_title = line(title)
+        self._table.border_subtitle = text(position)
 
     def action_scroll(self, by: int) -> None:
         self._table.action_move(by)
@@ -116,29 +115,28 @@ class DecisionDialog(Dialog[Any]):
         self._table.action_page(by)
 
     def on_input_submitted(self) -> None:
+        """Move the focus to Cancel, so that enter alone never makes a decision."""
         self.query_one("#cancel").focus()
 
     def action_change(self) -> None:
-        if edit := self._notice.edit:
-            question = Question(
-                f"{edit.what}, changed by {edit.by}",
-                lambda width: diff(edit.diff, width),
-                {},
-                decline="Close",
-            )
+        edit = self._notice.edit
+        if edit:
+            title = f"{edit.what}, changed by {edit.by}"
+            question = Question(title, lambda width: diff(edit.diff, width), {}, decline="Close")
             self.app.push_screen(question.add_class("wide"))
 
     def action_decide(self, answer: str) -> None:
+        """Release or discard the cleanup. A second key press is ignored."""
         if not self._deciding:
             self._deciding = True
-            self._decide(answer)
+            self._send_decision(answer)
 
     @flow
-    async def _decide(self, answer: str) -> None:
-        service, runs = self.workspace.notices, None
+    async def _send_decision(self, answer: str) -> None:
+        notices = self.workspace.notices
+        decide = {"release": notices.release, "discard": notices.discard}[answer]
+        runs = None
         try:
-            runs = await ask(
-                getattr(service, answer), self._notice.id, self._reason.entry.strip() or None
-            )
+            runs = await ask(decide, self._notice.id, self._reason.entry.strip() or None)
         finally:
             self.close(runs)

@@ -1,4 +1,4 @@
-"""The frame of every dialog. Esc always leaves it, and changes nothing."""
+"""This module holds the frame of every dialog, and the simplest dialog: a question."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Generic, TypeVar
@@ -19,6 +19,8 @@ R = TypeVar("R")
 
 
 class Dialog(View[R], ModalScreen[R], Generic[R]):
+    """A dialog is a titled frame above the screen. Esc leaves it with None, and changes nothing."""
+
     BINDINGS = [
         key("escape", "back", "close", "Close this dialog"),
         key("question_mark,f1", "app.help", "help", "Help", bar=False),
@@ -33,6 +35,7 @@ class Dialog(View[R], ModalScreen[R], Generic[R]):
         self._title = title
 
     def body(self) -> Iterable[Widget]:
+        """Return the widgets inside the frame, from top to bottom."""
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
@@ -45,13 +48,18 @@ class Dialog(View[R], ModalScreen[R], Generic[R]):
         self.close()
 
     def action_scroll(self, by: int) -> None:
-        """The text scrolls while a button keeps the focus."""
+        """Scroll the text while a button keeps the focus."""
         for document in self.query(Document):
             document.scroll_relative(y=by, animate=False, immediate=True)
 
 
 class Question(Dialog[str]):
-    """Answers with the chosen key of `answers`, or None. The first button declines, and has the focus."""
+    """This dialog shows a text above buttons, and answers with a key of `answers`, or with None.
+
+    `draw` is the text, or a function that draws it for a width. `answers` maps each answer to the
+    label of its button. A button that declines comes first, and has the focus unless `focus` names
+    an answer. `danger` names the answer that destroys something.
+    """
 
     AUTO_FOCUS = "Key"
 
@@ -68,18 +76,18 @@ class Question(Dialog[str]):
         super().__init__(title)
         self._document = Document((lambda _: draw) if isinstance(draw, str) else draw)
         self._document.can_focus = False
-        self._keys = [Key(decline, "back")]
-        self._keys += [
-            Key(label, f"answer({a!r})", danger=a == danger, id=a) for a, label in answers.items()
-        ]
-        self._focus = focus
+        self._buttons = [Key(decline, "back")]
+        for answer, label in answers.items():
+            button = Key(label, f"answer({answer!r})", danger=answer == danger, id=answer)
+            self._buttons.append(button)
+        self._focused_answer = focus
 
     def body(self) -> Iterable[Widget]:
-        return self._document, Buttons(*self._keys)
+        return self._document, Buttons(*self._buttons)
 
     def on_mount(self) -> None:
-        if self._focus:
-            self.query_one(f"#{self._focus}").focus()
+        if self._focused_answer:
+            self.query_one(f"#{self._focused_answer}").focus()
 
     def action_answer(self, answer: str) -> None:
         self.close(answer)

@@ -1,4 +1,4 @@
-"""Editing with care: problems stand beside their fields, and Esc never drops edits silently."""
+"""These dialogs hold a form. Problems stand at their fields, and Esc never drops edits silently."""
 
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
@@ -16,11 +16,14 @@ from .dialog import Dialog, Question
 
 
 async def may_leave(view: View[Any], save: Callable[[], None]) -> bool:
-    answers = {"discard": "Discard them", "save": "Save"}
+    """Ask what to do with unsaved changes, and return True if the user discards them.
+
+    If the user chooses to save, `save` is called, and it is up to `save` to close the view.
+    """
     question = Question(
         "Unsaved changes",
         "Your changes are not saved.",
-        answers,
+        {"discard": "Discard them", "save": "Save"},
         decline="Keep editing",
         danger="discard",
     )
@@ -31,7 +34,11 @@ async def may_leave(view: View[Any], save: Callable[[], None]) -> bool:
 
 
 class FormDialog(Dialog[Any]):
-    """Answers with what `submit` returns for the form's entries. `submit` raises to keep the dialog open."""
+    """This dialog answers with what `submit` returns for the form's entries.
+
+    If `submit` raises a `BesomError`, the dialog stays open and shows the error. `label` is the
+    text of the button that submits.
+    """
 
     AUTO_FOCUS = "Input, Choice, Toggle"
     BINDINGS = [key("ctrl+s", "save", "save")]
@@ -46,30 +53,36 @@ class FormDialog(Dialog[Any]):
         super().__init__(title)
         self.form = Form(*fields)
         self.message = Static(classes="hint message")
-        self._submit, self._label = submit, label
-        self._initial = self.form.entries
+        """This line shows the focused field's hint, or an error that belongs to no field."""
+        self._submit = submit
+        self._submit_label = label
+        self._initial_entries = self.form.entries
 
     def buttons(self) -> list[Key]:
-        return [Key(self._label, "save"), Key("Cancel", "back")]
+        """Return the buttons below the form. A subclass may add its own."""
+        return [Key(self._submit_label, "save"), Key("Cancel", "back")]
 
     def body(self) -> Iterable[Widget]:
         return self.form, self.message, Buttons(*self.buttons())
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        if isinstance(field := event.widget.parent, Field):
-            self.message.update(text(field.hint))
+        parent = event.widget.parent
+        if isinstance(parent, Field):
+            self.message.update(text(parent.hint))
 
     def on_input_submitted(self) -> None:
         self.action_save()
 
     def show_error(self, error: BesomError) -> None:
-        rest = (
-            self.form.complain(error.problems) if isinstance(error, Invalid) else [("", str(error))]
-        )
-        if rest:
-            self.call_after_refresh(
-                self.message.update, text(f"✗ {Invalid(rest)}", "bad", lines=True)
-            )
+        """Show each problem at its field, and whatever fits no field below the form."""
+        if isinstance(error, Invalid):
+            unplaced = self.form.complain(error.problems)
+        else:
+            unplaced = [("", str(error))]
+        if unplaced:
+            # The focus may be on its way to a field, whose hint must not replace this message.
+            message = text(f"✗ {Invalid(unplaced)}", "bad", lines=True)
+            self.call_after_refresh(self.message.update, message)
 
     @flow
     async def action_save(self) -> None:
@@ -80,12 +93,12 @@ class FormDialog(Dialog[Any]):
 
     @flow
     async def action_back(self) -> None:
-        if self.form.entries == self._initial or await may_leave(self, self.action_save):
+        if self.form.entries == self._initial_entries or await may_leave(self, self.action_save):
             self.close()
 
 
 class Request(FormDialog):
-    """A form that asks for something to be done, and holds no edits that leaving would lose."""
+    """This form asks for something to be done. It holds no edits, so Esc leaves it at once."""
 
     BINDINGS = [key("ctrl+s", "save", "go on")]
 

@@ -1,10 +1,11 @@
-"""The log of one run. It follows the run while that goes on."""
+"""This module holds the dialog that shows the log of one run."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
 
@@ -19,9 +20,21 @@ from ..widgets.form import Buttons, Field, Input, Key
 from .dialog import Dialog, Question
 from .form import FormDialog
 
+_POLL_SECONDS = 0.4
+_PLAIN_TEXT_WIDTH = 200
+
 
 class LogDialog(Dialog[None]):
-    HELP = "What one run did. Copying uses OSC 52, which tmux drops unless set-clipboard is on; saving always works."
+    """This dialog shows what a run did, and follows the run while it goes on.
+
+    It leads to the run dialog and the history, and both of them lead to it. So it does not open
+    them itself, but posts a message to the app.
+    """
+
+    HELP = (
+        "What one run did. Copying uses OSC 52, which tmux drops unless set-clipboard is on;"
+        " saving always works."
+    )
     AUTO_FOCUS = "Document"
     NEEDS = {Permission.RUN: ("stop", "undo", "forget")}
     BINDINGS = [
@@ -49,83 +62,94 @@ class LogDialog(Dialog[None]):
     def __init__(self, run: Run) -> None:
         super().__init__(f"Run {run.id} · {run.task}", classes="large")
         self._run = run
-        self._document = Document(lambda width: log_view(self._run, width))
-        self._undo = Key("Undo", "undo")
+        self._document = Document(self._draw)
+        self._undo_button = Key("Undo", "undo")
 
     def body(self) -> Iterable[Widget]:
-        keys = (
+        self._update_undo_button()
+        buttons = Buttons(
+            self._undo_button,
             Key("Show whole history", "history"),
             Key("Copy", "copy"),
             Key("Save to file", "write"),
             Key("Close", "back"),
         )
-        self._undo.display = not (self.why_not("undo") or self.refusal("undo"))
-        return self._document, Buttons(self._undo, *keys)
+        return self._document, buttons
 
     def why_not(self, action: str) -> str | None:
         run = self._run
+        if action == "stop" and not run.status.active:
+            return "The run has ended."
         if action in ("undo", "forget") and run.status.active:
             return "It is still running."
-        if (action == "undo" or (action == "forget" and not run.notice)) and not run.undo_until:
-            return "It has no undo archive: it removed nothing or kept none, or the archive has expired."
-        return "The run has ended." if action == "stop" and not run.status.active else None
+        # A run with a notice has sample rows to forget, even if it has no archive.
+        needs_archive = action == "undo" or (action == "forget" and not run.notice)
+        if needs_archive and not run.undo_until:
+            return (
+                "It has no undo archive: it removed nothing or kept none, or the archive has"
+                " expired."
+            )
+        return None
 
     def on_mount(self) -> None:
-        self.set_interval(0.4, lambda: self._run.status.active and self._reload())
+        self.set_interval(_POLL_SECONDS, self._reload_if_active)
+
+    def _draw(self, width: int) -> Content:
+        return log_view(self._run, width)
+
+    def _plain_text(self) -> str:
+        """Return the log without styles, for the clipboard or a file."""
+        lines = self._draw(_PLAIN_TEXT_WIDTH).plain.splitlines()
+        return "".join(f"{line.rstrip()}\n" for line in lines)
+
+    def _update_undo_button(self) -> None:
+        self._undo_button.display = not (self.why_not("undo") or self.refusal("undo"))
+
+    def _reload_if_active(self) -> None:
+        if self._run.status.active:
+            self._reload()
 
     @flow
     async def _reload(self) -> None:
         self._run = await ask(self.workspace.history.get, self._run.id)
-        self._document.show(lambda width: log_view(self._run, width))
-        self._undo.display = not (self.why_not("undo") or self.refusal("undo"))
+        self._document.show(self._draw)
+        self._update_undo_button()
         self.refresh_bindings()
 
     def action_undo(self) -> None:
         self.close()
         self.app.post_message(self.UndoRequested(self._run))
 
-    @flow
-    async def action_forget(self) -> None:
-        body = (
-            f"The {counted(self._run.removed, 'row')} that it removed can then never be put back."
-        )
-        if await self.dialog(
-            Question(
-                f"Erase the archive of run {self._run.id}?",
-                body,
-                {"erase": "Erase"},
-                danger="erase",
-            )
-        ):
-            await ask(self.workspace.undo.forget, self._run.id)
-            self._reload()
-
     def action_history(self) -> None:
         self.close()
         self.app.post_message(self.HistoryRequested(self._run))
 
-    @property
-    def _as_text(self) -> str:
-        return "".join(f"{line.rstrip()}\n" for line in log_view(self._run, 200).plain.splitlines())
+    @flow
+    async def action_forget(self) -> None:
+        question = Question(
+            f"Erase the archive of run {self._run.id}?",
+            f"The {counted(self._run.removed, 'row')} that it removed can then never be put back.",
+            {"erase": "Erase"},
+            danger="erase",
+        )
+        if await self.dialog(question):
+            await ask(self.workspace.undo.forget, self._run.id)
+            self._reload()
 
     def action_copy(self) -> None:
-        self.app.copy_to_clipboard(self._run.stack_trace or self._as_text)
-        self.notify(
-            f"Copied the {'stack trace' if self._run.stack_trace else 'log'}. If nothing arrives, press w."
-        )
+        self.app.copy_to_clipboard(self._run.stack_trace or self._plain_text())
+        copied = "stack trace" if self._run.stack_trace else "log"
+        self.notify(f"Copied the {copied}. If nothing arrives, press w.")
 
     @flow
     async def action_write(self) -> None:
         async def submit(entries: dict[str, Any]) -> Path:
-            return await ask(self.workspace.files.save_text, entries["file"], self._as_text)
+            return await ask(self.workspace.files.save_text, entries["file"], self._plain_text())
 
-        field = Field(
-            "file",
-            "File",
-            Input(f"besom-run-{self._run.id}.log"),
-            "An existing file is never replaced.",
-        )
-        if path := await self.dialog(FormDialog("Save the log", [field], submit)):
+        file_name = Input(f"besom-run-{self._run.id}.log")
+        field = Field("file", "File", file_name, "An existing file is never replaced.")
+        path = await self.dialog(FormDialog("Save the log", [field], submit))
+        if path:
             self.notify(f"Saved {path}")
 
     @flow

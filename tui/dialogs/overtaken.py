@@ -1,4 +1,4 @@
-"""Saving a definition that someone else may have changed meanwhile."""
+"""This module saves a definition that someone else may have changed while it was being edited."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -13,47 +13,48 @@ from .dialog import Question
 
 T = TypeVar("T")
 
+_MAX_LISTED_KEYS = 10
+
 
 async def save_with_care(
     view: View[Any], opened: dict[str, Any] | None, save: Callable[[Basis | None], T]
 ) -> T:
-    """`opened` is None for a new one. If the person goes back to editing, it raises an `Invalid` with no problems."""
+    """Call `save` and return its result. If someone else has saved meanwhile, ask the user first.
+
+    `opened` is the definition as the editor found it, or None for a new one. If the user goes back
+    to editing, this raises an `Invalid` without problems, which keeps a form open.
+    """
     basis = None if opened is None else Basis(opened)
     while True:
         try:
             return await ask(save, basis)
-        except Overtaken as overtaken:
-            if not basis or not await view.dialog(_question(overtaken).add_class("wide", "alert")):
+        except Overtaken as conflict:
+            if not basis or not await view.dialog(_conflict_question(conflict)):
                 raise Invalid([]) from None
-            basis = Basis(basis.opened, overtaken.diff)
+            basis = Basis(basis.opened, conflict.diff)
 
 
-def _question(overtaken: Overtaken) -> Question:
-    gone, clashing = (
-        not any(line[0] in "+ " for line in overtaken.diff),
-        listed(overtaken.clashing, 10),
-    )
-    outcome = (
-        f"You both changed {clashing}. Saving keeps yours there, and the rest of theirs."
-        if clashing
-        else "Saving keeps both your changes and theirs."
-    )
+def _conflict_question(conflict: Overtaken) -> Question:
+    """Build the question that shows the other person's change, and says what saving would do."""
+    was_removed = not any(diff_line[0] in "+ " for diff_line in conflict.diff)
+    clashing_keys = listed(conflict.clashing, _MAX_LISTED_KEYS)
+    if was_removed:
+        outcome = "Saving adds yours again."
+    elif clashing_keys:
+        outcome = (
+            f"You both changed {clashing_keys}. Saving keeps yours there, and the rest of theirs."
+        )
+    else:
+        outcome = "Saving keeps both your changes and theirs."
 
     def draw(width: int) -> Cell:
-        return block(
-            [
-                text(str(overtaken), "alert"),
-                "Saving adds yours again." if gone else outcome,
-                "",
-                diff(overtaken.diff, width),
-            ]
-        )
+        return block([text(str(conflict), "alert"), outcome, "", diff(conflict.diff, width)])
 
-    label = "Save mine" if gone or clashing else "Save both"
-    return Question(
+    question = Question(
         "Changed meanwhile",
         draw,
-        {"save": label},
+        {"save": "Save mine" if was_removed or clashing_keys else "Save both"},
         decline="Keep editing",
-        danger="save" * bool(clashing),
+        danger="save" if clashing_keys else "",
     )
+    return question.add_class("wide", "alert")

@@ -1,7 +1,7 @@
-"""From plan to result in one dialog: the counts, the question, then live progress."""
+"""One dialog leads from a plan to its result: the counts, the question, and then live progress."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from textual.content import Content
 from textual.widget import Widget
@@ -24,13 +24,20 @@ from .decision import DecisionDialog
 from .dialog import Dialog
 from .log import LogDialog
 
+_POLL_SECONDS = 0.25
+
 
 class RunDialog(Dialog[None]):
-    """With `runs`, it only watches them. `plan` and `start` are for work that is no job, such as an undo."""
+    """This dialog plans a job, which is a process or a task, offers to run it, and watches it.
+
+    With `runs`, it only watches those runs. `plan` and `start` take the place of the workspace's
+    own planning and starting, for work that is no job, such as an undo.
+    """
 
     HELP = (
-        "The plan is what a run would do now. A run checks everything again, and reaches nothing that the plan did"
-        " not name. It runs in a worker of its own: closing this dialog, or the terminal, does not stop it."
+        "The plan is what a run would do now. A run checks everything again, and reaches nothing"
+        " that the plan did not name. It runs in a worker of its own: closing this dialog, or the"
+        " terminal, does not stop it."
     )
     AUTO_FOCUS = "#close"
     NEEDS = {Permission.RUN: ("start", "stop", "decide", "undo")}
@@ -53,158 +60,177 @@ class RunDialog(Dialog[None]):
         start: Callable[[Plan], list[Run]] | None = None,
     ) -> None:
         super().__init__(title or f"Run {job}", classes="large")
-        self._job, self._runs, self._own_plan, self._own_start = job, list(runs), plan, start
+        self._job = job
+        self._runs = list(runs)
+        self._custom_plan = plan
+        self._custom_start = start
         self._plans: list[Plan] = []
-        self._sql = self._starting = False
+        self._showing_sql = False
+        self._starting = False
+
         self._document = Document(
             lambda _: text("Checking the targets and counting rows…", "quiet")
         )
         self._document.can_focus = False
         self._summary = Static(classes="summary")
-        self._close = Key("Cancel", "back", id="close")
-        self._decide = Key("Decide", "decide")
-        self._go, self._stop, self._log = (
-            Key("", "start", danger=True, id="go"),
-            Key("Stop", "stop"),
-            Key("Open log", "log"),
-        )
+        self._close_button = Key("Cancel", "back", id="close")
+        self._start_button = Key("", "start", danger=True, id="go")
+        self._stop_button = Key("Stop", "stop")
+        self._decide_button = Key("Decide", "decide")
+        self._log_button = Key("Open log", "log")
 
     def body(self) -> Iterable[Widget]:
-        return (
-            self._document,
-            self._summary,
-            Buttons(self._close, self._go, self._stop, self._decide, self._log),
+        buttons = Buttons(
+            self._close_button,
+            self._start_button,
+            self._stop_button,
+            self._decide_button,
+            self._log_button,
         )
+        return self._document, self._summary, buttons
 
     @property
-    def _active(self) -> bool:
+    def _has_active_run(self) -> bool:
         return any(run.status.active for run in self._runs)
 
     @property
-    def _notice(self) -> int | None:
-        return next(
-            (run.notice.id for run in self._runs if run.notice and run.notice.state == "open"), None
-        )
+    def _open_notice_id(self) -> int | None:
+        """Return the id of the first notice of these runs that waits for a decision, if any."""
+        for run in self._runs:
+            if run.notice and run.notice.state == "open":
+                return run.notice.id
+        return None
 
     @property
-    def _undoable(self) -> list[Run]:
+    def _undoable_runs(self) -> list[Run]:
         return [run for run in self._runs if run.undo_until and not run.status.active]
 
     def why_not(self, action: str) -> str | None:
-        return {
-            "sql": None
-            if any(plan.sql for plan in self._plans) and not self._runs
-            else "There is no SQL on show.",
-            "decide": None if self._notice else "Nothing waits for a decision.",
-            "undo": None
-            if len(self._undoable) == 1
-            else "It takes one ended run with an archive. See the logs.",
-            "stop": None if self._active else "Nothing is running.",
-            "log": None if self._runs else "It has not run yet.",
-        }.get(action)
+        if action == "sql" and (self._runs or not any(plan.sql for plan in self._plans)):
+            return "There is no SQL on show."
+        if action == "decide" and not self._open_notice_id:
+            return "Nothing waits for a decision."
+        if action == "undo" and len(self._undoable_runs) != 1:
+            return "It takes one ended run with an archive. See the logs."
+        if action == "stop" and not self._has_active_run:
+            return "Nothing is running."
+        if action == "log" and not self._runs:
+            return "It has not run yet."
+        return None
 
     def on_mount(self) -> None:
-        self._show()
-        self._watching = self.set_interval(0.25, self._reload, pause=not self._runs)
+        self._show_state()
+        self._poll_timer = self.set_interval(_POLL_SECONDS, self._reload_runs, pause=not self._runs)
         if not self._runs:
-            self._plan()
+            self._load_plans()
 
     @flow
-    async def _plan(self) -> None:
+    async def _load_plans(self) -> None:
         try:
-            if self._own_plan:
-                self._plans = [await ask_target(self._own_plan)]
-            else:
-                self._plans = await ask_target(
-                    lambda c: self.workspace.runs.plan(self._job, cancellation=c)
-                )
+            self._plans = await ask_target(self._make_plans)
         except BesomError as error:
-            refusal = text(f"✗ {error}", "bad", lines=True)
-            self._document.show(lambda _: refusal)
-        self._show()
+            message = text(f"✗ {error}", "bad", lines=True)
+            self._document.show(lambda _: message)
+        self._show_state()
 
-    def _show(self) -> None:
-        summary: Cell = ""
+    def _make_plans(self, cancellation: Cancellation) -> list[Plan]:
+        """Plan the work. This queries the targets, so it runs in a thread."""
+        if self._custom_plan:
+            return [self._custom_plan(cancellation)]
+        return self.workspace.runs.plan(self._job, cancellation=cancellation)
+
+    def _show_state(self) -> None:
+        """Show the runs if there are any, or else the plans, and offer the buttons that fit."""
+        may_run = self.may(Permission.RUN)
         if self._runs:
-            self._document.show(
-                lambda width: _spaced(progress_view(run, width) for run in self._runs)
-            )
-            aside = "  It goes on if you close this, or the terminal." * self._active
-            summary = line(status(overall(self._runs)), text(aside, "quiet"))
-            self._close.relabel("Close")
+            self._show_runs()
         elif self._plans:
-            self._document.show(
-                lambda width: _spaced(plan_view(plan, width, self._sql) for plan in self._plans)
-            )
-            failing = overall(self._plans) == Status.ERROR
-            summary = (
-                text("It cannot run like this.", "bad")
-                if failing
-                else text(question(self._plans), "strong")
-            )
-            summary = (
-                summary
-                if failing or self.may(Permission.RUN)
-                else text(f"To run it takes {Permission.RUN}.", "quiet")
-            )
-            self._go.relabel("Record this in the log" if failing else verb(self._plans))
-            self._go.set_class(not failing and not self._own_plan, "danger")
-        if not text(summary).is_same(text(self._summary.content)):  # pyright: ignore[reportArgumentType]
-            self._summary.update(summary)
-        self._go.display = bool(self._plans and not self._runs) and self.may(Permission.RUN)
-        self._stop.display, self._log.display = (
-            self._active and self.may(Permission.RUN),
-            bool(self._runs),
-        )
-        self._decide.display = self._notice is not None and self.may(Permission.RUN)
+            self._show_plans()
+        self._start_button.display = may_run and bool(self._plans) and not self._runs
+        self._stop_button.display = may_run and self._has_active_run
+        self._decide_button.display = may_run and self._open_notice_id is not None
+        self._log_button.display = bool(self._runs)
         self.refresh_bindings()
 
-    @flow
-    async def action_decide(self) -> None:
-        if notice := self._notice:
-            await decide(self, notice)
-            self.close()
+    def _show_runs(self) -> None:
+        self._document.show(self._draw_runs)
+        aside = "  It goes on if you close this, or the terminal." if self._has_active_run else ""
+        self._show_summary(line(status(overall(self._runs)), text(aside, "quiet")))
+        self._close_button.relabel("Close")
+
+    def _show_plans(self) -> None:
+        self._document.show(self._draw_plans)
+        failing = overall(self._plans) == Status.ERROR
+        if failing:
+            self._show_summary(text("It cannot run like this.", "bad"))
+        elif self.may(Permission.RUN):
+            self._show_summary(text(question(self._plans), "strong"))
+        else:
+            self._show_summary(text(f"To run it takes {Permission.RUN}.", "quiet"))
+        self._start_button.relabel("Record this in the log" if failing else verb(self._plans))
+        self._start_button.set_class(not failing and not self._custom_plan, "danger")
+
+    def _show_summary(self, summary: Content) -> None:
+        """Change the line above the buttons, but redraw it only if it differs."""
+        if not summary.is_same(text(cast(Cell, self._summary.content))):
+            self._summary.update(summary)
+
+    def _draw_runs(self, width: int) -> Content:
+        return Content("\n\n").join(progress_view(run, width) for run in self._runs)
+
+    def _draw_plans(self, width: int) -> Content:
+        views = (plan_view(plan, width, self._showing_sql) for plan in self._plans)
+        return Content("\n\n").join(views)
 
     def action_sql(self) -> None:
-        self._sql = not self._sql
-        self._show()
+        self._showing_sql = not self._showing_sql
+        self._show_state()
 
     def action_start(self) -> None:
+        """Start the planned work. A second key press is ignored, unless the start has failed."""
         if not self._starting:
             self._starting = True
-            self._start()
+            self._start_runs()
 
     @flow
-    async def _start(self) -> None:
+    async def _start_runs(self) -> None:
         try:
-            if self._own_start:
-                self._runs = await ask(self._own_start, self._plans[0])
+            if self._custom_start:
+                self._runs = await ask(self._custom_start, self._plans[0])
             else:
                 self._runs = await ask(self.workspace.runs.start, self._job, self._plans)
         finally:
             self._starting = bool(self._runs)
-        self._close.focus()
-        self._show()
-        self._watching.resume()
+        self._close_button.focus()
+        self._show_state()
+        self._poll_timer.resume()
 
     @flow
-    async def _reload(self) -> None:
+    async def _reload_runs(self) -> None:
         runs = await ask(self.workspace.history.several, [run.id for run in self._runs])
         if runs != self._runs:
             self._runs = runs
-            self._show()
-        if not self._active:
-            self._watching.pause()
+            self._show_state()
+        if not self._has_active_run:
+            self._poll_timer.pause()
 
     @flow
     async def action_stop(self) -> None:
         await ask(self.workspace.runs.stop, [run.id for run in self._runs])
 
+    @flow
+    async def action_decide(self) -> None:
+        notice_id = self._open_notice_id
+        if notice_id:
+            await decide(self, notice_id)
+            self.close()
+
     def action_undo(self) -> None:
         self.close()
-        self.app.push_screen(undo_dialog(self.workspace, self._undoable[0]))
+        self.app.push_screen(undo_dialog(self.workspace, self._undoable_runs[0]))
 
     def action_log(self) -> None:
+        """Open the log of the first run that has the worst status."""
         worst = overall(self._runs)
         self.app.push_screen(LogDialog(next(run for run in self._runs if run.status == worst)))
 
@@ -212,11 +238,13 @@ class RunDialog(Dialog[None]):
 async def decide(view: View[Any], notice_id: int) -> None:
     """Ask for the decision on a notice, and watch the runs that a release starts."""
     notice = await ask(view.workspace.notices.undecided, notice_id)
-    if runs := await view.dialog(DecisionDialog(notice)):
-        if runs[0].status.active:
-            await view.dialog(RunDialog(notice.task, runs))
-        else:
-            view.notify("Discarded. Nothing was changed, and the next run counts again.")
+    runs = await view.dialog(DecisionDialog(notice))
+    if not runs:
+        return
+    if runs[0].status.active:
+        await view.dialog(RunDialog(notice.task, runs))
+    else:
+        view.notify("Discarded. Nothing was changed, and the next run counts again.")
 
 
 def undo_dialog(workspace: Workspace, run: Run) -> RunDialog:
@@ -227,7 +255,3 @@ def undo_dialog(workspace: Workspace, run: Run) -> RunDialog:
         plan=lambda cancellation: workspace.undo.plan(run.id, cancellation=cancellation),
         start=lambda _: workspace.undo.start(run.id),
     )
-
-
-def _spaced(views: Iterable[Content]) -> Content:
-    return Content("\n\n").join(views)
