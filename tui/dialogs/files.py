@@ -1,6 +1,7 @@
-"""Files that travel: importing a package, and exporting and importing a task."""
+"""These dialogs handle files that travel: they import a package, and export and import a task."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from ...core.model.definitions.package import Import
@@ -20,218 +21,260 @@ from .run import RunDialog
 from .target_form import add_target
 
 T = TypeVar("T")
-_ON_THE_SERVER = "A path on the machine where Besom runs."
+
+_PATH_HINT = "A path on the machine where Besom runs."
+_NEW_TARGET = ""
+"""This value stands for "New target…" in a picker. No target can have it as its name."""
+
+
+# Fields for a file and its password
 
 
 def file_fields(name: str) -> list[Field]:
-    """For a file to be written."""
-    hint = "With one, the file is encrypted. It cannot be opened without it."
+    """Return the fields for a file to write: its name, and an optional password, typed twice."""
+    file_hint = f"{_PATH_HINT} Only an earlier export is ever replaced."
+    password_hint = "With one, the file is encrypted. It cannot be opened without it."
     return [
-        Field(
-            "file",
-            "Filename",
-            Input(name),
-            f"{_ON_THE_SERVER} Only an earlier export is ever replaced.",
-        ),
-        Field("password", "Password", Input(placeholder="optional", password=True), hint),
-        Field("again", "Password again", Input(password=True), hint),
+        Field("file", "Filename", Input(name), file_hint),
+        Field("password", "Password", Input(placeholder="optional", password=True), password_hint),
+        Field("again", "Password again", Input(password=True), password_hint),
     ]
 
 
 def new_password(entries: Mapping[str, Any]) -> str | None:
+    """Return the password from `file_fields`, if any. Raise `Invalid` if its two copies differ."""
     if entries["password"] != entries["again"]:
         raise Invalid([("again", "the two passwords differ")])
     return entries["password"] or None
 
 
 def _source_fields() -> list[Field]:
+    """Return the fields for a file to read."""
     return [
-        Field("file", "File", Input(), _ON_THE_SERVER),
+        Field("file", "File", Input(), _PATH_HINT),
         Field("password", "Password", Input(placeholder="if it has one", password=True)),
     ]
 
 
-async def _opened(read: Callable[..., T], entries: Mapping[str, Any], *more: Any) -> T:
+async def _read_file(read: Callable[..., T], entries: Mapping[str, Any], *arguments: Any) -> T:
+    """Read the file from `_source_fields`. A problem with the password goes to its field."""
     try:
-        return await ask(read, entries["file"], entries["password"] or None, *more)
+        return await ask(read, entries["file"], entries["password"] or None, *arguments)
     except PasswordNeeded as error:
         raise Invalid([("password", str(error))]) from None
 
 
+# Importing a package
+
+
 async def import_package(view: View[Any]) -> None:
-    service = view.workspace.packages
+    """Ask for a package file and a target, and then show the plan of the import."""
+    packages = view.workspace.packages
 
     async def submit(entries: dict[str, Any]) -> tuple[Import, str | None]:
         if not entries["target"]:
             raise Invalid([("target", "this is needed")])
-        request = await _opened(
-            service.read, entries, entries["target"], "skip" if entries["skip"] else "fail"
-        )
+        on_conflict = "skip" if entries["skip"] else "fail"
+        request = await _read_file(packages.read, entries, entries["target"], on_conflict)
         return request, entries["password"] or None
 
-    async def pick_target(current: str | None) -> str | None:
-        targets = (state.definition for state in await ask(view.workspace.targets.all))
-        fitting = [
-            Option(t.name, t.name, t.url)
-            for t in targets
-            if t.address.driver.holds == "tables" and not t.read_only
-        ]
-        picked = await view.dialog(
-            Picker("Target", [*fitting, Option("", text("New target…", "accent"))], current)
-        )
-        return await add_target(view) if picked == "" else picked
-
-    conflict = "A conflict is a row whose key a different row has. Unless they are skipped, one fails the import."
+    target = Choice(None, partial(_pick_writable_database, view), empty="choose")
+    skip = Toggle(False, "Skip them, and keep the target's rows")
+    conflict_hint = (
+        "A conflict is a row whose key a different row has. Unless they are skipped, one fails the"
+        " import."
+    )
     fields = [
         *_source_fields(),
-        Field(
-            "target",
-            "Into target",
-            Choice(None, pick_target, empty="choose"),
-            "Missing tables are created.",
-        ),
-        Field(
-            "skip", "Conflicts", Toggle(False, "Skip them, and keep the target's rows"), conflict
-        ),
+        Field("target", "Into target", target, "Missing tables are created."),
+        Field("skip", "Conflicts", skip, conflict_hint),
     ]
-    if answer := await view.dialog(Request("Import a package", fields, submit, "Preview")):
-        request, password = answer
-        await view.dialog(
-            RunDialog(
-                request.name,
-                title=f"Import into {request.target}",
-                plan=lambda c: service.plan(request, password, c),
-                start=lambda plan: service.start_import(request, password, plan),
-            )
-        )
+    answer = await view.dialog(Request("Import a package", fields, submit, "Preview"))
+    if not answer:
+        return
+    request, password = answer
+    run_dialog = RunDialog(
+        request.name,
+        title=f"Import into {request.target}",
+        plan=partial(packages.plan, request, password),
+        start=partial(packages.start_import, request, password),
+    )
+    await view.dialog(run_dialog)
 
 
-def _content(parcel: TaskExport, notes: list[str], encrypted: bool) -> Callable[[int], Cell]:
-    def draw(width: int) -> Cell:
-        facts = [
-            (parcel.task.kind.capitalize(), parcel.task.summary),
-            ("Encrypted", "yes" if encrypted else "no"),
-        ]
-        parts: list[Cell] = [pairs(facts, width), heading("Predefined targets")]
-        if parcel.targets:
-            rows = [
-                (t.name, t.url + ", with its password" * (t.name in parcel.passwords))
-                for t in parcel.targets
-            ]
-            caution = "Targets include database names, user names and passwords."
-            caution += (
-                " Whoever has the file and its password gets all."
-                if encrypted
-                else " Only the passwords are left out here."
-            )
-            parts += [
-                pairs(rows, width),
-                "",
-                hanging(text("! ", "alert"), text(caution, "alert"), width),
-            ]
-        else:
-            parts.append(
-                "None: only their names go along, and no database name, user name or password."
-            )
-        return block([*parts, *(hanging(text("! ", "alert"), note, width) for note in notes)])
+async def _pick_writable_database(view: View[Any], current: str | None) -> str | None:
+    """Let the user pick a target that a package can go into, or add one. Return its name."""
+    targets = [state.definition for state in await ask(view.workspace.targets.all)]
+    choices = [
+        Option(target.name, target.name, target.url)
+        for target in targets
+        if target.address.driver.holds == "tables" and not target.read_only
+    ]
+    choices.append(Option(_NEW_TARGET, text("New target…", "accent")))
+    picked = await view.dialog(Picker("Target", choices, current))
+    if picked == _NEW_TARGET:
+        return await add_target(view)
+    return picked
 
-    return draw
+
+# Exporting a task
 
 
 async def export_task(view: View[Any], job: str, kind: str) -> None:
+    """Ask for a file, show what it would hold, and write the task to it if the user agrees."""
     service = view.workspace.parcels
 
     async def submit(entries: dict[str, Any]) -> str | None:
         password = new_password(entries)
-        parcel, notes = await ask(service.pack, job, entries["targets"], bool(password))
-        content = Question(
-            f"Content of {entries['file']}",
-            _content(parcel, notes, bool(password)),
-            {"save": "Save"},
-        )
-        if not await view.dialog(content):
-            raise Invalid([])  # Back to the form.
-        return await ask(service.write, parcel, entries["file"], password)
+        encrypted = bool(password)
+        export, notes = await ask(service.pack, job, entries["targets"], encrypted)
+        draw = partial(_draw_export, export, notes, encrypted)
+        if not await view.dialog(Question(f"Content of {entries['file']}", draw, {"save": "Save"})):
+            raise Invalid([])  # This leads back to the form, and shows no error.
+        return await ask(service.write, export, entries["file"], password)
 
+    task_name = job.partition("/")[2]
     hint = "They hold database names and user names, and in an encrypted file their passwords too."
     fields = [
-        *file_fields(f"{job.partition('/')[2]}.besom"),
+        *file_fields(f"{task_name}.besom"),
         Field("targets", "Targets", Toggle(False, "Include predefined targets"), hint),
     ]
-    dialog = Request(f"Export {kind.capitalize()} {job}", fields, submit, "Check content")
-    if path := await view.dialog(dialog):
+    title = f"Export {kind.capitalize()} {job}"
+    path = await view.dialog(Request(title, fields, submit, "Check content"))
+    if path:
         view.notify(f"Saved {path}", timeout=8)
+
+
+def _draw_export(export: TaskExport, notes: Sequence[str], encrypted: bool, width: int) -> Cell:
+    """Draw what the file would hold, so that the user sees which secrets would leave."""
+    facts = [
+        (export.task.kind.capitalize(), export.task.summary),
+        ("Encrypted", "yes" if encrypted else "no"),
+    ]
+    parts: list[Cell] = [pairs(facts, width), heading("Predefined targets")]
+    if export.targets:
+        parts += _draw_exported_targets(export, encrypted, width)
+    else:
+        parts.append(
+            "None: only their names go along, and no database name, user name or password."
+        )
+    parts += [hanging(text("! ", "alert"), note, width) for note in notes]
+    return block(parts)
+
+
+def _draw_exported_targets(export: TaskExport, encrypted: bool, width: int) -> list[Cell]:
+    rows: list[tuple[str, Cell]] = []
+    for target in export.targets:
+        suffix = ", with its password" if target.name in export.passwords else ""
+        rows.append((target.name, target.url + suffix))
+    caution = "Targets include database names, user names and passwords."
+    if encrypted:
+        caution += " Whoever has the file and its password gets all."
+    else:
+        caution += " Only the passwords are left out here."
+    return [pairs(rows, width), "", hanging(text("! ", "alert"), text(caution, "alert"), width)]
+
+
+# Importing a task
 
 
 async def import_task(
     view: View[Any], overview: Overview, process: str, step: str
 ) -> tuple[str, None, str] | None:
-    """Into a draft. Returns its line on Home."""
-    service = view.workspace.parcels
-    opening = Request("Import a task", _source_fields(), lambda e: _opened(service.read, e), "Open")
-    if not (parcel := await view.dialog(opening)):
+    """Import a task from a file as a draft, and offer to activate it.
+
+    `process` and `step` are suggested as its place. Return the key of the task's row on Home, or
+    None if the user cancels.
+    """
+    read = partial(_read_file, view.workspace.parcels.read)
+    export = await view.dialog(Request("Import a task", _source_fields(), read, "Open"))
+    if not export:
         return None
-    processes, known = (
-        {state.name: state.definition for state in overview.processes},
-        overview.targets,
-    )
+    suggested_targets = await ask(view.workspace.parcels.suggested, export)
+    job = await view.dialog(_PlacementForm(export, overview, process, step, suggested_targets))
+    if not job:
+        return None
+    process_name, _, task_name = job.partition("/")
+    await offer_activation(view, process_name, task_name, saved=True)
+    return process_name, None, task_name
 
-    async def pick_process(current: str) -> str | None:
-        return await view.dialog(
-            Picker("Process", options({**processes, current: None}), current, typed="new process")
-        )
 
-    async def pick_step(current: str) -> str | None:
-        steps = processes[name].steps if (name := placing.form["process"]) in processes else ()
-        return await view.dialog(
-            Picker(
-                "Step",
-                options({s.name: 0 for s in steps} | {current: 0}),
-                current,
-                typed="new step",
-            )
-        )
+class _PlacementForm(Request):
+    """This form asks where an exported task goes and which targets it uses, and then imports it.
 
-    def mapping(n: int, old: str, suggested: str | None) -> Field:
-        theirs = parcel.carried.get(old)
-        free = old if old not in known else unused(old, known)
-        choices = [Option(free, f"Create {free}", theirs.url)] if theirs else []
+    `suggested_targets` maps each target's name in the file to a name in this workspace, or to
+    None. The answer is the new task's name, as PROCESS/TASK.
+    """
+
+    def __init__(
+        self,
+        export: TaskExport,
+        overview: Overview,
+        process: str,
+        step: str,
+        suggested_targets: Mapping[str, str | None],
+    ) -> None:
+        self._export = export
+        self._processes = {state.name: state.definition for state in overview.processes}
+        self._known_targets = overview.targets
+        # The fields are numbered, because a dot or a bracket has a meaning in a field's name.
+        self._target_field_names = {
+            target: f"target{index}" for index, target in enumerate(suggested_targets)
+        }
+        task = export.task
+        fields = [
+            Field("name", "Name", Input(task.name), task.summary),
+            Field("process", "Process", Choice(process, self._pick_process)),
+            Field("step", "Step", Choice(step, self._pick_step)),
+        ]
+        for target, suggestion in suggested_targets.items():
+            fields.append(self._target_field(target, suggestion))
+        super().__init__(f"Import the {task.kind} {task.name}", fields, self._import, "Import")
+
+    async def _pick_process(self, current: str) -> str | None:
+        names = dict.fromkeys([*self._processes, current])
+        return await self.dialog(Picker("Process", options(names), current, typed="new process"))
+
+    async def _pick_step(self, current: str) -> str | None:
+        process = self._processes.get(self.form["process"])
+        steps = process.steps if process else ()
+        names = dict.fromkeys([*(step.name for step in steps), current])
+        return await self.dialog(Picker("Step", options(names), current, typed="new step"))
+
+    def _target_field(self, name_in_file: str, suggestion: str | None) -> Field:
+        """Return the field that replaces a target with a known one, or creates it from the file."""
+        known = self._known_targets
+        carried = self._export.carried.get(name_in_file)
+        choices = options(known)
+        if carried:
+            new_name = unused(name_in_file, known) if name_in_file in known else name_in_file
+            choices.insert(0, Option(new_name, f"Create {new_name}", carried.url))
 
         async def pick(current: str | None) -> str | None:
-            return await view.dialog(
-                Picker(f"In place of {old}", [*choices, *options(known)], current)
-            )
+            return await self.dialog(Picker(f"In place of {name_in_file}", choices, current))
 
-        control = Choice(
-            suggested, pick, lambda name: name if name in known else f"create {name}", "choose"
-        )
+        def label(name: str) -> str:
+            return name if name in known else f"create {name}"
+
         return Field(
-            f"target{n}",
-            f"Target {old}",
-            control,
-            f"In the file: {theirs.url if theirs else 'its name alone'}",
+            self._target_field_names[name_in_file],
+            f"Target {name_in_file}",
+            Choice(suggestion, pick, label, "choose"),
+            f"In the file: {carried.url if carried else 'its name alone'}",
         )
 
-    async def submit(entries: dict[str, Any]) -> tuple[str, list[str]]:
-        chosen = {old: entries[f"target{n}"] for n, old in enumerate(suggestions)}
-        if missing := [
-            (f"target{n}", "this is needed") for n, new in enumerate(chosen.values()) if not new
-        ]:
-            raise Invalid(missing)
-        return await ask(
-            service.unpack, parcel, entries["process"], entries["step"], entries["name"], chosen
+    async def _import(self, entries: dict[str, Any]) -> str:
+        field_names = self._target_field_names
+        missing = [name for name in field_names.values() if not entries[name]]
+        if missing:
+            raise Invalid([(name, "this is needed") for name in missing])
+        targets = {target: entries[name] for target, name in field_names.items()}
+        job, _ = await ask(
+            self.workspace.parcels.unpack,
+            self._export,
+            entries["process"],
+            entries["step"],
+            entries["name"],
+            targets,
         )
-
-    suggestions = await ask(service.suggested, parcel)
-    fields = [
-        Field("name", "Name", Input(parcel.task.name), parcel.task.summary),
-        Field("process", "Process", Choice(process, pick_process)),
-        Field("step", "Step", Choice(step, pick_step)),
-        *(mapping(n, *each) for n, each in enumerate(suggestions.items())),
-    ]
-    placing = Request(f"Import the {parcel.task.kind} {parcel.task.name}", fields, submit, "Import")
-    if not (answer := await view.dialog(placing)):
-        return None
-    process, _, name = answer[0].partition("/")
-    await offer_activation(view, process, name, saved=True)
-    return process, None, name
+        return job

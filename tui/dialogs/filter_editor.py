@@ -1,7 +1,8 @@
-"""The one editor of filters: a tree and its text, which edit each other, and a live count of the matches."""
+"""Every filter is edited here, as a tree or as text, with a live count of the rows that match."""
 
 import asyncio
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from textual.widget import Widget
 from textual.widgets import Static
@@ -20,10 +21,14 @@ from .condition import ask_condition
 from .dialog import Dialog
 from .form import may_leave
 
-_GROUPS = {"and": "all of these", "or": "any of these", "not": "not this"}
+_GROUP_MEANINGS = {"and": "all of these", "or": "any of these", "not": "not this"}
+_TYPING_PAUSE_SECONDS = 0.25
+"""A count waits this long, so that the target is not queried for each key that is typed."""
 
 
-class _Tree(Table):
+class _FilterTree(Table):
+    """This table has a row for each node of the filter. The value of a row is the node's path."""
+
     BINDINGS = [
         key("a,plus", "screen.add(False)", "add", "Add a condition to this group"),
         key("enter", "screen.edit", "change", "Change this condition, or switch this group"),
@@ -35,139 +40,148 @@ class _Tree(Table):
 
 
 class FilterEditor(Dialog[str]):
-    """Answers with the filter's text, which is empty for no filter."""
+    """This dialog answers with the filter's text, which is empty for no filter.
+
+    An edit of the tree rewrites the text, and an edit of the text rebuilds the tree.
+    """
 
     HELP = (
-        "The tree and the text are the same filter; edit either. As in SQL, a row whose value is NULL passes no"
-        " comparison, not even <>."
+        "The tree and the text are the same filter; edit either. As in SQL, a row whose value is"
+        " NULL passes no comparison, not even <>."
     )
-    AUTO_FOCUS = "_Tree"
+    AUTO_FOCUS = "_FilterTree"
     BINDINGS = [key("ctrl+s", "save", "keep", "Keep this filter")]
 
     def __init__(
-        self, target: str, entity: str, filter_: str, warnings: Sequence[str] = ()
+        self, target: str, entity: str, filter_text: str, warnings: Sequence[str] = ()
     ) -> None:
         super().__init__(f"Filter on {entity}", classes="large")
-        self._target, self._entity, self._initial = target, entity, filter_
-        self._root, self._text = edits.rooted(None), None
-        self._tree = _Tree(
+        self._target = target
+        self._entity = entity
+        self._initial_text = filter_text
+        self._root = edits.rooted(None)
+        self._handled_text: str | None = None
+        """This text was last parsed, or written from the tree, so it needs no parsing again."""
+
+        self._tree = _FilterTree(
             [Column(flexible=True)],
             "No conditions yet. Press a to add one, or tab to type the filter.",
         )
-        self._input = Input(filter_, "e.g. status in ('DONE', 'FAILED') and not archived = true")
+        self._input = Input(
+            filter_text, "e.g. status in ('DONE', 'FAILED') and not archived = true"
+        )
         self._form = Form(Field("where", "As text", self._input), classes="slim")
         self._count = Static(classes="summary")
         self._warnings = Static(
-            block(line(text("! ", "alert"), each) for each in warnings), classes="caution"
+            block(line(text("! ", "alert"), warning) for warning in warnings), classes="caution"
         )
         self._warnings.display = bool(warnings)
 
     def body(self) -> Iterable[Widget]:
-        return (
-            self._warnings,
-            self._tree,
-            self._form,
-            self._count,
-            Buttons(Key("Keep", "save"), Key("Cancel", "back")),
-        )
-
-    def _parse(self) -> Filter | None:
-        """Raises ValueError."""
-        return Filter.parse(self._input.entry) if self._input.entry.strip() else None
+        buttons = Buttons(Key("Keep", "save"), Key("Cancel", "back"))
+        return self._warnings, self._tree, self._form, self._count, buttons
 
     def on_mount(self) -> None:
-        self.on_edited()
+        self._rebuild_tree()
 
     def on_edited(self) -> None:
-        if self._input.entry == self._text:
+        self._rebuild_tree()
+
+    def _parse_text(self) -> Filter | None:
+        """Return the typed filter, or None if the text is blank. Raise ValueError if it is bad."""
+        return Filter.parse(self._input.entry) if self._input.entry.strip() else None
+
+    def _rebuild_tree(self) -> None:
+        """Rebuild the tree from the text. If the text cannot be parsed, the old tree stays."""
+        if self._input.entry == self._handled_text:
             return
-        self._text = self._input.entry
+        self._handled_text = self._input.entry
         try:
-            parsed = self._parse()
+            parsed = self._parse_text()
         except ValueError as error:
-            self.workers.cancel_group(self, "_recount")
-            self._count.update(text(f"✗ {str(error)[:1].upper()}{str(error)[1:]}", "bad"))
+            self.workers.cancel_group(self, self._count_matches.__name__)
+            message = str(error)
+            self._count.update(text(f"✗ {message[:1].upper()}{message[1:]}", "bad"))
             return
-        self._show(edits.rooted(parsed and parsed.tree))
+        self._show_tree(edits.rooted(parsed.tree if parsed else None))
 
-    def _change(self, root: Group, cursor: edits.Path | None = None) -> None:
-        self._input.value = self._text = str(root)
-        self._show(root, cursor)
+    def _apply_edit(self, root: Group, cursor: edits.Path | None = None) -> None:
+        """Show an edited tree, and rewrite the text from it."""
+        self._handled_text = str(root)
+        self._input.value = self._handled_text
+        self._show_tree(root, cursor)
 
-    def _show(self, root: Group, cursor: edits.Path | None = None) -> None:
+    def _show_tree(self, root: Group, cursor: edits.Path | None = None) -> None:
         self._root = root
         nodes = edits.walk(root) if root.items else ()
-        self._tree.show(
-            [Row(path, [line("  " * len(path), _drawn(node))], path) for path, node in nodes],
-            cursor,
-        )
-        self._recount()
+        rows = [Row(path, [line("  " * len(path), _draw_node(node))], path) for path, node in nodes]
+        self._tree.show(rows, cursor)
+        self._count_matches()
 
     @flow
-    async def _recount(self) -> None:
+    async def _count_matches(self) -> None:
         self._count.update(text("Counting…", "quiet"))
-        await asyncio.sleep(0.25)
+        await asyncio.sleep(_TYPING_PAUSE_SECONDS)
         try:
-            parsed = self._parse()
-            rows, total = await ask_target(
-                lambda c: self.workspace.targets.matches(self._target, self._entity, parsed, c)
-            )
+            parsed = self._parse_text()
+            count = partial(self.workspace.targets.matches, self._target, self._entity, parsed)
+            matching, total = await ask_target(count)
         except (BesomError, ValueError) as error:
             self._count.update(text(f"✗ {error}", "bad"))
             return
-        share = f"  {rows * 100 / total:.0f}%" if total else ""
-        self._count.update(
-            line(
-                text(f"{rows:,}", "key"), f" of {counted(total, 'row')} match", text(share, "quiet")
-            )
-        )
+        share = f"  {matching * 100 / total:.0f}%" if total else ""
+        of_total = f" of {counted(total, 'row')} match"
+        self._count.update(line(text(f"{matching:,}", "key"), of_total, text(share, "quiet")))
 
     @property
-    def _path(self) -> edits.Path:
+    def _cursor_path(self) -> edits.Path:
         return self._tree.current or ()
 
     @flow
-    async def action_add(self, group: bool) -> None:
-        if condition := await ask_condition(self, self._target, self._entity, None):
-            around = edits.rooted(
-                edits.switched(edits.at(self._root, edits.group_of(self._root, self._path)))
-            )
-            self._change(
-                *edits.added(
-                    self._root,
-                    self._path,
-                    Group(around.operator, (condition,)) if group else condition,
-                )
-            )
+    async def action_add(self, as_group: bool) -> None:
+        """Add a condition to the group at the cursor, or with `as_group` a new group around it."""
+        condition = await ask_condition(self, self._target, self._entity, None)
+        if not condition:
+            return
+        node: Node = condition
+        if as_group:
+            # A group inside an AND is an OR, and the other way round.
+            parent = edits.at(self._root, edits.group_of(self._root, self._cursor_path))
+            node = Group(edits.rooted(edits.switched(parent)).operator, (condition,))
+        root, new_path = edits.added(self._root, self._cursor_path, node)
+        self._apply_edit(root, new_path)
 
     @flow
     async def action_edit(self) -> None:
-        node = edits.at(self._root, self._path)
+        node = edits.at(self._root, self._cursor_path)
         if not self._root.items:
-            self.action_add(False)
-        elif isinstance(node, Group):
-            self.action_negate() if node.operator == "not" else self.action_switch()
-        elif condition := await ask_condition(self, self._target, self._entity, node):
-            self._change(edits.changed(self._root, self._path, lambda _: condition))
+            self.action_add(as_group=False)
+        elif isinstance(node, Condition):
+            condition = await ask_condition(self, self._target, self._entity, node)
+            if condition:
+                self._apply_edit(edits.changed(self._root, self._cursor_path, lambda _: condition))
+        elif node.operator == "not":
+            self.action_negate()
+        else:
+            self.action_switch()
 
     def action_switch(self) -> None:
-        self._change(
-            edits.changed(self._root, edits.group_of(self._root, self._path), edits.switched)
-        )
+        group_path = edits.group_of(self._root, self._cursor_path)
+        self._apply_edit(edits.changed(self._root, group_path, edits.switched))
 
     def action_negate(self) -> None:
         if self._root.items:
-            self._change(edits.changed(self._root, self._path, edits.negated))
+            self._apply_edit(edits.changed(self._root, self._cursor_path, edits.negated))
 
     def action_remove(self) -> None:
-        self._change(edits.changed(self._root, self._path, lambda _: None))
+        self._apply_edit(edits.changed(self._root, self._cursor_path, lambda _: None))
 
     def on_input_submitted(self) -> None:
         self.action_save()
 
     def action_save(self) -> None:
         try:
-            self.close(str(self._parse() or ""))
+            self.close(str(self._parse_text() or ""))
         except ValueError:
             self._input.focus()
             self.notify(
@@ -176,15 +190,13 @@ class FilterEditor(Dialog[str]):
 
     @flow
     async def action_back(self) -> None:
-        if self._input.entry == self._initial or await may_leave(self, self.action_save):
+        if self._input.entry == self._initial_text or await may_leave(self, self.action_save):
             self.close()
 
 
-def _drawn(node: Node) -> Cell:
+def _draw_node(node: Node) -> Cell:
     if isinstance(node, Condition):
-        return line(
-            text(str(ColumnName(node.column)), "strong"),
-            text(f" {node.operator} ", "accent"),
-            node.values_text,
-        )
-    return line(text(node.operator.upper(), "key"), text(f"  {_GROUPS[node.operator]}", "quiet"))
+        column = text(str(ColumnName(node.column)), "strong")
+        return line(column, text(f" {node.operator} ", "accent"), node.values_text)
+    meaning = text(f"  {_GROUP_MEANINGS[node.operator]}", "quiet")
+    return line(text(node.operator.upper(), "key"), meaning)

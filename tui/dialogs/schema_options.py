@@ -12,6 +12,11 @@ def column_options(columns: Sequence[Column]) -> list[Option]:
     return [Option(column.name, column.name, column.type) for column in columns]
 
 
+def entity_options(entities: Sequence[Entity]) -> list[Option]:
+    """Return an option for each entity, with the entity's estimated size as its note."""
+    return [Option(entity.name, entity.name, estimate(entity)) for entity in entities]
+
+
 def estimate(entity: Entity) -> str:
     """Describe the entity's estimated size. The text is empty if there is no estimate."""
     if entity.estimate is None:
