@@ -1,7 +1,7 @@
 """This module holds the dialog in which a person decides on a suspended cleanup."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from textual.content import Content
 from textual.widget import Widget
@@ -135,8 +135,9 @@ class DecisionDialog(Dialog[Any]):
     async def _send_decision(self, answer: str) -> None:
         notices = self.workspace.notices
         decide = {"release": notices.release, "discard": notices.discard}[answer]
+        notice_id = cast(int, self._notice.id)  # Only a plan's notice has no id.
         runs = None
         try:
-            runs = await ask(decide, self._notice.id, self._reason.entry.strip() or None)
+            runs = await ask(decide, notice_id, self._reason.entry.strip() or None)
         finally:
             self.close(runs)
