@@ -37,7 +37,7 @@ def fill_history(workspace: Workspace, job: str, spread: bool = False) -> None:
     while workspace.history.get(run_id).status.active:
         time.sleep(0.1)
     with closing(sqlite3.connect(workspace.path / "store.db")) as connection, connection:
-        columns = [
+        columns: list[str] = [
             name
             for (name,) in connection.execute(
                 "SELECT name FROM pragma_table_info('runs') WHERE name <> 'id'"
