@@ -1,4 +1,8 @@
-"""SQLite's values as text for others, and others' text as its values."""
+"""Convert SQLite's values to text for other engines, and their text to SQLite's values.
+
+What SQLite's own functions cannot do exactly is done by Python functions, which the SQL calls
+under names that start with `besom_`.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,111 +17,147 @@ from ..base.conversion import Conversion
 from ..base.dialect import Dialect, Field
 from ..base.sql import TRUE, Sql
 from ..base.transfer import Transfer
-from .transfer import escaped, joined, lines
+from .dialect import has_time_zone
+from .transfer import escape_sql, insert_rows, join_with_tabs, read_lines
 
-_TRUTH = {"true": 1, "false": 0, "t": 1, "f": 0}
-_NUMERIC: tuple[Kind, ...] = (*NUMBERS, "boolean")
+_TRUTH_VALUES = {"true": 1, "false": 0, "t": 1, "f": 0}
+_NUMERIC_KINDS: tuple[Kind, ...] = (*NUMBERS, "boolean")
+_FLOAT_EXACT_LIMIT = 2**53
+"""A float holds every whole number up to this one."""
+_INTEGER_LIMIT = 2**63
 
 
 class SQLiteConversion(Conversion):
+    """Converts between SQLite's values and the text that all drivers share."""
+
     def __init__(self, connection: Connection, dialect: Dialect, transfer: Transfer) -> None:
         super().__init__(connection, dialect, transfer)
-        for name, function in {
-            "in_utc": in_utc,
-            "number": as_number,
-            "bytes": _bytes,
-            "is_kept": _is_kept,
-        }.items():
-            self.connection.driver_connection.create_function(
-                f"besom_{name}", -1, function, deterministic=True
-            )
+        create_function = connection.driver_connection.create_function
+        create_function("besom_in_utc", 1, to_utc, deterministic=True)
+        create_function("besom_number", 1, parse_number, deterministic=True)
+        create_function("besom_bytes", 1, _parse_bytes, deterministic=True)
+        create_function("besom_is_kept", 2, _number_equals_text, deterministic=True)
 
     def as_text(self, expression: Sql, column: Column, into: Kind) -> Sql:
         as_hex = f"'\\x' || lower(hex({expression}))"
-        text = as_hex if into == "binary" else expression
-        if into in TIMES:  # Another engine would drop an offset, or refuse it.
-            text = f"CASE WHEN substr({expression}, 11) GLOB '*[-+Zz]*' THEN besom_in_utc({expression}) ELSE {text} END"
+        if into == "binary":
+            text = as_hex
+        elif into in TIMES:  # Another engine would drop an offset, or refuse it.
+            text = (
+                f"CASE WHEN {has_time_zone(expression)} THEN besom_in_utc({expression})"
+                f" ELSE {expression} END"
+            )
+        else:
+            text = expression
         return (
-            f"CASE typeof({expression}) WHEN 'text' THEN {text} WHEN 'real' THEN besom_real({expression})"
+            f"CASE typeof({expression}) WHEN 'text' THEN {text}"
+            f" WHEN 'real' THEN besom_real({expression})"
             f" WHEN 'blob' THEN {as_hex} ELSE {expression} END"
         )
 
     def read(
         self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: Sql
     ) -> Iterator[bytes]:
-        texts = [
-            f"coalesce({escaped(self.as_text(*field, kind))}, '\\N')"
-            for field, kind in zip(fields, into, strict=True)
+        """Build the lines here, because those of `SQLiteTransfer` tag each field with its type."""
+        texts: list[Sql] = [
+            f"coalesce({escape_sql(self.as_text(expression, column, kind))}, '\\N')"
+            for (expression, column), kind in zip(fields, into, strict=True)
         ]
-        return lines(self.connection, joined(texts), self.dialect.rows_where(entity, condition))
+        source = self.dialect.rows_where(entity, condition)
+        return read_lines(self.connection, join_with_tabs(texts), source)
 
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
-        marks = ", ".join("?" * len(columns))
-        insert = f"INSERT INTO {self.dialect.name(entity)} ({', '.join(map(self.dialect.quote, columns))}) VALUES ({marks})"
-        with self.connection.savepoint(), self.connection.translated():
-            self.connection.driver_connection.executemany(insert, rows_of(content))
-
-    def _is_number(self, column: Column, was: Kind) -> bool:
-        return column.kind in _NUMERIC or (column.kind == "any" and was in _NUMERIC)
+        placeholders: list[Sql] = ["?" for _ in columns]
+        insert_rows(self, entity, columns, placeholders, rows_of(content))
 
     def from_text(self, raw: Sql, column: Column, was: Kind) -> Sql:
-        """SQLite's own reading of a real can be off in the last bit."""
+        """Let SQLite parse only integers, since its reading of a real can be off by one bit."""
         if was == "binary" or column.kind == "binary":
             return f"besom_bytes({raw})"
-        if self._is_number(column, was):
-            return f"CASE WHEN CAST(CAST({raw} AS INTEGER) AS TEXT) = {raw} THEN {raw} + 0 ELSE besom_number({raw}) END"
+        if _takes_number(column, was):
+            is_integer = f"CAST(CAST({raw} AS INTEGER) AS TEXT) = {raw}"
+            return f"CASE WHEN {is_integer} THEN {raw} + 0 ELSE besom_number({raw}) END"
         return raw
 
     def kept(self, typed: Sql, raw: Sql, column: Column, was: Kind) -> Sql:
-        """A column of any type but text turns what looks like a number into one."""
+        """Check for SQLite's one conversion: a column may turn numeric text into a number.
+
+        Text and binary columns never do that.
+        """
         if was == "binary" or column.kind in ("text", "binary"):
             return TRUE
-        if not self._is_number(column, was) and column.kind == "any":
-            return f"CAST({typed} AS TEXT) = {raw}"
-        as_it_was = (
-            f"typeof({typed}) = 'integer'"
-            if column.kind in NUMBERS
-            else f"typeof({typed}) <> 'real'"
-        )
-        return f"({as_it_was} AND CAST({typed} AS TEXT) = {raw}) OR besom_is_kept({typed}, {raw})"
+        same_text = f"CAST({typed} AS TEXT) = {raw}"
+        if column.kind == "any" and not _takes_number(column, was):
+            return same_text
+        if column.kind in NUMBERS:
+            has_exact_type = f"typeof({typed}) = 'integer'"
+        else:
+            has_exact_type = f"typeof({typed}) <> 'real'"
+        return f"({has_exact_type} AND {same_text}) OR besom_is_kept({typed}, {raw})"
 
     def same_type(self, one: Column, other: Column) -> bool:
-        return one.kind == other.kind != "any" or one.type.upper() == other.type.upper()
+        if one.kind == other.kind and one.kind != "any":
+            return True
+        return one.type.upper() == other.type.upper()
 
 
-def in_utc(text: str) -> str:
+def to_utc(text: str) -> str:
+    """Rewrite a time that has an offset as a time in UTC that has none.
+
+    Any other text is returned as it is. So is a time that is finer than a microsecond, because
+    Python would cut its digits off.
+    """
+    if re.search(r"\.[0-9]{6}0*[1-9]", text):
+        return text
     with suppress(ValueError, OverflowError):
-        if (
-            not re.search(r"\.[0-9]{6}0*[1-9]", text)
-            and (time := datetime.fromisoformat(text.upper())).tzinfo
-        ):
+        time = datetime.fromisoformat(text.upper())
+        if time.tzinfo:
             return time.astimezone(UTC).replace(tzinfo=None).isoformat(" ")
     return text
 
 
-def _decimal(text: str) -> Decimal | None:
+def parse_number(text: str | None) -> int | float | str | None:
+    """Return the number that the text stands for, 1 or 0 for a truth value, or else the text.
+
+    A number is a float, unless it is whole and only a 64-bit integer can hold it exactly.
+    """
+    if text is None:
+        return None
+    number = _parse_decimal(text)
+    if number is None or number.is_nan():
+        return _TRUTH_VALUES.get(text.lower(), text)
+    if _FLOAT_EXACT_LIMIT < abs(number) < _INTEGER_LIMIT and number == number.to_integral_value():
+        return int(number)
+    return float(number)
+
+
+def _takes_number(column: Column, was: Kind) -> bool:
+    """Tell whether text from a column of the kind `was` should be stored here as a number."""
+    return column.kind in _NUMERIC_KINDS or (column.kind == "any" and was in _NUMERIC_KINDS)
+
+
+def _parse_decimal(text: str) -> Decimal | None:
+    """Parse a number, but without the underscores and non-ASCII digits that Python allows."""
+    if not text.isascii() or "_" in text:
+        return None
     try:
-        return Decimal(text) if text.isascii() and "_" not in text else None
+        return Decimal(text)
     except InvalidOperation:
         return None
 
 
-def as_number(text: str | None) -> int | float | str | None:
-    number = None if text is None else _decimal(text)
-    if number is None or number.is_nan():
-        return _TRUTH.get(str(text).lower(), text)
-    whole = abs(number) < 2**63 and number == number.to_integral_value() and abs(number) > 2**53
-    return int(number) if whole else float(number)
-
-
-def _bytes(text: str | None) -> bytes | None:
-    with suppress(ValueError):
-        if text and text.startswith("\\x"):
+def _parse_bytes(text: str | None) -> bytes | None:
+    r"""Return the bytes that `\x` and hex digits stand for. Any other text gives its UTF-8."""
+    if text is None:
+        return None
+    if text.startswith("\\x"):
+        with suppress(ValueError):
             return bytes.fromhex(text[2:])
-    return None if text is None else text.encode()
+    return text.encode()
 
 
-def _is_kept(value: object, text: str) -> bool:
-    return isinstance(value, int | float) and (
-        text.lower() in _TRUTH or Decimal(repr(value)) == _decimal(text)
-    )
+def _number_equals_text(value: object, text: str) -> bool:
+    """Tell whether a stored value is a number that says all that its text said."""
+    if not isinstance(value, int | float):
+        return False
+    return text.lower() in _TRUTH_VALUES or Decimal(repr(value)) == _parse_decimal(text)

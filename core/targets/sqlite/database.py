@@ -1,4 +1,4 @@
-"""A connection to a SQLite file."""
+"""Connect to a SQLite file, or to a private database that only holds temporary tables."""
 
 import re
 import sqlite3
@@ -25,15 +25,22 @@ from .scratch import SQLiteScratch
 from .statements import SQLiteStatements
 from .transfer import SQLiteTransfer
 
+_MIN_VERSION = (3, 37)
+"""The catalog needs the pragma `table_list`, which came with this version."""
+_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
+"""Stored text need not be UTF-8. A byte that is not is read as one of these surrogates."""
+
 
 class SQLite(Database):
+    """A connection to an existing SQLite file, with foreign keys enforced."""
+
     driver_error = sqlite3.Error
     dialect_class: ClassVar[type[SQLiteDialect]] = SQLiteDialect
     capabilities = Capabilities(
         copies_from_snapshot=True,
         checks_links_row_by_row=False,
         hides_what_is_not_granted=False,
-        # It speeds up a DELETE without a condition by itself.
+        # SQLite speeds up a DELETE without a condition by itself.
         has_truncate=False,
         truncates_referrers=False,
         always_checks_links=False,
@@ -47,18 +54,19 @@ class SQLite(Database):
 
     def _connect(self, address: Address) -> sqlite3.Connection:
         self._path = Path(address.database)
-        if sqlite3.sqlite_version_info < (3, 37):
+        if sqlite3.sqlite_version_info < _MIN_VERSION:
             raise TargetError(
                 f"Besom needs SQLite 3.37 or newer; this Python has {sqlite3.sqlite_version}."
             )
         if not self._path.is_file():
             raise TargetError(f"There is no file {self._path}.")
-        # Never the default mode, which would create an empty database; and never the driver's own transactions.
+        # The default mode would create an empty database in place of a missing one.
+        mode = "ro" if self.target.read_only else "rw"
         connection = sqlite3.connect(
-            f"{self._path.as_uri()}?mode={'ro' if self.target.read_only else 'rw'}",
+            f"{self._path.as_uri()}?mode={mode}",
             uri=True,
             timeout=self.target.lock_timeout.seconds,
-            isolation_level=None,
+            isolation_level=None,  # The driver must not begin transactions of its own.
             check_same_thread=False,
         )
         connection.text_factory = lambda raw: raw.decode(errors="surrogateescape")
@@ -68,10 +76,9 @@ class SQLite(Database):
         self.execute("PRAGMA foreign_keys = ON")
         if not self.value("PRAGMA foreign_keys"):
             raise TargetError("This SQLite cannot enforce foreign keys.")
-        self.value(
-            "SELECT count(*) FROM sqlite_schema"
-        )  # Fails here if the file is not a database.
-        self.instance = self._instance()
+        # Connecting reads nothing, so this is what fails if the file is not a database.
+        self.value("SELECT count(*) FROM sqlite_schema")
+        self.instance = self._read_instance()
         self.version = f"SQLite {sqlite3.sqlite_version}"
         self.catalog = SQLiteCatalog(self.rows, self.target, "main")
         self.dialect = self.dialect_class(self.catalog)
@@ -83,38 +90,42 @@ class SQLite(Database):
         self.conversion = SQLiteConversion(self, self.dialect, self.transfer)
         self.builder = SQLiteBuilder(self, self.dialect, self.scratch)
 
-    def _instance(self) -> str:
+    def _read_instance(self) -> str:
+        """Identify the file by its inode, which is the same under all of its paths."""
         status = self._path.stat()
         return f"sqlite:{status.st_dev}:{status.st_ino}"
 
     @property
     def identity(self) -> str:
-        """A file system gives a removed file's number to the next new one."""
+        """Use the file's location, because a new file can get the inode of a removed one."""
         return self.target.address.location
 
     def _parameters(self, statement: Sql) -> tuple[str, list[Any]]:
         texts, values = split(statement)
-        marks = ["?"] * len(values)
-        for index, value in enumerate(values):
+        pieces: list[Sql] = [texts[0]]
+        parameters: list[Any] = []
+        for value, following_text in zip(values, texts[1:], strict=True):
+            placeholder = "?"
             if isinstance(value, Decimal):
-                values[index] = float(value)
-            elif isinstance(value, str) and re.search(
-                "[\udc80-\udcff]", value
-            ):  # Stored text need not be UTF-8.
-                marks[index], values[index] = (
-                    "CAST(? AS TEXT)",
-                    value.encode(errors="surrogateescape"),
-                )
-        return "".join(text + mark for text, mark in zip(texts, [*marks, ""], strict=True)), values
+                value = float(value)
+            elif isinstance(value, str) and _UNDECODED_BYTE.search(value):
+                placeholder = "CAST(? AS TEXT)"
+                value = value.encode(errors="surrogateescape")
+            pieces += (placeholder, following_text)
+            parameters.append(value)
+        return "".join(pieces), parameters
 
     def _error(self, error: sqlite3.Error) -> TargetError:
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
             return Contention(
                 f"{error}: another program held it for more than {self.target.lock_timeout}"
             )
-        return (Rejected if isinstance(error, sqlite3.IntegrityError) else TargetError)(str(error))
+        if isinstance(error, sqlite3.IntegrityError):
+            return Rejected(str(error))
+        return TargetError(str(error))
 
     def _beginning(self, exclusive: Sequence[Entity]) -> list[Sql]:
+        """Take the file's write lock at once, which makes every entity exclusive."""
         return ["BEGIN IMMEDIATE"]
 
     def cancel(self) -> None:
@@ -123,7 +134,10 @@ class SQLite(Database):
 
 
 class PrivateSQLite(SQLite):
-    """For temporary tables, where a target has none. It spills into a nameless file, and ends when closed."""
+    """A database for temporary tables, for work on a target that cannot hold any.
+
+    What does not fit in memory goes into a nameless file. All of it is gone once it is closed.
+    """
 
     def __init__(self) -> None:
         target = Target(name="private", url="sqlite:///private")
@@ -132,12 +146,12 @@ class PrivateSQLite(SQLite):
     def _connect(self, address: Address) -> sqlite3.Connection:
         return sqlite3.connect("", isolation_level=None, check_same_thread=False)
 
-    def _instance(self) -> str:
+    def _read_instance(self) -> str:
         return f"private:{id(self)}"
 
 
 def create_file(path: Path, script: str) -> None:
-    """A new database, for the demo."""
+    """Create a new database file and run a script in it, as the demo needs."""
     path.touch(mode=0o600, exist_ok=False)
     with closing(sqlite3.connect(path)) as connection:
         connection.executescript(f"BEGIN; {script} COMMIT;")

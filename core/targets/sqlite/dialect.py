@@ -1,33 +1,41 @@
-"""How SQLite writes names and comparisons."""
+"""Write names and comparisons for SQLite.
+
+Any column can hold a value of any type, and every number sorts below every text. So before a value
+is compared as a number or a time, it is turned into NULL if it is not one.
+"""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo
 
 from ...model.schema import TIMES, Column, Entity, Link
 from ..base.dialect import Dialect
 from ..base.sql import Sql, bound
 
+_JULIAN_DAY_OF_1970: Sql = "2440587.5"
+_SECONDS_PER_DAY: Sql = "86400"
+_GLOB_WILDCARDS = {"%": "*", "_": "?"}
+
 
 class SQLiteDialect(Dialect):
+    """SQLite's SQL. It has no row locks, because a writer locks the whole file."""
+
     for_update = ""
 
     def name(self, entity: Entity) -> Sql:
         return self.quote(entity.table)
 
     def referring(self, link: Link, qualifier: Sql) -> list[Sql]:
-        """A foreign key compares by its parent's collation."""
+        """Give each column the collation of the parent's column, as a foreign key does."""
         parent = self.catalog.table(link.parent)
-        return [
-            f"{column} COLLATE {self.quote(collation)}"
-            if (collation := parent.column(name).collation)
-            else column
-            for column, name in zip(
-                self.columns(qualifier, link.columns), link.references, strict=True
-            )
-        ]
-
-    # Any column can hold any type, and every number sorts below every text. So values of another type become NULL.
+        expressions: list[Sql] = []
+        columns = self.columns(qualifier, link.columns)
+        for expression, reference in zip(columns, link.references, strict=True):
+            collation = parent.column(reference).collation
+            if collation:
+                expression += f" COLLATE {self.quote(collation)}"
+            expressions.append(expression)
+        return expressions
 
     def as_number(self, expression: Sql) -> Sql:
         return f"CASE WHEN typeof({expression}) IN ('integer', 'real') THEN {expression} END"
@@ -36,16 +44,10 @@ class SQLiteDialect(Dialect):
         return f"{text} COLLATE BINARY"
 
     def like(self, text: Sql, pattern: str, exact: bool) -> Sql:
-        if not exact:
-            return f"{text} LIKE {bound(pattern)} ESCAPE '\\'"
-
-        def glob(match: re.Match[str]) -> str:
-            character = match[0][-1]
-            return {"%": "*", "_": "?"}.get(match[0]) or (
-                f"[{character}]" if character in "*?[" else character
-            )
-
-        return f"{text} GLOB " + bound(re.sub(r"(?s)\\?.", glob, pattern))
+        """Use GLOB for an exact match, since SQLite's LIKE ignores case under any collation."""
+        if exact:
+            return f"{text} GLOB {bound(_like_to_glob(pattern))}"
+        return f"{text} LIKE {bound(pattern)} ESCAPE '\\'"
 
     def holds_times(self, column: Column) -> bool:
         return column.kind in (*TIMES, "text", "any")
@@ -54,21 +56,45 @@ class SQLiteDialect(Dialect):
         return column.kind != "text"
 
     def as_time(self, expression: Sql, column: Column) -> Sql:
-        """julianday alone would take '10:00', 0 and 30 February for dates."""
+        """Check the date first, since `julianday` alone accepts '10:00', 0 and 30 February."""
         day = f"substr({expression}, 1, 10)"
-        return f"CASE WHEN date({day}, '+0 days') = {day} AND {day} > '0001' THEN julianday({expression}) END"
+        is_date = f"date({day}, '+0 days') = {day} AND {day} > '0001'"
+        return f"CASE WHEN {is_date} THEN julianday({expression}) END"
 
     def as_seconds(self, expression: Sql, column: Column) -> Sql:
-        return f"({self.as_time(expression, column)} - 2440587.5) * 86400"
+        return f"({self.as_time(expression, column)} - {_JULIAN_DAY_OF_1970}) * {_SECONDS_PER_DAY}"
 
     def compare_time(
         self, expression: Sql, column: Column, operator: Sql, instant: datetime, zone: ZoneInfo
     ) -> Sql:
-        in_utc, local = (
-            f"julianday({bound(instant.astimezone(z).replace(tzinfo=None).isoformat())})"
-            for z in (UTC, zone)
-        )
-        if local != in_utc:
-            has_zone = f"substr({expression}, 11) GLOB '*[-+Zz]*'"
-            in_utc = f"CASE WHEN {has_zone} THEN {in_utc} ELSE {local} END"
-        return f"{self.as_time(expression, column)} {operator} {in_utc}"
+        """Compare in UTC where a stored value has a zone, and by the clock of `zone` elsewhere."""
+        in_utc = _julian_day(instant, UTC)
+        local = _julian_day(instant, zone)
+        if local == in_utc:
+            limit = in_utc
+        else:
+            limit = f"CASE WHEN {has_time_zone(expression)} THEN {in_utc} ELSE {local} END"
+        return f"{self.as_time(expression, column)} {operator} {limit}"
+
+
+def has_time_zone(time: Sql) -> Sql:
+    """Return the condition that a time in ISO 8601 has an offset or a Z after its date."""
+    return f"substr({time}, 11) GLOB '*[-+Zz]*'"
+
+
+def _julian_day(instant: datetime, zone: tzinfo) -> Sql:
+    """Return the Julian day of what a clock in that zone shows at the instant."""
+    clock_time = instant.astimezone(zone).replace(tzinfo=None)
+    return f"julianday({bound(clock_time.isoformat())})"
+
+
+def _like_to_glob(pattern: str) -> str:
+    """Translate a LIKE pattern, in which a backslash escapes the next character, for GLOB."""
+
+    def translate(match: re.Match[str]) -> str:
+        if match[0] in _GLOB_WILDCARDS:
+            return _GLOB_WILDCARDS[match[0]]
+        character = match[0][-1]
+        return f"[{character}]" if character in "*?[" else character
+
+    return re.sub(r"(?s)\\?.", translate, pattern)

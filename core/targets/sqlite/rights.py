@@ -1,4 +1,4 @@
-"""Whether a SQLite file can be written."""
+"""Check that a SQLite file can be written."""
 
 import os
 from pathlib import Path
@@ -8,6 +8,8 @@ from ..base.rights import Rights
 
 
 class SQLiteRights(Rights):
+    """SQLite has no accounts, so the permissions of the file system are all that counts."""
+
     def check_writable(self) -> None:
         file = Path(self.connection.target.address.database)
         for path in (file, file.resolve().parent):  # The journal goes beside the file.

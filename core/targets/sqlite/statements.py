@@ -1,4 +1,4 @@
-"""SQLite's statements that change rows and indexes."""
+"""Write the statements that change rows and indexes in SQLite."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,8 +6,13 @@ from ...model.schema import Entity, Link
 from ..base.sql import Sql, bound
 from ..base.statements import Statements
 
+_DEFER_FOREIGN_KEYS: Sql = "PRAGMA defer_foreign_keys = ON"
+"""This puts off the checks of all links until the current transaction commits."""
+
 
 class SQLiteStatements(Statements):
+    """Handles tables that point to each other by deferring the checks of their links."""
+
     def _on_conflict(self, entity: Entity) -> Sql:
         """Override a table's own ON CONFLICT clause, which could skip a row or delete a live one.
 
@@ -22,15 +27,18 @@ class SQLiteStatements(Statements):
         *,
         whole: bool = False,
     ) -> list[Sql]:
-        return ["PRAGMA defer_foreign_keys = ON"] * (len(rows) > 1) + super().inserting(rows)
+        inserts = super().inserting(rows)
+        if len(rows) > 1:
+            return [_DEFER_FOREIGN_KEYS, *inserts]
+        return inserts
 
     def deleting(self, conditions: Mapping[Entity, Sql], cycle: Sequence[Link] = ()) -> list[Sql]:
         if not cycle:
             return super().deleting(conditions)
-        # A cascade recurses, and fails on a chain of a thousand rows.
+        # A cascade recurses, and fails on a chain of a thousand rows. So such links are cut first.
         cascades = [link for link in cycle if link.on_delete == "cascade" and self._can_cut(link)]
         return [
-            "PRAGMA defer_foreign_keys = ON",
+            _DEFER_FOREIGN_KEYS,
             *self._cutting(cascades, conditions),
             *super().deleting(conditions),
         ]
