@@ -1,4 +1,8 @@
-"""Creating tables in MySQL and MariaDB. That commits, so they are created whole before any row is written."""
+"""Create tables in MySQL and MariaDB.
+
+Creating or altering a table commits the transaction. So each table is created whole, with its keys
+and links, before any row is written.
+"""
 
 import re
 from collections.abc import Sequence
@@ -11,16 +15,23 @@ from ..base.connection import Connection
 from ..base.decoding import Family, PortableType
 from ..base.dialect import Dialect
 from ..base.scratch import Scratch
-from ..base.sql import Sql, bound
-from .catalog import kind_of, labels
+from ..base.sql import Sql, bound, number, trusted
+from .catalog import kind_of, parse_labels
+from .dialect import INDEX_PREFIX_LENGTH, MAX_DECIMAL_DIGITS, MAX_DECIMAL_SCALE
 from .grants import Grants
+from .statements import without_link_checks
 
-_KNOWN = re.compile(
-    r"((tiny|small|medium|big)?int|decimal|float|double|bit|year|date|datetime|timestamp|time|(var)?(char|binary)"
-    r"|(tiny|medium|long)?(text|blob)|json|geometry(collection)?|(multi)?(point|linestring|polygon))"
+_KNOWN_TYPE = re.compile(
+    r"((tiny|small|medium|big)?int|decimal|float|double|bit|year|date|datetime|timestamp|time"
+    r"|(var)?(char|binary)|(tiny|medium|long)?(text|blob)|json"
+    r"|geometry(collection)?|(multi)?(point|linestring|polygon))"
     r"(\([0-9]{1,5}(,[0-9]{1,2})?\))?( unsigned)?( zerofill)?"
 )
-_TYPES: dict[Family, str] = {
+_MARIADB_TYPES = ("uuid", "inet4", "inet6")
+_TYPES_WITH_LABELS: tuple[Sql, ...] = ("enum", "set")
+_LONG_TYPE = re.compile(r"\w*(text|blob)|var\w+\([0-9]{3}")
+"""An index takes only a prefix of a column of such a type."""
+_TYPES_BY_FAMILY: dict[Family, str] = {
     "integer": "int",
     "real": "float",
     "boolean": "tinyint(1)",
@@ -30,11 +41,16 @@ _TYPES: dict[Family, str] = {
     "time": "time(6)",
     "json": "longtext",
 }
-_SHORT, _IN_A_KEY = 100, 750
-"""Characters. A row holds 65,535 bytes beside its TEXT columns, and a key 3,072."""
+"""A family that is not listed here or handled by its size has the name of its type."""
+_MAX_VARCHAR_LENGTH = 100
+"""Longer text becomes LONGTEXT, since a row holds only 65,535 bytes beside its TEXT columns."""
+_MAX_KEY_LENGTH = 750
+"""The columns of a key share this many characters, since a key holds only 3,072 bytes."""
 
 
 class MySQLBuilder(TableBuilder):
+    """Writes the statements that create an imported table in MySQL or MariaDB."""
+
     def __init__(
         self,
         connection: Connection,
@@ -49,91 +65,109 @@ class MySQLBuilder(TableBuilder):
         self._mariadb = mariadb
 
     @cached_property
-    def _collations(self) -> set[str]:
-        return {
-            name
-            for (name,) in self.connection.rows(
-                "SELECT collation_name FROM information_schema.collations"
-            )
-        }
+    def _server_collations(self) -> set[str]:
+        rows = self.connection.rows("SELECT collation_name FROM information_schema.collations")
+        return {name for (name,) in rows}
 
     @property
     def _exact_collation(self) -> str:
-        """What differed in another engine must not be equal here."""
+        """Under this collation, texts that differed in another engine are not equal here."""
         return "utf8mb4_nopad_bin" if self._mariadb else "utf8mb4_0900_bin"
 
     def own(self, column: Column) -> Column | None:
-        base = re.split(r"\W", column.type)[0]
-        own_plugin = self._mariadb and column.type in ("uuid", "inet4", "inet6")
-        if not (
-            _KNOWN.fullmatch(column.type)
-            or own_plugin
-            or (base in ("enum", "set") and labels(column.type))
-        ):
+        if not self._is_known_type(column.type):
             return None
-        known = column.collation is None or column.collation in self._collations
-        return replace(
-            column,
-            kind=kind_of(base),
-            collation=column.collation if known else self._exact_collation,
-        )
+        collation = column.collation
+        if collation is not None and collation not in self._server_collations:
+            collation = self._exact_collation
+        return replace(column, kind=kind_of(_base_type(column.type)), collation=collation)
+
+    def _is_known_type(self, declared_type: str) -> bool:
+        if _base_type(declared_type) in _TYPES_WITH_LABELS:
+            return bool(parse_labels(declared_type))
+        if declared_type in _MARIADB_TYPES:
+            return self._mariadb
+        return _KNOWN_TYPE.fullmatch(declared_type) is not None
 
     def shaped(self, column: Column, shape: PortableType, keyed: int) -> Column:
-        name, size = _TYPES.get(shape.family, shape.family), shape.sizes[0] if shape.sizes else None
-        if shape.family == "decimal":
-            digits, scale = shape.sizes or (65, 30)
-            name = f"decimal({min(digits, 65)},{min(scale, digits, 30)})"
-        elif shape.family == "text" and (keyed or (size and size <= _SHORT)):
-            name = f"varchar({min(size or _IN_A_KEY, _IN_A_KEY // (keyed or 1))})"
-        elif shape.family in ("text", "binary"):
-            name = (
-                "longtext"
-                if shape.family == "text"
-                else f"varbinary({_IN_A_KEY // keyed})"
-                if keyed
-                else "longblob"
-            )
-        kind = kind_of(name.partition("(")[0])
-        return replace(
-            column,
-            type=name,
-            kind=kind,
-            collation=self._exact_collation if kind == "text" else None,
-        )
+        declared_type = _type_for(shape, keyed)
+        kind = kind_of(_base_type(declared_type))
+        collation = self._exact_collation if kind == "text" else None
+        return replace(column, type=declared_type, kind=kind, collation=collation)
 
     def _type(self, column: Column, table: Table) -> Sql:
-        base, name = re.split(r"\W", column.type)[0], column.type
-        if base in ("enum", "set"):
-            name = f"{base}({', '.join(map(bound, labels(name)))})"
-        collation = f" COLLATE {self.dialect.quote(column.collation)}" if column.collation else ""
-        counted = (
-            i.columns[0] for i in table.indexes if i.unique and table.column(i.columns[0]).numbered
-        )
-        numbered = column.kind == "integer" and column.name == next(counted, None)
-        return name + collation + " NULL" * column.nullable + " AUTO_INCREMENT" * numbered
+        declaration = _type_sql(column.type)
+        if column.collation:
+            declaration += f" COLLATE {self.dialect.quote(column.collation)}"
+        if column.nullable:
+            declaration += " NULL"
+        if column.kind == "integer" and column.name == _auto_increment_column(table):
+            declaration += " AUTO_INCREMENT"
+        return declaration
 
     def creating(self, table: Table, links: Sequence[Link]) -> list[Sql]:
-        """With the checks off, a link may name a table that is yet to come."""
-        parts = ", ".join([*self._columns(table), *self._keys(table), *map(self._link, links)])
-        return _unchecked(
-            f"CREATE TABLE {self.dialect.name(table.entity)} ({parts}) ENGINE = InnoDB"
-        )
+        """Switch the link checks off, so that a link may name a table that is yet to be created."""
+        parts: list[Sql] = [*self._columns(table), *self._keys(table), *map(self._link, links)]
+        name = self.dialect.name(table.entity)
+        return without_link_checks([f"CREATE TABLE {name} ({', '.join(parts)}) ENGINE = InnoDB"])
 
     def indexing(self, table: Table, columns: Sequence[str]) -> Sql:
-        def part(column: Column) -> str:
-            long = re.match(r"\w*(text|blob)|var\w+\([0-9]{3}", column.type)
-            return self.dialect.quote(column.name) + f"({_SHORT})" * bool(long)
-
-        parts = ", ".join(map(part, map(table.column, columns)))
-        return f"ALTER TABLE {self.dialect.name(table.entity)} ADD KEY ({parts})"
+        parts: list[Sql] = []
+        for column in map(table.column, columns):
+            part = self.dialect.quote(column.name)
+            if _LONG_TYPE.match(column.type):
+                part += f"({number(INDEX_PREFIX_LENGTH)})"
+            parts.append(part)
+        return f"ALTER TABLE {self.dialect.name(table.entity)} ADD KEY ({', '.join(parts)})"
 
     def check_may_create(self, entity: Entity) -> None:
         for right in ("CREATE", "DROP"):
-            self._grants.need(right, entity, "create it, and to drop it again if the import fails")
+            self._grants.require(
+                right, entity, "create it, and to drop it again if the import fails"
+            )
 
     def dropping(self, entities: Sequence[Entity]) -> list[Sql]:
-        return _unchecked(f"DROP TABLE {', '.join(map(self.dialect.name, entities))}")
+        return without_link_checks([f"DROP TABLE {', '.join(map(self.dialect.name, entities))}"])
 
 
-def _unchecked(statement: Sql) -> list[Sql]:
-    return ["SET SESSION foreign_key_checks = 0", statement, "SET SESSION foreign_key_checks = 1"]
+def _base_type(declared_type: str) -> str:
+    """Return the first word of a type: `varchar` for `varchar(20)`."""
+    return re.split(r"\W", declared_type)[0]
+
+
+def _type_for(shape: PortableType, key_columns: int) -> str:
+    """Choose the type for a column of another engine.
+
+    `key_columns` is the number of columns in the widest key or link that it is part of, or 0.
+    """
+    if shape.family == "decimal":
+        digits, scale = shape.sizes or (MAX_DECIMAL_DIGITS, MAX_DECIMAL_SCALE)
+        scale = min(scale, digits, MAX_DECIMAL_SCALE)
+        return f"decimal({min(digits, MAX_DECIMAL_DIGITS)},{scale})"
+    if shape.family == "text":
+        length = shape.sizes[0] if shape.sizes else None
+        if key_columns:
+            return f"varchar({min(length or _MAX_KEY_LENGTH, _MAX_KEY_LENGTH // key_columns)})"
+        if length and length <= _MAX_VARCHAR_LENGTH:
+            return f"varchar({length})"
+        return "longtext"
+    if shape.family == "binary":
+        return f"varbinary({_MAX_KEY_LENGTH // key_columns})" if key_columns else "longblob"
+    return _TYPES_BY_FAMILY.get(shape.family, shape.family)
+
+
+def _type_sql(declared_type: str) -> Sql:
+    """Write the type of a column that `own` has checked or `shaped` has made."""
+    for base_type in _TYPES_WITH_LABELS:
+        if _base_type(declared_type) == base_type:
+            # The labels are free text from a file, so they are bound.
+            return f"{base_type}({', '.join(map(bound, parse_labels(declared_type)))})"
+    return trusted(declared_type)  # It matches `_KNOWN_TYPE`, or is one of `_MARIADB_TYPES`.
+
+
+def _auto_increment_column(table: Table) -> str | None:
+    """Name the first numbered column that leads a key. MySQL can number no other, and only one."""
+    for index in table.indexes:
+        if index.unique and table.column(index.columns[0]).numbered:
+            return index.columns[0]
+    return None

@@ -1,184 +1,298 @@
-"""The catalog of MySQL and MariaDB. Links can cross databases, so the whole server is read."""
+"""Read the catalog of MySQL and MariaDB from information_schema.
+
+A link can lead from one database to another, so the whole server is read.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
-from typing import Any, cast
+from typing import Any, NamedTuple
 
-from ...model.schema import Column, Entity, Index, Kind, Link, Table, Trigger
+from ...model.definitions.target import Target
+from ...model.schema import Column, Entity, Index, Kind, Link, LinkAction, Table, Trigger
 from ..base.catalog import Catalog
-from ..base.sql import bound
+from ..base.sql import Sql, bound
+from .grants import Grants
 
-_OWN_SCHEMAS = "('mysql', 'sys', 'information_schema', 'performance_schema')"
-_FEW_TABLES = 300
-"""To list links, MariaDB opens every table. With more than these, that is too slow for every batch."""
-_KINDS: tuple[tuple[str, Kind], ...] = (
-    ("(tiny|small|medium|big)?int|year|bit", "integer"),
-    ("decimal", "decimal"),
-    ("float|double", "float"),
-    ("(var)?char|(tiny|medium|long)?text|set", "text"),
-    ("enum", "enum"),
-    ("uuid", "uuid"),
-    ("(var)?binary|(tiny|medium|long)?blob|geom.*|(multi)?(point|linestring|polygon)", "binary"),
-    ("date", "date"),
-    ("datetime", "timestamp"),
-    ("timestamp", "instant"),
-)
+_SYSTEM_SCHEMAS: Sql = "('mysql', 'sys', 'information_schema', 'performance_schema')"
+_MAX_TABLES_TO_STAMP_LINKS = 300
+"""MariaDB opens every table to list links. With more tables, that is too slow for every batch."""
+_KINDS_BY_PATTERN: dict[str, Kind] = {
+    "(tiny|small|medium|big)?int|year|bit": "integer",
+    "decimal": "decimal",
+    "float|double": "float",
+    "(var)?char|(tiny|medium|long)?text|set": "text",
+    "enum": "enum",
+    "uuid": "uuid",
+    "(var)?binary|(tiny|medium|long)?blob|geom.*|(multi)?(point|linestring|polygon)": "binary",
+    "date": "date",
+    "datetime": "timestamp",
+    "timestamp": "instant",
+}
+
+
+class _Storage(NamedTuple):
+    """How the server stores one table."""
+
+    system_versioned: bool
+    engine: str
+    transactional: bool
+
+
+class _ColumnRow(NamedTuple):
+    """A row of information_schema.columns."""
+
+    name: str
+    declared_type: str
+    base_type: str
+    is_nullable: str
+    default: str | None
+    extra: str
+    generation_expression: str | None
+    collation: str | None
+
+    def to_column(self) -> Column:
+        kind = kind_of(self.base_type)
+        return Column(
+            self.name,
+            self.declared_type,
+            kind,
+            nullable=self.is_nullable == "YES",
+            default=None if self.default == "NULL" else self.default,
+            generated=bool(self.generation_expression),
+            self_updating="on update" in self.extra.lower(),
+            collation=self.collation,
+            choices=parse_labels(self.declared_type) if kind == "enum" else (),
+            numbered="auto_increment" in self.extra.lower(),
+        )
+
+
+class _ForeignKeyColumn(NamedTuple):
+    """A row of information_schema.key_column_usage. The rows sort by foreign key and position."""
+
+    schema: str
+    table: str
+    constraint_name: str
+    parent_schema: str
+    parent_table: str
+    position: int
+    name: str
+    reference: str
+
+    @property
+    def constraint(self) -> tuple[str, str, str]:
+        return self.schema, self.table, self.constraint_name
 
 
 class MySQLCatalog(Catalog):
-    hides_triggers: Callable[[Entity], bool]
-    """MySQL proper does not even list them without the TRIGGER right."""
+    """The tables and links that the account can see, in all databases of the server."""
+
+    def __init__(
+        self,
+        rows: Callable[[Sql], list[Any]],
+        target: Target,
+        default_schema: str,
+        grants: Grants,
+        *,
+        mariadb: bool,
+    ) -> None:
+        super().__init__(rows, target, default_schema)
+        self._grants = grants
+        self._mariadb = mariadb
 
     @cached_property
-    def _facts(self) -> dict[tuple[str, str], Any]:
+    def _storage(self) -> dict[tuple[str, str], _Storage]:
+        """Map the schema and name of every table to how it is stored."""
         rows = self._rows(
             "SELECT t.table_schema, t.table_name, t.table_type, t.engine, e.transactions"
-            " FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine"
-            f" WHERE t.table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') AND t.table_schema NOT IN {_OWN_SCHEMAS}"
+            " FROM information_schema.tables t"
+            " LEFT JOIN information_schema.engines e ON e.engine = t.engine"
+            " WHERE t.table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')"
+            f" AND t.table_schema NOT IN {_SYSTEM_SCHEMAS}"
         )
-        return {row[:2]: row[2:] for row in rows}
+        return {
+            (schema, table): _Storage(
+                system_versioned=table_type == "SYSTEM VERSIONED",
+                engine=engine,
+                transactional=transactions == "YES",
+            )
+            for schema, table, table_type, engine, transactions in rows
+        }
 
     def _read_entities(self) -> Iterable[tuple[str, str, bool]]:
-        return [(schema, table, schema == self.default_schema) for schema, table in self._facts]
+        return [(schema, table, schema == self.default_schema) for schema, table in self._storage]
 
     def estimates(self) -> dict[Entity, int]:
         rows = self._rows(
             "SELECT table_schema, table_name, table_rows FROM information_schema.tables"
-            f" WHERE table_schema NOT IN {_OWN_SCHEMAS} AND table_rows IS NOT NULL"
+            f" WHERE table_schema NOT IN {_SYSTEM_SCHEMAS} AND table_rows IS NOT NULL"
         )
-        return {self._places[row[:2]]: int(row[2]) for row in rows if row[:2] in self._places}
+        return {
+            self._places[schema, table]: int(row_count)
+            for schema, table, row_count in rows
+            if (schema, table) in self._places
+        }
 
     def _read_links(self) -> Iterator[Link]:
-        # Two queries: a join of these views is quadratic, and MariaDB hides the second from a mere reader.
-        rules = self._rows(
-            "SELECT constraint_schema, table_name, constraint_name, lower(delete_rule), lower(update_rule)"
-            f" FROM information_schema.referential_constraints WHERE constraint_schema NOT IN {_OWN_SCHEMAS}"
-        )
-        # MySQL's RESTRICT is what it calls no action.
-        actions = {
-            rule[:3]: [action.replace("restrict", "no action") for action in rule[3:]]
-            for rule in rules
-        }
+        # The actions have a query of their own. A join of the two views takes quadratic time, and
+        # MariaDB hides the actions from an account that may only read.
+        actions = self._read_link_actions()
         rows = self._rows(
-            "SELECT table_schema, table_name, constraint_name, referenced_table_schema, referenced_table_name,"
-            " ordinal_position, column_name, referenced_column_name FROM information_schema.key_column_usage"
-            f" WHERE referenced_table_name IS NOT NULL AND table_schema NOT IN {_OWN_SCHEMAS}"
+            "SELECT table_schema, table_name, constraint_name,"
+            " referenced_table_schema, referenced_table_name,"
+            " ordinal_position, column_name, referenced_column_name"
+            " FROM information_schema.key_column_usage"
+            f" WHERE referenced_table_name IS NOT NULL AND table_schema NOT IN {_SYSTEM_SCHEMAS}"
         )
-        for key, parts in groupby(sorted(rows), lambda row: row[:5]):
-            child, parent = self._places.get(key[:2]), self._places.get(key[3:])
-            if child and parent:
-                columns, references = zip(*(part[6:] for part in parts), strict=True)
-                on_delete, on_update = actions.get(key[:3], ("unknown", "unknown"))
-                yield Link(child, columns, parent, references, on_delete, on_update=on_update)
+        all_columns = sorted(map(_ForeignKeyColumn._make, rows))
+        for constraint, group in groupby(all_columns, lambda column: column.constraint):
+            columns = list(group)
+            first = columns[0]
+            child = self._places.get((first.schema, first.table))
+            parent = self._places.get((first.parent_schema, first.parent_table))
+            if child is None or parent is None:
+                continue
+            on_delete, on_update = actions.get(constraint, ("unknown", "unknown"))
+            yield Link(
+                child,
+                tuple(column.name for column in columns),
+                parent,
+                tuple(column.reference for column in columns),
+                on_delete=on_delete,
+                on_update=on_update,
+            )
+
+    def _read_link_actions(self) -> dict[tuple[str, str, str], tuple[LinkAction, LinkAction]]:
+        """Map each foreign key's schema, table and name to its ON DELETE and ON UPDATE actions."""
+        rows = self._rows(
+            "SELECT constraint_schema, table_name, constraint_name,"
+            " lower(delete_rule), lower(update_rule)"
+            " FROM information_schema.referential_constraints"
+            f" WHERE constraint_schema NOT IN {_SYSTEM_SCHEMAS}"
+        )
+        return {
+            (schema, table, name): (_link_action(on_delete), _link_action(on_update))
+            for schema, table, name, on_delete, on_update in rows
+        }
 
     def unseen_parents(self, entity: Entity) -> list[str]:
         parents = self._rows(
-            "SELECT DISTINCT referenced_table_schema, referenced_table_name FROM information_schema.key_column_usage"
-            f" WHERE table_schema = {bound(entity.schema)} AND table_name = {bound(entity.table)}"
+            "SELECT DISTINCT referenced_table_schema, referenced_table_name"
+            f" FROM information_schema.key_column_usage WHERE {names_table(entity)}"
             " AND referenced_table_name IS NOT NULL"
         )
-        return [".".join(place) for place in parents if tuple(place) not in self._places]
+        return [
+            f"{schema}.{table}" for schema, table in parents if (schema, table) not in self._places
+        ]
 
     def _read_table(self, entity: Entity) -> Table:
-        kind, engine, transactions = self._facts[entity.schema, entity.table]
-        schema, table = bound(entity.schema), bound(entity.table)
-        this = f"table_schema = {schema} AND table_name = {table} AND CAST(table_name AS BINARY) = {table}"
-        columns = self._rows(
-            "SELECT column_name, column_type, data_type, is_nullable, column_default, extra, generation_expression,"
-            f" collation_name FROM information_schema.columns WHERE {this} ORDER BY ordinal_position"
+        storage = self._storage[entity.schema, entity.table]
+        # The views compare names without regard to case, but two tables may differ only in that.
+        this_table = f"{names_table(entity)} AND CAST(table_name AS BINARY) = {bound(entity.table)}"
+        columns = self._read_columns(this_table)
+        indexes = self._read_indexes(this_table, columns)
+        triggers = self._read_triggers(entity)
+        checks = self._rows(
+            "SELECT 1 FROM information_schema.table_constraints"
+            f" WHERE {this_table} AND constraint_type = 'CHECK'"
         )
-        periods = {row[0] for row in columns if row[6] in ("ROW START", "ROW END")}
-        parts = self._rows(
-            "SELECT index_name, non_unique, column_name FROM information_schema.statistics"
-            f" WHERE {this} AND index_type NOT IN ('FULLTEXT', 'SPATIAL') ORDER BY index_name, seq_in_index"
-        )
-        indexes = [
-            Index(
-                tuple(part[2] for part in group if part[2] not in periods),
-                not int(repeats),
-                name == "PRIMARY",
-                name,
-            )
-            for (name, repeats), group in groupby(parts, lambda part: part[:2])
-        ]
-        triggers = self._rows(
-            "SELECT trigger_name, lower(event_manipulation), action_statement FROM information_schema.triggers"
-            f" WHERE event_object_schema = {schema} AND event_object_table = {table} ORDER BY 1"
-        )
-        if self.hides_triggers(entity):
-            triggers = [("(if any)", event, None) for event in ("insert", "update", "delete")]
-        caveats = ["It is system-versioned: deleted rows stay in its history."] * (
-            kind == "SYSTEM VERSIONED"
-        )
-        caveats += [f"Its engine, {engine}, cannot roll back."] * (transactions != "YES")
+        caveats: list[str] = []
+        if storage.system_versioned:
+            caveats.append("It is system-versioned: deleted rows stay in its history.")
+        if not storage.transactional:
+            caveats.append(f"Its engine, {storage.engine}, cannot roll back.")
         return Table(
             entity,
-            tuple(_column(*row) for row in columns),
-            tuple(index for index in indexes if index.columns and None not in index.columns),
-            tuple(Trigger(name, frozenset([event]), body) for name, event, body in triggers),
-            transactional=transactions == "YES",
-            checked=bool(
-                self._rows(
-                    f"SELECT 1 FROM information_schema.table_constraints WHERE {this} AND constraint_type = 'CHECK'"
-                )
-            ),
+            tuple(column.to_column() for column in columns),
+            tuple(indexes),
+            tuple(triggers),
+            transactional=storage.transactional,
+            checked=bool(checks),
             caveats=tuple(caveats),
         )
 
-    def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
-        links: list[Any] = []
-        for schema in (
-            {entity.schema for entity in entities} if len(self.entities) <= _FEW_TABLES else ()
-        ):
-            links += self._rows(
-                "SELECT constraint_schema, referenced_table_name, table_name, constraint_name, delete_rule"
-                f" FROM information_schema.referential_constraints WHERE constraint_schema = {bound(schema)}"
-            )
-        columns = "SELECT column_name, column_type FROM information_schema.columns"
-        columns += " WHERE table_schema = {} AND table_name = {}"
-        return {
-            entity: (
-                sorted(self._rows(columns.format(bound(entity.schema), bound(entity.table)))),
-                sorted(link for link in links if link[:2] == (entity.schema, entity.table)),
-            )
-            for entity in entities
+    def _read_columns(self, this_table: Sql) -> list[_ColumnRow]:
+        rows = self._rows(
+            "SELECT column_name, column_type, data_type, is_nullable, column_default, extra,"
+            " generation_expression, collation_name"
+            f" FROM information_schema.columns WHERE {this_table} ORDER BY ordinal_position"
+        )
+        return [_ColumnRow._make(row) for row in rows]
+
+    def _read_indexes(self, this_table: Sql, columns: Sequence[_ColumnRow]) -> list[Index]:
+        """Return the indexes over plain columns, without the columns of system versioning."""
+        period_columns = {
+            column.name
+            for column in columns
+            if column.generation_expression in ("ROW START", "ROW END")
         }
+        rows = self._rows(
+            "SELECT index_name, non_unique, column_name FROM information_schema.statistics"
+            f" WHERE {this_table} AND index_type NOT IN ('FULLTEXT', 'SPATIAL')"
+            " ORDER BY index_name, seq_in_index"
+        )
+        indexes: list[Index] = []
+        for (name, non_unique), group in groupby(rows, lambda row: row[:2]):
+            names = tuple(column for _, _, column in group if column not in period_columns)
+            has_expression = None in names
+            if names and not has_expression:
+                unique = not int(non_unique)
+                indexes.append(Index(names, unique, primary=name == "PRIMARY", name=name))
+        return indexes
+
+    def _read_triggers(self, entity: Entity) -> list[Trigger]:
+        rows = self._rows(
+            "SELECT trigger_name, lower(event_manipulation), action_statement"
+            f" FROM information_schema.triggers WHERE event_object_schema = {bound(entity.schema)}"
+            f" AND event_object_table = {bound(entity.table)} ORDER BY 1"
+        )
+        # Without the TRIGGER right, MySQL does not even list triggers. So any of them may exist.
+        if not self._mariadb and not self._grants.has("TRIGGER", entity.schema, entity.table):
+            rows = [("(if any)", event, None) for event in ("insert", "update", "delete")]
+        return [Trigger(name, frozenset([event]), body) for name, event, body in rows]
+
+    def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
+        """Use an entity's columns as its stamp, with the links into it where that is cheap."""
+        links: list[Any] = []
+        if len(self.entities) <= _MAX_TABLES_TO_STAMP_LINKS:
+            for schema in {entity.schema for entity in entities}:
+                links += self._rows(
+                    "SELECT constraint_schema, referenced_table_name,"
+                    " table_name, constraint_name, delete_rule"
+                    " FROM information_schema.referential_constraints"
+                    f" WHERE constraint_schema = {bound(schema)}"
+                )
+        stamps: dict[Entity, object] = {}
+        for entity in entities:
+            columns = self._rows(
+                "SELECT column_name, column_type FROM information_schema.columns"
+                f" WHERE {names_table(entity)}"
+            )
+            links_into = [link for link in links if link[:2] == (entity.schema, entity.table)]
+            stamps[entity] = (sorted(columns), sorted(links_into))
+        return stamps
 
 
-def _column(
-    name: str,
-    declared: str,
-    base: str,
-    nullable: str,
-    default: str | None,
-    extra: str,
-    generation: str | None,
-    collation: str | None,
-) -> Column:
-    kind = kind_of(base)
-    return Column(
-        name,
-        declared,
-        kind,
-        nullable == "YES",
-        None if default == "NULL" else default,
-        generated=bool(generation),
-        self_updating="on update" in extra.lower(),
-        collation=collation,
-        choices=labels(declared) if kind == "enum" else (),
-        numbered="auto_increment" in extra.lower(),
-    )
+def names_table(entity: Entity) -> Sql:
+    """Return the condition that a row of information_schema is about the entity's table."""
+    return f"table_schema = {bound(entity.schema)} AND table_name = {bound(entity.table)}"
 
 
-def kind_of(base: str) -> Kind:
-    return cast(
-        Kind, next((kind for pattern, kind in _KINDS if re.fullmatch(pattern, base)), "other")
-    )
+def kind_of(base_type: str) -> Kind:
+    """Return the kind of a type, given its name without a size or attributes."""
+    for pattern, kind in _KINDS_BY_PATTERN.items():
+        if re.fullmatch(pattern, base_type):
+            return kind
+    return "other"
 
 
-def labels(declared: str) -> tuple[str, ...]:
-    """Of an ENUM or a SET."""
-    found = re.findall(r"'((?:[^']|'')*+)'", declared)
-    return tuple(label.replace("''", "'").replace("\\\\", "\\") for label in found)
+def parse_labels(declared_type: str) -> tuple[str, ...]:
+    """Return the labels that an ENUM or SET type lists."""
+    literals = re.findall(r"'((?:[^']|'')*+)'", declared_type)
+    return tuple(literal.replace("''", "'").replace("\\\\", "\\") for literal in literals)
+
+
+def _link_action(rule: LinkAction) -> LinkAction:
+    """Treat RESTRICT as NO ACTION, since MySQL makes no difference between them."""
+    return "no action" if rule == "restrict" else rule

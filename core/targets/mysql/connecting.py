@@ -1,4 +1,7 @@
-"""From a URL to a PyMySQL connection, with the TLS options of both PyMySQL and the mysql client."""
+"""Open a PyMySQL connection from a target's URL.
+
+The URL may use the TLS options of PyMySQL, or the `ssl-mode` of the mysql client.
+"""
 
 from typing import Any
 
@@ -9,9 +12,9 @@ from ...model.definitions.address import Address
 from ...model.errors import Refused
 from ...model.names import suggestion
 
-_TEXTS = ("unix_socket", "ssl_ca", "ssl_cert", "ssl_key")
-_SWITCHES = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
-_TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+_PATH_OPTIONS = ("unix_socket", "ssl_ca", "ssl_cert", "ssl_key")
+_BOOLEAN_OPTIONS = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
+_TRUTH_VALUES = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _SSL_MODES: dict[str, dict[str, Any]] = {
     "disabled": {"ssl_disabled": True},
     "preferred": {},
@@ -22,6 +25,7 @@ _SSL_MODES: dict[str, dict[str, Any]] = {
 
 
 def connect(address: Address, timeout: float) -> Any:
+    """Connect within `timeout` seconds. Later statements have no time limit."""
     connection = pymysql.connect(
         host=address.host or "localhost",
         port=address.port or 3306,
@@ -29,37 +33,42 @@ def connect(address: Address, timeout: float) -> Any:
         password=(address.password or "").encode(),
         database=address.database,
         connect_timeout=timeout,
+        # connect_timeout does not cover a server that accepts and then says nothing.
         read_timeout=timeout,
         autocommit=True,
-        client_flag=CLIENT.FOUND_ROWS,
+        client_flag=CLIENT.FOUND_ROWS,  # An UPDATE counts the rows it matched, changed or not.
         program_name="besom",
         charset="utf8mb4",
-        **_options(address),
+        **_driver_options(address),
     )
-    # connect_timeout does not cover a server that accepts and then says nothing. Statements may take any time.
+    # PyMySQL has no public way to lift the limit again.
     connection._read_timeout = None  # pyright: ignore[reportAttributeAccessIssue]
     return connection
 
 
-def _options(address: Address) -> dict[str, Any]:
+def _driver_options(address: Address) -> dict[str, Any]:
+    """Translate the URL's options into arguments for PyMySQL. Refuse any that is unknown."""
     options: dict[str, Any] = {}
-    for written, value in address.options:
-        key = written.replace("-", "_")
+    for name, value in address.options:
+        key = name.replace("-", "_")
         if key == "charset":
-            continue  # Common in URLs made for other tools. Only utf8mb4 can carry every value.
-        if key in _TEXTS:
+            continue  # URLs made for other tools often have it. Only utf8mb4 carries every value.
+        if key in _PATH_OPTIONS:
             options[key] = value
-        elif key in _SWITCHES and value.lower() in _TRUTH:
-            options[key] = _TRUTH[value.lower()]
-        elif key == "ssl_mode" and value.lower() in _SSL_MODES:
+        elif key in _BOOLEAN_OPTIONS:
+            if value.lower() not in _TRUTH_VALUES:
+                raise Refused(f"The URL option '{name}' is one of true, false.")
+            options[key] = _TRUTH_VALUES[value.lower()]
+        elif key == "ssl_mode":
+            if value.lower() not in _SSL_MODES:
+                raise Refused(f"The URL option '{name}' is one of {', '.join(_SSL_MODES)}.")
             options |= _SSL_MODES[value.lower()]
-        elif key in (*_SWITCHES, "ssl_mode"):
-            allowed = _SSL_MODES if key == "ssl_mode" else ("true", "false")
-            raise Refused(f"The URL option '{written}' is one of {', '.join(allowed)}.")
         else:
-            known = (*_TEXTS, *_SWITCHES, "ssl_mode")
+            known = (*_PATH_OPTIONS, *_BOOLEAN_OPTIONS, "ssl_mode")
             raise Refused(
-                f"The URL option '{written}' is not one of {', '.join(known)}.{suggestion(key, known)}"
+                f"The URL option '{name}' is not one of {', '.join(known)}.{suggestion(key, known)}"
             )
-    # PyMySQL would accept any certificate, even with an authority given.
-    return {"ssl_verify_cert": True} | options if "ssl_ca" in options else options
+    if "ssl_ca" in options:
+        # PyMySQL would accept any certificate, even with an authority given.
+        options.setdefault("ssl_verify_cert", True)
+    return options

@@ -1,7 +1,7 @@
-"""A connection to MySQL or MariaDB."""
+"""Connect to MySQL or MariaDB, and run transactions there."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any
@@ -15,7 +15,7 @@ from ...model.schema import Entity
 from ..base.capabilities import Capabilities
 from ..base.connection import LOCKED
 from ..base.database import Database
-from ..base.sql import Sql, percent_style
+from ..base.sql import Sql, number, percent_style
 from .building import MySQLBuilder
 from .catalog import MySQLCatalog
 from .connecting import connect
@@ -24,23 +24,27 @@ from .dialect import MySQLDialect
 from .grants import Grants
 from .paging import MySQLPaging
 from .rights import MySQLRights
-from .scratch import MySQLScratch, named_once
-from .statements import MySQLStatements
-from .transfer import SQL_MODE, MySQLTransfer
+from .scratch import MySQLScratch, copy_repeated_tables
+from .statements import LINK_CHECKS_ON, MySQLStatements
+from .transfer import LENIENT_SQL_MODE, MySQLTransfer
 
-_CONTENTION = (1205, 1213)
-_REJECTED = (
-    1292,
-    1364,
-    1416,
-    1644,
-    3140,
-    3819,
-    4025,
-)  # A wrong or missing value, a trigger's SIGNAL, a CHECK.
+_LOCK_WAIT_TIMEOUT = 1205
+_DEADLOCK = 1213
+_REJECTION_CODES = (
+    1292,  # A value is wrong for its type.
+    1364,  # A column has no value and no default.
+    1416,  # A geometry is not valid.
+    1644,  # A trigger raised a SIGNAL.
+    3140,  # A JSON text is not valid.
+    3819,  # A CHECK constraint failed in MySQL.
+    4025,  # A CHECK constraint failed in MariaDB.
+)
+"""These errors mean that a row was rejected, though PyMySQL's class for them may not say so."""
 
 
 class MySQL(Database):
+    """A connection to a MySQL or MariaDB server. `mariadb` tells which of the two it is."""
+
     driver_error = pymysql.Error
     mariadb = False
     capabilities = Capabilities(
@@ -70,27 +74,20 @@ class MySQL(Database):
             raise TargetError(f"A TLS file in the URL cannot be used: {error}") from error
 
     def _start(self) -> None:
-        wait = math.ceil(self.target.lock_timeout.seconds)
-        self.execute(
-            f"SET SESSION time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,{SQL_MODE}', foreign_key_checks = 1,"
-            f" lock_wait_timeout = {wait}, innodb_lock_wait_timeout = {wait}, sql_safe_updates = 0,"
-            " sql_select_limit = 18446744073709551615,"
-            " group_concat_max_len = CAST(LEAST(@@max_allowed_packet - 1024, 16000000) AS UNSIGNED)"
-        )
-        self.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
-        ((version, schema, self.instance),) = self.rows(
-            "SELECT version(), database(), concat_ws(':', @@hostname, @@port, @@server_id, @@datadir)"
-        )
+        self._configure_session()
+        version, schema, self.instance = self.rows(
+            "SELECT version(), database(),"
+            " concat_ws(':', @@hostname, @@port, @@server_id, @@datadir)"
+        )[0]
         self.mariadb = "MariaDB" in version
-        self.version = f"{'MariaDB' if self.mariadb else 'MySQL'} {version.partition('-')[0]}"
-        if not self.mariadb:
+        product = "MariaDB" if self.mariadb else "MySQL"
+        self.version = f"{product} {version.partition('-')[0]}"
+        if not self.mariadb:  # MySQL would answer from a cache of row counts and counters.
             self.execute("SET SESSION information_schema_stats_expiry = 0")
         grants = Grants(self)
-        self.catalog = catalog = MySQLCatalog(self.rows, self.target, schema)
-        catalog.hides_triggers = lambda e: (
-            not self.mariadb and not grants.has("TRIGGER", e.schema, e.table)
-        )
-        self.dialect = dialect = MySQLDialect(catalog)
+        self.catalog = MySQLCatalog(self.rows, self.target, schema, grants, mariadb=self.mariadb)
+        dialect = MySQLDialect(self.catalog)
+        self.dialect = dialect
         self.statements = MySQLStatements(self, dialect, grants)
         self.rights = MySQLRights(self, dialect, self.statements, grants, mariadb=self.mariadb)
         self.paging = MySQLPaging(self, dialect)
@@ -99,38 +96,64 @@ class MySQL(Database):
         self.conversion = MySQLConversion(self, dialect, self.transfer)
         self.builder = MySQLBuilder(self, dialect, self.scratch, grants, mariadb=self.mariadb)
 
+    def _configure_session(self) -> None:
+        """Set all that Besom relies on, whatever the server's defaults are."""
+        lock_wait = number(math.ceil(self.target.lock_timeout.seconds))
+        self.execute(
+            f"SET SESSION time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,{LENIENT_SQL_MODE}',"
+            " foreign_key_checks = 1,"
+            f" lock_wait_timeout = {lock_wait}, innodb_lock_wait_timeout = {lock_wait},"
+            " sql_safe_updates = 0, sql_select_limit = 18446744073709551615,"
+            " group_concat_max_len = CAST(LEAST(@@max_allowed_packet - 1024, 16000000) AS UNSIGNED)"
+        )
+        self.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+
     def _parameters(self, statement: Sql) -> tuple[str, list[Any]]:
-        return percent_style(statement if self.mariadb else named_once(self, statement))
+        if not self.mariadb:
+            statement = copy_repeated_tables(self, statement)
+        return percent_style(statement)
 
     def _error(self, error: pymysql.Error) -> TargetError:
         code, message = error.args if len(error.args) == 2 else (0, str(error))
-        if code in _CONTENTION:
-            return Contention(message if code == 1213 else f"{LOCKED}: {message}")
-        rejected = code in _REJECTED or isinstance(
-            error, pymysql.IntegrityError | pymysql.DataError
-        )
-        return (Rejected if rejected else TargetError)(message or "The connection is closed.")
+        if code == _DEADLOCK:
+            return Contention(message)
+        if code == _LOCK_WAIT_TIMEOUT:
+            return Contention(f"{LOCKED}: {message}")
+        message = message or "The connection is closed."
+        is_about_data = isinstance(error, pymysql.IntegrityError | pymysql.DataError)
+        if is_about_data or code in _REJECTION_CODES:
+            return Rejected(message)
+        return TargetError(message)
 
     def _beginning(self, exclusive: Sequence[Entity]) -> list[Sql]:
         if not exclusive:
             return ["START TRANSACTION"]
-        # Only at this level does a locking read keep new rows out. A link is checked in the index that it refers to.
-        locks = dict.fromkeys(
-            f"SELECT count(*) FROM {self.dialect.name(entity)} FORCE INDEX ({self.dialect.quote(index.name)}) FOR UPDATE"
-            for entity in exclusive
-            for link in self.catalog.links_into(entity)
-            for index in self.catalog.table(entity).indexes
-            if index.columns[: len(link.references)] == link.references
-        )
-        return ["SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION", *locks]
+        # Only at this isolation level does a locking read keep new rows out.
+        statements: list[Sql] = [
+            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+            "START TRANSACTION",
+        ]
+        for entity in exclusive:
+            statements += self._locking_referenced_indexes(entity)
+        return list(dict.fromkeys(statements))
+
+    def _locking_referenced_indexes(self, entity: Entity) -> Iterator[Sql]:
+        """Yield reads that lock each index which a link refers to, since it is checked there."""
+        table = self.dialect.name(entity)
+        for link in self.catalog.links_into(entity):
+            for index in self.catalog.table(entity).indexes:
+                if index.columns[: len(link.references)] == link.references:
+                    index_name = self.dialect.quote(index.name)
+                    yield f"SELECT count(*) FROM {table} FORCE INDEX ({index_name}) FOR UPDATE"
 
     def _checks_on(self) -> None:
-        self.execute("SET SESSION foreign_key_checks = 1")
+        self.execute(LINK_CHECKS_ON)
 
     def wait_briefly(self) -> None:
         self.execute("SET SESSION lock_wait_timeout = 1, innodb_lock_wait_timeout = 1")
 
     def cancel(self) -> None:
+        """Kill the statement from a second connection, since this one is waiting for it."""
         with self.translated(), closing(self._connect(self._address)) as other:
             other.query(f"KILL QUERY {self.driver_connection.thread_id()}")
 
@@ -141,18 +164,19 @@ class MySQL(Database):
         return address.database
 
     def lag_behind(self, primary: Database) -> float:
-        with self.cursor(
-            f"SHOW {'ALL SLAVES' if self.mariadb else 'REPLICA'} STATUS", DictCursor
-        ) as cursor:
-            lags = [
-                row["Seconds_Behind_Master" if self.mariadb else "Seconds_Behind_Source"]
-                for row in cursor
-            ]
-        return (
-            max(math.inf if lag is None else lag for lag in lags)
-            if lags
-            else super().lag_behind(primary)
-        )
+        if self.mariadb:
+            query = "SHOW ALL SLAVES STATUS"
+            lag_column = "Seconds_Behind_Master"
+        else:
+            query = "SHOW REPLICA STATUS"
+            lag_column = "Seconds_Behind_Source"
+        with self.cursor(query, DictCursor) as cursor:
+            lags = [channel[lag_column] for channel in cursor]
+        if not lags:
+            return super().lag_behind(primary)
+        if None in lags:  # That channel is not replicating.
+            return math.inf
+        return max(lags)
 
 
 DATABASE = MySQL

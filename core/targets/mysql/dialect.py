@@ -1,47 +1,64 @@
-"""How MySQL and MariaDB write names and comparisons."""
+"""Write names and comparisons for MySQL and MariaDB."""
 
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
-from ...model.schema import Column, Entity
+from ...model.schema import Column, Entity, Table
 from ..base.dialect import Dialect
-from ..base.sql import Bindable, Sql, all_of, any_of, bound, leader, led_by
+from ..base.sql import Bindable, Sql, all_of, any_of, bound, leader, led_by, number
+
+MAX_DECIMAL_DIGITS = 65
+MAX_DECIMAL_SCALE = 30
+INDEX_PREFIX_LENGTH = 100
+"""An index takes this many characters of a column that is too long to be indexed whole."""
 
 
 class MySQLDialect(Dialect):
+    """The SQL of MySQL and MariaDB, written so that their planners use indexes."""
+
     quote_mark = "`"
 
     def name(self, entity: Entity) -> Sql:
-        return super().name(entity) if entity.schema else self.quote(entity.table)
+        if not entity.schema:  # It is a temporary table.
+            return self.quote(entity.table)
+        return super().name(entity)
 
     def rows_where(self, entity: Entity, condition: Sql) -> Sql:
-        first, condition = leader(condition)
-        return (f"{first} STRAIGHT_JOIN " if first else "") + super().rows_where(entity, condition)
+        """Join the table of keys in front, if `among` has put one in the condition."""
+        first_table, condition = leader(condition)
+        rows = super().rows_where(entity, condition)
+        return f"{first_table} STRAIGHT_JOIN {rows}" if first_table else rows
 
     def among(self, values: Sequence[Sql], keys: Sequence[Sql], source: Sql, sought: bool) -> Sql:
-        """Only a join can be told which table to start from."""
+        """Write a `sought` condition as a join, since only a join can be told where to start."""
         if not sought:
             return super().among(values, keys, source, sought)
-        named = ", ".join(f"{key} AS k{n}" for n, key in enumerate(keys))
-        equal = " AND ".join(f"{value} = besom_keys.k{n}" for n, value in enumerate(values))
-        return led_by(f"(SELECT DISTINCT {named} FROM {source}) AS besom_keys", equal)
+        key_list = ", ".join(f"{key} AS k{number(position)}" for position, key in enumerate(keys))
+        condition = " AND ".join(
+            f"{value} = besom_keys.k{number(position)}" for position, value in enumerate(values)
+        )
+        return led_by(f"(SELECT DISTINCT {key_list} FROM {source}) AS besom_keys", condition)
 
     def as_bindable(self, expression: Sql, column: Column) -> Sql:
+        if column.type.startswith("bit"):
+            return f"{expression} + 0"
         if column.kind in ("integer", "decimal", "binary"):
-            return f"{expression} + 0" if column.type.startswith("bit") else expression
+            return expression
         return f"CAST({expression} AS CHAR)"
 
     def compare_rows(
         self, expressions: Sequence[Sql], operator: Sql, values: Sequence[Bindable]
     ) -> Sql:
-        """Written out, since a comparison of rows is not answered from an index."""
-        first, value = expressions[0], bound(values[0])
+        """Compare column by column, since the server uses no index for a comparison of rows."""
+        first = expressions[0]
+        value = bound(values[0])
         if len(expressions) == 1:
             return f"{first} {operator} {value}"
+        strict_operator = operator[0]  # That is < for <=, and > for >=.
         rest = self.compare_rows(expressions[1:], operator, values[1:])
-        return any_of([f"{first} {operator[0]} {value}", all_of([f"{first} = {value}", rest])])
+        return any_of([f"{first} {strict_operator} {value}", all_of([f"{first} = {value}", rest])])
 
     def widened(self, expression: Sql) -> Sql:
         return f"CAST({expression} AS SIGNED)"
@@ -50,12 +67,12 @@ class MySQLDialect(Dialect):
         return f"CAST(CONVERT({text} USING utf8mb4) AS BINARY)"
 
     def like(self, text: Sql, pattern: str, exact: bool) -> Sql:
-        return super().like(
-            f"CONVERT({text} USING utf8mb4) COLLATE utf8mb4_bin" if exact else text, pattern, False
-        )
+        if exact:
+            text = f"CONVERT({text} USING utf8mb4) COLLATE utf8mb4_bin"
+        return super().like(text, pattern, exact=False)
 
     def as_time(self, expression: Sql, column: Column) -> Sql:
-        """A date with a zero month or day is older than any cutoff, but it is no date."""
+        """Give NULL for a date with a zero month or day, which would be older than any cutoff."""
         return f"IF(MONTH({expression}) > 0 AND DAYOFMONTH({expression}) > 0, {expression}, NULL)"
 
     def as_seconds(self, expression: Sql, column: Column) -> Sql:
@@ -64,8 +81,18 @@ class MySQLDialect(Dialect):
     def compare_time(
         self, expression: Sql, column: Column, operator: Sql, instant: datetime, zone: ZoneInfo
     ) -> Sql:
-        local = instant.astimezone(UTC if column.kind == "instant" else zone).replace(tzinfo=None)
-        return f"{self.as_time(expression, column)} {operator} CAST({bound(local.isoformat(' '))} AS DATETIME(6))"
+        # The session's zone is UTC, so a TIMESTAMP column is read in that.
+        column_zone = UTC if column.kind == "instant" else zone
+        clock_time = instant.astimezone(column_zone).replace(tzinfo=None)
+        limit = f"CAST({bound(clock_time.isoformat(' '))} AS DATETIME(6))"
+        return f"{self.as_time(expression, column)} {operator} {limit}"
 
-    def index_part(self, column: Column) -> Sql:
-        return self.quote(column.name) + "(100)" * bool(re.match(r"\w*(text|blob)", column.type))
+    def index_parts(self, table: Table, names: Sequence[str]) -> Sql:
+        """List the columns for an index. Of a TEXT or BLOB column, it can take only a prefix."""
+        parts: list[Sql] = []
+        for column in map(table.column, names):
+            part = self.quote(column.name)
+            if re.match(r"\w*(text|blob)", column.type):
+                part += f"({number(INDEX_PREFIX_LENGTH)})"
+            parts.append(part)
+        return ", ".join(parts)

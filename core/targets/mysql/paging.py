@@ -1,4 +1,4 @@
-"""Cutting MySQL's tables into ranges."""
+"""Cut MySQL's tables into ranges."""
 
 from ...model.schema import Entity
 from ..base.dialect import Field
@@ -6,13 +6,12 @@ from ..base.paging import ORDERED, Paging
 
 
 class MySQLPaging(Paging):
+    """Falls back on an indexed column for a table without a key, since rows have no address."""
+
     def _address_of_rows(self, entity: Entity) -> list[Field]:
-        """Rows have no address, but any index will do."""
-        leading = self.dialect.fields(
-            entity, [index.columns[0] for index in self.catalog.table(entity).indexes]
-        )
-        return [
-            field
-            for field in leading
-            if field[1].kind in ORDERED and not field[1].type.startswith("set")
-        ][:1]
+        leading_columns = [index.columns[0] for index in self.catalog.table(entity).indexes]
+        for expression, column in self.dialect.fields(entity, leading_columns):
+            # A SET sorts as a number, but compares as text.
+            if column.kind in ORDERED and not column.type.startswith("set"):
+                return [(expression, column)]
+        return []

@@ -1,8 +1,9 @@
-"""Checks of what a MySQL account may do."""
+"""Check what a MySQL account may do, before anything is written."""
 
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TypeAlias
 
 from ...model.errors import TargetError
 from ...model.schema import Entity
@@ -12,8 +13,13 @@ from ..base.rights import Rights
 from ..base.statements import Statements
 from .grants import Grants
 
+_TableName: TypeAlias = tuple[str, ...]
+"""A table is named by its schema and its own name."""
+
 
 class MySQLRights(Rights):
+    """Checks rights by the account's grants, and looks for links that the account cannot see."""
+
     def __init__(
         self,
         connection: Connection,
@@ -28,47 +34,61 @@ class MySQLRights(Rights):
         self._mariadb = mariadb
 
     def check_writable(self) -> None:
-        exempt = self._grants.has("READ_ONLY ADMIN" if self._mariadb else "SUPER", "*")
-        if self.connection.value("SELECT @@read_only") not in (0, "OFF") and not exempt:
+        overriding_right = "READ_ONLY ADMIN" if self._mariadb else "SUPER"
+        may_override = self._grants.has(overriding_right, "*")
+        read_only = self.connection.value("SELECT @@read_only") not in (0, "OFF")
+        if read_only and not may_override:
             raise TargetError("The server is read-only. Is it a replica?")
 
     def check_deletable(self, entity: Entity) -> None:
-        """The catalog hides the links of tables that the account cannot see, and they cascade all the same."""
+        """Also make sure that no table which the account cannot see points to the entity.
+
+        The catalog hides the links of such tables, but they cascade all the same.
+        """
         super().check_deletable(entity)
-        referrers = self._all_referrers
-        if referrers is None and not self._grants.sees_all_of(entity.schema):
+        if self._grants.has("PROCESS", "*"):
+            self._check_no_hidden_children(entity)
+        elif not self._grants.sees_all_of(entity.schema):
             raise TargetError(
-                f"The account cannot see every table of {entity.schema}, so a link that cascades could go unseen."
+                f"The account cannot see every table of {entity.schema},"
+                " so a link that cascades could go unseen."
                 f" Run: GRANT REFERENCES ON {self.dialect.quote(entity.schema)}.* TO the account."
             )
-        seen = {(link.child.schema, link.child.table) for link in self.catalog.links_into(entity)}
-        for hidden in (referrers or {}).get((entity.schema, entity.table), set()) - seen:
+
+    def _check_no_hidden_children(self, entity: Entity) -> None:
+        children = self._children_by_parent.get((entity.schema, entity.table), set())
+        links = self.catalog.links_into(entity)
+        hidden = children - {(link.child.schema, link.child.table) for link in links}
+        if hidden:
             raise TargetError(
-                f"{'.'.join(hidden)} points to it, but the account cannot see that table. Grant SELECT."
+                f"{'.'.join(min(hidden))} points to it, but the account cannot see that table."
+                " Grant SELECT."
             )
 
     @cached_property
-    def _all_referrers(self) -> dict[tuple[str, ...], set[tuple[str, ...]]] | None:
-        """InnoDB's own list of links, which takes the PROCESS right. It writes unusual names in a code of its own."""
-        if not self._grants.has("PROCESS", "*"):
-            return None
+    def _children_by_parent(self) -> dict[_TableName, set[_TableName]]:
+        """Read all links from InnoDB's own list, which hides none but needs the PROCESS right."""
         view = "innodb_sys_foreign" if self._mariadb else "innodb_foreign"
-        found: dict[tuple[str, ...], set[tuple[str, ...]]] = {}
-        for names in self.connection.rows(
-            f"SELECT for_name, ref_name FROM information_schema.{view}"
-        ):
-            child, parent = (tuple(_decoded(part) for part in name.split("/")) for name in names)
+        rows = self.connection.rows(f"SELECT for_name, ref_name FROM information_schema.{view}")
+        children: dict[_TableName, set[_TableName]] = {}
+        for child_name, parent_name in rows:
+            child = _parse_innodb_name(child_name)
+            # Skip a name that could not be decoded, and the working copy of an ALTER TABLE.
             if not any("@" in part or "#sql" in part for part in child):
-                found.setdefault(parent, set()).add(child)
-        return found
+                children.setdefault(_parse_innodb_name(parent_name), set()).add(child)
+        return children
 
     def may_insert(self, entity: Entity) -> bool:
         return self._grants.has("INSERT", entity.schema, entity.table)
 
     def check_truncatable(self, entities: Sequence[Entity]) -> None:
         for entity in entities:
-            self._grants.need("DROP", entity, "truncate it")
+            self._grants.require("DROP", entity, "truncate it")
 
 
-def _decoded(name: str) -> str:
-    return re.sub(r"@([0-9a-f]{4})", lambda match: chr(int(match[1], 16)), name)
+def _parse_innodb_name(name: str) -> _TableName:
+    """Split `schema/table`, in which InnoDB writes an unusual character as @ and its hex code."""
+    return tuple(
+        re.sub(r"@([0-9a-f]{4})", lambda match: chr(int(match[1], 16)), part)
+        for part in name.split("/")
+    )
