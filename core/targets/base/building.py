@@ -1,4 +1,8 @@
-"""Creating tables that a file describes. A name is only ever quoted, and a type is used only if it is known."""
+"""Creating the tables that a package describes.
+
+A package is not trusted. So a name from it is only ever quoted, and a type from it is used only if
+the engine is known to have that type.
+"""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -12,73 +16,106 @@ from .part import Part
 from .scratch import Scratch
 from .sql import Sql
 
-_ACTIONS = ("restrict", "cascade", "set null")
+_ON_DELETE_CLAUSES: dict[str, Sql] = {
+    "restrict": " ON DELETE RESTRICT",
+    "cascade": " ON DELETE CASCADE",
+    "set null": " ON DELETE SET NULL",
+}
 
 
 class TableBuilder(Part):
+    """Chooses the types of new tables' columns, and writes the statements that create the tables.
+
+    Every column of a table that is passed in has to come from `own` or `shaped`, or have its type
+    from the target's catalog. Types are written into statements as they are.
+    """
+
     def __init__(self, connection: Connection, dialect: Dialect, scratch: Scratch) -> None:
         super().__init__(connection, dialect)
         self._scratch = scratch
 
     def place(self, schema: str | None, table: str) -> tuple[str, str]:
-        """Where a table of that schema belongs here. None is the default schema."""
-        return self.catalog.default_schema, f"{schema}.{table}" if schema else table
+        """Return the schema and the name that a package's table gets in this database.
+
+        A `schema` of None means the default one. Unless an engine overrides this, any other schema
+        becomes part of the table's name.
+        """
+        name = f"{schema}.{table}" if schema else table
+        return self.catalog.default_schema, name
+
+    # Types
 
     @abstractmethod
     def own(self, column: Column) -> Column | None:
-        """A column that this engine wrote, with its type checked. None if the target has no such type."""
+        """Check the type of a column that was exported from this same engine.
+
+        Return the column as it can be created here, or None if the target has no such type.
+        """
 
     @abstractmethod
     def shaped(self, column: Column, shape: PortableType, keyed: int) -> Column:
-        """With this engine's counterpart of the shape. `keyed` is the most columns of a key or link that it is in."""
+        """Return the column with this engine's counterpart of a portable type.
 
-    def model(self, table: Table) -> Entity:
-        """A temporary table with its columns, for rows to be staged by before it exists."""
-        columns = tuple(replace(column, nullable=True, numbered=False) for column in table.columns)
-        return self._scratch.declared(
-            Table(table.entity, columns), self._columns(Table(table.entity, columns))
-        )
+        `keyed` is the number of columns in the widest key or link that the column is in, or 0.
+        """
 
-    @abstractmethod
-    def creating(self, table: Table, links: Sequence[Link]) -> list[Sql]: ...
+    # Statements
 
     def check_may_create(self, entity: Entity) -> None:
-        """Raise if a right is missing."""
+        """Raise if the account lacks a right that it needs to create the entity."""
+
+    def model(self, table: Table) -> Entity:
+        """Create a temporary table with the table's columns, to stage rows before it exists."""
+        columns = tuple(replace(column, nullable=True, numbered=False) for column in table.columns)
+        unconstrained = Table(table.entity, columns)
+        return self._scratch.declared(unconstrained, self._columns(unconstrained))
+
+    @abstractmethod
+    def creating(self, table: Table, links: Sequence[Link]) -> list[Sql]:
+        """Return the statements that create a table. Keys and links may wait for `finishing`."""
 
     def finishing(self, tables: Sequence[Table], links: Sequence[Link]) -> list[Sql]:
-        """Once their rows are in."""
+        """Return the statements that complete new tables once their rows are in."""
         return []
 
     @abstractmethod
     def indexing(self, table: Table, columns: Sequence[str]) -> Sql:
-        """An index that is no key. The import does not depend on it."""
+        """Return the statement that creates an index which is no key. No import depends on it."""
 
     def dropping(self, entities: Sequence[Entity]) -> list[Sql]:
-        """Where creating them is not rolled back."""
+        """Return the statements that drop new tables, on an engine without `transactional_ddl`."""
         return []
+
+    # Pieces of statements
 
     @abstractmethod
     def _type(self, column: Column, table: Table) -> Sql:
-        """What follows its name."""
+        """Return what follows the column's name in its declaration, apart from NOT NULL."""
 
     def _columns(self, table: Table) -> list[Sql]:
-        quote = self.dialect.quote
-        return [
-            f"{quote(c.name)} {self._type(c, table)}{' NOT NULL' * (not c.nullable)}"
-            for c in table.columns
-        ]
+        """Return the declaration of each column."""
+        declarations: list[Sql] = []
+        for column in table.columns:
+            declaration = f"{self.dialect.quote(column.name)} {self._type(column, table)}"
+            if not column.nullable:
+                declaration += " NOT NULL"
+            declarations.append(declaration)
+        return declarations
 
     def _listed(self, names: Sequence[str]) -> Sql:
-        return f"({', '.join(map(self.dialect.quote, names))})"
+        """Return the quoted names in parentheses."""
+        return f"({self.dialect.quote_list(names)})"
 
     def _keys(self, table: Table) -> list[Sql]:
+        """Return the table's PRIMARY KEY and UNIQUE constraints."""
         return [
-            f"{'PRIMARY KEY' if i.primary else 'UNIQUE'} {self._listed(i.columns)}"
-            for i in table.indexes
-            if i.unique
+            f"{'PRIMARY KEY' if index.primary else 'UNIQUE'} {self._listed(index.columns)}"
+            for index in table.indexes
+            if index.unique
         ]
 
     def _link(self, link: Link) -> Sql:
-        action = f" ON DELETE {link.on_delete.upper()}" * (link.on_delete in _ACTIONS)
+        """Return the link's FOREIGN KEY constraint."""
         parent = f"{self.dialect.name(link.parent)} {self._listed(link.references)}"
-        return f"FOREIGN KEY {self._listed(link.columns)} REFERENCES {parent}{action}"
+        on_delete = _ON_DELETE_CLAUSES.get(link.on_delete, "")
+        return f"FOREIGN KEY {self._listed(link.columns)} REFERENCES {parent}{on_delete}"

@@ -12,38 +12,63 @@ from ...model.schema import Entity
 from .capabilities import Capabilities
 from .sql import Sql
 
-LOCKED = "Another session holds a lock that Besom needs, for longer than the target's lock_timeout allows"
+LOCKED = (
+    "Another session holds a lock that Besom needs,"
+    " for longer than the target's lock_timeout allows"
+)
+STATEMENT_TAG: Sql = "/* besom */"
+"""Statements start with this comment, so that a DBA can spot them in the process list."""
 
 
 class Connection(ABC):
+    """Runs SQL and turns the driver's errors into Besom's. It knows nothing of the schema.
+
+    This is the only piece of a `Database` that the other parts depend on. Outside a transaction,
+    every statement commits by itself.
+    """
+
     capabilities: ClassVar[Capabilities]
     driver_error: ClassVar[type[Exception]]
+    """The base class of the errors that the driver raises."""
     beginning_snapshot: ClassVar[Sequence[Sql]] = ("BEGIN",)
-    in_snapshot = False
+    """The statements that start a `snapshot`."""
 
     def __init__(self, target: Target, address: Address) -> None:
         self.target = target
+        self.in_snapshot = False
         with self.translated():
             self.driver_connection = self._connect(address)
 
-    @abstractmethod
-    def _connect(self, address: Address) -> Any: ...
+    # What each engine supplies
 
     @abstractmethod
-    def _parameters(self, statement: Sql) -> tuple[str, list[Any]]: ...
+    def _connect(self, address: Address) -> Any:
+        """Open and return the driver's own connection."""
 
     @abstractmethod
-    def _error(self, error: Any) -> TargetError: ...
+    def _parameters(self, statement: Sql) -> tuple[str, list[Any]]:
+        """Return the statement with the driver's placeholders, and the values that go in them."""
 
     @abstractmethod
-    def _beginning(self, exclusive: Sequence[Entity]) -> list[Sql]: ...
+    def _error(self, error: Any) -> TargetError:
+        """Translate a `driver_error` into the fitting kind of `TargetError`."""
+
+    @abstractmethod
+    def _beginning(self, exclusive: Sequence[Entity]) -> list[Sql]:
+        """Return the statements that start a `transaction` and lock the `exclusive` entities."""
 
     @abstractmethod
     def cancel(self) -> None:
-        """Break off the statement under way. Called from another thread."""
+        """Interrupt the statement that is running. Another thread calls this."""
+
+    def _checks_on(self) -> None:  # noqa: B027
+        """Switch foreign key checks back on, in case a failure came while they were off."""
+
+    # Statements
 
     @contextmanager
     def translated(self) -> Iterator[None]:
+        """Raise any error of the driver inside the block as a `TargetError`."""
         try:
             yield
         except self.driver_error as error:
@@ -51,7 +76,8 @@ class Connection(ABC):
 
     @contextmanager
     def cursor(self, statement: Sql, *options: Any) -> Iterator[Any]:
-        text, values = self._parameters(f"/* besom */ {statement}")
+        """Run a statement and yield the driver's cursor, which is created with the `options`."""
+        text, values = self._parameters(f"{STATEMENT_TAG} {statement}")
         with self.translated():
             cursor = self.driver_connection.cursor(*options)
             try:
@@ -61,26 +87,34 @@ class Connection(ABC):
                 cursor.close()
 
     def execute(self, statement: Sql) -> int:
+        """Run a statement, and return the database's count of the rows that it affected."""
         with self.cursor(statement) as cursor:
             return cursor.rowcount
 
     def rows(self, query: Sql) -> list[Any]:
+        """Run a query, and return all its rows as tuples."""
         with self.cursor(query) as cursor:
             return list(cursor.fetchall())
 
     def value(self, query: Sql) -> Any:
+        """Run a query, and return the first value of its first row, or None if it has no rows."""
         rows = self.rows(query)
         return rows[0][0] if rows else None
 
+    # Transactions
+
     @contextmanager
     def transaction(self, exclusive: Sequence[Entity] = ()) -> Iterator[None]:
-        """While it lasts, nobody else writes the `exclusive` entities, or makes a row point to them."""
+        """Run the block in a transaction, which commits unless the block raises.
+
+        Until it ends, nobody else can write the `exclusive` entities or make a row point to them.
+        """
         with self._transaction(self._beginning(exclusive)):
             yield
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
-        """All that is read in it comes from one instant."""
+        """Run the block in a transaction in which all reads see the same instant."""
         with self._transaction(self.beginning_snapshot):
             self.in_snapshot = True
             try:
@@ -89,7 +123,7 @@ class Connection(ABC):
                 self.in_snapshot = False
 
     def scratch_transaction(self) -> AbstractContextManager[None]:
-        """For temporary tables alone: it locks nothing of the target's."""
+        """Return a transaction for temporary tables only. It locks none of the target's tables."""
         return self._transaction(["BEGIN"])
 
     @contextmanager
@@ -106,6 +140,7 @@ class Connection(ABC):
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
+        """Undo the block if it raises `Rejected`, so that the transaction can go on."""
         self.execute("SAVEPOINT besom")
         try:
             yield
@@ -117,24 +152,29 @@ class Connection(ABC):
         self.execute("RELEASE SAVEPOINT besom")
 
     def commit(self) -> None:
+        """Commit the open transaction. Raise `InDoubt` if the connection broke meanwhile."""
         try:
             self.execute("COMMIT")
         except TargetError as error:
-            try:
-                self.rows("SELECT 1")
-            except TargetError:
-                raise InDoubt(
-                    f"The connection broke during the commit, which may or may not have happened: {error}"
-                ) from error
-            raise
+            if self._is_alive():
+                raise
+            raise InDoubt(
+                "The connection broke during the commit,"
+                f" which may or may not have happened: {error}"
+            ) from error
 
-    def _checks_on(self) -> None:  # noqa: B027
-        """After a failure between statements that switch them off and on."""
+    def _is_alive(self) -> bool:
+        try:
+            self.rows("SELECT 1")
+        except TargetError:
+            return False
+        return True
 
     def _roll_back(self) -> None:
         self._checks_on()
         self.execute("ROLLBACK")
 
     def close(self) -> None:
+        """Close the connection. It is no error if the connection is already closed or lost."""
         with suppress(self.driver_error):
             self.driver_connection.close()

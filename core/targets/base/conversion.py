@@ -1,7 +1,7 @@
-"""Values on their way between columns of different types or engines, as text that every driver reads and writes.
+r"""Moving values between columns of different types or engines, by way of text.
 
-Lines are as in `transfer`, in UTF-8, with `\\r` escaped too. Numbers are digits; truth is 1 or 0; times are ISO 8601,
-in UTC; bytes are `\\x` and hex.
+Every engine reads and writes this text. Its lines are as in `transfer`, in UTF-8, with `\r` escaped
+too. Numbers are digits, a boolean is 1 or 0, times are ISO 8601 in UTC, and bytes are `\x` and hex.
 """
 
 import re
@@ -17,37 +17,49 @@ from .sql import Sql
 from .transfer import Transfer
 
 RAW = "besom text"
-"""The type of a temporary column that takes any text."""
+"""A temporary column of this type takes any text."""
 
 
 def raw_column(number: int) -> Column:
+    """Return a numbered `RAW` column, in which text waits to be converted."""
     return Column(f"besom_raw_{number}", RAW, "text")
 
 
 class Conversion(Part):
+    """Turns one engine's values into text, and text into its values.
+
+    Text comes in by three steps. It is written into `RAW` columns, converted with `from_text`, and
+    checked with `kept`, because an engine may round or cut a value without an error.
+    """
+
     def __init__(self, connection: Connection, dialect: Dialect, transfer: Transfer) -> None:
         super().__init__(connection, dialect)
         self._transfer = transfer
 
+    def same_type(self, one: Column, other: Column) -> bool:
+        """Tell whether each of two columns on this engine holds the other's values unchanged."""
+        return one.type == other.type and one.collation == other.collation
+
+    # From values to text
+
     @abstractmethod
     def as_text(self, expression: Sql, column: Column, into: Kind) -> Sql:
-        """The value as text, for a column of that kind."""
+        """Write a value of `column` as text that is meant for a column of the kind `into`."""
 
     def read(
         self, entity: Entity, fields: Sequence[Field], into: Sequence[Kind], condition: Sql
     ) -> Iterator[bytes]:
-        texts = [
-            (self.as_text(*field, kind), raw_column(0))
-            for field, kind in zip(fields, into, strict=True)
+        """Read rows as chunks of text. `into` has the kind that each field is meant for."""
+        texts: list[Field] = [
+            (self.as_text(expression, column, kind), raw_column(0))
+            for (expression, column), kind in zip(fields, into, strict=True)
         ]
         return self._transfer.read(entity, texts, condition)
 
-    def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
-        """Into RAW columns."""
-        self._transfer.write(entity, columns, content)
+    # From text to values
 
     def unfit(self, chunk: bytes) -> tuple[list[str | None], str] | None:
-        """The first line that not even a RAW column can take, and why."""
+        """Find a line that not even `RAW` columns can take. Return its fields and the reason."""
         try:
             chunk.decode()
         except UnicodeDecodeError as error:
@@ -55,20 +67,30 @@ class Conversion(Part):
         return None
 
     def _line_at(self, chunk: bytes, offset: int) -> list[str | None]:
-        return split_line(chunk[chunk.rfind(b"\n", 0, offset) + 1 : chunk.index(b"\n", offset)])
+        """Return the fields of the line that holds the byte at `offset`."""
+        start = chunk.rfind(b"\n", 0, offset) + 1
+        end = chunk.index(b"\n", offset)
+        return split_line(chunk[start:end])
+
+    def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
+        """Write chunks of text into the `RAW` columns of a temporary table."""
+        self._transfer.write(entity, columns, content)
 
     @abstractmethod
     def from_text(self, raw: Sql, column: Column, was: Kind) -> Sql:
-        """For an INSERT into the column. It may fail, and it may round."""
+        """Convert text for an INSERT into `column`. The conversion may fail, and it may round.
+
+        `was` is the kind of the column that the text came from.
+        """
 
     @abstractmethod
     def kept(self, typed: Sql, raw: Sql, column: Column, was: Kind) -> Sql:
-        """Whether a converted value is all that its text said."""
+        """Return the condition that the converted value `typed` is all that the text `raw` said."""
 
     def plainly_fitting(self, columns: Sequence[Column]) -> re.Pattern[bytes] | None:
-        """Matches only lines that these columns take unaltered or else refuse. None if that goes for all lines."""
-        return re.compile(b"")
+        """Return a pattern for chunks that the columns either take unaltered or refuse.
 
-    def same_type(self, one: Column, other: Column) -> bool:
-        """Of two columns on this engine: whether one holds every value of the other just as it is."""
-        return (one.type, one.collation) == (other.type, other.collation)
+        Such chunks need no check with `kept`. None means that this holds for every chunk. The
+        default pattern matches no line at all.
+        """
+        return re.compile(b"")

@@ -1,4 +1,8 @@
-"""One connection to a SQL target. What is standard SQL is here; each driver overrides what is not."""
+"""One connection to a SQL target, with the parts that do the work on it.
+
+The classes in this package implement standard SQL. Each engine's package subclasses them, and
+overrides what the engine does differently.
+"""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -17,12 +21,14 @@ from .dialect import Dialect
 from .paging import Paging
 from .rights import Rights
 from .scratch import Scratch
-from .sql import TRUE, Sql
+from .sql import TRUE, Sql, number
 from .statements import Statements
 from .transfer import Transfer
 
 
 class Database(Connection):
+    """A connection that knows which database it reaches, and that holds one part for each job."""
+
     catalog: Catalog
     dialect: Dialect
     statements: Statements
@@ -33,13 +39,13 @@ class Database(Connection):
     conversion: Conversion
     builder: TableBuilder
     version: str
+    """The engine's name and version, for people to read."""
     instance: str
-    """Equal for two connections if, and only if, a schema and table mean the same rows in both."""
-
-    uses_index_lookups = False
+    """Two connections have the same instance exactly if a table means the same rows in both."""
 
     def __init__(self, target: Target, address: Address) -> None:
         super().__init__(target, address)
+        self.uses_index_lookups = False
         try:
             self._start()
         except BaseException:
@@ -48,58 +54,74 @@ class Database(Connection):
 
     @abstractmethod
     def _start(self) -> None:
-        """Pin the connection's settings, and set the attributes that are declared above."""
+        """Pin the connection's settings, and set the attributes that the class declares."""
+
+    # Which database this is
 
     @property
     def identity(self) -> str:
-        """As `instance`, but it outlasts a restart."""
+        """A name for the database like `instance`, but one that outlasts a server's restart."""
         return self.instance
 
-    def clock(self) -> datetime | None:
-        """A server's own time."""
-        return None
-
     def may_be_at(self, address: Address) -> bool:
-        """False where another address is certain to reach another database."""
+        """Return False if the address is certain to reach another database."""
         return address.driver == self.target.address.driver
 
     def default_schema_at(self, address: Address) -> str:
+        """Guess the default schema of another address of this database, without connecting."""
         return self.catalog.default_schema
 
+    def clock(self) -> datetime | None:
+        """Return the server's own time, or None if the engine has no server."""
+        return None
+
+    def lag_behind(self, primary: "Database") -> float:
+        """Return how many seconds this replica is behind, or infinity while it does not replicate.
+
+        Raise `Refused` if this database is no replica.
+        """
+        raise Refused("It is not a replica.")
+
+    # Counting and locking rows
+
     def count(self, entity: Entity, condition: Sql = TRUE, most: int | None = None) -> int:
-        rows = self.dialect.rows_where(entity, condition)
-        rows = rows if most is None else f"(SELECT 1 AS one FROM {rows} LIMIT {most}) AS besom_some"
-        return self.value(f"SELECT count(*) FROM {rows}")
+        """Count the rows that meet the condition, and stop at `most` if that is given."""
+        source = self.dialect.rows_where(entity, condition)
+        if most is not None:
+            source = f"(SELECT 1 AS one FROM {source} LIMIT {number(most)}) AS besom_some"
+        return self.value(f"SELECT count(*) FROM {source}")
 
     def count_each(self, entity: Entity, conditions: Sequence[Sql], among: Sql = TRUE) -> list[int]:
-        """In one pass."""
-        counts = (
-            "count(*)" if each == TRUE else f"count(CASE WHEN {each} THEN 1 END)"
-            for each in conditions
+        """Count the rows for each condition, in one pass over the rows that meet `among`."""
+        counts = ", ".join(
+            "count(*)" if condition == TRUE else f"count(CASE WHEN {condition} THEN 1 END)"
+            for condition in conditions
         )
-        return list(
-            self.rows(f"SELECT {', '.join(counts)} FROM {self.dialect.rows_where(entity, among)}")[
-                0
-            ]
-        )
-
-    def lock(self, entity: Entity, condition: Sql) -> int:
-        rows = f"SELECT 1 AS one FROM {self.dialect.rows_where(entity, condition)}{self.dialect.for_update}"
-        return self.value(f"SELECT count(*) FROM ({rows}) AS besom_locked")
+        source = self.dialect.rows_where(entity, among)
+        return list(self.rows(f"SELECT {counts} FROM {source}")[0])
 
     def exists(self, entity: Entity, condition: Sql = TRUE) -> bool:
-        return bool(
-            self.rows(f"SELECT 1 FROM {self.dialect.rows_where(entity, condition)} LIMIT 1")
-        )
+        """Tell whether any row meets the condition."""
+        source = self.dialect.rows_where(entity, condition)
+        return bool(self.rows(f"SELECT 1 FROM {source} LIMIT 1"))
+
+    def lock(self, entity: Entity, condition: Sql) -> int:
+        """Lock the rows that meet the condition until the transaction ends. Return their number."""
+        source = self.dialect.rows_where(entity, condition)
+        locking = f"SELECT 1 AS one FROM {source}{self.dialect.for_update}"
+        return self.value(f"SELECT count(*) FROM ({locking}) AS besom_locked")
+
+    # Session settings
 
     def wait_briefly(self) -> None:
-        """From now on give up on a lock soon, so that the locks already held are not held for long."""
+        """From now on give up on a lock soon, so that the locks already taken are not held long."""
 
     @contextmanager
     def index_lookups(self, enabled: bool) -> Iterator[None]:
         """Have rows looked up by their keys, even where stale or skewed statistics favour a scan.
 
-        The previous state is restored at the end of the block, however the block ends.
+        Code that writes a condition reads the current state from `uses_index_lookups`. The previous
+        state is restored at the end of the block, however the block ends.
         """
         previous = self.uses_index_lookups
         try:
@@ -113,8 +135,5 @@ class Database(Connection):
         self._set_index_lookups(previous)
 
     def _set_index_lookups(self, enabled: bool) -> None:
+        """Record the state. An engine whose planner has a setting for it also changes that."""
         self.uses_index_lookups = enabled
-
-    def lag_behind(self, primary: "Database") -> float:
-        """Seconds by which this replica is behind; infinite while it does not replicate."""
-        raise Refused("It is not a replica.")

@@ -1,7 +1,7 @@
-"""How names and comparisons are written. What is standard SQL is here; each driver overrides what is not."""
+"""How names and comparisons are written in SQL."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import ClassVar, TypeAlias
 from zoneinfo import ZoneInfo
@@ -9,15 +9,21 @@ from zoneinfo import ZoneInfo
 from ...model.errors import Refused
 from ...model.schema import NUMBERS, TIMES, Column, Entity, Link
 from .catalog import Catalog
-from .sql import TRUE, Bindable, Sql, bound, row, where
+from .sql import TRUE, Bindable, Sql, bound, row, trusted, where
 
 Field: TypeAlias = tuple[Sql, Column]
-"""An SQL expression, with the column whose type it has."""
+"""A field is an SQL expression, together with the column whose type it has."""
 
 
 class Dialect(ABC):
+    """Writes fragments of standard SQL. Each engine overrides those that it writes differently.
+
+    A `qualifier` is the name or alias by which a statement refers to a table.
+    """
+
     quote_mark: ClassVar[Sql] = '"'
     for_update: ClassVar[Sql] = " FOR UPDATE"
+    """This ending makes a SELECT lock its rows. It is empty if the engine has no row locks."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
@@ -25,97 +31,121 @@ class Dialect(ABC):
     # Names
 
     def quote(self, name: str) -> Sql:
+        """Write any text as the name of a schema, a table, a column or the like."""
         if "\0" in name:
             raise Refused("A name cannot hold the NUL character.")
-        return (
-            self.quote_mark + name.replace(self.quote_mark, self.quote_mark * 2) + self.quote_mark
-        )
+        mark = self.quote_mark
+        return trusted(mark + name.replace(mark, mark + mark) + mark)
+
+    def quote_list(self, names: Iterable[str]) -> Sql:
+        """Quote the names and join them with commas."""
+        return ", ".join(map(self.quote, names))
 
     def name(self, entity: Entity) -> Sql:
+        """Return the entity's full name, which also serves as a qualifier."""
         return f"{self.quote(entity.schema)}.{self.quote(entity.table)}"
 
     def source(self, entity: Entity) -> Sql:
-        """The entity after FROM or UPDATE: its own rows and no others."""
+        """Write the entity for a FROM or an UPDATE, so that it means its own rows and no others."""
         return self.name(entity)
 
     def rows_where(self, entity: Entity, condition: Sql) -> Sql:
-        """What follows FROM."""
+        """Return what follows FROM to select the entity's rows that meet the condition."""
         return self.source(entity) + where(condition)
 
     def columns(self, qualifier: Sql, names: Sequence[str]) -> list[Sql]:
+        """Return the qualified name of each column."""
         return [f"{qualifier}.{self.quote(name)}" for name in names]
 
     def fields(
         self, entity: Entity, names: Sequence[str], qualifier: Sql | None = None
     ) -> list[Field]:
-        table, expressions = (
-            self.catalog.table(entity),
-            self.columns(qualifier or self.name(entity), names),
-        )
+        """Return a field for each named column. The default qualifier is the entity's name."""
+        table = self.catalog.table(entity)
+        expressions = self.columns(qualifier or self.name(entity), names)
         return [
             (expression, table.column(name))
             for expression, name in zip(expressions, names, strict=True)
         ]
 
-    # Comparing
+    # Keys and links
 
     def among(self, values: Sequence[Sql], keys: Sequence[Sql], source: Sql, sought: bool) -> Sql:
-        """Whether the values equal `keys` in a row of `source`. Only a statement's leading condition is `sought`."""
+        """Return the condition that the `values` equal the `keys` of some row of `source`.
+
+        With `sought`, the engine is made to start from `source` and look each key up in an index.
+        Only a statement's leading condition may ask for that.
+        """
         return f"{row(values)} IN (SELECT {', '.join(keys)} FROM {source})"
 
     def as_bindable(self, expression: Sql, column: Column) -> Sql:
-        """A value that equals the original when it is bound again."""
+        """Select a value in a form that equals the original when it is read and bound again."""
         return expression
 
     def compare_rows(
         self, expressions: Sequence[Sql], operator: Sql, values: Sequence[Bindable]
     ) -> Sql:
+        """Compare the expressions with the values in sort order, as in `(a, b) > (1, 2)`."""
         return f"{row(expressions)} {operator} {row(map(bound, values))}"
 
     def referring(self, link: Link, qualifier: Sql) -> list[Sql]:
-        """The link's columns, to be compared with its references as the foreign key compares them."""
+        """Write the link's columns so that they compare with its references as the engine does."""
         return self.columns(qualifier, link.columns)
 
     def in_partitions(self, qualifier: Sql, partitions: Sequence[int]) -> Sql:
+        """Return the condition that a row is in one of the partitions. No partitions means any."""
         return TRUE
 
+    # Numbers
+
+    def holds_numbers(self, column: Column) -> bool:
+        """Tell whether the column's values can be numbers."""
+        return column.kind in NUMBERS
+
     def as_number(self, expression: Sql) -> Sql:
+        """Prepare a value to be compared with a number."""
         return expression
 
     def as_untyped(self, expression: Sql) -> Sql:
-        """The value of a column with no type, to be compared with another column's."""
+        """Prepare the value of a column without a type to be compared with another such column."""
         return expression
 
     def widened(self, expression: Sql) -> Sql:
-        """A whole number, fit for arithmetic in 64 bits with a sign."""
+        """Cast a whole number, so that arithmetic on it is signed and has 64 bits."""
         return f"CAST({expression} AS bigint)"
 
+    # Text
+
     def as_text(self, expression: Sql, column: Column) -> Sql:
+        """Prepare a value to be matched with LIKE."""
         return expression
 
     def exactly(self, text: Sql) -> Sql:
-        """Text that equals no other, whatever its collation."""
+        """Make a text equal only to the very same text, whatever its collation."""
         return text
 
     def like(self, text: Sql, pattern: str, exact: bool) -> Sql:
-        return f"{self.exactly(text) if exact else text} LIKE {bound(pattern)}"
+        """Match a text with a LIKE pattern. With `exact`, the text's collation is ignored."""
+        if exact:
+            text = self.exactly(text)
+        return f"{text} LIKE {bound(pattern)}"
+
+    # Times
 
     def holds_times(self, column: Column) -> bool:
+        """Tell whether the column's values can be dates or times."""
         return column.kind in TIMES
 
-    def holds_numbers(self, column: Column) -> bool:
-        return column.kind in NUMBERS
-
     def as_time(self, expression: Sql, column: Column) -> Sql:
-        """Comparable, and NULL where the value is not a time."""
+        """Prepare a value to be compared with a time. The result is NULL if it is no time."""
         return expression
 
     @abstractmethod
     def as_seconds(self, expression: Sql, column: Column) -> Sql:
-        """A time as seconds since 1970, roughly: zones are ignored."""
+        """Convert a time to seconds since 1970. The result is rough, since zones are ignored."""
 
     @abstractmethod
     def compare_time(
         self, expression: Sql, column: Column, operator: Sql, instant: datetime, zone: ZoneInfo
     ) -> Sql:
-        """`zone` is that of values which have none."""
+        """Compare a value with an instant. A value that has no zone is taken to be in `zone`."""

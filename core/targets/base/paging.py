@@ -1,4 +1,4 @@
-"""Cutting a large table into ranges."""
+"""Cutting a large table into ranges, so that it can be worked through a range at a time."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -9,24 +9,31 @@ from .part import Part
 from .sql import Bindable
 
 ORDERED: tuple[Kind, ...] = ("integer", "decimal", "text", "uuid", "binary", *TIMES)
-"""Kinds whose values sort as they compare, and survive being read and bound again."""
+"""Values of these kinds sort as they compare, and survive being read and bound again."""
 
 
 class Paging(Part):
+    """Chooses what a table's ranges are measured by."""
+
     def position(self, entity: Entity) -> list[Field]:
-        """What a large table can be cut into ranges by: its key, else anything that the engine can seek to."""
+        """Return the fields that give a row's position in the table, or none if there are none.
+
+        They are the table's key if that suits, and otherwise anything that the engine can seek to.
+        """
         key = self.dialect.fields(entity, self.catalog.table(entity).key)
-        return (
-            key
-            if key and all(column.kind in ORDERED for _, column in key)
-            else self._address_of_rows(entity)
-        )
+        if key and all(column.kind in ORDERED for _, column in key):
+            return key
+        return self._address_of_rows(entity)
 
     @abstractmethod
-    def _address_of_rows(self, entity: Entity) -> list[Field]: ...
+    def _address_of_rows(self, entity: Entity) -> list[Field]:
+        """Return the `position` of a table that has no suitable key."""
 
     def landmarks(
         self, entity: Entity, position: Sequence[Field]
     ) -> list[tuple[Bindable, ...]] | None:
-        """Evenly spread positions, where sorting by position would be too slow to find them."""
+        """Return evenly spread positions, where sorting would be too slow a way to find them.
+
+        None means that the caller should find them itself, by sorting.
+        """
         return None

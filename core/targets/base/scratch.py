@@ -1,4 +1,7 @@
-"""Temporary tables, in which the database keeps sets of keys and rows on their way in. They end with the connection."""
+"""Temporary tables, in which the database keeps sets of keys, and rows on their way in.
+
+The tables end with the connection.
+"""
 
 import re
 from abc import abstractmethod
@@ -12,41 +15,59 @@ from ...model.schema import Column, Entity, Index, Table
 from .connection import Connection
 from .dialect import Dialect
 from .part import Part
-from .sql import Sql
+from .sql import Sql, number, trusted
 
 STEP_SQL: Sql = "besom_step"
-NUMBER_SQL: Sql = "besom_row"
-DIGEST_SQL: Sql = "besom_digest"
-
 STEP = Column(STEP_SQL, "integer", "integer", nullable=False)
-"""In a set of keys: which addition brought the key."""
+"""In a set of keys, this column says which addition brought the key."""
+NUMBER_SQL: Sql = "besom_row"
 NUMBER = Column(NUMBER_SQL, "bigint", "integer", nullable=False)
-"""In staged rows: their number, which is never used twice."""
+"""This column numbers staged rows. A number is never used twice."""
+DIGEST_SQL: Sql = "besom_digest"
 DIGEST = Column(DIGEST_SQL, "varchar(32)", "text", nullable=False)
-"""Stands for a row that has no key."""
+"""This column holds a hash that stands for a row which has no key."""
 UNBUILT = "unbuilt"
-"""The name of an index that only says what the key is."""
+"""An index with this name only says what the key is, and is not created."""
+
+_LONGEST_NAME_SUFFIX = 30
+
+
+def temporary_name(table: Entity) -> Sql:
+    """Return the name of a table that `Scratch` made. Such a name needs no quotes."""
+    return trusted(table.table)  # `Scratch._new_entity` leaves only letters, digits and `_` in it.
 
 
 class Scratch(Part):
+    """Creates temporary tables, and makes them known to the catalog.
+
+    Each table is modelled on an entity, `like`. Its columns have the types that they have there.
+    """
+
     right: ClassVar[str] = ""
+    """This advice is added to the error when the account may not create a temporary table."""
 
     def __init__(self, connection: Connection, dialect: Dialect) -> None:
         super().__init__(connection, dialect)
-        self._numbers = count(1)
+        self._table_numbers = count(1)
+
+    # Creating tables
 
     def keys(
         self, like: Entity, columns: Sequence[Column], *, distinct: bool, indexed: bool
     ) -> Entity:
+        """Create a table for a set of keys, with a `STEP` column.
+
+        A `distinct` set holds each key once. Any other set goes without an index if the engine
+        hashes key sets, unless it is to be `indexed`.
+        """
         names = tuple(column.name for column in columns)
-        plain = (
-            [Index(names)] if indexed or not self.connection.capabilities.hashes_key_sets else []
-        )
-        return self._create(
-            like,
-            [*columns, STEP],
-            [Index(names, unique=True), Index((STEP.name,))] if distinct else plain,
-        )
+        if distinct:
+            indexes = [Index(names, unique=True), Index((STEP.name,))]
+        elif indexed or not self.connection.capabilities.hashes_key_sets:
+            indexes = [Index(names)]
+        else:
+            indexes = []
+        return self._create(like, [*columns, STEP], indexes)
 
     def stage(
         self,
@@ -56,68 +77,80 @@ class Scratch(Part):
         *,
         at_once: bool = False,
     ) -> Entity:
-        """For rows of `like`, without its constraints. `lookups` are the columns that they will be found by.
+        """Create a table for rows of `like`, with a `NUMBER` column and without its constraints.
 
-        Rows that are only ever taken all `at_once` need no index, where the engine hashes.
+        `lookups` are the groups of columns that the rows will be found by. Rows that are only ever
+        taken all `at_once` need no index, if the engine hashes key sets.
         """
-        bare = at_once and self.connection.capabilities.hashes_key_sets
-        lookups = () if bare else list(dict.fromkeys(map(tuple, lookups)))
-        indexes = [
-            Index((NUMBER.name,), unique=True, primary=True, name=UNBUILT * bare),
-            *map(Index, map(tuple, lookups)),
-        ]
-        return self._create(
-            like, [*(replace(column, nullable=True) for column in columns), NUMBER], indexes
-        )
+        primary_key = Index((NUMBER.name,), unique=True, primary=True)
+        if at_once and self.connection.capabilities.hashes_key_sets:
+            indexes = [replace(primary_key, name=UNBUILT)]
+        else:
+            distinct_lookups = dict.fromkeys(tuple(lookup) for lookup in lookups)
+            indexes = [primary_key, *map(Index, distinct_lookups)]
+        nullable_columns = [replace(column, nullable=True) for column in columns]
+        return self._create(like, [*nullable_columns, NUMBER], indexes)
 
     def plain(self, like: Entity, columns: Sequence[Column]) -> Entity:
+        """Create a table with just these columns, and no index."""
         return self._create(like, list(columns), [])
 
     def declared(self, like: Table, declarations: Sequence[Sql]) -> Entity:
-        table = replace(like, entity=self._next(like.entity))
-        return self._make(
-            table, [f"CREATE TEMPORARY TABLE {table.entity.table} ({', '.join(declarations)})"]
-        )
+        """Create a table from column declarations, for a `like` that is not in the database."""
+        table = replace(like, entity=self._new_entity(like.entity))
+        name = temporary_name(table.entity)
+        return self._run_ddl(table, [f"CREATE TEMPORARY TABLE {name} ({', '.join(declarations)})"])
 
     def _create(self, like: Entity, columns: list[Column], indexes: list[Index]) -> Entity:
-        table = Table(self._next(like), tuple(columns), tuple(indexes))
-        return self._make(table, self._creating(table, like))
+        table = Table(self._new_entity(like), tuple(columns), tuple(indexes))
+        return self._run_ddl(table, self._creating(table, like))
 
-    def _next(self, like: Entity) -> Entity:
-        name = f"besom_{next(self._numbers)}_{re.sub(r'^besom_[0-9]+_|[^A-Za-z0-9_]', '', like.table)[:30].lower()}"
+    def _new_entity(self, like: Entity) -> Entity:
+        """Name a new table. The name ends like its model's, which helps whoever reads the SQL."""
+        suffix = re.sub(r"^besom_[0-9]+_|[^A-Za-z0-9_]", "", like.table)
+        name = f"besom_{next(self._table_numbers)}_{suffix[:_LONGEST_NAME_SUFFIX].lower()}"
         return Entity(f"temporary {name}", self._schema(), name)
 
-    def _make(self, table: Table, statements: Sequence[Sql]) -> Entity:
+    def _run_ddl(self, table: Table, statements: Sequence[Sql]) -> Entity:
+        """Run the statements that create a table, and add the table to the catalog."""
         try:
             for statement in statements:
                 self.connection.execute(statement)
         except TargetError as error:
-            advice = self.right * ("denied" in str(error))
-            raise TargetError(
-                f"A temporary table cannot be made: {error}. {advice}".strip()
-            ) from error
+            message = f"A temporary table cannot be made: {error}."
+            if self.right and "denied" in str(error):
+                message += f" {self.right}"
+            raise TargetError(message) from error
         return self.catalog.adopt(table)
 
-    def clear(self, table: Entity) -> None:
-        self.connection.execute(f"DELETE FROM {self.dialect.name(table)}")
-
-    def filled(self, table: Entity) -> None:
-        """Tell the planner that staged rows have come."""
+    @abstractmethod
+    def _schema(self) -> str:
+        """Return the schema that temporary tables are in."""
 
     @abstractmethod
-    def _schema(self) -> str: ...
+    def _creating(self, table: Table, like: Entity) -> list[Sql]:
+        """Return the statements that create the table and its indexes."""
 
-    @abstractmethod
-    def _creating(self, table: Table, like: Entity) -> list[Sql]: ...
+    def _indexing(self, table: Table) -> list[Sql]:
+        """Return the statements that create the table's indexes, apart from its primary key."""
+        name = temporary_name(table.entity)
+        statements: list[Sql] = []
+        for position, index in enumerate(table.indexes):
+            if not index.primary:
+                kind = "UNIQUE INDEX" if index.unique else "INDEX"
+                columns = self.dialect.quote_list(index.columns)
+                statements.append(f"CREATE {kind} {name}_{number(position)} ON {name} ({columns})")
+        return statements
+
+    # Using tables
 
     @abstractmethod
     def adding_new(self, table: Entity, columns: Sql, query: Sql) -> Sql:
-        """An INSERT that leaves out what a distinct set has already."""
+        """Return an INSERT of the query's rows that skips the keys a distinct set already has."""
 
-    def _indexing(self, table: Table) -> list[Sql]:
-        name, quote = table.entity.table, self.dialect.quote
-        return [
-            f"CREATE {'UNIQUE ' * index.unique}INDEX {name}_{n} ON {name} ({', '.join(map(quote, index.columns))})"
-            for n, index in enumerate(table.indexes)
-            if not index.primary
-        ]
+    def filled(self, table: Entity) -> None:
+        """Tell the planner that the table has been filled, so that it can update its statistics."""
+
+    def clear(self, table: Entity) -> None:
+        """Remove all rows from a temporary table."""
+        self.connection.execute(f"DELETE FROM {self.dialect.name(table)}")

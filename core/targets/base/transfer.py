@@ -1,8 +1,8 @@
-"""Rows in and out of a database, with every value exactly as it is stored.
+r"""Moving rows in and out of a database, with every value exactly as it is stored.
 
-A row is a line in the text format of PostgreSQL's COPY: tabs between fields, `\\N` for NULL, and a backslash before
-a backslash, or a letter that stands for a tab or line break. What a field holds is up to the driver. A chunk is
-whole lines.
+A row travels as a line in the text format of PostgreSQL's COPY. Tabs separate its fields, and `\N`
+stands for NULL. A backslash escapes a backslash, or precedes a letter that stands for a tab or a
+line break. What a field holds is up to the engine. A chunk is a run of whole lines.
 """
 
 from abc import abstractmethod
@@ -16,10 +16,13 @@ from .scratch import DIGEST
 from .sql import Sql
 
 CHUNK = 1 << 18
+"""A chunk is handed on once it has this many bytes."""
 SHOWN = 80
+"""People are shown at most this many characters of a value."""
 
 
 def chunks(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """Gather lines into chunks."""
     buffer = bytearray()
     for line in lines:
         buffer += line
@@ -31,29 +34,54 @@ def chunks(lines: Iterable[bytes]) -> Iterator[bytes]:
 
 
 class Transfer(Part):
+    """Reads, writes and compares rows in the form in which one engine stores them."""
+
+    # Expressions over a row
+
     @abstractmethod
     def exact(self, fields: Sequence[Field]) -> Sql:
-        """One value, never NULL, that is equal for two rows only if all these fields are stored alike."""
+        """Return an expression that is equal for two rows only if the fields are stored alike.
+
+        Its value is never NULL.
+        """
 
     @abstractmethod
     def digest(self, fields: Sequence[Field]) -> Sql:
-        """As `exact`, but fit for a DIGEST column."""
+        """Return a hash that serves like `exact`, and is short enough for a `DIGEST` column."""
 
     @abstractmethod
     def checksum(self, fields: Sequence[Field]) -> Sql:
-        """An aggregate that changes with any of these fields in any row, and not with the order of the rows."""
+        """Return an aggregate that changes with any field of any row, but not with their order."""
 
     @abstractmethod
     def shown(self, expression: Sql, column: Column) -> Sql:
-        """The start of the value, as text for people."""
+        """Return an expression for the start of a value, as text for people to read."""
 
-    @abstractmethod
-    def _read(self, fields: Sequence[Field], source: Sql, batch: bool) -> Iterator[bytes]:
-        """A `batch` is known to be few rows, in no order."""
+    def whole(self, entity: Entity, qualifier: Sql | None = None) -> list[Field]:
+        """Return a field for every column of the entity."""
+        names = [column.name for column in self.catalog.table(entity).columns]
+        return self.dialect.fields(entity, names, qualifier)
 
-    @abstractmethod
-    def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
-        """Into a temporary table."""
+    def identity(self, entity: Entity, qualifier: Sql | None = None) -> list[Field]:
+        """Return the fields that tell the entity's rows apart from one run to the next.
+
+        They are its key. Without a key, there is one field: a digest of all that a row holds.
+        """
+        qualifier = qualifier or self.dialect.name(entity)
+        table = self.catalog.table(entity)
+        key = table.key
+        if key:
+            # A link from the key to itself makes the columns compare as the key compares them.
+            expressions = self.dialect.referring(Link(entity, key, entity, key), qualifier)
+            return list(zip(expressions, map(table.column, key), strict=True))
+        stored: list[Field] = [
+            (expression, column)
+            for expression, column in self.whole(entity, qualifier)
+            if not column.generated
+        ]
+        return [(self.digest(stored), DIGEST)]
+
+    # Reading
 
     def read(
         self,
@@ -64,47 +92,44 @@ class Transfer(Part):
         lock: bool = False,
         ending: Sql = "",
     ) -> Iterator[bytes]:
-        """The connection does nothing else until all is read. `ending` may be an ORDER BY or a LIMIT."""
-        return self._read(
-            fields,
-            f"{self.dialect.rows_where(entity, condition)}{ending}{self.dialect.for_update * lock}",
-            batch=lock and not ending,
-        )
+        """Read the fields of the rows that meet the condition, as chunks.
+
+        The connection can do nothing else until all chunks are read. `ending` may be an ORDER BY or
+        a LIMIT, with a leading space.
+        """
+        source = self.dialect.rows_where(entity, condition) + ending
+        if lock:
+            source += self.dialect.for_update
+        return self._read(fields, source, batch=lock and not ending)
+
+    @abstractmethod
+    def _read(self, fields: Sequence[Field], source: Sql, batch: bool) -> Iterator[bytes]:
+        """Read `SELECT fields FROM source` as chunks. A `batch` is few rows, in any order."""
 
     def take(self, entity: Entity, fields: Sequence[Field], condition: Sql) -> Iterator[bytes]:
-        """Delete the rows and read them, in one pass."""
+        """Delete rows and read them in one pass, on an engine that `returns_deleted_rows`."""
         raise NotImplementedError
 
-    def whole(self, entity: Entity, qualifier: Sql | None = None) -> list[Field]:
-        names = [column.name for column in self.catalog.table(entity).columns]
-        return self.dialect.fields(entity, names, qualifier)
+    # Writing
 
-    def identity(self, entity: Entity, qualifier: Sql | None = None) -> list[Field]:
-        """What tells its rows apart from one run to the next: the key, or else all that a row holds."""
-        qualifier, table = (
-            qualifier or self.dialect.name(entity),
-            self.catalog.table(entity),
-        )
-        if key := table.key:
-            values = self.dialect.referring(Link(entity, key, entity, key), qualifier)
-            return list(zip(values, map(table.column, key), strict=True))
-        return [
-            (
-                self.digest(
-                    [field for field in self.whole(entity, qualifier) if not field[1].generated]
-                ),
-                DIGEST,
-            )
-        ]
+    @abstractmethod
+    def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
+        """Write chunks into a temporary table, or any table if the engine `streams_into_tables`."""
 
     def as_stored(self) -> AbstractContextManager[None]:
-        """While it lasts, values that the engine holds but would no longer accept can be written."""
+        """Allow the block to write values that the engine holds but would no longer accept."""
         return nullcontext()
 
     def without_triggers(self) -> AbstractContextManager[bool]:
-        """Inside a transaction, for this connection alone. Gives whether the engine and the account allow that."""
+        """Switch triggers off for the block, for this connection only. Use it in a transaction.
+
+        The context's value says whether the engine and the account allowed that.
+        """
         return nullcontext(False)
 
     def move_identity_on(self, entity: Entity) -> list[str]:
-        """Have new rows numbered above those there, as most engines do. Returns sequences that it may not move."""
+        """Have new rows numbered above the existing ones, as most engines do by themselves.
+
+        Return the names of the sequences that the account is not allowed to move.
+        """
         return []
