@@ -1,11 +1,10 @@
-"""A database's entities, tables and links, read once for each connection and only when asked for."""
+"""A database's entities, tables and links, read once for each connection and only when needed."""
 
-import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...model.definitions.target import DeclaredLink, Target
 from ...model.errors import Refused
@@ -13,16 +12,23 @@ from ...model.graph import reachable
 from ...model.names import find
 from ...model.schema import Entity, Link, Table, Trigger
 from .sql import Sql
+from .trigger_text import named_writes
 
-_NAME = r"""(?:"[^"]+"|`[^`]+`|\[[^\]]+\]|[\w$]+)"""
-_WRITE = re.compile(
-    rf"\b(delete\s+from|update(?:\s+or\s+\w+)?|into|truncate(?:\s+table)?)\s+(?:only\s+)?({_NAME}(?:\.{_NAME})?)",
-    re.IGNORECASE,
-)
-_EVENTS = {"d": "delete", "t": "delete", "u": "update", "i": "insert"}
+
+class _LinkIndex(NamedTuple):
+    by_parent: defaultdict[Entity, list[Link]]
+    by_child: defaultdict[Entity, list[Link]]
+
+
+class _Write(NamedTuple):
+    entity: Entity
+    event: str
+    """The event is insert, update or delete."""
 
 
 class Catalog(ABC):
+    """What the database says of its schema, with the links and protections that targets declare."""
+
     def __init__(
         self, rows: Callable[[Sql], list[Any]], target: Target, default_schema: str
     ) -> None:
@@ -30,128 +36,146 @@ class Catalog(ABC):
         self._target = target
         self.default_schema = default_schema
         self.twins: list[tuple[Target, str]] = []
-        """Other targets that reach this database, with their default schemas. Their protections and links hold."""
+        """These other targets reach the same database, so their protections and links hold too.
+
+        Each comes with its own default schema.
+        """
         self._tables: dict[Entity, Table] = {}
+        self._link_index: _LinkIndex | None = None
+        self._protected: dict[Entity, str] | None = None
+
+    # What each engine supplies
 
     @abstractmethod
     def _read_entities(self) -> Iterable[tuple[str, str, bool]]:
-        """Schema, table, and whether `all` means it."""
+        """Return each table's schema, its name, and whether `all: true` includes it."""
 
     @abstractmethod
-    def _read_links(self) -> Iterable[Link]: ...
+    def _read_links(self) -> Iterable[Link]:
+        """Return all foreign keys."""
 
     @abstractmethod
-    def _read_table(self, entity: Entity) -> Table: ...
+    def _read_table(self, entity: Entity) -> Table:
+        """Return the entity's columns, indexes and triggers."""
 
     @abstractmethod
     def estimates(self) -> dict[Entity, int]:
-        """Row counts that are cheap to get, for the entities that have one."""
+        """Return a cheap estimate of the number of rows, for the entities that have one."""
 
     @abstractmethod
     def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
-        """Read afresh. One differs once the columns, or what deleting from the entity sets off, have been changed."""
+        """Return a fingerprint of each entity's structure, read afresh at every call.
+
+        It differs once the columns have changed, or what a delete from the entity sets off.
+        """
 
     def unseen_parents(self, entity: Entity) -> list[str]:
-        """Tables that it points to, and that the catalog hides from this account."""
+        """Name the tables that the entity points to, but that are hidden from this account."""
         return []
 
     def _part_of(self, name: str) -> Entity | None:
-        """The entity that holds the rows of a table which is not an entity itself."""
+        """If the name is that of a partition, return the entity that the partition belongs to."""
         return None
+
+    # Entities and tables
 
     @cached_property
     def entities(self) -> dict[str, Entity]:
-        found: dict[str, Entity] = {}
-        for schema, table, in_all in sorted(
-            self._read_entities(), key=lambda e: (e[0] != self.default_schema, e)
-        ):
-            name = table if schema == self.default_schema else f"{schema}.{table}"
-            if name in found:
+        """All entities, by the names that users write. Those of the default schema come first."""
+        tables = sorted(self._read_entities())
+        tables.sort(key=lambda table: table[0] != self.default_schema)
+        entities: dict[str, Entity] = {}
+        for schema, table, in_all in tables:
+            name = _relative_name(schema, table, self.default_schema)
+            if name in entities:  # Another table has a dot in its name.
                 name = f'"{schema}"."{table}"'
-            found[name] = Entity(name, schema, table, in_all=in_all)
-        return found
+            entities[name] = Entity(name, schema, table, in_all=in_all)
+        return entities
 
     @cached_property
     def _places(self) -> dict[tuple[str, str], Entity]:
+        """All entities, by their schema and table."""
         return {(entity.schema, entity.table): entity for entity in self.entities.values()}
 
     def entity(self, name: str) -> Entity:
+        """Return the entity that a user means by the name. Raise `Refused` if there is none."""
         if name not in self.entities:
-            if whole := self._part_of(name):
-                raise Refused(f"'{name}' is a partition. Name its table, '{whole.name}'.")
-            prefix, dot, rest = name.partition(".")
-            if dot and prefix.casefold() == self.default_schema.casefold():
-                name = rest
+            partitioned = self._part_of(name)
+            if partitioned:
+                raise Refused(f"'{name}' is a partition. Name its table, '{partitioned.name}'.")
+            schema, dot, table = name.partition(".")
+            if dot and schema.casefold() == self.default_schema.casefold():
+                name = table
         return self.entities[find(name, self.entities, "entity", f"target '{self._target.name}'")]
 
     def at(self, schema: str, table: str) -> Entity:
+        """Return the entity with exactly this schema and table. Raise `Refused` if it is gone."""
         if (schema, table) not in self._places:
             raise Refused(
                 f"The table {schema}.{table} is no longer in target '{self._target.name}'."
             )
         return self._places[schema, table]
 
-    def adopt(self, table: Table) -> Entity:
-        """Know a temporary table too, without listing it."""
-        self._tables[table.entity] = table
-        return table.entity
+    def _entity_seen_from(self, default_schema: str, name: str) -> Entity:
+        """Return the entity that the name means to a target which has that default schema."""
+        if default_schema == self.default_schema:
+            return self.entity(name)
+        entities = {
+            _relative_name(entity.schema, entity.table, default_schema): entity
+            for entity in self.entities.values()
+        }
+        return entities[find(name.removeprefix(f"{default_schema}."), entities, "entity")]
 
     def table(self, entity: Entity) -> Table:
+        """Return the entity's columns, indexes and triggers."""
         if entity not in self._tables:
             self._tables[entity] = self._read_table(entity)
         return self._tables[entity]
 
-    def nullable_columns(self, link: Link) -> list[str]:
-        """The link's columns that can be set to NULL. One is enough to cut it."""
-        columns = (self.table(link.child).column(name) for name in link.columns)
-        return [column.name for column in columns if column.nullable and not column.generated]
+    def adopt(self, table: Table) -> Entity:
+        """Have `table()` know a temporary or a planned table, without listing it in `entities`."""
+        self._tables[table.entity] = table
+        return table.entity
+
+    # Links
 
     def links_into(self, entity: Entity) -> list[Link]:
-        return self._links[0][entity]
+        """Return the links whose parent is the entity, both enforced and declared."""
+        return self._load_links().by_parent[entity]
 
     def links_from(self, entity: Entity) -> list[Link]:
-        return self._links[1][entity]
+        """Return the links whose child is the entity, both enforced and declared."""
+        return self._load_links().by_child[entity]
 
-    @cached_property
-    def _links(self) -> tuple[dict[Entity, list[Link]], dict[Entity, list[Link]]]:
+    def nullable_columns(self, link: Link) -> list[str]:
+        """Return the link's columns that can be set to NULL. One is enough to cut the link."""
+        columns = map(self.table(link.child).column, link.columns)
+        return [column.name for column in columns if column.nullable and not column.generated]
+
+    def _load_links(self) -> _LinkIndex:
+        if self._link_index is None:
+            index = _LinkIndex(defaultdict(list), defaultdict(list))
+            for link in sorted(self._enforced_and_declared_links(), key=str):
+                index.by_parent[link.parent].append(link)
+                index.by_child[link.child].append(link)
+            self._link_index = index
+        return self._link_index
+
+    def _enforced_and_declared_links(self) -> list[Link]:
+        """Return each link once. A declared link that repeats a foreign key is left out."""
         links = list(self._read_links())
         enforced = {(link.child, link.columns, link.parent, link.references) for link in links}
-        for target, schema in [(self._target, self.default_schema), *self._twins_in_sight]:
+        for target, schema in [(self._target, self.default_schema), *self._visible_twins()]:
             for declared in target.links:
-                link = self._declared(declared, target, schema)
+                link = self._resolve_link(declared, target, schema)
                 if (link.child, link.columns, link.parent, link.references) not in enforced:
                     links.append(link)
-        into: dict[Entity, list[Link]] = defaultdict(list)
-        out_of: dict[Entity, list[Link]] = defaultdict(list)
-        for link in sorted(dict.fromkeys(links), key=str):
-            into[link.parent].append(link)
-            out_of[link.child].append(link)
-        return into, out_of
+        return list(dict.fromkeys(links))
 
-    @property
-    def _twins_in_sight(self) -> list[tuple[Target, str]]:
-        """Each with only what it says of schemas that this account can see. It cannot change the others."""
-        seen = {entity.schema for entity in self.entities.values()}
-
-        def visible(name: str, default: str) -> bool:
-            return default in seen or ("." in name and name.partition(".")[0] in seen)
-
-        return [
-            (
-                twin.replace(
-                    protected=tuple(name for name in twin.protected if visible(name, schema)),
-                    links=tuple(link for link in twin.links if visible(link.to, schema)),
-                ),
-                schema,
-            )
-            for twin, schema in self.twins
-        ]
-
-    def _declared(self, link: DeclaredLink, target: Target, schema: str) -> Link:
+    def _resolve_link(self, link: DeclaredLink, target: Target, default_schema: str) -> Link:
         try:
-            child, parent = (
-                self.table(self._from_schema(name, schema)) for name in (link.entity, link.to)
-            )
+            child = self.table(self._entity_seen_from(default_schema, link.entity))
+            parent = self.table(self._entity_seen_from(default_schema, link.to))
             return Link(
                 child.entity,
                 tuple(child.column(name).name for name in link.columns),
@@ -165,61 +189,87 @@ class Catalog(ABC):
                 f"A link declared in target '{target.name}' does not fit: {error}"
             ) from None
 
-    @cached_property
-    def protected(self) -> dict[Entity, str]:
-        """Each with the target that protects it. A name that fits nothing is an error: a typo must not unprotect."""
-        found: dict[Entity, str] = {}
-        for target, schema in [*self._twins_in_sight, (self._target, self.default_schema)]:
-            for name in target.protected:
-                try:
-                    found[self._part_of(name) or self._from_schema(name, schema)] = target.name
-                except Refused as error:
-                    raise Refused(
-                        f"Target '{target.name}' protects something unknown: {error}"
-                    ) from None
-        return found
+    # What targets declare
 
-    def _from_schema(self, name: str, schema: str) -> Entity:
-        """The entity that `name` means where `schema` is the default."""
-        if schema == self.default_schema:
-            return self.entity(name)
-        known = {
-            e.table if e.schema == schema else f"{e.schema}.{e.table}": e
-            for e in self.entities.values()
-        }
-        return known[find(name.removeprefix(f"{schema}."), known, "entity")]
+    @property
+    def protected(self) -> dict[Entity, str]:
+        """The protected entities, each with the name of the target that protects it."""
+        return self._load_protected()
 
     def check_names(self) -> None:
-        """Raise if the target protects or links something that is not there."""
-        _ = self.protected, self._links
+        """Raise `Refused` if the target or a twin protects or links something that is not there."""
+        self._load_protected()
+        self._load_links()
+
+    def _load_protected(self) -> dict[Entity, str]:
+        if self._protected is None:
+            self._protected = {
+                self._resolve_protected(name, target, schema): target.name
+                for target, schema in [*self._visible_twins(), (self._target, self.default_schema)]
+                for name in target.protected
+            }
+        return self._protected
+
+    def _resolve_protected(self, name: str, target: Target, default_schema: str) -> Entity:
+        """Look a protected name up. An unknown one is an error, since a typo must not unprotect."""
+        try:
+            return self._part_of(name) or self._entity_seen_from(default_schema, name)
+        except Refused as error:
+            raise Refused(f"Target '{target.name}' protects something unknown: {error}") from None
+
+    def _visible_twins(self) -> list[tuple[Target, str]]:
+        """Return the twins, each with only what it says of the schemas that this account can see.
+
+        The account cannot change anything in the other schemas.
+        """
+        visible_schemas = {entity.schema for entity in self.entities.values()}
+
+        def is_visible(name: str, default_schema: str) -> bool:
+            if default_schema in visible_schemas:
+                return True
+            return "." in name and name.partition(".")[0] in visible_schemas
+
+        twins: list[tuple[Target, str]] = []
+        for twin, schema in self.twins:
+            protected = tuple(name for name in twin.protected if is_visible(name, schema))
+            links = tuple(link for link in twin.links if is_visible(link.to, schema))
+            twins.append((twin.replace(protected=protected, links=links), schema))
+        return twins
+
+    # Triggers
 
     def written_by(self, trigger: Trigger) -> list[Entity]:
-        """What a trigger's own text names as written, and what that sets off through links and further triggers.
+        """Return the entities that a trigger writes, itself or through links and further triggers.
 
-        What it calls, or builds at run time, is not seen.
+        Only what a trigger's own text names is seen, not what it calls or builds at run time.
         """
-
-        def set_off(change: tuple[Entity, str]) -> Iterator[tuple[Entity, str]]:
-            entity, event = change
-            for other in (other for other in self.table(entity).triggers if event in other.events):
-                yield from self._writes(other)
-            for link in self.links_into(entity) if event == "delete" else ():
-                if link.enforced and link.on_delete not in ("no action", "restrict"):
-                    yield link.child, "update" if link.on_delete.startswith("set") else "delete"
-
-        return list(
-            dict.fromkeys(entity for entity, _ in reachable(self._writes(trigger), set_off))
-        )
+        writes = reachable(self._writes_of(trigger), self._writes_set_off_by)
+        return list(dict.fromkeys(write.entity for write in writes))
 
     def only_inserted_by(self, trigger: Trigger) -> set[Entity]:
-        writes = set(self._writes(trigger))
-        return {entity for entity, _ in writes} - {
-            entity for entity, event in writes if event != "insert"
-        }
+        """Return the entities that a trigger's own text inserts into, and does nothing else to."""
+        writes = list(self._writes_of(trigger))
+        inserted = {write.entity for write in writes if write.event == "insert"}
+        changed = {write.entity for write in writes if write.event != "insert"}
+        return inserted - changed
 
-    def _writes(self, trigger: Trigger) -> Iterator[tuple[Entity, str]]:
-        for verb, written in _WRITE.findall(trigger.body or ""):
-            name, event = re.sub(r'["`\[\]]', "", written).casefold(), _EVENTS[verb[0].lower()]
+    def _writes_of(self, trigger: Trigger) -> Iterator[_Write]:
+        for name, event in named_writes(trigger.body or ""):
             for entity in self.entities.values():
                 if name in (entity.table.casefold(), f"{entity.schema}.{entity.table}".casefold()):
-                    yield entity, event
+                    yield _Write(entity, event)
+
+    def _writes_set_off_by(self, write: _Write) -> Iterator[_Write]:
+        for trigger in self.table(write.entity).triggers:
+            if write.event in trigger.events:
+                yield from self._writes_of(trigger)
+        if write.event == "delete":
+            for link in self.links_into(write.entity):
+                if link.enforced and link.on_delete not in ("no action", "restrict"):
+                    event = "update" if link.on_delete.startswith("set") else "delete"
+                    yield _Write(link.child, event)
+
+
+def _relative_name(schema: str, table: str, default_schema: str) -> str:
+    """Write a table's name as users do, without the schema if that is the default one."""
+    return table if schema == default_schema else f"{schema}.{table}"
