@@ -1,4 +1,4 @@
-"""Creating tables in PostgreSQL. Keys and links come after the rows, when they are checked in one pass each."""
+"""Creating tables in PostgreSQL."""
 
 import re
 from collections.abc import Sequence
@@ -6,15 +6,15 @@ from dataclasses import replace
 from functools import cached_property
 
 from ...model.errors import Refused
-from ...model.schema import STORE_SCHEMA, Column, Entity, Link, Table
+from ...model.schema import STORE_SCHEMA, Column, Entity, Kind, Link, Table
 from ..base.building import TableBuilder
 from ..base.decoding import Family, PortableType
-from ..base.sql import Sql, bound
+from ..base.sql import Sql, bound, trusted
 from .catalog import kind_of
 
-_LONGEST_NAME = 63
-_WHOLE = ("smallint", "integer", "bigint")
-_TYPES: dict[Family, str] = {
+_LONGEST_NAME_BYTES = 63
+_IDENTITY_TYPES = ("smallint", "integer", "bigint")
+_TYPE_BY_FAMILY: dict[Family, str] = {
     "decimal": "numeric",
     "double": "double precision",
     "binary": "bytea",
@@ -22,110 +22,143 @@ _TYPES: dict[Family, str] = {
     "instant": "timestamp with time zone",
     "time": "time without time zone",
 }
+"""Every other family has the name of its type in PostgreSQL."""
+_TYPE_SIZES = re.compile(r"\([0-9]{1,8}(,-?[0-9]{1,4})?\)")
+_INTERVAL_WITH_FIELDS = re.compile("^interval( (year|month|day|hour|minute|second|to))+")
+_ENUM_NAME = re.compile(
+    r'(?:.*[.])?(?:(?P<plain>[a-z_][a-z0-9_]{0,62})|"(?P<quoted>[A-Za-z0-9_ -]{1,63})")'
+)
 
 
 class PostgreSQLBuilder(TableBuilder):
+    """Adds keys and links after the rows, when the server can check each of them in one pass.
+
+    A column has `choices` only if its type is an enum that still has to be created.
+    """
+
     def place(self, schema: str | None, table: str) -> tuple[str, str]:
         if schema and re.fullmatch(f"pg_.*|information_schema|{STORE_SCHEMA}", schema):
             raise Refused(f"The schema {schema} is reserved.")
         return schema or self.catalog.default_schema, table
 
+    # Types
+
     @cached_property
-    def _types(self) -> dict[str, tuple[str, str]]:
-        """As the server writes them, each with its base type's name and category."""
+    def _kind_by_type(self) -> dict[str, Kind]:
+        """The kind of every type that the database has, by the name that the server writes."""
         rows = self.connection.rows(
             """SELECT format_type(t.oid, NULL), b.typname, b.typcategory::text FROM pg_type t
             JOIN pg_type b ON b.oid = CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END
             WHERE t.typtype <> 'p'"""
         )
-        return {name: (base, category) for name, base, category in rows} | {
-            "bpchar": ("bpchar", "S")
-        }
+        kinds: dict[str, Kind] = {name: kind_of(base, category) for name, base, category in rows}
+        kinds["bpchar"] = "text"  # A column of `character` without a length has this name.
+        return kinds
 
     def own(self, column: Column) -> Column | None:
-        unsized = re.sub(r"\([0-9]{1,8}(,-?[0-9]{1,4})?\)", "", column.type, count=1)
-        unsized = re.sub("^interval( (year|month|day|hour|minute|second|to))+", "interval", unsized)
-        if unsized in self._types:
-            return replace(column, kind=kind_of(*self._types[unsized]), collation=None, choices=())
-        named = re.fullmatch(
-            r'(?:.*[.])?(?:([a-z_][a-z0-9_]{0,62})|"([A-Za-z0-9_ -]{1,63})")', column.type
-        )
-        if not (named and column.kind == "enum" and column.choices):
+        bare_type = _TYPE_SIZES.sub("", column.type, count=1)
+        bare_type = _INTERVAL_WITH_FIELDS.sub("interval", bare_type)
+        if bare_type in self._kind_by_type:
+            return replace(column, kind=self._kind_by_type[bare_type], collation=None, choices=())
+        if column.kind == "enum" and column.choices:
+            return self._enum_column(column)
+        return None
+
+    def _enum_column(self, column: Column) -> Column | None:
+        """Give the column the enum of its name in the default schema, which may be a new one."""
+        match = _ENUM_NAME.fullmatch(column.type)
+        if not match:
             return None
-        if (
-            bare := named[1] or f'"{named[2]}"'
-        ) in self._types:  # An enum is created in the default schema.
-            return self.own(replace(column, type=bare))
-        return replace(column, type=named[1] or named[2], collation=None)
+        as_server_writes_it = match["plain"] or f'"{match["quoted"]}"'
+        if as_server_writes_it in self._kind_by_type:
+            return self.own(replace(column, type=as_server_writes_it))
+        return replace(column, type=match["plain"] or match["quoted"], collation=None)
 
     def shaped(self, column: Column, shape: PortableType, keyed: int) -> Column:
-        name = _TYPES.get(shape.family, shape.family)
-        name = "character varying" if name == "text" and shape.sizes else name
+        name = _TYPE_BY_FAMILY.get(shape.family, shape.family)
+        if name == "text" and shape.sizes:
+            name = "character varying"
         sizes = f"({','.join(map(str, shape.sizes))})" if shape.sizes else ""
-        return replace(
-            column, type=name + sizes, kind=kind_of(*self._types[name]), collation=None, choices=()
-        )
+        kind = self._kind_by_type[name]
+        return replace(column, type=name + sizes, kind=kind, collation=None, choices=())
 
     def _type(self, column: Column, table: Table) -> Sql:
-        """A column of a new enum is text until its rows are in, since a preview creates no type."""
-        numbered = " GENERATED BY DEFAULT AS IDENTITY" * (
-            column.numbered and column.type in _WHOLE and not column.nullable
+        if column.choices:
+            # A column of a new enum is text until its rows are in, since a preview creates no type.
+            return "text"
+        declared = trusted(column.type)  # `own` or `shaped` has found it among the server's types.
+        if column.numbered and column.type in _IDENTITY_TYPES and not column.nullable:
+            return f"{declared} GENERATED BY DEFAULT AS IDENTITY"
+        return declared
+
+    # Statements
+
+    def check_may_create(self, entity: Entity) -> None:
+        # If the schema is missing too, the account needs the right to create that.
+        in_schema = (
+            "SELECT has_schema_privilege(oid, 'CREATE') FROM pg_namespace"
+            f" WHERE nspname = {bound(entity.schema)}"
         )
-        return "text" if column.choices else column.type + numbered
+        in_database = "has_database_privilege(current_database(), 'CREATE')"
+        if not self.connection.value(f"SELECT coalesce(({in_schema}), {in_database})"):
+            raise Refused(
+                "It is missing, and the account has no CREATE right"
+                f" for the schema {entity.schema}."
+            )
 
     def creating(self, table: Table, links: Sequence[Link]) -> list[Sql]:
         entity = table.entity
         for name in (entity.schema, entity.table, *(column.name for column in table.columns)):
-            if len(name.encode()) > _LONGEST_NAME:
-                raise Refused(f"PostgreSQL would cut the name '{name}' to {_LONGEST_NAME} bytes.")
+            if len(name.encode()) > _LONGEST_NAME_BYTES:
+                raise Refused(
+                    f"PostgreSQL would cut the name '{name}' to {_LONGEST_NAME_BYTES} bytes."
+                )
+        statements: list[Sql] = []
         schemas = {schema for (schema,) in self.connection.rows("SELECT nspname FROM pg_namespace")}
-        schema = [f"CREATE SCHEMA IF NOT EXISTS {self.dialect.quote(entity.schema)}"] * (
-            entity.schema not in schemas
-        )
-        return [
-            *schema,
-            f"CREATE TABLE {self.dialect.name(entity)} ({', '.join(self._columns(table))})",
-        ]
+        if entity.schema not in schemas:
+            statements.append(f"CREATE SCHEMA IF NOT EXISTS {self.dialect.quote(entity.schema)}")
+        columns = ", ".join(self._columns(table))
+        statements.append(f"CREATE TABLE {self.dialect.name(entity)} ({columns})")
+        return statements
 
     def finishing(self, tables: Sequence[Table], links: Sequence[Link]) -> list[Sql]:
-        name, quote = self.dialect.name, self.dialect.quote
+        name = self.dialect.name
+        statements = self._creating_enums(tables)
+        for table in tables:
+            changes: list[Sql] = [
+                self._changing_to_enum(column) for column in table.columns if column.choices
+            ]
+            changes.extend(f"ADD {key}" for key in self._keys(table))
+            if changes:
+                statements.append(f"ALTER TABLE {name(table.entity)} {', '.join(changes)}")
+        for link in links:
+            statements.append(f"ALTER TABLE {name(link.child)} ADD {self._link(link)}")
+        return statements
+
+    def _creating_enums(self, tables: Sequence[Table]) -> list[Sql]:
         enums = {
             column.type: column.choices
             for table in tables
             for column in table.columns
             if column.choices
         }
-        statements = [
-            f"CREATE TYPE {quote(e)} AS ENUM ({', '.join(map(_literal, labels))})"
-            for e, labels in enums.items()
+        return [
+            f"CREATE TYPE {self.dialect.quote(name)} AS ENUM ({', '.join(map(_literal, labels))})"
+            for name, labels in enums.items()
         ]
-        for table in tables:
-            changes = [
-                f"ALTER {quote(c.name)} TYPE {quote(c.type)} USING {quote(c.name)}::{quote(c.type)}"
-                for c in table.columns
-                if c.choices
-            ]
-            changes += [f"ADD {key}" for key in self._keys(table)]
-            statements += [f"ALTER TABLE {name(table.entity)} {', '.join(changes)}"] * bool(changes)
-        return statements + [
-            f"ALTER TABLE {name(link.child)} ADD {self._link(link)}" for link in links
-        ]
+
+    def _changing_to_enum(self, column: Column) -> Sql:
+        name = self.dialect.quote(column.name)
+        enum = self.dialect.quote(column.type)
+        return f"ALTER {name} TYPE {enum} USING {name}::{enum}"
 
     def indexing(self, table: Table, columns: Sequence[str]) -> Sql:
         return f"CREATE INDEX ON {self.dialect.name(table.entity)} {self._listed(columns)}"
 
-    def check_may_create(self, entity: Entity) -> None:
-        in_schema = f"SELECT has_schema_privilege(oid, 'CREATE') FROM pg_namespace WHERE nspname = {bound(entity.schema)}"
-        if not self.connection.value(
-            f"SELECT coalesce(({in_schema}), has_database_privilege(current_database(), 'CREATE'))"
-        ):
-            raise Refused(
-                f"It is missing, and the account has no CREATE right for the schema {entity.schema}."
-            )
 
-
-def _literal(label: str) -> str:
-    """DDL takes no bound values. The connection pins standard_conforming_strings."""
+def _literal(label: str) -> Sql:
+    """Write an enum's label as a string literal, since DDL takes no bound values."""
     if "\0" in label:
         raise Refused("The label of an enum cannot hold the NUL character.")
-    return "'" + label.replace("'", "''") + "'"
+    # The connection pins standard_conforming_strings, so only a quote has a special meaning.
+    return trusted("'" + label.replace("'", "''") + "'")

@@ -1,20 +1,22 @@
-"""PostgreSQL's catalog, read by OID across all schemas. A partition counts as its table."""
+"""PostgreSQL's catalog, read by OID across all schemas."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from ...model.schema import Column, Entity, Index, Kind, Link, LinkAction, Table, Trigger
 from ..base.catalog import Catalog
+from ..base.sql import Sql, number
 
-_ACTIONS: dict[str, LinkAction] = {
+_LINK_ACTIONS: dict[str, LinkAction] = {
     "a": "no action",
     "r": "restrict",
     "c": "cascade",
     "n": "set null",
     "d": "set default",
 }
-_KINDS: dict[str, Kind] = {
+_KIND_BY_BASE_TYPE: dict[str, Kind] = {
     "int2": "integer",
     "int4": "integer",
     "int8": "integer",
@@ -28,180 +30,218 @@ _KINDS: dict[str, Kind] = {
     "timestamp": "timestamp",
     "timestamptz": "instant",
 }
-_CATEGORIES: dict[str, Kind] = {"S": "text", "E": "enum"}
-_TRIGGER_BITS = {"insert": 4, "delete": 8, "update": 16, "truncate": 32}
+_KIND_BY_CATEGORY: dict[str, Kind] = {"S": "text", "E": "enum"}
+_TRIGGER_EVENT_BITS = {"insert": 4, "delete": 8, "update": 16, "truncate": 32}
 _RULE_EVENTS = {"2": "update", "3": "insert", "4": "delete"}
 
 
-def kind_of(base: str, category: str) -> Kind:
-    return _KINDS.get(base) or _CATEGORIES.get(category, "other")
+def kind_of(base_type: str, category: str) -> Kind:
+    """Return the kind of a type, given the `typname` and the `typcategory` of its base type."""
+    return _KIND_BY_BASE_TYPE.get(base_type) or _KIND_BY_CATEGORY.get(category, "other")
 
 
-def _names(relation: str, numbers: str) -> str:
-    return f"""ARRAY(SELECT a.attname::text FROM unnest({numbers}) WITH ORDINALITY k(number, place)
-        LEFT JOIN pg_attribute a ON a.attrelid = {relation} AND a.attnum = k.number ORDER BY k.place)"""
+def _column_names(relation: Sql, column_numbers: Sql) -> Sql:
+    """Return an expression that turns an array of a relation's column numbers into their names."""
+    return f"""ARRAY(SELECT a.attname::text
+        FROM unnest({column_numbers}) WITH ORDINALITY k(number, place)
+        LEFT JOIN pg_attribute a ON a.attrelid = {relation} AND a.attnum = k.number
+        ORDER BY k.place)"""
 
 
 class _Relation(NamedTuple):
+    """A table or a partition, as `pg_class` lists it."""
+
     schema: str
     table: str
-    root: int
+    root_oid: int
+    """For a partition, this is the table at the top of its tree. Any other table has its own."""
     partitioned: bool
-    of_extension: bool
-    rows: float
+    belongs_to_extension: bool
+    estimated_rows: float
+
+
+class _ForeignKey(NamedTuple):
+    """A foreign key, as `pg_constraint` lists it."""
+
+    child_oid: int
+    columns: list[str]
+    parent_oid: int
+    references: list[str]
+    on_delete: str
+    on_update: str
+    validated: bool
+
+
+class _Attribute(NamedTuple):
+    """A column, as `pg_attribute` lists it."""
+
+    name: str
+    declared_type: str
+    base_type: str
+    category: str
+    nullable: bool
+    default: str | None
+    generated: bool
+    enum_labels: list[str]
+    numbered: bool
 
 
 class PostgreSQLCatalog(Catalog):
+    """A partition is no entity here. Its rows, links and triggers count as those of its table."""
+
+    # Tables and partitions
+
     @cached_property
     def _relations(self) -> dict[int, _Relation]:
+        """All tables and partitions outside the system's schemas, by OID."""
         rows = self._rows(
-            """SELECT c.oid, n.nspname, c.relname, coalesce(pg_partition_root(c.oid)::oid, c.oid), c.relkind = 'p',
-                c.oid IN (SELECT objid FROM pg_depend WHERE deptype = 'e' AND classid = 'pg_class'::regclass),
+            """SELECT c.oid, n.nspname, c.relname, coalesce(pg_partition_root(c.oid)::oid, c.oid),
+                c.relkind = 'p',
+                c.oid IN (SELECT objid FROM pg_depend
+                    WHERE deptype = 'e' AND classid = 'pg_class'::regclass),
                 c.reltuples
             FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-            WHERE c.relkind IN ('r', 'p') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'"""
+            WHERE c.relkind IN ('r', 'p')
+                AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'"""
         )
-        return {row[0]: _Relation(*row[1:]) for row in rows}
+        return {oid: _Relation(*facts) for oid, *facts in rows}
 
     @cached_property
     def _oids(self) -> dict[tuple[str, str], int]:
         return {(relation.schema, relation.table): oid for oid, relation in self._relations.items()}
 
     def oid(self, entity: Entity) -> int:
+        """Return the OID of the entity's table."""
         return self._oids[entity.schema, entity.table]
 
     def partitioned(self, entity: Entity) -> bool:
+        """Tell whether the entity is a partitioned table. A temporary table never is."""
         oid = self._oids.get((entity.schema, entity.table))
         return oid is not None and self._relations[oid].partitioned
 
     def leaves(self, entity: Entity) -> dict[int, tuple[str, str]]:
-        """The tables that hold its rows: itself, or its partitions."""
-        root = self.oid(entity)
+        """Return the schema and name of each table that holds the entity's rows, by OID.
+
+        These are the entity's partitions, or else its own table.
+        """
+        root_oid = self.oid(entity)
         return {
-            oid: (r.schema, r.table)
-            for oid, r in self._relations.items()
-            if r.root == root and not r.partitioned
+            oid: (relation.schema, relation.table)
+            for oid, relation in self._relations.items()
+            if relation.root_oid == root_oid and not relation.partitioned
         }
 
+    def _is_partition(self, oid: int) -> bool:
+        return self._relations[oid].root_oid != oid
+
     def _entity_of(self, oid: int) -> Entity:
-        root = self._relations[self._relations[oid].root]
+        """Return the entity that a table is, or that a partition belongs to."""
+        root = self._relations[self._relations[oid].root_oid]
         return self._places[root.schema, root.table]
 
     def _read_entities(self) -> Iterable[tuple[str, str, bool]]:
         return [
-            (r.schema, r.table, not r.of_extension)
-            for oid, r in self._relations.items()
-            if r.root == oid
+            (relation.schema, relation.table, not relation.belongs_to_extension)
+            for oid, relation in self._relations.items()
+            if not self._is_partition(oid)
         ]
 
     def _part_of(self, name: str) -> Entity | None:
-        for oid, r in self._relations.items():
-            if r.root != oid and f"{r.schema}.{r.table}" in (name, f"{self.default_schema}.{name}"):
+        full_names = (name, f"{self.default_schema}.{name}")
+        for oid, relation in self._relations.items():
+            if self._is_partition(oid) and f"{relation.schema}.{relation.table}" in full_names:
                 return self._entity_of(oid)
         return None
 
     def estimates(self) -> dict[Entity, int]:
-        found: dict[Entity, int] = {}
-        live = dict(
+        # The statistics collector's figure is fresher than the planner's, but it starts from zero
+        # after a crash or a reset. So it is used only if the collector has seen a change.
+        live_rows = dict(
             self._rows(
                 "SELECT relid, n_live_tup FROM pg_stat_user_tables WHERE n_tup_ins + n_tup_del > 0"
             )
         )
+        estimates: dict[Entity, int] = {}
         for oid, relation in self._relations.items():
             if not relation.partitioned:
-                # The collector's figure is the fresher one, but starts from zero after a crash or a reset.
-                rows = live.get(oid, relation.rows)
-                found[self._entity_of(oid)] = found.get(self._entity_of(oid), 0) + max(0, int(rows))
-        return found
+                entity = self._entity_of(oid)
+                rows = max(0, int(live_rows.get(oid, relation.estimated_rows)))
+                estimates[entity] = estimates.get(entity, 0) + rows
+        return estimates
 
-    def _read_links(self) -> Iterator[Link]:
+    # Links
+
+    def _read_links(self) -> Iterable[Link]:
+        """Return the foreign keys. The same key on several partitions of a table is one link."""
+        links: dict[Link, Link] = {}
+        for foreign_key in self._foreign_keys():
+            common = Link(
+                self._entity_of(foreign_key.child_oid),
+                tuple(foreign_key.columns),
+                self._entity_of(foreign_key.parent_oid),
+                tuple(foreign_key.references),
+                on_delete=_LINK_ACTIONS[foreign_key.on_delete],
+                on_update=_LINK_ACTIONS[foreign_key.on_update],
+                parent_partitions=self._partitions(foreign_key.parent_oid),
+            )
+            link = replace(
+                common,
+                validated=foreign_key.validated,
+                child_partitions=self._partitions(foreign_key.child_oid),
+            )
+            links[common] = _merge_links(links[common], link) if common in links else link
+        return links.values()
+
+    def _foreign_keys(self) -> Iterator[_ForeignKey]:
         rows = self._rows(
-            f"""SELECT conrelid, {_names("conrelid", "conkey")}, confrelid, {_names("confrelid", "confkey")},
+            f"""SELECT conrelid, {_column_names("conrelid", "conkey")},
+                confrelid, {_column_names("confrelid", "confkey")},
                 confdeltype::text, confupdtype::text, convalidated
             FROM pg_constraint WHERE contype = 'f' AND conparentid = 0"""
         )
-        merged: dict[tuple[object, ...], Link] = {}
-        for child, columns, parent, references, on_delete, on_update, validated in rows:
-            if child not in self._relations or parent not in self._relations:
-                continue
-            # The same key on each of a table's partitions is one link.
-            same = (
-                self._entity_of(child),
-                tuple(columns),
-                parent,
-                tuple(references),
-                on_delete,
-                on_update,
-            )
-            parts = self._partitions(child)
-            if earlier := merged.get(same):
-                parts = (
-                    (*earlier.child_partitions, *parts)
-                    if parts and earlier.child_partitions
-                    else ()
-                )
-            merged[same] = Link(
-                self._entity_of(child),
-                tuple(columns),
-                self._entity_of(parent),
-                tuple(references),
-                _ACTIONS[on_delete],
-                validated=validated and (earlier is None or earlier.validated),
-                child_partitions=parts,
-                parent_partitions=self._partitions(parent),
-                on_update=_ACTIONS[on_update],
-            )
-        yield from merged.values()
+        for key in map(_ForeignKey._make, rows):
+            if key.child_oid in self._relations and key.parent_oid in self._relations:
+                yield key
 
     def _partitions(self, oid: int) -> tuple[int, ...]:
-        if self._relations[oid].root == oid:
+        """Return the OIDs of a partition and of all below it. A whole table gives none."""
+        if not self._is_partition(oid):
             return ()
-        return tuple(
-            part for (part,) in self._rows(f"SELECT relid::oid FROM pg_partition_tree({oid})")
-        )
+        rows = self._rows(f"SELECT relid::oid FROM pg_partition_tree({number(oid)})")
+        return tuple(partition for (partition,) in rows)
+
+    # One table
 
     def _read_table(self, entity: Entity) -> Table:
-        oid = self.oid(entity)
-        heirs = [
-            self._entity_of(heir).name
-            for (heir,) in self._rows(
-                f"SELECT inhrelid FROM pg_inherits WHERE inhparent = {oid} ORDER BY 1"
-            )
-            if heir in self._relations and not self.partitioned(entity)
-        ]
-        caveats = (
-            [f"Tables that inherit from it are entities of their own: {', '.join(heirs)}."]
-            if heirs
-            else []
-        )
+        oid = number(self.oid(entity))
+        caveats = self._inheritance_caveats(entity)
         return Table(
             entity,
             self._columns(oid),
             self._indexes(oid),
-            self._triggers(oid),
-            caveats=tuple(caveats),
+            (*self._triggers(oid), *self._rules(oid)),
+            caveats=caveats,
         )
 
-    def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
-        return {entity: self._stamp(entity) for entity in entities}
+    def _inheritance_caveats(self, entity: Entity) -> tuple[str, ...]:
+        oid = number(self.oid(entity))
+        rows = self._rows(f"SELECT inhrelid FROM pg_inherits WHERE inhparent = {oid} ORDER BY 1")
+        heirs = [self._entity_of(heir).name for (heir,) in rows if heir in self._relations]
+        if not heirs or self.partitioned(entity):  # pg_inherits lists partitions too.
+            return ()
+        return (f"Tables that inherit from it are entities of their own: {', '.join(heirs)}.",)
 
-    def _stamp(self, entity: Entity) -> object:
-        oids = ", ".join(
-            map(str, [self.oid(entity), *(self.leaves(entity) if self.partitioned(entity) else ())])
-        )
-        return self._rows(
-            f"""SELECT ARRAY(SELECT concat(attname, atttypid, atttypmod) FROM pg_attribute
-                    WHERE attrelid IN ({oids}) AND attnum > 0 ORDER BY attrelid, attnum),
-                ARRAY(SELECT concat(oid, tgenabled) FROM pg_trigger WHERE tgrelid IN ({oids}) ORDER BY oid),
-                ARRAY(SELECT oid FROM pg_rewrite WHERE ev_class IN ({oids}) ORDER BY oid)"""
-        )  # A link is a trigger on the table that it points to.
-
-    def _columns(self, oid: int) -> tuple[Column, ...]:
+    def _columns(self, oid: Sql) -> tuple[Column, ...]:
         rows = self._rows(
-            f"""SELECT a.attname, format_type(a.atttypid, a.atttypmod), b.typname, b.typcategory::text,
-                NOT (a.attnotnull OR t.typnotnull), pg_get_expr(d.adbin, d.adrelid), a.attgenerated <> '',
-                ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = b.oid ORDER BY enumsortorder),
-                a.attidentity <> '' OR coalesce(pg_get_expr(d.adbin, d.adrelid) ~ '^nextval[(]', false)
+            f"""SELECT a.attname, format_type(a.atttypid, a.atttypmod),
+                b.typname, b.typcategory::text,
+                NOT (a.attnotnull OR t.typnotnull),
+                pg_get_expr(d.adbin, d.adrelid),
+                a.attgenerated <> '',
+                ARRAY(SELECT enumlabel::text FROM pg_enum
+                    WHERE enumtypid = b.oid ORDER BY enumsortorder),
+                a.attidentity <> ''
+                    OR coalesce(pg_get_expr(d.adbin, d.adrelid) ~ '^nextval[(]', false)
             FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
             JOIN pg_type b ON b.oid = CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END
             LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
@@ -209,46 +249,83 @@ class PostgreSQLCatalog(Catalog):
         )
         return tuple(
             Column(
-                name,
-                declared,
-                kind_of(base, category),
-                *facts,
-                choices=tuple(choices),
-                numbered=numbered,
+                attribute.name,
+                attribute.declared_type,
+                kind_of(attribute.base_type, attribute.category),
+                nullable=attribute.nullable,
+                default=attribute.default,
+                generated=attribute.generated,
+                choices=tuple(attribute.enum_labels),
+                numbered=attribute.numbered,
             )
-            for name, declared, base, category, *facts, choices, numbered in rows
+            for attribute in map(_Attribute._make, rows)
         )
 
-    def _indexes(self, oid: int) -> tuple[Index, ...]:
+    def _indexes(self, oid: Sql) -> tuple[Index, ...]:
+        """Return the indexes that can find rows by equality on plain columns.
+
+        A partial index counts only if it merely leaves out NULLs, and it never counts as unique.
+        """
         rows = self._rows(
-            f"""SELECT {_names("indrelid", "(indkey::int2[])[0:indnkeyatts - 1]")},
+            f"""SELECT {_column_names("indrelid", "(indkey::int2[])[0:indnkeyatts - 1]")},
                 indisunique AND indpred IS NULL, indisprimary
             FROM pg_index WHERE indrelid = {oid} AND indisvalid
-                AND (SELECT amname FROM pg_class c, pg_am a WHERE c.oid = indexrelid AND a.oid = relam)
-                    IN ('btree', 'hash')
-                AND (indpred IS NULL OR pg_get_expr(indpred, indrelid) ~ '^\\([^ ]+ IS NOT NULL\\)$')
+                AND (SELECT amname FROM pg_class c, pg_am a
+                    WHERE c.oid = indexrelid AND a.oid = relam) IN ('btree', 'hash')
+                AND (indpred IS NULL
+                    OR pg_get_expr(indpred, indrelid) ~ '^\\([^ ]+ IS NOT NULL\\)$')
             ORDER BY indexrelid"""
         )
         return tuple(
             Index(tuple(names), unique, primary)
             for names, unique, primary in rows
-            if None not in names
+            if None not in names  # An expression has no name.
         )
 
-    def _triggers(self, oid: int) -> tuple[Trigger, ...]:
-        triggers = self._rows(
-            f"""SELECT DISTINCT t.tgname, t.tgtype, p.prosrc FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid
+    def _triggers(self, oid: Sql) -> Iterator[Trigger]:
+        """Yield the enabled triggers of a table and of its partitions."""
+        rows = self._rows(
+            f"""SELECT DISTINCT t.tgname, t.tgtype, p.prosrc
+            FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid
             WHERE (t.tgrelid = {oid} OR t.tgrelid IN (SELECT relid FROM pg_partition_tree({oid})))
                 AND NOT t.tgisinternal AND t.tgenabled IN ('O', 'A') ORDER BY 1"""
         )
-        rules = self._rows(
+        for name, type_bits, body in rows:
+            events = [event for event, bit in _TRIGGER_EVENT_BITS.items() if type_bits & bit]
+            yield Trigger(name, frozenset(events), body)
+
+    def _rules(self, oid: Sql) -> Iterator[Trigger]:
+        """Yield a table's enabled rules as triggers, since they too act on a write."""
+        rows = self._rows(
             f"""SELECT rulename, ev_type::text, pg_get_ruledef(oid) FROM pg_rewrite
             WHERE ev_class = {oid} AND ev_type <> '1' AND ev_enabled IN ('O', 'A') ORDER BY 1"""
         )
-        return (
-            *(
-                Trigger(n, frozenset(e for e, bit in _TRIGGER_BITS.items() if bits & bit), b)
-                for n, bits, b in triggers
-            ),
-            *(Trigger(name, frozenset([_RULE_EVENTS[event]]), body) for name, event, body in rules),
+        for name, event_code, definition in rows:
+            yield Trigger(name, frozenset([_RULE_EVENTS[event_code]]), definition)
+
+    def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
+        return {entity: self._stamp(entity) for entity in entities}
+
+    def _stamp(self, entity: Entity) -> object:
+        """Read the columns, triggers and rules. A link is a trigger on the table it points to."""
+        tables = [self.oid(entity)]
+        if self.partitioned(entity):
+            tables.extend(self.leaves(entity))
+        oids = ", ".join(map(number, tables))
+        return self._rows(
+            f"""SELECT ARRAY(SELECT concat(attname, atttypid, atttypmod) FROM pg_attribute
+                    WHERE attrelid IN ({oids}) AND attnum > 0 ORDER BY attrelid, attnum),
+                ARRAY(SELECT concat(oid, tgenabled) FROM pg_trigger
+                    WHERE tgrelid IN ({oids}) ORDER BY oid),
+                ARRAY(SELECT oid FROM pg_rewrite WHERE ev_class IN ({oids}) ORDER BY oid)"""
         )
+
+
+def _merge_links(first: Link, second: Link) -> Link:
+    """Merge two links that differ only in their child's partitions and in being validated."""
+    if first.child_partitions and second.child_partitions:
+        partitions = first.child_partitions + second.child_partitions
+    else:  # One of them covers the whole table.
+        partitions = ()
+    validated = first.validated and second.validated
+    return replace(first, child_partitions=partitions, validated=validated)

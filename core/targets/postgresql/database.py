@@ -14,7 +14,7 @@ from ...model.schema import STORE_SCHEMA, Entity
 from ..base.capabilities import Capabilities
 from ..base.connection import LOCKED
 from ..base.database import Database
-from ..base.sql import Sql, bound, percent_style
+from ..base.sql import Sql, bound, number, percent_style
 from .building import PostgreSQLBuilder
 from .catalog import PostgreSQLCatalog
 from .conversion import PostgreSQLConversion
@@ -25,8 +25,8 @@ from .scratch import PostgreSQLScratch
 from .statements import PostgreSQLStatements
 from .transfer import PostgreSQLTransfer
 
-# The text of a value must not depend on the server's settings, and a row that a policy hides must be an error.
-_SETTINGS = {
+_SETTINGS: dict[Sql, Sql] = {
+    # The text of a value must not depend on the server's settings.
     "DateStyle": "ISO, YMD",
     "IntervalStyle": "postgres",
     "TimeZone": "UTC",
@@ -36,19 +36,32 @@ _SETTINGS = {
     "xmloption": "content",
     "array_nulls": "on",
     "standard_conforming_strings": "on",
+    # A row that a policy would hide must be an error.
     "row_security": "off",
     "default_transaction_isolation": "read committed",
     "jit": "off",
-    "default_statistics_target": "10",  # For its temporary tables, the only ones that it analyses.
+    # This affects Besom's temporary tables, which are the only ones that it analyses.
+    "default_statistics_target": "10",
     "work_mem": "32MB",
 }
 _KEEPALIVE = {"keepalives_idle": "30", "keepalives_interval": "10", "keepalives_count": "3"}
-_CONTENTION = ("40001", "40P01", "55P03")
+_BRIEF_LOCK_TIMEOUT_MS = 500
+
+# These are SQLSTATE codes.
+_SERIALIZATION_FAILURE = "40001"
+_DEADLOCK_DETECTED = "40P01"
+_LOCK_NOT_AVAILABLE = "55P03"
+
+_REJECTIONS = (psycopg.IntegrityError, psycopg.DataError, psycopg.errors.RaiseException)
+"""These errors mean that a constraint, a type or a trigger refused a row."""
 
 
 class PostgreSQL(Database):
+    """A PostgreSQL database, reached through psycopg."""
+
     catalog: PostgreSQLCatalog
     driver_error = psycopg.Error
+    beginning_snapshot = ("BEGIN ISOLATION LEVEL REPEATABLE READ",)
     capabilities = Capabilities(
         copies_from_snapshot=True,
         checks_links_row_by_row=False,
@@ -59,15 +72,14 @@ class PostgreSQL(Database):
         one_writer=False,
         returns_deleted_rows=True,
         streams_into_tables=True,
-        # With no index and no statistics, the planner takes a set for small and looks each key up.
+        # Without an index and statistics, the planner takes a set for small and looks each key up.
         hashes_key_sets=True,
         transactional_ddl=True,
         reads_own_rows_as_any_type=True,
     )
-    beginning_snapshot = ("BEGIN ISOLATION LEVEL REPEATABLE READ",)
 
     def _connect(self, address: Address) -> psycopg.Connection[Any]:
-        given = {
+        from_url = {
             "host": address.host,
             "port": address.port,
             "user": address.user,
@@ -77,29 +89,24 @@ class PostgreSQL(Database):
             "application_name": "besom",
             "connect_timeout": math.ceil(self.target.connect_timeout.seconds),
             **_KEEPALIVE,
-            **{key: value for key, value in given.items() if value},
+            **{key: value for key, value in from_url.items() if value},
             **dict(address.options),
             "dbname": address.database,
             "client_encoding": "UTF8",
         }
-        # Through a conninfo string, so that an option in a URL can only ever be one of libpq's.
+        # The options go through a conninfo string, so that a URL can only ever set those of libpq.
         return psycopg.connect(make_conninfo(**options), autocommit=True, prepare_threshold=None)
 
     def _start(self) -> None:
-        settings = _SETTINGS | {
-            "lock_timeout": f"{math.ceil(self.target.lock_timeout.seconds * 1000)}ms"
-        }
-        self.rows(
-            "SELECT "
-            + ", ".join(f"set_config('{key}', '{value}', false)" for key, value in settings.items())
-        )
-        # Clones share a system identifier, but never a start time.
-        ((schema, self.instance, version, store),) = self.rows(
+        self._pin_settings()
+        # Clones of a server share a system identifier, but never a start time.
+        ((schema, instance, version, store_schema),) = self.rows(
             "SELECT current_schema(), concat(pg_postmaster_start_time(), current_database()),"
             f" current_setting('server_version'), to_regnamespace('{STORE_SCHEMA}')"
         )
-        if store:
+        if store_schema:
             raise Refused("That database holds a workspace's store, so it cannot be a target.")
+        self.instance = instance
         self.version = f"PostgreSQL {version.split()[0]}"
         self.catalog = PostgreSQLCatalog(self.rows, self.target, schema or "public")
         self.dialect = PostgreSQLDialect(self.catalog)
@@ -111,48 +118,63 @@ class PostgreSQL(Database):
         self.conversion = PostgreSQLConversion(self, self.dialect, self.transfer)
         self.builder = PostgreSQLBuilder(self, self.dialect, self.scratch)
 
+    def _pin_settings(self) -> None:
+        settings = _SETTINGS.copy()
+        settings["lock_timeout"] = f"{number(self._lock_timeout_ms)}ms"
+        calls = ", ".join(
+            f"set_config('{name}', '{value}', false)" for name, value in settings.items()
+        )
+        self.rows(f"SELECT {calls}")
+
+    @property
+    def _lock_timeout_ms(self) -> int:
+        return math.ceil(self.target.lock_timeout.seconds * 1000)
+
     def _parameters(self, statement: Sql) -> tuple[str, list[Any]]:
         return percent_style(statement)
 
     def _error(self, error: psycopg.Error) -> TargetError:
-        parts = (error.diag.message_primary, error.diag.message_detail)
-        message = ". ".join(part for part in parts if part) or ". ".join(
-            map(str.strip, str(error).splitlines())
-        )
+        message = self._message_of(error)
+        if error.sqlstate == _LOCK_NOT_AVAILABLE:
+            return Contention(f"{LOCKED}: {message}")
+        if error.sqlstate in (_SERIALIZATION_FAILURE, _DEADLOCK_DETECTED):
+            return Contention(message)
+        if isinstance(error, _REJECTIONS):
+            return Rejected(message)
+        return TargetError(message)
+
+    def _message_of(self, error: psycopg.Error) -> str:
+        """Return the server's message on one line, or the driver's if the server gave none."""
         if isinstance(error, psycopg.errors.ConnectionTimeout):
-            message = f"The server did not answer within {self.target.connect_timeout}."
-        if error.sqlstate in _CONTENTION:
-            return Contention(f"{LOCKED}: {message}" if error.sqlstate == "55P03" else message)
-        rejected = isinstance(
-            error, psycopg.IntegrityError | psycopg.DataError | psycopg.errors.RaiseException
-        )
-        return (Rejected if rejected else TargetError)(message)
+            return f"The server did not answer within {self.target.connect_timeout}."
+        parts = [part for part in (error.diag.message_primary, error.diag.message_detail) if part]
+        if not parts:
+            parts = [line.strip() for line in str(error).splitlines()]
+        return ". ".join(parts)
 
     def _beginning(self, exclusive: Sequence[Entity]) -> list[Sql]:
-        return [
-            "BEGIN",
-            *(
-                f"LOCK TABLE {self.dialect.source(entity)} IN EXCLUSIVE MODE"
-                for entity in exclusive
-            ),
+        locks: list[Sql] = [
+            f"LOCK TABLE {self.dialect.source(entity)} IN EXCLUSIVE MODE" for entity in exclusive
         ]
-
-    def wait_briefly(self) -> None:
-        self.execute(
-            f"SET lock_timeout = {min(500, math.ceil(self.target.lock_timeout.seconds * 1000))}"
-        )
-
-    def _set_index_lookups(self, enabled: bool) -> None:
-        super()._set_index_lookups(enabled)
-        for setting in ("enable_seqscan", "enable_bitmapscan"):
-            self.execute(f"SET {setting} = {'off' if enabled else 'DEFAULT'}")
+        return ["BEGIN", *locks]
 
     def cancel(self) -> None:
         with self.translated():
             self.driver_connection.cancel_safe(timeout=self.target.connect_timeout.seconds)
 
+    def wait_briefly(self) -> None:
+        timeout = min(_BRIEF_LOCK_TIMEOUT_MS, self._lock_timeout_ms)
+        self.execute(f"SET lock_timeout = {number(timeout)}")
+
+    def _set_index_lookups(self, enabled: bool) -> None:
+        super()._set_index_lookups(enabled)
+        value = "off" if enabled else "DEFAULT"
+        self.execute(f"SET enable_seqscan = {value}")
+        self.execute(f"SET enable_bitmapscan = {value}")
+
     @property
     def identity(self) -> str:
+        """The system identifier and the database's OID, if the account may read the former."""
         if not self.value("SELECT has_function_privilege('pg_control_system()', 'EXECUTE')"):
             return self.instance
         return self.value(
@@ -160,19 +182,20 @@ class PostgreSQL(Database):
             " WHERE datname = current_database()"
         )
 
-    def clock(self) -> datetime:
-        return self.value("SELECT now()")
-
     def may_be_at(self, address: Address) -> bool:
         return super().may_be_at(address) and address.database == self.target.address.database
 
+    def clock(self) -> datetime:
+        return self.value("SELECT now()")
+
     def lag_behind(self, primary: Database) -> float:
-        """The time of the last replayed commit says nothing while there is nothing to replay."""
         if not isinstance(primary, PostgreSQL) or not self.value("SELECT pg_is_in_recovery()"):
             return super().lag_behind(primary)
-        written = bound(primary.value("SELECT pg_current_wal_lsn()::text"))
+        # The time of the last replayed commit says nothing while there is nothing to replay. So a
+        # replica that has reached the primary's position in the log has no lag.
+        primary_position = bound(primary.value("SELECT pg_current_wal_lsn()::text"))
         lag = self.value(
-            f"SELECT CASE WHEN pg_last_wal_replay_lsn() >= {written}::pg_lsn THEN 0"
+            f"SELECT CASE WHEN pg_last_wal_replay_lsn() >= {primary_position}::pg_lsn THEN 0"
             " ELSE extract(epoch FROM now() - pg_last_xact_replay_timestamp()) END"
         )
         return math.inf if lag is None else float(lag)

@@ -6,22 +6,27 @@ from zoneinfo import ZoneInfo
 
 from ...model.schema import Column, Entity
 from ..base.dialect import Dialect
-from ..base.sql import TRUE, Sql, bound
+from ..base.sql import TRUE, Sql, bound, number
 from .catalog import PostgreSQLCatalog
 
 
 class PostgreSQLDialect(Dialect):
+    """PostgreSQL departs from standard SQL mostly over inheritance, partitions and casts."""
+
     catalog: PostgreSQLCatalog
 
     def source(self, entity: Entity) -> Sql:
-        """Without ONLY, tables that inherit would be reached too. With it, a partitioned table would have no rows."""
-        return (
-            self.name(entity) if self.catalog.partitioned(entity) else f"ONLY {self.name(entity)}"
-        )
+        """Add ONLY, or else the tables that inherit from the entity would be reached too.
+
+        A partitioned table goes without, since with ONLY it would have no rows.
+        """
+        if self.catalog.partitioned(entity):
+            return self.name(entity)
+        return f"ONLY {self.name(entity)}"
 
     def among(self, values: Sequence[Sql], keys: Sequence[Sql], source: Sql, sought: bool) -> Sql:
-        """An array leaves the planner no choice but the index, and is looked up in the index's order."""
         if sought and len(values) == 1:
+            # An array leaves the planner no choice but the index, and is looked up in its order.
             return f"{values[0]} = ANY(ARRAY(SELECT {keys[0]} FROM {source}))"
         return super().among(values, keys, source, sought)
 
@@ -29,9 +34,9 @@ class PostgreSQLDialect(Dialect):
         return expression if column.kind == "integer" else f"{expression}::text"
 
     def in_partitions(self, qualifier: Sql, partitions: Sequence[int]) -> Sql:
-        return (
-            f"{qualifier}.tableoid IN ({', '.join(map(str, partitions))})" if partitions else TRUE
-        )
+        if not partitions:
+            return TRUE
+        return f"{qualifier}.tableoid IN ({', '.join(map(number, partitions))})"
 
     def as_text(self, expression: Sql, column: Column) -> Sql:
         return f"{expression}::text" if column.kind == "enum" else expression
@@ -44,4 +49,5 @@ class PostgreSQLDialect(Dialect):
     ) -> Sql:
         if column.kind == "instant":
             return f"{expression} {operator} {bound(instant.isoformat())}::timestamptz"
-        return f"{expression} {operator} {bound(instant.astimezone(zone).replace(tzinfo=None).isoformat())}::timestamp"
+        local_time = instant.astimezone(zone).replace(tzinfo=None)
+        return f"{expression} {operator} {bound(local_time.isoformat())}::timestamp"

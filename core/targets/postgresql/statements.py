@@ -5,24 +5,15 @@ from collections.abc import Mapping, Sequence
 from ...model.errors import TargetError
 from ...model.graph import reachable
 from ...model.schema import Entity, Link
-from ..base.sql import Sql
+from ..base.sql import Sql, number, trusted
 from ..base.statements import Statements
 from .catalog import PostgreSQLCatalog
 
 
-def as_one(statements: Sequence[Sql]) -> Sql:
-    """Links are checked when a statement ends, so a cycle goes in one."""
-    *others, last = statements
-    return (
-        f"WITH {', '.join(f'besom_{n} AS ({sql})' for n, sql in enumerate(others))} {last}"
-        if others
-        else last
-    )
-
-
 class PostgreSQLStatements(Statements):
-    catalog: PostgreSQLCatalog
+    """PostgreSQL checks links when a statement ends, so a whole cycle goes in one statement."""
 
+    catalog: PostgreSQLCatalog
     overriding = " OVERRIDING SYSTEM VALUE"
 
     def inserting(
@@ -32,31 +23,33 @@ class PostgreSQLStatements(Statements):
         *,
         whole: bool = False,
     ) -> list[Sql]:
-        return [as_one(super().inserting(rows))]
+        return [_as_one_statement(super().inserting(rows))]
 
     def deleting(self, conditions: Mapping[Entity, Sql], cycle: Sequence[Link] = ()) -> list[Sql]:
-        """Links are checked when a statement ends, so a cycle goes in one."""
         statements = super().deleting(conditions)
-        return [as_one(statements)] if cycle else statements
+        return [_as_one_statement(statements)] if cycle else statements
 
     def truncating(
         self, entities: Sequence[Entity], empty_referrers: Sequence[Entity]
     ) -> list[Sql]:
-        return ["TRUNCATE " + ", ".join(map(self.dialect.source, [*entities, *empty_referrers]))]
+        tables = ", ".join(map(self.dialect.source, [*entities, *empty_referrers]))
+        return [f"TRUNCATE {tables}"]
 
     def truncation_obstacles(self, entities: Sequence[Entity]) -> list[Entity]:
-        found = reachable(
-            entities, lambda e: (link.child for link in self.catalog.links_into(e) if link.enforced)
-        )
-        return found[len(entities) :]
+        def children(entity: Entity) -> list[Entity]:
+            return [link.child for link in self.catalog.links_into(entity) if link.enforced]
+
+        # What is reachable starts with the entities themselves.
+        return reachable(entities, children)[len(entities) :]
 
     def restarting_identity(self, entity: Entity) -> list[Sql]:
-        oid = self.catalog.oid(entity)
-        # Its own sequences, unless another table draws from them too.
+        """Restart the entity's sequences, except those that another table draws from too."""
+        oid = number(self.catalog.oid(entity))
         sequences = self.connection.rows(
             f"""SELECT s.oid::regclass::text, pg_has_role(s.relowner, 'USAGE') FROM pg_class s
             WHERE s.relkind = 'S' AND s.oid IN (
-                SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND refobjid = {oid}
+                SELECT objid FROM pg_depend
+                WHERE classid = 'pg_class'::regclass AND refobjid = {oid}
                 UNION SELECT d.refobjid FROM pg_depend d JOIN pg_attrdef a ON a.oid = d.objid
                 WHERE d.classid = 'pg_attrdef'::regclass AND a.adrelid = {oid}
             ) AND NOT EXISTS (
@@ -64,24 +57,41 @@ class PostgreSQLStatements(Statements):
                 WHERE d.classid = 'pg_attrdef'::regclass AND d.refobjid = s.oid
                     AND coalesce(pg_partition_root(a.adrelid)::oid, a.adrelid) <> {oid})"""
         )
-        for sequence, owned in sequences:
-            if not owned:
+        statements: list[Sql] = []
+        for sequence, is_owner in sequences:
+            if not is_owner:
                 raise TargetError(
-                    f"Only its owner can restart the sequence {sequence}. Leave out restart_identity."
+                    f"Only its owner can restart the sequence {sequence}."
+                    " Leave out restart_identity."
                 )
-        return [f"ALTER SEQUENCE {sequence} RESTART" for sequence, _ in sequences]
+            # The server quoted the name when it cast the regclass to text.
+            statements.append(f"ALTER SEQUENCE {trusted(sequence)} RESTART")
+        return statements
 
     def indexing(self, entity: Entity, columns: Sequence[str], name: str) -> dict[Entity, Sql]:
-        """CONCURRENTLY takes one partition at a time."""
-        leaves = self.catalog.leaves(entity).values()
-        indexes = [Entity(f"{name}_{n}" if n else name, *leaf) for n, leaf in enumerate(leaves)]
-        listed = ", ".join(map(self.dialect.quote, columns))
-        return {
-            i: f"CREATE INDEX CONCURRENTLY {self.dialect.quote(i.name)} ON {self.dialect.name(i)} ({listed})"
-            for i in indexes
-        }
+        """Index each partition by itself, since CONCURRENTLY takes only one at a time."""
+        dialect = self.dialect
+        statements: dict[Entity, Sql] = {}
+        for position, (schema, table) in enumerate(self.catalog.leaves(entity).values()):
+            index = Entity(f"{name}_{position}" if position else name, schema, table)
+            statements[index] = (
+                f"CREATE INDEX CONCURRENTLY {dialect.quote(index.name)}"
+                f" ON {dialect.name(index)} ({dialect.quote_list(columns)})"
+            )
+        return statements
 
     def drop_index(self, index: Entity) -> None:
-        self.connection.execute(
-            f"DROP INDEX CONCURRENTLY IF EXISTS {self.dialect.quote(index.schema)}.{self.dialect.quote(index.name)}"
-        )
+        name = f"{self.dialect.quote(index.schema)}.{self.dialect.quote(index.name)}"
+        self.connection.execute(f"DROP INDEX CONCURRENTLY IF EXISTS {name}")
+
+
+def _as_one_statement(statements: Sequence[Sql]) -> Sql:
+    """Combine statements by putting all but the last one into a WITH clause."""
+    last = statements[-1]
+    if len(statements) == 1:
+        return last
+    others = ", ".join(
+        f"besom_{number(position)} AS ({statement})"
+        for position, statement in enumerate(statements[:-1])
+    )
+    return f"WITH {others} {last}"

@@ -1,4 +1,4 @@
-"""PostgreSQL's rows as lines: what COPY gives, under the connection's pinned settings."""
+"""PostgreSQL's rows as lines. They are what COPY gives, under the connection's pinned settings."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,58 +8,73 @@ from psycopg.errors import error_from_result
 from psycopg.pq import ExecStatus
 
 from ...model.schema import Column, Entity
+from ..base.connection import STATEMENT_TAG
 from ..base.dialect import Field
-from ..base.sql import Sql, bound, percent_style, where
+from ..base.sql import Sql, bound, number, percent_style, where
 from ..base.transfer import CHUNK, SHOWN, Transfer
 
+_WITHOUT_WAITING = 1
+"""With this argument, libpq's `get_copy_data` returns at once if no line has arrived."""
 
-def _listed(fields: Sequence[Field]) -> Sql:
+
+def _select_list(fields: Sequence[Field]) -> Sql:
     return ", ".join(expression for expression, _ in fields)
 
 
 class PostgreSQLTransfer(Transfer):
+    """Streams rows in and out with COPY."""
+
     def exact(self, fields: Sequence[Field]) -> Sql:
-        return f'ROW({_listed(fields)})::text COLLATE "C"'
+        return f'ROW({_select_list(fields)})::text COLLATE "C"'
 
     def digest(self, fields: Sequence[Field]) -> Sql:
-        return f"left(encode(sha256(convert_to(ROW({_listed(fields)})::text, 'UTF8')), 'hex'), 32)"
+        row_bytes = f"convert_to(ROW({_select_list(fields)})::text, 'UTF8')"
+        return f"left(encode(sha256({row_bytes}), 'hex'), 32)"
 
     def checksum(self, fields: Sequence[Field]) -> Sql:
         return f"sum(hashtextextended({self.exact(fields)}, 0))"
 
     def shown(self, expression: Sql, column: Column) -> Sql:
-        return f"left({expression}::text, {SHOWN})"
+        return f"left({expression}::text, {number(SHOWN)})"
+
+    # Reading
 
     def _read(self, fields: Sequence[Field], source: Sql, batch: bool) -> Iterator[bytes]:
-        return self._copy(f"SELECT {_listed(fields)} FROM {source}")
+        return self._copy_out(f"SELECT {_select_list(fields)} FROM {source}")
 
     def take(self, entity: Entity, fields: Sequence[Field], condition: Sql) -> Iterator[bytes]:
-        return self._copy(
-            f"DELETE FROM {self.dialect.source(entity)}{where(condition)} RETURNING {_listed(fields)}"
-        )
+        rows = self.dialect.source(entity) + where(condition)
+        return self._copy_out(f"DELETE FROM {rows} RETURNING {_select_list(fields)}")
 
-    def _copy(self, query: Sql) -> Iterator[bytes]:
-        text, values = percent_style(f"/* besom */ COPY ({query}) TO STDOUT")
+    def _copy_out(self, query: Sql) -> Iterator[bytes]:
+        statement, values = percent_style(f"{STATEMENT_TAG} COPY ({query}) TO STDOUT")
+        if not values:  # Without values, psycopg would leave each doubled percent sign as it is.
+            statement = statement.replace("%%", "%")
         with (
             self.connection.translated(),
             self.connection.driver_connection.cursor() as cursor,
-            cursor.copy(text if values else text % (), values) as copy,
+            cursor.copy(statement, values) as copy,
         ):
-            yield from self._received(copy)
+            yield from self._receive_chunks(copy)
 
-    def _received(self, copy: Copy) -> Iterator[bytes]:
-        """psycopg's own loop costs more for each row than the server does. It is needed only to wait."""
-        connection, buffer = self.connection.driver_connection.pgconn, bytearray()
-        arrived = connection.get_copy_data
+    def _receive_chunks(self, copy: Copy) -> Iterator[bytes]:
+        """Take the lines of a COPY straight from libpq, and gather them into chunks.
+
+        psycopg's own loop costs more for each row than the server does, so it is used only to wait.
+        This repeats the buffering of `chunks`, because a generator in between would add to the cost
+        of every row.
+        """
+        get_copy_data = self.connection.driver_connection.pgconn.get_copy_data
+        buffer = bytearray()
         while True:
-            size, line = arrived(1)
-            if size < 0 and (result := connection.get_result()):
-                while connection.get_result():
-                    pass
-                if result.status != ExecStatus.COMMAND_OK:
-                    raise error_from_result(result)
-            if size < 0 or not (line := line if size else copy.read()):
+            size, line = get_copy_data(_WITHOUT_WAITING)
+            if size < 0:  # The COPY has ended.
+                self._check_copy_result()
                 break
+            if size == 0:  # No line has arrived yet.
+                line = copy.read()
+                if not line:  # The COPY has ended, and psycopg has checked its result.
+                    break
             buffer += line
             if len(buffer) >= CHUNK:
                 yield bytes(buffer)
@@ -67,49 +82,82 @@ class PostgreSQLTransfer(Transfer):
         if buffer:
             yield bytes(buffer)
 
+    def _check_copy_result(self) -> None:
+        """Raise the error that ended a COPY, if any, and leave the connection ready for more."""
+        libpq = self.connection.driver_connection.pgconn
+        result = libpq.get_result()
+        if not result:
+            return
+        while libpq.get_result():
+            pass
+        if result.status != ExecStatus.COMMAND_OK:
+            raise error_from_result(result)
+
+    # Writing
+
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
-        statement = f"/* besom */ COPY {self.dialect.name(entity)} ({', '.join(map(self.dialect.quote, columns))}) FROM STDIN"
+        destination = f"{self.dialect.name(entity)} ({self.dialect.quote_list(columns)})"
         with (
             self.connection.translated(),
             self.connection.driver_connection.cursor() as cursor,
-            cursor.copy(statement) as copy,
+            cursor.copy(f"{STATEMENT_TAG} COPY {destination} FROM STDIN") as copy,
         ):
             for chunk in content:
                 copy.write(chunk)
 
     @contextmanager
     def without_triggers(self) -> Iterator[bool]:
-        if allowed := self.connection.value("SELECT current_setting('is_superuser') = 'on'"):
-            self.connection.execute("SET LOCAL session_replication_role = replica")
-        yield allowed
-        if allowed:
-            self.connection.execute("SET LOCAL session_replication_role = DEFAULT")
+        is_superuser = self.connection.value("SELECT current_setting('is_superuser') = 'on'")
+        if not is_superuser:
+            yield False
+            return
+        # If the block fails, the rollback resets the setting.
+        self.connection.execute("SET LOCAL session_replication_role = replica")
+        yield True
+        self.connection.execute("SET LOCAL session_replication_role = DEFAULT")
 
     def move_identity_on(self, entity: Entity) -> list[str]:
-        """Forwards only: setval is not rolled back, and a number once given out may be in use elsewhere."""
-        sequences = self.connection.rows(
+        """Move each of the entity's sequences up to the highest number in its column.
+
+        A sequence is only ever moved forwards, because setval is not rolled back, and a number that
+        was once given out may be in use elsewhere.
+        """
+        connection = self.connection
+        source = self.dialect.source(entity)
+        left_behind: list[str] = []
+        for column, sequence, start, may_read, may_update in self._rising_sequences(entity):
+            highest = connection.value(f"SELECT max({self.dialect.quote(column)}) FROM {source}")
+            regclass = f"{bound(sequence)}::regclass"
+            last_used = None
+            if may_read:
+                last_used = connection.value(f"SELECT pg_sequence_last_value({regclass})")
+            if last_used is None:
+                last_used = start - 1
+            if highest is None or highest <= last_used:
+                continue
+            if may_read and may_update:
+                connection.value(f"SELECT setval({regclass}, {number(highest)})")
+            else:
+                left_behind.append(sequence)
+        return left_behind
+
+    def _rising_sequences(self, entity: Entity) -> list[tuple[str, str, int, bool, bool]]:
+        """Find the ascending sequences that number the entity's integer columns.
+
+        A row has the column, the sequence, its start, and whether the account may read and set it.
+        """
+        return self.connection.rows(
             f"""SELECT a.attname, s.seqrelid::regclass::text, s.seqstart,
-                has_sequence_privilege(s.seqrelid, 'SELECT, USAGE'), has_sequence_privilege(s.seqrelid, 'UPDATE')
+                has_sequence_privilege(s.seqrelid, 'SELECT, USAGE'),
+                has_sequence_privilege(s.seqrelid, 'UPDATE')
             FROM pg_attribute a JOIN pg_sequence s
-            ON s.seqrelid = pg_get_serial_sequence(a.attrelid::regclass::text, a.attname)::regclass OR s.seqrelid IN (
-                SELECT d.refobjid FROM pg_depend d JOIN pg_attrdef f ON f.oid = d.objid
-                WHERE d.classid = 'pg_attrdef'::regclass AND f.adrelid = a.attrelid AND f.adnum = a.attnum)
-            WHERE a.attrelid = {bound(self.dialect.name(entity))}::regclass AND a.attnum > 0 AND NOT a.attisdropped
-                AND a.atttypid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype) AND s.seqincrement > 0"""
+            ON s.seqrelid = pg_get_serial_sequence(a.attrelid::regclass::text, a.attname)::regclass
+                OR s.seqrelid IN (
+                    SELECT d.refobjid FROM pg_depend d JOIN pg_attrdef f ON f.oid = d.objid
+                    WHERE d.classid = 'pg_attrdef'::regclass
+                        AND f.adrelid = a.attrelid AND f.adnum = a.attnum)
+            WHERE a.attrelid = {bound(self.dialect.name(entity))}::regclass
+                AND a.attnum > 0 AND NOT a.attisdropped
+                AND a.atttypid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype)
+                AND s.seqincrement > 0"""
         )
-        behind: list[str] = []
-        for column, sequence, start, readable, movable in sequences:
-            highest = self.connection.value(
-                f"SELECT max({self.dialect.quote(column)}) FROM {self.dialect.source(entity)}"
-            )
-            last = (
-                self.connection.value(f"SELECT pg_sequence_last_value({bound(sequence)}::regclass)")
-                if readable
-                else None
-            )
-            if highest is not None and highest > (start - 1 if last is None else last):
-                if readable and movable:
-                    self.connection.value(f"SELECT setval({bound(sequence)}::regclass, {highest})")
-                else:
-                    behind.append(sequence)
-        return behind
