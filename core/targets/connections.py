@@ -1,4 +1,8 @@
-"""Opening targets by name, with their passwords and with the rules of their twins."""
+"""Opening targets by name, with their passwords and with the rules of their twins.
+
+A target's twins are the other targets that reach the same database or files. What a twin protects
+is protected under every name. Drivers are imported only when needed, which keeps start-up fast.
+"""
 
 import importlib
 import os
@@ -21,9 +25,16 @@ if TYPE_CHECKING:
     from .http import Endpoint
     from .rdf.graphs import Graphs
 
+_SHORTEST_REDACTED_PASSWORD = 4
+"""Blanking every 'a' in a message would hide the message, and give a password of 'a' away."""
+
 
 class Connections:
-    """One connection for each target, opened at first use."""
+    """Opens each target at its first use, and closes them all at the end of the `with` block.
+
+    A request to the `cancellation` interrupts the statements that are running. `off_limits` tells
+    whether a path is one of the workspace's own files, which no target may reach.
+    """
 
     def __init__(
         self,
@@ -32,128 +43,85 @@ class Connections:
         cancellation: Cancellation | None = None,
     ) -> None:
         self.targets = targets
+        self._off_limits = off_limits
+        self._databases_by_name: dict[str, Database] = {}
+        self._documents_by_name: dict[str, DocumentTarget] = {}
+        self._open_databases: list[Database] = []
+        self._open_endpoints: list[Endpoint] = []
         self.cancellation = cancellation or Cancellation()
         self.cancellation.on_request(self._interrupt)
-        self._off_limits = off_limits
-        self._named: dict[str, Database] = {}
-        self._holders: dict[str, DocumentTarget] = {}
-        self._all: list[Database] = []
-        self._endpoints: list[Endpoint] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._named.clear()
-        self._holders.clear()
-        while self._all:
-            self._all.pop().close()
-        while self._endpoints:
-            self._endpoints.pop().close()
+        self._databases_by_name.clear()
+        self._documents_by_name.clear()
+        while self._open_databases:
+            self._open_databases.pop().close()
+        while self._open_endpoints:
+            self._open_endpoints.pop().close()
+
+    def _interrupt(self) -> None:
+        for database in list(self._open_databases):
+            # If this fails, the next check of the cancellation ends the work all the same.
+            with suppress(BesomError):
+                database.cancel()
 
     def target(self, name: str) -> Target:
+        """Return the definition of the named target. Raise `Refused` if there is none."""
         return self.targets[find(name, self.targets, "target")]
 
-    def adopt(self, database: Database) -> Database:
-        """It is interrupted and closed with the others."""
-        self._all.append(database)
-        return database
+    def address(self, target: Target) -> Address:
+        """Return the target's address, with its password if that comes from the environment."""
+        address = target.address
+        if _is_local_path(address) and self._off_limits(Path(address.database)):
+            raise Refused("The workspace's own files cannot be a target.")
+        if not target.password_env:
+            return address
+        if target.password_env not in os.environ:
+            raise Refused(
+                f"The environment variable {target.password_env}, for its password, is not set."
+            )
+        return replace(address, password=os.environ[target.password_env])
 
-    def endpoint(self, name: str) -> "Endpoint":
-        return self._endpoint(self.target(name))
-
-    def _endpoint(self, target: Target) -> "Endpoint":
-        from .http import Endpoint
-
-        self._endpoints.append(Endpoint(target, self.address(target), self.cancellation))
-        return self._endpoints[-1]
-
-    def documents(self, name: str) -> DocumentTarget:
-        """For a target that is no SQL database."""
-        target = self.target(name)
-        if target.name not in self._holders:
-            self._holders[target.name] = holder = self._hold(target)
-            for other in self.targets.values():
-                if other.protected and other.address.driver == target.address.driver:
-                    with suppress(BesomError):  # What is not there has nothing to protect.
-                        holder.twins.append(
-                            holder
-                            if other is target
-                            else self._hold(other.replace(password_env=None))
-                        )
-        return self._holders[target.name]
-
-    def csv(self, name: str) -> "CsvFolder":
-        return cast("CsvFolder", self._holding(name, "files", "CSV files"))
-
-    def graphs(self, name: str) -> "Graphs":
-        return cast(
-            "Graphs",
-            self._holding(name, "graphs", "graphs, and a graph is loaded only from a graph"),
-        )
-
-    def _holding(self, name: str, what: str, lack: str) -> DocumentTarget:
-        if (driver := self.target(name).address.driver).holds != what:
-            raise Refused(f"Its driver, {driver.label}, has no {lack}.")
-        return self.documents(name)
-
-    def _hold(self, target: Target) -> DocumentTarget:
-        match target.address.driver.name:
-            case "csv":
-                from .csv.folder import CsvFolder
-
-                files = (each for each in self.targets.values() if each.address.driver.port is None)
-                taken = {os.path.realpath(each.address.database): each.name for each in files}
-                return CsvFolder(target, self.address(target), self._off_limits, taken)
-            case "rdf":
-                from .rdf.file import RdfFile
-
-                return RdfFile(target, self.address(target))
-            case "sparql":
-                from .rdf.sparql import SparqlStore
-
-                return SparqlStore(self._endpoint(target))
-        raise Refused("An HTTP target can only be a route's destination.")
+    # SQL databases
 
     def open(self, name: str) -> Database:
-        name = self.target(name).name
-        if name not in self._named:
+        """Return the main connection to the named database. Every call gives the same one."""
+        target = self.target(name)
+        if target.name not in self._databases_by_name:
             self.cancellation.check()
-            database = self._connect(self.targets[name])
-            self._all.append(database)
-            database.catalog.twins = self._twins(database)
-            self._named[name] = database
-        return self._named[name]
+            database = self.adopt(self._connect(target))
+            database.catalog.twins = self._twins_of(database)
+            self._databases_by_name[target.name] = database
+        return self._databases_by_name[target.name]
 
     def another(self, name: str) -> Database:
-        """A further connection, for another thread."""
-        first = self.open(name)
-        self._all.append(database := self._connect(first.target))
-        database.catalog.twins = first.catalog.twins
+        """Open a further connection to the named database, for another thread to use."""
+        main = self.open(name)
+        database = self.adopt(self._connect(main.target))
+        database.catalog.twins = main.catalog.twins
         return database
 
     def spare(self, name: str) -> Database | None:
-        """As `another`, for work that can do without, as when the account may have only one."""
-        with suppress(TargetError):
+        """Open a further connection for work that can do without one. Return None if that fails.
+
+        An account may be limited to one connection, for example.
+        """
+        try:
             return self.another(name)
-        return None
+        except TargetError:
+            return None
 
     def apart(self, name: str) -> Database:
-        """A connection that no stop interrupts, for clearing up. The caller closes it."""
+        """Open a connection that no stop interrupts, for cleaning up. The caller closes it."""
         return self._connect(self.target(name))
 
-    def address(self, target: Target) -> Address:
-        """With its password."""
-        address = target.address
-        if address.driver.port is None and self._off_limits(Path(address.database)):
-            raise Refused("The workspace's own files cannot be a target.")
-        if target.password_env:
-            if target.password_env not in os.environ:
-                raise Refused(
-                    f"The environment variable {target.password_env}, for its password, is not set."
-                )
-            address = replace(address, password=os.environ[target.password_env])
-        return address
+    def adopt(self, database: Database) -> Database:
+        """Have a connection interrupted and closed with the others, and return it."""
+        self._open_databases.append(database)
+        return database
 
     def _connect(self, target: Target) -> Database:
         address = self.address(target)
@@ -164,49 +132,120 @@ class Connections:
         driver = importlib.import_module(f".{address.driver.name}.database", __package__)
         return driver.DATABASE(target, address)
 
-    def _twins(self, database: Database) -> list[tuple[Target, str]]:
-        """Other targets with protections or links that reach the same database."""
-        mine, twins = database.target.address, []
+    def _twins_of(self, database: Database) -> list[tuple[Target, str]]:
+        """Find the twins that declare protections or links, each with its default schema."""
+        twins: list[tuple[Target, str]] = []
         for other in self.targets.values():
-            theirs = other.address
-            if (
-                other is database.target
-                or not (other.protected or other.links)
-                or not database.may_be_at(theirs)
-            ):
+            if other is database.target or not (other.protected or other.links):
+                continue
+            if not database.may_be_at(other.address):
                 continue
             try:
                 with closing(self._connect(other)) as candidate:
                     if candidate.instance == database.instance:
                         twins.append((other, candidate.catalog.default_schema))
             except BesomError:
-                # A wrong password over there must not lift a protection here.
-                if _server(theirs) == _server(mine):
-                    twins.append((other, database.default_schema_at(theirs)))
+                # A wrong password in the other target must not lift a protection in this one.
+                if _server_of(other.address) == _server_of(database.target.address):
+                    twins.append((other, database.default_schema_at(other.address)))
         return twins
 
-    def _interrupt(self) -> None:
-        for database in list(self._all):
-            with suppress(
-                BesomError
-            ):  # The next check of the cancellation ends the work all the same.
-                database.cancel()
+    # Files and graphs
+
+    def documents(self, name: str) -> DocumentTarget:
+        """Return the named target, which has to hold files or graphs."""
+        target = self.target(name)
+        if target.name not in self._documents_by_name:
+            documents = self._open_documents(target)
+            self._documents_by_name[target.name] = documents
+            self._add_protecting_targets(documents, target)
+        return self._documents_by_name[target.name]
+
+    def csv(self, name: str) -> "CsvFolder":
+        """Return the named target, which has to hold CSV files."""
+        return cast("CsvFolder", self._documents_holding(name, "files", described_as="CSV files"))
+
+    def graphs(self, name: str) -> "Graphs":
+        """Return the named target, which has to hold graphs."""
+        described_as = "graphs, and a graph is loaded only from a graph"
+        return cast("Graphs", self._documents_holding(name, "graphs", described_as))
+
+    def _documents_holding(self, name: str, contents: str, described_as: str) -> DocumentTarget:
+        driver = self.target(name).address.driver
+        if driver.holds != contents:
+            raise Refused(f"Its driver, {driver.label}, has no {described_as}.")
+        return self.documents(name)
+
+    def _add_protecting_targets(self, documents: DocumentTarget, target: Target) -> None:
+        """Give the documents, as twins, all targets of their driver that protect something."""
+        for other in self.targets.values():
+            if not other.protected or other.address.driver != target.address.driver:
+                continue
+            if other is target:
+                documents.twins.append(documents)
+            else:
+                with suppress(BesomError):  # What is not there has nothing to protect.
+                    documents.twins.append(self._open_documents(other.replace(password_env=None)))
+
+    def _open_documents(self, target: Target) -> DocumentTarget:
+        match target.address.driver.name:
+            case "csv":
+                from .csv.folder import CsvFolder
+
+                target_names_by_path = {
+                    os.path.realpath(other.address.database): other.name
+                    for other in self.targets.values()
+                    if _is_local_path(other.address)
+                }
+                address = self.address(target)
+                return CsvFolder(target, address, self._off_limits, target_names_by_path)
+            case "rdf":
+                from .rdf.file import RdfFile
+
+                return RdfFile(target, self.address(target))
+            case "sparql":
+                from .rdf.sparql import SparqlStore
+
+                return SparqlStore(self._open_endpoint(target))
+        raise Refused("An HTTP target can only be a route's destination.")
+
+    # HTTP
+
+    def endpoint(self, name: str) -> "Endpoint":
+        """Open a new HTTP client for the named target."""
+        return self._open_endpoint(self.target(name))
+
+    def _open_endpoint(self, target: Target) -> "Endpoint":
+        from .http import Endpoint
+
+        endpoint = Endpoint(target, self.address(target), self.cancellation)
+        self._open_endpoints.append(endpoint)
+        return endpoint
 
 
-def _server(address: Address) -> str:
-    return (address if address.driver.port is None else replace(address, database="")).location
+def _is_local_path(address: Address) -> bool:
+    """Tell whether the address names a file or a folder, and not a server."""
+    return address.driver.port is None
+
+
+def _server_of(address: Address) -> str:
+    """Return the address's location without the database's name. A file is its own server."""
+    if _is_local_path(address):
+        return address.location
+    return replace(address, database="").location
 
 
 def redactor(targets: Mapping[str, Target]) -> Callable[[str], str]:
-    """A function that blanks the targets' passwords out of any text."""
-    stored = {target.password.get_secret_value() for target in targets.values() if target.password}
-    from_environment = {
-        os.environ.get(target.password_env or "", "") for target in targets.values()
-    }
-    # Blanking every 'a' in a message would hide the message and give the password away.
-    secrets = sorted(
-        (secret for secret in stored | from_environment if len(secret) > 3), key=len, reverse=True
-    )
+    """Return a function that blanks the targets' passwords out of any text."""
+    passwords: set[str] = set()
+    for target in targets.values():
+        if target.password:
+            passwords.add(target.password.get_secret_value())
+        if target.password_env:
+            passwords.add(os.environ.get(target.password_env, ""))
+    # The longest goes first, since one password may contain another.
+    secrets = [password for password in passwords if len(password) >= _SHORTEST_REDACTED_PASSWORD]
+    secrets.sort(key=len, reverse=True)
 
     def redact(text: str) -> str:
         for secret in secrets:
