@@ -13,7 +13,8 @@ from ..targets.base.conditions import matching
 from ..targets.base.database import Database
 from ..targets.base.sql import TRUE, all_of
 from .related import RelatedRows
-from .tenancy import TenantRows, Tenants
+from .tenancy import Tenants
+from .tenant_rows import TenantRows
 
 
 def entities_of(database: Database, names: tuple[str, ...] | None) -> list[Entity]:
