@@ -1,4 +1,14 @@
-"""Roots with everything that belongs to them, and the roots that must stay because of it."""
+"""The rows that a purge deletes with its roots, and the roots that it must leave alone.
+
+A *root* is a row that the purge's filter selects, such as an old order. Its *family* is the root
+and every row that `delete` links lead down to, such as the order's lines. A family goes whole or
+stays whole.
+
+A row *blocks* a family if it has to stay and points into that family: it points through a `keep`
+link, or it is a row of the root entity that is no root itself. The family's root is then *held*.
+Blocking rows only show once a family has been walked. So `Family.gather` walks down, hands any
+blocking rows to `HeldRoots`, which walks back up to their roots, and starts again without those.
+"""
 
 from collections.abc import Sequence
 
@@ -6,174 +16,236 @@ from ..model.errors import Contention
 from ..model.graph import components, reachable
 from ..model.schema import Entity, Link
 from ..targets.base.conditions import joined
-from ..targets.base.sql import TRUE, all_of
+from ..targets.base.sql import TRUE, Sql, all_of
 from .keys import KeyCondition
 from .tree import LinkTree
 from .walk import RowSet, Walk
 
+_MAX_FRUITLESS_ROUNDS = 2
+"""How often `Family.gather` starts again after blocking rows that led to no further held root."""
 
-def blocking(tree: LinkTree) -> list[Link]:
-    """The links through which a row can hold a root: `keep`, and those that lead back to the root's own entity."""
-    return [
-        *tree.links("keep"),
-        *(link for link in tree.links("delete") if link.child == tree.root),
-    ]
+
+def blocking_links(tree: LinkTree) -> list[Link]:
+    """Return the links through which a row can hold a root.
+
+    They are the `keep` links, and the `delete` links that lead back into the root entity.
+    """
+    back_to_root = [link for link in tree.links("delete") if link.child == tree.root]
+    return [*tree.links("keep"), *back_to_root]
 
 
 class HeldRoots:
-    """The roots that stay. A family stays whole, so any root that shares a row with it stays too."""
+    """The roots that stay, collected over a whole run.
 
-    def __init__(self, tree: LinkTree, is_root: str) -> None:
-        self._walk = walk = Walk(tree.database, lasting=True)
-        self._above, below = RowSet(walk), RowSet(walk)
-        self.roots = self._above.pin(tree.root).rows_of(tree.root)
-        self._above.only[tree.root] = is_root
-        layer = dict.fromkeys(tree.deleted, below) | {tree.root: self._above}
-        for entity in (entity for entity in tree.in_cycles if entity in layer):
-            self._above.pin(entity)
-            layer[entity].pin(entity)
+    Its walk goes up from the blocking rows to their roots. A held family stays whole, so a second
+    root that shares a row with it has to stay too. To find those, the walk also goes down from the
+    held roots, as far as rows can be shared, and up again from there.
+    """
+
+    def __init__(self, tree: LinkTree, is_root: Sql) -> None:
+        self._walk = Walk(tree.database, lasting=True)
+        self._upward = RowSet(self._walk)
+        """The rows between a row that stays and its roots, and those roots."""
+        downward = RowSet(self._walk)
+        self.roots = self._upward.pin(tree.root).rows_of(tree.root)
+        self._upward.restrictions[tree.root] = is_root
+
+        # For each entity, this is the row set that holds the members of held families.
+        members = dict.fromkeys(tree.deleted, downward)
+        members[tree.root] = self._upward
+        for entity in tree.in_cycles:
+            if entity in members:
+                self._upward.pin(entity)
+                members[entity].pin(entity)
+
         for link in tree.links("keep"):
-            walk.up(None, link, self._above)
-        links = tree.links("delete")
-        children = [tree.root, *(link.child for link in links)]
-        shared = [entity for entity in tree.deleted if children.count(entity) > 1]
-        leading_there = reachable(
-            shared, lambda entity: (link.parent for link in links if link.child == entity)
-        )
-        for link in links:
-            walk.up(self._above, link, self._above)
-            if link.child in leading_there:
-                walk.down(layer[link.parent], link, layer[link.child])
-                walk.up(layer[link.child], link, self._above)
-        walk.open()
+            self._walk.up(None, link, self._upward)
+        toward_shared_rows = _entities_toward_shared_rows(tree)
+        for link in tree.links("delete"):
+            self._walk.up(self._upward, link, self._upward)
+            if link.child in toward_shared_rows:
+                self._walk.down(members[link.parent], link, members[link.child])
+                self._walk.up(members[link.child], link, self._upward)
+        self._walk.open()
 
-    def add(self, blocked: dict[Link, str]) -> int:
-        """From rows that block, each under its link. Returns how many more roots are held."""
-        before = self.roots.keys.size
+    def add(self, blocked: dict[Link, Sql]) -> int:
+        """Hold the roots above some blocking rows, and return how many more roots are held now.
+
+        `blocked` is what `Family.blocked` returns.
+        """
+        held_before = self.roots.keys.size
         for link, condition in blocked.items():
-            self._walk.point(link, self._above, condition)
+            self._walk.start_up(link, self._upward, condition)
         self._walk.spread()
-        return self.roots.keys.size - before
+        return self.roots.keys.size - held_before
 
-    def again(self) -> None:
+    def rewind(self) -> None:
+        """Make the next `add` follow all links anew, because rows may have moved to other roots."""
         self._walk.again()
 
 
+def _entities_toward_shared_rows(tree: LinkTree) -> list[Entity]:
+    """Return the entities whose rows can belong to two roots, and all entities above them."""
+    links = tree.links("delete")
+    ways_in = [tree.root, *(link.child for link in links)]
+    shared = [entity for entity in tree.deleted if ways_in.count(entity) > 1]
+    return reachable(shared, lambda entity: (link.parent for link in links if link.child == entity))
+
+
 class Family:
-    """The rows that go with some roots, on one connection."""
+    """The families of some roots, on one connection.
 
-    def __init__(self, tree: LinkTree, is_root: str, holds: HeldRoots | None) -> None:
-        self.tree, self.database, self.holds = tree, tree.database, holds
-        self.is_root = all_of([is_root, holds.roots.misses() if holds else TRUE])
-        self.walk = walk = Walk(tree.database)
-        self.rows = rows = RowSet(walk)
-        self._among = TRUE
-        keyed = bool(tree.database.catalog.table(tree.root).key)
-        self._roots = rows.pin(tree.root, lambda _: TRUE if keyed else self._among)
-        rows.only[tree.root] = self.is_root
-        # No lock stops a new row from pointing through a declared link. It must not go before its children are read.
-        loose = [
+    One instance serves a whole run: `gather` fills it anew for each batch. Afterwards `rows`
+    selects all rows that are to be deleted, and `unlinking` those that are to lose a link.
+    """
+
+    def __init__(self, tree: LinkTree, is_root: Sql, holds: HeldRoots | None) -> None:
+        """`holds` is None if no link can hold a root, or if holds are to be ignored."""
+        self.tree = tree
+        self.database = tree.database
+        self.holds = holds
+        self.is_root: Sql = is_root
+        """The condition for the roots that are not known to be held."""
+        if holds:
+            self.is_root = all_of([is_root, holds.roots.misses()])
+        self.walk = Walk(tree.database)
+        self.rows = RowSet(self.walk)
+        """The rows that are to be deleted."""
+        self.terms: dict[Link, KeyCondition] = {}
+        """For each link of the tree, the rows that point through it to a row in `rows`."""
+        self._orphan_candidates = RowSet(self.walk)
+        self._among: Sql = TRUE
+        self._root_has_key = bool(self.database.catalog.table(tree.root).key)
+
+        self._roots = self.rows.pin(tree.root, self._root_range)
+        self.rows.restrictions[tree.root] = self.is_root
+        for entity in (*tree.in_cycles, *self._unlockable_entities(), *tree.orphans):
+            self.rows.pin(entity)
+        for step in tree.steps:
+            target = self.rows if tree.effective(step) == "delete" else None
+            self.terms[step.link] = self.walk.down(self.rows, step.link, target)
+        self._follow_links_up_to_orphans()
+        self.walk.open()
+
+    def _root_range(self, qualifier: Sql) -> Sql:
+        """Return where to search for roots that have no key, as no index finds their digests."""
+        return TRUE if self._root_has_key else self._among
+
+    def _unlockable_entities(self) -> list[Entity]:
+        """Return the entities that join a family by an unenforced link, and have children too.
+
+        No lock stops a new row from pointing through such a link. These entities are pinned, so
+        that a row which arrives late is not deleted before its own children have been read.
+        """
+        return [
             link.child
-            for link in tree.links("delete")
-            if not link.enforced and self._has_referrers(link.child)
+            for link in self.tree.links("delete")
+            if not link.enforced and self.database.catalog.links_into(link.child)
         ]
-        for entity in (*tree.in_cycles, *loose, *tree.orphans):
-            rows.pin(entity)
-        self.terms: dict[Link, KeyCondition] = {
-            step.link: walk.down(
-                rows, step.link, rows if tree.effective(step) == "delete" else None
-            )
-            for step in tree.steps
-        }
-        self._parents = RowSet(walk)
+
+    def _follow_links_up_to_orphans(self) -> None:
+        """Have the walk note each row of an `orphans` entity that a deleted row points to."""
+        tree = self.tree
         for entity in tree.orphans:
-            rows.pin(entity).distinct = True
-            for link in tree.database.catalog.links_into(entity):
-                if link.child in (*tree.deleted, *tree.orphans):
-                    walk.up(rows, link, self._parents)
-        walk.open()
+            self.rows.pin(entity).distinct = True
+            for link in self.database.catalog.links_into(entity):
+                if link.child in tree.deleted or link.child in tree.orphans:
+                    self.walk.up(self.rows, link, self._orphan_candidates)
 
-    def _has_referrers(self, entity: Entity) -> bool:
-        return bool(self.database.catalog.links_into(entity))
-
-    def start(self, among: str, *, lock: bool = False) -> int:
-        """With the roots that meet a condition. Returns how many there are."""
+    def start(self, among: Sql, *, lock: bool = False) -> int:
+        """Empty the walk, and put in the unheld roots that meet `among`. Return how many."""
         self.walk.clear()
         self._among = among
         return self._roots.add_rows(self.tree.root, all_of([among, self.is_root]), lock=lock)
 
-    def starting(self) -> str:
-        values = self.rows.pins[self.tree.root].values(self.database.dialect.name(self.tree.root))
-        return self._roots.adding(
-            self.tree.root, values, self.is_root, self.database.dialect.for_update
-        )
+    def start_statement(self) -> Sql:
+        """Return the statement with which a batch locks its roots, for a plan to show."""
+        root = self.tree.root
+        dialect = self.database.dialect
+        values = self.rows.pins[root].values(dialect.name(root))
+        return self._roots.insert_statement(root, values, self.is_root, dialect.for_update)
 
-    def blocked(self, links: Sequence[Link] | None = None) -> dict[Link, str]:
-        """After a spread: the links through which rows hold a root, each with the condition for these rows."""
-        kept = self.tree.links("keep")
-        conditions = {
-            link: all_of(
-                [
-                    self.terms[link].selects(),
-                    TRUE if link in kept else self.rows.outside(link.child),
-                ]
-            )
-            for link in (blocking(self.tree) if links is None else links)
-            if self.terms[link].keys.size
-        }
-        return {
-            link: each
-            for link, each in conditions.items()
-            if self.database.exists(link.child, each)
-        }
+    def blocked(self, links: Sequence[Link] | None = None) -> dict[Link, Sql]:
+        """Find the rows that block the families of the last spread.
 
-    def gather(self, among: str, *, lock: bool = False, most: int | None = None) -> int:
-        """The unheld roots that meet a condition, with all that goes with them. Returns how many it started from."""
-        fruitless = 0
+        Return a condition for those rows under each link that has any. Only `links` are tried, if
+        they are given.
+        """
+        if links is None:
+            links = blocking_links(self.tree)
+        keep_links = self.tree.links("keep")
+        blocked: dict[Link, Sql] = {}
+        for link in links:
+            term = self.terms[link]
+            if not term.keys.size:
+                continue
+            condition = term.selects()
+            if link not in keep_links:  # A row of the root entity blocks only if it stays.
+                condition = all_of([condition, self.rows.outside(link.child)])
+            if self.database.exists(link.child, condition):
+                blocked[link] = condition
+        return blocked
+
+    def gather(self, among: Sql, *, lock: bool = False, most: int | None = None) -> int:
+        """Collect the unheld roots that meet `among`, with their families and orphans.
+
+        Return the number of roots. Raise `TooManyRows` if several roots reach more than `most`
+        keys. A single root has no such limit, because a family is never split.
+        """
+        fruitless_rounds = 0
         while True:
             roots = self.start(among, lock=lock)
             self.walk.spread(lock=lock, most=most if roots > 1 else None)
-            if not self.holds or not (blocked := self.blocked()):
-                self._find_orphans(lock)
-                return roots
+            if not self.holds:
+                break
+            blocked = self.blocked()
+            if not blocked:
+                break
             if not self.holds.add(blocked):
-                if (fruitless := fruitless + 1) > 2:
+                # Rows block, yet lead to no new root. So links have changed since they were walked.
+                fruitless_rounds += 1
+                if fruitless_rounds > _MAX_FRUITLESS_ROUNDS:
                     raise Contention("The rows that hold a root keep changing.")
-                self.holds.again()
+                self.holds.rewind()
+        self._add_orphans(lock)
+        return roots
 
-    def _find_orphans(self, lock: bool) -> None:
-        """Parents of rows that go, if nothing else points to them. They may leave orphans in their turn."""
-        database, catalog = self.database, self.database.catalog
+    def _add_orphans(self, lock: bool) -> None:
+        """Add the parents that only deleted rows point to. They may leave orphans in their turn."""
+        catalog = self.database.catalog
         groups = components(
             self.tree.orphans, lambda entity: (link.child for link in catalog.links_into(entity))
         )
-        found = bool(groups)
-        while found:
-            found = False
-            for entity in (entity for group in groups for entity in group):
-                alone = all_of(self._no_referrer_stays(link) for link in catalog.links_into(entity))
-                for condition in self._parents.conditions(entity):
-                    if (
-                        lock
-                    ):  # First, so that the next statement sees every referrer that can ever come.
-                        database.lock(entity, condition)
-                    found |= bool(
-                        self.rows.pin(entity).add_rows(entity, all_of([condition, alone]))
-                    )
-                self.walk.spread(lock=lock)
+        children_first = [entity for group in groups for entity in group]
+        while True:
+            added = sum(self._add_orphans_of(entity, lock) for entity in children_first)
+            if not added:
+                return
 
-    def _no_referrer_stays(self, link: Link) -> str:
-        database = self.database
-        alias = "besom_referrer" if link.child == link.parent else None
-        child = alias or database.dialect.name(link.child)
-        stays = all_of(
-            [
-                joined(database, link, child, database.dialect.name(link.parent)),
-                self.rows.outside(link.child, child),
-            ]
-        )
-        return f"NOT EXISTS (SELECT 1 FROM {database.dialect.source(link.child)}{f' AS {alias}' if alias else ''} WHERE {stays})"
+    def _add_orphans_of(self, entity: Entity, lock: bool) -> int:
+        links = self.database.catalog.links_into(entity)
+        is_orphan = all_of(self._no_referrer_stays(link) for link in links)
+        added = 0
+        for is_candidate in self._orphan_candidates.conditions(entity):
+            if lock:
+                # Lock first, so that the next statement sees every referrer that can ever come.
+                self.database.lock(entity, is_candidate)
+            added += self.rows.pin(entity).add_rows(entity, all_of([is_candidate, is_orphan]))
+        self.walk.spread(lock=lock)
+        return added
 
-    def unlinking(self, link: Link) -> str:
-        """The rows that stay, and lose that link."""
+    def _no_referrer_stays(self, link: Link) -> Sql:
+        """Return the condition for parents whose children along the link are all being deleted."""
+        dialect = self.database.dialect
+        child = dialect.name(link.child)
+        source = dialect.source(link.child)
+        if link.child == link.parent:
+            child = "besom_referrer"
+            source += f" AS {child}"
+        points_here = joined(self.database, link, child, dialect.name(link.parent))
+        stays = self.rows.outside(link.child, child)
+        return f"NOT EXISTS (SELECT 1 FROM {source} WHERE {all_of([points_here, stays])})"
+
+    def unlinking(self, link: Link) -> Sql:
+        """Return the condition for the rows that stay, but point to a deleted row by the link."""
         return all_of([self.terms[link].selects(), self.rows.outside(link.child)])

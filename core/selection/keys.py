@@ -1,22 +1,49 @@
-"""Sets of keys that stay in the database, and the conditions that select rows by them."""
+"""Sets of keys that stay in the database, and the conditions that select rows by them.
+
+A task may reach millions of rows, so their keys never pass through Python. A `KeySet` is a
+temporary table that is filled with INSERT ... SELECT. A `KeyCondition` then writes the SQL for
+"the rows of this entity whose values are in that set". Temporary tables belong to one connection,
+so a set and every condition that names it are valid on that connection alone.
+"""
 
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Self, TypeAlias
 
 from ..model.schema import Column, Entity
 from ..targets.base.database import Database
-from ..targets.base.scratch import STEP
-from ..targets.base.sql import TRUE, all_of
+from ..targets.base.scratch import STEP, STEP_SQL
+from ..targets.base.sql import TRUE, Sql, all_of, number
 from ..targets.base.transfer import chunks
 
-_MOST_SOUGHT = 2_000_000
+ValuesOf: TypeAlias = Callable[[Sql], list[Sql]]
+"""Writes the expressions for a row's key, given the name or alias that its table goes by."""
+
+ConditionOf: TypeAlias = Callable[[Sql], Sql]
+"""Writes a condition on a row, given the name or alias that its table goes by."""
+
+_MAX_INDEX_LOOKUPS = 2_000_000
+"""From this many keys on, the database's planner decides how to find their rows."""
+
+
+def every_row(qualifier: Sql) -> Sql:
+    """The `ConditionOf` that excludes no row."""
+    return TRUE
 
 
 class KeySet:
-    """Its table is made at first use. Unless it is `distinct`, it may hold a key twice, which selects no more."""
+    """A set of keys in a temporary table.
+
+    Each addition that brings keys is one *step*, and every key is stored with the number of its
+    step. That lets a walk follow links from the new keys only, and lets an export tell which row
+    brought in which.
+
+    The table is created by `create_table`. Every method that needs the table calls that, so a set
+    that is never used costs nothing. Call it yourself before a transaction that may be rolled back,
+    since the rollback would drop a table that was created inside it.
+    """
 
     def __init__(
         self,
@@ -27,146 +54,210 @@ class KeySet:
         distinct: bool = False,
         indexed: bool = False,
     ) -> None:
-        """`indexed` is for a set that may be large, and that many statements will look into."""
-        self.database, self._like, self.columns = database, like, columns
-        self.distinct, self._indexed, self._used = distinct, indexed, False
-        self.names = [column.name for column in columns]
-        self.size = 0
-        self.added_at: list[int] = []
-        """When each addition came that brought keys, by a clock that all sets share."""
+        """Describe a set whose keys have `columns`, with their types as in the entity `like`.
 
-    @property
-    def step(self) -> int:
-        return len(self.added_at)
+        Ask for `indexed` if the set may be large and many statements will look into it.
+        """
+        self.database = database
+        self.columns = columns
+        self.names = [column.name for column in columns]
+        self.distinct = distinct
+        """Whether each key is stored once only. It may be changed until the table is created.
+
+        A key that is stored twice selects the same rows, but counts as new each time.
+        """
+        self.size = 0
+        """How many keys `add` has stored. Keys that came through `load` are not counted."""
+        self.added_at: list[int] = []
+        """The time of each step, by a clock that all sets share."""
+        self._like = like
+        self._indexed = indexed
+        self._table: Entity | None = None
+        self._was_added_to = False
+        self._snapshot_buffer: KeySet | None = None
 
     @classmethod
-    def of_rows(cls, database: Database, entity: Entity, **kind: bool) -> "KeySet":
-        return cls(
-            database, entity, [column for _, column in database.transfer.identity(entity)], **kind
-        )
+    def of_rows(
+        cls, database: Database, entity: Entity, *, distinct: bool = False, indexed: bool = False
+    ) -> Self:
+        """Describe a set of row identities: primary keys, or digests if the entity has no key."""
+        columns = [column for _, column in database.transfer.identity(entity)]
+        return cls(database, entity, columns, distinct=distinct, indexed=indexed)
 
-    @cached_property
+    def create_table(self) -> Entity:
+        """Create the set's temporary table, unless it exists already, and return it."""
+        if self._table is None:
+            self._table = self.database.scratch.keys(
+                self._like, self.columns, distinct=self.distinct, indexed=self._indexed
+            )
+        return self._table
+
+    @property
     def table(self) -> Entity:
-        return self.database.scratch.keys(
-            self._like, self.columns, distinct=self.distinct, indexed=self._indexed
-        )
+        """The temporary table, which `create_table` must have created."""
+        if self._table is None:
+            raise RuntimeError("The key set has no table yet. Call create_table() first.")
+        return self._table
 
-    def adding(
-        self, entity: Entity, values: Sequence[str], condition: str, ending: str = ""
-    ) -> str:
-        database = self.database
-        # A key with a NULL part is pointed to by nothing.
-        known = (
-            f"{value} IS NOT NULL"
-            for value, column in zip(values, self.columns, strict=True)
-            if column.nullable
-        )
-        condition = all_of([condition, *known])
-        once = "DISTINCT " * (
-            self.distinct and database.capabilities.hashes_key_sets and not ending
-        )  # Quicker than each conflict.
-        query = f"SELECT {once}{', '.join(values)}, {self.step + 1} FROM {database.dialect.rows_where(entity, condition)}{ending}"
-        columns = ", ".join(map(database.dialect.quote, [*self.names, STEP.name]))
-        if self.distinct:
-            return database.scratch.adding_new(self.table, columns, query)
-        return f"INSERT INTO {database.dialect.name(self.table)} ({columns}) {query}"
+    @property
+    def last_step(self) -> int:
+        """The number of the latest step, or 0 if there has been none."""
+        return len(self.added_at)
 
     def add(
         self,
         entity: Entity,
-        values: Sequence[str],
-        condition: str,
+        values: Sequence[Sql],
+        condition: Sql,
         *,
         lock: bool = False,
         most: int | None = None,
     ) -> int:
-        """How many it added. If that is above `most`, it may have left some out."""
-        limit = "" if most is None or self.distinct else f" LIMIT {most + 1}"
-        self._used = True
-        if self.database.in_snapshot and not self.database.capabilities.copies_from_snapshot:
-            entity = self._fetch(entity, values, condition)
-            values, condition = (
-                self.database.dialect.columns(self.database.dialect.name(entity), self.names),
-                TRUE,
-            )
-        added = self.database.execute(
-            self.adding(entity, values, condition, limit + self.database.dialect.for_update * lock)
-        )
-        self.size += added
-        self.added_at += [time.monotonic_ns()] * bool(added)
+        """Add the `values` of the entity's rows that meet the condition, and return how many.
+
+        With `lock`, those rows are locked as they are read. With `most`, the database may stop
+        early: a result above `most` means that there are too many, and that some may be missing.
+        """
+        database = self.database
+        ending: Sql = ""
+        if most is not None and not self.distinct:
+            ending += f" LIMIT {number(most + 1)}"
+        if lock:
+            ending += database.dialect.for_update
+        self._was_added_to = True
+        if database.in_snapshot and not database.capabilities.copies_from_snapshot:
+            entity = self._copy_from_snapshot(entity, values, condition)
+            values = database.dialect.columns(database.dialect.name(entity), self.names)
+            condition = TRUE
+        added = database.execute(self.insert_statement(entity, values, condition, ending))
+        if added:
+            self.size += added
+            self.added_at.append(time.monotonic_ns())
         return added
 
-    @cached_property
-    def _fetched(self) -> "KeySet":
-        return KeySet(self.database, self._like, self.columns)
+    def add_rows(self, entity: Entity, condition: Sql, *, lock: bool = False) -> int:
+        """Add the identities of the entity's rows that meet the condition, and return how many."""
+        values = identity_of(self.database, entity)(self.database.dialect.name(entity))
+        return self.add(entity, values, condition, lock=lock)
 
-    def _fetch(self, entity: Entity, values: Sequence[str], condition: str) -> Entity:
-        """By a plain SELECT, into a table of their own. The connection cannot write while it reads."""
-        self.database.scratch.clear(self._fetched.table)
+    def insert_statement(
+        self, entity: Entity, values: Sequence[Sql], condition: Sql, ending: Sql = ""
+    ) -> Sql:
+        """Return the INSERT that `add` runs. `ending` is a LIMIT or locking clause."""
+        database = self.database
+        dialect = database.dialect
+        table = self.create_table()
+        # Nothing can point to a key that has a NULL part.
+        not_null: list[Sql] = [
+            f"{value} IS NOT NULL"
+            for value, column in zip(values, self.columns, strict=True)
+            if column.nullable
+        ]
+        rows = dialect.rows_where(entity, all_of([condition, *not_null]))
+        select: Sql = "SELECT"
+        if self.distinct and database.capabilities.hashes_key_sets and not ending:
+            select = "SELECT DISTINCT"  # This is quicker than a conflict for each duplicate.
+        step = number(self.last_step + 1)
+        query = f"{select} {', '.join(values)}, {step} FROM {rows}{ending}"
+        columns = ", ".join(map(dialect.quote, [*self.names, STEP.name]))
+        if self.distinct:
+            return database.scratch.adding_new(table, columns, query)
+        return f"INSERT INTO {dialect.name(table)} ({columns}) {query}"
+
+    def _copy_from_snapshot(self, entity: Entity, values: Sequence[Sql], condition: Sql) -> Entity:
+        """Read keys with a plain SELECT into a table of their own, and return that table.
+
+        This serves engines whose INSERT ... SELECT does not read from the snapshot. The keys pass
+        through a file, because the connection cannot write while it reads.
+        """
+        if self._snapshot_buffer is None:
+            self._snapshot_buffer = KeySet(self.database, self._like, self.columns)
+        buffer = self._snapshot_buffer
+        self.database.scratch.clear(buffer.create_table())
+        fields = list(zip(values, self.columns, strict=True))
         with tempfile.TemporaryFile() as spool:
-            spool.writelines(
-                self.database.transfer.read(
-                    entity, list(zip(values, self.columns, strict=True)), condition
-                )
-            )
+            spool.writelines(self.database.transfer.read(entity, fields, condition))
             spool.seek(0)
-            self._fetched.load(chunks(spool))
-        return self._fetched.table
-
-    def add_rows(self, entity: Entity, condition: str, *, lock: bool = False) -> int:
-        return self.add(entity, identity(self.database, entity)(None), condition, lock=lock)
+            buffer.load(chunks(spool))
+        return buffer.table
 
     def load(self, content: Iterable[bytes]) -> None:
-        self.database.transfer.write(self.table, self.names, content)
-        self.database.scratch.filled(self.table)
+        """Add keys that were read out earlier, as the lines of a row file."""
+        table = self.create_table()
+        self.database.transfer.write(table, self.names, content)
+        self.database.scratch.filled(table)
 
     def clear(self) -> None:
-        if self._used:  # Whatever its size seems to be: a rollback brings back what was cleared.
-            self.database.scratch.clear(self.table)
-        self.size, self.added_at = 0, []
+        """Empty a set that was filled with `add`, so that it can be used again."""
+        # `size` cannot tell whether the table is empty: a rollback brings back what was cleared.
+        if self._was_added_to:
+            self.database.scratch.clear(self.create_table())
+        self.size = 0
+        self.added_at = []
 
     def rows_of(self, entity: Entity) -> "KeyCondition":
-        return KeyCondition(self, entity, identity(self.database, entity))
+        """Return the condition for the entity's rows whose identity is in this set."""
+        return KeyCondition(self, entity, identity_of(self.database, entity))
 
 
-def identity(database: Database, entity: Entity) -> Callable[[str | None], list[str]]:
-    return lambda qualifier: [value for value, _ in database.transfer.identity(entity, qualifier)]
+def identity_of(database: Database, entity: Entity) -> ValuesOf:
+    """Return the function that writes what tells the entity's rows apart."""
+
+    def values(qualifier: Sql) -> list[Sql]:
+        return [value for value, _ in database.transfer.identity(entity, qualifier)]
+
+    return values
 
 
 @dataclass(frozen=True, eq=False)
 class KeyCondition:
-    """The rows of `entity` whose values are in a set. Its functions take the name that the entity goes by."""
+    """The rows of an entity whose values are in a key set.
+
+    The condition follows its set: when keys are added later, the same SQL selects more rows.
+    """
 
     keys: KeySet
     entity: Entity
-    values: Callable[[str], list[str]]
-    applies: Callable[[str], str] = lambda qualifier: TRUE
-    sought: bool = False
-    """Whether this is the condition that rows are to be found by."""
+    values: ValuesOf
+    """The values of a row that are looked for in the set, such as the columns of a link."""
+    applies: ConditionOf = every_row
+    """What else a row must satisfy, such as the `where` of a declared link."""
+    drives_lookup: bool = False
+    """Whether statements should start from the keys, and find the rows through an index.
 
-    def selects(self, after_step: int = 0) -> str:
-        database = self.keys.database
-        own, table = database.dialect.name(self.entity), database.dialect.name(self.keys.table)
-        recent = f" WHERE {table}.{STEP.name} > {after_step}" if after_step else ""
-        keys = database.dialect.columns(table, self.keys.names)
-        return all_of(
-            [
-                database.dialect.among(
-                    self.values(own),
-                    keys,
-                    table + recent,
-                    self.sought and database.uses_index_lookups and self.keys.size < _MOST_SOUGHT,
-                ),
-                self.applies(own),
-            ]
-        )
+    This takes effect inside `Database.index_lookups` only, and suits one condition per statement.
+    """
 
-    def misses(self, qualifier: str | None = None) -> str:
+    def selects(self, after_step: int = 0) -> Sql:
+        """Return the SQL for the rows that match a key. Keys up to `after_step` are ignored."""
         database = self.keys.database
-        own, table = (
-            qualifier or database.dialect.name(self.entity),
-            database.dialect.name(self.keys.table),
+        dialect = database.dialect
+        qualifier = dialect.name(self.entity)
+        key_table = dialect.name(self.keys.create_table())
+        source: Sql = key_table
+        if after_step:
+            source += f" WHERE {key_table}.{STEP_SQL} > {number(after_step)}"
+        by_index = (
+            self.drives_lookup
+            and database.uses_index_lookups
+            and self.keys.size < _MAX_INDEX_LOOKUPS
         )
-        pairs = zip(database.dialect.columns(table, self.keys.names), self.values(own), strict=True)
-        same = all_of([*(f"{key} = {value}" for key, value in pairs), self.applies(own)])
-        return f"NOT EXISTS (SELECT 1 FROM {table} WHERE {same})"
+        key_columns = dialect.columns(key_table, self.keys.names)
+        in_set = dialect.among(self.values(qualifier), key_columns, source, by_index)
+        return all_of([in_set, self.applies(qualifier)])
+
+    def misses(self, qualifier: Sql | None = None) -> Sql:
+        """Return the SQL for all other rows, including those whose values are NULL.
+
+        Pass `qualifier` where the statement gives the entity an alias.
+        """
+        dialect = self.keys.database.dialect
+        qualifier = qualifier or dialect.name(self.entity)
+        key_table = dialect.name(self.keys.create_table())
+        key_columns = dialect.columns(key_table, self.keys.names)
+        equal: list[Sql] = [
+            f"{key} = {value}"
+            for key, value in zip(key_columns, self.values(qualifier), strict=True)
+        ]
+        matches = all_of([*equal, self.applies(qualifier)])
+        return f"NOT EXISTS (SELECT 1 FROM {key_table} WHERE {matches})"

@@ -1,4 +1,4 @@
-"""Which rows of its entity a purge is after: old enough, passing the filter, and not among the last."""
+"""The roots of a purge: the rows that are old enough, pass its filter and are not spared."""
 
 from datetime import datetime
 from decimal import Decimal
@@ -6,138 +6,193 @@ from zoneinfo import ZoneInfo
 
 from ..model.definitions.purge import KeepLast, OlderThan, Purge
 from ..model.errors import Refused
-from ..model.schema import NUMBERS, TIMES, Entity
+from ..model.schema import NUMBERS, TIMES, Column, Entity
 from ..targets.base.conditions import matching
 from ..targets.base.database import Database
-from ..targets.base.scratch import STEP
-from ..targets.base.sql import FALSE, TRUE, all_of, any_of, bound, where
+from ..targets.base.scratch import STEP_SQL
+from ..targets.base.sql import FALSE, Sql, all_of, any_of, bound, number, where
 from .keys import KeyCondition, KeySet
+
+_TICKS_PER_SECOND = {"seconds": 1, "milliseconds": 1000}
 
 
 class Age:
-    """The column that tells how old a row is."""
+    """The column that tells how old a row is. It holds times, or numbers that count from 1970."""
 
     def __init__(self, database: Database, entity: Entity, older_than: OlderThan) -> None:
-        self._database, self._zone = database, ZoneInfo(older_than.timezone)
-        ((self._name, self.column),) = database.dialect.fields(
-            entity, [database.catalog.table(entity).column(older_than.column).name]
-        )
-        self._per_second = {"seconds": 1, "milliseconds": 1000, None: 0}[older_than.epoch]
-        what = f"The column '{self.column.name}' ({self.column.type})"
-        if not self._per_second and self.column.kind in NUMBERS:
+        """Raise `Refused` if the column's type does not fit `older_than`."""
+        self._dialect = database.dialect
+        self._zone = ZoneInfo(older_than.timezone)
+        self.column = database.catalog.table(entity).column(older_than.column)
+        self._expression: Sql = _expression_for(database, entity, self.column)
+        self._ticks_per_second = _TICKS_PER_SECOND[older_than.epoch] if older_than.epoch else None
+        """The unit of an epoch column, or None for a column of times."""
+        self._check_type()
+
+    def _check_type(self) -> None:
+        subject = f"The column '{self.column.name}' ({self.column.type})"
+        if self._ticks_per_second:
+            if not self._dialect.holds_numbers(self.column):
+                raise Refused(f"{subject} holds no numbers, so 'epoch' does not apply to it.")
+        elif self.column.kind in NUMBERS:
             raise Refused(
-                f"{what} holds numbers. Say what they count: 'epoch: seconds' or 'epoch: milliseconds'."
+                f"{subject} holds numbers."
+                " Say what they count: 'epoch: seconds' or 'epoch: milliseconds'."
             )
-        if not self._per_second and not database.dialect.holds_times(self.column):
-            raise Refused(f"{what} holds no times, so it cannot tell a row's age.")
-        if self._per_second and not database.dialect.holds_numbers(self.column):
-            raise Refused(f"{what} holds no numbers, so 'epoch' does not apply to it.")
+        elif not self._dialect.holds_times(self.column):
+            raise Refused(f"{subject} holds no times, so it cannot tell a row's age.")
 
     @property
-    def value(self) -> str:
-        """NULL where the row has no date. An epoch of 0 is how programs write 'not yet'."""
-        if self._per_second:
-            return f"NULLIF({self._database.dialect.as_number(self._name)}, 0)"
-        return self._database.dialect.as_time(self._name, self.column)
+    def value(self) -> Sql:
+        """A row's date in a form that sorts by time, or NULL if the row has none.
+
+        An epoch of 0 counts as no date, since that is how programs write "not yet".
+        """
+        if self._ticks_per_second:
+            return f"NULLIF({self._dialect.as_number(self._expression)}, 0)"
+        return self._dialect.as_time(self._expression, self.column)
 
     @property
-    def seconds(self) -> str:
-        if self._per_second:
-            return f"{self.value} / {self._per_second}"
-        return self._database.dialect.as_seconds(self._name, self.column)
+    def seconds(self) -> Sql:
+        """A row's date as seconds since 1970. This is rough, since time zones are ignored."""
+        if self._ticks_per_second:
+            return f"{self.value} / {number(self._ticks_per_second)}"
+        return self._dialect.as_seconds(self._expression, self.column)
 
-    def before(self, instant: datetime) -> str:
-        if self._per_second:
-            limit = Decimal(str(instant.timestamp())) * self._per_second
-            return f"{self.value} < {bound(int(limit) if limit == int(limit) else limit)}"
-        return self._database.dialect.compare_time(
-            self._name, self.column, "<", instant, self._zone
-        )
+    def before(self, instant: datetime) -> Sql:
+        """Return the condition for the rows whose date lies before the instant."""
+        if not self._ticks_per_second:
+            return self._dialect.compare_time(
+                self._expression, self.column, "<", instant, self._zone
+            )
+        ticks = Decimal(str(instant.timestamp())) * self._ticks_per_second
+        limit = int(ticks) if ticks == int(ticks) else ticks
+        return f"{self.value} < {bound(limit)}"
 
 
 class Roots:
-    """The conditions hold for one connection, since some rest on its temporary tables."""
+    """The SQL conditions that select a purge's roots.
+
+    They are valid on one connection only, since some of them name its temporary tables.
+    """
 
     def __init__(self, database: Database, entity: Entity, purge: Purge, instant: datetime) -> None:
-        self.database, self.entity, self._purge, self._instant = database, entity, purge, instant
+        """`instant` is the run's "now", from which the cutoff and the filter's times are taken."""
+        self.database = database
+        self.entity = entity
+        self._instant = instant
         older_than = purge.older_than
         self._zone = ZoneInfo(older_than.timezone if older_than else "UTC")
-        self.age = older_than and Age(database, entity, older_than)
-        self.cutoff = older_than and older_than.cutoff(instant)
-        passing = matching(database, entity, purge.where, None, instant, self._zone)
-        self.due = all_of(
-            [self.age.before(self.cutoff) if self.age and self.cutoff else TRUE, passing]
-        )
-        self.undated = all_of([f"{self.age.value} IS NULL", passing]) if self.age else FALSE
-        self._ranked = purge.keep_last and self._ranking(purge.keep_last)
-        self.last: KeyCondition | None = None
+        self.age = Age(database, entity, older_than) if older_than else None
+        self.cutoff = older_than.cutoff(instant) if older_than else None
+
+        passes_filter = matching(database, entity, purge.where, None, instant, self._zone)
+        self.due: Sql = passes_filter
+        """The condition for the rows that are old enough and pass the filter."""
+        self.undated: Sql = FALSE
+        """The condition for the rows that pass the filter, but stay because they have no date."""
+        if self.age and self.cutoff:
+            self.due = all_of([self.age.before(self.cutoff), passes_filter])
+            self.undated = all_of([f"{self.age.value} IS NULL", passes_filter])
+
+        # The query is written now, so that a mistake in `keep_last` shows before anything runs.
+        self._ranking: Sql | None = None
+        if purge.keep_last:
+            self._ranking = self._ranking_query(purge.keep_last)
+        self._spared: KeyCondition | None = None
         self.released: KeyCondition | None = None
+        """When a notice is released, the rows that it counted. No other row is a root then."""
 
     @property
-    def condition(self) -> str:
-        return all_of(
-            [
-                self.due,
-                self.last.misses() if self.last else TRUE,
-                self.released.selects() if self.released else TRUE,
-            ]
-        )
+    def condition(self) -> Sql:
+        """The condition for the roots. It is complete only after `find_spared_rows`."""
+        conditions: list[Sql] = [self.due]
+        if self._spared:
+            conditions.append(self._spared.misses())
+        if self.released:
+            conditions.append(self.released.selects())
+        return all_of(conditions)
 
-    def find_the_last(self) -> None:
-        if not self._ranked:
+    def find_spared_rows(self) -> None:
+        """Put the rows that `keep_last` spares into a key set. A run does this as it starts."""
+        if not self._ranking:
             return
-        database, keys = self.database, KeySet.of_rows(self.database, self.entity, indexed=True)
-        names = ", ".join(map(database.dialect.quote, keys.names))
+        database = self.database
+        keys = KeySet.of_rows(database, self.entity, indexed=True)
+        table = keys.create_table()
+        columns = ", ".join(map(database.dialect.quote, keys.names))
         database.execute(
-            f"INSERT INTO {database.dialect.name(keys.table)} ({names}, {STEP.name}) SELECT {names}, 1"
-            f" FROM ({self._ranked}) AS besom_ranked WHERE besom_last"
+            f"INSERT INTO {database.dialect.name(table)} ({columns}, {STEP_SQL})"
+            f" SELECT {columns}, 1 FROM ({self._ranking}) AS besom_ranked WHERE besom_last"
         )
-        database.scratch.filled(keys.table)
-        self.last = keys.rows_of(self.entity)
+        database.scratch.filled(table)
+        self._spared = keys.rows_of(self.entity)
 
-    def _ranking(self, keep_last: KeepLast) -> str:
-        """Newest first; rows with no date last; and of equals, the highest key."""
-        database, entity, table = (
-            self.database,
-            self.entity,
-            self.database.catalog.table(self.entity),
+    def _ranking_query(self, keep_last: KeepLast) -> Sql:
+        """Return a query for each row's identity and `besom_last`, which says if it is spared."""
+        database = self.database
+        dialect = database.dialect
+        column = self._ranking_column(keep_last)
+        is_last = any_of(
+            self._is_among_last(keep_last, column, sort_value)
+            for sort_value in self._sort_values(column)
         )
-        by = (
-            table.column(keep_last.by)
-            if keep_last.by
-            else self.age.column
-            if self.age
-            else table.columns[0]
+        identity = ", ".join(
+            f"{value} AS {dialect.quote(key_column.name)}"
+            for value, key_column in database.transfer.identity(self.entity)
         )
-        ((name, _),) = database.dialect.fields(entity, [by.name])
-        as_time = database.dialect.as_time(name, by) if database.dialect.holds_times(by) else name
-        # Text may or may not be meant as a time. Where the two orders disagree, the last of both stay.
-        readings = (
-            [self.age.value]
-            if self.age and by == self.age.column
-            else [as_time, *[name] * (by.kind not in TIMES)]
-        )
-        identity = database.transfer.identity(entity)
-        per = database.dialect.columns(
-            database.dialect.name(entity), [table.column(column).name for column in keep_last.per]
-        )
+        ranked = matching(database, self.entity, keep_last.where, None, self._instant, self._zone)
+        source = dialect.source(self.entity)
+        return f"SELECT {identity}, {is_last} AS besom_last FROM {source}{where(ranked)}"
 
-        def is_last(value: str) -> str:
-            order = [
-                f"({value}) IS NULL",
-                f"{value} DESC",
-                f"{name} IS NULL",
-                f"{name} DESC",
-                *(f"{key} DESC" for key, _ in identity),
-            ]
-            over = (
-                f"PARTITION BY {', '.join(per)} " if per else ""
-            ) + f"ORDER BY {', '.join(order)}"
-            return f"row_number() OVER ({over}) <= {keep_last.count}"
+    def _ranking_column(self, keep_last: KeepLast) -> Column:
+        table = self.database.catalog.table(self.entity)
+        if keep_last.by:
+            return table.column(keep_last.by)
+        if self.age:
+            return self.age.column
+        return table.columns[0]
 
-        last = any_of(map(is_last, dict.fromkeys(readings)))
-        keys = ", ".join(
-            f"{key} AS {database.dialect.quote(column.name)}" for key, column in identity
-        )
-        among = matching(database, entity, keep_last.where, None, self._instant, self._zone)
-        return f"SELECT {keys}, {last} AS besom_last FROM {database.dialect.source(entity)}{where(among)}"
+    def _sort_values(self, column: Column) -> list[Sql]:
+        """Return each expression by which the column can be sorted.
+
+        Text may or may not be meant as a time. Where the two orders disagree, the last rows of both
+        are spared.
+        """
+        if self.age and column == self.age.column:
+            return [self.age.value]
+        dialect = self.database.dialect
+        as_stored = _expression_for(self.database, self.entity, column)
+        as_time = dialect.as_time(as_stored, column) if dialect.holds_times(column) else as_stored
+        if column.kind in TIMES or as_time == as_stored:
+            return [as_time]
+        return [as_time, as_stored]
+
+    def _is_among_last(self, keep_last: KeepLast, column: Column, sort_value: Sql) -> Sql:
+        """Return the condition for the last rows of each group, by one way of sorting.
+
+        The newest rows rank first, and rows with no date last. Of equal rows, the highest key wins.
+        """
+        database = self.database
+        dialect = database.dialect
+        as_stored = _expression_for(database, self.entity, column)
+        order: list[Sql] = [
+            f"({sort_value}) IS NULL",
+            f"{sort_value} DESC",
+            f"{as_stored} IS NULL",
+            f"{as_stored} DESC",
+        ]
+        for key, _ in database.transfer.identity(self.entity):
+            order.append(f"{key} DESC")
+        window: Sql = f"ORDER BY {', '.join(order)}"
+        if keep_last.per:
+            table = database.catalog.table(self.entity)
+            names = [table.column(name).name for name in keep_last.per]
+            groups = ", ".join(dialect.columns(dialect.name(self.entity), names))
+            window = f"PARTITION BY {groups} {window}"
+        return f"row_number() OVER ({window}) <= {number(keep_last.count)}"
+
+
+def _expression_for(database: Database, entity: Entity, column: Column) -> Sql:
+    ((expression, _),) = database.dialect.fields(entity, [column.name])
+    return expression

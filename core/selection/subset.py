@@ -1,9 +1,13 @@
-"""The rows of a package that an export takes. Its three kinds of filter combine as AND."""
+"""The rows of a package that an export takes.
+
+A row is exported if it passes all three kinds of filter: it is the tenant's, the custom filter
+reaches it, and it meets its entity's own filter. Each kind is optional.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..model.definitions.package import CustomFilter, Export
+from ..model.definitions.package import CustomFilter, Export, Package
 from ..model.errors import Refused
 from ..model.filters.parser import Filter
 from ..model.names import find
@@ -11,13 +15,14 @@ from ..model.schema import Entity
 from ..model.units import now
 from ..targets.base.conditions import matching
 from ..targets.base.database import Database
-from ..targets.base.sql import TRUE, all_of
+from ..targets.base.sql import TRUE, Sql, all_of
 from .related import RelatedRows
 from .tenancy import Tenants
 from .tenant_rows import TenantRows
 
 
 def entities_of(database: Database, names: tuple[str, ...] | None) -> list[Entity]:
+    """Return the entities that a package names, or all of the target's if it names none."""
     catalog = database.catalog
     catalog.check_names()
     if names is None:
@@ -26,72 +31,100 @@ def entities_of(database: Database, names: tuple[str, ...] | None) -> list[Entit
 
 
 class Subset:
-    """Making it checks the whole package. `gather` and all that follows belong in one snapshot."""
+    """The rows of one export.
+
+    Creating a subset checks the package against the target. Then call `gather`, and read the rows
+    by their `conditions`, all within one snapshot.
+    """
 
     def __init__(self, database: Database, export: Export) -> None:
-        self.database, package, self._instant = database, export.package, now()
+        package = export.package
+        self.database = database
+        self._instant = now()
         self.entities = entities_of(database, package.entities)
-        self.filters: dict[Entity, Filter] = {}
-        for name, where in package.entity_filters.items():
-            if (entity := self._member(name, "An entity filter")) in self.filters:
-                raise Refused(f"{entity.name} has two entity filters. Join them with 'and'.")
-            self.filters[entity] = where
-        self.passing = {
+        self.filters = self._entity_filters(package)
+        """The entity filters, for the entities that have one."""
+        self.passing: dict[Entity, Sql] = {
             entity: self._matching(entity, self.filters.get(entity)) for entity in self.entities
         }
-        customs = {each.name: each for each in package.custom_filters}
-        self.custom: CustomFilter | None = None
-        self.related, self._matches = None, TRUE
-        if export.filter:
-            self.custom = customs[
-                find(export.filter, customs, "custom filter", f"package '{package.name}'")
-            ]
-            root = self._member(self.custom.entity, f"The custom filter '{self.custom.name}'")
-            self.related, self._matches = (
-                RelatedRows(database, root, self.entities),
-                self._matching(root, self.custom.where),
-            )
-        self.tenants = package.tenancy and Tenants(database, package.tenancy, self.entities)
-        self.tenant = self.tenant_rows = None
-        if self.tenants and export.tenant:
-            self.tenant = self.tenants.find(export.tenant, export.provider)
-            self.tenant_rows = TenantRows(self.tenants, self.tenant, self.entities)
+        """For every entity, the condition for the rows that pass its entity filter."""
 
-    def _member(self, name: str, what: str) -> Entity:
-        if (entity := self.database.catalog.entity(name)) not in self.entities:
-            raise Refused(f"{what} is on {entity.name}, which is not among the package's entities.")
+        self.custom: CustomFilter | None = None
+        """The custom filter that the export has chosen."""
+        self.related: RelatedRows | None = None
+        self._custom_matches: Sql = TRUE
+        if export.filter:
+            by_name = {custom.name: custom for custom in package.custom_filters}
+            name = find(export.filter, by_name, "custom filter", f"package '{package.name}'")
+            self.custom = by_name[name]
+            root = self._package_entity(self.custom.entity, f"The custom filter '{name}'")
+            self.related = RelatedRows(database, root, self.entities)
+            self._custom_matches = self._matching(root, self.custom.where)
+
+        self.tenants: Tenants | None = None
+        self.tenant: str | None = None
+        """The id of the tenant that is exported, or None for an export of all tenants."""
+        self.tenant_rows: TenantRows | None = None
+        if package.tenancy:
+            self.tenants = Tenants(database, package.tenancy, self.entities)
+            if export.tenant:
+                self.tenant = self.tenants.find(export.tenant, export.provider)
+                self.tenant_rows = TenantRows(self.tenants, self.tenant, self.entities)
+
+    def _entity_filters(self, package: Package) -> dict[Entity, Filter]:
+        filters: dict[Entity, Filter] = {}
+        for name, where in package.entity_filters.items():
+            entity = self._package_entity(name, "An entity filter")
+            if entity in filters:
+                raise Refused(f"{entity.name} has two entity filters. Join them with 'and'.")
+            filters[entity] = where
+        return filters
+
+    def _package_entity(self, name: str, filter_label: str) -> Entity:
+        """Return the entity that a filter is on, which has to be one of the package's."""
+        entity = self.database.catalog.entity(name)
+        if entity not in self.entities:
+            raise Refused(
+                f"{filter_label} is on {entity.name}, which is not among the package's entities."
+            )
         return entity
 
-    def _matching(self, entity: Entity, where: Filter | None) -> str:
+    def _matching(self, entity: Entity, where: Filter | None) -> Sql:
         return matching(self.database, entity, where, instant=self._instant)
 
     @contextmanager
     def gather(self, traced: bool = False) -> Iterator[None]:
-        """Choose the rows. Read them inside the block, where they are looked up by their keys."""
+        """Choose the rows. Read them inside the block, where they are looked up by their keys.
+
+        With `traced`, `related.path` can afterwards tell what brought a row in.
+        """
         if self.tenant_rows:
             self.tenant_rows.gather()
         if not self.related:
             yield
             return
-        allowed = {entity: self.allowed(entity) for entity in self.entities}
-        with self.related.gather(self._matches, allowed, traced):
+        allowed: dict[Entity, Sql] = {entity: self._allowed(entity) for entity in self.entities}
+        with self.related.gather(self._custom_matches, allowed, traced):
             yield
 
-    def of_tenant(self, entity: Entity) -> str:
+    def of_tenant(self, entity: Entity) -> Sql:
+        """Return the condition for the rows that the tenant's export may hold."""
         return self.tenant_rows.allowed(entity) if self.tenant_rows else TRUE
 
-    def allowed(self, entity: Entity) -> str:
+    def _allowed(self, entity: Entity) -> Sql:
+        """Return the condition for the rows that pass both the tenant and the entity filter."""
         return all_of([self.of_tenant(entity), self.passing[entity]])
 
-    def conditions(self, entity: Entity) -> list[str]:
-        """No row meets two."""
-        parts = self.related.conditions(entity) if self.related else [TRUE]
-        return [all_of([part, self.allowed(entity)]) for part in parts]
+    def conditions(self, entity: Entity) -> list[Sql]:
+        """Return conditions that together select the entity's exported rows, each row once."""
+        if not self.related:
+            return [self._allowed(entity)]
+        return [
+            all_of([related, self._allowed(entity)]) for related in self.related.conditions(entity)
+        ]
 
     def may_withhold(self, entity: Entity) -> bool:
-        return bool(
-            self.tenant
-            and self.tenants
-            and entity in self.tenants.owned
-            and entity not in self.tenants.columns
-        )
+        """Return whether the entity's rows are kept out by their links to other tenants' rows."""
+        if not self.tenant or not self.tenants:
+            return False
+        return entity in self.tenants.owned and entity not in self.tenants.columns

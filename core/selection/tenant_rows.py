@@ -1,126 +1,165 @@
-"""The rows of one tenant."""
+"""The rows that one tenant's export may hold. `tenancy` explains the terms.
 
+An entity with a tenant column is simply filtered by it. For an entity that is owned through its
+links, the rule is one of exclusion: a row is *withheld* if any link leads from it to another
+tenant's row, even if a second link leads to this tenant. There are two ways to apply that rule.
+
+- If one chain of mandatory, enforced links leads from the entity to a tenant column, each row has
+  exactly one tenant. Nested subqueries along the chain then select this tenant's rows. That needs
+  no temporary table, and does not read the other tenants' rows.
+- Otherwise a walk goes down from the rows of all other tenants, and what it reaches is withheld.
+  It also starts from *stray* rows, whose parents are gone or have no tenant, as those could be
+  anybody's.
+"""
 
 from ..model.graph import reachable
 from ..model.schema import Entity, Link
 from ..targets.base.conditions import has_parent, pointing
-from ..targets.base.sql import FALSE, TRUE, all_of, any_of, unless
+from ..targets.base.sql import FALSE, TRUE, Sql, all_of, any_of, unless
 from .keys import KeyCondition
-from .tenancy import Tenants, equals
+from .tenancy import Tenants, column_equals
 from .walk import RowSet, Walk
 
 
 class TenantRows:
+    """The conditions that keep other tenants' rows out. Call `gather` before `allowed`."""
+
     def __init__(self, tenants: Tenants, tenant: str, entities: list[Entity]) -> None:
-        self._tenants, self._tenant, self._database = tenants, tenant, tenants.database
+        self._tenants = tenants
+        self._tenant = tenant
+        self._database = tenants.database
         self._walk = Walk(self._database)
-        self._others = RowSet(self._walk)
+        self._withheld = RowSet(self._walk)
         self.terms: dict[Link, KeyCondition] = {}
-        self._walked = [
-            e
-            for e in entities
-            if e in tenants.owned and e not in tenants.columns and not self._chain(e)
-        ]
+        """For each link of the walk, the rows that point through it to a withheld row."""
+        self._chains: dict[Entity, Sql] = {}
+        """For each entity that a chain of links decides, the condition for this tenant's rows."""
+        self._walked: list[Entity] = []
+        """The entities that only the walk can decide."""
+        for entity in entities:
+            if entity in tenants.owned and entity not in tenants.columns:
+                chain = self._chain_condition(entity)
+                if chain:
+                    self._chains[entity] = chain
+                else:
+                    self._walked.append(entity)
 
-    def _own(self, entity: Entity) -> str:
-        return equals(self._database, entity, self._tenants.columns[entity], self._tenant)
-
-    def _chain(self, entity: Entity, below: tuple[Entity, ...] = ()) -> str | None:
-        """Where one unbroken chain of links leads each row to a tenant, the others' rows need not be looked at."""
-        database, tenants, table = (
-            self._database,
-            self._tenants,
-            self._database.catalog.table(entity),
-        )
-        if entity in tenants.columns:
-            return None if table.column(tenants.columns[entity]).nullable else self._own(entity)
-        link, *others = tenants.leading(entity)
-        if (
-            others
-            or entity in below
-            or not self._sound(link)
-            or database.catalog.nullable_columns(link)
-        ):
-            return None
-        if not (above := self._chain(link.parent, (*below, entity))):
-            return None
-        keys = database.dialect.columns(database.dialect.name(link.parent), link.references)
-        values = database.dialect.referring(link, database.dialect.name(entity))
-        return database.dialect.among(
-            values, keys, database.dialect.rows_where(link.parent, above), sought=False
-        )
-
-    def _stray(self, entity: Entity) -> str:
-        """Rows whose links lead only to rows that are gone, or have no tenant. They may be anybody's."""
-        database, tenants, links = self._database, self._tenants, self._tenants.leading(entity)
-
-        def named(link: Link) -> str:
-            column = tenants.columns.get(link.parent)
-            nullable = column and database.catalog.table(link.parent).column(column).nullable
-            return (
-                f"besom_parent.{database.dialect.quote(str(column))} IS NOT NULL"
-                if nullable
-                else TRUE
-            )
-
-        if all(self._sound(link) and named(link) == TRUE for link in links):
-            return FALSE
-        lost = (f"NOT {has_parent(database, link, also=named(link))}" for link in links)
-        return all_of([any_of(pointing(database, link) for link in links), *lost])
-
-    def _sound(self, link: Link) -> bool:
-        checked = (
-            self._database.capabilities.always_checks_links and link.enforced and link.validated
-        )
-        return checked and not (link.child_partitions or link.parent_partitions)
-
-    def gather(self) -> None:
-        """Find the other tenants' rows. A row of this tenant ends a path; one that has no tenant does not."""
-        database, tenants, others = self._database, self._tenants, self._others
-
-        def column(entity: Entity) -> str:
-            return database.dialect.columns(
-                database.dialect.name(entity), [tenants.columns[entity]]
-            )[0]
-
-        def passes_on(entity: Entity) -> list[Link]:
-            named = entity in tenants.columns
-            return (
-                []
-                if named and not database.exists(entity, f"{column(entity)} IS NULL")
-                else tenants.leading(entity)
-            )
-
-        links: dict[Entity, list[Link]] = {}
-        reachable(
-            self._walked,
-            lambda entity: (link.parent for link in links.setdefault(entity, passes_on(entity))),
-        )
-        starts = [entity for entity in links if entity in tenants.columns]
-        strays = {
-            e: stray
-            for e in links
-            if e not in starts and database.exists(e, stray := self._stray(e))
-        }
-        for entity in (*starts, *strays):
-            others.pin(entity)
-        others.only |= {entity: f"{column(entity)} IS NULL" for entity in starts}
-        self.terms = {
-            link: self._walk.down(others, link, others) for each in links.values() for link in each
-        }
-        self._walk.open()
-        for entity in starts:
-            others.pin(entity).add_rows(
-                entity, all_of([f"{column(entity)} IS NOT NULL", unless(self._own(entity))])
-            )
-        for entity, stray in strays.items():
-            others.pin(entity).add_rows(entity, stray)
-        self._walk.spread()
-        self._walk.settle()
-
-    def allowed(self, entity: Entity) -> str:
+    def allowed(self, entity: Entity) -> Sql:
+        """Return the condition for the rows of a package's entity that may be exported."""
         if entity in self._tenants.columns:
-            return self._own(entity)
+            return self._has_tenant_id(entity)
         if entity not in self._tenants.owned:
             return TRUE
-        return self._others.outside(entity) if entity in self._walked else str(self._chain(entity))
+        if entity in self._walked:
+            return self._withheld.outside(entity)
+        return self._chains[entity]
+
+    def _has_tenant_id(self, entity: Entity) -> Sql:
+        return column_equals(self._database, entity, self._tenants.columns[entity], self._tenant)
+
+    def _tenant_column(self, entity: Entity) -> Sql:
+        dialect = self._database.dialect
+        (column,) = dialect.columns(dialect.name(entity), [self._tenants.columns[entity]])
+        return column
+
+    def _tenant_may_be_null(self, entity: Entity) -> bool:
+        """Return whether the entity has a tenant column that allows NULL."""
+        name = self._tenants.columns.get(entity)
+        return name is not None and self._database.catalog.table(entity).column(name).nullable
+
+    def _never_dangles(self, link: Link) -> bool:
+        """Return whether the database guarantees a parent for every row that uses the link."""
+        if link.child_partitions or link.parent_partitions:
+            return False
+        return self._database.capabilities.always_checks_links and link.enforced and link.validated
+
+    def _chain_condition(self, entity: Entity, visited: tuple[Entity, ...] = ()) -> Sql | None:
+        """Return the condition for this tenant's rows, or None if no unbroken chain gives one."""
+        if entity in self._tenants.columns:
+            return None if self._tenant_may_be_null(entity) else self._has_tenant_id(entity)
+        link, *other_links = self._tenants.leading(entity)
+        if other_links or entity in visited:
+            return None
+        if not self._never_dangles(link) or self._database.catalog.nullable_columns(link):
+            return None
+        parent_condition = self._chain_condition(link.parent, (*visited, entity))
+        if not parent_condition:
+            return None
+        dialect = self._database.dialect
+        return dialect.among(
+            dialect.referring(link, dialect.name(entity)),
+            dialect.columns(dialect.name(link.parent), link.references),
+            dialect.rows_where(link.parent, parent_condition),
+            sought=False,
+        )
+
+    def gather(self) -> None:
+        """Find the rows to withhold, in the entities that no chain decides.
+
+        A row that carries this tenant's id stops the walk. A row whose tenant is NULL does not.
+        """
+        links = self._links_to_walk()
+        with_column = [entity for entity in links if entity in self._tenants.columns]
+        strays: dict[Entity, Sql] = {}
+        for entity in links:
+            if entity not in with_column:
+                is_stray = self._stray_condition(entity)
+                if self._database.exists(entity, is_stray):
+                    strays[entity] = is_stray
+
+        for entity in (*with_column, *strays):
+            self._withheld.pin(entity)
+        for entity in with_column:
+            self._withheld.restrictions[entity] = f"{self._tenant_column(entity)} IS NULL"
+        for entity_links in links.values():
+            for link in entity_links:
+                self.terms[link] = self._walk.down(self._withheld, link, self._withheld)
+        self._walk.open()
+
+        for entity in with_column:
+            has_a_tenant = f"{self._tenant_column(entity)} IS NOT NULL"
+            of_another_tenant = all_of([has_a_tenant, unless(self._has_tenant_id(entity))])
+            self._withheld.pin(entity).add_rows(entity, of_another_tenant)
+        for entity, is_stray in strays.items():
+            self._withheld.pin(entity).add_rows(entity, is_stray)
+        self._walk.spread()
+        self._walk.analyze()
+
+    def _links_to_walk(self) -> dict[Entity, list[Link]]:
+        """Return the walked entities and all above them, each with its links towards a tenant.
+
+        An entity in which every row names its tenant has no such links, as its parents add nothing.
+        """
+        links: dict[Entity, list[Link]] = {}
+
+        def record_and_get_parents(entity: Entity) -> list[Entity]:
+            links[entity] = (
+                [] if self._every_row_has_a_tenant(entity) else self._tenants.leading(entity)
+            )
+            return [link.parent for link in links[entity]]
+
+        reachable(self._walked, record_and_get_parents)
+        return links
+
+    def _every_row_has_a_tenant(self, entity: Entity) -> bool:
+        if entity not in self._tenants.columns:
+            return False
+        return not self._database.exists(entity, f"{self._tenant_column(entity)} IS NULL")
+
+    def _stray_condition(self, entity: Entity) -> Sql:
+        """Return the condition for rows whose parents are all gone or have no tenant."""
+        database = self._database
+        links = self._tenants.leading(entity)
+        if all(
+            self._never_dangles(link) and not self._tenant_may_be_null(link.parent)
+            for link in links
+        ):
+            return FALSE
+        conditions: list[Sql] = [any_of(pointing(database, link) for link in links)]
+        for link in links:
+            parent_has_tenant = TRUE
+            if self._tenant_may_be_null(link.parent):
+                column = database.dialect.quote(self._tenants.columns[link.parent])
+                parent_has_tenant = f"besom_parent.{column} IS NOT NULL"
+            conditions.append(f"NOT {has_parent(database, link, also=parent_has_tenant)}")
+        return all_of(conditions)

@@ -1,4 +1,9 @@
-"""What a purge does along each link: the user's choice, or else the default."""
+"""What a purge does along each link that leads into a row that it deletes.
+
+For each such link there are three actions: `delete` removes the referring rows too, `unlink` clears
+their reference, and `keep` leaves their root alone. The user chooses under `related`; otherwise the
+link's own definition may give a default. Only the catalog is read here, and no row.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -11,157 +16,192 @@ from ..model.graph import reachable
 from ..model.names import find, suggestion
 from ..model.schema import Entity, Link
 from ..targets.base.database import Database
+from ..targets.base.sql import Sql
 from .emptying import children_first, links_among
+
+_ENTITY_WITH_COLUMNS = re.compile(r"(?P<entity>.+?)\s*\((?P<columns>.*)\)\s*")
 
 
 @dataclass(frozen=True)
 class Step:
+    """One link in the tree."""
+
     link: Link
     depth: int
+    """The distance from the root entity. A link into the root entity has depth 1."""
     action: Action | None
+    """The user's choice, or else the default. None means that the user has to choose."""
     default: Action | None
     why: str
+    """The fact about the link that decides its default, such as "CASCADE" or "nullable"."""
 
 
 class LinkTree:
+    """The links that a purge meets on its way down from the root entity, each with its action."""
+
     def __init__(
         self, database: Database, root: Entity, related: Mapping[str, Action], orphans: list[Entity]
     ) -> None:
-        self.database, self.root, self.orphans = database, root, orphans
+        self.database = database
+        self.root = root
+        self.orphans = orphans
+        """The parent entities whose rows go too, once the purge has removed their last referrer."""
         self._catalog = database.catalog
-        self._chosen: dict[Link, Action] = self._resolve(related)
+        self._choices: dict[Link, Action] = self._resolve_choices(related)
         self.steps = list(self._descend())
+        """The links in depth-first order, as a plan shows them."""
         self.deleted = list(dict.fromkeys([root, *(link.child for link in self.links("delete"))]))
+        """The entities that families are made of. The `orphans` are not among them."""
 
     def links(self, action: Action) -> list[Link]:
-        """Whatever would change a protected entity keeps its root instead."""
+        """Return the links along which the purge takes that action."""
         return [step.link for step in self.steps if self.effective(step) == action]
 
     def effective(self, step: Step) -> Action | None:
-        return "keep" if step.link.child in self._catalog.protected else step.action
+        """Return the action that is really taken: a protected entity always keeps its root."""
+        if step.link.child in self._catalog.protected:
+            return "keep"
+        return step.action
 
     @cached_property
     def groups(self) -> list[list[Entity]]:
-        """All that it deletes from, children first; a cycle shares a list."""
+        """All entities that lose rows, children first. Entities in a cycle share a group."""
         return children_first(self.database, list(dict.fromkeys([*self.deleted, *self.orphans])))
 
     @cached_property
     def in_cycles(self) -> list[Entity]:
-        return [
-            entity for group in self.groups if links_among(self.database, group) for entity in group
-        ]
+        """The entities that lose rows and lie on a cycle of links, even one to themselves."""
+        cycles = [group for group in self.groups if links_among(self.database, group)]
+        return [entity for cycle in cycles for entity in cycle]
 
     @property
     def unlinked(self) -> list[Entity]:
+        """The entities in which rows lose a link."""
         return list(dict.fromkeys(link.child for link in self.links("unlink")))
 
     @property
     def families_overlap(self) -> bool:
         """Whether one row can belong to two roots, or be changed for both."""
-        children = [
-            self.root,
-            *(link.child for link in self.links("delete") + self.links("unlink")),
-        ]
-        return len(set(children)) < len(children) or bool(self.in_cycles)
+        changing = self.links("delete") + self.links("unlink")
+        ways_in = [self.root, *(link.child for link in changing)]
+        return len(set(ways_in)) < len(ways_in) or bool(self.in_cycles)
 
     @cached_property
     def unindexed(self) -> list[Link]:
-        """Each batch reads all of such a table, and the database does so again for each row that it deletes."""
-        catalog = self._catalog
-        links = [
-            *(step.link for step in self.steps),
-            *(link for e in self.orphans for link in catalog.links_into(e)),
-        ]
-        slow = (link for link in links if not catalog.table(link.child).indexed(link.columns))
-        return list({(link.child, link.columns): link for link in slow}.values())
+        """The links whose columns have no index, with one link for each index that is missing.
+
+        Each batch reads all of such a table, and the database does so again for each deleted row.
+        """
+        links = [step.link for step in self.steps]
+        for entity in self.orphans:
+            links += self._catalog.links_into(entity)
+        by_missing_index = {
+            (link.child, link.columns): link
+            for link in links
+            if not self._catalog.table(link.child).indexed(link.columns)
+        }
+        return list(by_missing_index.values())
+
+    def cutting(self, link: Link) -> dict[str, Sql]:
+        """Return the new value for each column that unlinks a row, or nothing if none can."""
+        table = self._catalog.table(link.child)
+        columns = [table.column(name) for name in link.columns]
+        all_have_defaults = all(column.nullable or column.default for column in columns)
+        if link.on_delete == "set default" and all_have_defaults:
+            return {column.name: self.database.statements.default_of(column) for column in columns}
+        # One NULL is enough to break a link. So a column that another link needs too, such as a
+        # tenant's id, is left alone where that is possible.
+        in_other_links: set[str] = set()
+        for other in self._catalog.links_from(link.child):
+            if other != link:
+                in_other_links.update(other.columns)
+        nullable = self._catalog.nullable_columns(link)
+        unshared = [name for name in nullable if name not in in_other_links]
+        return dict.fromkeys(unshared or nullable, "NULL")
 
     def _descend(self) -> Iterator[Step]:
-        seen, path = {self.root}, [iter(self._catalog.links_into(self.root))]
-        while path:
-            if (link := next(path[-1], None)) is None:
-                path.pop()
+        """Yield the steps depth first. The links into an entity are visited once only."""
+        visited = {self.root}
+        # This is a stack and no recursion, because a chain of links may be very long.
+        stack = [iter(self._catalog.links_into(self.root))]
+        while stack:
+            link = next(stack[-1], None)
+            if link is None:
+                stack.pop()
                 continue
-            default, why = self._default(link)
-            action: Action | None = self._chosen.get(link) or default
-            yield (step := Step(link, len(path), action, default, why))
-            if self.effective(step) == "delete" and link.child not in seen:
-                seen.add(link.child)
-                path.append(iter(self._catalog.links_into(link.child)))
+            default, why = self._default_action(link)
+            action: Action | None = self._choices.get(link) or default
+            step = Step(link, len(stack), action, default, why)
+            yield step
+            if self.effective(step) == "delete" and link.child not in visited:
+                visited.add(link.child)
+                stack.append(iter(self._catalog.links_into(link.child)))
 
-    def _default(self, link: Link) -> tuple[Action | None, str]:
+    def _default_action(self, link: Link) -> tuple[Action | None, str]:
+        """Return the link's default action, or None if it has none, and the reason in brief."""
         rule = link.on_delete.upper()
         if link.child in self._catalog.protected:
             return "keep", "protected"
         if link.on_delete == "cascade":
             return "delete", rule
         if link.on_delete in ("set null", "set default"):
-            return ("unlink", rule) if self.cutting(link) else (None, f"{rule}, but NOT NULL")
+            if self.cutting(link):
+                return "unlink", rule
+            return None, f"{rule}, but NOT NULL"
         if link.on_delete != "no action":
             return None, rule
-        nullable = any(
-            self._catalog.table(link.child).column(name).nullable for name in link.columns
-        )
-        declared = "" if link.enforced else ", declared"
-        return (None, f"nullable{declared}") if nullable else ("delete", f"NOT NULL{declared}")
-
-    def cutting(self, link: Link) -> dict[str, str]:
-        """The values that unlink a row; none if it cannot be unlinked."""
         table = self._catalog.table(link.child)
-        columns = [table.column(name) for name in link.columns]
-        if link.on_delete == "set default" and all(
-            column.nullable or column.default for column in columns
-        ):
-            return {column.name: self.database.statements.default_of(column) for column in columns}
-        # One NULL is enough, so a column that another link needs too, such as a tenant's id, is left alone.
-        others = {
-            name
-            for other in self._catalog.links_from(link.child)
-            if other != link
-            for name in other.columns
-        }
-        nullable = self.database.catalog.nullable_columns(link)
-        return dict.fromkeys([name for name in nullable if name not in others] or nullable, "NULL")
+        declared = "" if link.enforced else ", declared"
+        if any(table.column(name).nullable for name in link.columns):
+            return None, f"nullable{declared}"
+        return "delete", f"NOT NULL{declared}"
 
-    def _resolve(self, related: Mapping[str, Action]) -> dict[Link, Action]:
-        """A choice that fits no link is an error: whoever wrote it believes that it protects something."""
+    def _resolve_choices(self, related: Mapping[str, Action]) -> dict[Link, Action]:
+        """Turn the names in `related` into links. A link's own choice beats its entity's."""
         catalog = self._catalog
         below = reachable(
             [self.root], lambda entity: (link.child for link in catalog.links_into(entity))
         )
-        links = [link for entity in below for link in catalog.links_into(entity)]
-        found: list[tuple[bool, list[Link], Action]] = [
-            (*self._meant(name, links), action) for name, action in related.items()
-        ]
-        # A choice for one link wins over that for its whole entity.
-        return {
-            link: action
-            for _, meant, action in sorted(found, key=lambda each: each[0])
-            for link in meant
-        }
+        candidates = [link for entity in below for link in catalog.links_into(entity)]
+        by_entity: dict[Link, Action] = {}
+        by_columns: dict[Link, Action] = {}
+        for name, action in related.items():
+            links, names_columns = self._links_named(name, candidates)
+            choices = by_columns if names_columns else by_entity
+            for link in links:
+                choices[link] = action
+        return by_entity | by_columns
 
-    def _meant(self, name: str, links: list[Link]) -> tuple[bool, list[Link]]:
-        if name not in self._catalog.entities and (
-            exact := [link for link in links if str(link) == name]
-        ):
-            return True, exact
-        parts = (
-            None if name in self._catalog.entities else re.fullmatch(r"(.+?)\s*\((.*)\)\s*", name)
-        )
+    def _links_named(self, name: str, candidates: list[Link]) -> tuple[list[Link], bool]:
+        """Return the links that `entity` or `entity(columns)` names, and whether it has columns.
+
+        A name that fits no link is an error: whoever wrote it believes that it protects something.
+        """
+        parts = None
+        if name not in self._catalog.entities:  # An entity's own name may hold parentheses.
+            exact = [link for link in candidates if str(link) == name]
+            if exact:
+                return exact, True
+            parts = _ENTITY_WITH_COLUMNS.fullmatch(name)
         try:
-            entity = self._catalog.entity(parts[1] if parts else name)
-            meant = [link for link in links if link.child == entity]
+            entity = self._catalog.entity(parts["entity"] if parts else name)
+            links = [link for link in candidates if link.child == entity]
             if parts:
-                known = [column.name for column in self._catalog.table(entity).columns]
-                columns = {
-                    find(part.strip(), known, "column", f"'{entity.name}'")
-                    for part in parts[2].split(",")
-                }
-                meant = [link for link in meant if set(link.columns) == columns]
+                columns = self._columns_named(entity, parts["columns"])
+                links = [link for link in links if set(link.columns) == columns]
         except Refused as error:
             raise Refused(f"In 'related': {error}") from None
-        if not meant:
+        if not links:
             raise Refused(
-                f"In 'related': no link leads from '{name}' to {self.root.name} or to what belongs to it."
-                f"{suggestion(name, map(str, links))} If the database does not declare it, add it to the target."
+                f"In 'related': no link leads from '{name}' to {self.root.name}"
+                f" or to what belongs to it.{suggestion(name, map(str, candidates))}"
+                " If the database does not declare it, add it to the target."
             )
-        return bool(parts), meant
+        return links, parts is not None
+
+    def _columns_named(self, entity: Entity, names: str) -> set[str]:
+        """Return the catalog's spelling of column names that are separated by commas."""
+        known = [column.name for column in self._catalog.table(entity).columns]
+        return {
+            find(name.strip(), known, "column", f"'{entity.name}'") for name in names.split(",")
+        }

@@ -9,9 +9,10 @@ from ..model.errors import BesomError, Contention, TargetError
 from ..model.schema import Entity
 from ..selection.emptying import links_among
 from ..targets.base.database import Database
+from ..targets.base.sql import Sql
 from .changes import Change
 
-Group: TypeAlias = Mapping[Entity, Sequence[str]]
+Group: TypeAlias = Mapping[Entity, Sequence[Sql]]
 """One entity with conditions that no row meets twice, or a cycle of entities with one condition each."""
 
 
@@ -24,7 +25,7 @@ def naming(entity: Entity) -> Iterator[None]:
         raise
 
 
-def statements(database: Database, group: Group) -> list[str]:
+def statements(database: Database, group: Group) -> list[Sql]:
     if cycle := links_among(database, list(group)):
         return database.statements.deleting(
             {entity: each for entity, conditions in group.items() for each in conditions}, cycle

@@ -100,7 +100,7 @@ class Stage:
     def _drop_twins(self, within: str) -> int:
         """Without a key, one live row stands for one staged row that is like it."""
         database, twins, staged = self.database, self._twins, self.digest(self.table)
-        database.scratch.clear(twins.table)
+        database.scratch.clear(twins.create_table())
         numbered = f"SELECT {NUMBER.name}, {staged} AS d, row_number() OVER (PARTITION BY {staged}) AS n FROM {self.name}"
         live = f"SELECT {self.digest(self.entity)} AS d, count(*) AS n FROM {database.dialect.source(self.entity)}{where(within)}"
         database.execute(

@@ -1,180 +1,222 @@
-"""An export in words: what each filter does to an entity, what that means for an import, and why a row is in."""
+"""An export in words: what each filter does, what that means for an import, and why a row is in."""
 
+from typing import TypeAlias
+
+from ...model.definitions.package import CustomFilter
 from ...model.errors import Refused
 from ...model.filters.parser import Filter
 from ...model.results.notice import Sample
 from ...model.schema import Entity, Link
 from ...model.wording import listed
+from ...selection.related import RelatedRows
 from ...selection.samples import sample
 from ...selection.subset import Subset
-from ...selection.tenancy import equals
+from ...selection.tenancy import Tenants, column_equals
+from ...selection.tenant_rows import TenantRows
 from ...targets.base.conditions import beside, first_row, matching
 from ...targets.base.database import Database
-from ...targets.base.sql import TRUE, all_of
+from ...targets.base.sql import TRUE, Sql, all_of
 
-_OFFERED = 500
+Description: TypeAlias = tuple[str, str]
+"""What a filter does to an entity: a few words for a table's cell, and whole sentences."""
+
+_Row: TypeAlias = tuple[Entity, Sql]
+"""A single row: its entity, and the condition that selects it."""
+
+_ROWS_OFFERED = 500
+_PARENTS_IN_CELL = 2
+_COLUMNS_NAMING_A_KEYLESS_ROW = 2
 
 
-def filters_on(subset: Subset, entity: Entity) -> dict[str, tuple[str, str]]:
-    found: dict[str, tuple[str, str]] = {}
-    if subset.tenant and (tenants := subset.tenants):
-        if entity in tenants.columns:
-            found["tenant"] = (
-                f"{tenants.columns[entity]} = {subset.tenant}",
-                f"Only the rows of tenant {subset.tenant}.",
-            )
-        elif entity in tenants.owned:
-            links = tenants.leading(entity)
-            through = listed([f"{', '.join(link.columns)} → {link.parent.name}" for link in links])
-            word = f"via {listed(list(dict.fromkeys(link.parent.name for link in links)), 2)}"
-            found["tenant"] = (
-                word,
-                f"A row is withheld if it leads to another tenant's row: {through}.",
-            )
-        else:
-            found["tenant"] = (
-                "whole",
-                "Its rows belong to no tenant, so every tenant's export has them.",
-            )
-    if subset.custom and (related := subset.related):
-        name = subset.custom.name
-        if entity == related.root:
-            about = f" {subset.custom.description}" * bool(subset.custom.description)
-            also = ", and rows that an exported row points to" * (entity in related.above)
-            found["custom"] = (
-                "matches",
-                f"{name}: the rows where {subset.custom.where}{also}.{about}",
-            )
-        elif entity in related.below:
-            also = ", and rows that an exported row points to" * (entity in related.above)
-            found["custom"] = "dependants", f"Rows that lead to a match of {name}{also}."
-        elif entity in related.above:
-            found["custom"] = "pointed to", "Only rows that an exported row points to."
-        else:
-            found["custom"] = (
-                "unrelated",
-                f"No link brings it in from {related.root.name}, so none of its rows go.",
-            )
-    if where := subset.filters.get(entity):
+def filters_on(subset: Subset, entity: Entity) -> dict[str, Description]:
+    """Describe the filters that act on the entity, by kind: "tenant", "custom" and "entity"."""
+    descriptions: dict[str, Description] = {}
+    if subset.tenant and subset.tenants:
+        descriptions["tenant"] = _describe_tenancy(subset.tenants, subset.tenant, entity)
+    if subset.custom and subset.related:
+        descriptions["custom"] = _describe_custom_filter(subset.custom, subset.related, entity)
+    where = subset.filters.get(entity)
+    if where:
         effects = consequences(subset.database, entity, subset.entities)
-        found["entity"] = str(where), " ".join([f"Only the rows where {where}.", *effects])
-    return found
+        descriptions["entity"] = str(where), " ".join([f"Only the rows where {where}.", *effects])
+    return descriptions
+
+
+def _describe_tenancy(tenants: Tenants, tenant: str, entity: Entity) -> Description:
+    if entity in tenants.columns:
+        return f"{tenants.columns[entity]} = {tenant}", f"Only the rows of tenant {tenant}."
+    if entity not in tenants.owned:
+        return "whole", "Its rows belong to no tenant, so every tenant's export has them."
+    links = tenants.leading(entity)
+    parents = list(dict.fromkeys(link.parent.name for link in links))
+    ways = listed([f"{', '.join(link.columns)} → {link.parent.name}" for link in links])
+    return (
+        f"via {listed(parents, _PARENTS_IN_CELL)}",
+        f"A row is withheld if it leads to another tenant's row: {ways}.",
+    )
+
+
+def _describe_custom_filter(
+    custom: CustomFilter, related: RelatedRows, entity: Entity
+) -> Description:
+    also = ", and rows that an exported row points to" if entity in related.above else ""
+    if entity == related.root:
+        about = f" {custom.description}" if custom.description else ""
+        return "matches", f"{custom.name}: the rows where {custom.where}{also}.{about}"
+    if entity in related.below:
+        return "dependants", f"Rows that lead to a match of {custom.name}{also}."
+    if entity in related.above:
+        return "pointed to", "Only rows that an exported row points to."
+    return "unrelated", f"No link brings it in from {related.root.name}, so none of its rows go."
 
 
 def consequences(database: Database, entity: Entity, entities: list[Entity]) -> list[str]:
-    """Of leaving out some rows of an entity."""
-    found: list[str] = []
-    for link in (link for link in database.catalog.links_into(entity) if link.child in entities):
-        optional = database.catalog.nullable_columns(link)
-        effect = f"sets {', '.join(optional)} to NULL in" if optional else "skips"
-        found.append(
-            f"An import {effect} the rows of {link.child.name} whose {entity.name} is left out, as {link} is"
-            f" {'optional' if optional else 'mandatory'}."
+    """Say what an import does to rows of `entities` whose parent in `entity` was not exported."""
+    sentences: list[str] = []
+    for link in database.catalog.links_into(entity):
+        if link.child not in entities:
+            continue
+        nullable = database.catalog.nullable_columns(link)
+        effect = f"sets {', '.join(nullable)} to NULL in" if nullable else "skips"
+        kind = "optional" if nullable else "mandatory"
+        sentences.append(
+            f"An import {effect} the rows of {link.child.name} whose {entity.name} is left out,"
+            f" as {link} is {kind}."
         )
-    return found
+    return sentences
 
 
 def exported_rows(subset: Subset, entity: Entity) -> Sample:
-    return sample(subset.database, entity, subset.conditions(entity), _OFFERED)
+    """Return the entity's first exported rows, among which a person can pick one to ask about."""
+    return sample(subset.database, entity, subset.conditions(entity), _ROWS_OFFERED)
 
 
-def why(subset: Subset, entity: Entity, typed: str) -> list[str]:
-    """`typed` is a filter, or the row's key with commas between its values."""
+def why(subset: Subset, entity: Entity, key_or_filter: str) -> list[str]:
+    """Say, in a few lines, what brings a row into the export or what keeps it out.
+
+    The row is named by a filter, or by its key with commas between the values. The subset must have
+    been gathered with `traced`.
+    """
     database = subset.database
     if entity not in subset.entities:
         raise Refused(f"{entity.name} is not among the package's entities.")
-    row = _row(database, entity, typed)
+    row = _parse_row(database, entity, key_or_filter)
     if not database.exists(entity, row):
-        raise Refused(f"{entity.name} has no row '{typed}'.")
-    taken = next(
-        (
-            each
-            for c in subset.conditions(entity)
-            if database.exists(entity, each := all_of([row, c]))
-        ),
-        None,
+        raise Refused(f"{entity.name} has no row '{key_or_filter}'.")
+    exported = _first_exported(subset, entity, row)
+    if exported is None:
+        name = _row_name(database, entity, row)
+        return [f"{name} is not exported: {_reason_left_out(subset, entity, row)}."]
+    if subset.related and subset.custom:
+        return _path_from_match(subset.related, subset.custom, entity, exported)
+    return _path_to_tenant(subset, entity, first_row(database, entity, exported) or exported)
+
+
+def _parse_row(database: Database, entity: Entity, key_or_filter: str) -> Sql:
+    """Return the condition for the row that a person named. The first column may serve as key."""
+    table = database.catalog.table(entity)
+    try:
+        return matching(database, entity, Filter.parse(key_or_filter))
+    except ValueError:
+        key = table.key or (table.columns[0].name,)
+    values = [value.strip() for value in key_or_filter.split(",", len(key) - 1)]
+    if len(values) != len(key):
+        raise Refused(f"A row of {entity.name} goes by {', '.join(key)}. Give each, or a filter.")
+    return all_of(
+        column_equals(database, entity, name, value)
+        for name, value in zip(key, values, strict=True)
     )
-    if not taken:
-        return [
-            f"{_named(database, entity, row)} is not exported: {_obstacle(subset, entity, row)}."
-        ]
-    if not (subset.related and subset.custom):
-        return _owners(subset, entity, str(first_row(database, entity, taken)))
-    lines = []
-    for at, condition, link, points in reversed(subset.related.path(entity, taken)):
-        how = f"points to it, by {link}" if points else f"is pointed to by it, through {link}"
-        named = _named(database, at, condition)
-        lines.append(
-            f"→ {named} {how}"
-            if link
-            else f"{named} matches {subset.custom.name}: {subset.custom.where}"
-        )
+
+
+def _first_exported(subset: Subset, entity: Entity, rows: Sql) -> Sql | None:
+    """Narrow a condition down to rows that are exported. Return None if none of its rows is."""
+    for condition in subset.conditions(entity):
+        exported = all_of([rows, condition])
+        if subset.database.exists(entity, exported):
+            return exported
+    return None
+
+
+def _row_name(database: Database, entity: Entity, condition: Sql) -> str:
+    """Name the first row that meets the condition by its key, as in "orders (id = 7)"."""
+    rows = sample(database, entity, [condition], 1)
+    width = len(database.catalog.table(entity).key) or _COLUMNS_NAMING_A_KEYLESS_ROW
+    pairs = [f"{name} = {value}" for name, value in zip(rows.columns, rows.rows[0], strict=True)]
+    return f"{entity.name} ({', '.join(pairs[:width])})"
+
+
+def _path_from_match(
+    related: RelatedRows, custom: CustomFilter, entity: Entity, row: Sql
+) -> list[str]:
+    """Describe the links from a row that matches the custom filter to an exported row."""
+    lines: list[str] = []
+    for step in reversed(related.path(entity, row)):
+        name = _row_name(related.database, step.entity, step.row)
+        if step.link is None:
+            lines.append(f"{name} matches {custom.name}: {custom.where}")
+        elif step.is_child:
+            lines.append(f"→ {name} points to it, by {step.link}")
+        else:
+            lines.append(f"→ {name} is pointed to by it, through {step.link}")
     return lines
 
 
-def _owners(subset: Subset, entity: Entity, row: str) -> list[str]:
-    """From a row that is exported up to the one that says whose it is."""
-    database, tenants = subset.database, subset.tenant and subset.tenants
-
-    def parent_of(link: Link, child: str) -> str | None:
-        own = subset.of_tenant(link.parent) if tenants and link.parent in tenants.columns else TRUE
-        return first_row(
-            database, link.parent, all_of([beside(database, link, child, is_child=True), own])
-        )
-
-    passes = f" It passes {subset.filters[entity]}." if entity in subset.filters else ""
-    lines, seen = [f"{_named(database, entity, row)} is exported.{passes}"], [(entity, row)]
-    while tenants and entity not in tenants.columns:
-        parents = ((link, parent_of(link, row)) for link in tenants.leading(entity))
-        link, found = next(
-            ((ln, at) for ln, at in parents if at and (ln.parent, at) not in seen), (None, None)
-        )
-        if not link or not found:
-            return [*lines, "It leads to no tenant's row, so every tenant's export has it."]
-        seen.append((entity := link.parent, row := found))
-        lines.append(f"→ {link} points to {_named(database, entity, row)}")
-    return [*lines, f"→ whose {tenants.columns[entity]} is {subset.tenant}"] if tenants else lines
-
-
-def _row(database: Database, entity: Entity, typed: str) -> str:
-    table = database.catalog.table(entity)
-    try:
-        return matching(database, entity, Filter.parse(typed))
-    except ValueError:
-        key = table.key or (table.columns[0].name,)
-    if len(values := [value.strip() for value in typed.split(",", len(key) - 1)]) != len(key):
-        raise Refused(f"A row of {entity.name} goes by {', '.join(key)}. Give each, or a filter.")
-    return all_of(
-        equals(database, entity, name, value) for name, value in zip(key, values, strict=True)
-    )
-
-
-def _named(database: Database, entity: Entity, condition: str) -> str:
-    found = sample(database, entity, [condition], 1)
-    pairs = list(zip(found.columns, found.rows[0], strict=True))[
-        : len(database.catalog.table(entity).key) or 2
-    ]
-    return f"{entity.name} ({', '.join(f'{name} = {value}' for name, value in pairs)})"
-
-
-def _obstacle(subset: Subset, entity: Entity, row: str) -> str:
+def _path_to_tenant(subset: Subset, entity: Entity, row: Sql) -> list[str]:
+    """Describe the links from an exported row up to the row that says whose it is."""
     database = subset.database
-    if (
-        subset.tenants
-        and subset.tenant_rows
-        and not database.exists(entity, all_of([row, subset.of_tenant(entity)]))
-    ):
-        if not subset.may_withhold(entity):
+    passes = f" It passes {subset.filters[entity]}." if entity in subset.filters else ""
+    lines = [f"{_row_name(database, entity, row)} is exported.{passes}"]
+    tenants = subset.tenants
+    if not subset.tenant or not tenants:
+        return lines
+    visited: set[_Row] = {(entity, row)}
+    while entity not in tenants.columns:
+        parent = _next_parent(subset, tenants, entity, row, visited)
+        if parent is None:
+            return [*lines, "It leads to no tenant's row, so every tenant's export has it."]
+        link, row = parent
+        entity = link.parent
+        visited.add((entity, row))
+        lines.append(f"→ {link} points to {_row_name(database, entity, row)}")
+    return [*lines, f"→ whose {tenants.columns[entity]} is {subset.tenant}"]
+
+
+def _next_parent(
+    subset: Subset, tenants: Tenants, entity: Entity, row: Sql, visited: set[_Row]
+) -> tuple[Link, Sql] | None:
+    """Return a link from the row towards the tenant, and the unvisited parent at its end."""
+    database = subset.database
+    for link in tenants.leading(entity):
+        of_tenant = subset.of_tenant(link.parent) if link.parent in tenants.columns else TRUE
+        is_parent = beside(database, link, row, is_child=True)
+        parent = first_row(database, link.parent, all_of([is_parent, of_tenant]))
+        if parent and (link.parent, parent) not in visited:
+            return link, parent
+    return None
+
+
+def _reason_left_out(subset: Subset, entity: Entity, row: Sql) -> str:
+    """Say which filter keeps a row out. The tenant is tried first, and the custom filter last."""
+    database = subset.database
+    if subset.tenants and subset.tenant_rows:
+        is_allowed = database.exists(entity, all_of([row, subset.of_tenant(entity)]))
+        if not is_allowed and subset.may_withhold(entity):
+            return _reason_withheld(subset.tenants, subset.tenant_rows, entity, row)
+        if not is_allowed:
             return f"it is not a row of tenant {subset.tenant}"
-        terms, links = subset.tenant_rows.terms, subset.tenants.leading(entity)
-        links = [
-            ln
-            for ln in links
-            if ln not in terms or database.exists(entity, all_of([row, terms[ln].selects()]))
-        ]
-        if not links:
-            return "it is withheld, as it points only to rows that are gone or have no tenant"
-        return f"it is withheld, as {listed(list(map(str, links)))} leads to another tenant's row"
     if not database.exists(entity, all_of([row, subset.passing[entity]])):
         return f"it fails the entity filter {subset.filters[entity]}"
     return "the custom filter does not reach it"
+
+
+def _reason_withheld(tenants: Tenants, tenant_rows: TenantRows, entity: Entity, row: Sql) -> str:
+    """Name the links that lead from a withheld row to another tenant."""
+    culprits: list[str] = []
+    for link in tenants.leading(entity):
+        term = tenant_rows.terms.get(link)
+        # A link that was not walked is the entity's only way to a tenant, so it is to blame.
+        if term is None or tenants.database.exists(entity, all_of([row, term.selects()])):
+            culprits.append(str(link))
+    if not culprits:
+        return "it is withheld, as it points only to rows that are gone or have no tenant"
+    return f"it is withheld, as {listed(culprits)} leads to another tenant's row"

@@ -36,7 +36,7 @@ class Batcher:
             if twice[entity] > 1 and database.catalog.table(entity).key
         }
         for keys in self._unlinked.values():
-            _ = keys.table
+            keys.create_table()
 
     def purge(self, change: Change, among: str, most: int | None) -> Counter[Entity]:
         """Raises `TooManyRows` if several roots reach more than `most` rows."""

@@ -147,7 +147,7 @@ def _warn(purge: Purge, scope: Scope, context: Context) -> None:
             )
     if purge.retention and not scope.tree.steps:  # With links, it cannot run without them at all.
         try:
-            _ = KeySet.of_rows(database, scope.root).table
+            KeySet.of_rows(database, scope.root).create_table()
         except TargetError as error:
             log.warn(f"An undo would fail. {error}")
     if not scope.windows.possible:

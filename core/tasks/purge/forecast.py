@@ -1,35 +1,39 @@
-"""What a person sees of a purge beforehand. It is counted by the run's own walk, over all roots at once."""
+"""What a person sees of a purge beforehand: its links with their counts, its SQL and its archive.
+
+The counts come from the run's own walk, so they cannot drift from what the run does. The only
+difference is that a forecast walks from all roots at once, and locks nothing.
+"""
 
 import shutil
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from typing import TypeAlias
 
 from ...archive.rowfile import packed_size
 from ...model.definitions.purge import Action
-from ...model.results.forecast import Branch, Bucket, Forecast
+from ...model.results.forecast import Branch, Forecast
 from ...model.schema import Entity, Link
 from ...model.wording import counted, size
 from ...selection.family import Family, HeldRoots
-from ...selection.tree import LinkTree
+from ...selection.tree import LinkTree, Step
 from ...selection.walk import disjoint
 from ...targets.base.conditions import dangling
-from ...targets.base.sql import TRUE, all_of, shown, where
+from ...targets.base.database import Database
+from ...targets.base.sql import TRUE, Sql, all_of, number, shown
 from ..base import Context
-from ..removal import Group, statements
+from ..removal import statements
+from .histogram import histogram
 from .scope import Scope, Survey
 
-_BUCKETS = 10
-_WEIGHED = 500
-_YEAR_ONE = -62_000_000_000
+_Deletions: TypeAlias = dict[Entity, list[Sql]]
+"""For each entity, the conditions for the rows that would be deleted."""
+
+_ROWS_WEIGHED = 500
+_DISK_WARNING_SHARE = 0.8
 
 
 def outline(tree: LinkTree) -> Forecast:
-    """The tree alone, which an editor needs even where the plan is refused."""
-
-    def choices(link: Link) -> tuple[Action, ...]:
-        return ("delete", "unlink", "keep") if tree.cutting(link) else ("delete", "keep")
-
-    branches = (
+    """Return the tree of links without counts. An editor needs it even if the plan is refused."""
+    branches = tuple(
         Branch(
             link=str(step.link),
             entity=step.link.child.name,
@@ -37,161 +41,155 @@ def outline(tree: LinkTree) -> Forecast:
             depth=step.depth,
             action=tree.effective(step),
             default=step.default,
-            choices=("keep",) if step.why == "protected" else choices(step.link),
+            choices=_possible_actions(tree, step),
             why=step.why,
         )
         for step in tree.steps
     )
-    return Forecast(
-        entity=tree.root.name, branches=tuple(branches), orphans=tuple(e.name for e in tree.orphans)
-    )
+    orphans = tuple(entity.name for entity in tree.orphans)
+    return Forecast(entity=tree.root.name, branches=branches, orphans=orphans)
+
+
+def _possible_actions(tree: LinkTree, step: Step) -> tuple[Action, ...]:
+    if step.why == "protected":
+        return ("keep",)
+    if tree.cutting(step.link):
+        return ("delete", "unlink", "keep")
+    return ("delete", "keep")
 
 
 def sql(scope: Scope) -> list[str]:
-    """Of one batch, without the range of keys that bounds it."""
-    database, family = scope.database, scope.family
+    """Return the statements of one batch for a person to read, without its range of keys."""
+    database = scope.database
+    family = scope.family
     if family is None:
-        return [shown(each) for each in statements(database, {scope.root: [scope.is_root]})]
+        return list(map(shown, statements(database, {scope.root: [scope.is_root]})))
     tree = family.tree
-    found = [family.starting(), *family.walk.statements()]
-    found += [
-        database.statements.updating(link.child, tree.cutting(link), family.unlinking(link))
-        for link in tree.links("unlink")
-    ]
-    for group in tree.groups:
-        found += statements(
-            database, {entity: family.rows.conditions(entity, even_empty=True) for entity in group}
+    batch: list[Sql] = [family.start_statement(), *family.walk.statements()]
+    for link in tree.links("unlink"):
+        batch.append(
+            database.statements.updating(link.child, tree.cutting(link), family.unlinking(link))
         )
-    return [shown(each) for each in found]
+    for group in tree.groups:
+        deletions: _Deletions = {
+            entity: family.rows.conditions(entity, even_empty=True) for entity in group
+        }
+        batch += statements(database, deletions)
+    return list(map(shown, batch))
 
 
 def forecast(
     scope: Scope, survey: Survey, context: Context, tallies: Mapping[Entity, int], archived: bool
 ) -> Forecast:
-    database, family, log = scope.database, scope.family, context.log
-    found = outline(scope.tree).replace(total=survey.total, histogram=_histogram(scope))
-    going: Group = {scope.root: [scope.is_root]}
+    """Count what the purge would do now. Put the counts and any warnings into the context's log.
+
+    `tallies` says which of the log's tallies belongs to each entity. `archived` says whether the
+    purge keeps an undo archive.
+    """
+    log = context.log
+    family = scope.family
+    result = outline(scope.tree).replace(total=survey.total, histogram=histogram(scope))
+    deletions: _Deletions = {scope.root: [scope.is_root]}
     log.amend(tallies[scope.root], deleted=survey.roots)
     if family:
         family.gather(TRUE)
-        going = {
-            entity: family.rows.conditions(entity)
-            for group in family.tree.groups
-            for entity in group
-        }
-        for entity in going:
+        entities = [entity for group in family.tree.groups for entity in group]
+        deletions = {entity: family.rows.conditions(entity) for entity in entities}
+        for entity in entities:
             log.amend(tallies[entity], deleted=family.rows.count(entity))
         for entity in family.tree.unlinked:
-            terms = [
-                family.terms[link] for link in family.tree.links("unlink") if link.child == entity
-            ]
-            staying = (all_of([each, family.rows.outside(entity)]) for each in disjoint(terms))
-            log.amend(
-                tallies[entity], unlinked=sum(database.count(entity, each) for each in staying)
-            )
-        found = found.replace(branches=_counted(found.branches, scope, family, survey))
-    if archived:
-        needed = sum(
-            _weight(scope, e, each[0]) * log.tallies[tallies[e]].deleted
-            for e, each in going.items()
-            if each
-        )
-        found = found.replace(
-            archive_bytes=round(needed), free_bytes=shutil.disk_usage(context.records.archives).free
-        )
-        if needed > 0.8 * (found.free_bytes or 0):
-            log.warn(
-                f"The undo archive needs about {size(needed)}, and {size(found.free_bytes or 0)} are free."
-            )
-        _warn_of_dangling(scope, going, context)
-    return found
+            log.amend(tallies[entity], unlinked=_count_unlinked(family, entity))
+        result = result.replace(branches=_with_counts(result.branches, scope, family, survey))
+    if not archived:
+        return result
+
+    needed = 0.0
+    for entity, conditions in deletions.items():
+        if conditions:
+            rows = log.tallies[tallies[entity]].deleted
+            needed += rows * _archive_bytes_per_row(scope.database, entity, conditions[0])
+    free = shutil.disk_usage(context.records.archives).free
+    if needed > _DISK_WARNING_SHARE * free:
+        log.warn(f"The undo archive needs about {size(needed)}, and {size(free)} are free.")
+    _warn_of_dangling_rows(scope.database, deletions, context)
+    return result.replace(archive_bytes=round(needed), free_bytes=free)
 
 
-def _counted(
+def _count_unlinked(family: Family, entity: Entity) -> int:
+    """Count the entity's rows that would lose a link. A row that loses several counts once."""
+    terms = [family.terms[link] for link in family.tree.links("unlink") if link.child == entity]
+    stays = family.rows.outside(entity)
+    return sum(
+        family.database.count(entity, all_of([points_to_deleted, stays]))
+        for points_to_deleted in disjoint(terms)
+    )
+
+
+def _with_counts(
     branches: Sequence[Branch], scope: Scope, family: Family, survey: Survey
 ) -> tuple[Branch, ...]:
-    held = dict.fromkeys(survey.held_by, survey.held)
-    if len(held) > 1:
-        everything = Family(scope.tree, scope.roots.condition, None)
-        everything.start(TRUE)
-        everything.walk.spread()
-        held = {
-            link: HeldRoots(scope.tree, scope.roots.condition).add(everything.blocked([link]))
-            for link in held
-        }
-
-    def rows(link: Link, action: Action | None) -> int | None:
-        condition = family.unlinking(link) if action == "unlink" else family.terms[link].selects()
-        return None if action == "keep" else scope.database.count(link.child, condition)
-
+    """Return the branches, each with the rows that it changes and the roots that it holds."""
+    held = _count_held_by_link(scope, survey)
     return tuple(
-        branch.replace(rows=rows(step.link, branch.action), held=held.get(step.link, 0))
+        branch.replace(
+            rows=_count_changed(family, step.link, branch.action), held=held.get(step.link, 0)
+        )
         for branch, step in zip(branches, scope.tree.steps, strict=True)
     )
 
 
-def _weight(scope: Scope, entity: Entity, condition: str) -> float:
-    """Of one row in the archive, in bytes."""
-    transfer = scope.database.transfer
-    rows = packed = 0
-    for chunk in transfer.read(
-        entity, transfer.whole(entity), condition, ending=f" LIMIT {_WEIGHED}"
-    ):
-        rows, packed = rows + chunk.count(b"\n"), packed + packed_size(chunk)
-    return packed / max(1, rows)
+def _count_changed(family: Family, link: Link, action: Action | None) -> int | None:
+    """Count the rows that would be deleted or unlinked along the link. A `keep` link has none."""
+    if action == "keep":
+        return None
+    condition = family.unlinking(link) if action == "unlink" else family.terms[link].selects()
+    return family.database.count(link.child, condition)
 
 
-def _warn_of_dangling(scope: Scope, going: Group, context: Context) -> None:
-    """SQLite checks links only for programs that ask it to, so its rows can point to nothing."""
-    database = scope.database
-    for entity, conditions in going.items():
+def _count_held_by_link(scope: Scope, survey: Survey) -> dict[Link, int]:
+    """Count the roots that each link would hold by itself.
+
+    The survey knows only the total. With several links, the families of all roots are therefore
+    walked once more, and each link's blocking rows are followed up separately.
+    """
+    if len(survey.held_by) <= 1:
+        return dict.fromkeys(survey.held_by, survey.held)
+    all_families = Family(scope.tree, scope.roots.condition, None)
+    all_families.start(TRUE)
+    all_families.walk.spread()
+    return {
+        link: HeldRoots(scope.tree, scope.roots.condition).add(all_families.blocked([link]))
+        for link in survey.held_by
+    }
+
+
+def _archive_bytes_per_row(database: Database, entity: Entity, condition: Sql) -> float:
+    """Estimate a row's size in the undo archive, by compressing some that meet the condition."""
+    transfer = database.transfer
+    limit = f" LIMIT {number(_ROWS_WEIGHED)}"
+    rows = 0
+    packed_bytes = 0
+    for chunk in transfer.read(entity, transfer.whole(entity), condition, ending=limit):
+        rows += chunk.count(b"\n")
+        packed_bytes += packed_size(chunk)
+    return packed_bytes / max(1, rows)
+
+
+def _warn_of_dangling_rows(database: Database, deletions: _Deletions, context: Context) -> None:
+    """Warn of rows that point to nothing already, since the database would refuse them in an undo.
+
+    SQLite checks links only for programs that ask it to, and a link may never have been validated.
+    """
+    for entity, conditions in deletions.items():
         for link in database.catalog.links_from(entity):
-            if not link.enforced or (link.validated and database.capabilities.always_checks_links):
+            cannot_dangle = link.validated and database.capabilities.always_checks_links
+            if not link.enforced or cannot_dangle:
                 continue
-            if rows := sum(
-                database.count(entity, all_of([each, dangling(database, link)]))
-                for each in conditions
-            ):
+            rows = sum(
+                database.count(entity, all_of([condition, dangling(database, link)]))
+                for condition in conditions
+            )
+            if rows:
                 context.log.warn(
                     f"{link} points to nothing in {counted(rows, 'row')}. No undo restores those."
                 )
-
-
-def _histogram(scope: Scope) -> tuple[Bucket, ...]:
-    """One edge is the cutoff. The first and the last bucket are open."""
-    database, age, cutoff = scope.database, scope.roots.age, scope.roots.cutoff
-    if not age or not cutoff:
-        return ()
-    source, present = database.dialect.source(scope.root), datetime.now(UTC).timestamp()
-    so_far = f"{age.seconds} BETWEEN {_YEAR_ONE} AND {present}"
-    ((first, last),) = database.rows(
-        f"SELECT min({age.seconds}), max({age.seconds}) FROM {source} WHERE {so_far}"
-    )
-    if first is None:
-        return ()
-    first, last, at = float(first), float(last), cutoff.timestamp()
-    width = max((last - first) / (_BUCKETS - 1), 1)
-    width = float(round(width / 86400) * 86400 if width > 86400 else round(width))
-    steps = {0, *range(int((first - at) // width) + 1, int((last - at) // width) + 1)}
-    edges = [cutoff + timedelta(seconds=step * width) for step in sorted(steps)]
-
-    def bucket(low: int, high: int) -> str:
-        middle = (low + high) // 2
-        if low == high:
-            return str(low)
-        return f"CASE WHEN {age.before(edges[middle])} THEN {bucket(low, middle)} ELSE {bucket(middle + 1, high)} END"
-
-    def counts(condition: str) -> dict[int, int]:
-        return dict(
-            database.rows(
-                f"SELECT {bucket(0, len(edges))}, count(*) FROM {source}{where(condition)} GROUP BY 1"
-            )
-        )
-
-    rows, roots = counts(f"{age.value} IS NOT NULL"), counts(scope.is_root)
-    return tuple(
-        Bucket(
-            since=since, rows=rows.get(n, 0), roots=roots.get(n, 0), old=n <= edges.index(cutoff)
-        )
-        for n, since in enumerate([None, *edges])
-    )

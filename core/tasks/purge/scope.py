@@ -1,36 +1,46 @@
-"""What a purge reaches, on one connection, and the count that it makes before it starts."""
+"""What a purge reaches, and the count that it makes before it deletes anything."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from ...model.definitions.purge import Purge
 from ...model.results.notice import Sample
 from ...model.schema import Entity, Link
-from ...selection.family import Family, HeldRoots, blocking
+from ...selection.family import Family, HeldRoots, blocking_links
 from ...selection.keys import KeySet
 from ...selection.roots import Roots
 from ...selection.samples import sample
 from ...selection.tree import LinkTree
 from ...selection.windows import Window, Windows
 from ...targets.base.database import Database
-from ...targets.base.sql import all_of
+from ...targets.base.sql import Sql, all_of
 
 
 @dataclass
 class Survey:
+    """The counts in a purge's root entity, which its plan, its guard and its batches go by."""
+
     total: int = 0
+    """All rows of the root entity."""
     roots: int = 0
-    """Without those that are held."""
+    """The roots that would be deleted. Held roots are not among them."""
     held: int = 0
     undated: int = 0
     spared: int = 0
     held_by: list[Link] = field(default_factory=list)
+    """The links through which rows hold a root."""
     windows: list[Window] = field(default_factory=list)
-    """Those with roots."""
+    """The windows that have roots, in the order of the key."""
 
 
 class Scope:
+    """A purge's definition, resolved against its database: its roots, links and windows.
+
+    Creating a scope reads the catalog only. `open` then creates its temporary tables, so each
+    connection of a run has a scope of its own.
+    """
+
     def __init__(self, purge: Purge, database: Database, instant: datetime) -> None:
         self.database = database
         self.root = database.catalog.entity(purge.entity)
@@ -39,63 +49,92 @@ class Scope:
         self.roots = Roots(database, self.root, purge, instant)
         self.windows = Windows(database, self.root)
         self.family: Family | None = None
-        """None for an entity that nothing points to, which needs no temporary tables."""
+        """The walk over the links. It stays None for a purge of one table, which needs no walk."""
 
     def open(self, released: Iterable[bytes] | None) -> None:
-        self.roots.find_the_last()
+        """Create and fill the temporary tables. `released` holds the keys of a released notice."""
+        self.roots.find_spared_rows()
         if released is not None:
             keys = KeySet.of_rows(self.database, self.root, indexed=True)
             keys.load(released)
             self.roots.released = keys.rows_of(self.root)
         if self.tree.steps or self.tree.orphans:
-            holds = HeldRoots(self.tree, self.roots.condition) if blocking(self.tree) else None
+            holds = None
+            if blocking_links(self.tree):
+                holds = HeldRoots(self.tree, self.roots.condition)
             self.family = Family(self.tree, self.roots.condition, holds)
 
     @property
-    def is_root(self) -> str:
-        """And not known to be held."""
+    def is_root(self) -> Sql:
+        """The SQL condition for the roots that are not known to be held."""
         return self.family.is_root if self.family else self.roots.condition
 
     @property
     def changed(self) -> list[Entity]:
+        """The entities in which the purge may delete or unlink rows."""
         return list(dict.fromkeys([*self.tree.deleted, *self.tree.orphans, *self.tree.unlinked]))
 
     def held(self) -> int:
-        holds = self.family and self.family.holds
-        return self.database.count(holds.roots.keys.table) if holds else 0
+        """Count the roots that have been found to be held so far."""
+        if not self.family or not self.family.holds:
+            return 0
+        return self.database.count(self.family.holds.roots.keys.table)
 
-    def by_window(self, survey: Survey) -> Iterator[str]:
-        """The roots, as conditions for one window each."""
-        return (all_of([self.windows.condition(window), self.is_root]) for window in survey.windows)
+    def by_window(self, survey: Survey) -> Iterator[Sql]:
+        """Yield the condition for the roots in each of the survey's windows."""
+        for window in survey.windows:
+            yield all_of([self.windows.condition(window), self.is_root])
 
     def sample(self, survey: Survey, rows: int) -> Sample:
+        """Read that many of the first roots, with their date right after their key."""
         first = [self.roots.age.column.name] if self.roots.age else []
         return sample(self.database, self.root, self.by_window(survey), rows, first)
 
-    def survey(self, check: Callable[[], None], another: Callable[[], Database | None]) -> Survey:
-        database, family, roots, found = self.database, self.family, self.roots, Survey()
-        blockers = [link for link in blocking(self.tree) if database.exists(link.child)]
+    def survey(
+        self, check_cancelled: Callable[[], None], connect: Callable[[], Database | None]
+    ) -> Survey:
+        """Count the roots window by window, and find those that are held.
+
+        `connect` may supply a second connection, which shares the counting in a large table.
+        """
+        database = self.database
+        survey = Survey()
+        # A link from an empty table can hold nothing, so the families need not be walked for it.
+        blockers = [link for link in blocking_links(self.tree) if database.exists(link.child)]
+        conditions: list[Sql] = [self.roots.due, self.roots.undated]
         with database.index_lookups(bool(blockers) and not self.tree.unindexed):
-            for window, rows, (due, undated) in self.windows.survey(
-                [roots.due, roots.undated], check, another
-            ):
-                among, count = self.windows.condition(window), due
-                if due and roots.condition != roots.due:
-                    count = database.count(self.root, all_of([among, roots.condition]))
-                    found.spared += 0 if roots.released else due - count
-                found.total, found.roots, found.undated = (
-                    found.total + rows,
-                    found.roots + count,
-                    found.undated + undated,
-                )
-                if count:
-                    found.windows.append(Window(window.after, window.up_to, count))
-                if count and blockers and family and family.holds:
-                    family.start(among)
-                    family.walk.spread()
-                    blocked = family.blocked(blockers)
-                    family.holds.add(blocked)
-                    found.held_by += [link for link in blocked if link not in found.held_by]
-        found.held = self.held()
-        found.roots = max(0, found.roots - found.held)
-        return found
+            for counts in self.windows.survey(conditions, check_cancelled, connect):
+                due, undated = counts.matches
+                roots = self._count_roots(counts.window, due)
+                survey.total += counts.rows
+                survey.undated += undated
+                survey.roots += roots
+                if not self.roots.released:
+                    survey.spared += due - roots
+                if roots:
+                    survey.windows.append(replace(counts.window, roots=roots))
+                if roots and blockers:
+                    holding = self._hold_blocked_roots(counts.window, blockers)
+                    survey.held_by += [link for link in holding if link not in survey.held_by]
+        survey.held = self.held()
+        survey.roots = max(0, survey.roots - survey.held)
+        return survey
+
+    def _count_roots(self, window: Window, due: int) -> int:
+        """Return how many of a window's due rows are roots, given `keep_last` and any release."""
+        if not due or self.roots.condition == self.roots.due:
+            return due
+        return self.database.count(
+            self.root, all_of([self.windows.condition(window), self.roots.condition])
+        )
+
+    def _hold_blocked_roots(self, window: Window, blockers: list[Link]) -> list[Link]:
+        """Record which of a window's roots are held, and return the links that hold them."""
+        family = self.family
+        if not family or not family.holds:
+            return []
+        family.start(self.windows.condition(window))
+        family.walk.spread()
+        blocked = family.blocked(blockers)
+        family.holds.add(blocked)
+        return list(blocked)

@@ -132,7 +132,7 @@ class HttpDestination(Destination):
 
     def give_up(self, staged: Entity) -> None:
         """Also before rows are sent: if no answer comes, nobody knows what the destination holds for their keys."""
-        database, known = self.database, self._known.table
+        database, known = self.database, self._known.create_table()
         others = self.keys.absent(known, staged)
         database.scratch.clear(known)
         self._known.load(self.ledger.content(DIGESTS))
