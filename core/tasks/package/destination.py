@@ -1,4 +1,9 @@
-"""Where a file's tables go in a target: those that it has, those to be created, and the links among them."""
+"""Where the tables of a package file go in a target.
+
+Each table of the file goes into the target's table of the same name. If there is none, a new table
+is planned and added to the catalog, so that the rest of the import can treat both alike. Nothing
+here changes the target: the methods for new tables only return statements.
+"""
 
 import re
 from collections.abc import Callable
@@ -10,180 +15,235 @@ from ...model.schema import Column, Entity, Index, Link, Table
 from ...model.wording import listed
 from ...targets.base.database import Database
 from ...targets.base.decoding import RowDecoder
+from ...targets.base.sql import Sql
 from ..removal import naming
 from .layout import Layout, PackedLink, PackedTable, Place
 
+_RESERVED_NAME = re.compile(r"besom_([0-9]|row$|step$|digest$|raw_)", re.IGNORECASE)
+_MAX_TYPE_LENGTH_IN_WARNING = 60
+_TYPE_ALIGNMENT_PASSES = 3
+"""Each pass carries a type at least one link further along a chain of keys."""
+
 
 class Destination:
+    """The tables, columns and links of a target that a package file's rows go into."""
+
     def __init__(self, database: Database, layout: Layout, warn: Callable[[str], None]) -> None:
-        self.database, self._warn, catalog = database, warn, database.catalog
-        self.foreign, self.same_driver = (
-            RowDecoder.of(layout.driver),
-            layout.driver == database.target.address.driver.name,
-        )
-        # What `all` leaves out is out of a file's reach too: other databases, and the tables of extensions.
-        self._known = {f"{e.schema}.{e.table}": e for e in catalog.entities.values() if e.in_all}
+        """Raise `Refused` if the file's tables or columns do not fit the target."""
+        self.database = database
+        self._catalog = database.catalog
+        self._warn = warn
+        self.foreign = RowDecoder.of(layout.driver)
+        """Reads the values and types of the driver that wrote the file."""
+        self.same_driver = layout.driver == database.target.address.driver.name
+        # A file can reach only what `all` reaches: no other database, and no table of an extension.
+        self._reachable = {
+            f"{entity.schema}.{entity.table}": entity
+            for entity in self._catalog.entities.values()
+            if entity.in_all
+        }
         self.packed: dict[Entity, PackedTable] = {}
+        """The file's table for each entity that gets rows, in the file's order."""
         self.new: dict[Entity, Table] = {}
+        """The tables that the import has to create."""
         self.replaced_types: set[Entity] = set()
-        self._places: dict[Place, Entity] = {}
+        """The new tables in which a type was replaced, although the driver is the same."""
+        self._entity_at: dict[Place, Entity] = {}
         for packed in layout.tables:
-            entity = self._existing(packed.place) or self._plan_table(packed)
+            entity = self._find_existing(packed.place) or self._plan_table(packed)
             if entity in self.packed:
                 raise Refused(f"Two tables of the file would both go into {entity.name}.")
-            self.packed[entity], self._places[packed.place] = packed, entity
-        self.columns = {entity: self._columns(entity) for entity in self.packed}
-        """The target's name for each field of a row."""
+            self.packed[entity] = packed
+            self._entity_at[packed.place] = entity
+        self.columns = {entity: self._match_columns(entity) for entity in self.packed}
+        """For each entity, the target's name for each field of a row."""
         self.links = [link for entity in self.packed for link in self._links_from(entity)]
+        """The links that imported rows have to satisfy: the target's and the file's together."""
         if not self.same_driver:
-            self._align_types()
+            self._align_link_types()
 
-    def _existing(self, place: Place) -> Entity | None:
+    def _find_existing(self, place: Place) -> Entity | None:
+        """Return the target's entity for a place. Letter case is forgiven where one name fits."""
         name = ".".join(self.database.builder.place(place.namespace, place.table))
-        fitting = name in self._known or name.casefold() in map(str.casefold, self._known)
-        return self._known[find(name, self._known, "entity")] if fitting else None
+        if name not in self._reachable and name.casefold() not in map(
+            str.casefold, self._reachable
+        ):
+            return None
+        return self._reachable[find(name, self._reachable, "entity")]
 
     def _plan_table(self, packed: PackedTable) -> Entity:
-        catalog, builder = self.database.catalog, self.database.builder
-        schema, name = builder.place(packed.place.namespace, packed.place.table)
-        entity = Entity(
-            name if schema == catalog.default_schema else f"{schema}.{name}", schema, name
-        )
-        for taken in (name, *(column.name for column in packed.columns)):
-            if re.match(r"(?i)besom_([0-9]|row$|step$|digest$|raw_)", taken):
+        """Describe the new table for one of the file's, add it to the catalog and return it."""
+        schema, table = self.database.builder.place(packed.place.namespace, packed.place.table)
+        name = table if schema == self._catalog.default_schema else f"{schema}.{table}"
+        entity = Entity(name, schema, table)
+        for identifier in (table, *(column.name for column in packed.columns)):
+            if _RESERVED_NAME.match(identifier):
                 raise Refused(
-                    f"The name '{taken}' is one that Besom uses for its temporary tables."
+                    f"The name '{identifier}' is one that Besom uses for its temporary tables."
                 )
-        keys = [
-            each.columns
-            for each in (*packed.links, *(index for index in packed.indexes if index.unique))
-        ]
-        keyed = {name: len(key) for key in sorted(keys, key=len) for name in key}
-
-        def typed(column: Column) -> Column:
-            if self.same_driver and (own := builder.own(column)):
-                return own
-            shaped = builder.shaped(column, self.foreign.shape(column), keyed.get(column.name, 0))
-            if self.same_driver:
-                self._warn(
-                    f"{entity.name}.{column.name} becomes {shaped.type}: the target has no type {column.type[:60]}."
-                )
-                self.replaced_types.add(entity)
-            return shaped
-
+        key_widths = _widest_key_by_column(packed)
+        columns = tuple(
+            self._plan_column(entity, column.column, key_widths.get(column.name, 0))
+            for column in packed.columns
+        )
         indexes = tuple(
             Index(index.columns, index.unique, index.primary) for index in packed.indexes
         )
-        self.new[entity] = Table(
-            entity, tuple(typed(each.column) for each in packed.columns), indexes
-        )
-        return catalog.adopt(self.new[entity])
+        self.new[entity] = Table(entity, columns, indexes)
+        return self._catalog.adopt(self.new[entity])
 
-    def _columns(self, entity: Entity) -> list[str]:
-        table = self.database.catalog.table(entity)
+    def _plan_column(self, entity: Entity, column: Column, key_width: int) -> Column:
+        """Return the column with the file's own type if the target has that, else the nearest."""
+        builder = self.database.builder
+        if self.same_driver:
+            unchanged = builder.own(column)
+            if unchanged:
+                return unchanged
+        nearest = builder.shaped(column, self.foreign.shape(column), key_width)
+        if self.same_driver:
+            self._warn(
+                f"{entity.name}.{column.name} becomes {nearest.type}:"
+                f" the target has no type {column.type[:_MAX_TYPE_LENGTH_IN_WARNING]}."
+            )
+            self.replaced_types.add(entity)
+        return nearest
+
+    def _match_columns(self, entity: Entity) -> list[str]:
+        table = self._catalog.table(entity)
         with naming(entity):
-            names = [table.column(each.name).name for each in self.packed[entity].columns]
+            names = [table.column(column.name).name for column in self.packed[entity].columns]
             if len(set(names)) < len(names):
                 raise Refused("Two columns of the file would go into one.")
             return names
 
     def unfilled(self, entity: Entity) -> list[str]:
-        """Columns that need a value which the file does not have."""
-        others = (
-            c
-            for c in self.database.catalog.table(entity).columns
-            if c.name not in self.columns[entity]
-        )
+        """Return the entity's columns that need a value, but get none from the file."""
         return [
-            c.name
-            for c in others
-            if not (c.nullable or c.default is not None or c.generated or c.numbered)
+            column.name
+            for column in self._catalog.table(entity).columns
+            if column.name not in self.columns[entity] and _needs_a_value(column)
         ]
 
     def _links_from(self, entity: Entity) -> list[Link]:
-        """The target's own, and the file's beside them. One that leads to no table cannot be broken."""
-        own = [] if entity in self.new else self.database.catalog.links_from(entity)
+        """Return the target's links from the entity, and those of the file that the target lacks.
+
+        A link of the file whose parent is nowhere to be found is left out, as it cannot be broken.
+        """
+        in_target = [] if entity in self.new else self._catalog.links_from(entity)
         links = [
             link
-            for link in own
+            for link in in_target
             if set(link.columns) <= set(self.columns[entity]) and not link.child_partitions
         ]
         for packed in self.packed[entity].links:
-            link = self._resolved(entity, packed)
-            if link is None and entity in self.new:
-                self._warn(
-                    f"{entity.name} is created without its link to {packed.parent}, which the target lacks."
-                )
-            elif link and all(
-                set(link.columns) != set(other.columns) or link.parent != other.parent
-                for other in own
-            ):
+            link = self._resolve_link(entity, packed)
+            if link is None:
+                if entity in self.new:
+                    self._warn(
+                        f"{entity.name} is created without its link to {packed.parent},"
+                        " which the target lacks."
+                    )
+            elif not any(_have_same_ends(link, other) for other in in_target):
                 links.append(link)
         return list(dict.fromkeys(links))
 
-    def _resolved(self, entity: Entity, packed: PackedLink) -> Link | None:
-        catalog = self.database.catalog
-        if not (parent := self._places.get(packed.parent) or self._existing(packed.parent)):
+    def _resolve_link(self, entity: Entity, packed: PackedLink) -> Link | None:
+        """Return a link of the file in the target's names, or None if its parent is missing.
+
+        The link is `enforced` if the import is to create it as a foreign key.
+        """
+        parent = self._entity_at.get(packed.parent) or self._find_existing(packed.parent)
+        if parent is None:
             return None
+        child_table = self._catalog.table(entity)
         with naming(entity):
-            columns = tuple(catalog.table(entity).column(name).name for name in packed.columns)
-            references = tuple(
-                catalog.table(parent).column(name).name for name in packed.references
-            )
-        unique = any(
-            index.unique and set(index.columns) == set(references)
-            for index in catalog.table(parent).indexes
+            columns = tuple(child_table.column(name).name for name in packed.columns)
+            parent_table = self._catalog.table(parent)
+            references = tuple(parent_table.column(name).name for name in packed.references)
+        wants_foreign_key = packed.enforced and entity in self.new
+        references_a_key = any(
+            index.unique and set(index.columns) == set(references) for index in parent_table.indexes
         )
-        if packed.enforced and entity in self.new and not unique:
+        if wants_foreign_key and not references_a_key:
             self._warn(
-                f"{entity.name} is created without its link to {parent.name}: {listed(references)} is no key there."
+                f"{entity.name} is created without its link to {parent.name}:"
+                f" {listed(references)} is no key there."
             )
-        enforced = packed.enforced and entity in self.new and unique and not packed.where
-        optional = all(catalog.table(entity).column(name).nullable for name in columns)
-        action = (
-            "no action" if packed.on_delete == "set null" and not optional else packed.on_delete
-        )
-        return Link(entity, columns, parent, references, action, enforced, where=packed.where)
+        enforced = wants_foreign_key and references_a_key and not packed.where
+        on_delete = packed.on_delete
+        all_nullable = all(child_table.column(name).nullable for name in columns)
+        if on_delete == "set null" and not all_nullable:
+            on_delete = "no action"
+        return Link(entity, columns, parent, references, on_delete, enforced, where=packed.where)
 
     @property
     def new_links(self) -> list[Link]:
+        """The foreign keys that the import has to create."""
         return [link for link in self.links if link.enforced and link.child in self.new]
 
-    def _align_types(self) -> None:
-        """Each column of a new link gets the type of the one it points to, which may itself be in a link."""
-        catalog = self.database.catalog
-        for link in self.new_links * 3:
-            theirs = dict(
-                zip(
-                    link.columns,
-                    map(catalog.table(link.parent).column, link.references),
-                    strict=True,
-                )
-            )
-            columns = tuple(
-                replace(c, type=other.type, kind=other.kind, collation=other.collation)
-                if (other := theirs.get(c.name))
-                else c
-                for c in self.new[link.child].columns
-            )
-            self.new[link.child] = replace(self.new[link.child], columns=columns)
-            catalog.adopt(self.new[link.child])
+    def _align_link_types(self) -> None:
+        """Give each column of a new foreign key the type of the column that it points to.
 
-    def creating(self, entity: Entity) -> list[str]:
+        There are several passes, since that column may be in a link itself and change later.
+        """
+        for _ in range(_TYPE_ALIGNMENT_PASSES):
+            for link in self.new_links:
+                self._copy_types_from_parent(link)
+
+    def _copy_types_from_parent(self, link: Link) -> None:
+        parent_table = self._catalog.table(link.parent)
+        references = dict(zip(link.columns, link.references, strict=True))
+        columns: list[Column] = []
+        for column in self.new[link.child].columns:
+            if column.name in references:
+                model = parent_table.column(references[column.name])
+                column = replace(
+                    column, type=model.type, kind=model.kind, collation=model.collation
+                )
+            columns.append(column)
+        self.new[link.child] = replace(self.new[link.child], columns=tuple(columns))
+        self._catalog.adopt(self.new[link.child])
+
+    def creating(self, entity: Entity) -> list[Sql]:
+        """Return the statements that create a new table. Raise if the account may not run them."""
+        links = [link for link in self.new_links if link.child == entity]
         with naming(entity):
             self.database.builder.check_may_create(entity)
-            return self.database.builder.creating(
-                self.new[entity], [ln for ln in self.new_links if ln.child == entity]
-            )
+            return self.database.builder.creating(self.new[entity], links)
 
-    def finishing(self) -> list[str]:
+    def finishing(self) -> list[Sql]:
+        """Return the statements that complete the new tables, once their rows are in."""
         return self.database.builder.finishing(list(self.new.values()), self.new_links)
 
-    def indexing(self) -> list[str]:
-        indexes = (
-            (table, index)
+    def indexing(self) -> list[Sql]:
+        """Return the statements that create the new tables' indexes, apart from their keys."""
+        return [
+            self.database.builder.indexing(table, index.columns)
             for table in self.new.values()
             for index in table.indexes
             if not index.unique
-        )
-        return [self.database.builder.indexing(table, index.columns) for table, index in indexes]
+        ]
+
+
+def _widest_key_by_column(packed: PackedTable) -> dict[str, int]:
+    """Return, for each column in a key or a link, the most columns that any of those has.
+
+    An engine that limits the size of a key has to share that size among the key's text columns.
+    """
+    keys = [link.columns for link in packed.links]
+    keys += [index.columns for index in packed.indexes if index.unique]
+    widths: dict[str, int] = {}
+    for key in keys:
+        for name in key:
+            widths[name] = max(widths.get(name, 0), len(key))
+    return widths
+
+
+def _needs_a_value(column: Column) -> bool:
+    return not (
+        column.nullable or column.default is not None or column.generated or column.numbered
+    )
+
+
+def _have_same_ends(link: Link, other: Link) -> bool:
+    return link.parent == other.parent and set(link.columns) == set(other.columns)

@@ -1,4 +1,9 @@
-"""What a package file says of its tables, and the order of its parts. docs/packages.md has the format."""
+"""What a package file says about its tables, and the order in which their rows follow.
+
+These models are the file's first heading, so their field names are part of the format, which
+docs/packages.md describes. They hold no SQL that is ever run, and they limit every size, because a
+file may come from anyone.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -10,71 +15,92 @@ from ...archive.rowfile import Reader
 from ...model.base import Model, require_unique
 from ...model.filters.parser import Filter
 from ...model.lines import well_formed
-from ...model.schema import Column, Entity, Kind, Link, LinkAction
+from ...model.schema import Column, Entity, Index, Kind, Link, LinkAction
 from ...targets.base.catalog import Catalog
 
 MOST_TABLES = 5000
 MOST_COLUMNS = 2000
-Word = Annotated[str, StringConstraints(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
-Words = Annotated[tuple[Word, ...], Field(min_length=1, max_length=MOST_COLUMNS)]
-Text = Annotated[str, StringConstraints(max_length=100_000, pattern=r"^[^\x00]*$")]
+
+_NO_NUL = r"^[^\x00]*$"
+Name = Annotated[str, StringConstraints(min_length=1, max_length=1000, pattern=_NO_NUL)]
+Names = Annotated[tuple[Name, ...], Field(min_length=1, max_length=MOST_COLUMNS)]
+Text = Annotated[str, StringConstraints(max_length=100_000, pattern=_NO_NUL)]
 
 
 class Place(Model):
-    namespace: Word | None = None
-    """Its schema, unless that is the default."""
-    table: Word
+    """The name of a table, in a form that does not depend on the database that it came from."""
+
+    namespace: Name | None = None
+    """The table's schema, or None for the default schema."""
+    table: Name
 
     @classmethod
     def of(cls, catalog: Catalog, entity: Entity) -> Self:
-        return cls(
-            namespace=None if entity.schema == catalog.default_schema else entity.schema,
-            table=entity.table,
-        )
+        """Return the place of one of the catalog's entities."""
+        namespace = None if entity.schema == catalog.default_schema else entity.schema
+        return cls(namespace=namespace, table=entity.table)
 
     def __str__(self) -> str:
         return f"{self.namespace}.{self.table}" if self.namespace else self.table
 
 
 class PackedColumn(Model):
-    name: Word
+    """A column of an exported table. The fields mean what they mean in `Column`."""
+
+    name: Name
     type: Text
     kind: Kind
     nullable: bool = True
-    collation: Word | None = None
+    collation: Name | None = None
     choices: tuple[Text, ...] = ()
     numbered: bool = False
     generated: bool = False
 
+    @classmethod
+    def of(cls, column: Column) -> Self:
+        """Describe a column of the source."""
+        return cls(**{field: getattr(column, field) for field in cls.model_fields})
+
     @property
     def column(self) -> Column:
+        """The column to create. It is never generated, since the file does not hold the formula."""
         return Column(**self.model_dump(exclude={"generated"}))
 
 
 class PackedIndex(Model):
-    columns: Words
+    """A key or an index of an exported table."""
+
+    columns: Names
     unique: bool = False
     primary: bool = False
 
 
 class PackedLink(Model):
-    columns: Words
+    """A link from an exported table. Its parent need not be in the file."""
+
+    columns: Names
     parent: Place
-    references: Words
+    references: Names
     on_delete: LinkAction = "no action"
     enforced: bool = True
     where: Filter | None = None
 
     @classmethod
     def of(cls, catalog: Catalog, link: Link) -> Self:
-        facts = {
-            name: getattr(link, name)
-            for name in ("columns", "references", "on_delete", "enforced", "where")
-        }
-        return cls(parent=Place.of(catalog, link.parent), **facts)
+        """Describe a link of the source."""
+        return cls(
+            columns=link.columns,
+            parent=Place.of(catalog, link.parent),
+            references=link.references,
+            on_delete=link.on_delete,
+            enforced=link.enforced,
+            where=link.where,
+        )
 
 
 class PackedTable(Model):
+    """An exported table. Its rows have their fields in the order of `columns`."""
+
     place: Place
     columns: tuple[PackedColumn, ...] = Field(min_length=1, max_length=MOST_COLUMNS)
     indexes: tuple[PackedIndex, ...] = Field(default=(), max_length=MOST_COLUMNS)
@@ -82,67 +108,80 @@ class PackedTable(Model):
 
     @classmethod
     def of(cls, catalog: Catalog, entity: Entity) -> Self:
-        table, indexes = catalog.table(entity), {}
-        for index in sorted(table.indexes, key=lambda index: (not index.primary, not index.unique)):
-            indexes.setdefault(
-                index.columns,
-                PackedIndex(columns=index.columns, unique=index.unique, primary=index.primary),
-            )
-        columns = (
-            PackedColumn(**{key: getattr(c, key) for key in PackedColumn.model_fields})
-            for c in table.columns
-        )
-        links = (link for link in catalog.links_from(entity) if not link.child_partitions)
+        """Describe an entity of the source, without links that hold for some partitions only."""
+        table = catalog.table(entity)
+        links = [link for link in catalog.links_from(entity) if not link.child_partitions]
         return cls(
             place=Place.of(catalog, entity),
-            columns=tuple(columns),
-            indexes=tuple(indexes.values()),
+            columns=tuple(map(PackedColumn.of, table.columns)),
+            indexes=_pack_indexes(table.indexes),
             links=tuple(PackedLink.of(catalog, link) for link in links),
         )
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        require_unique("column", names := [column.name for column in self.columns])
-        if unknown := {
-            name for each in (*self.indexes, *self.links) for name in each.columns
-        } - set(names):
+    def _check_column_names(self) -> Self:
+        names = [column.name for column in self.columns]
+        require_unique("column", names)
+        used = {name for part in (*self.indexes, *self.links) for name in part.columns}
+        unknown = used - set(names)
+        if unknown:
             raise ValueError(f"a key or link names the unknown column '{min(unknown)}'")
         if any(len(link.columns) != len(link.references) for link in self.links):
             raise ValueError("a link's columns and references are not equally many")
         return self
 
 
+def _pack_indexes(indexes: tuple[Index, ...]) -> tuple[PackedIndex, ...]:
+    """Describe the indexes. Of several on the same columns, only the strictest is kept."""
+    by_columns: dict[tuple[str, ...], PackedIndex] = {}
+    for index in sorted(indexes, key=lambda index: (not index.primary, not index.unique)):
+        if index.columns not in by_columns:
+            by_columns[index.columns] = PackedIndex(
+                columns=index.columns, unique=index.unique, primary=index.primary
+            )
+    return tuple(by_columns.values())
+
+
 class Layout(Model):
-    package: Word
+    """The first heading of a package file: where the export came from, and its tables."""
+
+    package: Name
     driver: Literal["sqlite", "postgresql", "mysql"]
-    engine: Word
+    """The driver that wrote the rows, which decides how their values are encoded."""
+    engine: Name
     exported_at: datetime
-    tenant: Word | None = None
-    filter: Word | None = None
+    tenant: Name | None = None
+    filter: Name | None = None
     tables: tuple[PackedTable, ...] = Field(max_length=MOST_TABLES)
 
     @model_validator(mode="after")
-    def _unique(self) -> Self:
+    def _check_tables_are_unique(self) -> Self:
         require_unique("table", (repr(table.place) for table in self.tables))
         return self
 
     def parts(self, reader: Reader) -> Iterator[tuple[int, Iterator[bytes]]]:
-        """Each table's number and rows, in order. Only once all is read is the file known to be whole."""
-        counts = [0] * len(self.tables)
+        """Yield each table's number with its rows, in chunks, and check them on the way.
 
-        def checked(number: int, content: Iterator[bytes]) -> Iterator[bytes]:
+        The file is known to be whole only once this iterator has ended.
+        """
+        row_counts = [0] * len(self.tables)
+
+        def check_and_count(number: int, content: Iterator[bytes]) -> Iterator[bytes]:
+            table = self.tables[number]
             for chunk in content:
-                if not well_formed(chunk, len(self.tables[number].columns)):
-                    raise reader.damaged(f"a row of {self.tables[number].place} cannot be read")
-                counts[number] += chunk.count(b"\n")
+                if not well_formed(chunk, len(table.columns)):
+                    raise reader.damaged(f"a row of {table.place} cannot be read")
+                row_counts[number] += chunk.count(b"\n")
                 yield chunk
 
-        number = -1
-        for number, (heading, content) in enumerate(reader.parts()):
-            if heading != {"table": number} or number >= len(self.tables):
+        tables_read = 0
+        for heading, content in reader.parts():
+            if heading != {"table": tables_read} or tables_read >= len(self.tables):
                 raise reader.damaged("its tables are out of order")
-            yield number, (rows := checked(number, content))
-            for _ in rows:
+            chunks = check_and_count(tables_read, content)
+            yield tables_read, chunks
+            for _ in chunks:  # The rows that the caller skipped are checked and counted too.
                 pass
-        if reader.summary != {"rows": counts} or number + 1 != len(counts):
+            tables_read += 1
+        if reader.summary != {"rows": row_counts} or tables_read != len(self.tables):
             raise reader.damaged("it lacks rows that it should have")
