@@ -10,71 +10,93 @@ from ..model.schema import Column, Table
 
 @dataclass(frozen=True)
 class Mapping:
+    """The columns that a route sends."""
+
     sources: list[Column]
+    """The source's columns."""
     names: list[str]
-    """The destination's columns, in the same order."""
+    """The names of the destination's columns, in the same order as `sources`."""
     key: list[str]
-    """Of those."""
+    """The names of the destination's columns that tell rows apart."""
 
     def source_of(self, name: str) -> Column:
+        """Return the source's column that is written to the destination's column `name`."""
         return self.sources[self.names.index(name)]
 
 
 def paired(columns: dict[str, str], source: Table, destination: Table | None) -> dict[str, Column]:
-    """For each of the destination's columns that is written, the source's. With no table, any name will do."""
+    """Return the source's column for each destination column that is written, by its name.
+
+    `columns` is the definition's map from destination to source names. If it is empty, every source
+    column goes to the column of the same name, unless that one is generated. A destination that has
+    no table, such as a new file, accepts any name.
+    """
+    is_explicit = bool(columns)
+    if not is_explicit:
+        columns = {column.name: column.name for column in source.columns}
     pairs: dict[str, Column] = {}
-    for name, origin in (
-        columns or {column.name: column.name for column in source.columns}
-    ).items():
-        try:
-            column = destination and destination.column(name)
-        except Refused as error:
-            raise Refused(
-                str(error) if columns else f"{error} {_advice(source, destination)}"
-            ) from None
-        if column and column.generated:
-            if columns:
+    for name, source_name in columns.items():
+        if destination:
+            try:
+                column = destination.column(name)
+            except Refused as error:
+                if is_explicit:
+                    raise Refused(str(error)) from None
+                raise Refused(f"{error} {_advice_on_missing_column(source, destination)}") from None
+            if column.generated and is_explicit:
                 raise Refused(
                     f"The column '{column.name}' is generated, so nothing can be written to it."
                 )
-        elif (name := column.name if column else name) in pairs:
+            if column.generated:
+                continue
+            name = column.name
+        if name in pairs:
             raise Refused(f"The destination's column '{name}' is given twice.")
-        else:
-            pairs[name] = source.column(origin)
+        pairs[name] = source.column(source_name)
     return pairs
 
 
-def _advice(source: Table, destination: Table | None) -> str:
-    known = {column.name.casefold() for column in destination.columns} if destination else set()
-    foreign = all(
-        not column.type and column.name.casefold() not in known for column in source.columns
-    )
-    return (
-        "A file's first line must be its header."
-        if foreign
-        else "To send only some columns, set 'columns'."
-    )
+def _advice_on_missing_column(source: Table, destination: Table) -> str:
+    """Say how to mend a source that has a column which the destination lacks.
+
+    If no column has a type or a matching name, the source is probably a file with no header line.
+    """
+    known = {column.name.casefold() for column in destination.columns}
+    if all(not column.type and column.name.casefold() not in known for column in source.columns):
+        return "A file's first line must be its header."
+    return "To send only some columns, set 'columns'."
 
 
 def mapping_of(route: Route, source: Table, destination: Table | None) -> Mapping:
+    """Resolve a route's `columns` and `key` against its two tables."""
     pairs = paired(route.columns, source, destination)
-    if not (wanted := route.key or source.key):
+    key_names = route.key or source.key
+    if not key_names:
         raise Refused(
             "The source has no primary key. Say which columns tell its rows apart, with 'key'."
         )
-    # In an order that does not depend on how it was written, since a route's ledger goes by it.
-    order = [*source.key, *(column.name for column in source.columns)]
+    # A route's ledger is filed under its key columns. So their order must not depend on the order
+    # in which the definition lists them.
+    source_order = [*source.key, *(column.name for column in source.columns)]
     key = sorted(
-        {_key_column(name, pairs) for name in wanted},
-        key=lambda name: (order.index(pairs[name].name), name),
+        {_key_column(name, pairs) for name in key_names},
+        key=lambda name: (source_order.index(pairs[name].name), name),
     )
     return Mapping(list(pairs.values()), list(pairs), key)
 
 
 def _key_column(name: str, pairs: dict[str, Column]) -> str:
-    """By its name in the source, or else by that in the destination."""
-    by_source = {column.name: own for own, column in pairs.items()} | {
-        n: n for n, c in pairs.items() if c.name == n
+    """Return the destination's name for a key column.
+
+    `name` is taken as the source's name if it can be, and else as the destination's. If a source
+    column is sent to several columns, the one that has its own name is the key.
+    """
+    by_destination_name = {destination: destination for destination in pairs}
+    by_source_name = {source.name: destination for destination, source in pairs.items()}
+    same_name = {
+        destination: destination
+        for destination, source in pairs.items()
+        if source.name == destination
     }
-    known = {own: own for own in pairs} | by_source
+    known = by_destination_name | by_source_name | same_name
     return known[find(name, known, "key column", "the columns that are sent")]

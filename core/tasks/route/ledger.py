@@ -1,4 +1,9 @@
-"""What a route has transmitted: encrypted files of keys, for each physical destination and choice of key columns."""
+"""The ledger: a route's record of what it has transmitted.
+
+A route may only clean up rows that it sent itself, so it keeps their keys in encrypted files in the
+workspace. Each file has a *subject*, which names the destination, the key columns and what the file
+holds. A route that is pointed at another destination, or given another key, starts a new ledger.
+"""
 
 import fcntl
 import hashlib
@@ -7,128 +12,172 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from ...archive.key_files import KeyFileStore
 from ...archive.rowfile import file_errors
 from ...model.cancellation import Cancellation
 from ..state import TaskState
 
-KEYS, DIGESTS, MEMO = "keys", "digests", "memo"
+KEYS = "keys"
+"""Marks a file that holds transmitted keys."""
+DIGESTS = "digests"
+"""Marks a file that holds digests of sent rows, for a destination that cannot be read back."""
+MEMO = "memo"
+"""Marks a file with no rows, whose subject holds the checksums of the last run."""
+
+Subject: TypeAlias = dict[str, Any]
+
+_SECONDS_BETWEEN_LOCK_TRIES = 0.1
 
 
 @dataclass(frozen=True)
 class DestinationId:
-    """A destination is the same if its URL leads to the same place, or if the database there is the same one."""
+    """Identifies a destination table, whatever its target is called."""
 
     location: str
+    """Where the target's URL leads."""
     identity: str
+    """What the database there says that it is."""
     place: tuple[str, str]
+    """The schema and the name of the table."""
 
-    def is_of(self, subject: Mapping[str, Any]) -> bool:
-        here = subject["location"] == self.location or subject["identity"] == self.identity
-        return here and tuple(subject["place"]) == self.place
+    def matches(self, subject: Mapping[str, Any]) -> bool:
+        """Return whether a file is about this table, by the database's location or identity."""
+        same_database = subject["location"] == self.location or subject["identity"] == self.identity
+        return same_database and tuple(subject["place"]) == self.place
 
 
 class Ledger:
-    """Its KEYS are the union of its files. A key comes before its row is committed, and goes after its cleanup."""
+    """One route's files for one destination and one choice of key columns.
 
-    def __init__(self, records: TaskState, whereto: DestinationId, key: list[str]) -> None:
-        self._records, self._shelf, self._whereto, self._key = (
-            records,
-            records.transmitted,
-            whereto,
-            key,
-        )
-        self._batches: dict[str, int] = {}
+    The transmitted keys are the union of its `KEYS` files. A key is added before its row is
+    committed, and removed after its row is cleaned up. So a crash can leave a key too many, but
+    never a row that the route does not know of.
+    """
 
-    def subject(self, holds: str) -> dict[str, Any]:
+    def __init__(self, records: TaskState, destination: DestinationId, key: list[str]) -> None:
+        self._records = records
+        self._store = records.transmitted
+        self._destination = destination
+        self._key = key
+        self._batch_sizes: dict[str, int] = {}
+        """The number of keys in each file that `add_batch` has written in this run."""
+
+    def subject(self, holds: str) -> Subject:
+        """Return the subject for a new file that holds `KEYS`, `DIGESTS` or the `MEMO`."""
         return {
             "holds": holds,
             "key": self._key,
-            **vars(self._whereto),
-            "place": list(self._whereto.place),
+            "location": self._destination.location,
+            "identity": self._destination.identity,
+            "place": list(self._destination.place),
         }
 
-    def _on(self, shelf: KeyFileStore, holds: str) -> dict[str, dict[str, Any]]:
-        return {
-            name: s
-            for name, s in shelf.subjects().items()
-            if s["holds"] == holds and self._whereto.is_of(s)
-        }
-
-    def _own(self, holds: str) -> dict[str, dict[str, Any]]:
+    def _subjects_in(self, store: KeyFileStore, holds: str) -> dict[str, Subject]:
+        """Return a route's files of that kind for this destination, under any key columns."""
         return {
             name: subject
-            for name, subject in self._on(self._shelf, holds).items()
+            for name, subject in store.subjects().items()
+            if subject["holds"] == holds and self._destination.matches(subject)
+        }
+
+    def _subjects(self, holds: str) -> dict[str, Subject]:
+        """Return this ledger's files of that kind."""
+        return {
+            name: subject
+            for name, subject in self._subjects_in(self._store, holds).items()
             if subject["key"] == self._key
         }
 
     def files(self, holds: str = KEYS) -> list[str]:
-        return list(self._own(holds))
+        """Return the names of the ledger's files of that kind."""
+        return list(self._subjects(holds))
 
     def content(self, holds: str = KEYS) -> Iterator[bytes]:
-        return self._shelf.content(self.files(holds))
+        """Return the rows of all files of that kind, in chunks. A key may come more than once."""
+        return self._store.content(self.files(holds))
 
-    def add(self, content: Iterable[bytes], holds: str = KEYS, **more: Any) -> None:
-        self._shelf.add(self.subject(holds) | more, content)
+    def add(self, content: Iterable[bytes], holds: str = KEYS, **extra: Any) -> None:
+        """Write one more file. `extra` becomes part of its subject."""
+        self._store.add(self.subject(holds) | extra, content)
+
+    def replace(self, content: Iterable[bytes], holds: str = KEYS, **extra: Any) -> None:
+        """Replace all files of that kind by one. The old ones go last, so a crash loses nothing."""
+        old_files = self.files(holds)
+        self.add(content, holds, **extra)
+        self._store.remove(old_files)
 
     def add_batch(self, content: Iterable[bytes]) -> int:
-        """The keys of rows that are about to be committed or sent. They stay if the run gets no further."""
-        sizes: list[int] = []
-        name, _ = self._shelf.add(
-            self.subject(KEYS), (each for each in content if not sizes.append(each.count(b"\n")))
-        )
-        self._batches[name] = rows = sum(sizes)
-        return rows
+        """Record the keys of rows that are about to be committed or sent, and return how many.
+
+        The file stays if the run gets no further.
+        """
+        keys = 0
+
+        def counting() -> Iterator[bytes]:
+            nonlocal keys
+            for chunk in content:
+                keys += chunk.count(b"\n")
+                yield chunk
+
+        name, _ = self._store.add(self.subject(KEYS), counting())
+        self._batch_sizes[name] = keys
+        return keys
 
     def only_batches(self) -> int | None:
-        """How many keys it holds, if all are in this run's batches."""
-        return sum(self._batches.values()) if set(self.files()) == self._batches.keys() else None
+        """Return the number of keys if all came from this run's batches, and else None."""
+        if set(self.files()) != self._batch_sizes.keys():
+            return None
+        return sum(self._batch_sizes.values())
 
     def drop_batches(self) -> None:
-        self._shelf.remove(self._batches)
-
-    def replace(self, content: Iterable[bytes], holds: str = KEYS, **more: Any) -> None:
-        old = self.files(holds)
-        self.add(content, holds, **more)
-        self._shelf.remove(old)
+        """Remove the files of this run's batches, once other files hold all their keys."""
+        self._store.remove(self._batch_sizes)
 
     def memo(self) -> dict[str, Any] | None:
-        return next((subject["memo"] for subject in self._own(MEMO).values()), None)
+        """Return what `put_memo` stored last, or None."""
+        for subject in self._subjects(MEMO).values():
+            return subject["memo"]
+        return None
 
     def put_memo(self, memo: dict[str, Any] | None) -> None:
-        self._shelf.remove(self.files(MEMO))
+        """Store the checksums that let the next run skip unchanged rows. None erases them."""
+        self._store.remove(self.files(MEMO))
         if memo:
             self.add((), MEMO, memo=memo)
 
     def of_others(self) -> Iterator[tuple[list[str], Iterator[bytes]]]:
-        """For each other route that has sent rows here: its key columns and its keys."""
-        for shelf in self._records.others:
-            by_key: dict[tuple[str, ...], list[str]] = defaultdict(list)
-            for name, subject in self._on(shelf, KEYS).items():
-                by_key[tuple(subject["key"])].append(name)
-            yield from ((list(key), shelf.content(names)) for key, names in by_key.items())
+        """Yield the key columns and the keys of each other route that has written to this table."""
+        for store in self._records.others:
+            files_by_key: dict[tuple[str, ...], list[str]] = defaultdict(list)
+            for name, subject in self._subjects_in(store, KEYS).items():
+                files_by_key[tuple(subject["key"])].append(name)
+            for key, names in files_by_key.items():
+                yield list(key), store.content(names)
 
     @contextmanager
     def alone(self, cancellation: Cancellation) -> Iterator[None]:
-        """Routes into one destination take turns, or one could clean up a row that the other has just sent."""
-        name = hashlib.sha256(
-            repr((self._whereto.identity, self._whereto.place)).encode()
-        ).hexdigest()[:32]
+        """Wait until no other route writes to this destination, and keep others out for the block.
+
+        If routes did not take turns, one could clean up a row that another has just sent.
+        """
+        table = repr((self._destination.identity, self._destination.place))
+        name = f"turn-{hashlib.sha256(table.encode()).hexdigest()[:32]}"
         with file_errors(f"write to {self._records.archives}"):
-            lock = os.open(self._records.archives / f"turn-{name}", os.O_WRONLY | os.O_CREAT, 0o600)
+            descriptor = os.open(self._records.archives / name, os.O_WRONLY | os.O_CREAT, 0o600)
         try:
-            while not _taken(lock):
-                cancellation.sleep(0.1)
+            while not _try_lock(descriptor):
+                cancellation.sleep(_SECONDS_BETWEEN_LOCK_TRIES)
             yield
         finally:
-            os.close(lock)
+            os.close(descriptor)
 
 
-def _taken(lock: int) -> bool:
+def _try_lock(descriptor: int) -> bool:
+    """Lock the file without waiting. Return False if someone else holds the lock."""
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True
