@@ -1,1 +1,1 @@
-"""Full screens."""
+"""The full screens of the app. Each one is a `Page`, and Home leads to all the others."""

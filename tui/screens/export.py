@@ -215,7 +215,7 @@ class ExportScreen(Page[None]):
                 self._detail.show(
                     lambda width: block([*warnings(plan, width), hint]) if plan else ""
                 )
-        self.keys.update()
+        self.bottom_bar.update()
 
     @flow
     async def action_why(self) -> None:

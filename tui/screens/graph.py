@@ -127,7 +127,7 @@ class GraphScreen(Page[None]):
         ]
         self._table.show(rows, self._cursor)
         self._cursor = None
-        self.top.show(
+        self.top_bar.show(
             f"{self._process} › Graph",
             text("✎ draft: press a to activate" * state.has_draft, "accent"),
         )
@@ -172,7 +172,7 @@ class GraphScreen(Page[None]):
         ).markup != self._detail.border_title:
             self._detail.border_title = title
         self._detail.show(lambda width: self._about(task, width) if task else "")
-        self.keys.update()
+        self.bottom_bar.update()
 
     def _about(self, task: TaskState, width: int) -> Cell:
         name, state = task.definition.name, self._state

@@ -218,7 +218,7 @@ class HomeScreen(Page[None]):
         self._table.show([row(item, instant) for item in items(overview)], cursor)
         running = sum(len(Item(process).active_runs) for process in overview.processes)
         place = self.workspace.guest or str(self.workspace.path).replace(str(Path.home()), "~", 1)
-        self.top.show(
+        self.top_bar.show(
             "Home",
             line(text(f"▶ {running} running  " * bool(running), "busy"), text(place, "quiet")),
         )
@@ -245,7 +245,7 @@ class HomeScreen(Page[None]):
                 else ""
             )
         )
-        self.keys.update()
+        self.bottom_bar.update()
 
     async def on_table_clicked(self, event: Table.Clicked) -> None:
         if event.table is self._notices:

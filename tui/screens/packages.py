@@ -95,7 +95,7 @@ class PackagesScreen(Page[None]):
         self._table.show(list(map(row, await ask(self.workspace.packages.all))), cursor)
 
     def on_table_highlighted(self) -> None:
-        self.keys.update()
+        self.bottom_bar.update()
         package: Package | None = self._table.current
         items: list[tuple[str, Cell]] = []
         if package:

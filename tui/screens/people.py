@@ -58,7 +58,7 @@ class PeopleScreen(Page[None]):
         self._reload()
 
     def on_table_highlighted(self) -> None:
-        self.keys.update()
+        self.bottom_bar.update()
 
     @flow
     async def _reload(self, cursor: str | None = None) -> None:

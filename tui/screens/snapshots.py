@@ -83,7 +83,7 @@ class SnapshotsScreen(Page[None]):
         self._diff.show(
             lambda width: diff(lines, width) if lines else text("They are the same.", "quiet")
         )
-        self.keys.update()
+        self.bottom_bar.update()
 
     def action_mark(self) -> None:
         self._marked = None if self._marked is self._table.current else self._table.current

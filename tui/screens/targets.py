@@ -96,7 +96,7 @@ class TargetsScreen(Page[None]):
         self._table.show([row(state) for state in self._states], cursor)
 
     def on_table_highlighted(self) -> None:
-        self.keys.update()
+        self.bottom_bar.update()
         items: list[tuple[str, Cell]] = []
         if state := self._table.current:
             target = state.definition
