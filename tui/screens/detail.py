@@ -1,6 +1,8 @@
-"""One task in operation: what needs a decision, how it last went, and its recent runs."""
+"""The operational view of one task: what needs a decision, how it last went, and recent runs."""
 
+import math
 from collections.abc import Iterable
+from datetime import datetime
 
 from textual.containers import Vertical
 from textual.content import Content
@@ -23,22 +25,36 @@ from ..widgets.document import Document
 from ..widgets.form import Buttons, Key
 from ..widgets.table import Column, Row, Table
 from .history import HistoryScreen
-from .home_details import details
-from .home_edits import edit
-from .home_items import Item, items
+from .home_details import draw_item_details
+from .home_edits import edit_item
+from .home_items import Item, list_items
 from .page import BACK, Page, panel
 from .snapshots import SnapshotsScreen
 
-_RUNS = 40
-_BAR = 14
+_POLL_SECONDS = 0.7
+_RUNS_SHOWN = 40
+_SIZE_BAR_WIDTH = 14
+_COLUMNS = [
+    Column("Run", right=True),
+    Column("When", spare=1),
+    Column("Status"),
+    Column("Size", right=True),
+    Column(),  # This column shows the size as a bar.
+    Column("Result", flexible=True, spare=2),
+]
 
 
-class _Runs(Table):
+class _RunTable(Table):
     BINDINGS = [key("enter,l", "screen.log", "log", "Open this run's log")]
 
 
 class DetailScreen(Page[None]):
-    HELP = "A notice means that the guard has suspended this task's cleanup. All else goes on until someone decides."
+    """One task's open notice, its facts and its latest runs. `job` is PROCESS/TASK."""
+
+    HELP = (
+        "A notice means that the guard has suspended this task's cleanup."
+        " All else goes on until someone decides."
+    )
     NEEDS = {Permission.RUN: ("decide",), Permission.EDIT: ("edit",)}
     BINDINGS = [
         key("d", "decide", "decide", "Decide the suspended cleanup"),
@@ -51,94 +67,78 @@ class DetailScreen(Page[None]):
 
     def __init__(self, job: str, overview: Overview) -> None:
         super().__init__(job.replace("/", " › ", 1))
-        self._job, self._overview = job, overview
+        self._job = job
+        self._overview = overview
         self._runs: list[Run] = []
-        self._alert, self._facts = Document(self._draw_notice), Document(self._draw_facts)
-        self._alert.can_focus = self._facts.can_focus = False
+        self._alert = Document(self._draw_notice)
+        self._alert.can_focus = False
+        self._facts = Document(self._draw_facts)
+        self._facts.can_focus = False
         self._buttons = Buttons(Key("Decide", "decide", id="decide"), classes="toolbar")
         self._information = Vertical(self._alert, self._buttons, self._facts, classes="information")
-        columns = [
-            Column("Run", right=True),
-            Column("When", spare=1),
-            Column("Status"),
-            Column("Size", right=True),
-        ]
-        self._table = _Runs(
-            [*columns, Column(), Column("Result", flexible=True, spare=2)], "It has not run yet."
-        )
+        self._table = _RunTable(_COLUMNS, "It has not run yet.")
 
     def body(self) -> Iterable[Widget]:
-        return panel(self._information, "Operational information"), panel(self._table, "History")
+        yield panel(self._information, "Operational information")
+        yield panel(self._table, "History")
 
-    @property
-    def _notice(self) -> Notice | None:
+    def _find_notice(self) -> Notice | None:
         return next((notice for notice in self._overview.notices if notice.task == self._job), None)
 
-    @property
-    def _item(self) -> Item | None:
-        """None for a one-off purge."""
-        return next(
-            (item for item in items(self._overview) if item.task and item.job == self._job), None
-        )
+    def _find_item(self) -> Item | None:
+        """Return the task's line of Home, or None for a one-off purge, which has no definition."""
+        for item in list_items(self._overview):
+            if item.task and item.job == self._job:
+                return item
+        return None
 
     def why_not(self, action: str) -> str | None:
-        if action == "decide" and not self._notice:
+        if action == "decide" and not self._find_notice():
             return "Nothing waits for a decision."
-        return (
-            "A one-off purge has no definition."
-            if action in ("run", "edit", "snapshots") and not self._item
-            else None
-        )
+        if action in ("run", "edit", "snapshots") and not self._find_item():
+            return "A one-off purge has no definition."
+        return None
 
     def on_mount(self) -> None:
         self._show()
-        (self.query_one("#decide") if self._buttons.display else self._table).focus()
-        self.set_interval(0.7, lambda: self.is_active and self._reload())
+        if self._buttons.display:
+            self.query_one("#decide").focus()
+        else:
+            self._table.focus()
+        self.set_interval(_POLL_SECONDS, self._poll)
 
     def on_screen_resume(self) -> None:
         self._reload()
 
+    def _poll(self) -> None:
+        if self.is_active:
+            self._reload()
+
     @flow
     async def _reload(self) -> None:
         self._overview = await ask(self.workspace.processes.overview)
-        self._runs = await ask(lambda: self.workspace.history.page(self._job, size=_RUNS))
+        self._runs = await ask(lambda: self.workspace.history.page(self._job, size=_RUNS_SHOWN))
         self._show()
 
     def _show(self) -> None:
-        waiting, instant = self._notice is not None, now()
-        deciding = waiting and self.may(Permission.RUN)
-        if (self._alert.display, self._buttons.display) != (waiting, deciding):
-            self._alert.display, self._buttons.display = waiting, deciding
+        has_notice = self._find_notice() is not None
+        can_decide = has_notice and self.may(Permission.RUN)
+        if self._alert.display != has_notice or self._buttons.display != can_decide:
+            self._alert.display = has_notice
+            self._buttons.display = can_decide
             self.refresh_bindings()
-            if not deciding:
+            if not can_decide:
                 self._table.focus()
-        self._information.set_class(waiting, "alert")
+        self._information.set_class(has_notice, "alert")
         self._alert.show(self._draw_notice)
         self._facts.show(self._draw_facts)
-        sizes = [size_of(run) for run in self._runs]
-        most = max((size or 0 for size in sizes), default=0) or 1
-
-        def cells(run: Run, size: int | None) -> list[Cell]:
-            bar = text("▇" * -(-(size or 0) * _BAR // most), "alert" if run.notice else "accent")
-            shown = "" if size is None else f"{size:,}"
-            return [
-                str(run.id),
-                relative(run.queued_at, instant),
-                status(run.status),
-                shown,
-                bar,
-                text(result(run), "quiet"),
-            ]
-
-        self._table.show(
-            [
-                Row(run.id, cells(run, size), run)
-                for run, size in zip(self._runs, sizes, strict=True)
-            ]
-        )
+        largest_size = max((size_of(run) or 0 for run in self._runs), default=0)
+        instant = now()
+        self._table.show([_run_row(run, largest_size, instant) for run in self._runs])
 
     def _draw_notice(self, width: int) -> Cell:
-        if not (notice := self._notice):
+        notice = self._find_notice()
+        if not notice:
             return ""
         headline = text(f"Cleanup suspended — {notice.headline}", "alert").stylize("bold")
         return block(
@@ -146,42 +146,60 @@ class DetailScreen(Page[None]):
         )
 
     def _draw_facts(self, width: int) -> Content:
-        if item := self._item:
-            return details(item, self._overview, width, notice=False)
-        last = self._runs[0] if self._runs else None
-        return pairs(
-            [("Last run", line(status(last.status), f"  {absolute(last.queued_at)}"))]
-            if last
-            else [],
-            width,
-        )
+        item = self._find_item()
+        if item:
+            return draw_item_details(item, self._overview, width, with_notices=False)
+        facts: list[tuple[str, Cell]] = []
+        if self._runs:
+            last = self._runs[0]
+            facts.append(("Last run", line(status(last.status), f"  {absolute(last.queued_at)}")))
+        return pairs(facts, width)
 
     @flow
     async def action_decide(self) -> None:
-        if (notice := self._notice) and notice.id:
+        notice = self._find_notice()
+        if notice and notice.id:
             await decide(self, notice.id)
 
     def action_run(self) -> None:
-        self.app.push_screen(RunDialog(self._job, [run for run in self._runs if run.status.active]))
+        active_runs = [run for run in self._runs if run.status.active]
+        self.app.push_screen(RunDialog(self._job, active_runs))
 
     @flow
     async def action_edit(self) -> None:
-        if (
-            (item := self._item)
-            and (saved := await edit(self, self._overview, item))
-            and saved != item.key
-        ):
-            self.close()  # It goes by another name now.
+        item = self._find_item()
+        if not item:
+            return
+        saved_key = await edit_item(self, self._overview, item)
+        if saved_key and saved_key != item.key:
+            self.close()  # The task goes by another name now.
 
     def action_snapshots(self) -> None:
         self.app.push_screen(SnapshotsScreen(self._job))
 
     def action_log(self) -> None:
-        if run := self._table.current:
+        run: Run | None = self._table.current
+        if run:
             self.app.push_screen(LogDialog(run))
 
     def action_history(self) -> None:
-        item = self._item
-        self.app.push_screen(
-            HistoryScreen(self._job, item and item.step, item.kind if item else "purge")
-        )
+        item = self._find_item()
+        if item:
+            self.app.push_screen(HistoryScreen(self._job, item.step, item.kind))
+        else:
+            self.app.push_screen(HistoryScreen(self._job, kind="purge"))
+
+
+def _run_row(run: Run, largest_size: int, instant: datetime) -> Row:
+    """Build a run's row. Its bar is scaled to the largest run, and rounded up so that it shows."""
+    size = size_of(run)
+    bar_length = math.ceil(size * _SIZE_BAR_WIDTH / largest_size) if size else 0
+    cells = [
+        str(run.id),
+        relative(run.queued_at, instant),
+        status(run.status),
+        "" if size is None else f"{size:,}",
+        text("▇" * bar_length, "alert" if run.notice else "accent"),
+        text(result(run), "quiet"),
+    ]
+    return Row(run.id, cells, run)

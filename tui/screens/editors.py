@@ -1,4 +1,4 @@
-"""From a kind of task to its editor."""
+"""The editor for each kind of task, in the order in which the New menu offers them."""
 
 from .cleaner_editor import CleanerEditor
 from .load_editor import LoadEditor

@@ -1,11 +1,11 @@
-"""The rows of Home."""
+"""The rows of Home's two tables, and the welcome that stands in for an empty list."""
 
 from datetime import datetime
 
 from textual.content import Content
 
 from ...core.model.results.notice import Notice
-from ...core.model.results.overview import Overview, ProcessState
+from ...core.model.results.overview import Overview, ProcessState, TaskState
 from ...core.model.results.run import Status, overall
 from ...core.model.wording import relative
 from ..outcomes import bar, status, trail
@@ -13,7 +13,7 @@ from ..text import Cell, block, line, text
 from ..widgets.table import Column, Row
 from .home_items import Item
 
-COLUMNS = [
+ITEM_COLUMNS = [
     Column("Name", flexible=True, least=22),
     Column("Kind", spare=2),
     Column("Status", least=9),
@@ -22,54 +22,64 @@ COLUMNS = [
     Column("History", spare=1),
 ]
 STATUS_COLUMN = 2
+NOTICE_COLUMNS = [Column(), Column(flexible=True), Column(flexible=True), Column(spare=1)]
+PROGRESS_BAR_WIDTH = 10
 
 
-def row(item: Item, now: datetime) -> Row:
-    draft = text("  ✎ draft", "accent") if item.has_draft else ""
+def item_row(item: Item, now: datetime) -> Row:
+    """Build the row of a process, a step or a task, with a cell for each of `ITEM_COLUMNS`."""
     if item.task:
-        last = item.task.last
-        state = (
-            status(last.status)
-            if last
-            else text("· not shown" if item.task.runs_hidden else "· never run", "quiet")
-        )
-        when: Cell = relative(last.started_at or last.queued_at, now) if last else ""
-        if last and last.status == Status.RUNNING:
-            when = bar(last.progress, 10)
-        cells = (
-            line("    ", item.name, draft),
-            text(item.kind, "quiet"),
-            state,
-            when,
-            text("‖ paused" * item.paused, "alert"),
-            trail(item.task.recent),
-        )
+        cells = _task_cells(item, item.task, now)
     elif item.step:
-        number = [step.name for step in item.process.definition.steps].index(item.step) + 1
-        cells = (text(f"  {number}. {item.step}", "quiet"), "", "", "", "", "")
+        step_names = [step.name for step in item.process.definition.steps]
+        number = step_names.index(item.step) + 1
+        cells = [text(f"  {number}. {item.step}", "quiet"), "", "", "", "", ""]
     else:
-        cells = (
-            line(text(item.name, "strong"), draft),
-            "",
-            status(overall(item.last_runs)) if item.last_runs else "",
-            "",
-            _next_run(item.process, now),
-            "",
-        )
+        cells = _process_cells(item, now)
     return Row(item.key, cells, item)
 
 
+def _task_cells(item: Item, task: TaskState, now: datetime) -> list[Cell]:
+    run = task.last
+    if run is None:
+        state = text("· not shown" if task.runs_hidden else "· never run", "quiet")
+        last_run = ""
+    elif run.status == Status.RUNNING:
+        state = status(run.status)
+        last_run = bar(run.progress, PROGRESS_BAR_WIDTH)
+    else:
+        state = status(run.status)
+        last_run = relative(run.started_at or run.queued_at, now)
+    return [
+        line("    ", item.name, _draft_mark(item)),
+        text(item.kind, "quiet"),
+        state,
+        last_run,
+        text("‖ paused" if item.paused else "", "alert"),
+        trail(task.recent),
+    ]
+
+
+def _process_cells(item: Item, now: datetime) -> list[Cell]:
+    name = line(text(item.name, "strong"), _draft_mark(item))
+    state = status(overall(item.last_runs)) if item.last_runs else ""
+    return [name, "", state, "", _next_run(item.process, now), ""]
+
+
+def _draft_mark(item: Item) -> Cell:
+    return text("  ✎ draft", "accent") if item.has_draft else ""
+
+
 def _next_run(process: ProcessState, now: datetime) -> Cell:
-    if process.paused and process.due_at:
+    if process.due_at and process.paused:
         return text("‖ paused", "alert")
-    return (
-        text("due now", "alert")
-        if process.due_at and process.due_at <= now
-        else relative(process.due_at, now)
-    )
+    if process.due_at and process.due_at <= now:
+        return text("due now", "alert")
+    return relative(process.due_at, now)
 
 
 def notice_row(notice: Notice, now: datetime) -> Row:
+    """Build the row of a notice that waits for a decision."""
     cells = (
         text("▲", "alert"),
         text(notice.task, "strong"),
@@ -79,10 +89,10 @@ def notice_row(notice: Notice, now: datetime) -> Row:
     return Row(notice.id, cells, notice)
 
 
-def welcome(overview: Overview) -> Content:
-    """The way from nothing to the first cleaner."""
-    done = bool(overview.targets)
-    now = text("  ← press enter", "key")
+def draw_welcome(overview: Overview) -> Content:
+    """Draw the three steps from an empty workspace to a first run, and point at the next one."""
+    has_target = bool(overview.targets)
+    pointer = text("  ← press enter", "key")
     return block(
         [
             "",
@@ -90,16 +100,16 @@ def welcome(overview: Overview) -> Content:
             "It deletes with care: all is checked and counted first, and logged after.",
             "",
             line(
-                text(" ✓ ", "good") if done else text(" 1 ", "key"),
+                text(" ✓ ", "good") if has_target else text(" 1 ", "key"),
                 Content.styled("Add a target", "$foreground"),
                 ": the database to work on",
-                "" if done else now,
+                "" if has_target else pointer,
             ),
             line(
                 text(" 2 ", "key"),
                 Content.styled("Build a cleaner", "$foreground"),
                 ": the tables to empty",
-                now if done else "",
+                pointer if has_target else "",
             ),
             line(
                 text(" 3 ", "key"),

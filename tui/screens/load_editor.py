@@ -1,4 +1,4 @@
-"""The editor of a load."""
+"""The editor of a load, which writes one entity from an ordered list of inputs."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -22,198 +22,214 @@ from ..widgets.form import Buttons, Choice, Field, Form, Key, Toggle
 from ..widgets.row_list import HANDLE, RowList
 from ..widgets.table import Column, Row, Table
 from .page import panel
-from .task_editor import Editing, TaskEditor
+from .task_editor import EditedTask, TaskEditor
 
-INPUT, FILTER, COLUMNS, REMOVE = range(1, 5)
+_Input = Plain | str
+"""An input is the word "clear", or keys that name a target's entity or another task's output."""
+
+_COLUMNS = [
+    Column(),  # This column has the handle and the input's number.
+    Column("Input", flexible=True),
+    Column("Filter", flexible=True),
+    Column("Columns", flexible=True),
+    Column(),
+    Column(flexible=True),  # This column has the input's error.
+]
+# These are the positions in `_COLUMNS` of the cells that the cursor visits.
+_SOURCE, _FILTER, _COLUMN_LIST, _REMOVE = range(1, 5)
 
 
-class _Inputs(RowList):
+class _InputList(RowList):
     BINDINGS = [
         key("enter,space", "screen.edit_cell", "change", "Change the cell under the cursor"),
         key("a,plus", "screen.add", "add", "Add an input"),
-        key("f", f"screen.edit_cell({FILTER})", "filter", "Filter this input"),
-        key("d,delete", f"screen.edit_cell({REMOVE})", "remove", "Remove this input"),
+        key("f", f"screen.edit_cell({_FILTER})", "filter", "Filter this input"),
+        key("d,delete", f"screen.edit_cell({_REMOVE})", "remove", "Remove this input"),
     ]
 
 
 class LoadEditor(TaskEditor):
-    OFFER = "Load: writes an entity from ordered inputs"
-    PREVIEW = True
+    """A form, the list of inputs, and below them what the check against the targets found."""
+
+    MENU_LABEL = "Load: writes an entity from ordered inputs"
+    COUNTS_ROWS = True
     HELP = (
-        "A load writes its inputs in order, all at once or not at all. Clear is an input like any other: it wipes what"
-        " is there by then, so it usually comes first. Drag a row by its handle, or move it with K and J."
+        "A load writes its inputs in order, all at once or not at all. Clear is an input like any"
+        " other: it wipes what is there by then, so it usually comes first. Drag a row by its"
+        " handle, or move it with K and J."
     )
 
     def __init__(
-        self, editing: Editing, processes: Sequence[ProcessState], *, unsaved: bool = False
+        self, edited: EditedTask, processes: Sequence[ProcessState], *, unsaved: bool = False
     ) -> None:
-        super().__init__(editing, processes, unsaved=unsaved)
-        task = editing.task
-        self.inputs: list[Plain | str] = list(task.get("inputs", ()))
-        self._into = Subject(self, lambda: (self.form["target"], self.form["entity"]))
+        super().__init__(edited, processes, unsaved=unsaved)
+        task = edited.task
+        self.inputs: list[_Input] = list(task.get("inputs", ()))
+        self._destination = Subject(self, lambda: (self.form["target"], self.form["entity"]))
+        target = Choice(task.get("target"), self.sources.pick_target, empty="choose…")
+        entity = Choice(task.get("entity"), self._pick_entity, empty="choose…")
+        allow_empty = Toggle(task.get("allow_empty", False), "empty inputs may replace its content")
         self.form = Form(
             *self.common_fields(),
-            Field(
-                "target",
-                "Target",
-                Choice(task.get("target"), self.sources.pick_target, empty="choose…"),
-            ),
-            Field(
-                "entity",
-                "Entity",
-                Choice(task.get("entity"), self._pick_entity, empty="choose…"),
-                beside=True,
-            ),
-            Field(
-                "allow_empty",
-                "If empty",
-                Toggle(task.get("allow_empty", False), "empty inputs may replace its content"),
-            ),
+            Field("target", "Target", target),
+            Field("entity", "Entity", entity, beside=True),
+            Field("allow_empty", "If empty", allow_empty),
             classes="slim",
         )
-        columns = [
-            Column(),
-            *(Column(title, flexible=True) for title in ("Input", "Filter", "Columns")),
-            Column(),
-        ]
-        self._list = _Inputs(
-            [*columns, Column(flexible=True)],
-            range(INPUT, REMOVE + 1),
-            "No inputs yet. Press a to add one.",
+        self._list = _InputList(
+            _COLUMNS, range(_SOURCE, _REMOVE + 1), "No inputs yet. Press a to add one."
         )
         self._findings = Document(classes="findings")
 
     def body(self) -> Iterable[Widget]:
-        buttons = Buttons(Key("+ Add input", "add"), Key("Save", "save"), classes="toolbar")
-        return (
-            panel(self.form, "Load"),
-            panel(self._list, "Inputs, in order"),
-            buttons,
-            self._findings,
-        )
+        yield panel(self.form, "Load")
+        yield panel(self._list, "Inputs, in order")
+        yield Buttons(Key("+ Add input", "add"), Key("Save", "save"), classes="toolbar")
+        yield self._findings
 
-    def own_keys(self) -> dict[str, Any]:
-        return given({name: self.form[name] for name in ("target", "entity", "allow_empty")}) | {
-            "inputs": list(self.inputs)
-        }
+    def kind_specific_keys(self) -> dict[str, Any]:
+        entries = {name: self.form[name] for name in ("target", "entity", "allow_empty")}
+        return given(entries) | {"inputs": list(self.inputs)}
 
     async def _pick_entity(self, current: str | None) -> str | None:
-        return await self.sources.pick_entity(self._into.target, current, may_be_new=True)
+        return await self.sources.pick_entity(self._destination.target, current, may_be_new=True)
 
     def show_problems(self, problems: list[tuple[str, str]], saving: bool) -> None:
-        hint = "Add an input." if problems[0][0] == "inputs" else f"Choose the {problems[0][0]}."
-        self._findings.show(lambda _: text(f"✗ {hint}", "bad") if saving else text(hint, "quiet"))
-        super().show_problems([problem for problem in problems if problem[0] != "inputs"], saving)
+        first_place, _ = problems[0]
+        hint = "Add an input." if first_place == "inputs" else f"Choose the {first_place}."
+        finding = text(f"✗ {hint}", "bad") if saving else text(hint, "quiet")
+        self._findings.show(lambda _: finding)
+        others = [(place, message) for place, message in problems if place != "inputs"]
+        super().show_problems(others, saving)
 
     def show_plan(self, plan: Plan | None) -> None:
+        """Draw the list again, with each input's error beside it."""
         self.form.complain([])
-        problems = {problem.row: problem.message for problem in (plan.errors if plan else ())}
-
-        def cells(index: int, each: Plain | str) -> list[Cell]:
-            own: list[Cell] = [text("clear", "bad"), "", ""]
-            if isinstance(each, dict):
-                name = (
-                    f"output of {each['task']}"
-                    if "task" in each
-                    else f"{each['target']}.{each['entity']}"
-                )
-                own = [
-                    name,
-                    each.get("where") or text("all rows", "quiet"),
-                    ", ".join(each.get("columns", ())) or text("all", "quiet"),
-                ]
-            problem = text(f"✗ {problems[index]}", "bad") if index in problems else ""
-            return [text(f"{HANDLE} {index + 1}", "quiet"), *own, text("✕", "quiet"), problem]
-
+        messages = {problem.row: problem.message for problem in plan.errors} if plan else {}
         self._list.show(
-            [Row(index, cells(index, each), index) for index, each in enumerate(self.inputs)]
+            [
+                _input_row(index, entry, messages.get(index))
+                for index, entry in enumerate(self.inputs)
+            ]
         )
-        self._findings.show(lambda width: _findings(plan, width))
+        self._findings.show(lambda width: _draw_findings(plan, width))
 
-    def _change(self, inputs: list[Plain | str]) -> None:
+    def _set_inputs(self, inputs: list[_Input]) -> None:
         self.inputs = inputs
         self.on_edited()
 
     def on_row_list_moved(self, event: RowList.Moved) -> None:
-        self._change(event.applied(self.inputs))
+        self._set_inputs(event.applied(self.inputs))
 
     def on_table_clicked(self, event: Table.Clicked) -> None:
-        if INPUT <= event.column <= REMOVE:
+        if _SOURCE <= event.column <= _REMOVE:
             self.action_edit_cell(event.column)
 
-    @property
-    def _outputs(self) -> dict[str, tuple[str, str]]:
+    def _other_outputs(self) -> dict[str, tuple[str, str]]:
+        """Return the target and the entity that each other task of the process writes, by task."""
         process = self.processes.get(self.form["process"])
+        if not process:
+            return {}
         return {
-            name: output
-            for name, output in (process.outputs if process else {}).items()
-            if name != self.initial.replacing
+            task: output
+            for task, output in process.outputs.items()
+            if task != self.initial.replacing
         }
 
-    async def _pick_input(self) -> Plain | str | None:
+    async def _pick_input(self) -> _Input | None:
+        """Ask for a kind of input and then for its source. Return None if the user cancels."""
+        no_outputs = None if self._other_outputs() else "No other task here has one."
         entries = [
             ("e", "An entity of a target", None, "entity"),
-            (
-                "t",
-                "The output of another task",
-                None if self._outputs else "No other task here has one.",
-                "task",
-            ),
+            ("t", "The output of another task", no_outputs, "task"),
             ("c", "Clear: wipes what is there by then", None, CLEAR),
         ]
-        match await self.dialog(Menu("Input", entries)):
-            case "entity":
-                target = await self.sources.pick_target(None)
-                entity = target and await self.sources.pick_entity(target, None)
-                return {"target": target, "entity": entity} if entity else None
-            case "task":
-                outputs = [
-                    Option(name, name, ".".join(output)) for name, output in self._outputs.items()
-                ]
-                return (task := await self.dialog(Picker("The output of", outputs))) and {
-                    "task": task
-                }
-            case other:
-                return other
+        kind = await self.dialog(Menu("Input", entries))
+        if kind == "entity":
+            return await self._pick_entity_input()
+        if kind == "task":
+            return await self._pick_task_input()
+        return kind
+
+    async def _pick_entity_input(self) -> Plain | None:
+        target = await self.sources.pick_target(None)
+        if not target:
+            return None
+        entity = await self.sources.pick_entity(target, None)
+        return {"target": target, "entity": entity} if entity else None
+
+    async def _pick_task_input(self) -> Plain | None:
+        outputs = self._other_outputs()
+        choices = [Option(task, task, ".".join(output)) for task, output in outputs.items()]
+        picked = await self.dialog(Picker("The output of", choices))
+        return {"task": picked} if picked else None
 
     @flow
     async def action_add(self) -> None:
-        if new := await self._pick_input():
-            self._change([new, *self.inputs] if new == CLEAR else [*self.inputs, new])
+        """Add an input at the end, or a clear at the start, where it is usually meant to be."""
+        added = await self._pick_input()
+        if added:
+            self._set_inputs([added, *self.inputs] if added == CLEAR else [*self.inputs, added])
             self._list.focus()
 
     @flow
     async def action_edit_cell(self, column: int | None = None) -> None:
-        index, column = self._list.current, column or self._list.column
+        """Act on a cell of the current row: that of `column`, or else the one under the cursor."""
+        index = self._list.current
+        column = column or self._list.column
         if index is None:
             self.action_add()
-        elif column == REMOVE:
-            self._change(self.inputs[:index] + self.inputs[index + 1 :])
-        elif new := await self._edited(self.inputs[index], column):
-            self._change([*self.inputs[:index], new, *self.inputs[index + 1 :]])
+        elif column == _REMOVE:
+            self._set_inputs(self.inputs[:index] + self.inputs[index + 1 :])
+        else:
+            changed = await self._edit_input(self.inputs[index], column)
+            if changed:
+                self._set_inputs([*self.inputs[:index], changed, *self.inputs[index + 1 :]])
 
-    async def _edited(self, old: Plain | str, column: int) -> Plain | str | None:
-        if column == INPUT or isinstance(old, str):
+    async def _edit_input(self, entry: _Input, column: int) -> _Input | None:
+        """Edit the part of an input that a column shows. Return None if the user cancels."""
+        if column == _SOURCE or isinstance(entry, str):
             return await self._pick_input()
-        source = Subject(
-            self,
-            lambda: self._outputs.get(old.get("task", ""), (old.get("target"), old.get("entity"))),
-        )
-        if column == FILTER:
-            where = await source.edit_filter(old.get("where", ""))
-            return None if where is None else given(old | {"where": where})
-        names = {origin: name for name, origin in old.get("columns", {}).items()}
-        picked = await source.pick_columns(list(names))
-        return (
-            None
-            if picked is None
-            else given(old | {"columns": {names.get(each, each): each for each in picked}})
-        )
+        source = Subject(self, lambda: self._source_of(entry))
+        if column == _FILTER:
+            where = await source.edit_filter(entry.get("where", ""))
+            return None if where is None else given(entry | {"where": where})
+        # A column that stays keeps the name under which it is written.
+        written_as = {origin: name for name, origin in entry.get("columns", {}).items()}
+        picked = await source.pick_columns(list(written_as))
+        if picked is None:
+            return None
+        columns = {written_as.get(origin, origin): origin for origin in picked}
+        return given(entry | {"columns": columns})
+
+    def _source_of(self, entry: Plain) -> tuple[str | None, str | None]:
+        """Return the target and the entity that an input reads."""
+        output = self._other_outputs().get(entry.get("task", ""))
+        return output or (entry.get("target"), entry.get("entity"))
 
 
-def _findings(plan: Plan | None, width: int) -> Cell:
+def _input_row(index: int, entry: _Input, error: str | None) -> Row:
+    cells: list[Cell] = [text(f"{HANDLE} {index + 1}", "quiet")]
+    if isinstance(entry, dict):
+        if "task" in entry:
+            cells.append(f"output of {entry['task']}")
+        else:
+            cells.append(f"{entry['target']}.{entry['entity']}")
+        cells.append(entry.get("where") or text("all rows", "quiet"))
+        cells.append(", ".join(entry.get("columns", ())) or text("all", "quiet"))
+    else:
+        cells += [text("clear", "bad"), "", ""]
+    cells.append(text("✕", "quiet"))
+    cells.append("" if error is None else text(f"✗ {error}", "bad"))
+    return Row(index, cells, index)
+
+
+def _draw_findings(plan: Plan | None, width: int) -> Cell:
     if plan is None:
         return text("Checking against the targets…", "quiet")
-    counted = f" It {result(plan)}." * bool(plan.deleted or plan.total("written"))
-    passed = [] if plan.errors else [line(text("✓ ", "good"), f"The checks pass.{counted}")]
-    return block([*passed, *errors(plan, width), *warnings(plan, width)])
+    if plan.errors:
+        return block([*errors(plan, width), *warnings(plan, width)])
+    verdict = "The checks pass."
+    if plan.deleted or plan.total("written"):
+        verdict += f" It {result(plan)}."
+    return block([line(text("✓ ", "good"), verdict), *warnings(plan, width)])

@@ -1,16 +1,14 @@
-"""The editor of a purge."""
+"""The editor of a purge: which rows are its roots, and what happens along each link to them."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
-from textual.containers import Container
-from textual.content import Content
 from textual.widget import Widget
 
 from ...core.display.evidence import effect, limbs
 from ...core.model.base import validate
 from ...core.model.definitions.purge import OlderThan
-from ...core.model.definitions.task import WEEK
 from ...core.model.errors import Invalid
 from ...core.model.results.forecast import Branch, Forecast
 from ...core.model.results.overview import ProcessState
@@ -26,244 +24,224 @@ from ..view import key
 from ..widgets.document import Document
 from ..widgets.form import Choice, Field, Form
 from ..widgets.table import Column, Row, Table
-from .page import panel
-from .task_editor import Editing, TaskEditor
+from .page import list_with_detail, panel
+from .task_editor import EditedTask, TaskEditor
 
-_ACTIONS = {
-    "delete": ("d", "Delete them, and what belongs to them", "bad"),
-    "unlink": ("u", "Unlink: they stay, and lose this link", "accent"),
-    "keep": ("h", "Keep: they hold their root, and its family", "good"),
+
+class _LinkAction(NamedTuple):
+    """How the editor presents one of the things that a purge can do along a link."""
+
+    shortcut: str
+    label: str
+    tone: str
+
+
+_LINK_ACTIONS = {
+    "delete": _LinkAction("d", "Delete them, and what belongs to them", "bad"),
+    "unlink": _LinkAction("u", "Unlink: they stay, and lose this link", "accent"),
+    "keep": _LinkAction("h", "Keep: they hold their root, and its family", "good"),
 }
+_COLUMNS = [
+    Column("Entity and link", flexible=True),
+    Column("Action", least=6),
+    Column("Rows", right=True),
+    Column("Why", flexible=True, spare=1),
+]
 
 
-class _Links(Table):
+class _LinkTree(Table):
     BINDINGS = [
         key("enter,space", "screen.choose", "choose action", "Choose what happens along this link")
     ]
 
 
 class PurgeEditor(TaskEditor):
-    OFFER = "Purge: deletes old rows, with what belongs to them"
-    PREVIEW = True
+    """A form, the tree of links that lead to the roots, and the plan from the live target."""
+
+    MENU_LABEL = "Purge: deletes old rows, with what belongs to them"
+    COUNTS_ROWS = True
     HELP = (
-        "Roots are the rows that are old enough and pass the filter. Below is every link that points to what goes."
-        " Along each, rows are deleted, unlinked, or keep their root. The counts come from the live target."
+        "Roots are the rows that are old enough and pass the filter. Below is every link that"
+        " points to what goes. Along each, rows are deleted, unlinked, or keep their root."
+        " The counts come from the live target."
     )
 
     def __init__(
-        self, editing: Editing, processes: Sequence[ProcessState], *, unsaved: bool = False
+        self, edited: EditedTask, processes: Sequence[ProcessState], *, unsaved: bool = False
     ) -> None:
-        super().__init__(editing, processes, unsaved=unsaved)
-        task = editing.task
-        self._subject = subject = Subject(self, lambda: (self.form["target"], self.form["entity"]))
-        self._related: dict[str, str] = dict(task.get("related", {}))
-        pace = task.get("pace", {}) | (
-            {"temporary_indexes": True} if task.get("temporary_indexes") else {}
-        )
-        age = Choice(
-            task.get("older_than", {}),
-            lambda now: keys.edit_older_than(self, subject, now),
-            _age,
-            "any age",
-        )
-        last = Choice(
-            task.get("keep_last", {}),
-            lambda now: keys.edit_keep_last(self, subject, now),
-            keys.keys_label,
-        )
-        guard = Choice(
-            task.get("guard", {}),
-            lambda now: keys.edit_guard(self, now),
-            keys.guard_label,
-            keys.guard_label({}),
-        )
-        pacing = Choice(
-            pace,
-            lambda now: keys.edit_pace(self, self.sources.targets, now),
-            keys.keys_label,
-            "full speed",
-        )
+        super().__init__(edited, processes, unsaved=unsaved)
+        self._subject = Subject(self, lambda: (self.form["target"], self.form["entity"]))
+        self._chosen_actions: dict[str, str] = dict(edited.task.get("related", {}))
+        self._forecast: Forecast | None = None
         self.form = Form(
             *self.common_fields(),
-            Field(
-                "target",
-                "Target",
-                Choice(task.get("target"), self.sources.pick_target, empty="choose…"),
-            ),
-            Field(
-                "entity",
-                "Entity",
-                Choice(task.get("entity"), self._pick_entity, empty="choose…"),
-                beside=True,
-            ),
-            Field("older_than", "Age", age),
-            Field("where", "Filter", Choice(task.get("where", ""), subject.edit_filter)),
-            Field("keep_last", "Keep last", last),
-            Field(
-                "orphans",
-                "Orphans",
-                Choice(task.get("orphans", []), self._pick_orphans, ", ".join),
-                beside=True,
-            ),
-            Field(
-                "undo",
-                "Undo",
-                Choice(task.get("undo", str(WEEK)), lambda now: keys.pick_undo(self, now)),
-            ),
-            Field("guard", "Guard", guard, beside=True),
-            Field("pace", "Pace", pacing),
+            *self._root_fields(edited.task),
+            *self._safety_fields(edited.task),
             classes="slim",
         )
-        columns = [
-            Column("Entity and link", flexible=True),
-            Column("Action", least=6),
-            Column("Rows", right=True),
-        ]
-        self._links = _Links(
-            [*columns, Column("Why", flexible=True, spare=1)],
-            "The links show once the roots are set.",
-        )
+        self._links = _LinkTree(_COLUMNS, "The links show once the roots are set.")
         self._findings = Document(classes="brief")
-        self._forecast: Forecast | None = None
+
+    def _root_fields(self, task: dict[str, Any]) -> list[Field]:
+        """Build the fields that say which rows go."""
+        target = Choice(task.get("target"), self.sources.pick_target, empty="choose…")
+        entity = Choice(task.get("entity"), self._pick_entity, empty="choose…")
+        edit_age = partial(keys.edit_older_than, self, self._subject)
+        age = Choice(task.get("older_than", {}), edit_age, _age_label, "any age")
+        where = Choice(task.get("where", ""), self._subject.edit_filter)
+        edit_keep_last = partial(keys.edit_keep_last, self, self._subject)
+        keep_last = Choice(task.get("keep_last", {}), edit_keep_last, keys.keys_label)
+        orphans = Choice(task.get("orphans", []), self._pick_orphans, ", ".join)
+        return [
+            Field("target", "Target", target),
+            Field("entity", "Entity", entity, beside=True),
+            Field("older_than", "Age", age),
+            Field("where", "Filter", where),
+            Field("keep_last", "Keep last", keep_last),
+            Field("orphans", "Orphans", orphans, beside=True),
+        ]
+
+    def _safety_fields(self, task: dict[str, Any]) -> list[Field]:
+        """Build the fields for undo, the guard and the pace."""
+        # The pace form also edits `temporary_indexes`, which the definition has beside `pace`.
+        pace_keys = dict(task.get("pace", {}))
+        if task.get("temporary_indexes"):
+            pace_keys["temporary_indexes"] = True
+        pace = Choice(pace_keys, self._edit_pace, keys.keys_label, "full speed")
+        return [*self.undo_and_guard_fields(), Field("pace", "Pace", pace)]
 
     def body(self) -> Iterable[Widget]:
         yield panel(self.form, "Purge")
-        yield Container(
-            panel(self._links, "What goes with them", "list"),
-            panel(self._findings, "Plan", "detail"),
-            classes="split",
-        )
+        yield list_with_detail(self._links, "What goes with them", self._findings, "Plan")
 
-    def targets_read(self) -> None:
+    def after_reading_targets(self) -> None:
         if not self.form["target"] and len(self.sources.targets) == 1:
             self.form.set("target", next(iter(self.sources.targets)))
 
-    def own_keys(self) -> dict[str, Any]:
+    def kind_specific_keys(self) -> dict[str, Any]:
         names = ("target", "entity", "older_than", "where", "keep_last", "orphans", "undo", "guard")
+        entries = {name: self.form[name] for name in names}
         pace = dict(self.form["pace"])
-        indexes = pace.pop("temporary_indexes", None)
-        own = {"related": dict(self._related), "pace": pace, "temporary_indexes": indexes}
-        return keys.given({name: self.form[name] for name in names} | own)
+        temporary_indexes = pace.pop("temporary_indexes", None)
+        entries["related"] = dict(self._chosen_actions)
+        entries["pace"] = pace
+        entries["temporary_indexes"] = temporary_indexes
+        return keys.given(entries)
 
     async def _pick_entity(self, current: str | None) -> str | None:
         entity = await self.sources.pick_entity(self._subject.target, current)
         if entity and entity != current:
-            self._related, self._forecast = {}, None
+            # Other roots have other links.
+            self._chosen_actions = {}
+            self._forecast = None
         return entity
 
     async def _pick_orphans(self, current: list[str]) -> list[str] | None:
         title = "Parents that go when they lose their last referrer"
-        return await self.dialog(
-            Picker(
-                title,
-                self.sources.entity_options(self._subject.target),
-                current,
-                several=True,
-                none=True,
-            )
-        )
+        choices = self.sources.entity_options(self._subject.target)
+        return await self.dialog(Picker(title, choices, current, several=True, none=True))
+
+    async def _edit_pace(self, current: dict[str, Any]) -> dict[str, Any] | None:
+        return await keys.edit_pace(self, self.sources.targets, current)
 
     def show_problems(self, problems: list[tuple[str, str]], saving: bool) -> None:
-        missing = [name for name in ("target", "entity") if not self.form[name]]
-        unbounded = not self.form["older_than"] and not self.form["where"]
-        hint = (
-            f"Choose the {missing[0]}."
-            if missing
-            else "Set an age, a filter, or both."
-            if unbounded
-            else ""
-        )
-        self._findings.show(
-            lambda _: (
-                text(hint, "quiet") if hint else text(f"✗ {Invalid(problems)}", "bad", lines=True)
-            )
-        )
-        placed = [
-            ("where" if unbounded and not place else place, message) for place, message in problems
-        ]
-        super().show_problems(placed, saving)
+        has_no_limit = not self.form["older_than"] and not self.form["where"]
+        if not self.form["target"]:
+            finding = text("Choose the target.", "quiet")
+        elif not self.form["entity"]:
+            finding = text("Choose the entity.", "quiet")
+        elif has_no_limit:
+            finding = text("Set an age, a filter, or both.", "quiet")
+        else:
+            finding = text(f"✗ {Invalid(problems)}", "bad", lines=True)
+        self._findings.show(lambda _: finding)
+        if has_no_limit:
+            # That problem belongs to no single key, so it is shown at the filter.
+            problems = [(place or "where", message) for place, message in problems]
+        super().show_problems(problems, saving)
 
     def show_plan(self, plan: Plan | None) -> None:
-        """The tree stays while the next plan is made, without its numbers."""
+        """Show the plan. While the next one is being made, the tree stays, without its counts."""
         self.form.complain([])
-        self._forecast = found = plan.forecast if plan else self._forecast
-        self._findings.show(lambda width: _findings(plan, width))
-        if not found:
-            self._links.show([])
-            return
-        counted = plan is not None and found.total is not None
-        deleted = (
-            {tally.entity: f"{tally.deleted:,}" for tally in plan.entities}
-            if plan and counted
-            else {}
-        )
-
-        def whole(name: str, why: str) -> Row:
-            return Row(
-                name,
-                (
-                    text(name, "strong"),
-                    text("delete", "bad"),
-                    deleted.get(name, ""),
-                    text(why, "quiet"),
-                ),
-            )
-
-        rows = [whole(found.entity, "the roots")]
-        for number, (limb, branch) in enumerate(
-            zip(limbs(found.branches), found.branches, strict=True)
-        ):
-            action = (
-                text(branch.action, _ACTIONS[branch.action][2])
-                if branch.action
-                else text("▲ choose", "alert")
-            )
-            why = branch.why if branch.action in (branch.default, None) else f"chosen; {branch.why}"
-            cells = (
-                line(text(limb, "quiet"), branch.link),
-                action,
-                effect(branch) * counted,
-                text(why, "quiet"),
-            )
-            rows.append(Row((branch.link, branch.parent, number), cells, branch))
-        self._links.show([*rows, *(whole(name, "orphans") for name in found.orphans)])
+        if plan:
+            self._forecast = plan.forecast
+        self._findings.show(lambda width: _draw_findings(plan, width))
+        self._links.show(_tree_rows(self._forecast, plan) if self._forecast else [])
 
     @flow
     async def action_choose(self) -> None:
+        """Let the user choose the action along the link under the cursor."""
         branch: Branch | None = self._links.current
         if branch is None:
             self.notify("Move to a link below the roots to choose its action.")
             return
-        refusal = "protected" if branch.choices == ("keep",) else "NOT NULL"
-        entries = [
-            (
-                shortcut,
-                label + " (default)" * (action == branch.default),
-                None if action in branch.choices else refusal,
-                action,
-            )
-            for action, (shortcut, label, _) in _ACTIONS.items()
-        ]
-        if action := await self.dialog(
-            Menu(f"Rows of {branch.link} that point to {branch.parent}", entries)
-        ):
-            self._related[branch.link] = action
+        action = await self.dialog(_build_action_menu(branch))
+        if action:
+            self._chosen_actions[branch.link] = action
             self.on_edited()
 
     def on_table_clicked(self) -> None:
         self.action_choose()
 
 
-def _age(older_than: dict[str, Any]) -> str:
+def _age_label(older_than: dict[str, Any]) -> str:
     return str(validate(OlderThan, older_than))
 
 
-def _findings(plan: Plan | None, width: int) -> Cell:
+def _build_action_menu(branch: Branch) -> Menu:
+    refusal = "protected" if branch.choices == ("keep",) else "NOT NULL"
+    entries = []
+    for action, presentation in _LINK_ACTIONS.items():
+        label = presentation.label
+        if action == branch.default:
+            label += " (default)"
+        why_not = None if action in branch.choices else refusal
+        entries.append((presentation.shortcut, label, why_not, action))
+    return Menu(f"Rows of {branch.link} that point to {branch.parent}", entries)
+
+
+def _tree_rows(forecast: Forecast, plan: Plan | None) -> list[Row]:
+    """Build a row for the roots, for each link, and for each entity of orphans."""
+    has_counts = plan is not None and forecast.total is not None
+    deleted: dict[str, str] = {}
+    if plan and has_counts:
+        deleted = {tally.entity: f"{tally.deleted:,}" for tally in plan.entities}
+
+    def entity_row(entity: str, why: str) -> Row:
+        count = deleted.get(entity, "")
+        cells = (text(entity, "strong"), text("delete", "bad"), count, text(why, "quiet"))
+        return Row(entity, cells)
+
+    rows = [entity_row(forecast.entity, "the roots")]
+    tree_lines = limbs(forecast.branches)
+    for index, branch in enumerate(forecast.branches):
+        cells = _branch_cells(branch, tree_lines[index], has_counts)
+        rows.append(Row((branch.link, branch.parent, index), cells, branch))
+    rows += [entity_row(entity, "orphans") for entity in forecast.orphans]
+    return rows
+
+
+def _branch_cells(branch: Branch, tree_line: str, has_counts: bool) -> list[Cell]:
+    if branch.action:
+        action = text(branch.action, _LINK_ACTIONS[branch.action].tone)
+    else:
+        action = text("▲ choose", "alert")
+    why = branch.why if branch.action in (branch.default, None) else f"chosen; {branch.why}"
+    return [
+        line(text(tree_line, "quiet"), branch.link),
+        action,
+        effect(branch) if has_counts else "",
+        text(why, "quiet"),
+    ]
+
+
+def _draw_findings(plan: Plan | None, width: int) -> Cell:
+    """Draw the plan in brief, unless some links still need the user to choose their action."""
     if plan is None:
         return text("Checking against the target…", "quiet")
-    if plan.forecast and (
-        waiting := [branch.link for branch in plan.forecast.branches if branch.action is None]
-    ):
-        advice: list[Content] = [text(f"▲ No default is safe for {', '.join(waiting)}.", "alert")]
-        return block([*advice, "Move to it in the tree, and press enter."])
+    branches = plan.forecast.branches if plan.forecast else ()
+    undecided = [branch.link for branch in branches if branch.action is None]
+    if undecided:
+        warning = text(f"▲ No default is safe for {', '.join(undecided)}.", "alert")
+        return block([warning, "Move to it in the tree, and press enter."])
     return brief(plan, width)

@@ -1,14 +1,11 @@
-"""The editor of a route."""
+"""The editor of a route: its two ends, its scope, and which column goes where."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from typing import Any
 
-from textual.containers import Container
 from textual.widget import Widget
 
 from ...core.display.outcomes import dropping, result
-from ...core.model.definitions.task import WEEK
 from ...core.model.errors import BesomError, Invalid
 from ...core.model.results.overview import ProcessState
 from ...core.model.results.run import Plan
@@ -24,220 +21,240 @@ from ..view import key
 from ..widgets.document import Document
 from ..widgets.form import Choice, Field, Form, Input
 from ..widgets.table import Column, Row, Table
-from .page import panel
-from .task_editor import Editing, TaskEditor
+from .page import list_with_detail, panel
+from .task_editor import EditedTask, TaskEditor
+
+_COLUMNS = [
+    Column("Destination", flexible=True),
+    Column("Type", spare=1),
+    Column("From the source", flexible=True),
+]
+_HINTS_BY_KEY = {
+    "source": "Choose the source.",
+    "destination": "Choose the destination.",
+    "on_missing": "Choose what happens to a row on leaving the scope.",
+}
 
 
-class _Columns(Table):
+class _MappingTable(Table):
     BINDINGS = [key("enter,space", "screen.map", "change", "Choose what this column gets")]
 
 
 class RouteEditor(TaskEditor):
-    OFFER = "Route: keeps a destination in step with a source"
-    PREVIEW = True
+    """A form, the mapping of columns, and the plan from the live targets.
+
+    A mapping leads from the name of each destination column to its column in the source.
+    """
+
+    MENU_LABEL = "Route: keeps a destination in step with a source"
+    COUNTS_ROWS = True
     HELP = (
-        "A route writes the source's rows that pass its filter, and cleans up those it has sent once they leave it."
-        " Columns go by name, until you change one."
+        "A route writes the source's rows that pass its filter, and cleans up those it has sent"
+        " once they leave it. Columns go by name, until you change one."
     )
 
     def __init__(
-        self, editing: Editing, processes: Sequence[ProcessState], *, unsaved: bool = False
+        self, edited: EditedTask, processes: Sequence[ProcessState], *, unsaved: bool = False
     ) -> None:
-        super().__init__(editing, processes, unsaved=unsaved)
-        task, pick_target = editing.task, self.sources.pick_target
-        source, destination = task.get("source", {}), task.get("destination", {})
-        self._from = Subject(self, lambda: (self.form["source.target"], self.form["source.entity"]))
-        self._into = Subject(
+        super().__init__(edited, processes, unsaved=unsaved)
+        self._source = Subject(
+            self, lambda: (self.form["source.target"], self.form["source.entity"])
+        )
+        self._destination = Subject(
             self, lambda: (self.form["destination.target"], self.form["destination.entity"])
         )
-        self._mapping: dict[str, str] = dict(task.get("columns", {}))
-        self._pairs: dict[str, str] = {}
-        leaving = Choice(task.get("on_missing"), self._edit_on_missing, on_missing_label, "choose…")
-        guard = Choice(
-            task.get("guard", {}),
-            lambda now: keys.edit_guard(self, now),
-            keys.guard_label,
-            keys.guard_label({}),
-        )
-        entity = Choice(
-            source.get("entity"),
-            lambda now: self.sources.pick_entity(self._from.target, now),
-            empty="choose…",
-        )
+        # While the definition declares no mapping, the one that is shown matches columns by name.
+        self._declared_mapping: dict[str, str] = dict(edited.task.get("columns", {}))
+        self._shown_mapping: dict[str, str] = {}
         self.form = Form(
             *self.common_fields(),
-            Field(
-                "source.target", "From", Choice(source.get("target"), pick_target, empty="choose…")
-            ),
-            Field("source.entity", "Entity", entity, beside=True),
-            Field(
-                "where",
-                "Filter",
-                Choice(task.get("where", ""), self._from.edit_filter, empty="all rows"),
-            ),
-            Field(
-                "destination.target",
-                "To",
-                Choice(destination.get("target"), pick_target, empty="choose…"),
-            ),
-            Field(
-                "destination.entity",
-                "Entity",
-                Choice(destination.get("entity"), self._pick_destination, empty="choose…"),
-                beside=True,
-            ),
-            Field(
-                "key",
-                "Key",
-                Choice(task.get("key", []), self._from.pick_columns, ", ".join, "the primary key"),
-            ),
-            Field("on_missing", "On leaving", leaving, beside=True),
-            Field(
-                "undo",
-                "Undo",
-                Choice(task.get("undo", str(WEEK)), lambda now: keys.pick_undo(self, now)),
-            ),
-            Field("guard", "Guard", guard, beside=True),
+            *self._source_fields(edited.task),
+            *self._destination_fields(edited.task),
+            *self.undo_and_guard_fields(),
             classes="slim",
         )
-        columns = [
-            Column("Destination", flexible=True),
-            Column("Type", spare=1),
-            Column("From the source", flexible=True),
-        ]
-        self._columns = _Columns(columns, "The columns show once both ends are chosen.")
+        self._table = _MappingTable(_COLUMNS, "The columns show once both ends are chosen.")
         self._findings = Document(classes="brief")
+
+    def _source_fields(self, task: dict[str, Any]) -> list[Field]:
+        source = task.get("source", {})
+        target = Choice(source.get("target"), self.sources.pick_target, empty="choose…")
+        entity = Choice(source.get("entity"), self._pick_source_entity, empty="choose…")
+        where = Choice(task.get("where", ""), self._source.edit_filter, empty="all rows")
+        return [
+            Field("source.target", "From", target),
+            Field("source.entity", "Entity", entity, beside=True),
+            Field("where", "Filter", where),
+        ]
+
+    def _destination_fields(self, task: dict[str, Any]) -> list[Field]:
+        destination = task.get("destination", {})
+        target = Choice(destination.get("target"), self.sources.pick_target, empty="choose…")
+        entity = Choice(destination.get("entity"), self._pick_destination_entity, empty="choose…")
+        row_key = Choice(
+            task.get("key", []), self._source.pick_columns, ", ".join, "the primary key"
+        )
+        on_missing = Choice(
+            task.get("on_missing"), self._edit_on_missing, on_missing_label, "choose…"
+        )
+        return [
+            Field("destination.target", "To", target),
+            Field("destination.entity", "Entity", entity, beside=True),
+            Field("key", "Key", row_key),
+            Field("on_missing", "On leaving", on_missing, beside=True),
+        ]
 
     def body(self) -> Iterable[Widget]:
         yield panel(self.form, "Route")
-        yield Container(
-            panel(self._columns, "Columns", "list"),
-            panel(self._findings, "Plan", "detail"),
-            classes="split",
-        )
+        yield list_with_detail(self._table, "Columns", self._findings, "Plan")
 
     @property
-    def _to_http(self) -> bool:
+    def _sends_over_http(self) -> bool:
+        """An HTTP destination has no entities or columns to pick from, so their names are typed."""
         target = self.sources.targets.get(self.form["destination.target"])
         return target is not None and target.address.driver.name == "http"
 
-    def own_keys(self) -> dict[str, Any]:
+    def kind_specific_keys(self) -> dict[str, Any]:
         ends = {
             end: keys.given({part: self.form[f"{end}.{part}"] for part in ("target", "entity")})
             for end in ("source", "destination")
         }
-        own = {name: self.form[name] for name in ("where", "key", "on_missing", "undo", "guard")}
-        return ends | keys.given(own | {"columns": dict(self._mapping)})
+        names = ("where", "key", "on_missing", "undo", "guard")
+        entries = {name: self.form[name] for name in names}
+        entries["columns"] = dict(self._declared_mapping)
+        return ends | keys.given(entries)
 
-    async def _pick_destination(self, current: str | None) -> str | None:
-        if self._to_http:
-            return await self._ask_name(
-                "What the endpoint calls these rows", current or self.form["source.entity"]
-            )
-        return await self.sources.pick_entity(self._into.target, current)
+    async def _pick_source_entity(self, current: str | None) -> str | None:
+        return await self.sources.pick_entity(self._source.target, current)
+
+    async def _pick_destination_entity(self, current: str | None) -> str | None:
+        if self._sends_over_http:
+            proposal = current or self.form["source.entity"]
+            return await self._ask_name("What the endpoint calls these rows", proposal)
+        return await self.sources.pick_entity(self._destination.target, current)
 
     async def _ask_name(self, title: str, current: str | None, hint: str = "") -> str | None:
         async def submit(entries: dict[str, Any]) -> str:
             return entries["name"].strip()
 
-        return await self.dialog(
-            FormDialog(title, [Field("name", "Name", Input(current or ""), hint)], submit, "Keep")
-        )
+        field = Field("name", "Name", Input(current or ""), hint)
+        return await self.dialog(FormDialog(title, [field], submit, "Keep"))
 
     async def _edit_on_missing(self, current: Any) -> Any:
-        return await edit_on_missing(self, None if self._to_http else self._into, current)
+        destination = None if self._sends_over_http else self._destination
+        return await edit_on_missing(self, destination, current)
 
     def show_problems(self, problems: list[tuple[str, str]], saving: bool) -> None:
-        hints = {"source": "Choose the source.", "destination": "Choose the destination."}
-        hints["on_missing"] = "Choose what happens to a row on leaving the scope."
-        hint = hints.get(problems[0][0].partition(".")[0])
-        self._findings.show(
-            lambda _: (
-                text(hint, "quiet") if hint else text(f"✗ {Invalid(problems)}", "bad", lines=True)
-            )
-        )
+        first_place, _ = problems[0]
+        hint = _HINTS_BY_KEY.get(first_place.partition(".")[0])
+        finding = text(hint, "quiet") if hint else text(f"✗ {Invalid(problems)}", "bad", lines=True)
+        self._findings.show(lambda _: finding)
         super().show_problems(problems, saving)
 
     def show_plan(self, plan: Plan | None) -> None:
         self.form.complain([])
-        self._findings.show(lambda width: _findings(plan, width))
-        if plan is None:
-            self._show_columns()
+        self._findings.show(lambda width: _draw_findings(plan, width))
+        if plan is None:  # An edit has just been made, and it may have changed the mapping.
+            self._show_mapping()
+
+    # The mapping of columns
 
     @flow
-    async def _show_columns(self) -> None:
-        """Of an HTTP destination, the rows are the source's columns, each with the name that it is sent by."""
-        rows: list[Row] = []
-        mark = (
-            leaving["deactivate"]["column"]
-            if isinstance(leaving := self.form["on_missing"], dict)
-            else None
-        )
-        with suppress(BesomError):  # The plan says why.
-            origins = await self._columns_of(self._from)
-            theirs = origins if self._to_http else await self._columns_of(self._into)
-            by_name = {column.name.casefold(): column.name for column in origins}
-            same = {
-                column.name: by_name[column.name.casefold()]
-                for column in theirs
-                if column.name.casefold() in by_name
-            }
-            self._pairs = dict(self._mapping) or same
-            sent_as = {origin: name for name, origin in self._pairs.items()}
-            for column in theirs:
-                name, origin = (
-                    (sent_as.get(column.name), column.name)
-                    if self._to_http
-                    else (column.name, self._pairs.get(column.name))
-                )
-                cells = (
-                    name or text("not sent", "quiet"),
-                    text(column.type, "quiet"),
-                    f"← {origin}"
-                    if origin
-                    else text("marks a row" if column.name == mark else "left alone", "quiet"),
-                )
-                rows.append(Row(column.name, cells, column.name))
-        self._columns.show(rows)
+    async def _show_mapping(self) -> None:
+        """List the destination's columns, each with its origin in the source.
 
-    async def _columns_of(self, subject: Subject) -> Sequence[SchemaColumn]:
+        For an HTTP destination, list the source's columns, each with the name that it is sent by.
+        """
+        try:
+            source_columns = await self._read_columns(self._source)
+            if self._sends_over_http:
+                columns = source_columns
+            else:
+                columns = await self._read_columns(self._destination)
+        except BesomError:
+            self._table.show([])  # The plan says why.
+            return
+        by_name = _match_by_name(columns, source_columns)
+        self._shown_mapping = dict(self._declared_mapping) or by_name
+        self._table.show([self._mapping_row(column) for column in columns])
+
+    async def _read_columns(self, subject: Subject) -> Sequence[SchemaColumn]:
         table, _ = await ask(self.workspace.targets.describe, subject.target, subject.entity)
         return table.columns
 
+    def _mapping_row(self, column: SchemaColumn) -> Row:
+        if self._sends_over_http:
+            sent_as = {origin: name for name, origin in self._shown_mapping.items()}
+            name = sent_as.get(column.name)
+            origin = column.name
+        else:
+            name = column.name
+            origin = self._shown_mapping.get(column.name)
+        if origin:
+            content = f"← {origin}"
+        elif column.name == self._deactivation_column():
+            content = text("marks a row", "quiet")
+        else:
+            content = text("left alone", "quiet")
+        cells = (name or text("not sent", "quiet"), text(column.type, "quiet"), content)
+        return Row(column.name, cells, column.name)
+
+    def _deactivation_column(self) -> str | None:
+        """Return the column that marks a row as out of scope, if the route deactivates rows."""
+        on_missing = self.form["on_missing"]
+        return on_missing["deactivate"]["column"] if isinstance(on_missing, dict) else None
+
     @flow
     async def action_map(self) -> None:
-        if (column := self._columns.current) is None:
+        """Change the mapping of the column under the cursor. A blank answer takes it out."""
+        column: str | None = self._table.current
+        if column is None:
             return
-        if self._to_http:
-            old = next((name for name, origin in self._pairs.items() if origin == column), None)
-            name, origin = (
-                await self._ask_name(f"Send {column} as", old, "Leave it blank not to send it."),
-                column,
-            )
+        if self._sends_over_http:
+            names = [name for name, origin in self._shown_mapping.items() if origin == column]
+            old_name = names[0] if names else None
+            hint = "Leave it blank not to send it."
+            new_name = await self._ask_name(f"Send {column} as", old_name, hint)
+            if new_name is not None:
+                self._remap(old_name, new_name, column)
         else:
-            old, name, origin = (
-                column,
-                column,
-                await pick_origin(self, self._from, column, self._pairs.get(column)),
-            )
-        if name is not None and origin is not None:
-            self._mapping = {own: each for own, each in self._pairs.items() if own != old} | (
-                {name: origin} if name and origin else {}
-            )
-            self.on_edited()
+            origin = await pick_origin(self, self._source, column, self._shown_mapping.get(column))
+            if origin is not None:
+                self._remap(column, column, origin)
+
+    def _remap(self, old_name: str | None, new_name: str, origin: str) -> None:
+        """Declare the mapping that is shown, with one destination column replaced or taken out."""
+        mapping = {name: source for name, source in self._shown_mapping.items() if name != old_name}
+        if new_name and origin:
+            mapping[new_name] = origin
+        self._declared_mapping = mapping
+        self.on_edited()
 
     def on_table_clicked(self) -> None:
         self.action_map()
 
 
-def _findings(plan: Plan | None, width: int) -> Cell:
+def _match_by_name(
+    columns: Sequence[SchemaColumn], source_columns: Sequence[SchemaColumn]
+) -> dict[str, str]:
+    """Map each column to the source column of the same name, whatever its case, if there is one."""
+    origins = {column.name.casefold(): column.name for column in source_columns}
+    return {
+        column.name: origins[column.name.casefold()]
+        for column in columns
+        if column.name.casefold() in origins
+    }
+
+
+def _draw_findings(plan: Plan | None, width: int) -> Cell:
     if plan is None:
         return text("Checking against the targets…", "quiet")
     if plan.errors:
         return block(errors(plan, width))
+    parts: list[Cell] = []
     if plan.transmitted is None:
-        return block(
-            [line(text("✓ ", "good"), "The checks pass. Comparing…"), *warnings(plan, width)]
-        )
-    drop = text(dropping(plan), "alert" if plan.removed else "")
-    return block([line(text("✓ ", "good"), f"It {result(plan)}."), drop, *warnings(plan, width)])
+        parts.append(line(text("✓ ", "good"), "The checks pass. Comparing…"))
+    else:
+        parts.append(line(text("✓ ", "good"), f"It {result(plan)}."))
+        parts.append(text(dropping(plan), "alert" if plan.removed else ""))
+    return block([*parts, *warnings(plan, width)])

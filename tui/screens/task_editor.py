@@ -1,4 +1,4 @@
-"""What the editors of all kinds of task share: the common fields, checking as you type, saving and leaving."""
+"""The base of all task editors: the common fields, checking while editing, saving and leaving."""
 
 import asyncio
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from ...core.model.base import validate
 from ...core.model.definitions.process import Task
+from ...core.model.definitions.task import WEEK
 from ...core.model.errors import Invalid
 from ...core.model.results.overview import ProcessState
 from ...core.model.results.run import Plan
@@ -15,98 +16,135 @@ from ..background import ask, ask_target, flow
 from ..dialogs.activate import offer_activation
 from ..dialogs.entities import Sources
 from ..dialogs.form import may_leave
+from ..dialogs.keys import edit_guard, guard_label, pick_undo
 from ..dialogs.overtaken import save_with_care
 from ..dialogs.picker import Picker, options
 from ..view import key
 from ..widgets.form import Choice, Field, Form, Input
 from .page import Page
 
-UNSAVED = "unsaved"
-_SETTLE = 0.3
+UNSAVED_EDITS = "unsaved"
+"""The preference of this name holds the `EditedTask` of an editor that has unsaved changes."""
+
+DEBOUNCE_SECONDS = 0.3
+"""An editor waits this long for a further edit before it turns to a target or the store."""
 
 
 @dataclass(frozen=True)
-class Editing:
-    """A task as it stands in an editor, right or wrong. As plain data, it outlives a dropped connection."""
+class EditedTask:
+    """A task as it stands in an editor, valid or not.
+
+    It is plain data, and is stored under these field names, so that the edits outlive a dropped
+    connection.
+    """
 
     process: str
     step: str
     task: dict[str, Any]
     replacing: str | None = None
+    """This is the name of the task that saving replaces, or None for a new task."""
     opened: dict[str, Any] | None = None
-    """The task that it replaces, as it was found."""
+    """This is the replaced task as the editor found it, to detect a change by someone else."""
 
 
 class TaskEditor(Page[tuple[str, str]]):
-    """Answers with the process and the task that were saved."""
+    """An editor that answers with the names of the process and the task that it saved.
+
+    A subclass builds `form`, starting with `common_fields`, and implements `body`,
+    `kind_specific_keys` and `show_plan`.
+    """
 
     AUTO_FOCUS = "Input"
     BINDINGS = [
         key("ctrl+s", "save", "save", "Save as a draft, and see the diff"),
         key("escape", "back", "back", "Go back"),
     ]
-    OFFER: ClassVar[str]
-    """Its line in the menu of new things."""
-    PREVIEW: ClassVar[bool] = False
-    """Whether the check while editing counts rows too."""
+    MENU_LABEL: ClassVar[str]
+    """Home's New menu offers this kind of task with these words."""
+    COUNTS_ROWS: ClassVar[bool] = False
+    """If this is set, the check while editing also counts the rows that a run would change."""
 
     form: Form
 
     def __init__(
-        self, editing: Editing, processes: Sequence[ProcessState], *, unsaved: bool = False
+        self, edited: EditedTask, processes: Sequence[ProcessState], *, unsaved: bool = False
     ) -> None:
-        kind = editing.task["kind"]
-        super().__init__(
-            f"{editing.process} › {editing.replacing}" if editing.replacing else f"New {kind}"
-        )
-        self.initial, self._unsaved = editing, unsaved
+        """Open on `edited`. With `unsaved`, it already holds changes that leaving would lose."""
+        if edited.replacing:
+            title = f"{edited.process} › {edited.replacing}"
+        else:
+            title = f"New {edited.task['kind']}"
+        super().__init__(title)
+        self.initial = edited
         self.processes = {state.name: state.definition for state in processes}
         self.sources = Sources(self)
-        self._saved: Editing | None = None
-        self._checked: dict[str, Any] | None = None
+        self._starts_unsaved = unsaved
+        self._saved: EditedTask | None = None
+        self._checked_keys: dict[str, Any] | None = None
+
+    # What subclasses use and implement
 
     def common_fields(self) -> list[Field]:
-        editing, task = self.initial, self.initial.task
-        fields = [
-            Field("name", "Name", Input(task.get("name", ""))),
-            Field(
-                "description",
-                "Description",
-                Input(task.get("description", ""), "optional"),
-                beside=True,
-            ),
-            Field("process", "Process", Choice(editing.process, self._pick_process)),
-            Field("step", "Step", Choice(editing.step, self._pick_step), beside=True),
-            Field(
-                "after", "Runs after", Choice(task.get("after", []), self._pick_after, ", ".join)
-            ),
-        ]
-        if editing.replacing is not None:  # Its process is fixed, which leaves room on that line.
-            fields[2].display, fields[3].beside, fields[4].beside = False, False, True
-        fields[4].display = bool(self._siblings(editing.process))
-        return fields
+        """Build the fields that every kind of task has."""
+        initial = self.initial
+        name = Field("name", "Name", Input(initial.task.get("name", "")))
+        description = Field(
+            "description",
+            "Description",
+            Input(initial.task.get("description", ""), "optional"),
+            beside=True,
+        )
+        process = Field("process", "Process", Choice(initial.process, self._pick_process))
+        step = Field("step", "Step", Choice(initial.step, self._pick_step), beside=True)
+        predecessors = Choice(initial.task.get("after", []), self._pick_predecessors, ", ".join)
+        after = Field("after", "Runs after", predecessors)
+        after.display = bool(self._other_tasks(initial.process))
+        if initial.replacing is not None:
+            # The process of an existing task is fixed, which leaves room on that line.
+            process.display = False
+            step.beside = False
+            after.beside = True
+        return [name, description, process, step, after]
 
-    def targets_read(self) -> None:
-        """The targets are known now."""
+    def undo_and_guard_fields(self) -> list[Field]:
+        """Build the line of fields for a kind of task that by default has undo and a guard."""
+        task = self.initial.task
+        undo = Choice(task.get("undo", str(WEEK)), partial(pick_undo, self))
+        guard = Choice(
+            task.get("guard", {}), partial(edit_guard, self), guard_label, guard_label({})
+        )
+        return [Field("undo", "Undo", undo), Field("guard", "Guard", guard, beside=True)]
 
-    def own_keys(self) -> dict[str, Any]:
-        """The keys of this kind of task, as they stand on the screen."""
+    def after_reading_targets(self) -> None:
+        """Fill in defaults from `sources.targets`. What is set here does not count as an edit."""
+
+    def kind_specific_keys(self) -> dict[str, Any]:
+        """Return the definition's keys other than the common ones, as they stand on the screen."""
         raise NotImplementedError
 
     def show_plan(self, plan: Plan | None) -> None:
-        """None while there is none for what is on the screen."""
+        """Show the result of a check. `plan` is None while there is none for the latest edit."""
         raise NotImplementedError
 
     def show_problems(self, problems: list[tuple[str, str]], saving: bool) -> None:
-        """What makes it no valid definition. Unless it is being saved, nothing takes the focus or nags."""
-        if saving and (rest := self.form.complain(problems)):
-            self.notify(str(Invalid(rest)), severity="error")
+        """Show why the task is not a valid definition. Each problem is a key and a message.
+
+        Unless the user is saving, nothing may take the focus or raise a notification.
+        """
+        if not saving:
+            return
+        without_field = self.form.complain(problems)
+        if without_field:
+            self.notify(str(Invalid(without_field)), severity="error")
+
+    # The common fields
 
     @property
-    def editing(self) -> Editing:
+    def edited(self) -> EditedTask:
+        """This is the task as it stands on the screen now."""
         common = {name: self.form[name] for name in ("name", "description", "after")}
-        task = {"kind": self.initial.task["kind"], **common, **self.own_keys()}
-        return Editing(
+        task = {"kind": self.initial.task["kind"], **common, **self.kind_specific_keys()}
+        return EditedTask(
             self.form["process"],
             self.form["step"],
             task,
@@ -116,117 +154,101 @@ class TaskEditor(Page[tuple[str, str]]):
 
     async def on_mount(self) -> None:
         await self.sources.read_targets()
-        self.targets_read()
-        self._saved = None if self._unsaved else self.editing
+        self.after_reading_targets()
+        self._saved = None if self._starts_unsaved else self.edited
         self.on_edited()
 
-    def _siblings(self, process: str) -> list[str]:
-        tasks = self.processes[process].tasks if process in self.processes else {}
-        return [name for name in tasks if name != self.initial.replacing]
+    def _other_tasks(self, process: str) -> list[str]:
+        if process not in self.processes:
+            return []
+        return [name for name in self.processes[process].tasks if name != self.initial.replacing]
 
     async def _pick_process(self, current: str) -> str | None:
-        return await self.dialog(
-            Picker(
-                "Process", options({**self.processes, current: None}), current, typed="new process"
-            )
-        )
+        names = dict.fromkeys([*self.processes, current])
+        return await self.dialog(Picker("Process", options(names), current, typed="new process"))
 
     async def _pick_step(self, current: str) -> str | None:
         process = self.processes.get(self.form["process"])
-        steps = dict.fromkeys(
-            [*(step.name for step in (process.steps if process else ())), current]
-        )
-        return await self.dialog(Picker("Step", options(steps), current, typed="new step"))
+        existing = [step.name for step in process.steps] if process else []
+        names = dict.fromkeys([*existing, current])
+        return await self.dialog(Picker("Step", options(names), current, typed="new step"))
 
-    async def _pick_after(self, current: list[str]) -> list[str] | None:
-        return await self.dialog(
-            Picker(
-                "Runs after", options(self._siblings(self.form["process"])), current, several=True
-            )
-        )
+    async def _pick_predecessors(self, current: list[str]) -> list[str] | None:
+        names = self._other_tasks(self.form["process"])
+        return await self.dialog(Picker("Runs after", options(names), current, several=True))
 
     def on_descendant_focus(self) -> None:
-        """On a small screen, a long form makes room for what is below it. Not under a click, which would then miss."""
-        if self.form.has_focus_within or not (self.focused and self.focused.is_mouse_over):
-            self.form.set_class(not self.form.has_focus_within, "folded")
+        """Fold the form when the focus leaves it, so that a small screen has room below it.
+
+        The form stays as it is if a click took the focus, because that click would then miss.
+        """
+        if self.form.has_focus_within:
+            self.form.remove_class("folded")
+        elif not (self.focused and self.focused.is_mouse_over):
+            self.form.add_class("folded")
 
     def on_input_submitted(self) -> None:
         self.focus_next()
 
+    # Checking, saving and leaving
+
     def on_edited(self) -> None:
-        self._remember()
-        if self.own_keys() != self._checked:
-            self.check()
+        """Store the edits, and check the task again unless only common fields have changed."""
+        self._store_edits()
+        if self.kind_specific_keys() != self._checked_keys:
+            self.check_task()
 
     @flow
-    async def _remember(self) -> None:
-        await asyncio.sleep(_SETTLE)
-        await ask(
-            self.workspace.preferences.put,
-            UNSAVED,
-            vars(self.editing) if self.editing != self._saved else None,
-        )
+    async def _store_edits(self) -> None:
+        await asyncio.sleep(DEBOUNCE_SECONDS)
+        edited = self.edited
+        unsaved = None if edited == self._saved else vars(edited)
+        await ask(self.workspace.preferences.put, UNSAVED_EDITS, unsaved)
+
+    async def _drop_stored_edits(self) -> None:
+        self.workers.cancel_group(self, self._store_edits.__name__)
+        await ask(self.workspace.preferences.put, UNSAVED_EDITS, None)
 
     @flow
-    async def check(self) -> None:
-        """Against the live targets."""
-        self._checked = self.own_keys()
+    async def check_task(self) -> None:
+        """Check the task against the live targets, and show its plan or its problems."""
+        self._checked_keys = self.kind_specific_keys()
         self.show_plan(None)
+        identity = {"name": self.initial.replacing or "new", "kind": self.initial.task["kind"]}
         try:
-            task = validate(
-                Task,
-                {
-                    "name": self.initial.replacing or "new",
-                    "kind": self.initial.task["kind"],
-                    **self._checked,
-                },
-            )
+            task = validate(Task, identity | self._checked_keys)
         except Invalid as error:
             self.show_problems(error.problems, saving=False)
             return
-        await asyncio.sleep(_SETTLE)
-        process = self.form["process"]
-        self.show_plan(
-            plan := await ask_target(lambda c: self.workspace.runs.plan_unsaved(task, process, c))
-        )
-        if (
-            self.PREVIEW and not plan.errors
-        ):  # Counting may take long, and the checks are of use without it.
-            self.show_plan(
-                await ask_target(
-                    lambda c: self.workspace.runs.plan_unsaved(task, process, c, preview=True)
-                )
-            )
+        await asyncio.sleep(DEBOUNCE_SECONDS)
+        make_plan = partial(self.workspace.runs.plan_unsaved, task, self.form["process"])
+        plan = await ask_target(make_plan)
+        self.show_plan(plan)
+        # Counting comes second because it may take long, and the checks are of use without it.
+        if self.COUNTS_ROWS and not plan.errors:
+            self.show_plan(await ask_target(partial(make_plan, preview=True)))
 
     @flow
     async def action_save(self) -> None:
-        editing = self.editing
+        """Save the task as a draft, offer to activate it, and close."""
+        edited = self.edited
+        service = self.workspace.processes
         try:
-            task = validate(Task, editing.task)
-            save = partial(
-                self.workspace.processes.save_task,
-                editing.process,
-                task,
-                editing.step,
-                editing.replacing,
-            )
-            name = await save_with_care(self, editing.opened, save)
+            task = validate(Task, edited.task)
+            save = partial(service.save_task, edited.process, task, edited.step, edited.replacing)
+            name = await save_with_care(self, edited.opened, save)
         except Invalid as error:
             self.show_problems(error.problems, saving=True)
             return
-        self._saved = editing
+        self._saved = edited
         try:
-            await self._forget()
-            await offer_activation(self, editing.process, name, saved=True)
+            await self._drop_stored_edits()
+            await offer_activation(self, edited.process, name, saved=True)
         finally:
-            self.close((editing.process, name))
+            self.close((edited.process, name))
 
     @flow
     async def action_back(self) -> None:
-        if self.editing == self._saved or await may_leave(self, self.action_save):
-            await self._forget()
+        if self.edited == self._saved or await may_leave(self, self.action_save):
+            await self._drop_stored_edits()
             self.close()
-
-    async def _forget(self) -> None:
-        self.workers.cancel_group(self, "_remember")
-        await ask(self.workspace.preferences.put, UNSAVED, None)
