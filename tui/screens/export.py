@@ -1,12 +1,14 @@
-"""Exporting a package: the choice of tenant and filter, and an overview of what would go."""
+"""The export of a package: the choice of tenant and filter, and an overview of what would go."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from textual import events
 from textual.widget import Widget
 
 from ...core.display.outcomes import result, tally_grid
+from ...core.model.cancellation import Cancellation
 from ...core.model.definitions.package import Export, Package, Tenant
 from ...core.model.errors import BesomError
 from ...core.model.results.run import Plan, Run, Tally
@@ -24,20 +26,14 @@ from ..widgets.form import Choice, Field, Form
 from ..widgets.table import Column, Row, Table
 from .page import BACK, Page, panel
 
-_ALL = Tenant(id="", label="All tenants")
+_ALL_TENANTS = Tenant(id="", label="All tenants")
+_TOOLTIP_WIDTH = 56
+_PANEL_FRAME_WIDTH = 4
 
 
-def _details(tally: Tally) -> list[tuple[str, Cell]]:
-    withheld = [
-        ("Withheld", f"{tally.held:,} of its rows lead to another tenant's, or to rows of none.")
-    ] * bool(tally.held)
-    return [
-        *((kind.capitalize(), sentence) for kind, (_, sentence) in tally.filters.items()),
-        *withheld,
-    ]
+class _OverviewTable(Table):
+    """The entities of the export. The value of each row is the entity's `Tally`."""
 
-
-class _Overview(Table):
     BINDINGS = [
         key(
             "w,enter",
@@ -48,73 +44,82 @@ class _Overview(Table):
     ]
 
     def action_move(self, by: int) -> None:
-        self.screen.focus_previous() if by == -1 and not self.cursor else super().action_move(by)
+        """Move the cursor. Moving up from the first row leaves the table for the form above it."""
+        if by == -1 and self.cursor == 0:
+            self.screen.focus_previous()
+        else:
+            super().action_move(by)
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
-        details = _details(self.rows[self.row_at(event)].value) if self.on_row(event) else []
-        self.tooltip = pairs(details, 56) if details else None
+        """Describe the filters of the entity under the mouse in a tooltip."""
+        facts = []
+        if self.on_row(event):
+            facts = _filter_facts(self.rows[self.row_at(event)].value)
+        self.tooltip = pairs(facts, _TOOLTIP_WIDTH) if facts else None
 
 
 class ExportScreen(Page[None]):
+    """A form with the choices that a package leaves open, and the counts that follow from them."""
+
     HELP = (
-        "The filters combine as AND. A row that leads to another tenant's row is withheld. Move onto an entity, or"
-        " hover over it, for the details of its filters."
+        "The filters combine as AND. A row that leads to another tenant's row is withheld."
+        " Move onto an entity, or hover over it, for the details of its filters."
     )
     AUTO_FOCUS = ""
     BINDINGS = [key("ctrl+s,x", "save", "export", "Export these rows to a file"), BACK]
 
     def __init__(self, package: Package) -> None:
         super().__init__(f"Export {package.name}")
-        self._package, self._tenants, self._plan = package, None, None
-        tenant = Choice(
-            None, self._pick_tenant, lambda t: t.label if t is _ALL else str(t), "choose"
-        )
-        self._form = Form(
-            Field("provider", "Provider", Choice(None, self._pick_provider, empty="any")),
-            Field("tenant", "Tenant", tenant),
-            Field("filter", "Custom filter", Choice(None, self._pick_filter)),
-        )
-        shown = {
-            "provider": package.tenancy and package.tenancy.provider,
-            "tenant": package.tenancy,
-            "filter": package.custom_filters,
-        }
-        for name, wanted in shown.items():
-            self._form.fields[name].display = bool(wanted)
-        self._table, self._detail = _Overview([]), Document()
+        self._package = package
+        self._tenants: list[Tenant] | None = None
+        self._plan: Plan | None = None
+        provider = Field("provider", "Provider", Choice(None, self._pick_provider, empty="any"))
+        provider.display = bool(package.tenancy and package.tenancy.provider)
+        tenant = Field("tenant", "Tenant", Choice(None, self._pick_tenant, _tenant_label, "choose"))
+        tenant.display = bool(package.tenancy)
+        custom_filter = Field("filter", "Custom filter", Choice(None, self._pick_filter))
+        custom_filter.display = bool(package.custom_filters)
+        self._form = Form(provider, tenant, custom_filter)
+        self._table = _OverviewTable([])
+        self._detail = Document()
 
     def body(self) -> Iterable[Widget]:
-        return self._form, panel(self._table, "Overview"), panel(self._detail, "", "below")
+        yield self._form
+        yield panel(self._table, "Overview")
+        yield panel(self._detail, "", "below")
 
     def why_not(self, action: str) -> str | None:
         if action in ("save", "why") and self._package.tenancy and not self._form["tenant"]:
             return "Choose a tenant first, or all tenants."
-        return "There is no overview yet." if action == "why" and not self._table.rows else None
+        if action == "why" and not self._table.rows:
+            return "There is no overview yet."
+        return None
 
     def on_mount(self) -> None:
-        next(
-            (field.control for field in self._form.fields.values() if field.display), self._table
-        ).focus()
+        controls = [field.control for field in self._form.fields.values() if field.display]
+        first = controls[0] if controls else self._table
+        first.focus()
         self.on_edited()
 
-    async def _all_tenants(self, again: bool) -> list[Tenant]:
+    # The choices
+
+    async def _read_tenants(self, again: bool) -> list[Tenant]:
+        """Return the target's tenants, which are read only once unless `again` is set."""
         if again or self._tenants is None:
             self._tenants = await ask_target(
-                lambda c: self.workspace.packages.tenants(self._package, c)
+                partial(self.workspace.packages.tenants, self._package)
             )
         return self._tenants
 
     async def _pick_provider(self, current: str | None) -> str | None:
         async def load(again: bool) -> list[Option]:
-            return [
-                Option("", "Any"),
-                *options(
-                    sorted({t.provider for t in await self._all_tenants(again) if t.provider})
-                ),
-            ]
+            tenants = await self._read_tenants(again)
+            providers = {tenant.provider for tenant in tenants if tenant.provider}
+            return [Option("", "Any"), *options(sorted(providers))]
 
         provider = await self.dialog(Picker("Provider", load, current))
-        if provider and (tenant := self._form["tenant"]) and tenant.provider != provider:
+        chosen_tenant = self._form["tenant"]
+        if provider and chosen_tenant and chosen_tenant.provider != provider:
             self._form.set("tenant", None)
         return provider
 
@@ -122,76 +127,74 @@ class ExportScreen(Page[None]):
         provider = self._form["provider"]
 
         async def load(again: bool) -> list[Option]:
-            theirs = (
-                t for t in await self._all_tenants(again) if not provider or t.provider == provider
-            )
-            return [
-                *(Option(t, str(t), t.provider or "") for t in theirs),
-                *[Option(_ALL, "All tenants")] * (not provider),
+            choices = [
+                Option(tenant, str(tenant), tenant.provider or "")
+                for tenant in await self._read_tenants(again)
+                if not provider or tenant.provider == provider
             ]
+            if not provider:
+                choices.append(Option(_ALL_TENANTS, "All tenants"))
+            return choices
 
         picked = await self.dialog(Picker("Tenant", load, current, typed="an id"))
         return Tenant(id=picked) if isinstance(picked, str) else picked
 
     async def _pick_filter(self, current: str | None) -> str | None:
-        own = (
-            Option(f.name, f.name, f.description or f"{f.entity} where {f.where}")
-            for f in self._package.custom_filters
-        )
-        return await self.dialog(Picker("Custom filter", [Option("", "None"), *own], current))
+        choices = [Option("", "None")]
+        for custom in self._package.custom_filters:
+            note = custom.description or f"{custom.entity} where {custom.where}"
+            choices.append(Option(custom.name, custom.name, note))
+        return await self.dialog(Picker("Custom filter", choices, current))
 
-    @property
-    def _export(self) -> Export:
-        tenant, form = self._form["tenant"], self._form
-        one = tenant.id if tenant and tenant is not _ALL else None
+    def _chosen_export(self) -> Export:
+        """Return the export that the form describes. The core refuses an incomplete choice."""
+        tenant = self._form["tenant"]
+        tenant_id = None
+        provider = None
+        if tenant and tenant is not _ALL_TENANTS:
+            tenant_id = tenant.id
+            provider = self._form["provider"] or None
         return self.workspace.packages.choose(
             self._package,
-            one,
-            one and (form["provider"] or None),
-            form["filter"] or None,
-            all_tenants=tenant is _ALL,
+            tenant_id,
+            provider,
+            self._form["filter"] or None,
+            all_tenants=tenant is _ALL_TENANTS,
         )
+
+    # The overview
 
     @flow
     async def on_edited(self) -> None:
+        """Count the rows that would be exported with the present choices."""
         self._plan = None
-        self._table.show_empty(self.why_not("save") or "Counting…")
-        if self.why_not("save"):
+        missing_choice = self.why_not("save")
+        self._table.show_empty(missing_choice or "Counting…")
+        if missing_choice:
             return
+
+        def make_plan(cancellation: Cancellation) -> Plan:
+            return self.workspace.packages.plan(self._chosen_export(), cancellation=cancellation)
+
         try:
-            self._show(
-                await ask_target(
-                    lambda c: self.workspace.packages.plan(self._export, cancellation=c)
-                )
-            )
+            self._show_plan(await ask_target(make_plan))
         except BesomError as error:
             self._table.show_empty(text(f"✗ {error}", "bad", lines=True))
 
-    def _show(self, plan: Plan) -> None:
-        self._plan, grid = plan, tally_grid(plan)
+    def _show_plan(self, plan: Plan) -> None:
+        self._plan = plan
         if plan.errors:
-            self._table.show_empty(block(errors(plan, self.size.width - 4)))
+            self._table.show_empty(block(errors(plan, self.size.width - _PANEL_FRAME_WIDTH)))
             return
+        grid = tally_grid(plan)
         self._table.columns = [
-            Column(title, n in grid.numbers, n not in grid.numbers)
-            for n, title in enumerate(grid.titles)
+            Column(title, right=index in grid.numbers, flexible=index not in grid.numbers)
+            for index, title in enumerate(grid.titles)
         ]
-
-        def cells(row: tuple[str, ...], tally: Tally) -> list[Cell]:
-            tones = {
-                "Of": "quiet",
-                "Withheld": "alert",
-                "Rows": "strong" if tally.written else "quiet",
-            }
-            return [
-                text(cell, tones.get(title, ""))
-                for title, cell in zip(grid.titles, row, strict=True)
-            ]
-
         self._table.show(
             [
-                Row(t.entity, cells(row, t), t)
-                for row, t in zip(grid.rows, plan.entities, strict=True)
+                _tally_row(tally, grid.titles, values)
+                for tally, values in zip(plan.entities, grid.rows, strict=True)
             ]
         )
 
@@ -199,46 +202,33 @@ class ExportScreen(Page[None]):
         self.on_table_highlighted()
 
     def on_table_highlighted(self) -> None:
-        plan = None if not self._plan or self._plan.errors else self._plan
-        tally: Tally | None = self._table.current if self._table.has_focus else None
+        plan = self._plan if self._plan and not self._plan.errors else None
         self._table.border_title = text(f"Overview · it {result(plan)}" if plan else "Overview")
+        # The detail pane keeps its subject while it has the focus, so that it can be scrolled.
         if not self._detail.has_focus:
-            self._detail.border_title = text(f"Filters on {tally.entity}" if tally else "Notes")
+            tally: Tally | None = self._table.current if self._table.has_focus else None
             if tally:
-                self._detail.show(
-                    lambda width: (
-                        pairs(_details(tally), width) if tally.filters else "None: all its rows go."
-                    )
-                )
+                self._detail.border_title = text(f"Filters on {tally.entity}")
+                self._detail.show(partial(_draw_filters, tally))
             else:
-                hint = text("Move onto an entity for the details of its filters.", "quiet")
-                self._detail.show(
-                    lambda width: block([*warnings(plan, width), hint]) if plan else ""
-                )
+                self._detail.border_title = text("Notes")
+                self._detail.show(partial(_draw_notes, plan))
         self.bottom_bar.update()
+
+    # Actions
 
     @flow
     async def action_why(self) -> None:
-        export, entity, service = self._export, self._table.current.entity, self.workspace.packages
+        """Ask for a row of the entity under the cursor, and explain why it is exported, or not."""
+        export = self._chosen_export()
+        entity = self._table.current.entity
+        service = self.workspace.packages
 
-        async def load(_: bool) -> list[Option]:
-            table, _links = await ask(
-                self.workspace.targets.describe, export.package.target, entity
-            )
-            sample, width = (
-                await ask_target(lambda c: service.rows(export, entity, c)),
-                len(table.key) or 1,
-            )
-            rows, names = sample.rows, sample.columns[width:]
-            keys = (", ".join(map(str, row[:width])) for row in rows)
-            return [
-                Option(
-                    k,
-                    k,
-                    ", ".join(f"{n} {v}" for n, v in zip(names, row[width:], strict=True) if v),
-                )
-                for k, row in zip(keys, rows, strict=True)
-            ]
+        async def load(_again: bool) -> list[Option]:
+            table, _ = await ask(self.workspace.targets.describe, export.package.target, entity)
+            sample = await ask_target(partial(service.rows, export, entity))
+            key_length = len(table.key) or 1
+            return [_row_option(sample.columns, row, key_length) for row in sample.rows]
 
         picker = Picker(
             f"Which row of {entity}? The first that go, or any key",
@@ -246,26 +236,66 @@ class ExportScreen(Page[None]):
             typed="a key, or a filter",
             empty="None is exported. Type a key.",
         )
-        if row := await self.dialog(picker):
-            path = await ask_target(lambda c: service.why(export, entity, row, c))
-            await self.dialog(
-                Question(
-                    "Why this row?",
-                    lambda _: block([text(path[0], "strong"), *path[1:]]),
-                    {},
-                    decline="Close",
-                )
-            )
+        picked = await self.dialog(picker)
+        if not picked:
+            return
+        headline, *path = await ask_target(partial(service.why, export, entity, picked))
+        explanation = block([text(headline, "strong"), *path])
+        await self.dialog(Question("Why this row?", lambda _: explanation, {}, decline="Close"))
 
     @flow
     async def action_save(self) -> None:
-        export = self._export
+        """Ask for a file and its password, start the export, and follow its run."""
+        export = self._chosen_export()
 
         async def submit(entries: dict[str, Any]) -> list[Run]:
+            password = new_password(entries)
             return await ask(
-                self.workspace.packages.start_export, export, entries["file"], new_password(entries)
+                self.workspace.packages.start_export, export, entries["file"], password
             )
 
+        title = f"Export {export.name}"
         fields = file_fields(f"{export.name.replace(' ', '-')}.besom")
-        if runs := await self.dialog(Request(f"Export {export.name}", fields, submit, "Export")):
-            await self.dialog(RunDialog(runs[0].task, runs, title=f"Export {export.name}"))
+        runs = await self.dialog(Request(title, fields, submit, "Export"))
+        if runs:
+            await self.dialog(RunDialog(runs[0].task, runs, title=title))
+
+
+def _tenant_label(tenant: Tenant) -> str:
+    return "All tenants" if tenant is _ALL_TENANTS else str(tenant)
+
+
+def _tally_row(tally: Tally, titles: Sequence[str], values: Sequence[str]) -> Row:
+    tones = {"Of": "quiet", "Withheld": "alert", "Rows": "strong" if tally.written else "quiet"}
+    cells = [text(value, tones.get(title, "")) for title, value in zip(titles, values, strict=True)]
+    return Row(tally.entity, cells, tally)
+
+
+def _row_option(columns: Sequence[str], row: Sequence[Any], key_length: int) -> Option:
+    """Offer a sample row by its key, which is in its first columns, with the rest as a note."""
+    row_key = ", ".join(str(value) for value in row[:key_length])
+    others = zip(columns[key_length:], row[key_length:], strict=True)
+    note = ", ".join(f"{column} {value}" for column, value in others if value)
+    return Option(row_key, row_key, note)
+
+
+def _filter_facts(tally: Tally) -> list[tuple[str, Cell]]:
+    """Return a label and a sentence for each filter on an entity, and for its withheld rows."""
+    facts: list[tuple[str, Cell]] = [
+        (kind.capitalize(), sentence) for kind, (_, sentence) in tally.filters.items()
+    ]
+    if tally.held:
+        sentence = f"{tally.held:,} of its rows lead to another tenant's, or to rows of none."
+        facts.append(("Withheld", sentence))
+    return facts
+
+
+def _draw_filters(tally: Tally, width: int) -> Cell:
+    return pairs(_filter_facts(tally), width) if tally.filters else "None: all its rows go."
+
+
+def _draw_notes(plan: Plan | None, width: int) -> Cell:
+    if not plan:
+        return ""
+    hint = text("Move onto an entity for the details of its filters.", "quiet")
+    return block([*warnings(plan, width), hint])

@@ -1,4 +1,4 @@
-"""The entities of a package."""
+"""The package editor's list of entities: which are in the package, and how each is narrowed."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,10 +18,20 @@ from ..widgets.form import Edited
 from ..widgets.table import Column, Row
 from .package_list import PackageList
 
-_ALL = ""
+_ALL_ENTITIES = ""
+"""The first row has this key and value, which no entity has as its name."""
+
+_COLUMNS = [
+    Column(),
+    Column("Entity", flexible=True),
+    Column("Rows", right=True, spare=1),
+    Column("Filter", flexible=True),
+]
 
 
-class Members(PackageList):
+class EntityList(PackageList):
+    """The target's entities, each with a check box, its filter, and its link to a tenant."""
+
     BINDINGS = [
         key("space", "toggle_member", "in/out", "Put this entity into the package, or take it out"),
         key("f,enter", "filter", "filter", "Filter this entity"),
@@ -29,143 +39,138 @@ class Members(PackageList):
     ]
 
     def __init__(
-        self, sources: Sources, initial: dict[str, Any], package: Callable[[], dict[str, Any]]
+        self,
+        sources: Sources,
+        initial: dict[str, Any],
+        edited_package: Callable[[], dict[str, Any]],
     ) -> None:
-        columns = [
-            Column(),
-            Column("Entity", flexible=True),
-            Column("Rows", right=True, spare=1),
-            Column("Filter", flexible=True),
-        ]
-        super().__init__(columns, "Choose the target first.", sources, package)
+        super().__init__(_COLUMNS, "Choose the target first.", sources, edited_package)
         self._chosen: list[str] | None = initial.get("entities")
-        self._filters: dict[str, str] = dict(initial.get("entity_filters", {}))
-        self.via: dict[str, str] = dict(initial.get("tenancy", {}).get("via", {}))
+        """These entities are in the package. None means all, including any that are added later."""
+        self._entity_filters: dict[str, str] = dict(initial.get("entity_filters", {}))
+        self.tenant_links: dict[str, str] = dict(initial.get("tenancy", {}).get("via", {}))
+        """For some entities, this names the column of the one link that leads to a row's tenant."""
         self._entities: dict[str, Entity] = {}
 
-    @property
-    def keys(self) -> dict[str, Any]:
-        return {"entity_filters": dict(self._filters)} | (
-            {} if self._chosen is None else {"entities": list(self._chosen)}
-        )
+    def definition_keys(self) -> dict[str, Any]:
+        """Return the package's `entity_filters` and, unless it takes all, its `entities`."""
+        keys: dict[str, Any] = {"entity_filters": dict(self._entity_filters)}
+        if self._chosen is not None:
+            keys["entities"] = list(self._chosen)
+        return keys
 
-    @property
     def _members(self) -> list[str]:
-        return (
-            [name for name, entity in self._entities.items() if entity.in_all]
-            if self._chosen is None
-            else self._chosen
-        )
+        """Return the names of the entities that are in the package."""
+        if self._chosen is not None:
+            return self._chosen
+        return [name for name, entity in self._entities.items() if entity.in_all]
 
     @flow
-    async def read(self, target: str) -> None:
+    async def read_entities(self, target: str) -> None:
+        """Fill the list from a target, or say why its entities cannot be read."""
         self.show_empty("Reading…")
         try:
-            self._entities = {
-                entity.name: entity for entity in await self._sources.entities(target)
-            }
+            entities = await self._sources.entities(target)
         except BesomError as error:
             self.show_empty(text(f"✗ {error}", "bad", lines=True))
-        else:
-            self._draw()
+            return
+        self._entities = {entity.name: entity for entity in entities}
+        self._show_entities()
 
-    def _draw(self) -> None:
-        def box(on: bool) -> Cell:
-            return text("[x]", "key") if on else "[ ]"
-
-        members = set(self._members)
+    def _show_entities(self) -> None:
+        members = self._members()
+        member_set = set(members)
+        label = text("All, and any added later", "strong")
         rows = [
-            Row(
-                _ALL,
-                (box(self._chosen is None), text("All, and any added later", "strong"), "", ""),
-                _ALL,
-            )
+            Row(_ALL_ENTITIES, (_check_box(self._chosen is None), label, "", ""), _ALL_ENTITIES)
         ]
-        for name in dict.fromkeys([*self._entities, *self._members, *self._filters, *self.via]):
-            where = (
-                line(text("▼ ", "alert"), self._filters[name], "  ")
-                if name in self._filters
-                else ""
-            )
-            via = text(f"tenant via {self.via[name]}", "quiet") if name in self.via else ""
-            size = text(estimate(self._entities[name]) if name in self._entities else "", "quiet")
-            rows.append(
-                Row(
-                    name,
-                    (
-                        box(name in members),
-                        text(name, "" if name in members else "quiet"),
-                        size,
-                        line(where, via),
-                    ),
-                    name,
-                )
-            )
+        # An entity that the package names is listed even if the target no longer has it.
+        names = [*self._entities, *members, *self._entity_filters, *self.tenant_links]
+        rows += [self._entity_row(name, name in member_set) for name in dict.fromkeys(names)]
         self.show(rows)
 
-    def _changed(self) -> None:
-        self._draw()
+    def _entity_row(self, name: str, is_member: bool) -> Row:
+        narrowing: list[Cell] = []
+        if name in self._entity_filters:
+            narrowing += [text("▼ ", "alert"), self._entity_filters[name], "  "]
+        if name in self.tenant_links:
+            narrowing.append(text(f"tenant via {self.tenant_links[name]}", "quiet"))
+        size = estimate(self._entities[name]) if name in self._entities else ""
+        cells = (
+            _check_box(is_member),
+            text(name, "" if is_member else "quiet"),
+            text(size, "quiet"),
+            line(*narrowing),
+        )
+        return Row(name, cells, name)
+
+    def _announce_edit(self) -> None:
+        self._show_entities()
         self.post_message(Edited())
 
-    def action_toggle_member(self) -> None:
-        if (name := self.current) == _ALL:
-            self._chosen = [] if self._chosen is None else None
-        elif name in self._members:
-            if name in self._filters:
-                self.notify("It has a filter. Remove that first, with f.", severity="warning")
-                return
-            self._chosen = [each for each in self._members if each != name]
-        elif name:
-            self._chosen = [*self._members, name]
-        self._changed()
-        self.go_to(self.cursor + 1)
-
-    @property
-    def _entity(self) -> str:
+    def _require_entity(self) -> str:
+        """Return the entity under the cursor. Raise `Refused` if the cursor is on none."""
         if not self.current:
             raise Refused("Move to an entity first.")
         return self.current
 
+    def action_toggle_member(self) -> None:
+        name = self.current
+        members = self._members()
+        if name == _ALL_ENTITIES:
+            self._chosen = [] if self._chosen is None else None
+        elif name in members:
+            if name in self._entity_filters:
+                self.notify("It has a filter. Remove that first, with f.", severity="warning")
+                return
+            self._chosen = [member for member in members if member != name]
+        elif name:
+            self._chosen = [*members, name]
+        self._announce_edit()
+        self.go_to(self.cursor + 1)
+
     @flow
     async def action_filter(self) -> None:
-        name, target = self._entity, self.target
-        if name not in self._members and name not in self._filters:
+        """Edit the entity's filter, with warnings of what a filter means for related entities."""
+        name = self._require_entity()
+        target = self.require_target()
+        if name not in self._members() and name not in self._entity_filters:
             raise Refused("It is not in the package. Put it in with space.")
-        package = validate(Package, {"name": "new", "target": target, **self.keys})
-        warnings = (
-            await ask(self.view.workspace.packages.consequences, package, name)
-            if name in self._entities
-            else []
-        )
-        if (
-            where := await self.view.dialog(
-                FilterEditor(target, name, self._filters.get(name, ""), warnings)
-            )
-        ) is not None:
-            self._filters = {
-                entity: each for entity, each in (self._filters | {name: where}).items() if each
-            }
-            self._changed()
+        package = validate(Package, {"name": "new", "target": target, **self.definition_keys()})
+        warnings = []
+        if name in self._entities:
+            warnings = await ask(self.view.workspace.packages.consequences, package, name)
+        current = self._entity_filters.get(name, "")
+        where = await self.view.dialog(FilterEditor(target, name, current, warnings))
+        if where is not None:
+            _set_or_remove(self._entity_filters, name, where)
+            self._announce_edit()
 
     @flow
     async def action_via(self) -> None:
-        if "tenancy" not in self._package():
+        if "tenancy" not in self._edited_package():
             raise Refused("Switch tenant filtering on first, under Settings.")
-        table, links = await ask(
-            self.view.workspace.targets.describe, self.target, name := self._entity
-        )
+        target = self.require_target()
+        name = self._require_entity()
+        table, links = await ask(self.view.workspace.targets.describe, target, name)
         choices = [Option("", "Any link", "a row is withheld if any leads to another tenant")]
-        choices += [
-            Option(ln.columns[-1], str(ln), f"→ {ln.parent.name}")
-            for ln in links
-            if ln.child == table.entity
-        ]
-        if (
-            column := await self.view.dialog(
-                Picker(f"The tenant of {name} goes by", choices, self.via.get(name))
-            )
-        ) is not None:
-            self.via = {
-                entity: each for entity, each in (self.via | {name: column}).items() if each
-            }
-            self._changed()
+        for link in links:
+            if link.child == table.entity:
+                choices.append(Option(link.columns[-1], str(link), f"→ {link.parent.name}"))
+        picker = Picker(f"The tenant of {name} goes by", choices, self.tenant_links.get(name))
+        column = await self.view.dialog(picker)
+        if column is not None:
+            _set_or_remove(self.tenant_links, name, column)
+            self._announce_edit()
+
+
+def _check_box(checked: bool) -> Cell:
+    return text("[x]", "key") if checked else "[ ]"
+
+
+def _set_or_remove(by_entity: dict[str, str], entity: str, value: str) -> None:
+    """Set an entity's value, or remove the entity if the value is blank."""
+    if value:
+        by_entity[entity] = value
+    else:
+        by_entity.pop(entity, None)

@@ -1,4 +1,4 @@
-"""The custom filters of a package."""
+"""The package editor's list of custom filters, of which an export can choose one."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,85 +16,99 @@ from ..widgets.form import Choice, Edited, Field, Input
 from ..widgets.table import Column, Row
 from .package_list import PackageList
 
+_COLUMNS = [Column(title, flexible=True) for title in ("Entity", "Name", "Description", "Criteria")]
 
-class CustomFilters(PackageList):
+
+class CustomFilterList(PackageList):
+    """The custom filters of a package. `filters` holds each one as the keys of its definition."""
+
     BINDINGS = [
-        key("a,n", "edit(True)", "add", "Add a custom filter"),
-        key("enter,e", "edit(False)", "edit", "Edit this filter"),
+        key("a,n", "add", "add", "Add a custom filter"),
+        key("enter,e", "edit", "edit", "Edit this filter"),
         key("d,delete", "remove", "remove", "Remove this filter"),
     ]
 
     def __init__(
-        self, sources: Sources, filters: list[dict[str, Any]], package: Callable[[], dict[str, Any]]
+        self,
+        sources: Sources,
+        filters: list[dict[str, Any]],
+        edited_package: Callable[[], dict[str, Any]],
     ) -> None:
-        columns = [
-            Column(title, flexible=True) for title in ("Entity", "Name", "Description", "Criteria")
-        ]
-        super().__init__(columns, "No custom filters yet. Press a to add one.", sources, package)
+        empty = "No custom filters yet. Press a to add one."
+        super().__init__(_COLUMNS, empty, sources, edited_package)
         self.filters = list(filters)
 
     def on_mount(self) -> None:
-        self._draw()
+        self._show_filters()
 
-    def _draw(self, cursor: int | None = None) -> None:
-        cells = (
-            (
-                f["entity"],
-                text(f["name"], "strong"),
-                text(f.get("description", ""), "quiet"),
-                f["where"],
-            )
-            for f in self.filters
-        )
-        self.show([Row(n, each, n) for n, each in enumerate(cells)], cursor)
+    def _show_filters(self, cursor: int | None = None) -> None:
+        self.show([_filter_row(index, keys) for index, keys in enumerate(self.filters)], cursor)
+
+    def action_add(self) -> None:
+        self._edit_filter(len(self.filters))
+
+    def action_edit(self) -> None:
+        if self.rows:
+            self._edit_filter(self.current)
+        else:
+            self.action_add()
 
     @flow
-    async def action_edit(self, new: bool) -> None:
-        place = len(self.filters) if new or not self.rows else self.current
-        old, target = (*self.filters, {})[place], self.target
+    async def _edit_filter(self, index: int) -> None:
+        """Edit the filter at this index. The index just past the end adds a new one."""
+        edited = await self.view.dialog(self._build_form(index))
+        if edited:
+            self.filters[index : index + 1] = [edited]
+            self._show_filters(index)
+            self.post_message(Edited())
+
+    def _build_form(self, index: int) -> FormDialog:
+        old = self.filters[index] if index < len(self.filters) else {}
+        other_names = {keys["name"] for place, keys in enumerate(self.filters) if place != index}
+        target = self.require_target()
 
         async def pick_entity(current: str | None) -> str | None:
-            members = self._package().get("entities")
-            source = options(members) if members else self._sources.entity_options(target)
-            return await self.view.dialog(Picker("Entity", source, current))
+            members = self._edited_package().get("entities")
+            choices = options(members) if members else self._sources.entity_options(target)
+            return await self.view.dialog(Picker("Entity", choices, current))
 
         async def submit(entries: dict[str, Any]) -> dict[str, Any]:
             custom = validate(
                 CustomFilter, {name: value for name, value in entries.items() if value}
             )
-            if any(
-                each["name"] == custom.name for n, each in enumerate(self.filters) if n != place
-            ):
+            if custom.name in other_names:
                 raise Invalid([("name", f"there is already a custom filter named '{custom.name}'")])
             return custom.to_dict()
 
-        subject = Subject(self.view, lambda: (target, dialog.form["entity"]))
+        entity = Choice(old.get("entity"), pick_entity, empty="choose")
+        subject = Subject(self.view, lambda: (target, entity.entry))
         fields = [
-            Field(
-                "entity",
-                "Entity",
-                Choice(old.get("entity"), pick_entity, empty="choose"),
-                "The export starts from its rows.",
-            ),
+            Field("entity", "Entity", entity, "The export starts from its rows."),
             Field("name", "Name", Input(old.get("name", ""))),
             Field("description", "Description", Input(old.get("description", ""), "optional")),
             Field(
                 "where",
                 "Criteria",
                 Choice(old.get("where", ""), subject.edit_filter, empty="choose"),
-                "The matching rows go with all that points to them, and all that any of these point to.",
+                "The matching rows go with all that points to them,"
+                " and all that any of these point to.",
             ),
         ]
-        dialog = FormDialog(
-            f"Custom filter {old['name']}" if old else "New custom filter", fields, submit, "Keep"
-        )
-        if custom := await self.view.dialog(dialog):
-            self.filters[place : place + 1] = [custom]
-            self._draw(place)
-            self.post_message(Edited())
+        title = f"Custom filter {old['name']}" if old else "New custom filter"
+        return FormDialog(title, fields, submit, "Keep")
 
     def action_remove(self) -> None:
         if self.rows:
             del self.filters[self.current]
-            self._draw()
+            self._show_filters()
             self.post_message(Edited())
+
+
+def _filter_row(index: int, keys: dict[str, Any]) -> Row:
+    cells = (
+        keys["entity"],
+        text(keys["name"], "strong"),
+        text(keys.get("description", ""), "quiet"),
+        keys["where"],
+    )
+    return Row(index, cells, index)

@@ -1,4 +1,4 @@
-"""What the lists of the package editor share."""
+"""The base of the package editor's two lists, those of entities and of custom filters."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -9,23 +9,33 @@ from ..widgets.table import Column, Table
 
 
 class PackageList(Table):
+    """A list that edits part of a package, and posts `Edited` when that part changes.
+
+    `edited_package` returns the whole package as it stands in the editor.
+    """
+
     def __init__(
         self,
         columns: list[Column],
         empty: str,
         sources: Sources,
-        package: Callable[[], dict[str, Any]],
+        edited_package: Callable[[], dict[str, Any]],
     ) -> None:
         super().__init__(columns, empty)
-        self._sources, self._package = sources, package
+        self._sources = sources
+        self._edited_package = edited_package
 
     @property
     def view(self) -> View[Any]:
         return cast(View[Any], self.screen)
 
-    @property
-    def target(self) -> str:
-        return Subject(self.view, lambda: (self._package().get("target"), None)).target
+    def require_target(self) -> str:
+        """Return the package's target. Raise `Refused` if none has been chosen yet."""
+        return Subject(self.view, lambda: (self._edited_package().get("target"), None)).target
 
     def action_move(self, by: int) -> None:
-        self.screen.focus_previous() if by == -1 and not self.cursor else super().action_move(by)
+        """Move the cursor. Moving up from the first row leaves the list for the tabs above it."""
+        if by == -1 and self.cursor == 0:
+            self.screen.focus_previous()
+        else:
+            super().action_move(by)

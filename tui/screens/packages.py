@@ -1,8 +1,7 @@
-"""The list of packages."""
+"""The list of packages, from which data is exported and imported."""
 
 from collections.abc import Iterable
 
-from textual.containers import Container
 from textual.widget import Widget
 
 from ...core.model.definitions.package import Package
@@ -11,7 +10,6 @@ from ...core.model.names import unused
 from ...core.model.people import Permission
 from ...core.model.wording import listed
 from ..background import ask, flow
-from ..dialogs.dialog import Question
 from ..dialogs.files import import_package
 from ..text import Cell, block, pairs, text
 from ..view import key
@@ -20,11 +18,24 @@ from ..widgets.table import Column, Row, Table
 from .export import ExportScreen
 from .history import HistoryScreen
 from .package_editor import PackageEditor
-from .page import BACK, Page, panel
+from .page import BACK, Page, confirm_removal, list_with_detail
+
+_MAX_ENTITIES_LISTED = 30
+_COLUMNS = [
+    Column("Name", flexible=True),
+    Column("Target", flexible=True),
+    Column("Entities", right=True),
+    Column("Filters", flexible=True),
+]
 
 
 class PackagesScreen(Page[None]):
-    HELP = "A package is a set of entities to export, with its filters. Changes to a package take effect at once."
+    """All packages, with details of the one under the cursor."""
+
+    HELP = (
+        "A package is a set of entities to export, with its filters."
+        " Changes to a package take effect at once."
+    )
     AUTO_FOCUS = "Table"
     NEEDS = {
         Permission.RUN: ("export", "import"),
@@ -45,76 +56,31 @@ class PackagesScreen(Page[None]):
 
     def __init__(self) -> None:
         super().__init__("Packages")
-        columns = [
-            Column("Name", flexible=True),
-            Column("Target", flexible=True),
-            Column("Entities", right=True),
-            Column("Filters", flexible=True),
-        ]
-        self._table = Table(columns, "No packages yet. Press n to make one, or i to import a file.")
+        self._table = Table(
+            _COLUMNS, "No packages yet. Press n to make one, or i to import a file."
+        )
         self._detail = Document()
 
     def body(self) -> Iterable[Widget]:
-        yield Container(
-            panel(self._table, "Packages", "list"),
-            panel(self._detail, "Details", "detail"),
-            classes="split",
-        )
+        yield list_with_detail(self._table, "Packages", self._detail, "Details")
 
     def why_not(self, action: str) -> str | None:
-        needs_one = action in ("export", "edit", "duplicate", "remove")
-        return (
-            "There is no package yet. Press n to make one."
-            if needs_one and not self._table.current
-            else None
-        )
+        if action in ("export", "edit", "duplicate", "remove") and not self._table.current:
+            return "There is no package yet. Press n to make one."
+        return None
 
     def on_mount(self) -> None:
         self._reload()
 
     @flow
     async def _reload(self, cursor: str | None = None) -> None:
-        def row(package: Package) -> Row:
-            kinds = {
-                "tenant": package.tenancy,
-                "custom": package.custom_filters,
-                "entity": package.entity_filters,
-            }
-            entities = f"{len(package.entities):,}" if package.entities else "all"
-            return Row(
-                package.name,
-                (
-                    package.name,
-                    package.target,
-                    entities,
-                    ", ".join(k for k, on in kinds.items() if on),
-                ),
-                package,
-            )
-
-        self._table.show(list(map(row, await ask(self.workspace.packages.all))), cursor)
+        packages = await ask(self.workspace.packages.all)
+        self._table.show([_package_row(package) for package in packages], cursor)
 
     def on_table_highlighted(self) -> None:
         self.bottom_bar.update()
         package: Package | None = self._table.current
-        items: list[tuple[str, Cell]] = []
-        if package:
-            items = [
-                ("Entities", listed(package.entities, 30) if package.entities else "all"),
-                ("Tenant", f"by the column {package.tenancy.column}" if package.tenancy else ""),
-                *(
-                    ("Custom", f"{each.name}: {each.entity} where {each.where}")
-                    for each in package.custom_filters
-                ),
-                *(
-                    ("Entity", f"{entity} where {where}")
-                    for entity, where in package.entity_filters.items()
-                ),
-            ]
-        about = [text(package.description)] if package and package.description else []
-        self._detail.show(
-            lambda width: block([*about, pairs([item for item in items if item[1]], width)])
-        )
+        self._detail.show(lambda width: _draw_details(package, width) if package else "")
 
     def on_table_clicked(self, event: Table.Clicked) -> None:
         if event.double:
@@ -128,6 +94,7 @@ class PackagesScreen(Page[None]):
         await import_package(self)
 
     def action_history(self, process: str) -> None:
+        """Show the runs of the built-in process under which exports, or imports, are logged."""
         self.app.push_screen(HistoryScreen(process))
 
     @flow
@@ -136,30 +103,45 @@ class PackagesScreen(Page[None]):
 
     @flow
     async def action_edit(self) -> None:
-        self._reload(
-            await self.dialog(
-                PackageEditor(self._table.current.to_dict(), self._table.current.name)
-            )
-        )
+        package: Package = self._table.current
+        self._reload(await self.dialog(PackageEditor(package.to_dict(), package.name)))
 
     @flow
     async def action_duplicate(self) -> None:
-        name = unused(
-            self._table.current.name,
-            [package.name for package in await ask(self.workspace.packages.all)],
-        )
-        self._reload(
-            await self.dialog(PackageEditor(self._table.current.to_dict() | {"name": name}))
-        )
+        original: Package = self._table.current
+        taken = [package.name for package in await ask(self.workspace.packages.all)]
+        copy = original.to_dict() | {"name": unused(original.name, taken)}
+        self._reload(await self.dialog(PackageEditor(copy)))
 
     @flow
     async def action_remove(self) -> None:
-        name, body = (
-            self._table.current.name,
-            "Its definition goes. No target and no exported file is touched.",
-        )
-        if await self.dialog(
-            Question(f"Remove package {name}?", body, {"remove": "Remove"}, danger="remove")
-        ):
+        name = self._table.current.name
+        consequences = "Its definition goes. No target and no exported file is touched."
+        if await confirm_removal(self, f"package {name}", consequences):
             await ask(self.workspace.packages.remove, name)
             self._reload()
+
+
+def _package_row(package: Package) -> Row:
+    filters_by_kind = {
+        "tenant": package.tenancy,
+        "custom": package.custom_filters,
+        "entity": package.entity_filters,
+    }
+    kinds = [kind for kind, filters in filters_by_kind.items() if filters]
+    entities = f"{len(package.entities):,}" if package.entities else "all"
+    return Row(package.name, (package.name, package.target, entities, ", ".join(kinds)), package)
+
+
+def _draw_details(package: Package, width: int) -> Cell:
+    entities = listed(package.entities, _MAX_ENTITIES_LISTED) if package.entities else "all"
+    facts = [("Entities", entities)]
+    if package.tenancy:
+        facts.append(("Tenant", f"by the column {package.tenancy.column}"))
+    for custom in package.custom_filters:
+        facts.append(("Custom", f"{custom.name}: {custom.entity} where {custom.where}"))
+    for entity, where in package.entity_filters.items():
+        facts.append(("Entity", f"{entity} where {where}"))
+    if package.description:
+        return block([text(package.description), pairs(facts, width)])
+    return pairs(facts, width)
