@@ -1,9 +1,9 @@
-"""Browsing a target: its entities with row estimates, and each one's columns, keys and links."""
+"""The browser of a target's entities, with the columns, keys, links and triggers of each."""
 
 import asyncio
 from collections.abc import Iterable
+from functools import partial
 
-from textual.containers import Container
 from textual.content import Content
 from textual.widget import Widget
 
@@ -17,11 +17,18 @@ from ..text import Cell, block, hanging, heading, line, text
 from ..view import key
 from ..widgets.document import Document
 from ..widgets.table import Column, Row, Table
-from .page import BACK, Page, panel
+from .page import BACK, Page, list_with_detail
+
+_DEBOUNCE_SECONDS = 0.08
 
 
 class EntitiesScreen(Page[None]):
-    HELP = "Row counts are the database's estimates; a plan counts exactly. Tab moves to the details, to scroll them."
+    """The entities of one target with their estimated sizes, and the structure of one of them."""
+
+    HELP = (
+        "Row counts are the database's estimates; a plan counts exactly."
+        " Tab moves to the details, to scroll them."
+    )
     AUTO_FOCUS = "Table"
     BINDINGS = [
         key("r,ctrl+r", "reload", "refresh", "Read the entities again"),
@@ -39,84 +46,81 @@ class EntitiesScreen(Page[None]):
         self.add_class("browser")
 
     def body(self) -> Iterable[Widget]:
-        yield Container(
-            panel(self._table, "Entities", "list"),
-            panel(self._detail, "Details", "detail"),
-            classes="split",
-        )
+        yield list_with_detail(self._table, "Entities", self._detail, "Details")
 
     def on_mount(self) -> None:
         self.action_reload()
 
     def action_search(self) -> None:
-        self._table.focus().action_search()
+        self._table.focus()
+        self._table.action_search()
 
     @flow
     async def action_reload(self) -> None:
         self._table.show_empty("Reading…")
         try:
-            entities = await ask_target(lambda c: self.workspace.targets.entities(self._target, c))
+            entities = await ask_target(partial(self.workspace.targets.entities, self._target))
         except BesomError as error:
             self._table.show_empty(text(f"✗ {error}\nPress r to try again.", "bad", lines=True))
             return
         self._table.show_empty("This target has no entities.")
-        self._table.show(
-            [
-                Row(e.name, (e.name, "" if e.estimate is None else f"{e.estimate:,}"), e.name)
-                for e in entities
-            ]
-        )
+        self._table.show([_entity_row(entity) for entity in entities])
         self._table.border_title = text(counted(len(entities), "entity", "entities"))
 
     @flow
     async def on_table_highlighted(self) -> None:
-        entity = self._table.current
+        entity: str | None = self._table.current
         self._detail.border_title = text(entity or "Details")
         self._detail.show(lambda _: "")
-        if entity:
-            await asyncio.sleep(0.08)  # Not for every row that the cursor passes.
-            try:
-                table, links = await ask(self.workspace.targets.describe, self._target, entity)
-                self._detail.show(lambda width: _structure(table, links, width))
-            except BesomError as error:
-                problem = text(f"✗ {error}", "bad", lines=True)
-                self._detail.show(lambda _: problem)
+        if not entity:
+            return
+        # The wait spares the target a query for every row that the cursor only passes.
+        await asyncio.sleep(_DEBOUNCE_SECONDS)
+        try:
+            table, links = await ask(self.workspace.targets.describe, self._target, entity)
+            self._detail.show(lambda width: _draw_structure(table, links, width))
+        except BesomError as error:
+            problem = text(f"✗ {error}", "bad", lines=True)
+            self._detail.show(lambda _: problem)
 
 
-def _structure(table: schema.Table, links: list[schema.Link], width: int) -> Content:
-    def notes(column: schema.Column) -> str:
-        return (
-            "key"
-            if column.name in table.key
-            else "generated"
-            if column.generated
-            else "not null" * (not column.nullable)
-        )
+def _entity_row(entity: schema.Entity) -> Row:
+    estimate = "" if entity.estimate is None else f"{entity.estimate:,}"
+    return Row(entity.name, (entity.name, estimate), entity.name)
 
-    parts: list[Cell] = [
-        grid(
-            Grid(("Column", "Type", ""), [(c.name, c.type, notes(c)) for c in table.columns]), width
-        )
-    ]
-    parts += [heading("Links")] if links else []
+
+def _draw_structure(table: schema.Table, links: list[schema.Link], width: int) -> Content:
+    columns = [(column.name, column.type, _column_note(table, column)) for column in table.columns]
+    parts: list[Cell] = [grid(Grid(("Column", "Type", ""), columns), width)]
+    if links:
+        parts.append(heading("Links"))
     for link in links:
-        action = text(f"  on delete {link.on_delete}" if link.enforced else "  declared", "quiet")
-        words = (
-            f"{', '.join(link.columns)} → {link.parent.name}"
-            if link.child == table.entity
-            else str(link)
-        )
-        parts.append(
-            hanging(
-                text("out " if link.child == table.entity else "in  ", "accent"),
-                line(words, action),
-                width,
-            )
-        )
-    parts += [heading("Triggers")] if table.triggers else []
-    parts += [
-        line(t.name, text(f"  on {', '.join(sorted(t.events))}", "quiet")) for t in table.triggers
-    ]
-    return block(
-        [*parts, *(hanging(text("! ", "alert"), caveat, width) for caveat in table.caveats)]
-    )
+        parts.append(_draw_link(table, link, width))
+    if table.triggers:
+        parts.append(heading("Triggers"))
+    for trigger in table.triggers:
+        events = ", ".join(sorted(trigger.events))
+        parts.append(line(trigger.name, text(f"  on {events}", "quiet")))
+    for caveat in table.caveats:
+        parts.append(hanging(text("! ", "alert"), caveat, width))
+    return block(parts)
+
+
+def _column_note(table: schema.Table, column: schema.Column) -> str:
+    if column.name in table.key:
+        return "key"
+    if column.generated:
+        return "generated"
+    return "" if column.nullable else "not null"
+
+
+def _draw_link(table: schema.Table, link: schema.Link, width: int) -> Content:
+    """Draw a link that leads out of the table to a parent, or into it from a child."""
+    if link.child == table.entity:
+        direction = "out "
+        description = f"{', '.join(link.columns)} → {link.parent.name}"
+    else:
+        direction = "in  "
+        description = str(link)
+    rule = f"  on delete {link.on_delete}" if link.enforced else "  declared"
+    return hanging(text(direction, "accent"), line(description, text(rule, "quiet")), width)

@@ -1,4 +1,4 @@
-"""People with their permissions."""
+"""The people who may use the workspace, with their permissions and their SSH keys."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -16,18 +16,29 @@ from ..widgets.document import Document
 from ..widgets.form import Field, Input, Toggle
 from ..widgets.table import Column, Row, Table
 from .audit import AuditScreen
-from .page import BACK, Page, panel
+from .page import BACK, Page, confirm_removal, panel
 
-_TITLES = dict(zip(Permission, ("Read", "Run", "Edit", "Targets", "Administer"), strict=True))
+_TITLES = {
+    Permission.READ: "Read",
+    Permission.RUN: "Run",
+    Permission.EDIT: "Edit",
+    Permission.TARGETS: "Targets",
+    Permission.ADMINISTER: "Administer",
+}
 
 
 class PeopleScreen(Page[None]):
-    HELP = "People come in over SSH, by a line in authorized_keys. A change holds at once, in their open app too."
+    """A table of people against permissions, above a legend of what each permission allows."""
+
+    HELP = (
+        "People come in over SSH, by a line in authorized_keys."
+        " A change holds at once, in their open app too."
+    )
     AUTO_FOCUS = "Table"
     BINDINGS = [
-        key("enter,e", "edit(False)", "edit", "Change this person's permissions"),
-        key("n", "edit(True)", "new", "New person"),
-        key("s", "key", "SSH key", "Make the authorized_keys line for this person's key"),
+        key("enter,e", "edit", "edit", "Change this person's permissions"),
+        key("n", "new", "new", "New person"),
+        key("s", "ssh_key", "SSH key", "Make the authorized_keys line for this person's key"),
         key("a", "audit", "audit", "What this person did"),
         key("d,delete", "remove", "remove", "Revoke all of this person's permissions"),
         BACK,
@@ -35,24 +46,23 @@ class PeopleScreen(Page[None]):
 
     def __init__(self) -> None:
         super().__init__("People")
-        columns = [Column("Person", flexible=True, least=14), *map(Column, _TITLES.values())]
+        columns = [Column("Person", flexible=True, least=14)]
+        columns += [Column(_TITLES[permission]) for permission in Permission]
         self._table = Table(
             columns, "Only the account that owns the workspace so far. Press n to add a person."
         )
 
     def body(self) -> Iterable[Widget]:
-        legend = Document(
-            lambda width: pairs([(_TITLES[each], MEANINGS[each]) for each in Permission], width)
-        )
+        meanings = [(_TITLES[permission], MEANINGS[permission]) for permission in Permission]
+        legend = Document(lambda width: pairs(meanings, width))
         legend.can_focus = False
-        return panel(self._table, "People"), panel(legend, "Permissions", "below")
+        yield panel(self._table, "People")
+        yield panel(legend, "Permissions", "below")
 
     def why_not(self, action: str) -> str | None:
-        return (
-            None
-            if self._table.current or action in ("edit(True)", "back")
-            else "There is nobody yet. Press n."
-        )
+        if not self._table.current and action not in ("new", "back"):
+            return "There is nobody yet. Press n."
+        return None
 
     def on_mount(self) -> None:
         self._reload()
@@ -62,84 +72,93 @@ class PeopleScreen(Page[None]):
 
     @flow
     async def _reload(self, cursor: str | None = None) -> None:
-        def cell(person: Person, permission: Permission) -> Cell:
-            if permission in person.permissions:
-                return text("✓ yes", "good")
-            return text("✓ too" if permission in implied(person.permissions) else "– no", "quiet")
-
         people = await ask(self.workspace.people.all)
-        self._table.show(
-            [Row(p.name, (p.name, *(cell(p, each) for each in Permission)), p) for p in people],
-            cursor,
-        )
+        self._table.show([_person_row(person) for person in people], cursor)
+
+    def action_new(self) -> None:
+        self._edit_person(None)
+
+    def action_edit(self) -> None:
+        self._edit_person(self._table.current)
 
     @flow
-    async def action_edit(self, new: bool) -> None:
-        person: Person | None = None if new else self._table.current
-        had = set(person.permissions if person else ())
+    async def _edit_person(self, person: Person | None) -> None:
+        """Show the form of a person's permissions. A new person's form also asks for the name."""
+        before = set(person.permissions) if person else set()
 
         async def submit(entries: dict[str, Any]) -> str:
-            name, has = (
-                person.name if person else entries["name"].strip(),
-                {each for each in Permission if entries[each]},
-            )
-            if not has and not person:
+            name = person.name if person else entries["name"].strip()
+            after = {permission for permission in Permission if entries[permission]}
+            if not after and not person:
                 raise Invalid([(Permission.READ, "give at least one")])
-            return (await ask(self.workspace.people.change, name, has - had, had - has)).name
+            saved = await ask(self.workspace.people.change, name, after - before, before - after)
+            return saved.name
 
-        fields = [Field("name", "Name", Input(), "As the audit log is to show it.")] * new
-        fields += [
-            Field(each, _TITLES[each], Toggle(each in had, each), f"May {MEANINGS[each]}.")
-            for each in Permission
-        ]
-        self._reload(
-            await self.dialog(FormDialog(person.name if person else "New person", fields, submit))
-        )
+        fields = []
+        if not person:
+            fields.append(Field("name", "Name", Input(), "As the audit log is to show it."))
+        for permission in Permission:
+            toggle = Toggle(permission in before, permission)
+            hint = f"May {MEANINGS[permission]}."
+            fields.append(Field(permission, _TITLES[permission], toggle, hint))
+        title = person.name if person else "New person"
+        self._reload(await self.dialog(FormDialog(title, fields, submit)))
 
     @flow
-    async def action_key(self) -> None:
+    async def action_ssh_key(self) -> None:
+        """Ask for the person's public key, and show the authorized_keys line that admits it."""
         name = self._table.current.name
-        field = Field(
-            "key",
-            "Public key",
-            Input(placeholder="ssh-ed25519 AAAA…"),
-            "Paste the line of their .pub file.",
+
+        async def submit(entries: dict[str, Any]) -> str:
+            return await ask(self.workspace.people.key_line, name, entries["key"])
+
+        public_key = Input(placeholder="ssh-ed25519 AAAA…")
+        field = Field("key", "Public key", public_key, "Paste the line of their .pub file.")
+        key_line = await self.dialog(Request(f"SSH key of {name}", [field], submit, "Show line"))
+        if key_line:
+            await self._offer_key_line(name, key_line)
+
+    async def _offer_key_line(self, name: str, key_line: str) -> None:
+        """Show the line, and copy it or save it to a file if the user asks for that."""
+        instruction = (
+            "Add this, as one line, to ~/.ssh/authorized_keys"
+            " of the account that owns the workspace."
         )
-        asking = Request(
-            f"SSH key of {name}",
-            [field],
-            lambda e: ask(self.workspace.people.key_line, name, e["key"]),
-            "Show line",
+        question = Question(
+            f"Line for {name}",
+            lambda _: block([text(instruction, "quiet"), "", key_line]),
+            {"copy": "Copy", "save": "Save to file"},
+            decline="Close",
         )
-        if line := await self.dialog(asking):
-            about = text(
-                "Add this, as one line, to ~/.ssh/authorized_keys of the account that owns the workspace.",
-                "quiet",
-            )
-            answers = {"copy": "Copy", "save": "Save to file"}
-            answer = await self.dialog(
-                Question(
-                    f"Line for {name}", lambda _: block([about, "", line]), answers, decline="Close"
-                )
-            )
-            if answer == "copy":
-                self.app.copy_to_clipboard(line)
-            elif answer:
-                self.notify(
-                    f"Saved {await ask(self.workspace.files.save_text, f'{name}.authorized_keys', line + chr(10))}"
-                )
+        answer = await self.dialog(question)
+        if answer == "copy":
+            self.app.copy_to_clipboard(key_line)
+        elif answer == "save":
+            file_name = f"{name}.authorized_keys"
+            path = await ask(self.workspace.files.save_text, file_name, f"{key_line}\n")
+            self.notify(f"Saved {path}")
 
     def action_audit(self) -> None:
         self.app.push_screen(AuditScreen(self._table.current.name))
 
     @flow
     async def action_remove(self) -> None:
-        name, body = (
-            self._table.current.name,
-            "All their permissions go at once. The audit log keeps what they did.",
-        )
-        if await self.dialog(
-            Question(f"Remove {name}?", body, {"remove": "Remove"}, danger="remove")
-        ):
+        name = self._table.current.name
+        consequences = "All their permissions go at once. The audit log keeps what they did."
+        if await confirm_removal(self, name, consequences):
             await ask(self.workspace.people.change, name, revoke=Permission)
             self._reload()
+
+
+def _person_row(person: Person) -> Row:
+    cells = [person.name, *(_permission_cell(person, permission) for permission in Permission)]
+    return Row(person.name, cells, person)
+
+
+def _permission_cell(person: Person, permission: Permission) -> Cell:
+    """Say whether the person was granted a permission, has it through another, or lacks it."""
+    if permission in person.permissions:
+        return text("✓ yes", "good")
+    if permission in implied(person.permissions):
+        return text("✓ too", "quiet")
+    return text("– no", "quiet")

@@ -1,4 +1,4 @@
-"""The settings of the workspace."""
+"""The form for the settings of the workspace."""
 
 from typing import Any
 
@@ -11,16 +11,26 @@ from ..widgets.form import Field, Input
 
 
 async def edit_settings(view: View[Any]) -> None:
+    """Show the form. Settings have no draft, so saving applies them at once."""
     service = view.workspace.definitions
-    old = (await ask(service.active)).settings or Settings()
+    definitions = await ask(service.active)
+    settings = definitions.settings or Settings()
 
     async def submit(entries: dict[str, Any]) -> None:
         await ask(service.apply, Definitions(settings=validate(Settings, entries)))
 
-    hint = "Older logs are removed, but for each task's last. Write none to keep all."
-    most = "While so many processes are running, the scheduler starts no other. Not with Celery."
     fields = [
-        Field("keep_history", "Keep history", Input(str(old.keep_history)), hint),
-        Field("max_processes", "Side by side", Input(str(old.max_processes)), most),
+        Field(
+            "keep_history",
+            "Keep history",
+            Input(str(settings.keep_history)),
+            "Older logs are removed, but for each task's last. Write none to keep all.",
+        ),
+        Field(
+            "max_processes",
+            "Side by side",
+            Input(str(settings.max_processes)),
+            "While so many processes are running, the scheduler starts no other. Not with Celery.",
+        ),
     ]
     await view.dialog(FormDialog("Settings", fields, submit))

@@ -1,8 +1,8 @@
-"""The list of targets."""
+"""The list of targets, from which each can be browsed, tested, edited and removed."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from textual.containers import Container
 from textual.content import Content
 from textual.widget import Widget
 
@@ -12,17 +12,37 @@ from ...core.model.people import Permission
 from ...core.model.results.overview import TargetState
 from ...core.model.wording import counted, listed
 from ..background import ask, flow
-from ..dialogs.dialog import Question
 from ..dialogs.target_form import TargetForm, add_target
 from ..text import Cell, pairs, text
 from ..view import key
 from ..widgets.document import Document
 from ..widgets.table import Column, Row, Table
 from .entities import EntitiesScreen
-from .page import BACK, Page, panel
+from .page import BACK, Page, confirm_removal, list_with_detail
+
+_MAX_USERS_LISTED = 20
+_COLUMNS = [
+    Column("Name", flexible=True),
+    Column("Driver"),
+    Column("Connection"),
+    Column("Rules", spare=1),
+    Column("URL", flexible=True),
+]
+
+
+class _ConnectionTest(NamedTuple):
+    """The state of a target's connection test: a mark for the list, and a message for details."""
+
+    mark: Content
+    message: str = ""
+
+
+_NOT_TESTED = _ConnectionTest(text("· not tested", "quiet"))
 
 
 class TargetsScreen(Page[None]):
+    """All targets, with details of the one under the cursor."""
+
     HELP = "A target is a named connection that tasks use. Changes to a target take effect at once."
     AUTO_FOCUS = "Table"
     NEEDS = {Permission.TARGETS: ("new", "edit", "test", "duplicate", "remove")}
@@ -38,83 +58,68 @@ class TargetsScreen(Page[None]):
 
     def __init__(self) -> None:
         super().__init__("Targets")
-        columns = [
-            Column("Name", flexible=True),
-            Column("Driver"),
-            Column("Connection"),
-            Column("Rules", spare=1),
-            Column("URL", flexible=True),
-        ]
-        self._table = Table(columns, "No targets yet. Press n to add one.")
+        self._table = Table(_COLUMNS, "No targets yet. Press n to add one.")
         self._detail = Document()
-        self._states: list[TargetState] = []
-        self._tests: dict[str, tuple[Content, str]] = {}
+        self._targets: list[TargetState] = []
+        self._tests: dict[str, _ConnectionTest] = {}
 
     def body(self) -> Iterable[Widget]:
-        yield Container(
-            panel(self._table, "Targets", "list"),
-            panel(self._detail, "Details", "detail"),
-            classes="split",
-        )
+        yield list_with_detail(self._table, "Targets", self._detail, "Details")
 
     def why_not(self, action: str) -> str | None:
         state: TargetState | None = self._table.current
-        if state is None:
-            return (
-                None if action in ("new", "back") else "There is no target yet. Press n to add one."
-            )
-        return (
-            f"It is used by {listed(state.used_by)}."
-            if action == "remove" and state.used_by
-            else None
-        )
+        if state is None and action not in ("new", "back"):
+            return "There is no target yet. Press n to add one."
+        if action == "remove" and state and state.used_by:
+            return f"It is used by {listed(state.used_by)}."
+        return None
 
     def on_mount(self) -> None:
         self._reload()
 
     @flow
     async def _reload(self, cursor: str | None = None) -> None:
-        self._states = await ask(self.workspace.targets.all)
+        self._targets = await ask(self.workspace.targets.all)
         self._show(cursor)
 
     def _show(self, cursor: str | None = None) -> None:
-        def row(state: TargetState) -> Row:
-            target = state.definition
-            rules = ["read-only"] * target.read_only + [
-                f"{len(target.protected)} protected"
-            ] * bool(target.protected)
-            tested = self._tests.get(target.name, (text("· not tested", "quiet"),))[0]
-            cells = (
-                target.name,
-                target.address.driver.label,
-                tested,
-                ", ".join(rules),
-                text(target.url, "quiet"),
-            )
-            return Row(target.name, cells, state)
+        self._table.show([self._target_row(state) for state in self._targets], cursor)
 
-        self._table.show([row(state) for state in self._states], cursor)
+    def _target_row(self, state: TargetState) -> Row:
+        target = state.definition
+        rules = []
+        if target.read_only:
+            rules.append("read-only")
+        if target.protected:
+            rules.append(f"{len(target.protected)} protected")
+        cells = (
+            target.name,
+            target.address.driver.label,
+            self._tests.get(target.name, _NOT_TESTED).mark,
+            ", ".join(rules),
+            text(target.url, "quiet"),
+        )
+        return Row(target.name, cells, state)
 
     def on_table_highlighted(self) -> None:
         self.bottom_bar.update()
-        items: list[tuple[str, Cell]] = []
-        if state := self._table.current:
-            target = state.definition
-            password = (
-                f"from ${target.password_env}"
-                if target.password_env
-                else "stored, encrypted" * state.has_password
-            )
-            items = [
-                ("Connection", self._tests.get(target.name, ("", ""))[1]),
-                ("URL", target.url),
-                ("Password", password),
-                ("Read-only", "yes" * target.read_only),
-                ("Protected", ", ".join(target.protected)),
-                ("Links", counted(len(target.links), "declared link") if target.links else ""),
-                ("Used by", listed(state.used_by, 20) or "no task"),
-            ]
-        self._detail.show(lambda width: pairs([item for item in items if item[1]], width))
+        state: TargetState | None = self._table.current
+        facts = self._target_facts(state) if state else []
+        self._detail.show(lambda width: pairs(facts, width))
+
+    def _target_facts(self, state: TargetState) -> list[tuple[str, Cell]]:
+        """Return the labels and values of the detail pane, without those that are empty."""
+        target = state.definition
+        facts = [
+            ("Connection", self._tests.get(target.name, _NOT_TESTED).message),
+            ("URL", target.url),
+            ("Password", _describe_password(state)),
+            ("Read-only", "yes" if target.read_only else ""),
+            ("Protected", ", ".join(target.protected)),
+            ("Links", counted(len(target.links), "declared link") if target.links else ""),
+            ("Used by", listed(state.used_by, _MAX_USERS_LISTED) or "no task"),
+        ]
+        return [(label, value) for label, value in facts if value]
 
     def on_table_clicked(self, event: Table.Clicked) -> None:
         if event.double:
@@ -124,19 +129,19 @@ class TargetsScreen(Page[None]):
         self.app.push_screen(EntitiesScreen(self._table.current.definition.name))
 
     def action_test(self) -> None:
-        self.run_worker(self._test(self._table.current))
+        # This is no `flow`, because the test of one target must not cancel that of another.
+        self.run_worker(self._test_connection(self._table.current))
 
-    async def _test(self, state: TargetState) -> None:
+    async def _test_connection(self, state: TargetState) -> None:
         name = state.definition.name
-        self._tests[name] = text("◌ testing", "busy"), ""
+        self._tests[name] = _ConnectionTest(text("◌ testing", "busy"))
         self._show()
         try:
-            self._tests[name] = (
-                text("✓ connected", "good"),
-                await ask(self.workspace.targets.test, state.definition, name),
-            )
+            message = await ask(self.workspace.targets.test, state.definition, name)
         except BesomError as error:
-            self._tests[name] = text("✗ failed", "bad"), str(error)
+            self._tests[name] = _ConnectionTest(text("✗ failed", "bad"), str(error))
+        else:
+            self._tests[name] = _ConnectionTest(text("✓ connected", "good"), message)
         self._show()
 
     @flow
@@ -145,25 +150,29 @@ class TargetsScreen(Page[None]):
 
     @flow
     async def action_edit(self, copy_as: str | None = None) -> None:
+        """Edit the target under the cursor or, with `copy_as`, a copy of it under that name."""
         state = self._table.current
-        if name := await self.dialog(TargetForm(state.definition.address.driver, state, copy_as)):
+        name = await self.dialog(TargetForm(state.definition.address.driver, state, copy_as))
+        if name:
             self._tests.pop(name, None)
             self._reload(name)
 
     def action_duplicate(self) -> None:
-        self.action_edit(
-            unused(
-                self._table.current.definition.name,
-                [state.definition.name for state in self._states],
-            )
-        )
+        taken = [state.definition.name for state in self._targets]
+        self.action_edit(copy_as=unused(self._table.current.definition.name, taken))
 
     @flow
     async def action_remove(self) -> None:
         name = self._table.current.definition.name
-        body = "Besom forgets this connection and its password. The database itself is not touched."
-        if await self.dialog(
-            Question(f"Remove target {name}?", body, {"remove": "Remove"}, danger="remove")
-        ):
+        consequences = (
+            "Besom forgets this connection and its password. The database itself is not touched."
+        )
+        if await confirm_removal(self, f"target {name}", consequences):
             await ask(self.workspace.targets.remove, name)
             self._reload()
+
+
+def _describe_password(state: TargetState) -> str:
+    if state.definition.password_env:
+        return f"from ${state.definition.password_env}"
+    return "stored, encrypted" if state.has_password else ""
