@@ -1,4 +1,8 @@
-"""What an undo archive holds, as its manifest says. Tables go by schema and name, which no setting changes."""
+"""The manifest of an undo archive, which says what the rows in its batch files are.
+
+The field names of these models are part of the stored format. Tables go by schema and name, since
+the name that users see depends on a connection's default schema.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Self, TypeAlias
@@ -8,64 +12,75 @@ from ..model.filters.parser import Filter
 from ..model.schema import Entity, Link, Table
 from ..targets.base.catalog import Catalog
 from ..targets.base.database import Database
+from ..targets.base.sql import Sql
 
-Place: TypeAlias = tuple[str, str]
+TableName: TypeAlias = tuple[str, str]
+"""A table's schema and name."""
 
 
-def _place(entity: Entity) -> Place:
+def _table_name(entity: Entity) -> TableName:
     return entity.schema, entity.table
 
 
 class ArchivedTable(Model):
-    place: Place
+    """A table, or some of its columns, as it was defined when its rows were archived."""
+
+    place: TableName
     columns: dict[str, str]
-    """In the order of the rows' fields, each with its type."""
+    """Maps each column to its type and collation, in the order of the rows' fields."""
 
     @classmethod
     def of(cls, table: Table, names: Iterable[str] | None = None) -> Self:
+        """Describe the named columns of the table, or all of them."""
         columns = map(table.column, dict.fromkeys(names)) if names else table.columns
-        return cls(
-            place=_place(table.entity),
-            columns={c.name: f"{c.type} {c.collation or ''}" for c in columns},
-        )
+        types = {column.name: f"{column.type} {column.collation or ''}" for column in columns}
+        return cls(place=_table_name(table.entity), columns=types)
 
 
 class ArchivedLink(Model):
-    child: Place
+    """A link as it was during the run. An undo needs it even if it has been dropped since."""
+
+    child: TableName
     columns: tuple[str, ...]
-    parent: Place
+    parent: TableName
     references: tuple[str, ...]
     where: Filter | None = None
 
     @classmethod
     def of(cls, link: Link) -> Self:
-        child, parent = _place(link.child), _place(link.parent)
         return cls(
-            child=child,
+            child=_table_name(link.child),
             columns=link.columns,
-            parent=parent,
+            parent=_table_name(link.parent),
             references=link.references,
             where=link.where,
         )
 
     def resolved(self, catalog: Catalog) -> Link:
-        child, parent = catalog.at(*self.child), catalog.at(*self.parent)
+        """Return the link between today's tables."""
+        child = catalog.at(*self.child)
+        parent = catalog.at(*self.parent)
         return Link(child, self.columns, parent, self.references, enforced=False, where=self.where)
 
 
 class ColumnChange(Model):
-    """Rows that lost a link or were deactivated: their key, and what the columns held before."""
+    """An update that a run made to rows which stayed: it unlinked them, or deactivated them.
+
+    The archived rows hold the key, and the values that the columns had before.
+    """
 
     link: ArchivedLink | None = None
+    """The link that was cut. A deactivation has none."""
     table: ArchivedTable
     key: tuple[str, ...]
     to_default: dict[str, bool] = {}
-    """The link's columns that were set, each to its default or else to NULL."""
+    """The link's columns that were set: to their default if True, and to NULL if False."""
     marks: dict[str, int | str | None] = {}
-    """The columns that were set to a mark."""
+    """The columns that a deactivation set, with the value that it gave them."""
 
     @classmethod
-    def of(cls, database: Database, link: Link, values: Mapping[str, str]) -> Self:
+    def unlinking(cls, database: Database, link: Link, values: Mapping[str, Sql]) -> Self:
+        """Describe the update that cuts a link by setting these values."""
         table = database.catalog.table(link.child)
         return cls(
             link=ArchivedLink.of(link),
@@ -76,38 +91,52 @@ class ColumnChange(Model):
 
 
 class KeyTracking(Model):
-    """Where an undo records the rows that it restores, so that the next run does not quietly take them again."""
+    """Where an undo records the keys that it restores, so that no later run quietly takes them."""
 
     key: tuple[str, ...] = ()
-    """None for their identity."""
+    """The key's columns. Without any, it is the table's own key or a hash of the row."""
     doubts: dict[str, Any]
+    """The subject under which the guard keeps the task's unreleased keys."""
     ledger: dict[str, Any] | None = None
+    """The subject under which a route keeps the keys that it has transmitted."""
 
 
 class TargetManifest(Model):
-    """Of one target. A part of a batch is headed {"table": N} or {"cut": N}."""
+    """What the archive holds of one target.
+
+    Each part of a batch file is headed {"table": N} for rows that were deleted from `tables[N]`,
+    or {"cut": N} for rows that `cuts[N]` updated.
+    """
 
     location: str
+    """Where the target's URL led."""
     tables: tuple[ArchivedTable, ...]
     cuts: tuple[ColumnChange, ...] = ()
     family: tuple[ArchivedLink, ...] = ()
-    """The links along which rows went with their root."""
-    root: Place | None = None
+    """The links along which rows were deleted together with a row of `root`."""
+    root: TableName | None = None
+    """The table whose rows the task selected."""
     watch: KeyTracking | None = None
 
     @classmethod
     def of(cls, database: Database, entities: Iterable[Entity], root: Entity | None = None) -> Self:
-        tables = tuple(ArchivedTable.of(database.catalog.table(entity)) for entity in entities)
+        """Describe an archive of rows that are deleted from these tables."""
         return cls(
-            location=database.target.address.location, tables=tables, root=root and _place(root)
+            location=database.target.address.location,
+            tables=tuple(ArchivedTable.of(database.catalog.table(entity)) for entity in entities),
+            root=_table_name(root) if root else None,
         )
 
     def has(self, entity: Entity) -> bool:
-        return any(table.place == _place(entity) for table in self.tables)
+        """Return whether the archive may hold rows that were deleted from the table."""
+        return any(table.place == _table_name(entity) for table in self.tables)
 
-    def number(self, entity: Entity) -> int:
-        return [table.place for table in self.tables].index(_place(entity))
+    def table_number(self, entity: Entity) -> int:
+        """Return the table's position in `tables`."""
+        return [table.place for table in self.tables].index(_table_name(entity))
 
 
 class Manifest(Model):
+    """What an archive holds, by the name that each target had during the run."""
+
     targets: dict[str, TargetManifest]

@@ -1,0 +1,127 @@
+"""The checks that come before a run's first write. They change nothing.
+
+Each raises if the change is not allowed, and warns of whatever else the change would set off.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import TypeAlias
+
+from ..model.errors import Refused
+from ..model.schema import Entity, Trigger
+from ..model.wording import listed
+from ..targets.base.database import Database
+from ..targets.base.documents import DocumentTarget
+from ..targets.base.sql import Sql
+from .link_check import follows_updates, links_reached_by_update
+
+Warn: TypeAlias = Callable[[str], None]
+
+
+def check_target(database: Database) -> None:
+    """Raise unless the target and its server accept writes, and its definition fits its schema."""
+    if database.target.read_only:
+        raise Refused("The target is read-only.")
+    database.rights.check_writable()
+    database.catalog.check_names()
+
+
+def check_insert(database: Database, entity: Entity, warn: Warn) -> None:
+    """Check that rows may be inserted into the table."""
+    check_changeable(database, entity, "insert", warn)
+    if not database.rights.may_insert(entity):
+        raise Refused("The account needs the INSERT right.")
+
+
+def check_delete(database: Database, entity: Entity, warn: Warn) -> None:
+    """Check that rows may be deleted from the table. The rows that point to them are not read."""
+    check_changeable(database, entity, "delete", warn)
+    database.rights.check_deletable(entity)
+
+
+def check_update(database: Database, entity: Entity, values: Mapping[str, Sql], warn: Warn) -> None:
+    """Check that the columns may be set to these values, and follow the ON UPDATE rules."""
+    check_changeable(database, entity, "update", warn)
+    if not values:
+        return
+    database.rights.check_updatable(entity, values)
+    for link in links_reached_by_update(database.catalog, entity, values):
+        columns = f"{link.parent.name}({', '.join(link.references)})"
+        if link.child in database.catalog.protected:
+            raise Refused(
+                f"{link}, which is protected, points to columns that the update would change:"
+                f" {columns}."
+            )
+        if follows_updates(link):
+            warn(f"A change to {columns} changes {link} too: ON UPDATE {link.on_update.upper()}.")
+            check_changeable(database, link.child, "update", warn)
+        elif not link.enforced:
+            warn(f"A change to {columns} leaves the rows of {link} pointing to nothing.")
+
+
+def check_changeable(
+    database: Database,
+    entity: Entity,
+    event: str,
+    warn: Warn,
+    *,
+    must_roll_back: bool = True,
+    spared: Collection[Entity] = (),
+) -> None:
+    """Refuse a protected table, and report the triggers that fire on the event.
+
+    The event is insert, update, delete or truncate. A trigger may not write to a protected table,
+    nor to one of the `spared` tables.
+    """
+    catalog = database.catalog
+    table = catalog.table(entity)
+    if entity in catalog.protected:
+        raise protected_error(catalog.protected[entity])
+    if must_roll_back and not table.transactional:
+        raise Refused(
+            "Its engine cannot roll back, so a failure would leave the work half done. Use InnoDB."
+        )
+    for caveat in table.caveats:
+        warn(f"{entity.name}: {caveat}")
+    for trigger in table.triggers:
+        if event not in trigger.events:
+            continue
+        written = [other for other in catalog.written_by(trigger) if other != entity]
+        _check_trigger(entity, trigger, written, catalog.protected, "is protected")
+        _check_trigger(entity, trigger, written, spared, "'except' spares")
+        warning = f"{entity.name}: the trigger {trigger.name} fires on {event}"
+        if written:
+            warning += f", and writes to {listed([other.name for other in written])}"
+        if trigger.body is None:
+            warning += ". Without the TRIGGER right, what it does cannot be read"
+        warn(f"{warning}.")
+
+
+def _check_trigger(
+    entity: Entity, trigger: Trigger, written: list[Entity], kept: Collection[Entity], why: str
+) -> None:
+    """Raise if the trigger writes, or might write, to a table that has to be kept as it is."""
+    reached = [other.name for other in written if other in kept]
+    if reached:
+        raise Refused(f"Its trigger {trigger.name} changes {listed(reached)}, which {why}.")
+    if kept and trigger.body is None:
+        raise Refused(
+            f"The account cannot read its trigger {trigger.name}, which might change"
+            f" {listed([other.name for other in kept])}."
+            f" Grant it the TRIGGER right on {entity.name}."
+        )
+
+
+def check_replace(documents: DocumentTarget, entity: Entity, warn: Warn) -> None:
+    """Check that a CSV file or a graph may be replaced."""
+    if documents.target.read_only:
+        raise Refused("The target is read-only.")
+    protector = documents.protectors.get(documents.place(entity))
+    if protector:
+        raise protected_error(protector)
+    for warning in documents.check_writable(entity):
+        warn(warning)
+
+
+def protected_error(target: str) -> Refused:
+    """Return the error for a change to an entity that the named target protects."""
+    return Refused(f"It is protected by target '{target}', so no task may change it.")
