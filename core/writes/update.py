@@ -1,0 +1,89 @@
+"""Updating rows, with their old values archived and the effect checked."""
+
+from collections.abc import Mapping
+
+from ..model.errors import Contention, Rejected
+from ..model.schema import Entity
+from ..targets.base.database import Database
+from ..targets.base.sql import Sql
+from .errors import suspected_triggers
+from .transaction import Transaction
+
+
+def update_rows(
+    transaction: Transaction,
+    entity: Entity,
+    values: Mapping[str, Sql],
+    outdated: Sql,
+    *,
+    staged: Entity | None = None,
+    archive_as: int | None = None,
+    sets_defaults: bool = False,
+    as_application: bool = False,
+) -> int:
+    """Set columns in the rows that meet the condition `outdated`. Return how many rows that were.
+
+    `outdated` must select only rows that still need the change. If any row meets it afterwards,
+    something has kept the update from taking effect, and `Rejected` is raised.
+
+    - `staged` is a temporary table that `values` and `outdated` may name.
+    - `archive_as` is the number of this change in the manifest of the undo archive.
+    - `sets_defaults` says that the values are column defaults, which may equal the old values.
+    - `as_application` makes it an update like one of the application's own: a column that stamps
+      each update does so, and a trigger may adjust the values. A trigger may still not skip a row.
+    """
+    database = transaction.database
+    table = database.catalog.table(entity)
+    archived = _archive_old_values(transaction, entity, outdated, archive_as)
+    expected = 0
+    if as_application and table.triggers:
+        expected = _count(database, entity, outdated, staged, database.dialect.for_update)
+
+    statement = database.statements.updating(
+        entity, values, outdated, using=staged, stamping=as_application
+    )
+    updated = transaction.execute([statement])
+    transaction.written_tables[entity] = None
+
+    culprit = suspected_triggers(table, "update")
+    if updated < expected:
+        raise Rejected(f"{culprit} skips the UPDATE of {entity.name}")
+    if (table.triggers or sets_defaults) and _count(database, entity, outdated, staged):
+        if not as_application:
+            culprit = "a trigger or a default" if sets_defaults else culprit
+            raise Rejected(
+                f"{entity.name}({', '.join(values)}) did not take its new value in the UPDATE:"
+                f" {culprit} keeps or changes it."
+            )
+        transaction.warn(
+            f"{entity.name}: {culprit} stores other values than the source has."
+            " Such rows are written again whenever they are compared."
+        )
+    if archived is not None and updated > archived:
+        raise Contention("New rows came between archiving and updating.")
+    return updated
+
+
+def _archive_old_values(
+    transaction: Transaction, entity: Entity, condition: Sql, change_number: int | None
+) -> int | None:
+    """Lock and archive the rows. Return how many they are, or None if nothing is archived."""
+    if transaction.manifest is None or change_number is None:
+        return None
+    database = transaction.database
+    columns = list(transaction.manifest.cuts[change_number].table.columns)
+    fields = database.dialect.fields(entity, columns)
+    rows = database.transfer.read(entity, fields, condition, lock=True)
+    return transaction.archive({"cut": change_number}, rows)
+
+
+def _count(
+    database: Database, entity: Entity, condition: Sql, staged: Entity | None, ending: Sql = ""
+) -> int:
+    """Count the rows that an update with this condition would change."""
+    dialect = database.dialect
+    if staged is None:
+        rows = dialect.rows_where(entity, condition)
+    else:
+        rows = f"{dialect.name(staged)}, {dialect.source(entity)} WHERE {condition}"
+    return database.value(f"SELECT count(*) FROM (SELECT 1 AS one FROM {rows}{ending}) AS besom_n")
