@@ -4,9 +4,10 @@ import threading
 
 import pytest
 
+from besom.core.guard.rules import objection
 from besom.core.model.definitions.guard import Guard
 from besom.core.model.errors import Refused
-from besom.core.model.results.guard import CleanupCounts, Completed, GuardHistory, objection
+from besom.core.model.results.guard import CleanupCounts, Completed, GuardHistory
 from support.besom import counts, purge
 
 

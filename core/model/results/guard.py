@@ -1,12 +1,9 @@
 """The guard: whether a cleanup is conspicuous enough to wait for a person."""
 
 from datetime import datetime
-from statistics import median
 from typing import Self
 
 from ..base import Model
-from ..definitions.guard import Guard
-from ..wording import counted, listed
 
 _REMEMBERED_RUNS = 20
 
@@ -100,30 +97,3 @@ class GuardHistory(Model):
         return self.replace(
             cleanups=tuple(cleanup for cleanup in self.cleanups if cleanup.run != run)
         )
-
-
-def objection(guard: Guard, census: CleanupCounts, past: GuardHistory) -> str | None:
-    """Why the cleanup has to wait, or None."""
-    rows, total = census.rows, census.total
-    if not rows:
-        return None
-    reasons: list[str] = []
-    usual = len(past.cleanups) >= 3 and rows <= 2 * median(
-        cleanup.rows for cleanup in past.cleanups
-    )
-    if rows >= total:
-        reasons.append("Every row would go.")
-    elif rows >= guard.min_rows and rows * 100 >= guard.share.percent * total and not usual:
-        reasons.append(f"{rows * 100 // total}% would go, and the guard asks from {guard.share}.")
-    if guard.max_rows is not None and rows > guard.max_rows:
-        reasons.append(f"That is more than max_rows, {guard.max_rows:,}.")
-    if past.reach is not None and (
-        new := [name for name in census.reach if name not in past.reach]
-    ):
-        reasons.append(f"It would now reach {listed(new)}, which its last run could not.")
-    if census.doubted:
-        reasons.append(
-            f"It includes {counted(census.doubted, 'row')} that an earlier notice counted and nobody released,"
-            " or that an undo restored."
-        )
-    return " ".join(reasons) or None

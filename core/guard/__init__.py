@@ -1,0 +1,1 @@
+"""The guard, which makes a conspicuous cleanup wait until a person releases it."""
