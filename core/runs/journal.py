@@ -8,15 +8,16 @@ import sqlalchemy as sa
 from pydantic_core import to_jsonable_python
 
 from ..model.errors import RunLost
-from ..model.results.run import Status, Tally
+from ..model.results.run import Run, Status, Tally
 from ..store.runs import Runs
-from ..tasks.base import Log
+from ..tasks.log import Log
+from ..tasks.observer import RunObserver
 from .incidents import record_outcome
 from .planner import redacted_findings
 from .workspace_directory import WorkspaceDirectory
 
 
-class Journal:
+class Journal(RunObserver):
     """A journal copies one run's `Log` into the store.
 
     The task's thread and the watchdog's thread both use it. Every method that writes raises
@@ -35,9 +36,14 @@ class Journal:
         self._saved_tallies: list[Tally] = []
         self._doubt: str | None = None
 
-    def checkpoint(self, doubt: str | None) -> None:
-        """Save the log. Before a commit, `doubt` says what is being committed; after it, None."""
-        self._doubt = doubt
+    def before_commit(self, description: str) -> None:
+        """Save the log, with a note that this change is in doubt if the worker dies now."""
+        self._doubt = description
+        self._save(even_if_unchanged=True)
+
+    def after_commit(self) -> None:
+        """Save the log, which now has the counts of that change."""
+        self._doubt = None
         self._save(even_if_unchanged=True)
 
     def flush(self) -> None:
@@ -55,13 +61,13 @@ class Journal:
             Runs(connection).finish(self.run_id, Status.RUNNING, status)
             record_outcome(self._directory, self._directory.definitions(connection), self.run_id)
 
-        self._save(even_if_unchanged=True, before_commit=end_run)
+        self._save(even_if_unchanged=True, in_transaction=end_run)
 
     def _save(
         self,
         *,
         even_if_unchanged: bool,
-        before_commit: Callable[[sa.Connection], None] | None = None,
+        in_transaction: Callable[[sa.Connection], None] | None = None,
     ) -> None:
         with self._lock:
             body = self._body()
@@ -75,8 +81,8 @@ class Journal:
                 runs = Runs(connection)
                 if not runs.save(self.run_id, body, changed, doubt=self._doubt, batch=batch):
                     raise RunLost
-                if before_commit:
-                    before_commit(connection)
+                if in_transaction:
+                    in_transaction(connection)
             self._saved_body = body
             self._saved_tallies = tallies
 
@@ -84,7 +90,9 @@ class Journal:
         """Return the log as it is stored, without the tallies, which have a table of their own."""
         body = redacted_findings(self.log, self._redact)
         body["progress"] = self.log.progress
-        body["size"] = self.log.census.size if self.log.census else None
+        counts = self.log.guard.counts
+        body["size"] = counts.size if counts else None
+        body.update({name: value for name, value in self.log.details if name in Run.model_fields})
         return to_jsonable_python(body)
 
     def _changed_tallies(self, tallies: list[Tally]) -> dict[int, Tally]:

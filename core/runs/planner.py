@@ -4,23 +4,32 @@ import hashlib
 import json
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..model.definitions.package import Export, Import
 from ..model.definitions.process import Process, Runnable
 from ..model.definitions.target import Target
 from ..model.errors import RunLost, Stopped
+from ..model.results.order import UnorderedPair
 from ..model.results.run import Plan, Problem, Status
 from ..model.units import now
 from ..model.wording import listed
 from ..targets.connections import Connections, redactor
-from ..tasks.base import Context, Log, WorkerInput
+from ..tasks.base import Context, WorkerInput
+from ..tasks.log import Log
 from ..tasks.registry import work_for
 from ..tasks.state import TaskState
 from .evidence import with_evidence
 from .task_order import Order, resolve_order
 from .task_state import records_to_plan
 from .workspace_directory import WorkspaceDirectory
+
+
+class CheckedTasks(NamedTuple):
+    """Some tasks of a process, after they were checked together."""
+
+    logs: dict[str, Log]
+    """The log of each task by its name, in the order in which the tasks are to run."""
+    order: Order
 
 
 def plan(
@@ -47,21 +56,24 @@ def plan(
 
     tasks_with_state = [(task, states[name]) for name, task in resolved.items()]
     explicit_order = process.order_among(resolved)
-    logs = check_and_order(tasks_with_state, explicit_order, connections, preview=preview)
+    logs, order = check_and_order(tasks_with_state, explicit_order, connections, preview=preview)
 
     with directory.store.reading() as connection:
         store = directory.definitions(connection)
         for name, log in logs.items():
-            if log.notice and log.census:
-                history = states[name].past.having_seen(log.census, now(), suspended=True)
-                notice = log.notice.replace(task=f"{process.name}/{name}")
-                log.notice = with_evidence(
+            guard = log.guard
+            if guard.notice and guard.counts:
+                history = states[name].guard.history
+                history = history.having_seen(guard.counts, now(), suspended=True)
+                notice = guard.notice.replace(task=f"{process.name}/{name}")
+                guard.notice = with_evidence(
                     store, task_ids.get(name), notice, history, fingerprints[name]
                 )
-    return [
-        as_plan(f"{process.name}/{name}", resolved[name], log, connections)
-        for name, log in logs.items()
-    ]
+    plans: list[Plan] = []
+    for name, log in logs.items():
+        unordered = [pair for pair in order.unordered if pair.clear == name]
+        plans.append(as_plan(f"{process.name}/{name}", resolved[name], log, connections, unordered))
+    return plans
 
 
 def check_and_order(
@@ -70,20 +82,20 @@ def check_and_order(
     connections: Connections,
     *,
     preview: bool,
-) -> dict[str, Log]:
-    """Check the tasks, and return their logs by name, in the order in which they are to run.
+) -> CheckedTasks:
+    """Check the tasks, and work out the order in which they are to run.
 
     For each task, `explicit_order` names the tasks that the process puts before it.
     """
     logs = check_in_turn(tasks, connections, preview=preview)
-    access = {name: log.touches for name, log in logs.items()}
+    access = {name: log.access for name, log in logs.items()}
     order = resolve_order(list(logs), explicit_order, access)
     if order.tasks != list(logs) and not order.impossible:
         # What a task finds depends on the tasks before it, so a new order needs a new check.
         by_name = {task.name: (task, state) for task, state in tasks}
         logs = check_in_turn([by_name[name] for name in order.tasks], connections, preview=preview)
     _log_order_problems(order, logs)
-    return logs
+    return CheckedTasks(logs, order)
 
 
 def check_in_turn(
@@ -107,8 +119,8 @@ def check_in_turn(
         work = work_for(task, context)
         with connections, logging_failures(work.log):
             work.plan()
-        emptied = (emptied | work.touches.empties.keys()) - work.touches.writes.keys()
-        written = written | work.touches.writes.keys()
+        emptied = (emptied | work.log.access.empties.keys()) - work.log.access.writes.keys()
+        written = written | work.log.access.writes.keys()
         logs[task.name] = work.log
     return logs
 
@@ -116,11 +128,9 @@ def check_in_turn(
 def _log_order_problems(order: Order, logs: Mapping[str, Log]) -> None:
     """Warn where Besom had to choose an order, and fail the tasks for which no order is safe."""
     for pair in order.unordered:
-        logs[pair.clear].unordered.append(pair)
         logs[pair.clear].warn(str(pair))
         logs[pair.write].warn(str(pair))
     for early_read in order.early_reads:
-        logs[early_read.clear].early_reads.append(early_read)
         if early_read.rewritten and not order.impossible:
             logs[early_read.read].warn(str(early_read))
 
@@ -147,28 +157,32 @@ def logging_failures(log: Log) -> Iterator[None]:
         log.fail(error)
 
 
-def as_plan(job: str, task: Runnable, log: Log, connections: Connections) -> Plan:
+def as_plan(
+    job: str,
+    task: Runnable,
+    log: Log,
+    connections: Connections,
+    unordered: Sequence[UnorderedPair] = (),
+) -> Plan:
     """Turn the log of a checked task into a plan. `job` is the task's name as PROCESS/TASK."""
-    file = task.file if isinstance(task, Export | Import) else None
     return Plan(
         task=job,
         kind=task.kind,
-        file=file or None,
+        file=task.package_file or None,
         status=Status.ERROR if log.errors else Status.PLANNED,
         entities=tuple(log.tallies),
         sql=tuple(log.sql),
         undo=str(task.retention) if task.retention and log.undoable else None,
-        transmitted=log.census.total if log.census and task.kind == "route" else None,
-        forecast=log.forecast,
-        notice=log.notice,
-        unordered=tuple(log.unordered),
+        notice=log.guard.notice,
+        unordered=tuple(unordered),
         fingerprint=fingerprint(task, connections.targets),
         **redacted_findings(log, redactor(connections.targets)),
+        **dict(log.details),
     )
 
 
 def redacted_findings(log: Log, redact: Callable[[str], str]) -> dict[str, Any]:
-    """Return the log's free text and its cutoff, as fields of a plan or a run.
+    """Return the log's free text, as fields of a plan or a run.
 
     That text leaves the core in no other way, so this is where passwords are blanked.
     """
@@ -176,7 +190,6 @@ def redacted_findings(log: Log, redact: Callable[[str], str]) -> dict[str, Any]:
         "errors": [problem.replace(message=redact(problem.message)) for problem in log.errors],
         "warnings": [redact(warning) for warning in log.warnings],
         "stack_trace": redact(log.stack_trace) if log.stack_trace else None,
-        "cutoff": log.cutoff,
     }
 
 

@@ -8,11 +8,12 @@ from ..model.results.run import Status
 from ..model.wording import listed
 from ..store.records import RunRecord
 from ..store.runs import Runs
-from ..tasks.base import Log
+from ..tasks.log import Log
 from .notifying import deliver
 from .planner import check_and_order
 from .queue_order import needs_check
 from .run_group import RunGroup
+from .task_order import Order
 from .watchdog import Watchdog
 
 
@@ -29,7 +30,7 @@ def check_process(group: RunGroup, watchdog: Watchdog) -> None:
     explicit_order = {name: record.request.after for name, record in records.items()}
     connections = group.new_connections(watchdog.new_cancellation())
     try:
-        logs = check_and_order(tasks_with_state, explicit_order, connections, preview=False)
+        logs, order = check_and_order(tasks_with_state, explicit_order, connections, preview=False)
     except Stopped:
         for record in all_records:
             group.stop_unstarted(record)
@@ -41,7 +42,7 @@ def check_process(group: RunGroup, watchdog: Watchdog) -> None:
     if failed:
         _end_all(group, records, logs, failed)
     else:
-        _assign_turns(group, records, logs)
+        _assign_turns(group, records, logs, order)
 
 
 def _end_all(
@@ -62,15 +63,15 @@ def _end_all(
 
 
 def _assign_turns(
-    group: RunGroup, records: Mapping[str, RunRecord], logs: Mapping[str, Log]
+    group: RunGroup, records: Mapping[str, RunRecord], logs: Mapping[str, Log], order: Order
 ) -> None:
     """Write into each run's request when it comes, and what it waits for. `logs` is in order."""
-    warnings = _order_warnings(logs)
+    warnings = _order_warnings(order)
     with group.directory.store.writing() as connection:
-        for turn, (name, log) in enumerate(logs.items()):
+        for turn, name in enumerate(logs):
             record = records[name]
             # A task that empties an entity also waits for the tasks that read the old content.
-            readers = [early_read.read for early_read in log.early_reads]
+            readers = [early.read for early in order.early_reads if early.clear == name]
             predecessors = [*record.request.after, *readers]
             request = record.request.replace(
                 turn=turn,
@@ -80,14 +81,13 @@ def _assign_turns(
             Runs(connection).amend_queued(record.id, request)
 
 
-def _order_warnings(logs: Mapping[str, Log]) -> defaultdict[str, list[str]]:
+def _order_warnings(order: Order) -> defaultdict[str, list[str]]:
     """Return the warnings about the order, by task. A run that plans alone cannot find them."""
     warnings: defaultdict[str, list[str]] = defaultdict(list)
-    for log in logs.values():
-        for pair in log.unordered:
-            warnings[pair.clear].append(str(pair))
-            warnings[pair.write].append(str(pair))
-        for early_read in log.early_reads:
-            if early_read.rewritten:
-                warnings[early_read.read].append(str(early_read))
+    for pair in order.unordered:
+        warnings[pair.clear].append(str(pair))
+        warnings[pair.write].append(str(pair))
+    for early_read in order.early_reads:
+        if early_read.rewritten:
+            warnings[early_read.read].append(str(early_read))
     return warnings

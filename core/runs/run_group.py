@@ -13,7 +13,7 @@ from ..store.records import RunRecord
 from ..store.request import RunRequest
 from ..store.runs import Runs
 from ..targets.connections import Connections, redactor
-from ..tasks.base import Log
+from ..tasks.log import Log
 from ..tasks.state import TaskState
 from . import local
 from .journal import Journal

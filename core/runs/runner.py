@@ -14,6 +14,7 @@ from ..model.results.run import Status
 from ..model.wording import listed
 from ..store.records import RunRecord
 from ..tasks.base import WorkerInput
+from ..tasks.observer import RunObserver
 from .notifying import deliver
 from .process_check import check_process
 from .queue_order import next_in_turn
@@ -38,12 +39,14 @@ class Runner:
         parent_task_id: str,
         stopping: threading.Event,
         worker_input: WorkerInput,
+        observer: RunObserver | None = None,
     ) -> None:
         """Once `stopping` is set, the current run ends cleanly and no other run starts."""
         self._group = RunGroup(directory, parent_task_id)
         self._watchdog = Watchdog(directory, parent_task_id, stopping)
         self._stopping = stopping
         self._worker_input = worker_input
+        self._observer = observer or RunObserver()
 
     def run(self) -> None:
         """Check the runs, and then carry them out one after another."""
@@ -74,7 +77,7 @@ class Runner:
         else:
             with group.claiming(record) as claimed:
                 if claimed:
-                    run_task(group, record, self._watchdog, self._worker_input)
+                    run_task(group, record, self._watchdog, self._worker_input, self._observer)
             deliver(group.directory)
 
     def _unsuccessful_predecessors(self, record: RunRecord) -> list[str]:

@@ -8,7 +8,9 @@ from ..model.results.run import Status
 from ..store.archives import Archives
 from ..store.definitions import DefinitionStore
 from ..store.records import RunRecord
-from ..tasks.base import Context, Log, WorkerInput
+from ..tasks.base import Context, WorkerInput
+from ..tasks.log import Log
+from ..tasks.observer import RunObserver
 from ..tasks.registry import work_for
 from .planner import fingerprint, logging_failures
 from .run_group import RunGroup
@@ -19,7 +21,11 @@ from .workspace_directory import WorkspaceDirectory
 
 
 def run_task(
-    group: RunGroup, record: RunRecord, watchdog: Watchdog, worker_input: WorkerInput
+    group: RunGroup,
+    record: RunRecord,
+    watchdog: Watchdog,
+    worker_input: WorkerInput,
+    observer: RunObserver,
 ) -> None:
     """Carry out a run that this worker has claimed, and store how it ended."""
     task = group.load_task(record)
@@ -32,11 +38,13 @@ def run_task(
         with connections, logging_failures(log):
             _clear_up_after_earlier_runs(group.directory, record.of_task)
             state = group.load_state(record, task)
-            context = Context(connections, state, log, worker_input, checkpoint=journal.checkpoint)
+            observers = [observer, journal]
+            context = Context(connections, state, log, worker_input, observers=observers)
             work = work_for(task, context)
             work.plan()
             group.check_approval(record.request, task, log)
             if not log.errors:
+                observer.after_checks()
                 work.execute()
     except Stopped:
         stopped = True
@@ -78,7 +86,7 @@ def _clear_up_after_earlier_runs(directory: WorkspaceDirectory, of_task: int) ->
 def _final_status(log: Log, *, stopped: bool) -> Status:
     if log.errors:
         return Status.ERROR
-    if log.counted:
+    if log.guard.suspended:
         return Status.SUSPENDED
     if stopped:
         return Status.STOPPED

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from ..archive.key_files import KeyFileStore
 from ..archive.undo import Archive
+from ..guard.stage import GuardReport, GuardState
 from ..model.definitions.process import Runnable
 from ..model.results.guard import GuardHistory
 from ..model.results.run import Status
@@ -18,7 +19,7 @@ from ..store.definitions import DefinitionStore
 from ..store.notices import Notices
 from ..store.records import RunRecord
 from ..store.runs import Runs
-from ..tasks.base import Log
+from ..tasks.log import Log
 from ..tasks.state import TaskState, UndoRequest
 from .evidence import with_evidence
 from .workspace_directory import WorkspaceDirectory
@@ -36,20 +37,20 @@ def records_to_plan(
     def key_files(purpose: str, task_id: int | None) -> KeyFileStore:
         return KeyFileStore(directory.archives / f"{purpose}-{task_id}", directory.key)
 
+    guard = GuardState(key_files("counted", of_task))
+    if of_task is not None:
+        open_notice = Notices(store.connection).open_record(of_task)
+        guard = replace(
+            guard,
+            history=store.guard_history(of_task).under(definition),
+            open_notice_file=open_notice.counted if open_notice else None,
+        )
     other_tasks = [task_id for task_id in store.active_task_ids() if task_id != of_task]
-    state = TaskState(
+    return TaskState(
         archives=directory.archives,
-        counted=key_files("counted", of_task),
+        guard=guard,
         transmitted=key_files("transmitted", of_task),
-        others=[key_files("transmitted", task_id) for task_id in other_tasks],
-    )
-    if of_task is None:
-        return state
-    open_notice = Notices(store.connection).open_record(of_task)
-    return replace(
-        state,
-        past=store.guard_history(of_task).under(definition),
-        noticed=open_notice.counted if open_notice else None,
+        transmitted_by_others=[key_files("transmitted", task_id) for task_id in other_tasks],
     )
 
 
@@ -74,10 +75,15 @@ def state_for_run(
         undo_request = None
         if record.about.undoes:
             undo_request = undoing(directory, store, record.about.undoes, record.request.into)
-        return replace(
-            records_to_plan(directory, store, record.of_task, definition),
+        state = records_to_plan(directory, store, record.of_task, definition)
+        guard = replace(
+            state.guard,
             releasing=record.request.is_release,
             promised_to_ask=record.request.promised_to_ask,
+        )
+        return replace(
+            state,
+            guard=guard,
             undoing=undo_request,
             new_archive=new_archive,
             register_temporary_index=register_temporary_index,
@@ -119,13 +125,12 @@ def save_task_state(
         Archives(store.connection).keep_until(record.id, task.retention.after(now()))
     if record.about.undoes:
         history = history.having_undone(record.about.undoes)
-    if log.census and not request.is_release:
-        history = history.having_seen(log.census, now(), suspended=log.notice is not None)
-        _update_notice(store, record, log, history, definition, unedited=unedited)
-    if log.census and log.complete and status == Status.SUCCESS:
-        history = history.having_completed(
-            log.census, record.id, definition, record.snapshot_id, now()
-        )
+    counts = log.guard.counts
+    if counts and not request.is_release:
+        history = history.having_seen(counts, now(), suspended=log.guard.notice is not None)
+        _update_notice(store, record, log.guard, history, definition, unedited=unedited)
+    if counts and log.complete and status == Status.SUCCESS:
+        history = history.having_completed(counts, record.id, definition, record.snapshot_id, now())
         if request.release is not None:
             Notices(store.connection).close_as_released(request.release)
     store.put_guard_history(record.of_task, history)
@@ -134,7 +139,7 @@ def save_task_state(
 def _update_notice(
     store: DefinitionStore,
     record: RunRecord,
-    log: Log,
+    report: GuardReport,
     history: GuardHistory,
     definition: str,
     *,
@@ -142,14 +147,18 @@ def _update_notice(
 ) -> None:
     """Store the notice of a run that the guard suspended, or close the task's open notice."""
     notices = Notices(store.connection)
-    if log.notice is None:
+    if report.notice is None:
         notices.close(record.of_task, "resolved")
         return
-    if log.counted:
-        key_file, digest = log.counted
-        notice = with_evidence(store, record.of_task, log.notice, history, definition)
+    if report.key_file:
+        notice = with_evidence(store, record.of_task, report.notice, history, definition)
         notice_id = notices.put(
-            record.of_task, notice, store.key, digest, counted=key_file, run_id=record.id
+            record.of_task,
+            notice,
+            store.key,
+            report.key_digest,
+            counted=report.key_file,
+            run_id=record.id,
         )
         Runs(store.connection).attach_notice(record.id, notice_id)
     if not unedited:

@@ -16,7 +16,7 @@ from ..model.units import now
 from ..store.archives import Archives
 from ..store.runs import Runs
 from ..targets.connections import Connections
-from ..tasks.base import Log
+from ..tasks.log import Log
 from .broker import resend
 from .notifying import deliver
 from .workspace_directory import WorkspaceDirectory
@@ -96,7 +96,7 @@ def clear_up_after(directory: WorkspaceDirectory, run_id: int, live_log: Log | N
         pending = [batch for batch in batches if batch.state == "pending"]
 
         if pending or indexes:
-            from ..tasks.undo.reconcile import drop_index
+            from ..tasks.undo.reconcile import drop_temporary_index
 
             log = live_log or Log(list(tallies), batch=record.batch)
             with Connections(targets, directory.owns) as connections:
@@ -105,7 +105,7 @@ def clear_up_after(directory: WorkspaceDirectory, run_id: int, live_log: Log | N
                         directory, run_id, connections, archive, pending, log, warn=live_log is None
                     )
                 for index in indexes:
-                    drop_index(connections, index)
+                    drop_temporary_index(connections, index)
         _mark_cleared_up(directory, run_id, archive)
 
 
@@ -123,12 +123,12 @@ def _reconcile(
 
     With `warn`, the answer is also added to the run's stored log.
     """
-    from ..tasks.undo.reconcile import settle_batch
+    from ..tasks.undo.reconcile import reconcile_batch
 
     # The batch that is already counted comes first, because counting another batch overwrites the
     # record of which one that was.
     for batch in sorted(pending, key=lambda batch: batch.number != log.batch):
-        state = settle_batch(connections, archive, batch, log)
+        state = reconcile_batch(connections, archive, batch, log)
         with directory.store.writing() as connection:
             runs = Runs(connection)
             runs.save_reconciled(run_id, log.tallies, log.batch)

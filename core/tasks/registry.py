@@ -69,8 +69,8 @@ def _import_work(task: Import, context: "Context") -> "Work":
 def _undo_work(_task: Runnable, context: "Context") -> "Work":
     from .undo.work import UndoWork
 
-    assert context.records.undoing is not None
-    return UndoWork(context.records.undoing, context)
+    assert context.state.undoing is not None
+    return UndoWork(context.state.undoing, context)
 
 
 _ALL = (
@@ -113,5 +113,5 @@ def kind_named(name: str) -> TaskKind:
 
 def work_for(task: Runnable, context: "Context") -> "Work":
     """Build the work that carries out a task, or that undoes the run of it named in the context."""
-    name = "undo" if context.records.undoing else task.kind
+    name = "undo" if context.state.undoing else task.kind
     return kind_named(name).create_work(task, context)

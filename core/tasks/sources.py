@@ -1,4 +1,4 @@
-"""Rows to be read, from a table or a CSV file alike."""
+"""The source of a load or a route: a table or a CSV file, which are read alike."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,27 +10,35 @@ from ..model.errors import Refused
 from ..model.filters.parser import Filter
 from ..model.schema import Column, Kind
 from ..targets.base.conditions import matching
-from ..targets.base.sql import TRUE
+from ..targets.base.database import Database
+from ..targets.base.sql import TRUE, Sql
 from ..targets.connections import Connections
-from .base import place
-from .intake import RowSource
+from ..writes.row_source import RowSource
+from .base import place_of
 
 if TYPE_CHECKING:
     from ..targets.csv.folder import CsvFolder
+    from ..targets.csv.view import CsvView
 
 
 @dataclass(frozen=True)
 class _WholeFile(RowSource):
-    """With no filter and all its columns, a file need not pass through a database."""
+    """A CSV file that is read with all its rows and columns, and so needs no database."""
 
-    read: Callable[[], Iterator[bytes]]
+    read_file: Callable[[], Iterator[bytes]]
 
-    def as_text(self, into: Sequence[Kind]) -> Iterator[bytes]:
-        return self.read()
+    def read_text(self, into: Sequence[Kind]) -> Iterator[bytes]:
+        return self.read_file()
 
 
 class TabularSource:
-    """On a connection of its own, since what it is read for may be in the same target."""
+    """The rows of a table or a CSV file that pass a filter.
+
+    A table is read on a connection of its own, since the destination may be in the same target. A
+    file is filtered in a private database, into which it is loaded only when that is needed.
+    """
+
+    database: Database
 
     def __init__(
         self,
@@ -40,51 +48,55 @@ class TabularSource:
         where: Filter | None,
         instant: datetime | None = None,
     ) -> None:
+        """Open the source and check the filter. `instant` is what now() means in the filter."""
         self._folder: CsvFolder | None = None
-        self._view, self._loaded = None, False
+        self._unloaded_view: CsvView | None = None
         driver = connections.target(target).address.driver
         if driver.holds == "files":
-            from ..targets.csv.view import CsvView
-
-            self._folder = folder = connections.csv(target)
-            self._file = folder.entity(entity)
-            self.database = self._view = CsvView(folder, self._file)
-            connections.adopt(self._view)
-            self.entity, self.name, self.place = (
-                self._view.entity,
-                self._file.name,
-                folder.place(self._file),
-            )
+            self._open_file(connections, target, entity)
         elif driver.holds == "tables":
             self.database = connections.another(target)
             self.entity = self.database.catalog.entity(entity)
-            self.name, self.place = self.entity.name, place(self.database, self.entity)
+            self.name = self.entity.name
+            self.place = place_of(self.database, self.entity)
         else:
             raise Refused(
                 f"Its driver, {driver.label}, has no rows to read. It takes a table or a CSV file."
             )
         self.table = self.database.catalog.table(self.entity)
-        self.condition = matching(self.database, self.entity, where, instant=instant)
-        self.database.rows(
-            f"SELECT 1 FROM {self.database.dialect.rows_where(self.entity, self.condition)} LIMIT 0"
-        )
+        self.condition: Sql = matching(self.database, self.entity, where, instant=instant)
+        rows = self.database.dialect.rows_where(self.entity, self.condition)
+        self.database.rows(f"SELECT 1 FROM {rows} LIMIT 0")
 
-    def load(self) -> None:
-        """Before any query that is to see a file's rows."""
-        if self._view and not self._loaded:
-            self._view.load()
-        self._loaded = True
+    def _open_file(self, connections: Connections, target: str, name: str) -> None:
+        from ..targets.csv.view import CsvView
+
+        self._folder = connections.csv(target)
+        self._file = self._folder.entity(name)
+        view = CsvView(self._folder, self._file)
+        self._unloaded_view = view
+        self.database = connections.adopt(view)
+        self.entity = view.entity
+        self.name = self._file.name
+        self.place = self._folder.place(self._file)
+
+    def prepare_for_queries(self) -> None:
+        """Load a file into its private database. Until then, a query would find no rows."""
+        if self._unloaded_view:
+            self._unloaded_view.load()
+            self._unloaded_view = None
 
     def count(self) -> int:
+        """Count the rows that pass the filter."""
         if self._folder and self.condition == TRUE:
             return self._folder.count(self._file)
-        self.load()
+        self.prepare_for_queries()
         return self.database.count(self.entity, self.condition)
 
     def row_source(self, columns: Sequence[Column]) -> RowSource:
+        """Return these columns of the rows that pass the filter."""
         if self._folder and self.condition == TRUE and tuple(columns) == self.table.columns:
-            return _WholeFile(
-                self.database, self.entity, columns, TRUE, partial(self._folder.read, self._file)
-            )
-        self.load()
+            read_file = partial(self._folder.read, self._file)
+            return _WholeFile(self.database, self.entity, columns, TRUE, read_file)
+        self.prepare_for_queries()
         return RowSource(self.database, self.entity, columns, self.condition)

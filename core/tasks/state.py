@@ -1,67 +1,64 @@
-"""What a task is told of its past, and where it may keep files. The store itself is out of its reach."""
+"""What a task is told about its past, and where it may keep files.
+
+Tasks never reach the store themselves. The runner reads it and hands them a `TaskState`.
+"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import NoReturn
 
 from ..archive.key_files import KeyFileStore
 from ..archive.undo import Archive
-from ..model.base import NONE
-from ..model.definitions.guard import Guard
+from ..guard.stage import GuardState
 from ..model.definitions.target import Target
 from ..model.errors import Refused
-from ..model.results.guard import CleanupCounts, GuardHistory, objection
 from ..model.results.run import Run
 from ..targets.connections import Connections
 
 
-def _only_a_plan(*_: object) -> Any:
+def _refuse_in_a_plan(*_: object) -> NoReturn:
     raise Refused("A plan changes nothing.")
 
 
 @dataclass(frozen=True)
 class UndoRequest:
+    """The run that an undo reverses."""
+
     run: Run
     archive: Archive | None
-    """None for a run that removed nothing."""
+    """The run's archive, or None if it removed nothing."""
     into: str | None
-    """The target that a person named, where the rows' own is gone or has moved."""
+    """The target that a person named, because the rows' own target is gone or has moved."""
     later: Sequence[tuple[int, Archive]]
+    """The archives of all later runs, each with the id of its run."""
 
 
 @dataclass(frozen=True)
 class TaskState:
-    archives: Path
-    counted: KeyFileStore
-    transmitted: KeyFileStore
-    others: Sequence[KeyFileStore] = ()
-    """What each other active task has transmitted."""
-    past: GuardHistory = field(default_factory=GuardHistory)
-    noticed: str | None = None
-    """The file, in `counted`, of the task's open notice."""
-    releasing: bool = False
-    promised_to_ask: bool = False
-    """Whether a person started the run on a preview which said that its cleanup would be suspended."""
-    undoing: UndoRequest | None = None
-    new_archive: Callable[[], Archive] = _only_a_plan
-    register_temporary_index: Callable[[dict[str, str]], None] = _only_a_plan
-    """Records a temporary index before it is made, so that it is dropped whatever happens."""
+    """What one task remembers between its runs."""
 
-    def objection(self, guard: Guard | Literal["none"], census: CleanupCounts) -> str | None:
-        if guard == NONE or self.releasing:
-            return None
-        promised = (
-            "The preview said that it would ask." if self.promised_to_ask and census.rows else None
-        )
-        return objection(guard, census, self.past) or promised
+    archives: Path
+    """The workspace's folder of archives."""
+    guard: GuardState
+    transmitted: KeyFileStore
+    """The keys that the task has sent, if it is a route."""
+    transmitted_by_others: Sequence[KeyFileStore] = ()
+    """The keys that each other active task has sent."""
+    undoing: UndoRequest | None = None
+    """Is set if this run undoes an earlier run of the task."""
+    new_archive: Callable[[], Archive] = _refuse_in_a_plan
+    register_temporary_index: Callable[[dict[str, str]], None] = _refuse_in_a_plan
+    """Records an index before it is created, so that it is dropped however the run ends."""
 
 
 def target_at(connections: Connections, name: str, location: str) -> Target:
-    """The target that leads where `name` once did. Rows must not end up in another database because of an edit."""
-    fitting = [
-        target for target in connections.targets.values() if target.address.location == location
-    ]
+    """Return the target that leads to the location where the target `name` once led.
+
+    The name alone is not enough: rows must not end up in another database because of an edit.
+    """
+    targets = connections.targets.values()
+    fitting = [target for target in targets if target.address.location == location]
     if not fitting:
         raise Refused(f"No target leads to {location} any more, where '{name}' led at the time.")
     return min(fitting, key=lambda target: (target.name != name, target.read_only))

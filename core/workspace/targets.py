@@ -107,7 +107,7 @@ class TargetService(Service):
         driver = target.address.driver
         with self._connect(target, password_of) as (connections, name):
             if driver.holds == "nothing":
-                from ..tasks.route.http import post_batch
+                from ..tasks.route.http_protocol import post_batch
 
                 post_batch(connections.endpoint(name), "", [], "keep", attempts=1)
                 return "it accepts an empty batch"
@@ -161,7 +161,7 @@ class TargetService(Service):
         """Return a column's most frequent values in the table's first rows, with their counts."""
         with self._connect(target, None, cancellation) as (connections, name):
             source = TabularSource(connections, name, entity, None)
-            source.load()
+            source.prepare_for_queries()
             return frequent_values(source.database, source.entity, column)
 
     @needs(EDIT, RUN)
@@ -175,7 +175,7 @@ class TargetService(Service):
         """Return how many rows pass the filter, and how many rows there are in all."""
         with self._connect(target, None, cancellation) as (connections, name):
             source = TabularSource(connections, name, entity, filter_)
-            source.load()
+            source.prepare_for_queries()
             passing, total = source.database.count_each(source.entity, [source.condition, TRUE])
             return passing, total
 

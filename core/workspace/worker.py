@@ -16,6 +16,7 @@ from ..runs.runner import Runner
 from ..runs.tidying import tidy
 from ..runs.workspace_directory import WorkspaceDirectory
 from ..tasks.base import WorkerInput
+from ..tasks.observer import RunObserver
 
 
 def work(
@@ -23,10 +24,15 @@ def work(
     parent_task_id: str,
     stopping: threading.Event | None = None,
     worker_input: WorkerInput | None = None,
+    observer: RunObserver | None = None,
 ) -> None:
     """Carry out, in this process, the runs that were queued together under `parent_task_id`."""
     runner = Runner(
-        directory, parent_task_id, stopping or threading.Event(), worker_input or WorkerInput()
+        directory,
+        parent_task_id,
+        stopping or threading.Event(),
+        worker_input or WorkerInput(),
+        observer,
     )
     runner.run()
     local.release(directory, parent_task_id)

@@ -1,0 +1,86 @@
+"""What a task has found and done so far. A plan and a run's log are both made from it."""
+
+import threading
+import traceback
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..guard.stage import GuardReport
+from ..model.base import Model
+from ..model.errors import BesomError
+from ..model.results.order import EntityAccess
+from ..model.results.run import Problem, Progress, Tally
+from ..writes.transaction import Counts
+
+
+class Details(Model):
+    """The facts that only one kind of task reports.
+
+    Each kind declares its own in a subclass. They appear under the same names in its `Plan`, and
+    in its `Run` where that has such a field.
+    """
+
+
+@dataclass
+class Log:
+    """The part of a plan or a run that is the same for every kind of task."""
+
+    tallies: list[Tally] = field(default_factory=list)
+    """The counts of each entity. Tasks refer to a tally by its position here."""
+    errors: list[Problem] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    stack_trace: str | None = None
+    sql: list[str] = field(default_factory=list)
+    progress: Progress | None = None
+    access: EntityAccess = field(default_factory=EntityAccess)
+    """What the task empties, writes and reads. The planner orders a process's tasks by it."""
+    guard: GuardReport = field(default_factory=GuardReport)
+    details: Details = field(default_factory=Details)
+    undoable: bool = True
+    """False where no undo archive can be kept, whatever the definition says."""
+    complete: bool = False
+    """Whether the task got through all its rows."""
+    batch: int | None = None
+    """The last batch of the undo archive that the tallies include."""
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    """Is held while `tallies` and `batch` change together."""
+
+    def add_tally(self, target: str, entity: str, **fields: Any) -> int:
+        """Start counting for an entity. Return the number of its tally."""
+        order = len(self.tallies) + 1
+        self.tallies.append(Tally(target=target, entity=entity, order=order, **fields))
+        return len(self.tallies) - 1
+
+    def update_tally(self, number: int, **fields: Any) -> None:
+        """Overwrite some fields of a tally."""
+        self.tallies[number] = self.tallies[number].replace(**fields)
+
+    def add_counts(self, counts: Counts, batch: int | None = None) -> None:
+        """Add the counts of one commit to the tallies."""
+        with self.lock:
+            for number, amounts in counts.items():
+                self.tallies[number] = self.tallies[number].plus(amounts)
+            self.batch = batch
+
+    def report_progress(self, progress: Progress) -> None:
+        self.progress = progress
+
+    def warn(self, text: str) -> None:
+        """Add a warning, unless the log has it already."""
+        if text not in self.warnings:
+            self.warnings.append(text)
+
+    def fail(
+        self,
+        error: Exception,
+        target: str | None = None,
+        entity: str | None = None,
+        row: int | None = None,
+    ) -> None:
+        """Add an error. `row` is the row of the definition that it belongs to."""
+        message = str(error)
+        if not isinstance(error, BesomError):
+            message = f"{type(error).__name__}: {error}"
+        self.errors.append(Problem(target=target, entity=entity, message=message, row=row))
+        if not self.stack_trace:
+            self.stack_trace = "".join(traceback.format_exception(error))
