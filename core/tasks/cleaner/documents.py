@@ -1,4 +1,4 @@
-"""A cleaner's entities that are no tables: CSV files and graphs."""
+"""The entities of a cleaner that are no tables: CSV files and graphs."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -6,14 +6,20 @@ from dataclasses import dataclass
 from ...model.definitions.cleaner import CleanerRow
 from ...model.schema import Entity
 from ...targets.base.documents import DocumentTarget, Place, named
+from ...writes.checks import check_replace
+from ...writes.documents import replace_document
 from ..base import Context
+from .tables import Position
 
 
 @dataclass
-class DocumentEntity:
+class ListedDocument:
+    """One CSV file or graph that a cleaner empties."""
+
     documents: DocumentTarget
     entity: Entity
     row: int
+    """The number of the definition's row that lists it."""
     tally: int = 0
 
     @property
@@ -21,58 +27,66 @@ class DocumentEntity:
         return self.documents.place(self.entity)
 
     @property
-    def where(self) -> tuple[str, str, int]:
-        return self.documents.target.name, self.entity.name, self.row
+    def position(self) -> Position:
+        return Position(self.documents.target.name, self.entity.name, self.row)
 
-    def check(self, context: Context, listed: bool) -> None:
-        context.check_replaceable(self.documents, self.entity)
-        rows = self.documents.count(self.entity)  # Which also shows that all of it can be read.
-        context.log.amend(self.tally, deleted=rows * context.preview)
-        if (
-            listed
-            and not rows
-            and self.documents.unit == "triple"
-            and self.place not in context.to_come
-        ):
-            context.log.warn(
-                f"The graph {self.entity.name} is empty already. If it should not be, check its name."
+    def check(self, context: Context, listed_by_name: bool) -> None:
+        """Check that it can be read and replaced."""
+        check_replace(self.documents, self.entity, context.warn)
+        rows = self.documents.count(self.entity)  # This also shows that all of it can be read.
+        if context.preview:
+            context.log.update_tally(self.tally, deleted=rows)
+        # A graph that does not exist cannot be told from an empty one.
+        is_empty_graph = self.documents.unit == "triple" and not rows
+        if listed_by_name and is_empty_graph and self.place not in context.written_earlier:
+            context.warn(
+                f"The graph {self.entity.name} is empty already."
+                " If it should not be, check its name."
             )
 
     def empty(self, context: Context) -> None:
-        cleared: list[int] = []
+        replace_document(
+            context,
+            self.documents,
+            self.entity,
+            (),
+            clear=True,
+            description=f"emptying {self.entity.name}",
+            approve=lambda cleared, _written: {self.tally: {"cleaned": 1, "deleted": cleared}},
+        )
 
-        def ready(rows: int, _: int) -> None:
-            cleared.append(rows)
-            context.checkpoint(f"emptying {self.entity.name}")
 
-        self.documents.replace(self.entity, True, (), ready)
-        context.log.amend(self.tally, cleaned=True, deleted=cleared[0])
-        context.checkpoint(None)
+def documents_of_row(
+    documents: DocumentTarget, row: CleanerRow, row_number: int, context: Context
+) -> list[ListedDocument]:
+    """Return the files or graphs that a row means, with those that earlier tasks will create."""
 
-
-def held_in(
-    documents: DocumentTarget, row: CleanerRow, index: int, context: Context
-) -> list[DocumentEntity]:
-    def found(name: str, existing: Callable[[str], Entity]) -> Entity:
+    def find(name: str, find_existing: Callable[[str], Entity]) -> Entity:
         entity = documents.entity(name, may_be_new=True)
-        return entity if documents.place(entity) in context.to_come else existing(name)
+        if documents.place(entity) in context.written_earlier:
+            return entity
+        return find_existing(name)
 
     if row.entity is not None:
-        return [DocumentEntity(documents, found(row.entity, documents.entity), index)]
-    kept = {
-        documents.place(found(name, documents.known)) for name in row.except_
-    } | documents.protectors.keys()
+        return [ListedDocument(documents, find(row.entity, documents.entity), row_number)]
 
-    def swept(place: Hashable) -> str | None:
-        entity = None if place in kept else documents.in_all_at(place)
-        return entity and f"{documents.target.name}.{entity.name}"
+    spared = {documents.place(find(name, documents.known)) for name in row.except_}
+    spared.update(documents.protectors)
 
-    context.log.touches.sweeps.append(swept)
-    coming = sorted(entity.name for entity in map(documents.in_all_at, context.to_come) if entity)
-    there = (entity.name for entity in documents.entities() if documents.place(entity) not in kept)
-    wanted = [*map(documents.entity, there), *map(named, coming)]
+    def name_if_emptied(place: Hashable) -> str | None:
+        entity = None if place in spared else documents.in_all_at(place)
+        return f"{documents.target.name}.{entity.name}" if entity else None
+
+    context.log.access.sweeps.append(name_if_emptied)
+    existing = [
+        documents.entity(entity.name)
+        for entity in documents.entities()
+        if documents.place(entity) not in spared
+    ]
+    to_come = [documents.in_all_at(place) for place in context.written_earlier]
+    names_to_come = sorted(entity.name for entity in to_come if entity)
     return [
-        DocumentEntity(documents, entity, index)
-        for entity in wanted
-        if documents.place(entity) not in kept
+        ListedDocument(documents, entity, row_number)
+        for entity in [*existing, *map(named, names_to_come)]
+        if documents.place(entity) not in spared
     ]

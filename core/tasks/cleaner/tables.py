@@ -1,93 +1,101 @@
-"""From a cleaner's rows to the entities that they mean."""
+"""From the rows of a cleaner's definition to the tables that they mean."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...model.definitions.cleaner import CleanerRow, Mode
 from ...model.graph import components, reachable
 from ...model.schema import Entity
 from ...selection.emptying import children_first
 from ...targets.base.database import Database
+from ...targets.base.documents import Place
 from ...targets.connections import Connections
-from ..base import Place, place
+from ..base import place_of
+
+
+class Position(NamedTuple):
+    """Where in a cleaner an error belongs."""
+
+    target: str
+    entity: str
+    row: int
 
 
 @dataclass(eq=False)
-class Listed:
-    """One entity that a cleaner lists."""
+class ListedTable:
+    """One table that a cleaner empties."""
 
     database: Database
     entity: Entity
     row: int
+    """The number of the definition's row that lists it."""
     definition: CleanerRow
     mode: Mode
+    """How it is emptied. That may be `delete` although the definition says `truncate`."""
     tally: int = 0
 
     @property
     def place(self) -> Place:
-        return place(self.database, self.entity)
+        return place_of(self.database, self.entity)
 
     @property
-    def where(self) -> tuple[str, str, int]:
-        return self.database.target.name, self.entity.name, self.row
+    def position(self) -> Position:
+        return Position(self.database.target.name, self.entity.name, self.row)
 
 
-def entities_of(database: Database, row: CleanerRow) -> list[Entity]:
-    """`all` leaves out what is protected, and comes in an order in which it can be emptied."""
+def tables_of_row(database: Database, row: CleanerRow) -> list[Entity]:
+    """Return the tables that a row means. `all` gives the unprotected ones, children first."""
     catalog = database.catalog
     if row.entity is not None:
         return [catalog.entity(row.entity)]
     spared = {*map(catalog.entity, row.except_), *catalog.protected}
-    wanted = [
-        entity for entity in catalog.entities.values() if entity.in_all and entity not in spared
-    ]
-    return [entity for group in children_first(database, wanted) for entity in group]
+    entities = catalog.entities.values()
+    wanted = [entity for entity in entities if entity.in_all and entity not in spared]
+    return [entity for cycle in children_first(database, wanted) for entity in cycle]
 
 
 def sort_by_dependencies(connections: Connections, rows: Sequence[CleanerRow]) -> list[int]:
-    """The rows' indexes, with each row after those that point to it, and otherwise as they were."""
-    meant = {
-        index: (database := connections.open(row.target), entities_of(database, row))
-        for index, row in enumerate(rows)
-        if _has_tables(connections, row)
-    }
-    row_of = {
-        place(db, entity): index for index, (db, entities) in meant.items() for entity in entities
-    }
+    """Return the rows' numbers, with each row after those whose tables point to its own.
 
-    def referrers(index: int) -> list[int]:
-        if index not in meant:
-            return []
-        database, entities = meant[index]
-        children = (
-            place(database, link.child)
-            for entity in entities
-            for link in database.catalog.links_into(entity)
-        )
-        return [row_of[child] for child in children if child in row_of]
+    Rows that do not depend on each other keep their order.
+    """
+    children: dict[int, list[Place]] = {}
+    row_of_table: dict[Place, int] = {}
+    for number, row in enumerate(rows):
+        children[number] = []
+        if not _lists_tables(connections, row):
+            continue
+        database = connections.open(row.target)
+        for entity in tables_of_row(database, row):
+            row_of_table[place_of(database, entity)] = number
+            links = database.catalog.links_into(entity)
+            children[number] += [place_of(database, link.child) for link in links]
 
-    return [index for group in components(range(len(rows)), referrers) for index in group]
+    def referring_rows(number: int) -> list[int]:
+        return [row_of_table[child] for child in children[number] if child in row_of_table]
+
+    return [number for cycle in components(range(len(rows)), referring_rows) for number in cycle]
 
 
 def missing_referrers(connections: Connections, rows: Sequence[CleanerRow]) -> list[CleanerRow]:
-    """A row for each entity that points to a listed one, directly or through others, and is not listed itself."""
-    found: list[CleanerRow] = []
-    for target in dict.fromkeys(row.target for row in rows if _has_tables(connections, row)):
+    """Return a row for each unlisted table that points to a listed one, at any depth."""
+    missing: list[CleanerRow] = []
+    for target in dict.fromkeys(row.target for row in rows if _lists_tables(connections, row)):
         database = connections.open(target)
-        catalog = database.catalog
-        own = [
-            entity for row in rows if row.target == target for entity in entities_of(database, row)
-        ]
-        reached = reachable(
-            own, lambda entity, catalog=catalog: (link.child for link in catalog.links_into(entity))
-        )
-        found += [
-            CleanerRow(target=target, entity=e.name)
-            for e in reached
-            if e not in own and e not in catalog.protected
-        ]
-    return found
+        own_rows = [row for row in rows if row.target == target]
+        for entity in _unlisted_referrers(database, own_rows):
+            missing.append(CleanerRow(target=target, entity=entity.name))
+    return missing
 
 
-def _has_tables(connections: Connections, row: CleanerRow) -> bool:
+def _unlisted_referrers(database: Database, rows: Sequence[CleanerRow]) -> list[Entity]:
+    catalog = database.catalog
+    listed = [entity for row in rows for entity in tables_of_row(database, row)]
+    reached = reachable(listed, lambda entity: (link.child for link in catalog.links_into(entity)))
+    left_out = {*listed, *catalog.protected}
+    return [entity for entity in reached if entity not in left_out]
+
+
+def _lists_tables(connections: Connections, row: CleanerRow) -> bool:
     return connections.target(row.target).address.driver.holds == "tables"
