@@ -5,111 +5,137 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ...model.definitions.load import CLEAR, Input
+from ...model.definitions.load import Input
 from ...model.errors import Refused
 from ...model.schema import Column, Entity, Kind, Table
 from ...targets.base.documents import Place
+from ...writes.checks import check_replace
+from ...writes.documents import replace_document
+from ...writes.transaction import Counts
 from ..column_mapping import paired
 from ..sources import TabularSource
-from .work import LoadWork
+from .work import InputT, LoadWork
 
 if TYPE_CHECKING:
     from ...targets.rdf.graphs import Graphs
 
-_TEXT: Kind = "text"
+_TRIPLES_PER_REPORT = 5000
 
 
-class _HolderLoad(LoadWork):
+class _DocumentLoad(LoadWork[InputT]):
+    """What the loads into files and into graphs share."""
+
     def open_destination(self) -> None:
-        self.documents = documents = self.context.connections.documents(self.load.target)
-        self.entity = entity = documents.entity(
-            self.load.entity, may_be_new=any(each != CLEAR for each in self.load.inputs)
-        )
-        self.label, self.place, self.unit = entity.name, documents.place(entity), documents.unit
-        self.context.check_replaceable(documents, entity)
+        self.documents = self.context.connections.documents(self.load.target)
+        self.entity = self.documents.entity(self.load.entity, may_be_new=self.has_inputs)
+        self.label = self.entity.name
+        self.place = self.documents.place(self.entity)
+        self.unit = self.documents.unit
+        check_replace(self.documents, self.entity, self.log.warn)
 
     def count_destination(self) -> int:
         return self.documents.count(self.entity)
 
     @abstractmethod
-    def content(self) -> Iterable[Any]: ...
+    def content(self) -> Iterable[Any]:
+        """Read all inputs, in the form that the destination's `replace` takes."""
 
     def write(self) -> None:
-        counts: dict[str, int] = {}
-
-        def ready(cleared: int, written: int) -> None:
+        def approve(cleared: int, written: int) -> Counts:
             self.check_not_emptied(cleared, written)
-            self.context.connections.cancellation.check()
-            counts.update(cleaned=self.clears, deleted=cleared, written=written)
-            self.context.checkpoint(f"loading {self.label}")
+            self.context.check_not_stopped()
+            return {self.tally: {"cleaned": self.clears, "deleted": cleared, "written": written}}
 
-        self.documents.replace(self.entity, self.clears, self.content(), ready)
-        self.log.add({self.tally: counts})
-        self.context.checkpoint(None)
+        replace_document(
+            self.context,
+            self.documents,
+            self.entity,
+            self.content(),
+            clear=self.clears,
+            description=f"loading {self.label}",
+            approve=approve,
+        )
 
 
 @dataclass
-class _Rows:
+class _RowsInput:
     source: TabularSource
-    pairs: dict[str, Column]
+    columns: dict[str, Column]
+    """Maps each of the file's columns to the source column that fills it."""
+
+    @property
+    def place(self) -> Place:
+        return self.source.place
 
     def count(self) -> int:
         return self.source.count()
 
 
-class CsvLoad(_HolderLoad):
-    _table: Table | None = None
+class CsvLoad(_DocumentLoad[_RowsInput]):
+    """A load of rows into a CSV file."""
 
-    def open_input(self, definition: Input, target: str, entity: str) -> tuple[_Rows, Place]:
-        source = TabularSource(
-            self.context.connections, target, entity, definition.where, self.instant
-        )
-        table = self._table or self.documents.table(self.entity)
-        pairs = paired(definition.columns, source.table, table if table.columns else None)
-        if not table.columns:  # The first input gives the header.
-            table = Table(self.entity, tuple(Column(name, "", "any") for name in pairs))
-        self._table = table
-        return _Rows(
-            source, {c.name: pairs[c.name] for c in table.columns if c.name in pairs}
-        ), source.place
+    _header: Table | None = None
+    _rows_read = 0
+
+    def open_input(self, definition: Input, target: str, entity: str) -> _RowsInput:
+        connections = self.context.connections
+        source = TabularSource(connections, target, entity, definition.where, self.instant)
+        header = self._header or self.documents.table(self.entity)
+        pairs = paired(definition.columns, source.table, header if header.columns else None)
+        if not header.columns:  # The first input gives a new file its header.
+            header = Table(self.entity, tuple(Column(name, "", "any") for name in pairs))
+        self._header = header
+        names = [column.name for column in header.columns if column.name in pairs]
+        return _RowsInput(source, {name: pairs[name] for name in names})
 
     def content(self) -> Iterator[tuple[list[str], Iterator[bytes]]]:
-        for feed in self.feeds:
-            lines = feed.source.row_source(list(feed.pairs.values())).as_text(
-                (_TEXT,) * len(feed.pairs)
-            )
-            yield list(feed.pairs), self.watched(self._noting_blanks(lines, len(feed.pairs)))
+        for opened in self.inputs:
+            yield list(opened.columns), self._chunks(opened)
 
-    def _noting_blanks(self, lines: Iterable[bytes], columns: int) -> Iterator[bytes]:
-        blank = b"\t".join([b"\\N"] * columns) + b"\n"
-        for chunk in lines:
-            if chunk.startswith(blank) or b"\n" + blank in chunk:
+    def _chunks(self, opened: _RowsInput) -> Iterator[bytes]:
+        kinds: list[Kind] = ["text" for _ in opened.columns]
+        null_row = b"\t".join(b"\\N" for _ in opened.columns) + b"\n"
+        for chunk in opened.source.row_source(list(opened.columns.values())).read_text(kinds):
+            if chunk.startswith(null_row) or b"\n" + null_row in chunk:
                 self.log.warn(
-                    f"{self.label} gets rows of nothing but NULL, which CSV cannot hold. Read again, they are"
-                    " passed over as blank, or in a file of one column, are empty text."
+                    f"{self.label} gets rows of nothing but NULL, which CSV cannot hold."
+                    " Read again, they are passed over as blank, or in a file of one column,"
+                    " are empty text."
                 )
+            self._rows_read += chunk.count(b"\n")
+            self.report_read(self._rows_read)
             yield chunk
 
 
 @dataclass
-class _Triples:
+class _GraphInput:
     graphs: "Graphs"
     entity: Entity
+
+    @property
+    def place(self) -> Place:
+        return self.graphs.place(self.entity)
 
     def count(self) -> int:
         return self.graphs.count(self.entity)
 
 
-class GraphLoad(_HolderLoad):
-    def open_input(self, definition: Input, target: str, entity: str) -> tuple[_Triples, Place]:
+class GraphLoad(_DocumentLoad[_GraphInput]):
+    """A load of triples into a graph."""
+
+    def open_input(self, definition: Input, target: str, entity: str) -> _GraphInput:
         if definition.where or definition.columns:
             raise Refused("A graph has no columns, so 'where' and 'columns' do not apply to it.")
         graphs = self.context.connections.graphs(target)
-        feed = _Triples(graphs, graphs.entity(entity))
-        feed.count()  # Which shows that it can be read.
-        return feed, graphs.place(feed.entity)
+        opened = _GraphInput(graphs, graphs.entity(entity))
+        opened.count()  # This shows that all of it can be read.
+        return opened
 
     def content(self) -> Iterator[Any]:
-        return self.watched(
-            triple for feed in self.feeds for triple in feed.graphs.triples(feed.entity)
-        )
+        triples_read = 0
+        for opened in self.inputs:
+            for triple in opened.graphs.triples(opened.entity):
+                triples_read += 1
+                if triples_read % _TRIPLES_PER_REPORT == 0:
+                    self.report_read(triples_read)
+                yield triple

@@ -1,141 +1,127 @@
-"""A load into a table: one transaction, in which readers see the old rows until they see the new ones."""
+"""A load into a table. It is one transaction, so readers see either the old rows or the new."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from ...model.definitions.load import CLEAR, Input
+from ...model.definitions.load import Input
 from ...model.errors import Refused, Rejected
-from ...model.schema import Column
-from ...selection.emptying import effect, in_use
+from ...model.schema import Column, Link
 from ...targets.base.documents import Place
-from ...targets.base.sql import TRUE
-from ..base import place
-from ..changes import Change, Changes
+from ...writes.checks import check_delete, check_insert
+from ...writes.delete import delete_rows, whole_tables
+from ...writes.insert import Expect, can_stream_into, insert_rows, stream_source
+from ...writes.link_check import first_link_in_use, in_use_error
+from ...writes.loading import load_source
+from ...writes.row_source import RowSource
+from ...writes.sequences import advance_sequences
+from ...writes.staging import StagingTable
+from ...writes.transaction import Transaction
+from ..base import place_of
 from ..column_mapping import paired
-from ..halving import numbers
-from ..intake import Intake, RowSource
-from ..removal import Removal
 from ..sources import TabularSource
-from ..structure import Structure
 from .work import LoadWork
 
 
 @dataclass
-class _Feed:
+class _TableInput:
     source: TabularSource
-    columns: list[Column]
-    intake: Intake
+    source_columns: list[Column]
+    staging: StagingTable
+
+    @property
+    def place(self) -> Place:
+        return self.source.place
 
     def count(self) -> int:
         return self.source.count()
 
-    @property
-    def row_source(self) -> RowSource:
-        return self.source.row_source(self.columns)
+    def open_rows(self) -> RowSource:
+        return self.source.row_source(self.source_columns)
 
 
-class TableLoad(LoadWork):
+class TableLoad(LoadWork[_TableInput]):
+    """A load of rows into a SQL table."""
+
     def open_destination(self) -> None:
-        context = self.context
-        self._database = database = context.writable(self.load.target)
+        self._database = database = self.context.open_writable(self.load.target)
         self._entity = entity = database.catalog.entity(self.load.entity)
-        self.label, self.place = entity.name, place(database, entity)
+        self.label = entity.name
+        self.place = place_of(database, entity)
+        self.writer.schema.watch(database, [entity])
         if self.clears:
-            self._structure = Structure(database, [entity])
-            context.check_changeable(database, entity, "delete", atomic=True)
-            database.rights.check_deletable(entity)
-            self._check_links(before_the_run=True)
-        if any(each != CLEAR for each in self.load.inputs):
-            context.check_changeable(database, entity, "insert", atomic=True)
-            if not database.rights.may_insert(entity):
-                raise Refused("The account needs the INSERT right.")
+            check_delete(database, entity, self.log.warn)
+            self._check_links()
+        if self.has_inputs:
+            check_insert(database, entity, self.log.warn)
 
-    def _check_links(self, before_the_run: bool = False) -> None:
+    def _check_links(self) -> None:
+        """Refuse to clear a table that rows point to, unless an earlier task removes those."""
         database = self._database
-        for link in database.catalog.links_into(self._entity):
-            emptied = before_the_run and place(database, link.child) in self.context.earlier
-            if link.child != self._entity and not emptied and in_use(database, link):
-                raise Refused(
-                    f"Rows of {link} point to it and {effect(link)}."
-                    f" Empty {link.child.name} in an earlier task, or use a route, which changes only what differs."
-                )
+        children = [link.child for link in database.catalog.links_into(self._entity)]
+        emptied = [c for c in children if place_of(database, c) in self.context.emptied_earlier]
+        link = first_link_in_use(database, self._entity, [self._entity, *emptied])
+        if link:
+            raise _link_error(link)
 
-    def open_input(self, definition: Input, target: str, entity: str) -> tuple[_Feed, Place]:
-        source = TabularSource(
-            self.context.connections, target, entity, definition.where, self.instant
-        )
-        table = self._database.catalog.table(self._entity)
-        pairs = paired(definition.columns, source.table, table)
-        key = table.key if set(table.key) <= pairs.keys() else ()
-        intake = Intake(
-            self._database, self._entity, list(map(table.column, pairs)), key, looked_up=False
-        )
-        _ = intake.table
-        return _Feed(source, list(pairs.values()), intake), source.place
+    def open_input(self, definition: Input, target: str, entity: str) -> _TableInput:
+        connections = self.context.connections
+        source = TabularSource(connections, target, entity, definition.where, self.instant)
+        destination = self._database.catalog.table(self._entity)
+        pairs = paired(definition.columns, source.table, destination)
+        staging = StagingTable(self._database, self._entity, list(pairs)).create()
+        staging.on_progress = self.report_read
+        return _TableInput(source, list(pairs.values()), staging)
 
     def count_destination(self) -> int:
         return self._database.count(self._entity)
 
     def write(self) -> None:
-        if not (self._database.capabilities.streams_into_tables and self._write_directly()):
-            for feed in self.feeds:
-                feed.intake.tell = self.tell
-                feed.intake.take(feed.row_source)
-            self._commit(self._insert)
-        if self.feeds:
-            self.context.move_identity_on(self._database, self._entity)
+        if not self._try_streaming():
+            for opened in self.inputs:
+                load_source(opened.staging, opened.open_rows())
+            self._commit(_insert_staged)
+        if self.inputs:
+            advance_sequences(self._database, self._entity, self.log.warn)
 
-    def _commit(self, write: Callable[[_Feed], int]) -> None:
-        database, entity = self._database, self._entity
-        with Changes(self.context, None).transaction(
-            database, f"loading {self.label}", [entity] * self.clears
-        ) as change:
-            cleared = self._clear(change) if self.clears else 0
-            written = sum(map(write, self.feeds))
-            self.check_not_emptied(cleared, written)
-            change.counts[self.tally].update(cleaned=self.clears, deleted=cleared, written=written)
-
-    def _clear(self, change: Change) -> int:
-        self._check_links()  # Again, under the lock.
-        deleted = Removal(change, [{self._entity: [TRUE]}]).delete()[self._entity]
-        self._structure.confirm(self._database, [self._entity])
-        return deleted
-
-    def _insert(self, feed: _Feed) -> int:
-        intake = feed.intake
-        if intake.rows:
-            intake.write(
-                intake.table,
-                numbers(self._database, intake.table),
-                lambda span: intake.insert(intake.table, span),
-            )
-        return intake.rows
-
-    def _write_directly(self) -> bool:
-        """Without staging, while every value plainly fits. False if one may not, or the target refuses a row."""
+    def _try_streaming(self) -> bool:
+        """Try the fast path, which skips staging. Return False if it was rolled back or unfit."""
+        if not can_stream_into(self._database, self._entity):
+            return False
         try:
-            self._commit(self._copy)
+            self._commit(_stream)
         except Rejected:
-            self.start_again()
             return False
         return True
 
-    def _copy(self, feed: _Feed) -> int:
-        intake, row_source, rows = feed.intake, feed.row_source, 0
-        as_stored = intake.takes_as_stored(row_source)
-        plain = None if as_stored else self._database.conversion.plainly_fitting(intake.columns)
+    def _commit(self, write_input: Callable[[Transaction, _TableInput], int]) -> None:
+        """Clear the table if the load says so, and write every input, in one transaction."""
+        database, entity = self._database, self._entity
+        exclusive = [entity] if self.clears else []
+        with self.writer.transaction(database, f"loading {self.label}", exclusive) as transaction:
+            cleared = 0
+            if self.clears:
+                deleted = delete_rows(transaction, whole_tables(database, [entity]), _link_error)
+                cleared = deleted[entity]
+            written = sum(write_input(transaction, opened) for opened in self.inputs)
+            self.check_not_emptied(cleared, written)
+            transaction.counts[self.tally].update(
+                cleaned=self.clears, deleted=cleared, written=written
+            )
 
-        def content() -> Iterator[bytes]:
-            nonlocal rows
-            for chunk in self.watched(
-                row_source.as_stored()
-                if as_stored
-                else row_source.as_text([c.kind for c in intake.columns])
-            ):
-                if plain and not plain.fullmatch(chunk):
-                    raise Rejected("A value needs a closer look.")
-                rows += chunk.count(b"\n")
-                yield chunk
 
-        self._database.transfer.write(self._entity, intake.names, content())
-        return rows
+def _stream(transaction: Transaction, opened: _TableInput) -> int:
+    return stream_source(transaction, opened.staging, opened.open_rows())
+
+
+def _insert_staged(transaction: Transaction, opened: _TableInput) -> int:
+    if not opened.staging.rows:
+        return 0
+    return insert_rows(transaction, [opened.staging], Expect.ROW)
+
+
+def _link_error(link: Link) -> Refused:
+    return in_use_error(
+        link,
+        f"Empty {link.child.name} in an earlier task,"
+        " or use a route, which changes only what differs.",
+    )

@@ -1,8 +1,10 @@
-"""The load: writes one entity from ordered inputs, all at once or not at all. `clear` wipes what came before it."""
+"""The load: it writes one entity from its inputs, all at once or not at all.
+
+The inputs are in order, and a `clear` among them wipes whatever came before it.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from ...model.definitions.load import CLEAR, Input, Load
 from ...model.errors import Refused
@@ -12,84 +14,100 @@ from ...model.wording import counted
 from ...targets.base.documents import Place
 from ..base import Context, Work
 
-T = TypeVar("T")
+
+class OpenInput(Protocol):
+    """An input that has been opened and checked."""
+
+    @property
+    def place(self) -> Place: ...
+
+    def count(self) -> int: ...
 
 
-class LoadWork(Work, ABC):
-    """A subclass knows one kind of destination."""
+InputT = TypeVar("InputT", bound=OpenInput)
+
+
+class LoadWork(Work, ABC, Generic[InputT]):
+    """What all loads share. Each subclass writes to one kind of destination."""
 
     label: str
+    """The destination's name."""
     place: Place
     unit = "row"
 
     def __init__(self, load: Load, context: Context) -> None:
         super().__init__(context)
-        self.load, self.instant = load, now()
+        self.load = load
+        self.instant = now()
         self.clears = CLEAR in load.inputs
-        self.feeds: list[Any] = []
-        """Of the inputs after the last clear."""
-        self.tally = self._read = 0
-        self._first = max((n + 1 for n, each in enumerate(load.inputs) if each == CLEAR), default=0)
+        self.has_inputs = any(item != CLEAR for item in load.inputs)
+        self.inputs: list[InputT] = []
+        """The inputs after the last clear, which are the ones that get written."""
+        self.tally = 0
+        clear_numbers = [number for number, item in enumerate(load.inputs) if item == CLEAR]
+        self._first_written = clear_numbers[-1] + 1 if clear_numbers else 0
 
     @abstractmethod
     def open_destination(self) -> None:
-        """Check it, and set `label` and `place`."""
+        """Check the destination, and set `label` and `place`."""
 
     @abstractmethod
-    def open_input(self, definition: Input, target: str, entity: str) -> tuple[Any, Place]:
-        """A feed, which has a `count()`."""
+    def open_input(self, definition: Input, target: str, entity: str) -> InputT:
+        """Check that the input can be read, and that it fits the destination."""
 
     @abstractmethod
-    def count_destination(self) -> int: ...
+    def count_destination(self) -> int:
+        """Count the rows that a clear would remove."""
 
     @abstractmethod
-    def write(self) -> None: ...
+    def write(self) -> None:
+        """Clear the destination if the load says so, and write all inputs, in one commit."""
 
     def plan(self) -> None:
         load, context, log = self.load, self.context, self.log
-        with context.blaming(load.target, load.entity):
+        with context.logging_errors(load.target, load.entity):
             self.open_destination()
         if log.errors:
             return
-        self.tally, name = log.tally(load.target, self.label), f"{load.target}.{self.label}"
+        self.tally = log.add_tally(load.target, self.label)
+        name = f"{load.target}.{self.label}"
         if self.clears:
-            self.touches.empties[self.place] = name
-        if load.inputs[self._first :]:
-            self.touches.writes[self.place] = name
-        for number, each in enumerate(load.inputs):
-            if each != CLEAR:
-                with context.blaming(each.target or load.target, each.entity, number):
-                    self._plan_input(number, each)
+            log.access.empties[self.place] = name
+        if load.inputs[self._first_written :]:
+            log.access.writes[self.place] = name
+        for number, item in enumerate(load.inputs):
+            if item != CLEAR:
+                with context.logging_errors(item.target or load.target, item.entity, number):
+                    self._plan_input(number, item)
         if context.preview and not log.errors:
-            with context.blaming(load.target, self.label):
+            with context.logging_errors(load.target, self.label):
                 self._preview()
 
     def _plan_input(self, number: int, definition: Input) -> None:
         if not definition.target or not definition.entity:
             raise Refused(f"There is no task '{definition.task}' here that writes an entity.")
-        if place := self.context.coming(definition.target, definition.entity):
-            self.touches.reads[place] = str(definition)
+        future_file = self.context.file_still_to_come(definition.target, definition.entity)
+        if future_file:
+            self.log.access.reads[future_file] = str(definition)
             return
-        feed, place = self.open_input(definition, definition.target, definition.entity)
-        if place == self.place and self.clears:
+        opened = self.open_input(definition, definition.target, definition.entity)
+        if opened.place == self.place and self.clears:
             raise Refused(
                 "It reads the entity that it clears. Load into another entity, or purge this one."
             )
-        self.touches.reads[place] = str(definition)
-        if number >= self._first:
-            self.feeds.append(feed)
+        self.log.access.reads[opened.place] = str(definition)
+        if number >= self._first_written:
+            self.inputs.append(opened)
         else:
             self.log.warn(
                 f"{definition} comes before a clear, which wipes it again. Put the clear first."
             )
 
     def _preview(self) -> None:
-        cleared, written = (
-            self.count_destination() if self.clears else 0,
-            sum(feed.count() for feed in self.feeds),
-        )
-        self.log.amend(self.tally, deleted=cleared, written=written)
-        if self.touches.reads.keys() & self.context.to_come or self.load.reads_from:
+        cleared = self.count_destination() if self.clears else 0
+        written = sum(opened.count() for opened in self.inputs)
+        self.log.update_tally(self.tally, deleted=cleared, written=written)
+        if self.log.access.reads.keys() & self.context.written_earlier or self.load.reads_from:
             self.log.warn(
                 "An earlier task writes what this one reads, so its numbers may differ in a run."
             )
@@ -97,30 +115,20 @@ class LoadWork(Work, ABC):
             self.check_not_emptied(cleared, written)
 
     def check_not_emptied(self, cleared: int, written: int) -> None:
-        if cleared and self.feeds and not written and not self.load.allow_empty:
-            old = counted(cleared, self.unit)
+        """Raise if empty inputs would replace some rows, unless the load allows that."""
+        if cleared and self.inputs and not written and not self.load.allow_empty:
             raise Refused(
-                f"Its inputs are empty, and would replace {old}. If that is meant, set 'allow_empty'."
+                f"Its inputs are empty, and would replace {counted(cleared, self.unit)}."
+                " If that is meant, set 'allow_empty'."
             )
 
     def execute(self) -> None:
         self.log.progress = Progress(activity=f"Loading {self.label}")
-        with self.context.blaming(self.load.target, self.label):
+        with self.context.logging_errors(self.load.target, self.label):
             self.write()
 
-    def watched(self, content: Iterable[T]) -> Iterator[T]:
-        """Chunks of lines, or triples, as progress. A stop takes effect between them."""
-        for item in content:
-            self._read += item.count(b"\n") if isinstance(item, bytes) else 1
-            if isinstance(item, bytes) or not self._read % 5000:
-                self.tell(self._read)
-            yield item
-
-    def tell(self, read: int) -> None:
-        self.context.connections.cancellation.check()
-        self.log.progress = Progress(
-            activity=f"Loading {self.label}: {counted(read, self.unit)} read"
-        )
-
-    def start_again(self) -> None:
-        self._read = 0
+    def report_read(self, rows: int) -> None:
+        """Show how many rows have been read. A request to stop takes effect here."""
+        self.context.check_not_stopped()
+        activity = f"Loading {self.label}: {counted(rows, self.unit)} read"
+        self.log.progress = Progress(activity=activity)
