@@ -1,101 +1,112 @@
-"""One batch of a purge: lock, check the filter again, archive, delete children first."""
+"""One batch of a purge: lock its roots, walk their links, unlink, and delete children first."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from ...model.errors import Contention, TargetError
 from ...model.schema import Entity, Link
 from ...selection.family import Family
 from ...selection.keys import KeySet
 from ...selection.walk import TooManyRows
-from ...targets.base.sql import all_of
-from ..changes import Change
-from ..removal import Group, Removal, naming
+from ...targets.base.sql import Sql, all_of
+from ...writes.delete import Deletion, Group
+from ...writes.errors import errors_about
+from ...writes.transaction import Transaction
+from ...writes.update import update_rows
 from .scope import Scope
 
 
-class Batcher:
-    """On one connection. `tallies` says where each entity is counted."""
+class FamilyPurger:
+    """Deletes roots with their families, on one connection."""
 
-    def __init__(self, scope: Scope, tallies: Mapping[Entity, int], slow: list[Link]) -> None:
-        self.scope, self._tallies = scope, tallies
+    def __init__(
+        self, scope: Scope, tallies: Mapping[Entity, int], unindexed: Sequence[Link]
+    ) -> None:
+        """`tallies` gives the number of each table's tally in the log."""
+        self.scope = scope
+        self.has_all_indexes = not unindexed
+        self._tallies = tallies
         database, tree = scope.database, scope.tree
-        database.wait_briefly()
-        parents = {step.link.parent for step in tree.steps}
-        self._ends = [
-            link for link in tree.links("delete") if link.child not in parents
-        ] + tree.links("unlink")
-        self._ends = [link for link in self._ends if link not in slow]
-        # A row counts as unlinked once, and not at all if a later batch deletes it.
-        twice = Counter(
-            [*(link.child for link in tree.links("unlink")), *tree.deleted, *tree.orphans]
-        )
-        self._unlinked = {
-            entity: KeySet.of_rows(database, entity, distinct=True)
-            for entity in tree.unlinked
-            if twice[entity] > 1 and database.catalog.table(entity).key
-        }
-        for keys in self._unlinked.values():
-            keys.create_table()
 
-    def purge(self, change: Change, among: str, most: int | None) -> Counter[Entity]:
-        """Raises `TooManyRows` if several roots reach more than `most` rows."""
+        # The walk counts the rows that it goes on from. It does not count the rows at its ends.
+        parents = {step.link.parent for step in tree.steps}
+        ends = [link for link in tree.links("delete") if link.child not in parents]
+        ends += tree.links("unlink")
+        self._indexed_ends = [link for link in ends if link not in unindexed]
+
+        # A row counts as unlinked once, and not at all if a later batch deletes it. So where a
+        # table is changed in several ways, the keys of its unlinked rows are kept.
+        ways = Counter([link.child for link in tree.links("unlink")])
+        ways.update([*tree.deleted, *tree.orphans])
+        self._unlinked_keys: dict[Entity, KeySet] = {}
+        for entity in tree.unlinked:
+            if ways[entity] > 1 and database.catalog.table(entity).key:
+                self._unlinked_keys[entity] = KeySet.of_rows(database, entity, distinct=True)
+                self._unlinked_keys[entity].create_table()
+
+    def purge(self, transaction: Transaction, window: Sql, most_rows: int | None) -> int:
+        """Purge the roots that meet the condition `window`. Return how many roots went.
+
+        The purge's rule is evaluated again here, under the roots' locks. If several roots reach
+        more than `most_rows` rows, this raises `TooManyRows`.
+        """
         scope, family = self.scope, self.scope.family
         if family is None:
-            deleted = Removal(change, [{scope.root: [all_of([among, scope.is_root])]}]).delete()
-        elif roots := family.gather(among, lock=True, most=most):
-            if most is not None and roots > 1:
-                self._check_size(family, most)
-            deleted = self._purge_family(change, family)
+            deletion = Deletion(transaction, [{scope.root: [all_of([window, scope.is_root])]}])
+            deletion.read_ahead()
         else:
-            deleted = Counter[Entity]()
+            roots = family.gather(window, lock=True, most=most_rows)
+            if not roots:
+                return 0
+            if most_rows is not None and roots > 1:
+                self._check_size(family, most_rows)
+            tree = family.tree
+            groups: list[Group] = [
+                {entity: family.rows.conditions(entity) for entity in cycle}
+                for cycle in tree.groups
+            ]
+            deletion = Deletion(transaction, groups, also_updated=tree.unlinked)
+            deletion.read_ahead()
+            self._uncount_unlinked_rows_that_go(transaction, family)
+            for number, link in enumerate(tree.links("unlink")):
+                with errors_about(link.child):
+                    self._unlink(transaction, family, link, number)
+        deleted = deletion.execute()
         for entity, rows in deleted.items():
-            change.counts[self._tallies[entity]]["deleted"] += rows
-        return deleted
+            transaction.counts[self._tallies[entity]]["deleted"] += rows
+        return deleted[scope.root]
 
-    def _check_size(self, family: Family, most: int) -> None:
-        """The walk has not counted the rows that nothing points to."""
-        for link in self._ends:
-            most -= family.database.count(link.child, family.terms[link].selects(), most + 1)
-            if most < 0:
+    def _check_size(self, family: Family, most_rows: int) -> None:
+        """Raise `TooManyRows` if the ends of the walk hold more than `most_rows` rows."""
+        room = most_rows
+        for link in self._indexed_ends:
+            room -= family.database.count(link.child, family.terms[link].selects(), room + 1)
+            if room < 0:
                 raise TooManyRows
 
-    def _purge_family(self, change: Change, family: Family) -> Counter[Entity]:
-        tree, database = family.tree, family.database
-        groups: list[Group] = [
-            {entity: family.rows.conditions(entity) for entity in group} for group in tree.groups
-        ]
-        removal = Removal(change, groups, tree.unlinked)
-        for entity, keys in self._unlinked.items():
-            for condition in family.rows.conditions(entity) if keys.size else ():
-                again = database.count(entity, all_of([condition, keys.rows_of(entity).selects()]))
-                change.counts[self._tallies[entity]]["unlinked"] -= again
-        for number, link in enumerate(tree.links("unlink")):
-            with naming(link.child):
-                change.counts[self._tallies[link.child]]["unlinked"] += self._unlink(
-                    change, family, link, number
-                )
-        return removal.delete()
+    def _uncount_unlinked_rows_that_go(self, transaction: Transaction, family: Family) -> None:
+        for entity, keys in self._unlinked_keys.items():
+            if not keys.size:
+                continue
+            for condition in family.rows.conditions(entity):
+                was_unlinked = all_of([condition, keys.rows_of(entity).selects()])
+                rows = family.database.count(entity, was_unlinked)
+                transaction.counts[self._tallies[entity]]["unlinked"] -= rows
 
-    def _unlink(self, change: Change, family: Family, link: Link, number: int) -> int:
-        database, entity, condition = family.database, link.child, family.unlinking(link)
-        values, archived = family.tree.cutting(link), None
-        if change.contents:
-            fields = database.dialect.fields(
-                entity, list(change.contents.cuts[number].table.columns)
-            )
-            archived = change.keep(
-                {"cut": number}, database.transfer.read(entity, fields, condition, lock=True)
-            )
-        new = (
-            self._unlinked[entity].add_rows(entity, condition) if entity in self._unlinked else None
+    def _unlink(self, transaction: Transaction, family: Family, link: Link, number: int) -> None:
+        """Cut the link in the rows that stay. `number` is its position in the manifest."""
+        entity = link.child
+        condition = family.unlinking(link)
+        values = family.tree.cutting(link)
+        newly_unlinked: int | None = None
+        if entity in self._unlinked_keys:
+            newly_unlinked = self._unlinked_keys[entity].add_rows(entity, condition, lock=True)
+        updated = update_rows(
+            transaction,
+            entity,
+            values,
+            condition,
+            archive_as=number,
+            sets_defaults=any(value != "NULL" for value in values.values()),
         )
-        changed = database.execute(database.statements.updating(entity, values, condition))
-        may_stay = database.catalog.table(entity).triggers or set(values.values()) != {"NULL"}
-        if may_stay and database.exists(entity, condition):
-            raise TargetError(
-                f"Rows still point through {link} after the UPDATE: a trigger or a default keeps them."
-            )
-        if archived is not None and changed > archived:
-            raise Contention("New rows came between archiving and unlinking.")
-        return changed if new is None else new
+        unlinked = updated if newly_unlinked is None else newly_unlinked
+        transaction.counts[self._tallies[entity]]["unlinked"] += unlinked

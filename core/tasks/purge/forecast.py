@@ -19,8 +19,8 @@ from ...selection.walk import disjoint
 from ...targets.base.conditions import dangling
 from ...targets.base.database import Database
 from ...targets.base.sql import TRUE, Sql, all_of, number, shown
+from ...writes.delete import delete_statements
 from ..base import Context
-from ..removal import statements
 from .histogram import histogram
 from .scope import Scope, Survey
 
@@ -63,7 +63,7 @@ def sql(scope: Scope) -> list[str]:
     database = scope.database
     family = scope.family
     if family is None:
-        return list(map(shown, statements(database, {scope.root: [scope.is_root]})))
+        return list(map(shown, delete_statements(database, {scope.root: [scope.is_root]})))
     tree = family.tree
     batch: list[Sql] = [family.start_statement(), *family.walk.statements()]
     for link in tree.links("unlink"):
@@ -74,7 +74,7 @@ def sql(scope: Scope) -> list[str]:
         deletions: _Deletions = {
             entity: family.rows.conditions(entity, even_empty=True) for entity in group
         }
-        batch += statements(database, deletions)
+        batch += delete_statements(database, deletions)
     return list(map(shown, batch))
 
 
@@ -90,15 +90,15 @@ def forecast(
     family = scope.family
     result = outline(scope.tree).replace(total=survey.total, histogram=histogram(scope))
     deletions: _Deletions = {scope.root: [scope.is_root]}
-    log.amend(tallies[scope.root], deleted=survey.roots)
+    log.update_tally(tallies[scope.root], deleted=survey.roots)
     if family:
         family.gather(TRUE)
         entities = [entity for group in family.tree.groups for entity in group]
         deletions = {entity: family.rows.conditions(entity) for entity in entities}
         for entity in entities:
-            log.amend(tallies[entity], deleted=family.rows.count(entity))
+            log.update_tally(tallies[entity], deleted=family.rows.count(entity))
         for entity in family.tree.unlinked:
-            log.amend(tallies[entity], unlinked=_count_unlinked(family, entity))
+            log.update_tally(tallies[entity], unlinked=_count_unlinked(family, entity))
         result = result.replace(branches=_with_counts(result.branches, scope, family, survey))
     if not archived:
         return result
@@ -108,7 +108,7 @@ def forecast(
         if conditions:
             rows = log.tallies[tallies[entity]].deleted
             needed += rows * _archive_bytes_per_row(scope.database, entity, conditions[0])
-    free = shutil.disk_usage(context.records.archives).free
+    free = shutil.disk_usage(context.state.archives).free
     if needed > _DISK_WARNING_SHARE * free:
         log.warn(f"The undo archive needs about {size(needed)}, and {size(free)} are free.")
     _warn_of_dangling_rows(scope.database, deletions, context)

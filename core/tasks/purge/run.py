@@ -1,162 +1,183 @@
-"""Working through a purge's windows in batches, on one connection or several."""
+"""Working through a purge in batches, on one connection or on several.
+
+The survey has cut the table into windows, which are ranges of its key. The workers take the
+windows from one queue, and join or split them to get batches of the right size.
+"""
 
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 from threading import Lock
 
 from ...model.definitions.purge import Pace
-from ...model.errors import Contention
 from ...model.results.run import Progress
-from ...selection.walk import TooManyRows
 from ...selection.windows import Window
-from ...targets.base.database import Database
+from ...writes.batches import Batches, BatchResult, run_batches
+from ...writes.pace import BatchSizer, Pacer
+from ...writes.transaction import TargetWriter
 from ..base import Context
-from ..changes import Change, Changes
-from ..pace import BatchSizer, Pacer
-from ..structure import Structure
-from .batch import Batcher
+from .batch import FamilyPurger
 from .scope import Survey
 
-_MOST_WINDOWS = 12
+_MOST_JOINED_WINDOWS = 12
+_SECONDS_BEFORE_ESTIMATING = 0.5
 
 
-class _Outgrown(Exception):
-    """More rows match than the guard has seen."""
+class _LimitReached(Exception):
+    """More rows match now than the guard would have let pass."""
 
 
 class PurgeRun:
+    """What the workers of one purge share: the windows, the guard's limit and the progress."""
+
     def __init__(
         self,
         context: Context,
         pace: Pace,
-        changes: Changes,
+        writer: TargetWriter,
         survey: Survey,
-        cap: int | None,
+        most_roots: int | None,
         started: float,
-        structure: Structure,
     ) -> None:
-        """At most `cap` roots go."""
-        self._context, self._pace, self._changes, self._cap = context, pace, changes, cap
-        self._structure = structure
-        self._total, self._windows = survey.roots, deque(survey.windows)
-        self._pacer = Pacer(pace, context.connections, started, self._tell)
+        self.writer = writer
+        self.halted = False
+        self._log = context.log
+        self._pace = pace
+        self._pacer = Pacer(pace, context.connections, started, self._report)
+        self._windows = deque(survey.windows)
+        self._expected_roots = survey.roots
+        self._most_roots = most_roots
         self._lock = Lock()
-        self._roots = self._rows = self._claimed = 0
-        self._began = time.monotonic()
-        self._halted = False
+        self._reserved_roots = 0
+        """The roots that are deleted, or that a batch is about to commit."""
+        self._deleted_roots = 0
+        self._changed_rows = 0
+        self._first_batch_at = time.monotonic()
 
-    def run(self, batchers: Sequence[Batcher]) -> bool:
-        """Whether it got through."""
-        self._tell("")
-        if len(batchers) == 1:
-            self._work(batchers[0])
+    def run(self, purgers: Sequence[FamilyPurger]) -> bool:
+        """Run all batches, with one thread for each purger. Return False if it stopped early."""
+        self._report("")
+        if len(purgers) == 1:
+            self._work(purgers[0])
         else:
-            with ThreadPoolExecutor(len(batchers)) as pool:
-                list(pool.map(self._work, batchers))
-        return not self._halted
+            with ThreadPoolExecutor(len(purgers)) as pool:
+                list(pool.map(self._work, purgers))
+        return not self.halted
 
-    def _work(self, batcher: Batcher) -> None:
+    def _work(self, purger: FamilyPurger) -> None:
         try:
-            self._batches(batcher)
-        except _Outgrown:
+            in_time = run_batches(
+                _WindowBatches(self, purger),
+                purger.scope.database,
+                self._pacer,
+                BatchSizer(),
+                by_index=purger.has_all_indexes,
+            )
+        except _LimitReached:
             self._halt(
-                "More rows have come to match since they were counted. The next run counts them again."
+                "More rows have come to match since they were counted."
+                " The next run counts them again."
             )
         except BaseException:
-            self._halted = True
+            self.halted = True  # The other workers stop after their current batch.
             raise
-
-    def _batches(self, batcher: Batcher) -> None:
-        scope, sizer, pacer = batcher.scope, BatchSizer(), self._pacer
-        rest: Window | None = None
-        moved, took = time.monotonic(), None
-        while not self._halted and (rest := rest or self._take(sizer.roots)):
-            if took is not None:
-                pacer.rest(scope.database, took)
-            if took is not None or not self._roots:
-                waiting = time.monotonic()
-                pacer.wait_for_replicas(scope.database)
-                moved = time.monotonic() if took is not None else moved + time.monotonic() - waiting
-            self._context.connections.cancellation.check()
-            if pacer.time_is_up:
+        else:
+            if not in_time:
                 self._halt(
                     f"It reached its max_runtime of {self._pace.max_runtime}. The next run goes on."
                 )
-                return
-            window, took = rest, None
-            try:
-                window, later = scope.windows.split(rest, scope.is_root, sizer.roots)
-                took = self._batch(batcher, window, sizer)
-                rest = later
-            except TooManyRows:
-                sizer.shrink(window.roots)
-            except Contention as error:
-                sizer.shrink(window.roots)
-                pacer.retry(error, scope.database, moved)
 
-    def _take(self, roots: int) -> Window | None:
-        """The next window, and those that follow it without a gap while they fit one batch."""
+    def _halt(self, warning: str) -> None:
+        self.halted = True
+        self._log.warn(warning)
+
+    def take_window(self, roots: int) -> Window | None:
+        """Take the next window, joined with those right after it while they fit one batch."""
         with self._lock:
-            window = self._windows.popleft() if self._windows else None
-            for _ in range(_MOST_WINDOWS):
-                if not window or not self._windows:
-                    break
+            if not self._windows:
+                return None
+            window = self._windows.popleft()
+            for _ in range(min(_MOST_JOINED_WINDOWS, len(self._windows))):
                 following = self._windows[0]
                 if following.after != window.up_to or window.roots + following.roots > roots:
                     break
-                window = Window(
-                    window.after, self._windows.popleft().up_to, window.roots + following.roots
-                )
+                self._windows.popleft()
+                window = Window(window.after, following.up_to, window.roots + following.roots)
             return window
 
-    def _batch(self, batcher: Batcher, window: Window, sizer: BatchSizer) -> float:
-        scope, started = batcher.scope, time.monotonic()
-        among = scope.windows.condition(window)
-        most = sizer.most_rows if sizer.roots > 1 and scope.windows.possible else None
-        with ExitStack() as claim, self._committed(claim, scope.database, among) as change:
-            roots = batcher.purge(change, among, most)[scope.root]
-            with self._lock:
-                if self._cap is not None and self._claimed + roots > self._cap:
-                    raise _Outgrown
-                self._claimed += roots
-            claim.callback(self._give_back, roots)
-            self._structure.confirm(scope.database, scope.changed)
-        seconds, rows = (
-            time.monotonic() - started,
-            sum(abs(n) for each in change.counts.values() for n in each.values()),
-        )
-        sizer.learn(roots, rows, seconds)
+    def reserve(self, roots: int) -> None:
+        """Count roots against the guard's limit before their commit. Raise if they exceed it."""
         with self._lock:
-            self._roots, self._rows = self._roots + roots, self._rows + rows
-        self._tell("")
-        return seconds
+            if self._most_roots is not None and self._reserved_roots + roots > self._most_roots:
+                raise _LimitReached
+            self._reserved_roots += roots
 
-    @contextmanager
-    def _committed(self, claim: ExitStack, database: Database, among: str) -> Iterator[Change]:
-        """Its roots stay claimed against the cap only if it commits."""
-        with self._changes.transaction(database, "its last batch", within=among) as change:
-            yield change
-        claim.pop_all()
-
-    def _give_back(self, roots: int) -> None:
+    def give_back(self, roots: int) -> None:
+        """Return the reservation of a batch that did not commit."""
         with self._lock:
-            self._claimed -= roots
+            self._reserved_roots -= roots
 
-    def _halt(self, why: str) -> None:
-        self._halted = True
-        self._context.log.warn(why)
+    def add_progress(self, batch: BatchResult) -> None:
+        with self._lock:
+            self._deleted_roots += batch.size
+            self._changed_rows += batch.rows
+        self._report("")
 
-    def _tell(self, activity: str) -> None:
-        seconds, done = time.monotonic() - self._began, self._roots
-        known = done > 0 and seconds > 0.5
-        self._context.log.progress = Progress(
-            done=done,
-            total=max(done, self._total),
-            unit="roots",
-            activity=activity,
-            rate=round(self._rows / seconds) if known else None,
-            seconds_left=round(max(0, self._total - done) * seconds / done) if known else None,
-        )
+    def _report(self, activity: str) -> None:
+        done = self._deleted_roots
+        total = max(done, self._expected_roots)
+        progress = Progress(done=done, total=total, unit="roots", activity=activity)
+        seconds = time.monotonic() - self._first_batch_at
+        if done and seconds > _SECONDS_BEFORE_ESTIMATING:
+            progress = progress.replace(
+                rate=round(self._changed_rows / seconds),
+                seconds_left=round((total - done) * seconds / done),
+            )
+        self._log.progress = progress
+
+
+class _WindowBatches(Batches):
+    """The batches of one worker."""
+
+    def __init__(self, run: PurgeRun, purger: FamilyPurger) -> None:
+        self._run = run
+        self._purger = purger
+        self._window: Window | None = None
+        """What is left of the window that this worker took last."""
+
+    def has_next(self, size: int) -> bool:
+        if self._run.halted:
+            return False
+        if self._window is None:
+            self._window = self._run.take_window(size)
+        return self._window is not None
+
+    def write_next(self, sizer: BatchSizer) -> BatchResult:
+        assert self._window is not None
+        scope = self._purger.scope
+        self.attempted_size = self._window.roots
+        window, rest = scope.windows.split(self._window, scope.is_root, sizer.size)
+        self.attempted_size = window.roots
+        can_be_smaller = sizer.size > 1 and scope.windows.possible
+        result = self._commit(window, sizer.most_rows if can_be_smaller else None)
+        self._window = rest
+        self._run.add_progress(result)
+        return result
+
+    def _commit(self, window: Window, most_rows: int | None) -> BatchResult:
+        scope = self._purger.scope
+        in_window = scope.windows.condition(window)
+        reserved = 0
+        try:
+            with self._run.writer.transaction(
+                scope.database, "its last batch", within=in_window
+            ) as transaction:
+                roots = self._purger.purge(transaction, in_window, most_rows)
+                self._run.reserve(roots)
+                reserved = roots
+        except BaseException:
+            self._run.give_back(reserved)
+            raise
+        rows = sum(abs(n) for counts in transaction.counts.values() for n in counts.values())
+        return BatchResult(roots, rows)

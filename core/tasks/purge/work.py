@@ -1,212 +1,237 @@
-"""The purge: checks, counts its roots, asks the guard, and then deletes them with their families, in batches."""
+"""The purge: it checks, counts, asks the guard, and then deletes in batches.
+
+The rows that its rule selects are called roots. A root's family is the root with all the rows that
+go with it along links.
+"""
 
 import time
 import uuid
-from bisect import bisect_left
-from contextlib import ExitStack
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import chain
 
 from ...archive.manifest import ArchivedLink, ColumnChange, KeyTracking, Manifest, TargetManifest
-from ...model.base import NONE
+from ...guard.stage import Cleanup, GuardStage
 from ...model.definitions.purge import Purge
-from ...model.results.guard import CleanupCounts, objection
-from ...model.results.notice import Notice
+from ...model.results.forecast import Forecast
+from ...model.results.guard import CleanupCounts
 from ...model.results.run import Progress
-from ...model.schema import Entity
+from ...model.schema import Entity, Link
 from ...model.units import now
 from ...model.wording import counted, in_utc, listed
-from ...selection.samples import IN_NOTICE, IN_PLAN
+from ...selection.row_keys import RowKeys
+from ...targets.base.database import Database
 from ..base import Context, Work
-from ..changes import Changes
-from ..doubts import Doubts, Keys
-from ..structure import Structure
-from .batch import Batcher
+from ..log import Details
+from .batch import FamilyPurger
 from .checks import check_purge
 from .forecast import forecast, outline, sql
 from .run import PurgeRun
 from .scope import Scope, Survey
 
-_SKEW = timedelta(minutes=5)
+_TOLERATED_CLOCK_SKEW = timedelta(minutes=5)
+_SAMPLE_ROWS_IN_PLAN = 5
+
+
+class PurgeDetails(Details):
+    cutoff: datetime | None
+    forecast: Forecast
 
 
 class PurgeWork(Work):
+    """Plans and runs one purge."""
+
     _scope: Scope
-    _keys: Keys
-    _doubts: Doubts
+    _keys: RowKeys
+    _guard: GuardStage
 
     def __init__(self, purge: Purge, context: Context) -> None:
         super().__init__(context)
         self._purge = purge
-        self._instant, self._started = now(), time.monotonic()
+        self._instant = now()
+        """The moment from which ages count. It is the same for the whole run."""
+        self._started = time.monotonic()
         self._tallies: dict[Entity, int] = {}
+
+    # Planning
 
     def plan(self) -> None:
         purge, context, log = self._purge, self.context, self.log
-        with context.blaming(purge.target, purge.entity):
-            database = context.writable(purge.target)
-            if (theirs := database.clock()) and self._instant - theirs > _SKEW:
-                log.warn(
-                    f"This machine's clock is ahead of the target's, so ages count from the target's: {in_utc(theirs)}."
-                )
-                self._instant = theirs
+        with context.logging_errors(purge.target, purge.entity):
+            database = context.open_writable(purge.target)
+            self._distrust_fast_clock(database)
             self._scope = scope = Scope(purge, database, self._instant)
-            self._structure = Structure(database, scope.changed)
-            self._keys, root = Keys(scope.database, scope.root), scope.root
-            subject = {
-                "place": [root.schema, root.table],
-                "key": list(scope.database.catalog.table(root).key),
-            }
-            self._doubts = Doubts(self._keys, subject, context.records, lambda: root)
-            log.cutoff, log.forecast = scope.roots.cutoff, outline(scope.tree)
-            self._tallies = {
-                entity: log.tally(purge.target, entity.name) for entity in scope.changed
-            }
+            self.writer.schema.watch(database, scope.changed)
+            self._keys = RowKeys(database, scope.root)
+            self._guard = self._new_guard(database, scope.root)
+            log.details = PurgeDetails(cutoff=scope.roots.cutoff, forecast=outline(scope.tree))
+            for entity in scope.changed:
+                self._tallies[entity] = log.add_tally(purge.target, entity.name)
             check_purge(purge, scope, context)
             if log.errors:
                 return
-            scope.open(self._doubts.released())
+            scope.open(self._guard.released_keys())
             log.sql = sql(scope)
             if context.preview:
-                survey = self._count()
-                found = forecast(
-                    scope, survey, context, self._tallies, archived=purge.retention is not None
-                )
-                log.forecast = found.replace(sample=scope.sample(survey, IN_PLAN))
+                self._preview()
 
-    def _count(self) -> Survey:
-        """Count the roots, and ask the guard."""
-        purge, scope, log, records = self._purge, self._scope, self.log, self.context.records
-        connections = self.context.connections
-        survey = scope.survey(
-            connections.cancellation.check, partial(connections.spare, purge.target)
+    def _distrust_fast_clock(self, database: Database) -> None:
+        """A clock that is ahead would make rows look older than they are."""
+        server_time = database.clock()
+        if server_time and self._instant - server_time > _TOLERATED_CLOCK_SKEW:
+            self.log.warn(
+                "This machine's clock is ahead of the target's, so ages count from the target's:"
+                f" {in_utc(server_time)}."
+            )
+            self._instant = server_time
+
+    def _new_guard(self, database: Database, root: Entity) -> GuardStage:
+        key = database.catalog.table(root).key
+        subject = {"place": [root.schema, root.table], "key": list(key)}
+        state = self.context.state.guard
+        return GuardStage(
+            self._purge.guard, state, self.log.guard, self._keys, subject, lambda: root
         )
-        log.amend(
+
+    def _preview(self) -> None:
+        scope = self._scope
+        survey = self._survey()
+        self._guard.review(self._cleanup(survey))
+        keeps_undo = self._purge.retention is not None
+        expected = forecast(scope, survey, self.context, self._tallies, archived=keeps_undo)
+        expected = expected.replace(sample=scope.sample(survey, _SAMPLE_ROWS_IN_PLAN))
+        self.log.details = PurgeDetails(cutoff=scope.roots.cutoff, forecast=expected)
+
+    def _survey(self) -> Survey:
+        """Count the roots, and log those that have to stay."""
+        scope, log = self._scope, self.log
+        second_connection = partial(self.context.connections.spare, self._purge.target)
+        survey = scope.survey(self.context.check_not_stopped, second_connection)
+        log.update_tally(
             self._tallies[scope.root],
             held=survey.held,
             undated=survey.undated,
             spared=survey.spared,
         )
         if survey.held:
-            log.warn(
-                f"Held by {listed(list(map(str, survey.held_by)))}: {counted(survey.held, 'root')}."
-            )
+            links = listed([str(link) for link in survey.held_by])
+            log.warn(f"Held by {links}: {counted(survey.held, 'root')}.")
         if survey.undated and scope.roots.age:
             log.warn(
-                f"No readable date in {scope.roots.age.column.name}, so they stay: {counted(survey.undated, 'row')}."
-            )
-        guarded = survey.roots and purge.guard != NONE and not records.releasing
-        log.census = census = CleanupCounts(
-            rows=survey.roots,
-            total=survey.total,
-            source_rows=survey.total,
-            doubted=self._doubts.among(scope.root, scope.is_root) if guarded else 0,
-            reach=tuple(entity.name for entity in scope.changed),
-        )
-        if reason := records.objection(purge.guard, census):
-            others = listed(
-                [entity.name for entity in (*scope.tree.deleted[1:], *scope.tree.orphans)], 3
-            )
-            unlinked = listed([entity.name for entity in scope.tree.unlinked], 3)
-            log.notice = Notice(
-                rows=census.rows,
-                total=census.total,
-                reason=reason,
-                subject=f"rows of {scope.root.name} are due to be purged",
-                effect=f"deletes those of the {counted(census.rows, 'row')} that still qualify"
-                + (f", with their rows in {others}" if others else "")
-                + (f", and unlinks {unlinked}" if unlinked else ""),
-                undo=purge.retention and str(purge.retention),
-                targets=purge.targets,
-                scope=" and ".join(
-                    filter(
-                        None,
-                        [
-                            purge.older_than
-                            and f"{purge.older_than.column} < {in_utc(log.cutoff)}",
-                            purge.where and f"({purge.where})",
-                        ],
-                    )
-                ),
+                f"No readable date in {scope.roots.age.column.name},"
+                f" so they stay: {counted(survey.undated, 'row')}."
             )
         return survey
 
+    def _cleanup(self, survey: Survey) -> Cleanup:
+        """Describe the purge to the guard."""
+        purge, scope, tree = self._purge, self._scope, self._scope.tree
+        effect = f"deletes those of the {counted(survey.roots, 'row')} that still qualify"
+        related = [entity.name for entity in (*tree.deleted[1:], *tree.orphans)]
+        if related:
+            effect += f", with their rows in {listed(related, 3)}"
+        if tree.unlinked:
+            effect += f", and unlinks {listed([entity.name for entity in tree.unlinked], 3)}"
+        conditions: list[str] = []
+        if purge.older_than:
+            conditions.append(f"{purge.older_than.column} < {in_utc(scope.roots.cutoff)}")
+        if purge.where:
+            conditions.append(f"({purge.where})")
+        return Cleanup(
+            counts=CleanupCounts(
+                rows=survey.roots,
+                total=survey.total,
+                source_rows=survey.total,
+                reach=tuple(entity.name for entity in scope.changed),
+            ),
+            subject=f"rows of {scope.root.name} are due to be purged",
+            effect=effect,
+            scope=" and ".join(conditions),
+            targets=purge.targets,
+            undo=purge.retention,
+            table=scope.root,
+            condition=scope.is_root,
+        )
+
+    # Running
+
     def execute(self) -> None:
         scope, log = self._scope, self.log
-        with self.context.blaming(self._purge.target, scope.root.name):
+        with self.context.logging_errors(self._purge.target, scope.root.name):
             log.progress = Progress(activity=f"Counting {scope.root.name}")
-            survey = self._count()
-            if log.notice:
-                log.notice = log.notice.replace(sample=scope.sample(survey, IN_NOTICE))
-                keys = (
-                    self._keys.read(scope.root, among, ordered=True)
-                    for among in scope.by_window(survey)
+            survey = self._survey()
+            if not self._guard.review(self._cleanup(survey)):
+                keys = chain.from_iterable(
+                    self._keys.read(scope.root, roots, ordered=True)
+                    for roots in scope.by_window(survey)
                 )
-                log.counted = self._doubts.count_in(chain.from_iterable(keys))
+                self._guard.suspend(partial(scope.sample, survey), keys)
                 return
-            log.complete = not survey.roots or self._delete(survey)
-            if log.complete:
-                if scope.roots.released:
-                    self._doubts.forget(scope.roots.released.keys)
-                for tally in self._tallies.values():
-                    log.amend(tally, cleaned=True)
+            if survey.roots and not self._delete(survey):
+                return
+            log.complete = True
+            if scope.roots.released:
+                self._guard.complete_release(scope.roots.released.keys)
+            for tally in self._tallies.values():
+                log.update_tally(tally, cleaned=True)
 
     def _delete(self, survey: Survey) -> bool:
-        purge, scope, context = self._purge, self._scope, self.context
-        slow = scope.tree.unindexed
+        """Run all batches. Return False if the run stopped before the last one."""
+        purge = self._purge
+        unindexed = self._scope.tree.unindexed
         if purge.temporary_indexes:
-            for link in slow:
-                self.log.progress = Progress(activity=f"Indexing {link}")
-                self._index(link.child, link.columns)
-            slow = []
-        scopes = [scope]
-        if not scope.database.capabilities.one_writer and not scope.tree.families_overlap:
-            for _ in range(min(purge.pace.workers, len(survey.windows)) - 1):
-                scopes.append(
-                    Scope(purge, context.connections.another(purge.target), self._instant)
-                )
-                scopes[-1].open(self._doubts.released())
-        changes = Changes(context, self._manifest() if purge.retention else None)
+            for link in unindexed:
+                self._create_temporary_index(link)
+            unindexed = []
+        if purge.retention:
+            self.writer.keep_undo(self._manifest())
+        scopes = self._open_worker_scopes(survey)
         run = PurgeRun(
-            context, purge.pace, changes, survey, self._cap(survey), self._started, self._structure
+            self.context, purge.pace, self.writer, survey, self._guard.most_rows(), self._started
         )
-        with ExitStack() as lookups:
-            for each in scopes:
-                lookups.enter_context(each.database.index_lookups(not slow))
-            complete = run.run([Batcher(each, self._tallies, slow) for each in scopes])
-        self.log.amend(self._tallies[scope.root], held=max(each.held() for each in scopes))
+        complete = run.run([FamilyPurger(scope, self._tallies, unindexed) for scope in scopes])
+        held = max(scope.held() for scope in scopes)
+        self.log.update_tally(self._tallies[self._scope.root], held=held)
         return complete
 
-    def _cap(self, survey: Survey) -> int | None:
-        """Rows go on coming to match while it runs, but no more may go than the guard would have let pass."""
-        guard, census, past = self._purge.guard, self.log.census, self.context.records.past
-        if guard == NONE or self.context.records.releasing or not census:
-            return None
-        allowed = range(survey.roots, survey.roots + max(10, survey.roots // 10) + 1)
-        passing = bisect_left(
-            allowed, True, key=lambda rows: bool(objection(guard, census.replace(rows=rows), past))
-        )
-        return allowed[max(0, passing - 1)]
+    def _open_worker_scopes(self, survey: Survey) -> list[Scope]:
+        """Return one scope for each worker. Each has a connection of its own."""
+        purge, first = self._purge, self._scope
+        scopes = [first]
+        if first.database.capabilities.one_writer or first.tree.families_overlap:
+            return scopes
+        while len(scopes) < min(purge.pace.workers, len(survey.windows)):
+            scope = Scope(purge, self.context.connections.another(purge.target), self._instant)
+            scope.open(self._guard.released_keys())
+            scopes.append(scope)
+        return scopes
 
-    def _index(self, entity: Entity, columns: tuple[str, ...]) -> None:
+    def _create_temporary_index(self, link: Link) -> None:
+        self.log.progress = Progress(activity=f"Indexing {link}")
         database = self._scope.database
-        where = {"target": database.target.name, "location": database.target.address.location}
-        for index, statement in database.statements.indexing(
-            entity, columns, f"besom_tmp_{uuid.uuid4().hex[:12]}"
-        ).items():
-            self.context.records.register_temporary_index(
-                where | {"name": index.name, "schema": index.schema, "table": index.table}
+        name = f"besom_tmp_{uuid.uuid4().hex[:12]}"
+        statements = database.statements.indexing(link.child, link.columns, name)
+        for index, statement in statements.items():
+            self.context.state.register_temporary_index(
+                {
+                    "target": database.target.name,
+                    "location": database.target.address.location,
+                    "name": index.name,
+                    "schema": index.schema,
+                    "table": index.table,
+                }
             )
             database.execute(statement)
 
     def _manifest(self) -> Manifest:
         database, tree = self._scope.database, self._scope.tree
+        unlinkings = [
+            ColumnChange.unlinking(database, link, tree.cutting(link))
+            for link in tree.links("unlink")
+        ]
         contents = TargetManifest.of(database, [*tree.deleted, *tree.orphans], tree.root).replace(
-            cuts=tuple(
-                ColumnChange.of(database, link, tree.cutting(link)) for link in tree.links("unlink")
-            ),
+            cuts=tuple(unlinkings),
             family=tuple(map(ArchivedLink.of, tree.links("delete"))),
-            watch=KeyTracking(doubts=self._doubts.subject),
+            watch=KeyTracking(doubts=self._guard.subject),
         )
         return Manifest(targets={database.target.name: contents})
