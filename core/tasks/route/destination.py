@@ -1,4 +1,4 @@
-"""What a route needs of its destination."""
+"""The base class of a route's destinations: a table, or an HTTP endpoint."""
 
 import time
 from abc import ABC, abstractmethod
@@ -7,115 +7,120 @@ from typing import Any
 
 from ...model.definitions.purge import Pace
 from ...model.definitions.route import Route
-from ...model.errors import Contention
 from ...model.results.notice import Sample
-from ...model.results.run import Progress
-from ...model.schema import Entity
+from ...selection.row_keys import RowKeys
 from ...targets.base.database import Database
-from ...targets.base.sql import FALSE
+from ...targets.base.sql import FALSE, Sql
+from ...writes.batches import StagedBatches, run_batches
+from ...writes.loading import load_source
+from ...writes.pace import BatchSizer, Pacer
+from ...writes.row_source import RowSource
+from ...writes.staging import Span, StagingTable
 from ..base import Context
 from ..column_mapping import Mapping
-from ..doubts import Keys
-from ..halving import Span, numbers
-from ..intake import Intake, RowSource
-from ..pace import BatchSizer, Pacer
 from .buckets import Side
 from .ledger import Ledger
 
+_COUNTED_AS = {"deactivate": "deactivated", "delete": "deleted", "keep": "spared"}
+
 
 class Destination(ABC):
-    """Rows and keys are compared in `database`: the destination's own, or a private one that stands in for it."""
+    """Where a route writes its rows, and cleans up those that have left its scope.
+
+    Several methods take `departed`: a staging table with the keys of the rows that have left.
+    """
 
     database: Database
+    """Where rows and keys are compared: the destination itself, or a private stand-in for it."""
     mapping: Mapping
-    intake: Intake
-    keys: Keys
+    staging: StagingTable
+    """The source's rows that are in scope."""
+    keys: RowKeys
     ledger: Ledger
     label: str
-    undoable: bool
-    effect: str
-    """What its cleanup does to `{rows}`."""
+    is_table: bool
+    """Whether it is a table. Only then can it be read back, and can its cleanup be undone."""
 
     def __init__(self, route: Route, context: Context) -> None:
-        self.route, self.context, self.log = route, context, context.log
-        self.count = {"deactivate": "deactivated", "delete": "deleted", "keep": "spared"}[
-            route.on_missing.action
-        ]
+        self.route = route
+        self.context = context
+        self.log = context.log
         self.tally = 0
+        self.cleanup_count = _COUNTED_AS[route.on_missing.action]
+        """The field of the tally that counts the departed rows."""
 
     @property
-    def subject(self) -> dict[str, Any]:
-        """What its guard's counted keys are keys of."""
+    def guard_subject(self) -> dict[str, Any]:
+        """What the keys that the guard keeps for this route are keys of."""
         return {"route": self.label, "key": list(self.keys.names)}
 
-    def mirrors(self, row_source: RowSource) -> bool:
-        """After a write: whether it holds just the outlet's rows, stored alike."""
-        return False
+    @abstractmethod
+    def describe_cleanup(self, rows: str) -> str:
+        """Say what a cleanup does to the rows that these words stand for."""
 
-    def side(self) -> Side | None:
-        """For one that can be read back."""
-        return None
+    # Writing
+
+    def stage(self, source: RowSource) -> None:
+        """Read the source's rows into `staging`."""
+        load_source(self.staging, source)
 
     @abstractmethod
     def compare(self) -> int:
-        """How many of the staged rows have to be written."""
+        """Return how many of the staged rows are new or changed."""
 
     @abstractmethod
-    def write(self) -> None: ...
+    def write(self) -> None:
+        """Write the rows that `compare` counted."""
 
-    def check_cleanup(self, left: Entity) -> None:  # noqa: B027
-        """`left` has the keys that have left the scope."""
+    def side(self) -> Side | None:
+        """Return the destination's side of a comparison by checksums, if it can be read back."""
+        return None
 
-    def is_in_the_way(self, left: Entity) -> bool:
-        """Whether a staged row can only be written once one of these has been cleaned up."""
+    def mirrors(self, source: RowSource) -> bool:
+        """Return whether, after this run's write, it holds just the source's rows, stored alike."""
         return False
 
-    def give_up(self, staged: Entity) -> None:  # noqa: B027
-        """Forget whatever else is remembered of the rows with these keys."""
+    # Cleaning up
+
+    def check_cleanup(self, departed: StagingTable) -> None:  # noqa: B027
+        """Raise if the departed rows cannot be cleaned up."""
+
+    def is_in_the_way(self, departed: StagingTable) -> bool:
+        """Return whether a staged row can only be written once a departed row is gone."""
+        return False
 
     @abstractmethod
-    def clean(self, left: Entity) -> None: ...
+    def clean_up(self, departed: StagingTable) -> None:
+        """Delete or deactivate the departed rows."""
 
     @abstractmethod
-    def sample(self, left: Entity, most: int) -> Sample: ...
+    def sample(self, departed: StagingTable, most: int) -> Sample:
+        """Return some departed rows, for a person to decide on."""
 
-    def held(self, left: Entity, key: list[str], content: Iterable[bytes]) -> str:
-        """Those of `left` that another route has sent too, which knows its rows by `key`."""
-        if set(key) != set(self.keys.names):
+    def forget(self, rows: StagingTable) -> None:  # noqa: B027
+        """Forget whatever is remembered of these rows, beside their keys."""
+
+    def sent_by_other_route(
+        self, departed: StagingTable, other_key: list[str], other_keys: Iterable[bytes]
+    ) -> Sql:
+        """Return the condition for the departed rows that another route has sent too."""
+        if set(other_key) != set(self.keys.names):
             return FALSE
-        theirs = Keys(self.database, self.keys.like, key)
-        return theirs.term(theirs.loaded(content), left).selects()
+        other = RowKeys(self.database, self.keys.entity, other_key)
+        return other.in_set(departed.table, other.load(other_keys)).selects()
 
     def in_batches(
-        self, staged: Entity, activity: str, batch: Callable[[Span], None], sizer: BatchSizer
+        self,
+        rows: StagingTable,
+        activity: str,
+        write: Callable[[Span], None],
+        sizer: BatchSizer,
+        *,
+        by_index: bool = False,
+        all_at_once: bool = False,
     ) -> None:
-        """Through the rows of a staged table, in short transactions."""
-        (first, last), total, database = (
-            numbers(self.database, staged),
-            self.database.count(staged),
-            self.database,
-        )
-        low, moved = first, time.monotonic()
-
-        def tell(activity: str) -> None:
-            self.log.progress = Progress(
-                done=total * (low - first) // max(1, last + 1 - first),
-                total=total,
-                unit="rows",
-                activity=activity,
-            )
-
-        pacer = Pacer(Pace(), self.context.connections, moved, tell)
-        while low <= last:
-            self.context.connections.cancellation.check()
-            tell(activity)
-            high, started = min(last, low + sizer.roots - 1), time.monotonic()
-            try:
-                batch((low, high))
-            except Contention as error:
-                pacer.retry(error, database, moved)
-                continue
-            sizer.learn(high + 1 - low, high + 1 - low, took := time.monotonic() - started)
-            if (low := high + 1) <= last and self.undoable:
-                pacer.rest(database, took)
-            moved = time.monotonic()
+        """Call `write` for one span of the rows after another."""
+        report = self.log.report_progress
+        batches = StagedBatches(rows, write, report, activity, all_at_once=all_at_once)
+        pacer = Pacer(Pace(), self.context.connections, time.monotonic(), batches.report_activity)
+        run_batches(batches, self.database, pacer, sizer, by_index=by_index, rests=self.is_table)

@@ -56,9 +56,9 @@ class Ledger:
     never a row that the route does not know of.
     """
 
-    def __init__(self, records: TaskState, destination: DestinationId, key: list[str]) -> None:
-        self._records = records
-        self._store = records.transmitted
+    def __init__(self, state: TaskState, destination: DestinationId, key: list[str]) -> None:
+        self._state = state
+        self._store = state.transmitted
         self._destination = destination
         self._key = key
         self._batch_sizes: dict[str, int] = {}
@@ -149,7 +149,7 @@ class Ledger:
 
     def of_others(self) -> Iterator[tuple[list[str], Iterator[bytes]]]:
         """Yield the key columns and the keys of each other route that has written to this table."""
-        for store in self._records.others:
+        for store in self._state.transmitted_by_others:
             files_by_key: dict[tuple[str, ...], list[str]] = defaultdict(list)
             for name, subject in self._subjects_in(store, KEYS).items():
                 files_by_key[tuple(subject["key"])].append(name)
@@ -164,8 +164,8 @@ class Ledger:
         """
         table = repr((self._destination.identity, self._destination.place))
         name = f"turn-{hashlib.sha256(table.encode()).hexdigest()[:32]}"
-        with file_errors(f"write to {self._records.archives}"):
-            descriptor = os.open(self._records.archives / name, os.O_WRONLY | os.O_CREAT, 0o600)
+        with file_errors(f"write to {self._state.archives}"):
+            descriptor = os.open(self._state.archives / name, os.O_WRONLY | os.O_CREAT, 0o600)
         try:
             while not _try_lock(descriptor):
                 cancellation.sleep(_SECONDS_BETWEEN_LOCK_TRIES)

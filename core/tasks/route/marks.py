@@ -7,56 +7,62 @@ from ...model.errors import Refused
 from ...model.lines import as_line
 from ...model.schema import NUMBERS, Entity
 from ...targets.base.database import Database
-from ...targets.base.sql import bound, unless
-from ..intake import Intake
-from ..stage import holds
+from ...targets.base.sql import Sql, bound, unless
+from ...writes.loading import load_text
+from ...writes.staging import StagingTable, column_holds
 
 
 class Mark:
+    """A column, with the values that it holds in a deactivated row and in an active one."""
+
     def __init__(
         self, database: Database, entity: Entity, definition: Deactivation, instant: datetime
     ) -> None:
-        self._database, self._entity, self._stamps = database, entity, definition.stamps
+        """Check that both values fit the column. `instant` is the value of now()."""
+        self._database = database
+        self._entity = entity
+        self._is_timestamp = definition.stamps
         self.column = column = database.catalog.table(entity).column(definition.column)
-        what = f"The column '{column.name}' ({column.type})"
-        if self._stamps and not database.dialect.holds_times(column):
-            raise Refused(f"{what} holds no times, so it cannot take now().")
+        described = f"The column '{column.name}' ({column.type})"
+        if self._is_timestamp and not database.dialect.holds_times(column):
+            raise Refused(f"{described} holds no times, so it cannot take now().")
         if definition.active is None and not column.nullable:
-            raise Refused(f"{what} is NOT NULL. Say what a row in scope holds, with 'otherwise'.")
-        stamp = instant.strftime("%Y-%m-%d" if column.kind == "date" else "%Y-%m-%d %H:%M:%S")
-        self.value = stamp if self._stamps else self._fitted(definition.value)
-        self.active = None if definition.active is None else self._fitted(definition.active)
-
-    def _fitted(self, value: bool | str) -> str:
-        """As text, which every engine converts; tried out, so that it is known to fit."""
-        if isinstance(value, bool) or self.column.kind == "boolean":
-            truth = {"true": "1", "false": "0"}.get(str(value).lower(), str(value))
-            value = (
-                truth if self.column.kind in (*NUMBERS, "boolean", "any") else str(value).lower()
+            raise Refused(
+                f"{described} is NOT NULL. Say what a row in scope holds, with 'otherwise'."
             )
-        Intake(self._database, self._entity, [self.column]).take_text([as_line([value])], ["text"])
-        return value
+        if self._is_timestamp:
+            pattern = "%Y-%m-%d" if column.kind == "date" else "%Y-%m-%d %H:%M:%S"
+            self.inactive_value: int | str = instant.strftime(pattern)
+        else:
+            self.inactive_value = self._fit(definition.value)
+        self.inactive: Sql = bound(self.inactive_value)
+        self.active: Sql = "NULL"
+        if definition.active is not None:
+            self.active = bound(self._fit(definition.active))
 
-    def literal(self, value: str | None) -> int | str | None:
-        is_number = (
-            value is not None
-            and self.column.kind in ("integer", "any")
-            and value.lstrip("-").isdecimal()
-        )
-        return int(value) if value and is_number else value
-
-    def sql(self, value: str | None) -> str:
-        return "NULL" if value is None else bound(self.literal(value))
+    def _fit(self, value: bool | str) -> int | str:
+        """Return the value in a form that every engine converts. Raise if it does not fit."""
+        kind = self.column.kind
+        text = str(value)
+        if isinstance(value, bool) or kind == "boolean":
+            if kind in (*NUMBERS, "boolean", "any"):
+                text = {"true": "1", "false": "0"}.get(text.lower(), text)
+            else:
+                text = text.lower()
+        trial = StagingTable(self._database, self._entity, [self.column.name], key=()).create()
+        load_text(trial, [as_line([text])], ["text"])
+        if kind in ("integer", "any") and text.lstrip("-").isdecimal():
+            return int(text)
+        return text
 
     @property
-    def is_active(self) -> str:
-        return holds(self._database, self._entity, self.column.name, self.sql(self.active))
+    def is_active(self) -> Sql:
+        """The condition for rows that hold the active value."""
+        return column_holds(self._database, self._entity, self.column.name, self.active)
 
     @property
-    def needs_marking(self) -> str:
-        """A row that is stamped already keeps its first stamp."""
-        return (
-            self.is_active
-            if self._stamps
-            else unless(holds(self._database, self._entity, self.column.name, self.sql(self.value)))
-        )
+    def needs_marking(self) -> Sql:
+        """The condition for rows that are not marked yet. A row keeps its first timestamp."""
+        if self._is_timestamp:
+            return self.is_active
+        return unless(column_holds(self._database, self._entity, self.column.name, self.inactive))

@@ -5,130 +5,128 @@ from collections.abc import Iterable
 from ...archive.manifest import ArchivedTable, ColumnChange, KeyTracking, Manifest, TargetManifest
 from ...model.errors import Refused
 from ...model.results.notice import Sample
-from ...model.schema import Entity, Link
-from ...selection.emptying import effect, links_among
+from ...model.schema import Link
+from ...selection.row_keys import RowKeys
 from ...selection.samples import sample
-from ...targets.base.conditions import joined
-from ...targets.base.sql import all_of
-from ..changes import Change, Changes
-from ..doubts import Keys
-from ..halving import Span
-from ..pace import BatchSizer
-from ..removal import Removal
+from ...targets.base.sql import TRUE, Sql, all_of
+from ...writes.delete import Group, delete_rows
+from ...writes.link_check import REFERRER, first_link_in_use, in_use_error
+from ...writes.pace import BatchSizer
+from ...writes.staging import Span, StagingTable
+from ...writes.transaction import Transaction
+from ...writes.update import update_rows
 from .ledger import KEYS
-from .marks import Mark
 from .table_writer import TableWriter
 
+_FIRST_BATCH_SIZE = 100
 
-class SqlDestination(TableWriter):
-    def held(self, left: Entity, key: list[str], content: Iterable[bytes]) -> str:
-        if set(key) == set(self.mapping.key):
-            return super().held(left, key, content)
-        theirs = Keys(self.database, self.entity, key)
-        return self._live(
-            all_of([self._paired(left), theirs.term(theirs.loaded(content), self.entity).selects()])
+
+class TableDestination(TableWriter):
+    """A SQL table that a route writes to and cleans up."""
+
+    def describe_cleanup(self, rows: str) -> str:
+        verb = "deactivates" if self.mark else "deletes"
+        return f"{verb} {rows}, in {self.database.target.name}.{self.entity.name}"
+
+    def sent_by_other_route(
+        self, departed: StagingTable, other_key: list[str], other_keys: Iterable[bytes]
+    ) -> Sql:
+        if set(other_key) == set(self.mapping.key):
+            return super().sent_by_other_route(departed, other_key, other_keys)
+        # The other route knows its rows by other columns. The live row has both keys.
+        other = RowKeys(self.database, self.entity, other_key)
+        is_theirs = other.in_set(self.entity, other.load(other_keys)).selects()
+        return departed.has_live_row(all_of([departed.same_key_as_live(), is_theirs]))
+
+    def check_cleanup(self, departed: StagingTable) -> None:
+        if self.route.on_missing.action != "delete":
+            return
+        link = first_link_in_use(
+            self.database,
+            self.entity,
+            [self.entity],
+            going=self._live_rows(departed),
+            staying=self._stays(departed),
         )
+        if link:
+            raise _link_error(link)
 
-    def check_cleanup(self, left: Entity) -> None:
-        if self.route.on_missing.action == "delete":
-            self._check_referrers(left, None)
-
-    def _check_referrers(self, left: Entity, span: Span | None) -> None:
-        """The link check."""
-        database = self.database
-        for link in database.catalog.links_into(self.entity):
-            stays = joined(database, link, "besom_referrer", self._name)
-            if link.child == self.entity and span is None:
-                stays = all_of([stays, self.keys.absent(self.entity, left, "besom_referrer")])
-            pointed_to = f"EXISTS (SELECT 1 FROM {database.dialect.source(link.child)} AS besom_referrer WHERE {stays})"
-            if database.exists(self.entity, all_of([self._among(left, span), pointed_to])):
-                raise _pointed_to(link)
-
-    def is_in_the_way(self, left: Entity) -> bool:
-        """As when a row is made again under a new id, with the same unique name."""
-        names, staged = set(self.mapping.names), self.intake.table
-        unique = {
-            i.columns for i in self._table.indexes if i.unique and set(i.columns) <= names
-        } - {tuple(self.mapping.key)}
-        database = self.database
-        for columns in () if self._mark else unique:
-            wanted = database.dialect.columns(database.dialect.name(staged), columns)
-            taken = database.dialect.among(
-                database.dialect.columns(self._name, columns),
-                wanted,
-                database.dialect.name(staged),
-                sought=False,
-            )
-            if database.exists(self.entity, all_of([self._among(left), taken])):
+    def is_in_the_way(self, departed: StagingTable) -> bool:
+        """That happens when the source has made a row again, with a new id and its unique name."""
+        if self.mark:
+            return False  # A deactivated row keeps its unique values anyway.
+        dialect, staging = self.database.dialect, self.staging
+        for columns in staging.unique_keys:
+            if columns == staging.key:
+                continue
+            live_values = dialect.columns(dialect.name(self.entity), columns)
+            staged_values = dialect.columns(staging.name, columns)
+            is_wanted = dialect.among(live_values, staged_values, staging.name, sought=False)
+            if self.database.exists(self.entity, all_of([self._live_rows(departed), is_wanted])):
                 return True
         return False
 
-    def sample(self, left: Entity, most: int) -> Sample:
-        return sample(self.database, self.entity, [self._among(left)], most, self.mapping.key)
+    def sample(self, departed: StagingTable, most: int) -> Sample:
+        rows: list[Sql] = [self._live_rows(departed)]
+        return sample(self.database, self.entity, rows, most, self.mapping.key)
 
-    def clean(self, left: Entity) -> None:
-        database = self.database
-        changes = Changes(self.context, self._manifest() if self.route.retention else None)
-        whole = not self._mark and bool(links_among(database, [self.entity]))
+    def clean_up(self, departed: StagingTable) -> None:
+        if self.route.retention:
+            self.writer.keep_undo(self._manifest())
 
-        def batch(span: Span | None) -> None:
-            with changes.transaction(database, "its last batch") as change:
-                rows = (
-                    self._deactivate(change, self._mark, left, span)
-                    if self._mark
-                    else self._delete(change, left, span)
-                )
-                change.counts[self.tally][self.count] = rows
-                self.structure.confirm(database, [self.entity])
+        def commit(span: Span) -> None:
+            with self.writer.transaction(self.database, "its last batch") as transaction:
+                rows = self._clean_up_span(transaction, departed, span)
+                transaction.counts[self.tally][self.cleanup_count] = rows
 
-        database.wait_briefly()
-        if whole:  # Its rows may point to each other.
-            batch(None)
-        else:
-            with database.index_lookups(self._table.indexed(tuple(self.mapping.key))):
-                self.in_batches(left, f"Cleaning up {self.label}", batch, BatchSizer(100))
-
-    def _delete(self, change: Change, left: Entity, span: Span | None) -> int:
-        if self.database.catalog.links_into(self.entity):
-            self.database.lock(self.entity, self._among(left, span))
-            self._check_referrers(left, span)
-        return Removal(change, [{self.entity: [self._among(left, span)]}]).delete()[self.entity]
-
-    def _deactivate(self, change: Change, mark: Mark, left: Entity, span: Span | None) -> int:
-        database, condition = self.database, all_of([self._among(left, span), mark.needs_marking])
-        if change.contents:
-            fields = database.dialect.fields(
-                self.entity, list(change.contents.cuts[0].table.columns)
-            )
-            change.keep(
-                {"cut": 0}, database.transfer.read(self.entity, fields, condition, lock=True)
-            )
-        return database.execute(
-            database.statements.updating(
-                self.entity, {mark.column.name: mark.sql(mark.value)}, condition
-            )
+        all_at_once = not self.mark and self.points_to_itself
+        self.in_batches(
+            departed,
+            f"Cleaning up {self.label}",
+            commit,
+            BatchSizer(_FIRST_BATCH_SIZE),
+            by_index=self.key_is_indexed and not all_at_once,
+            all_at_once=all_at_once,
         )
 
+    def _clean_up_span(self, transaction: Transaction, departed: StagingTable, span: Span) -> int:
+        rows = self._live_rows(departed, span)
+        if self.mark:
+            values: dict[str, Sql] = {self.mark.column.name: self.mark.inactive}
+            unmarked = all_of([rows, self.mark.needs_marking])
+            return update_rows(transaction, self.entity, values, unmarked, archive_as=0)
+        groups: list[Group] = [{self.entity: [rows]}]
+        return delete_rows(transaction, groups, _link_error, self._stays(departed))[self.entity]
+
+    def _live_rows(self, departed: StagingTable, span: Span | None = None) -> Sql:
+        """Return the condition for the destination's rows that have the departed keys."""
+        dialect = self.database.dialect
+        return dialect.among(
+            self.keys.values(dialect.name(self.entity)),
+            dialect.columns(departed.name, self.mapping.key),
+            dialect.rows_where(departed.table, departed.within(span) if span else TRUE),
+            sought=self.database.uses_index_lookups,
+        )
+
+    def _stays(self, departed: StagingTable) -> Sql:
+        """Return the condition for the link check that a row of this same table has not left."""
+        return self.keys.missing_from(self.entity, departed.table, REFERRER)
+
     def _manifest(self) -> Manifest:
-        database, mark, key = self.database, self._mark, tuple(self.mapping.key)
-        watch = KeyTracking(key=key, doubts=self.subject, ledger=self.ledger.subject(KEYS))
-        contents = TargetManifest.of(
-            database, [] if mark else [self.entity], None if mark else self.entity
-        ).replace(watch=watch)
-        if mark:
-            table = ArchivedTable.of(self._table, [*key, mark.column.name])
-            contents = contents.replace(
-                cuts=(
-                    ColumnChange(
-                        table=table, key=key, marks={mark.column.name: mark.literal(mark.value)}
-                    ),
-                )
+        key = tuple(self.mapping.key)
+        if self.mark:
+            deactivation = ColumnChange(
+                table=ArchivedTable.of(self.table, [*key, self.mark.column.name]),
+                key=key,
+                marks={self.mark.column.name: self.mark.inactive_value},
             )
-        return Manifest(targets={database.target.name: contents})
+            contents = TargetManifest.of(self.database, []).replace(cuts=(deactivation,))
+        else:
+            contents = TargetManifest.of(self.database, [self.entity], self.entity)
+        tracking = KeyTracking(key=key, doubts=self.guard_subject, ledger=self.ledger.subject(KEYS))
+        return Manifest(targets={self.database.target.name: contents.replace(watch=tracking)})
 
 
-def _pointed_to(link: Link) -> Refused:
-    return Refused(
-        f"Rows of {link} point to rows that have left the scope, and {effect(link)}."
-        " If they are to stay, let the route deactivate its rows instead."
-    )
+def _link_error(link: Link) -> Refused:
+    advice = "If they are to stay, let the route deactivate its rows instead."
+    return in_use_error(link, advice, pointed_to="rows that have left the scope,")

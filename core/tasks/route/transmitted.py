@@ -1,139 +1,144 @@
-"""A run's keys against its ledger: which are new, which have left the scope, and which another route now holds."""
+"""Comparing a run's keys with the ledger of the keys that the route has transmitted before."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 from ...model.errors import Refused
 from ...model.schema import Entity, Table
 from ...selection.keys import KeySet
-from ...targets.base.scratch import NUMBER
-from ...targets.base.sql import FALSE, all_of, any_of
-from ..doubts import Doubts
-from ..halving import between
+from ...targets.base.scratch import NUMBER_SQL
+from ...targets.base.sql import FALSE, Sql, all_of, any_of
+from ...writes.staging import Span, StagingTable
 from .destination import Destination
 
-_MOST_FILES = 20
+_MOST_LEDGER_FILES = 20
+"""A ledger with more files than this is written anew as one."""
+_COLUMNS_THAT_NAME_A_ROW = 4
 
 
-class Transmitted:
-    def __init__(self, to: Destination) -> None:
-        self._to, self._database, self._keys = to, to.database, to.keys
-        self.doubts = Doubts(to.keys, to.subject, to.context.records, lambda: self._ledger)
-        self.left: Entity | None = None
+class TransmittedKeys:
+    """Finds the keys that are new, that have left the scope, or that another route now sends."""
+
+    def __init__(self, destination: Destination) -> None:
+        self.departed: StagingTable | None = None
         """The keys that have left the scope, and that this run may clean up."""
         self.unreleased = 0
-        """For a release: how many more have left."""
-        self._given_up: Entity | None = None
+        """In a release: how many more keys have left, which the release does not cover."""
+        self._destination = destination
+        self._database = destination.database
+        self._keys = destination.keys
+        self._taken_over: StagingTable | None = None
+        """The keys that have left the scope, but that another route has sent too."""
+        self._ledger_table: Entity | None = None
 
-    @cached_property
-    def _ledger(self) -> Entity:
-        """As it was before this run."""
-        return self._keys.loaded(self._to.ledger.content(), indexed=False).table
+    def load_ledger(self) -> Entity:
+        """Return a temporary table with the ledger's keys as they were before this run."""
+        if self._ledger_table is None:
+            content = self._destination.ledger.content()
+            self._ledger_table = self._keys.load(content, indexed=False).table
+        return self._ledger_table
 
-    @cached_property
-    def released(self) -> KeySet | None:
-        content = self.doubts.released()
-        return None if content is None else self._keys.loaded(content)
-
-    def check(self, source: Table) -> None:
-        """Of the staged rows. The destination decides which keys are equal."""
-        database, intake, mapping = self._database, self._to.intake, self._to.mapping
-        name, sources = (
-            database.dialect.name(intake.table),
-            list(map(mapping.source_of, mapping.key)),
-        )
-        values = zip(database.dialect.columns(name, mapping.key), sources, strict=True)
-        nulls = any_of(f"{value} IS NULL" for value, column in values if column.nullable)
-        if nulls != FALSE and database.exists(intake.table, nulls):
-            row = intake.name_row(
-                intake.table, nulls, list(dict.fromkeys([*mapping.key, *mapping.names]))[:4]
-            )
+    def check_staged_keys(self, source: Table) -> None:
+        """Raise if a staged key is NULL or comes twice, as the destination compares keys."""
+        database, mapping = self._database, self._destination.mapping
+        staging = self._destination.staging
+        source_columns = [mapping.source_of(name) for name in mapping.key]
+        values = zip(staging.values(mapping.key).values(), source_columns, strict=True)
+        is_null = any_of(f"{value} IS NULL" for value, column in values if column.nullable)
+        if is_null != FALSE and database.exists(staging.table, is_null):
+            names = list(dict.fromkeys([*mapping.key, *mapping.names]))
+            row = staging.describe_row(is_null, names[:_COLUMNS_THAT_NAME_A_ROW])
             raise Refused(f"{row} has NULL in its key.")
-        unique = any(
-            index.unique and set(index.columns) <= {c.name for c in sources}
-            for index in source.indexes
-        )
-        if unique and all(column.kind == "integer" for column in sources):
+
+        # Integers that differ in the source differ everywhere. That is not so for text.
+        names = {column.name for column in source_columns}
+        is_unique = any(index.unique and set(index.columns) <= names for index in source.indexes)
+        if is_unique and all(column.kind == "integer" for column in source_columns):
             return
-        twice = f"SELECT min({NUMBER.name}) FROM {name} GROUP BY {', '.join(self._keys.values(name))} HAVING count(*) > 1"
-        if (number := database.value(f"{twice} LIMIT 1")) is not None:
-            row = intake.name_row(intake.table, between(database, intake.table, (number, number)))
+        repeated = database.value(
+            f"SELECT min({NUMBER_SQL}) FROM {staging.name}"
+            f" GROUP BY {', '.join(self._keys.values(staging.name))} HAVING count(*) > 1 LIMIT 1"
+        )
+        if repeated is not None:
+            row = staging.describe_row(staging.within(Span(repeated, repeated)))
             raise Refused(
                 f"{row} is in the source more than once, as the destination compares keys."
             )
 
-    def total(self) -> int:
-        name = self._database.dialect.name(self._ledger)
-        keys = ", ".join(self._keys.values(name))
+    def count_ledger(self) -> int:
+        """Count the keys that the route had transmitted before this run."""
+        ledger = self._database.dialect.name(self.load_ledger())
+        keys = ", ".join(self._keys.values(ledger))
         return self._database.value(
-            f"SELECT count(*) FROM (SELECT DISTINCT {keys} FROM {name}) AS besom_keys"
+            f"SELECT count(*) FROM (SELECT DISTINCT {keys} FROM {ledger}) AS besom_keys"
         )
 
-    def find_left(self, was_read: Callable[[str], str]) -> int:
-        """`was_read` is given the key's first column, and tells for which values the source was read."""
-        to, database = self._to, self._database
-        read = was_read(
-            database.dialect.columns(database.dialect.name(self._ledger), self._keys.names)[0]
-        )
-        left, rows = self._copied(
-            self._ledger, all_of([read, self._keys.absent(self._ledger, to.intake.table)])
-        )
-        self.left = left
-        if (
-            rows
-            and (held := any_of(to.held(left, *other) for other in to.ledger.of_others())) != FALSE
-        ):
-            self._given_up, given_up = self._copied(left, held)
-            to.log.amend(to.tally, skipped=given_up)
-            rows -= self._drop(left, held)
-        if rows and self.released:
-            self.unreleased = self._drop(left, self._keys.term(self.released, left).misses())
-        return rows - self.unreleased
+    def find_departed(self, was_read: Callable[[Sql], Sql], released: KeySet | None) -> int:
+        """Fill `departed`, and return how many keys it has.
 
-    def _copied(self, entity: Entity, condition: str) -> tuple[Entity, int]:
-        database, keys = self._database, self._keys
-        table = database.scratch.stage(
-            keys.like, [column for _, column in keys.fields("")], [keys.names]
-        )
-        values = ", ".join(keys.values(database.dialect.name(entity)))
-        rows = database.execute(
-            f"INSERT INTO {database.dialect.name(table)} ({', '.join(map(database.dialect.quote, keys.names))})"
-            f" SELECT DISTINCT {values} FROM {database.dialect.rows_where(entity, condition)} ORDER BY {values}"
-        )
-        database.scratch.filled(table)
-        return table, rows
+        `was_read` is given the key's first column, and returns the condition for the values of it
+        that this run read from the source. In a release, only the `released` keys depart.
+        """
+        destination, dialect = self._destination, self._database.dialect
+        ledger = self.load_ledger()
+        first_column = dialect.columns(dialect.name(ledger), self._keys.names)[0]
+        not_staged = self._keys.missing_from(ledger, destination.staging.table)
+        departed = self._copy_keys(ledger, all_of([was_read(first_column), not_staged]))
+        self.departed = departed
+        if departed.rows:
+            taken_over = any_of(
+                destination.sent_by_other_route(departed, key, keys)
+                for key, keys in destination.ledger.of_others()
+            )
+            if taken_over != FALSE:
+                self._taken_over = self._copy_keys(departed.table, taken_over)
+                destination.log.update_tally(destination.tally, skipped=self._taken_over.rows)
+                departed.remove(taken_over)
+        if departed.rows and released:
+            self.unreleased = departed.remove(self._keys.in_set(departed.table, released).misses())
+        return departed.rows
 
-    def _drop(self, entity: Entity, condition: str) -> int:
-        return sum(
-            map(self._database.execute, self._database.statements.deleting({entity: condition}))
-        )
+    def _copy_keys(self, table: Entity, condition: Sql) -> StagingTable:
+        """Return a new staging table with the keys of the rows that meet the condition."""
+        dialect, keys = self._database.dialect, self._keys
+        copy = StagingTable(self._database, keys.entity, keys.names, key=keys.names)
+        copy.create([keys.names])
+        values = ", ".join(keys.values(dialect.name(table)))
+        rows = dialect.rows_where(table, condition)
+        copy.add_query(f"SELECT DISTINCT {values} FROM {rows} ORDER BY {values}")
+        return copy
 
-    def record(self) -> int:
-        """Once all rows are right: the keys that are new, in place of each batch's own. Returns how many they are."""
-        intake, ledger, database = self._to.intake, self._to.ledger, self._database
-        if (
-            ledger.only_batches() == intake.rows == self._to.log.tallies[self._to.tally].written
-        ):  # A first load.
-            return intake.rows
-        new = self._keys.absent(intake.table, self._ledger) if intake.rows else FALSE
-        if rows := intake.rows and database.count(intake.table, new):
-            ledger.add(self._keys.read(intake.table, new))
+    def record_new_keys(self) -> int:
+        """Add the new keys to the ledger, once all rows are written. Return how many they are.
+
+        They replace the files that each batch added, which also hold the keys of updated rows.
+        """
+        destination = self._destination
+        staging, ledger = destination.staging, destination.ledger
+        written = destination.log.tallies[destination.tally].written
+        if ledger.only_batches() == staging.rows == written:
+            return staging.rows  # After a first load, the batches' files are just right.
+        new_keys = 0
+        if staging.rows:
+            is_new = self._keys.missing_from(staging.table, self.load_ledger())
+            new_keys = self._database.count(staging.table, is_new)
+            if new_keys:
+                ledger.add(self._keys.read(staging.table, is_new))
         ledger.drop_batches()
-        return rows
+        return new_keys
 
-    def strike_out(self, cleaned: bool) -> int:
-        """The keys that are no longer this route's. Returns how many they are."""
-        keys, ledger, database = self._keys, self._to.ledger, self._database
-        gone = [
-            table
-            for table in (self._given_up, cleaned and self.left)
-            if table and database.exists(table)
-        ]
-        if self._given_up in gone and self._given_up:
-            self._to.give_up(self._given_up)
+    def remove_old_keys(self, cleaned_up: bool) -> int:
+        """Remove from the ledger the keys that are no longer this route's. Return how many."""
+        keys, ledger = self._keys, self._destination.ledger
+        gone: list[StagingTable] = []
+        if self._taken_over and self._taken_over.rows:
+            self._destination.forget(self._taken_over)
+            gone.append(self._taken_over)
+        if cleaned_up and self.departed and self.departed.rows:
+            gone.append(self.departed)
         if gone:
-            whole = keys.loaded(ledger.content(), indexed=False).table
-            ledger.replace(keys.read(whole, all_of(keys.absent(whole, table) for table in gone)))
-        elif len(ledger.files()) > _MOST_FILES:
+            current = keys.load(ledger.content(), indexed=False).table
+            remaining = all_of(keys.missing_from(current, rows.table) for rows in gone)
+            ledger.replace(keys.read(current, remaining))
+        elif len(ledger.files()) > _MOST_LEDGER_FILES:
             ledger.replace(ledger.content())
-        return sum(map(database.count, gone))
+        return sum(rows.rows for rows in gone)

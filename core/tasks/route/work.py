@@ -1,265 +1,328 @@
-"""The route: stages the rows in scope, records their keys, writes those that differ, and cleans up what has left."""
+"""The route: it writes the source's rows that differ, and cleans up those that left its scope.
 
+The scope is the set of source rows that pass the route's filter. The route's ledger holds the keys
+of all the rows that it has transmitted. A key that is in the ledger but no longer in the scope has
+departed.
+"""
+
+from functools import partial
 from typing import Any
 
-from ...model.base import NONE
+from ...guard.stage import Cleanup, GuardStage
 from ...model.definitions.route import Route
 from ...model.errors import Refused
 from ...model.results.guard import CleanupCounts
-from ...model.results.notice import Notice
 from ...model.results.run import Progress
-from ...model.schema import Entity
 from ...model.units import now
 from ...model.wording import counted
-from ...selection.samples import IN_NOTICE
-from ...targets.base.database import Database
+from ...selection.keys import KeySet
 from ...targets.base.documents import Place
-from ...targets.base.sql import FALSE, TRUE, all_of
-from ..base import Context, Work, place
-from ..intake import RowSource
+from ...targets.base.sql import FALSE, TRUE, Sql, all_of
+from ...writes.checks import check_changeable
+from ...writes.row_source import RowSource
+from ..base import Context, Work, place_of
+from ..log import Details
 from ..sources import TabularSource
 from .buckets import SMALL, Buckets, Side
 from .destination import Destination
-from .transmitted import Transmitted
+from .transmitted import TransmittedKeys
+
+
+class RouteDetails(Details):
+    transmitted: int
 
 
 class RouteWork(Work):
-    _rows: TabularSource
-    _source: Database
-    _entity: Entity
-    _to: Destination
-    _keys: Transmitted
+    """Plans and runs one route."""
+
+    _source: TabularSource
+    _destination: Destination
+    _transmitted: TransmittedKeys
+    _guard: GuardStage
 
     def __init__(self, route: Route, context: Context) -> None:
         super().__init__(context)
-        self._route, self._instant = route, now()
-        self._scope, self._matches = TRUE, 0
+        self._route = route
+        self._instant = now()
+        self._source_place = (route.source.target, route.source.entity)
+        self._destination_place = (route.destination.target, route.destination.entity)
+        self._cleans_up = route.on_missing.action != "keep"
+        self._source_rows = 0
+        self._rows_in_scope = 0
+        self._rows_to_write = 0
+        self._departed_rows = 0
+        self._ledger_size = 0
+        self._released: KeySet | None = None
         self._buckets: Buckets | None = None
+        """The checksums by which a large route passes over the ranges that have not changed."""
         self._memo: dict[str, Any] | None = None
+        """The checksums that the last run remembered, if they still apply."""
 
-    @property
-    def _from(self) -> tuple[str, str]:
-        return self._route.source.target, self._route.source.entity
-
-    @property
-    def _into(self) -> tuple[str, str | None]:
-        return self._route.destination.target, self._route.destination.entity
+    # Planning
 
     def plan(self) -> None:
-        route, context = self._route, self.context
-        with context.blaming(*self._from):
-            if coming := context.coming(*self._from):
-                return self._plan_ahead(coming)
-            self._rows = rows = TabularSource(
-                context.connections, *self._from, route.where, self._instant
+        route, context, log = self._route, self.context, self.log
+        with context.logging_errors(*self._source_place):
+            future_file = context.file_still_to_come(*self._source_place)
+            if future_file:
+                self._plan_without_source(future_file)
+                return
+            self._source = TabularSource(
+                context.connections, *self._source_place, route.where, self._instant
             )
-            self._source, self._entity, self._scope = rows.database, rows.entity, rows.condition
-            self.touches.reads[rows.place] = ".".join(self._from)
-        if self.log.errors:
+            log.access.reads[self._source.place] = ".".join(self._source_place)
+        if log.errors:
             return
-        with context.blaming(*self._into):
-            self._to = to = self._destination()
-            self._keys = Transmitted(to)
-            to.tally = self.log.tally(
-                route.destination.target, to.label, mode=route.on_missing.action
-            )
-            self.log.undoable = to.undoable
-            if to.undoable:
-                self.touches.writes[place(to.database, to.intake.entity)] = str(route.destination)
-            if self._rows.place in self.touches.writes:
-                raise Refused("The source and the destination are the same table.")
-            _ = to.intake.table
+        with context.logging_errors(*self._destination_place):
+            self._plan_destination()
             if context.preview:
-                written, left = self._compare()
-                self.log.amend(to.tally, written=written, **{to.count: left})
+                self._compare()
+                departed = {self._destination.cleanup_count: self._departed_rows}
+                log.update_tally(self._destination.tally, written=self._rows_to_write, **departed)
 
-    def _plan_ahead(self, source: Place) -> None:
-        """With no source yet, only the destination can be checked. The rest is, in the route's own turn."""
-        route, context = self._route, self.context
-        self.touches.reads[source] = ".".join(self._from)
-        with context.blaming(*self._into):
+    def _plan_without_source(self, source: Place) -> None:
+        """Check only the destination. The rest is checked in the route's own turn."""
+        route, context, log = self._route, self.context, self.log
+        log.access.reads[source] = ".".join(self._source_place)
+        with context.logging_errors(*self._destination_place):
             label = route.destination.entity or route.source.entity
-            if context.connections.target(route.destination.target).address.driver.name != "http":
-                database = context.writable(route.destination.target)
+            if not self._sends_over_http():
+                database = context.open_writable(route.destination.target)
                 entity = database.catalog.entity(label)
-                context.check_changeable(database, entity, "insert", atomic=True)
-                label, self.touches.writes[place(database, entity)] = (
-                    entity.name,
-                    str(route.destination),
-                )
-            self.log.tally(route.destination.target, label, mode=route.on_missing.action)
-            self.log.warn(
-                f"An earlier task creates {route.source.entity}, so its rows are counted only in a run."
+                check_changeable(database, entity, "insert", log.warn)
+                label = entity.name
+                log.access.writes[place_of(database, entity)] = str(route.destination)
+            log.add_tally(route.destination.target, label, mode=route.on_missing.action)
+            log.warn(
+                f"An earlier task creates {route.source.entity},"
+                " so its rows are counted only in a run."
             )
 
-    def _destination(self) -> Destination:
-        route, context, table = self._route, self.context, self._source.catalog.table(self._entity)
-        if context.connections.target(route.destination.target).address.driver.name == "http":
+    def _plan_destination(self) -> None:
+        route, log = self._route, self.log
+        self._destination = destination = self._open_destination()
+        database, staging = destination.database, destination.staging
+        self._transmitted = TransmittedKeys(destination)
+        self._guard = GuardStage(
+            route.guard,
+            self.context.state.guard,
+            log.guard,
+            destination.keys,
+            destination.guard_subject,
+            self._transmitted.load_ledger,
+        )
+        destination.tally = log.add_tally(
+            route.destination.target, destination.label, mode=route.on_missing.action
+        )
+        log.undoable = destination.is_table
+        if destination.is_table:
+            log.access.writes[place_of(database, staging.entity)] = str(route.destination)
+        if self._source.place in log.access.writes:
+            raise Refused("The source and the destination are the same table.")
+        # An engine that joins by hashing needs no index on the staged keys.
+        staging.create([] if database.capabilities.hashes_key_sets else [staging.key])
+
+    def _sends_over_http(self) -> bool:
+        target = self.context.connections.target(self._route.destination.target)
+        return target.address.driver.name == "http"
+
+    def _open_destination(self) -> Destination:
+        # Each is imported only when it is needed, since the HTTP client is slow to load.
+        if self._sends_over_http():
             from .http import HttpDestination
 
-            return HttpDestination(route, context, table)
-        from .table_cleanup import SqlDestination
+            return HttpDestination(self._route, self.context, self._source.table)
+        from .table_cleanup import TableDestination
 
-        return SqlDestination(route, context, table, self._instant)
+        return TableDestination(
+            self._route, self.context, self.writer, self._source.table, self._instant
+        )
+
+    # Running
 
     def execute(self) -> None:
-        to, log = self._to, self.log
-        log.progress = Progress(activity=f"Waiting for another route into {to.label}")
+        destination, context = self._destination, self.context
+        self.log.progress = Progress(activity=f"Waiting for another route into {destination.label}")
         with (
-            self.context.blaming(*self._into),
-            to.ledger.alone(self.context.connections.cancellation),
+            context.logging_errors(*self._destination_place),
+            destination.ledger.alone(context.connections.cancellation),
         ):
-            written, left = self._compare()
-            keys, keeps = self._keys, self._route.on_missing.action == "keep"
-            going = keys.left if left and not keeps and not log.notice else None
-            if (
-                log.notice and keys.left
-            ):  # First, or new rows and then a failure would let the next run pass.
-                log.notice = log.notice.replace(sample=to.sample(keys.left, IN_NOTICE))
-                log.counted = keys.doubts.count_in(to.keys.read(keys.left, ordered=True))
-            in_the_way = bool(going and written and to.is_in_the_way(going))
-            if going and in_the_way:
-                to.clean(going)
-            if written:
-                to.write()
-            total = (log.census.total if log.census else 0) + keys.record()
-            if going and not in_the_way:
-                to.clean(going)
-            total -= keys.strike_out(cleaned=going is not None)
-            log.amend(to.tally, spared=(total - self._matches) * keeps)
-            self._remember(total)
-            if self._keys.released:
-                self._keys.doubts.forget(self._keys.released)
-            log.complete = not log.notice
-            log.amend(to.tally, cleaned=log.complete)
+            self._synchronise()
 
-    # Comparing. It changes nothing, so a read that breaks off leads to no cleanup.
+    def _synchronise(self) -> None:
+        destination, transmitted, log = self._destination, self._transmitted, self.log
+        may_clean_up = self._compare()
+        departed = transmitted.departed
+        if departed and not may_clean_up:
+            # This comes before any write. Otherwise new rows, followed by a failure, could make
+            # the cleanup look small enough for the next run.
+            keys = destination.keys.read(departed.table, ordered=True)
+            self._guard.suspend(partial(destination.sample, departed), keys)
+        if not (self._departed_rows and self._cleans_up and may_clean_up):
+            departed = None
 
-    def _compare(self) -> tuple[int, int]:
-        """How many rows are to be written, and how many have left the scope. Asks the guard."""
-        to, log = self._to, self.log
-        source_rows, self._matches = self._stage()
-        log.progress = Progress(activity=f"Comparing with {to.label}")
-        unchanged = self._memo and self._buckets and self._buckets.ranges == []
-        written = 0 if unchanged else to.compare()
-        left, total = (
-            (0, self._memo["total"])
-            if unchanged and self._memo
-            else (self._keys.find_left(self._in_buckets), self._keys.total())
+        # The cleanup normally comes last, so that a failed write leads to no cleanup.
+        cleanup_first = bool(
+            departed and self._rows_to_write and destination.is_in_the_way(departed)
         )
-        cleans = self._route.on_missing.action != "keep"
-        guarded = (
-            left and cleans and self._route.guard != NONE and not self.context.records.releasing
-        )
-        log.census = census = CleanupCounts(
-            rows=left * cleans,
-            total=total,
-            source_rows=source_rows,
-            source_matches=self._matches,
-            doubted=self._keys.doubts.among(self._keys.left) if guarded and self._keys.left else 0,
-            reach=(to.label,),
-        )
-        if reason := self.context.records.objection(self._route.guard, census):
-            log.notice = Notice(
-                rows=left,
-                total=total,
-                reason=reason,
-                subject="transmitted records no longer match the data filter",
-                effect=to.effect.replace(
-                    "{rows}", f"those of the {counted(left, 'row')} that are still out of scope"
-                ),
-                undo=str(self._route.retention) if self._route.retention and to.undoable else None,
-                targets=self._route.targets,
-                scope=str(self._route.where or ""),
-            )
-        elif census.rows and self._keys.left:
-            to.check_cleanup(self._keys.left)
-        return written, left
+        if departed and cleanup_first:
+            destination.clean_up(departed)
+        if self._rows_to_write:
+            destination.write()
+        self._ledger_size += transmitted.record_new_keys()
+        if departed and not cleanup_first:
+            destination.clean_up(departed)
+        self._ledger_size -= transmitted.remove_old_keys(cleaned_up=departed is not None)
 
-    def _stage(self) -> tuple[int, int]:
-        """From one snapshot of the source. Returns its size, and how many of its rows are in scope."""
-        source, entity, to, log = self._source, self._entity, self._to, self.log
-        first = to.mapping.source_of(to.mapping.key[0])
+        if not self._cleans_up:
+            log.update_tally(destination.tally, spared=self._ledger_size - self._rows_in_scope)
+        self._remember_checksums(all_cleaned_up=may_clean_up and not transmitted.unreleased)
+        if self._released:
+            self._guard.complete_release(self._released)
+        log.complete = may_clean_up
+        log.update_tally(destination.tally, cleaned=may_clean_up)
+
+    # Comparing. This changes nothing, so a read that breaks off can never lead to a cleanup.
+
+    def _compare(self) -> bool:
+        """Count the rows to write and those that have departed. Return the guard's answer."""
+        destination, transmitted = self._destination, self._transmitted
+        released_keys = self._guard.released_keys()
+        if released_keys is not None:
+            self._released = destination.keys.load(released_keys)
+        self._stage_source()
+        self.log.progress = Progress(activity=f"Comparing with {destination.label}")
+        if self._memo and self._no_range_differs:
+            self._ledger_size = self._memo["total"]
+        else:
+            self._rows_to_write = destination.compare()
+            self._departed_rows = transmitted.find_departed(self._was_read, self._released)
+            self._ledger_size = transmitted.count_ledger()
+        self.log.details = RouteDetails(transmitted=self._ledger_size)
+        if not self._guard.review(self._cleanup()):
+            return False
+        if self._cleans_up and self._departed_rows and transmitted.departed:
+            destination.check_cleanup(transmitted.departed)
+        return True
+
+    def _cleanup(self) -> Cleanup:
+        """Describe the cleanup to the guard."""
+        route, destination = self._route, self._destination
+        rows = f"those of the {counted(self._departed_rows, 'row')} that are still out of scope"
+        departed = self._transmitted.departed
+        return Cleanup(
+            counts=CleanupCounts(
+                rows=self._departed_rows if self._cleans_up else 0,
+                total=self._ledger_size,
+                source_rows=self._source_rows,
+                source_matches=self._rows_in_scope,
+                reach=(destination.label,),
+            ),
+            subject="transmitted records no longer match the data filter",
+            effect=destination.describe_cleanup(rows),
+            scope=str(route.where or ""),
+            targets=route.targets,
+            undo=route.retention if destination.is_table else None,
+            table=departed.table if departed else None,
+        )
+
+    def _stage_source(self) -> None:
+        """Count the source and stage its rows, from one snapshot of it."""
+        source, destination = self._source, self._destination
+        mapping = destination.mapping
         side = Side(
-            source, entity, first.name, [column.name for column in to.mapping.sources], self._scope
+            source.database,
+            source.entity,
+            mapping.source_of(mapping.key[0]).name,
+            [column.name for column in mapping.sources],
+            source.condition,
         )
-        log.progress = Progress(activity=f"Reading {self._rows.name}")
-        self._rows.load()
-        with source.snapshot():
-            rows, matches = self._measure(side)
-            row_source = RowSource(
-                source,
-                entity,
-                to.mapping.sources,
-                all_of([self._scope, self._in_buckets(side.value())]),
-            )
-            to.intake.tell = lambda done: setattr(
-                log,
-                "progress",
-                Progress(
-                    done=done,
-                    total=max(done, matches),
-                    unit="rows",
-                    activity=f"Reading {self._rows.name}",
-                ),
-            )
-            if row_source.condition != FALSE:
-                to.intake.take(row_source)
-        if self._in_buckets("") == TRUE and to.intake.rows != matches:
+        self.log.progress = Progress(activity=f"Reading {source.name}")
+        destination.staging.on_progress = self._report_read
+        source.prepare_for_queries()
+        with source.database.snapshot():
+            self._measure_source(side)
+            condition = all_of([source.condition, self._was_read(side.value())])
+            if condition != FALSE:
+                destination.stage(self._source_rows_where(condition))
+        staged = destination.staging.rows
+        if self._was_read(side.value()) == TRUE and staged != self._rows_in_scope:
             raise Refused(
-                f"The source counted {matches:,} rows in scope, but gave {to.intake.rows:,}."
+                f"The source counted {self._rows_in_scope:,} rows in scope, but gave {staged:,}."
             )
-        self._keys.check(source.catalog.table(entity))
-        return rows, matches
+        self._transmitted.check_staged_keys(source.table)
 
-    def _measure(self, side: Side) -> tuple[int, int]:
-        source, to, there = self._source, self._to, self._to.side()
-        kinds = {to.mapping.source_of(to.mapping.key[0]).kind, to.keys.fields("")[0][1].kind}
-        within = (
-            side.value()
-            if self._scope == TRUE
-            else f"CASE WHEN {self._scope} THEN {side.value()} END"
+    def _source_rows_where(self, condition: Sql) -> RowSource:
+        columns = self._destination.mapping.sources
+        return RowSource(self._source.database, self._source.entity, columns, condition)
+
+    def _report_read(self, rows: int) -> None:
+        self.log.progress = Progress(
+            done=rows,
+            total=max(rows, self._rows_in_scope),
+            unit="rows",
+            activity=f"Reading {self._source.name}",
         )
-        span = f"min({within}), max({within})" if kinds == {"integer"} else "NULL, NULL"
-        ((rows, matches, low, high),) = source.rows(
-            f"SELECT count(*), count(CASE WHEN {self._scope} THEN 1 END), {span} FROM {source.dialect.source(self._entity)}"
+
+    # Passing over what has not changed
+
+    def _measure_source(self, side: Side) -> None:
+        """Count the source's rows. In a large route, also find the ranges that differ."""
+        source, destination = self._source, self._destination
+        in_scope = source.condition
+        source_key = destination.mapping.source_of(destination.mapping.key[0])
+        key_range: Sql = "NULL, NULL"
+        if source_key.kind == destination.keys.columns[0].kind == "integer":
+            key = side.value()
+            if in_scope != TRUE:
+                key = f"CASE WHEN {in_scope} THEN {key} END"
+            key_range = f"min({key}), max({key})"
+        ((self._source_rows, self._rows_in_scope, lowest, highest),) = source.database.rows(
+            f"SELECT count(*), count(CASE WHEN {in_scope} THEN 1 END), {key_range}"
+            f" FROM {source.database.dialect.source(source.entity)}"
         )
-        if there and matches >= SMALL:
-            memo = to.ledger.memo()
-            if memo and (memo["stands_for"], memo["files"]) == (
-                self._stands_for,
-                to.ledger.files(),
-            ):
-                self._memo = memo
-            self._buckets = Buckets.spanning(low, high, self._memo)
-            self._buckets.compare(side, there, self._memo)
-        return rows, matches
+        destination_side = destination.side()
+        if not destination_side or self._rows_in_scope < SMALL:
+            return
+        ledger = destination.ledger
+        memo = ledger.memo()
+        if memo and memo["stands_for"] == self._fingerprint() and memo["files"] == ledger.files():
+            self._memo = memo
+        self._buckets = Buckets.spanning(lowest, highest, self._memo)
+        self._buckets.compare(side, destination_side, self._memo)
 
     @property
-    def _stands_for(self) -> str:
-        """All that a remembered sum depends on, beside the rows."""
-        return repr(
-            (self._route.to_dict(), self._to.mapping, self._to.intake.columns, self._source.version)
-        )
+    def _no_range_differs(self) -> bool:
+        return self._buckets is not None and self._buckets.ranges == []
 
-    def _in_buckets(self, value: str) -> str:
-        return self._buckets.condition(value) if self._buckets else TRUE
+    def _was_read(self, key: Sql) -> Sql:
+        """Return the condition for the values of the key's first column that this run reads."""
+        return self._buckets.condition(key) if self._buckets else TRUE
 
-    def _remember(self, total: int) -> None:
-        to, buckets, there = self._to, self._buckets, self._to.side()
-        if buckets and buckets.ranges == []:
+    def _fingerprint(self) -> str:
+        """Return all that a remembered checksum depends on, beside the rows."""
+        destination = self._destination
+        columns = destination.staging.column_definitions
+        version = self._source.database.version
+        return repr((self._route.to_dict(), destination.mapping, columns, version))
+
+    def _remember_checksums(self, all_cleaned_up: bool) -> None:
+        """Keep the checksums for the next run, but only if the two sides are now in step."""
+        if self._no_range_differs:
             return
-        memo = None
-        if buckets and there and not (self.log.notice or self._keys.unreleased):
-            # Sums that are only expected do no harm: where they are wrong, the next run reads the range again.
-            mirrored = to.mirrors(
-                RowSource(self._source, self._entity, to.mapping.sources, self._scope)
-            )
-            memo = buckets.memo(None if mirrored else there)
-            memo = memo if mirrored or not to.compare() else None
+        destination = self._destination
+        destination_side = destination.side()
+        memo: dict[str, Any] | None = None
+        if self._buckets and destination_side and all_cleaned_up:
+            if destination.mirrors(self._source_rows_where(self._source.condition)):
+                # Sums that are only assumed do no harm. If one is wrong, its range is read again.
+                memo = self._buckets.memo(None)
+            else:
+                memo = self._buckets.memo(destination_side)
+                if destination.compare():
+                    memo = None
         if memo:
-            to.ledger.put_memo(
-                memo | {"stands_for": self._stands_for, "files": to.ledger.files(), "total": total}
-            )
-        else:
-            to.ledger.put_memo(None)
+            memo["stands_for"] = self._fingerprint()
+            memo["files"] = destination.ledger.files()
+            memo["total"] = self._ledger_size
+        destination.ledger.put_memo(memo)
