@@ -16,7 +16,7 @@ from ...model.wording import listed
 from ...targets.base.database import Database
 from ...targets.base.decoding import RowDecoder
 from ...targets.base.sql import Sql
-from ..removal import naming
+from ...writes.errors import errors_about
 from .layout import Layout, PackedLink, PackedTable, Place
 
 _RESERVED_NAME = re.compile(r"besom_([0-9]|row$|step$|digest$|raw_)", re.IGNORECASE)
@@ -110,7 +110,7 @@ class Destination:
 
     def _match_columns(self, entity: Entity) -> list[str]:
         table = self._catalog.table(entity)
-        with naming(entity):
+        with errors_about(entity):
             names = [table.column(column.name).name for column in self.packed[entity].columns]
             if len(set(names)) < len(names):
                 raise Refused("Two columns of the file would go into one.")
@@ -156,7 +156,7 @@ class Destination:
         if parent is None:
             return None
         child_table = self._catalog.table(entity)
-        with naming(entity):
+        with errors_about(entity):
             columns = tuple(child_table.column(name).name for name in packed.columns)
             parent_table = self._catalog.table(parent)
             references = tuple(parent_table.column(name).name for name in packed.references)
@@ -207,7 +207,7 @@ class Destination:
     def creating(self, entity: Entity) -> list[Sql]:
         """Return the statements that create a new table. Raise if the account may not run them."""
         links = [link for link in self.new_links if link.child == entity]
-        with naming(entity):
+        with errors_about(entity):
             self.database.builder.check_may_create(entity)
             return self.database.builder.creating(self.new[entity], links)
 

@@ -1,4 +1,4 @@
-"""The export: a package's rows, filtered, from one instant into one file."""
+"""The export: it writes the filtered rows of a package into one file, as of one instant."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,40 +12,42 @@ from ...model.schema import Entity
 from ...model.units import now
 from ...model.wording import counted, listed, size
 from ...selection.subset import Subset
+from ...selection.tenancy import Tenants
 from ...targets.base.sql import TRUE
+from ...writes.errors import errors_about
 from ..base import Context, Work
-from ..removal import naming
 from . import files
 from .explaining import consequences, filters_on
 from .layout import MOST_TABLES, Layout, PackedTable
 
 
 class ExportWork(Work):
+    """Plans and runs one export. The log has one tally for each table, in the file's order."""
+
     def __init__(self, export: Export, context: Context) -> None:
         super().__init__(context)
-        self._export, self._target, self._read = export, export.package.target, 0
+        self._export = export
+        self._target = export.package.target
+        self._rows_read = 0
+
+    # Planning
 
     def plan(self) -> None:
-        with self.context.blaming(self._target):
+        with self.context.logging_errors(self._target):
             self._database = database = self.context.connections.open(self._target)
             self._subset = subset = Subset(database, self._export)
             if not 0 < len(subset.entities) <= MOST_TABLES:
                 raise Refused(
-                    f"A package has from 1 to {MOST_TABLES:,} entities; this has {len(subset.entities):,}."
+                    f"A package has from 1 to {MOST_TABLES:,} entities;"
+                    f" this has {len(subset.entities):,}."
                 )
             for entity in subset.entities:
-                with naming(entity):
+                with errors_about(entity):
                     database.rights.check_readable(entity)
-                self.log.tally(self._target, entity.name, filters=filters_on(subset, entity))
+                self.log.add_tally(self._target, entity.name, filters=filters_on(subset, entity))
             self._warn()
             if self.context.preview:
-                with database.snapshot(), subset.gather():
-                    for number, entity in enumerate(subset.entities):
-                        self._count(
-                            number,
-                            entity,
-                            sum(database.count(entity, c) for c in subset.conditions(entity)),
-                        )
+                self._preview()
         if self._export.file not in ("", TO_OUTPUT):
             files.check_destination(Path(self._export.file))
 
@@ -54,100 +56,116 @@ class ExportWork(Work):
         for entity in subset.filters:
             for consequence in consequences(database, entity, subset.entities):
                 self.log.warn(consequence)
-        if subset.tenant and (tenants := subset.tenants):
-            if whole := [
-                entity.name
-                for entity in subset.entities
-                if entity not in tenants.owned and not subset.related
-            ]:
-                self.log.warn(
-                    f"No tenant owns the rows of {listed(whole, 20)}, so every tenant's export has them all."
-                    " If some are private, such as addresses, filter that entity or leave it out."
-                )
-            for entity in filter(subset.may_withhold, subset.entities):
-                if all(link.where for link in tenants.leading(entity)):
-                    self.log.warn(
-                        f"Rows of {entity.name} that none of its declared links applies to go to every tenant."
-                    )
-        if loose := [
+        if subset.tenant and subset.tenants:
+            self._warn_of_shared_rows(subset.tenants)
+        without_snapshot = [
             entity.name
             for entity in subset.entities
             if not database.catalog.table(entity).transactional
-        ]:
+        ]
+        if without_snapshot:
             self.log.warn(
-                f"{listed(loose)} may change during the export, as their engine keeps no snapshot."
+                f"{listed(without_snapshot)} may change during the export,"
+                " as their engine keeps no snapshot."
             )
 
-    def _count(self, number: int, entity: Entity, exported: int) -> None:
+    def _warn_of_shared_rows(self, tenants: Tenants) -> None:
+        """Warn of the rows that every tenant's export would have."""
+        subset = self._subset
+        unowned = [entity.name for entity in subset.entities if entity not in tenants.owned]
+        if unowned and not subset.related:
+            self.log.warn(
+                f"No tenant owns the rows of {listed(unowned, 20)}, so every tenant's export has"
+                " them all. If some are private, such as addresses, filter that entity or leave"
+                " it out."
+            )
+        for entity in filter(subset.may_withhold, subset.entities):
+            if all(link.where for link in tenants.leading(entity)):
+                self.log.warn(
+                    f"Rows of {entity.name} that none of its declared links applies to go to"
+                    " every tenant."
+                )
+
+    def _preview(self) -> None:
         database, subset = self._database, self._subset
-        conditions, withheld = subset.conditions(entity), 0
+        with database.snapshot(), subset.gather():
+            for number, entity in enumerate(subset.entities):
+                conditions = subset.conditions(entity)
+                exported = sum(database.count(entity, condition) for condition in conditions)
+                self._complete_tally(number, entity, exported)
+
+    def _complete_tally(self, number: int, entity: Entity, exported: int) -> None:
+        """Log the exported rows of a table, beside its size and the rows of other tenants."""
+        database, subset = self._database, self._subset
+        conditions = subset.conditions(entity)
         total = exported if conditions == [TRUE] else database.count(entity)
+        withheld = 0
         if subset.may_withhold(entity):
-            own = subset.of_tenant(entity)
-            withheld = total - (exported if conditions == [own] else database.count(entity, own))
-        self.log.amend(number, written=exported, total=total, held=withheld)
+            of_tenant = subset.of_tenant(entity)
+            is_only_filter = conditions == [of_tenant]
+            withheld = total - (exported if is_only_filter else database.count(entity, of_tenant))
+        self.log.update_tally(number, written=exported, total=total, held=withheld)
         if subset.related and subset.custom and entity == subset.related.root and not exported:
             self.log.warn(
                 f"No row of {entity.name} passes '{subset.custom.name}' and the other filters."
             )
 
+    # Running
+
     def execute(self) -> None:
-        export, database, subset, worker_input = (
-            self._export,
-            self._database,
-            self._subset,
-            self.context.worker_input,
-        )
-        layout = Layout(
-            package=export.package.name,
+        export, worker_input = self._export, self.context.worker_input
+        layout = self._layout().model_dump(mode="json", exclude_defaults=True)
+        empty_tallies = list(self.log.tallies)
+        try:
+            with (
+                self.context.logging_errors(self._target),
+                files.destination(export.file, worker_input.output) as file,
+            ):
+                password = Password(worker_input.password) if worker_input.password else None
+                writer = Writer(file, password)
+                writer.part(files.heading("package", layout))
+                self._write_tables(writer)
+                self.context.before_commit(f"writing {export.file}")
+            self.log.complete = not self.log.errors
+        finally:
+            if not self.log.complete:  # There is no file, so no row was exported.
+                self.log.tallies[:] = empty_tallies
+
+    def _layout(self) -> Layout:
+        database, subset = self._database, self._subset
+        return Layout(
+            package=self._export.package.name,
             driver=database.target.address.driver.name,  # pyright: ignore[reportArgumentType]
             engine=database.version,
             exported_at=now(),
             tenant=subset.tenant,
-            filter=subset.custom and subset.custom.name,
+            filter=subset.custom.name if subset.custom else None,
             tables=tuple(PackedTable.of(database.catalog, entity) for entity in subset.entities),
         )
-        tallies = list(self.log.tallies)
-        try:
-            with (
-                self.context.blaming(self._target),
-                files.destination(export.file, worker_input.output) as file,
-            ):
-                writer = Writer(
-                    file, Password(worker_input.password) if worker_input.password else None
-                )
-                writer.part(
-                    files.heading("package", layout.model_dump(mode="json", exclude_defaults=True))
-                )
-                self._write(writer)
-                self.context.checkpoint(f"writing {export.file}")
-            self.log.complete = not self.log.errors
-        finally:
-            if not self.log.complete:  # There is no file, so no row was exported.
-                self.log.tallies[:] = tallies
 
-    def _write(self, writer: Writer) -> None:
+    def _write_tables(self, writer: Writer) -> None:
         self.log.progress = Progress(activity="Choosing the rows")
         with self._database.snapshot(), self._subset.gather():
             for number, entity in enumerate(self._subset.entities):
-                with naming(entity):
-                    self._count(
-                        number, entity, writer.part({"table": number}, self._rows(number, entity))
-                    )
+                with errors_about(entity):
+                    exported = writer.part({"table": number}, self._read_table(number, entity))
+                    self._complete_tally(number, entity, exported)
         writer.end({"rows": [tally.written for tally in self.log.tallies]})
 
-    def _rows(self, number: int, entity: Entity) -> Iterator[bytes]:
+    def _read_table(self, number: int, entity: Entity) -> Iterator[bytes]:
         transfer = self._database.transfer
         for condition in self._subset.conditions(entity):
             for chunk in transfer.read(entity, transfer.whole(entity), condition):
-                self.context.connections.cancellation.check()
+                self.context.check_not_stopped()
                 if len(chunk) > files.MOST_ROW_BYTES:
                     raise TargetError(
-                        f"A row is larger than the {size(files.MOST_ROW_BYTES)} that a package allows."
+                        f"A row is larger than the {size(files.MOST_ROW_BYTES)} that a package"
+                        " allows."
                     )
-                self._read += chunk.count(b"\n")
-                activity = f"Exporting {entity.name}: {counted(self._read, 'row')} so far"
+                self._rows_read += chunk.count(b"\n")
                 self.log.progress = Progress(
-                    done=number, total=len(self._subset.entities), activity=activity
+                    done=number,
+                    total=len(self._subset.entities),
+                    activity=f"Exporting {entity.name}: {counted(self._rows_read, 'row')} so far",
                 )
                 yield chunk

@@ -1,7 +1,7 @@
-"""The import: a package file into a SQL target, all of it or nothing."""
+"""The import: it writes a package file into a SQL target, all of it or nothing."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -12,229 +12,262 @@ from ...model.graph import components
 from ...model.results.run import Progress
 from ...model.schema import Entity
 from ...model.wording import counted, listed
-from ...targets.base.sql import shown
+from ...targets.base.sql import Sql, shown
+from ...writes.checks import check_insert
+from ...writes.errors import errors_about
+from ...writes.exact_values import verify_values
+from ...writes.insert import Expect, can_stream_into, insert_rows, stream_stored
+from ...writes.rejected_rows import RowsRejected
+from ...writes.sequences import advance_sequences
+from ...writes.transaction import Transaction
 from ..base import Context, Work
-from ..changes import Changes
-from ..inserting import Inserting, RowsRejected
-from ..removal import naming
 from . import files
+from .conflicts import ConflictResolver
 from .destination import Destination
 from .layout import Layout
-from .staging import Arrival, Arrivals
+from .staging import ImportedRows
 
 
 class ImportWork(Work):
+    """Plans and runs one import."""
+
     def __init__(self, request: Import, context: Context) -> None:
         super().__init__(context)
-        self._request, self._skip_conflicts = request, request.on_conflict == "skip"
+        self._request = request
 
-    @contextmanager
-    def _file(self) -> Iterator[tuple[Reader, Layout]]:
-        request = self._request
-        with files.opened(
-            Path(request.file), self.context.worker_input.password, "package", Layout
-        ) as (
-            reader,
-            layout,
-        ):
-            if reader.identity != request.identity:
-                raise Refused("The file has been replaced since it was checked. Import it again.")
-            yield reader, layout
+    # Planning
 
     def plan(self) -> None:
         request, context, log = self._request, self.context, self.log
-        with context.blaming(request.target):
-            with self._file() as (reader, layout):
+        with context.logging_errors(request.target):
+            with self._open_file() as (reader, layout):
                 if context.worker_input.password and not reader.encrypted:
                     log.warn(
                         "The file is not encrypted, so the password says nothing of who wrote it."
                     )
-            self._database = database = context.writable(request.target)
-            self._destination = destination = Destination(database, layout, log.warn)
-            self._arrivals = Arrivals(destination, log.warn)
-            self._stages = list(self._arrivals.stages.values())
-            for stage in self._stages:
-                log.tally(
-                    request.target, stage.entity.name, mode="create" if stage.is_new else None
-                )
-            creating = [
-                statement
-                for entity in destination.new
-                for statement in destination.creating(entity)
-            ]
-            log.sql += map(shown, [*creating, *destination.finishing(), *destination.indexing()])
+            self._database = context.open_writable(request.target)
+            self._destination = destination = Destination(self._database, layout, log.warn)
+            self._tables = [ImportedRows(destination, entity) for entity in destination.packed]
+            """In the order of the file, which is also that of the log's tallies."""
+            self._resolver = ConflictResolver(
+                destination,
+                {rows.entity: rows for rows in self._tables},
+                skip_conflicts=request.on_conflict == "skip",
+                warn=log.warn,
+            )
+            for rows in self._tables:
+                mode = "create" if rows.is_new else None
+                log.add_tally(request.target, rows.entity.name, mode=mode)
+            for entity in destination.new:
+                log.sql += map(shown, destination.creating(entity))
+            log.sql += map(shown, destination.finishing())
+            log.sql += map(shown, destination.indexing())
             if context.preview:
                 self._stage()
-                for number, stage in enumerate(self._stages):
-                    log.amend(number, **self._arrivals.counts(stage))
+                for number, rows in enumerate(self._tables):
+                    log.update_tally(number, **rows.tally_counts())
 
-    def _read(
-        self, take: Callable[[Arrival, Iterator[bytes], Callable[[int], None]], None]
-    ) -> None:
-        with self._file() as (reader, layout):
+    @contextmanager
+    def _open_file(self) -> Iterator[tuple[Reader, Layout]]:
+        path, password = Path(self._request.file), self.context.worker_input.password
+        with files.opened(path, password, "package", Layout) as (reader, layout):
+            if reader.identity != self._request.identity:
+                raise Refused("The file has been replaced since it was checked. Import it again.")
+            yield reader, layout
+
+    def _read_file(self, take: Callable[[ImportedRows, Iterator[bytes]], None]) -> None:
+        """Give the rows of each table in the file to `take`."""
+        with self._open_file() as (reader, layout):
             for number, content in layout.parts(reader):
-                with naming(self._stages[number].entity):
-                    take(self._stages[number], content, partial(self._tell, "Reading", number))
+                rows = self._tables[number]
+                rows.on_progress = partial(self._report, "Reading", rows)
+                with errors_about(rows.entity):
+                    take(rows, content)
 
-    def _tell(self, doing: str, number: int, rows: int) -> None:
-        self.context.connections.cancellation.check()
-        activity = f"{doing} {self._stages[number].entity.name}: {counted(rows, 'row')}"
-        self.log.progress = Progress(done=number, total=len(self._stages), activity=activity)
+    def _report(self, verb: str, table: ImportedRows, rows: int) -> None:
+        self.context.check_not_stopped()
+        self.log.progress = Progress(
+            done=self._tables.index(table),
+            total=len(self._tables),
+            activity=f"{verb} {table.entity.name}: {counted(rows, 'row')}",
+        )
 
     def _stage(self) -> None:
-        """A table that gets no row may be protected, and may lack rights or columns."""
-        self._read(Arrival.load)
+        """Stage the file, resolve its conflicts, and check the tables that get rows.
+
+        A table that gets no row may be protected, and may lack rights or columns.
+        """
+        self._read_file(ImportedRows.load)
         self.log.progress = Progress(activity="Checking links and keys")
-        self._arrivals.settle(self._skip_conflicts)
-        for stage in (stage for stage in self._stages if stage.rows):
-            with naming(stage.entity):
-                stage.check_filled()
-                if stage.is_new:
-                    continue
-                theirs = zip(
-                    stage.columns, self._destination.packed[stage.entity].columns, strict=True
-                )
-                if computed := [
-                    name
-                    for name, packed in theirs
-                    if name not in stage.names and not packed.generated
-                ]:
-                    raise Refused(
-                        f"The target computes {listed(computed)}, so it cannot take the file's values."
-                    )
-                self.context.check_changeable(self._database, stage.entity, "insert", atomic=True)
-                if not self._database.rights.may_insert(stage.entity):
-                    raise Refused("The account needs the INSERT right.")
-                if (
-                    unfilled := self._destination.unfilled(stage.entity)
-                ) and not stage.live.triggers:
-                    raise Refused(
-                        f"The file has no {listed(unfilled)}, which the target needs and has no default for."
-                    )
+        self._resolver.resolve()
+        for rows in self._tables:
+            if rows.rows:
+                with errors_about(rows.entity):
+                    rows.check_not_null()
+                    if not rows.is_new:
+                        self._check_existing_table(rows)
 
-    def _commit(self, write: Callable[[], None]) -> None:
-        database, destination = self._database, self._destination
-        with (
-            self._created_ahead(),
-            database.transfer.as_stored(),
-            Changes(self.context, None).transaction(database, "the import") as change,
-        ):
-            for entity in destination.new if database.capabilities.transactional_ddl else ():
-                self._execute(destination.creating(entity))
-            write()
-            self.log.progress = Progress(activity="Adding keys and links")
-            self._execute(destination.finishing())
-            for number, stage in enumerate(self._stages):
-                change.counts[number].update(self._arrivals.counts(stage))
+    def _check_existing_table(self, rows: ImportedRows) -> None:
+        computed = [
+            name
+            for name, packed in zip(rows.columns, rows.packed_columns, strict=True)
+            if name not in rows.writable and not packed.generated
+        ]
+        if computed:
+            raise Refused(
+                f"The target computes {listed(computed)}, so it cannot take the file's values."
+            )
+        check_insert(self._database, rows.entity, self.log.warn)
+        unfilled = self._destination.unfilled(rows.entity)
+        if unfilled and not rows.live.triggers:
+            raise Refused(
+                f"The file has no {listed(unfilled)}, which the target needs and has no default"
+                " for."
+            )
 
-    def _written_directly(self) -> bool:
-        """Into new tables, with no staging, where the engine itself then finds any link that is broken."""
+    # Running
+
+    def execute(self) -> None:
+        with self.context.logging_errors(self._request.target):
+            if not self._try_streaming():
+                self._stage()
+                self._commit(self._insert_staged)
+            for rows, tally in zip(self._tables, self.log.tallies, strict=True):
+                if tally.written:
+                    advance_sequences(self._database, rows.entity, self.log.warn)
+            self._create_indexes()
+
+    def _try_streaming(self) -> bool:
+        """Try the fast path, which skips staging. Return False if it was rolled back or unfit.
+
+        It fits where all tables and links are new, since the engine then finds any broken link as
+        it adds the foreign keys.
+        """
         destination = self._destination
-        all_new = (
-            destination.new.keys() == destination.packed.keys()
-            and destination.links == destination.new_links
-        )
-        if not (
-            all_new and destination.same_driver and self._database.capabilities.streams_into_tables
-        ):
+        if not destination.same_driver or destination.links != destination.new_links:
+            return False
+        if not all(r.is_new and can_stream_into(self._database, r.entity) for r in self._tables):
             return False
         try:
-            self._commit(partial(self._read, Arrival.copy))
+            self._commit(self._stream)
         except Rejected:
             return False
         return True
 
-    def execute(self) -> None:
-        database, destination = self._database, self._destination
-        with self.context.blaming(self._request.target):
-            if not self._written_directly():
-                self._stage()
-                self._commit(self._insert)
-            for stage in (stage for stage in self._stages if stage.rows):
-                self.context.move_identity_on(database, stage.entity)
-            self.log.progress = Progress(activity="Indexing")
-            for statement in destination.indexing():
-                try:
-                    database.execute(statement)
-                except TargetError as error:
-                    self.log.warn(
-                        f"The rows are in, but an index could not be made: {statement}: {error}"
-                    )
+    def _stream(self, transaction: Transaction) -> None:
+        def stream_table(rows: ImportedRows, content: Iterator[bytes]) -> None:
+            written = stream_stored(transaction, rows, content)
+            transaction.counts[self._tables.index(rows)].update(total=written, written=written)
 
-    def _execute(self, statements: Sequence[str]) -> None:
+        self._read_file(stream_table)
+
+    def _commit(self, write: Callable[[Transaction], None]) -> None:
+        """Create the new tables, write all rows, and add the keys and links, in one transaction."""
+        database, destination = self._database, self._destination
+        with (
+            self._tables_created_ahead(),
+            database.transfer.as_stored(),
+            self.writer.transaction(database, "the import") as transaction,
+        ):
+            if database.capabilities.transactional_ddl:
+                for entity in destination.new:
+                    self._run_ddl(destination.creating(entity))
+            write(transaction)
+            self.log.progress = Progress(activity="Adding keys and links")
+            self._run_ddl(destination.finishing())
+
+    def _run_ddl(self, statements: Iterable[Sql]) -> None:
         for statement in statements:
             self._database.execute(statement)
 
     @contextmanager
-    def _created_ahead(self) -> Iterator[None]:
-        """Where creating a table commits: before the transaction, and dropped again if that fails."""
-        created = []
+    def _tables_created_ahead(self) -> Iterator[None]:
+        """Where CREATE TABLE commits, create the tables first, and drop them if the block fails."""
+        created: list[Entity] = []
         try:
-            for entity in (
-                () if self._database.capabilities.transactional_ddl else self._destination.new
-            ):
-                with naming(entity):
-                    self._execute(self._destination.creating(entity))
-                created.append(entity)
+            if not self._database.capabilities.transactional_ddl:
+                for entity in self._destination.new:
+                    with errors_about(entity):
+                        self._run_ddl(self._destination.creating(entity))
+                    created.append(entity)
             yield
         except BaseException as error:
             if created and not isinstance(error, InDoubt):
-                self._drop(created)
+                self._drop_tables(created)
             raise
 
-    def _drop(self, created: list[Entity]) -> None:
-        """On a connection of its own, since the first may be lost."""
-        with (
-            suppress(BesomError),
-            closing(self.context.connections.apart(self._request.target)) as database,
-        ):
-            for statement in database.builder.dropping(created):
-                database.execute(statement)
-            return
-        self.log.warn(
-            f"The new tables {listed([entity.name for entity in created])} could not be dropped. They are empty."
-        )
-
-    def _insert(self) -> None:
-        """Parents first. A table that a trigger fills comes after the trigger's, and is compared again."""
-        catalog, arrivals = self._database.catalog, self._arrivals
-        stages = {stage.entity: stage for stage in self._stages if stage.rows}
-        fillers: dict[Entity, list[Entity]] = {entity: [] for entity in stages}
-        for entity, stage in stages.items():
-            for trigger in (
-                trigger for trigger in stage.live.triggers if "insert" in trigger.events
-            ):
-                for filled in catalog.only_inserted_by(trigger) & stages.keys():
-                    fillers[filled] += [entity] * (
-                        not arrivals.links_from[filled] and not catalog.links_into(filled)
-                    )
-        inserting = Inserting(self._database, stages)
+    def _drop_tables(self, created: list[Entity]) -> None:
+        """Drop the tables on a new connection, since the first one may be lost."""
         try:
-            for group in components(
-                list(stages), lambda e: [*(ln.parent for ln in arrivals.links_from[e]), *fillers[e]]
-            ):
-                with naming(group[0]):
-                    self._tell(
-                        "Writing", self._stages.index(stages[group[0]]), stages[group[0]].rows
-                    )
-                    if fillers[group[0]]:
-                        arrivals.compare(stages[group[0]], self._skip_conflicts)
-                    cycle = [
-                        link
-                        for entity in group
-                        for link in arrivals.links_from[entity]
-                        if link.parent in group
-                    ]
-                    inserting.insert([stages[entity] for entity in group], cycle)
-            if any(
-                stage.live.triggers for stage in stages.values()
-            ):  # A child's trigger may have changed its parent.
-                for stage in (stage for stage in reversed(stages.values()) if not stage.is_new):
-                    inserting.verify(stage)
-        except RowsRejected as rejected:
-            stage, condition, reason = rejected.rows[0]
-            with naming(stage.entity):
-                row = stages[stage.entity].intake.name_row(stage.table, condition)
-                raise TargetError(
-                    f"{row} cannot be imported, as {reason.replace('refuses them', 'refuses it').rstrip('.')}."
-                ) from None
+            with closing(self.context.connections.apart(self._request.target)) as database:
+                for statement in database.builder.dropping(created):
+                    database.execute(statement)
+        except BesomError:
+            names = listed([entity.name for entity in created])
+            self.log.warn(f"The new tables {names} could not be dropped. They are empty.")
+
+    def _insert_staged(self, transaction: Transaction) -> None:
+        try:
+            self._insert_parents_first(transaction)
+        except RowsRejected as error:
+            rejection = error.rejections[0]
+            reason = rejection.cause.rstrip(".")
+            if rejection.by_constraint:
+                reason = f"the target refuses it: {reason}"
+            with errors_about(rejection.staging.entity):
+                raise TargetError(f"{error.first_row} cannot be imported, as {reason}.") from None
+        for number, rows in enumerate(self._tables):
+            transaction.counts[number].update(rows.tally_counts())
+
+    def _insert_parents_first(self, transaction: Transaction) -> None:
+        tables = {rows.entity: rows for rows in self._tables if rows.rows}
+        links_from = self._resolver.links_from
+        fillers = self._tables_that_fill_others(tables)
+
+        def comes_after(entity: Entity) -> list[Entity]:
+            return [*(link.parent for link in links_from[entity]), *fillers[entity]]
+
+        for group in components(list(tables), comes_after):
+            first = tables[group[0]]
+            with errors_about(first.entity):
+                self._report("Writing", first, first.rows)
+                if fillers[first.entity]:
+                    self._resolver.resolve_keys(first)  # A trigger may have just written its rows.
+                links = [link for entity in group for link in links_from[entity]]
+                insert_rows(
+                    transaction,
+                    [tables[entity] for entity in group],
+                    Expect.VALUES,
+                    cycle=[link for link in links if link.parent in group],
+                    filled_along=tables,
+                )
+        if any(rows.live.triggers for rows in tables.values()):
+            for rows in reversed(tables.values()):
+                if not rows.is_new:
+                    verify_values(transaction, rows)
+
+    def _tables_that_fill_others(
+        self, tables: dict[Entity, ImportedRows]
+    ) -> dict[Entity, list[Entity]]:
+        """Return, for each table without links, the tables whose insert triggers write to it."""
+        catalog = self._database.catalog
+        fillers: dict[Entity, list[Entity]] = {entity: [] for entity in tables}
+        for entity, rows in tables.items():
+            for trigger in rows.live.triggers:
+                if "insert" not in trigger.events:
+                    continue
+                for filled in catalog.only_inserted_by(trigger) & tables.keys():
+                    if not self._resolver.links_from[filled] and not catalog.links_into(filled):
+                        fillers[filled].append(entity)
+        return fillers
+
+    def _create_indexes(self) -> None:
+        """Create the indexes that are no keys. The import stands even if one of them fails."""
+        self.log.progress = Progress(activity="Indexing")
+        for statement in self._destination.indexing():
+            try:
+                self._database.execute(statement)
+            except TargetError as error:
+                self.log.warn(
+                    f"The rows are in, but an index could not be made: {statement}: {error}"
+                )
