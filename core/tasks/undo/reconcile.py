@@ -1,4 +1,8 @@
-"""Clearing up after a run, however it ended: batches that were never marked, and temporary indexes."""
+"""Clearing up after a run, however it ended.
+
+A worker that dies around a commit leaves a pending batch file, and nobody knows whether that batch
+was committed. The target itself is asked: it either has the batch's rows or it does not.
+"""
 
 from collections.abc import Mapping
 
@@ -7,52 +11,63 @@ from ...archive.rowfile import reading
 from ...archive.undo import Archive, Batch, State
 from ...model.errors import Refused
 from ...model.schema import Entity
-from ...targets.base.sql import TRUE, row
+from ...targets.base.sql import TRUE, Sql, row
 from ...targets.connections import Connections
-from ..base import Log
+from ..log import Log
 from ..state import target_at
-from .staging import Staging
+from .staging import DeletedRows, StagedBatch
 
 
-def drop_index(connections: Connections, owed: Mapping[str, str]) -> None:
-    target = target_at(connections, owed["target"], owed["location"])
-    connections.open(target.name).statements.drop_index(
-        Entity(owed["name"], owed["schema"], owed["table"])
-    )
+def drop_temporary_index(connections: Connections, index: Mapping[str, str]) -> None:
+    """Drop an index that a purge registered, if it exists."""
+    target = target_at(connections, index["target"], index["location"])
+    database = connections.open(target.name)
+    database.statements.drop_index(Entity(index["name"], index["schema"], index["table"]))
 
 
-def settle_batch(
+def reconcile_batch(
     connections: Connections, archive: Archive, batch: Batch, log: Log
 ) -> State | None:
-    """Ask the target whether the batch was committed, and count it if so. Returns its new state; None to discard it."""
+    """Find out whether a pending batch was committed, and if it was, add its counts to the log.
+
+    Return the state that the batch should get, or None if it was rolled back.
+    """
     if batch.number == log.batch:
-        return "done"
+        return "done"  # The log has its counts, and it gets those only after the commit.
     with reading(batch.path, archive.key) as reader:
         heading = reader.heading()
-        contents = Manifest.model_validate(archive.manifest()).targets[heading["target"]]
-        database = connections.open(
-            target_at(connections, heading["target"], contents.location).name
-        )
+        manifest = Manifest.model_validate(archive.manifest()).targets[heading["target"]]
+        target = target_at(connections, heading["target"], manifest.location)
+        database = connections.open(target.name)
         try:
-            (staging := Staging(database, contents)).load(reader)
-        except Refused:  # The tables have changed too much to tell.
-            return "open"
-    archived, present = sum(stage.rows for stage in staging.filled), 0
-    for stage in staging.filled:
-        within = heading["within"] if stage is staging.root else TRUE
+            staged = StagedBatch(database, manifest)
+            staged.load(reader)
+        except Refused:
+            return "open"  # The tables have changed too much to tell.
+
+    archived = sum(rows.rows for rows in staged.filled)
+    present = 0
+    for rows in staged.filled:
+        is_root = rows is staged.roots
+        within: Sql = heading["within"] if is_root else TRUE
         # The dead worker's commit may still be under way. A locking read waits for it.
-        keys = (
-            f"SELECT {', '.join(database.dialect.columns(stage.name, stage.key))} FROM {stage.name}"
-        )
-        if stage.key or stage is staging.root:
-            live = row(database.dialect.columns(database.dialect.name(stage.entity), stage.key))
-            database.lock(stage.entity, f"{live} IN ({keys})" if stage.key else within)
-        present += stage.drop_present(within)
+        if rows.key:
+            database.lock(rows.entity, _has_staged_key(rows))
+        elif is_root:
+            database.lock(rows.entity, within)
+        present += rows.present.unstage(within)
     if present == archived:
         return None
     if present:
         return "open"
-    log.add(
-        {int(tally): counts for tally, counts in reader.summary["counts"].items()}, batch.number
-    )
+    counts = {int(tally): amounts for tally, amounts in reader.summary["counts"].items()}
+    log.add_counts(counts, batch.number)
     return "done"
+
+
+def _has_staged_key(rows: DeletedRows) -> Sql:
+    """Return the condition for the live rows whose key is among the staged rows."""
+    dialect = rows.database.dialect
+    live_key = row(dialect.columns(dialect.name(rows.entity), rows.key))
+    staged_key = ", ".join(dialect.columns(rows.name, rows.key))
+    return f"{live_key} IN (SELECT {staged_key} FROM {rows.name})"

@@ -1,77 +1,93 @@
-"""Putting staged rows back, inside a transaction: parents first, read back, and corrected."""
+"""Putting one staged batch back, inside a transaction."""
 
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from ...model.errors import Rejected
 from ...model.schema import Entity
-from ...selection.emptying import children_first, links_among
+from ...selection.emptying import children_first
 from ...targets.base.conditions import has_parent
-from ...targets.base.scratch import NUMBER
-from ...targets.base.sql import TRUE, all_of
-from ..inserting import Inserting
-from ..removal import naming
-from ..stage import holds
-from .staging import CutStage, Staging
+from ...targets.base.scratch import NUMBER_SQL
+from ...targets.base.sql import Sql, all_of
+from ...writes.errors import errors_about
+from ...writes.exact_values import verify_values
+from ...writes.insert import Expect, insert_rows
+from ...writes.staging import column_holds
+from ...writes.transaction import Transaction
+from ...writes.update import update_rows
+from .staging import StagedBatch, UpdatedRows
 
 
-class Restoring:
-    def __init__(self, staging: Staging) -> None:
-        self._staging, self._database = staging, staging.database
-        self.relinked: Counter[Entity] = Counter()
-        self.reactivated: Counter[Entity] = Counter()
-        self.left_alone: Counter[Entity] = Counter()
-        """Rows whose link or mark somebody has set since, or that are gone."""
-        self.failures: list[tuple[Entity, str]] = []
+@dataclass
+class Restored:
+    """What became of a batch's updated rows, by table. Its deleted rows have all come back."""
 
-    def run(self) -> None:
-        database, stages, filled = self._database, self._staging.stages, self._staging.filled
-        inserting = Inserting(database, stages)
-        for group in reversed(children_first(database, [stage.entity for stage in filled])):
-            with naming(group[0]):
-                inserting.insert([stages[entity] for entity in group], links_among(database, group))
-        for cut in (cut for cut in self._staging.cuts if cut.rows):
-            with naming(cut.entity):
-                self._relink(cut)
-        for stage in reversed(filled):  # A child's trigger may have changed its parent.
-            with naming(stage.entity):
-                inserting.verify(stage)
+    relinked: Counter[Entity] = field(default_factory=Counter)
+    reactivated: Counter[Entity] = field(default_factory=Counter)
+    left_alone: Counter[Entity] = field(default_factory=Counter)
+    """The rows that are gone, or whose link or mark somebody has set since the run."""
+    failures: list[tuple[Entity, str]] = field(default_factory=list)
 
-    def _relink(self, cut: CutStage) -> None:
-        """Only where the row still holds what the run left in it."""
-        database, link, same_row = self._database, cut.link, cut.paired(cut.key)
-        conditions = [
-            same_row,
-            *(holds(database, cut.entity, name, value) for name, value in cut.values.items()),
-        ]
-        if link:
-            kept = [name for name in link.columns if name not in cut.values]
-            linkable = has_parent(database, replace(link, child=cut.table, where=None))
-            if (
-                link.parent == link.child
-            ):  # MySQL reads the table that it changes only through a copy.
-                found = f"SELECT DISTINCT {NUMBER.name} FROM {cut.name} WHERE {linkable}"
-                linkable = (
-                    f"{cut.name}.{NUMBER.name} IN (SELECT {NUMBER.name} FROM ({found}) AS linkable)"
-                )
-            conditions += [cut.alike(kept) if kept else TRUE, linkable]
-        values = dict(
-            zip(cut.values, database.dialect.columns(cut.name, list(cut.values)), strict=True)
-        )
-        try:
-            with database.savepoint():
-                database.execute(
-                    database.statements.updating(
-                        cut.entity, values, all_of(conditions), using=cut.table
-                    )
-                )
-        except Rejected as error:
-            self.failures.append(
-                (cut.entity, f"{', '.join(cut.values)} could not be restored: {error}")
+
+def restore_batch(transaction: Transaction, batch: StagedBatch) -> Restored:
+    """Insert the deleted rows, parents first, and then reverse the updates.
+
+    If some deleted rows cannot go in, this raises `RowsRejected`.
+    """
+    filled = batch.filled
+    groups = children_first(batch.database, [rows.entity for rows in filled])
+    for group in reversed(groups):
+        with errors_about(group[0]):
+            tables = [batch.deleted[entity] for entity in group]
+            insert_rows(transaction, tables, Expect.VALUES, filled_along=batch.deleted)
+    restored = Restored()
+    for updated in batch.updated:
+        if updated.rows:
+            with errors_about(updated.entity):
+                _reverse_update(transaction, updated, restored)
+    for rows in reversed(filled):
+        with errors_about(rows.entity):
+            verify_values(transaction, rows)
+    return restored
+
+
+def _reverse_update(transaction: Transaction, rows: UpdatedRows, restored: Restored) -> None:
+    """Give the rows their old values back, where they still hold what the run left in them."""
+    database, entity = transaction.database, rows.entity
+    columns = list(rows.values_set)
+    try:
+        with database.savepoint():
+            update_rows(
+                transaction, entity, rows.values(columns), _is_reversible(rows), staged=rows.table
             )
-        back = database.count(
-            cut.table,
-            cut.has_live(all_of([same_row, cut.alike(link.columns if link else list(values))])),
+    except Rejected as error:
+        restored.failures.append((entity, f"{', '.join(columns)} could not be restored: {error}"))
+    has_old_values = rows.identical_to_live(rows.link.columns if rows.link else columns)
+    is_back = rows.has_live_row(all_of([rows.same_key_as_live(), has_old_values]))
+    back = database.count(rows.table, is_back)
+    if rows.link:
+        restored.relinked[entity] += back
+    else:
+        restored.reactivated[entity] += back
+    restored.left_alone[entity] += rows.rows - back
+
+
+def _is_reversible(rows: UpdatedRows) -> Sql:
+    """Return the condition that a live row is as the run left it, and that its parent is there."""
+    database, link = rows.database, rows.link
+    conditions: list[Sql] = [rows.same_key_as_live()]
+    for name, value in rows.values_set.items():
+        conditions.append(column_holds(database, rows.entity, name, value))
+    if link is None:
+        return all_of(conditions)
+    untouched = [name for name in link.columns if name not in rows.values_set]
+    if untouched:
+        conditions.append(rows.identical_to_live(untouched))
+    parent_exists = has_parent(database, replace(link, child=rows.table, where=None))
+    if link.parent == link.child:
+        # MySQL lets an UPDATE read its own table only through a derived table.
+        linkable = f"SELECT DISTINCT {NUMBER_SQL} FROM {rows.name} WHERE {parent_exists}"
+        parent_exists = (
+            f"{rows.name}.{NUMBER_SQL} IN (SELECT {NUMBER_SQL} FROM ({linkable}) AS linkable)"
         )
-        (self.relinked if link else self.reactivated)[cut.entity] += back
-        self.left_alone[cut.entity] += cut.rows - back
+    return all_of([*conditions, parent_exists])

@@ -1,97 +1,128 @@
-"""A batch of an undo archive, in temporary tables beside those that its rows came from."""
+"""One batch of an undo archive, staged beside the tables that its rows came from."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ...archive.manifest import ArchivedTable, ColumnChange, TargetManifest
 from ...archive.rowfile import Reader
 from ...model.errors import Refused
-from ...model.schema import Entity
 from ...targets.base.database import Database
-from ...targets.base.scratch import NUMBER
-from ...targets.base.sql import bound
-from ..stage import Stage
+from ...targets.base.scratch import NUMBER_SQL
+from ...targets.base.sql import Sql, bound, number
+from ...writes.loading import load_stored
+from ...writes.present_rows import PresentRows
+from ...writes.staging import StagingTable
 
 
-class ArchivedStage(Stage):
-    def __init__(self, database: Database, archived: ArchivedTable) -> None:
-        self._archived, entity = archived, database.catalog.at(*archived.place)
-        if gone := archived.columns.keys() - {
-            column.name for column in database.catalog.table(entity).columns
-        }:
+class ArchivedRows(StagingTable):
+    """The archived rows of one table."""
+
+    def __init__(
+        self, database: Database, archived: ArchivedTable, key: Sequence[str] | None = None
+    ) -> None:
+        entity = database.catalog.at(*archived.place)
+        live_columns = {column.name for column in database.catalog.table(entity).columns}
+        dropped = archived.columns.keys() - live_columns
+        if dropped:
             raise Refused(
-                f"{entity.name} no longer has the column '{min(gone)}'. Add it again, then undo."
+                f"{entity.name} no longer has the column '{min(dropped)}'. Add it again, then undo."
             )
-        super().__init__(database, entity, list(archived.columns))
+        super().__init__(database, entity, list(archived.columns), key=key)
+        self._types_changed = ArchivedTable.of(self.live, self.columns) != archived
 
     def load(self, content: Iterable[bytes]) -> None:
-        database, names = self.database, list(self._archived.columns)
-        retyped = ArchivedTable.of(self.live, names) != self._archived
-        last = database.value(f"SELECT max({NUMBER.name}) FROM {self.name}") or 0
-        written, read = hashlib.sha256(), hashlib.sha256()
+        """Stage more rows. Raise if a column's new type would alter one of their values."""
+        if not self._types_changed:
+            load_stored(self, content)
+            return
+        last_before = self.whole_span().last
+        written = hashlib.sha256()
 
-        def counting() -> Iterator[bytes]:
+        def hashed_chunks() -> Iterator[bytes]:
             for chunk in content:
-                self.rows += chunk.count(b"\n")
-                written.update(chunk if retyped else b"")
+                written.update(chunk)
                 yield chunk
 
-        database.transfer.write(self.table, names, counting())
-        database.scratch.filled(self.table)
-        if retyped:
-            fields, number = (
-                database.dialect.fields(self.table, names),
-                f"{self.name}.{NUMBER.name}",
+        load_stored(self, hashed_chunks())
+        read_back = hashlib.sha256()
+        row_number = f"{self.name}.{NUMBER_SQL}"
+        for chunk in self.database.transfer.read(
+            self.table,
+            self.database.dialect.fields(self.table, self.columns),
+            f"{row_number} > {number(last_before)}",
+            ending=f" ORDER BY {row_number}",
+        ):
+            read_back.update(chunk)
+        if read_back.digest() != written.digest():
+            raise Refused(
+                f"A column of {self.entity.name} has another type now,"
+                " which would alter the values."
             )
-            for chunk in database.transfer.read(
-                self.table, fields, f"{number} > {last}", ending=f" ORDER BY {number}"
-            ):
-                read.update(chunk)
-            if read.digest() != written.digest():
-                raise Refused(
-                    f"A column of {self.entity.name} has another type now, which would alter the values."
-                )
 
 
-class CutStage(ArchivedStage):
-    """The keys of rows that lost a link or were deactivated, with what they held before."""
+class DeletedRows(ArchivedRows):
+    """Rows that the run deleted."""
 
-    def __init__(self, database: Database, cut: ColumnChange) -> None:
-        super().__init__(database, cut.table)
-        self.link, self.key = cut.link and cut.link.resolved(database.catalog), cut.key
-        self.values = {
-            name: database.statements.default_of(self.live.column(name)) if default else "NULL"
-            for name, default in cut.to_default.items()
-        } | {name: bound(mark) for name, mark in cut.marks.items()}
+    def __init__(self, database: Database, archived: ArchivedTable) -> None:
+        super().__init__(database, archived)
+        self.present = PresentRows(self)
 
-    @cached_property
-    def table(self) -> Entity:
-        return self.database.scratch.stage(
-            self.entity, list(map(self.live.column, self._archived.columns)), [self.key]
-        )
+    def create_table(self) -> None:
+        # The condition of a declared link may name a column that was added since the run.
+        self.create(self.unique_keys, all_columns=True)
 
 
-class Staging:
-    def __init__(self, database: Database, contents: TargetManifest) -> None:
-        self.database, self.contents = database, contents
-        self._numbered = [ArchivedStage(database, table) for table in contents.tables]
-        self.stages = {stage.entity: stage for stage in self._numbered}
-        self.cuts = [CutStage(database, cut) for cut in contents.cuts]
-        self.root = contents.root and self.stages[database.catalog.at(*contents.root)]
-        for cut in (cut for cut in self.cuts if cut.entity in self.stages):
-            self.stages[cut.entity].cut_values |= cut.values
+class UpdatedRows(ArchivedRows):
+    """Rows that the run unlinked or deactivated: their keys, and the values that they had."""
+
+    def __init__(self, database: Database, change: ColumnChange) -> None:
+        super().__init__(database, change.table, change.key)
+        self.link = change.link.resolved(database.catalog) if change.link else None
+        self.values_set: dict[str, Sql] = {}
+        """The columns that the run set, with the values that it left in them."""
+        for name, to_default in change.to_default.items():
+            column = self.live.column(name)
+            self.values_set[name] = database.statements.default_of(column) if to_default else "NULL"
+        for name, mark in change.marks.items():
+            self.values_set[name] = bound(mark)
+
+    def create_table(self) -> None:
+        self.create([self.key])
+
+
+class StagedBatch:
+    """The staging tables for all that an archive holds of one target. Each batch reuses them."""
+
+    def __init__(self, database: Database, manifest: TargetManifest) -> None:
+        self.database = database
+        self.manifest = manifest
+        self._deleted_by_number = [DeletedRows(database, table) for table in manifest.tables]
+        self.deleted = {rows.entity: rows for rows in self._deleted_by_number}
+        self.updated = [UpdatedRows(database, change) for change in manifest.cuts]
+        self.roots = self.deleted[database.catalog.at(*manifest.root)] if manifest.root else None
+        self._tables_exist = False
+        for rows in self.updated:
+            if rows.entity in self.deleted:
+                self.deleted[rows.entity].present.unlinked_values.update(rows.values_set)
 
     @property
-    def filled(self) -> list[ArchivedStage]:
-        return [stage for stage in self._numbered if stage.rows]
+    def filled(self) -> list[DeletedRows]:
+        """The tables of deleted rows that hold any rows now."""
+        return [rows for rows in self._deleted_by_number if rows.rows]
 
     def load(self, reader: Reader) -> None:
-        """The parts that follow a batch's first heading."""
-        for stage in (stage for stage in (*self._numbered, *self.cuts) if stage.rows):
-            stage.clear()
+        """Replace the staged rows by those of a batch file, whose first heading has been read."""
+        for rows in (*self._deleted_by_number, *self.updated):
+            if not self._tables_exist:
+                rows.create_table()
+            elif rows.rows:
+                rows.clear()
+        self._tables_exist = True
         for heading, content in reader.parts():
-            self.of(heading).load(content)
+            self.table_for(heading).load(content)
 
-    def of(self, heading: Mapping[str, int]) -> ArchivedStage:
-        return self._numbered[heading["table"]] if "table" in heading else self.cuts[heading["cut"]]
+    def table_for(self, heading: Mapping[str, int]) -> DeletedRows | UpdatedRows:
+        """Return the staging table for the part of a batch file that has this heading."""
+        if "table" in heading:
+            return self._deleted_by_number[heading["table"]]
+        return self.updated[heading["cut"]]
