@@ -8,11 +8,6 @@ from ..targets.base.database import Database
 from ..targets.base.sql import Sql, number, where
 from ..targets.base.transfer import SHOWN
 
-IN_NOTICE = 1000
-"""How many sample rows a notice keeps."""
-IN_PLAN = 5
-"""How many sample rows a plan shows."""
-
 _MAX_COLUMNS = 12
 _MAX_ROWS_SCANNED = 500_000
 _MAX_VALUES = 500
