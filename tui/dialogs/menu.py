@@ -1,23 +1,36 @@
-"""A short list of things to do, each with its key."""
+"""A menu is a short list of things to do, each with its key."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from textual import events
 from textual.widget import Widget
 
 from ..text import text
-from ..view import key
+from ..view import View, key
 from ..widgets.table import Column, Row, Table
 from .dialog import Dialog
 
 
+@dataclass(frozen=True)
+class MenuEntry:
+    """This is one line of a menu."""
+
+    shortcut: str
+    """Typing this character chooses the entry. It is empty if the entry has no key."""
+    label: str
+    value: Any
+    why_not: str | None = None
+    """If this is set, the entry is dimmed, and choosing it only shows this reason."""
+
+
 class Menu(Dialog[Any]):
-    """Its entries are (key, label, why it cannot be used, value)."""
+    """This dialog answers with the value of the chosen entry, or with None."""
 
     BINDINGS = [key("enter", "choose", "choose")]
 
-    def __init__(self, title: str, entries: Sequence[tuple[str, str, str | None, Any]]) -> None:
+    def __init__(self, title: str, entries: Sequence[MenuEntry]) -> None:
         super().__init__(title)
         self._entries = entries
         self._table = Table([Column(right=True), Column(), Column(flexible=True)])
@@ -26,30 +39,24 @@ class Menu(Dialog[Any]):
         return [self._table]
 
     def on_mount(self) -> None:
-        self._table.show(
-            [
-                Row(
-                    n,
-                    (
-                        text(k, "quiet" if why else "key"),
-                        text(label, "quiet" if why else ""),
-                        text(why or "", "quiet"),
-                    ),
-                    n,
-                )
-                for n, (k, label, why, _) in enumerate(self._entries)
-            ]
-        )
+        rows: list[Row] = []
+        for index, entry in enumerate(self._entries):
+            shortcut = text(entry.shortcut, "quiet" if entry.why_not else "key")
+            label = text(entry.label, "quiet" if entry.why_not else "")
+            rows.append(Row(index, (shortcut, label, text(entry.why_not or "", "quiet")), entry))
+        self._table.show(rows)
 
     def on_key(self, event: events.Key) -> None:
-        for index, (shortcut, *_) in enumerate(self._entries):
-            if shortcut == event.character:
+        for entry in self._entries:
+            if entry.shortcut == event.character:
                 event.stop()
-                self._choose(index)
+                self._choose(entry)
 
-    def _choose(self, index: int) -> None:
-        *_, why_not, value = self._entries[index]
-        self.notify(why_not, severity="warning") if why_not else self.close(value)
+    def _choose(self, entry: MenuEntry) -> None:
+        if entry.why_not:
+            self.notify(entry.why_not, severity="warning")
+        else:
+            self.close(entry.value)
 
     def action_choose(self) -> None:
         if self._table.rows:
@@ -57,3 +64,17 @@ class Menu(Dialog[Any]):
 
     def on_table_clicked(self) -> None:
         self.action_choose()
+
+
+async def choose_item_or_add(
+    view: View[Any], title: str, labels: Sequence[str], add_label: str
+) -> int | None:
+    """Ask which item of a list to edit, and return its index, or None if the user cancels.
+
+    The index after the last item stands for a new one. An empty list needs no question.
+    """
+    if not labels:
+        return 0
+    entries = [MenuEntry("", label, index) for index, label in enumerate(labels)]
+    entries.append(MenuEntry("a", add_label, len(labels)))
+    return await view.dialog(Menu(title, entries))

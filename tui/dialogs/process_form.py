@@ -1,6 +1,7 @@
-"""The form of a process: all of it but its steps."""
+"""This form edits a process: its name, its schedule and whom it notifies, but not its steps."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from ...core.model.base import validate
@@ -9,86 +10,90 @@ from ...core.model.definitions.process import Process
 from ..view import View
 from ..widgets.form import Choice, Field, Input
 from .form import FormDialog
-from .keys import Plain, given
-from .menu import Menu
+from .keys import Plain, given, text_field
+from .menu import choose_item_or_add
 from .picker import Picker, options
 
-
-async def _edit_notify(view: View[Any], old: list[Plain]) -> list[Plain] | None:
-    """One change: an address added, edited or removed."""
-    entries = [("", f"${each['url_env']}", None, index) for index, each in enumerate(old)]
-    index = (
-        await view.dialog(Menu("Notify", [*entries, ("a", "Add an address", None, len(old))]))
-        if old
-        else 0
-    )
-    if index is None:
-        return None
-    keys = old[index] if index < len(old) else {}
-
-    async def submit(entries: Plain) -> list[Plain]:
-        return [validate(Notify, entries).to_dict()] if entries["url_env"].strip() else []
-
-    def pick(now: list[str]) -> Awaitable[Any]:
-        return view.dialog(Picker("Events", options(EVENTS), now, several=True))
-
-    hint = "An environment variable that holds Apprise URLs. Leave it blank to remove this address."
-    events = Choice(keys.get("events", list(Notify(url_env="X").events)), pick, ", ".join)
-    fields = [
-        Field("url_env", "Variable", Input(keys.get("url_env", ""), "e.g. PAGER_URL"), hint),
-        Field("events", "Events", events, "Once for each incident, and not for each run."),
-    ]
-    new = await view.dialog(FormDialog("Notify", fields, submit, "Keep"))
-    return None if new is None else [*old[:index], *new, *old[index + 1 :]]
-
-
-def _addresses(notify: list[Plain]) -> str:
-    return ", ".join(f"${each['url_env']}" for each in notify)
+_SCHEDULE_KEYS = ("every", "cron", "timezone")
 
 
 def process_form(
-    view: View[Any], process: Process | None, submit: Callable[[dict[str, Any]], Awaitable[Any]]
+    view: View[Any], process: Process | None, submit: Callable[[Plain], Awaitable[Any]]
 ) -> FormDialog:
+    """Build the form of a process, or of a new one. `submit` is given the definition's keys."""
     old = process.to_dict() if process else {}
-    schedule = old.get("schedule", {})
 
-    def timing(name: str, label: str, placeholder: str, hint: str) -> Field:
-        return Field(f"schedule.{name}", label, Input(schedule.get(name, ""), placeholder), hint)
+    async def nest_and_submit(entries: Plain) -> Any:
+        schedule = given({name: entries[f"schedule.{name}"] for name in _SCHEDULE_KEYS})
+        top_level = {name: value for name, value in entries.items() if "." not in name}
+        return await submit(top_level | given({"schedule": schedule}))
 
-    async def nested(entries: dict[str, Any]) -> Any:
-        timings = given(
-            {name: entries[f"schedule.{name}"] for name in ("every", "cron", "timezone")}
-        )
-        own = {name: value for name, value in entries.items() if "." not in name}
-        return await submit(own | given({"schedule": timings}))
-
+    notify = Choice(old.get("notify", []), partial(_edit_notify, view), _notify_label, "nobody")
     fields = [
+        text_field(old, "name", "Name", "", "A process is ordered steps, and a step holds tasks."),
+        text_field(old, "description", "Description", "optional"),
+        *_schedule_fields(old.get("schedule", {})),
+        Field("notify", "Notify", notify),
+    ]
+    title = f"Process {process.name}" if process else "New process"
+    return FormDialog(title, fields, nest_and_submit)
+
+
+def _schedule_fields(schedule: Plain) -> list[Field]:
+    return [
         Field(
-            "name",
-            "Name",
-            Input(old.get("name", "")),
-            "A process is ordered steps, and a step holds tasks.",
-        ),
-        Field("description", "Description", Input(old.get("description", ""), "optional")),
-        timing(
-            "every",
+            "schedule.every",
             "Run every",
-            "e.g. 7 days",
+            Input(schedule.get("every", ""), "e.g. 7 days"),
             "It is first due one period after you activate it. `besom serve` runs it.",
         ),
-        timing(
-            "cron",
+        Field(
+            "schedule.cron",
             "Or by cron",
-            "e.g. 0 3 * * *",
+            Input(schedule.get("cron", ""), "e.g. 0 3 * * *"),
             "Minute, hour, day of month, month, day of week.",
         ),
-        timing("timezone", "In time zone", "UTC", "For cron, such as Europe/Berlin."),
         Field(
-            "notify",
-            "Notify",
-            Choice(
-                old.get("notify", []), lambda now: _edit_notify(view, now), _addresses, "nobody"
-            ),
+            "schedule.timezone",
+            "In time zone",
+            Input(schedule.get("timezone", ""), "UTC"),
+            "For cron, such as Europe/Berlin.",
         ),
     ]
-    return FormDialog(f"Process {process.name}" if process else "New process", fields, nested)
+
+
+async def _edit_notify(view: View[Any], addresses: list[Plain]) -> list[Plain] | None:
+    """Let the user add, edit or remove one address. Return the new list, or None if cancelled."""
+    labels = [_address_label(address) for address in addresses]
+    index = await choose_item_or_add(view, "Notify", labels, "Add an address")
+    if index is None:
+        return None
+    old = addresses[index] if index < len(addresses) else {}
+
+    async def submit(entries: Plain) -> list[Plain]:
+        if not entries["url_env"].strip():
+            return []
+        return [validate(Notify, entries).to_dict()]
+
+    async def pick_events(current: list[str]) -> list[str] | None:
+        return await view.dialog(Picker("Events", options(EVENTS), current, several=True))
+
+    default_events = list(Notify(url_env="X").events)
+    events = Choice(old.get("events", default_events), pick_events, ", ".join)
+    hint = "An environment variable that holds Apprise URLs. Leave it blank to remove this address."
+    fields = [
+        text_field(old, "url_env", "Variable", "e.g. PAGER_URL", hint),
+        Field("events", "Events", events, "Once for each incident, and not for each run."),
+    ]
+    replacement = await view.dialog(FormDialog("Notify", fields, submit, "Keep"))
+    if replacement is None:
+        return None
+    return [*addresses[:index], *replacement, *addresses[index + 1 :]]
+
+
+def _address_label(address: Plain) -> str:
+    return f"${address['url_env']}"
+
+
+def _notify_label(addresses: list[Plain]) -> str:
+    return ", ".join(map(_address_label, addresses))

@@ -15,7 +15,7 @@ from ...core.model.results.run import Plan
 from ...core.model.wording import counted, listed
 from ..background import ask, flow
 from ..dialogs.keys import pick_undo
-from ..dialogs.menu import Menu
+from ..dialogs.menu import Menu, MenuEntry
 from ..dialogs.picker import Option, Picker
 from ..outcomes import warnings
 from ..text import Cell, block, hanging, line, text
@@ -46,10 +46,10 @@ _ALL_TABLES = Option(True, "All tables", "found at run time, in dependency order
 
 # The value of each entry is a row's `mode` and its `restart_identity`.
 _MODE_MENU = [
-    ("d", "Delete: an SQL DELETE; triggers fire", None, ("delete", False)),
-    ("t", "Truncate: faster, locks out readers; never CASCADE", None, ("truncate", False)),
-    ("D", "Delete, and restart its identity", None, ("delete", True)),
-    ("T", "Truncate, and restart its identity", None, ("truncate", True)),
+    MenuEntry("d", "Delete: an SQL DELETE; triggers fire", ("delete", False)),
+    MenuEntry("t", "Truncate: faster, locks out readers; never CASCADE", ("truncate", False)),
+    MenuEntry("D", "Delete, and restart its identity", ("delete", True)),
+    MenuEntry("T", "Truncate, and restart its identity", ("truncate", True)),
 ]
 _MAX_PROBLEMS_SHOWN = 50
 _REFRESH_MARK = text("↻", "quiet")

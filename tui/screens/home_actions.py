@@ -4,7 +4,7 @@ from typing import Any
 
 from ...core.model.people import Permission
 from ...core.model.results.overview import Overview
-from ..dialogs.menu import Menu
+from ..dialogs.menu import Menu, MenuEntry
 from ..view import View
 from .editors import EDITORS
 from .home_items import Item
@@ -66,7 +66,7 @@ def build_item_menu(home: View[Any], item: Item) -> Menu:
     for command in commands:
         action = command.binding.action
         label = f"Export {item.kind.capitalize()}" if action == "export" else command.title
-        entries.append((command.keys[0], label, command.why_not, action))
+        entries.append(MenuEntry(command.keys[0], label, action, why_not=command.why_not))
     return Menu(f"{item.name} · {item.kind}", entries)
 
 
@@ -80,13 +80,13 @@ def build_new_menu(home: View[Any], overview: Overview, item: Item | None) -> Me
     no_target = None if overview.targets else "Add a target first."
     no_process = None if item else "Add a process first."
     entries = [
-        (kind[0], editor.MENU_LABEL, needs_editing or no_target, kind)
+        MenuEntry(kind[0], editor.MENU_LABEL, kind, why_not=needs_editing or no_target)
         for kind, editor in EDITORS.items()
     ]
     entries += [
-        ("s", "Step", needs_editing or no_process, "step"),
-        ("P", "Process", needs_editing, "process"),
-        ("t", "Target", needs_targets, "target"),
-        ("i", "Import a task from a file", needs_editing, "import"),
+        MenuEntry("s", "Step", "step", why_not=needs_editing or no_process),
+        MenuEntry("P", "Process", "process", why_not=needs_editing),
+        MenuEntry("t", "Target", "target", why_not=needs_targets),
+        MenuEntry("i", "Import a task from a file", "import", why_not=needs_editing),
     ]
     return Menu("New", entries)

@@ -12,7 +12,7 @@ from ...core.model.results.run import Plan
 from ..background import flow
 from ..dialogs.entities import Subject
 from ..dialogs.keys import Plain, given
-from ..dialogs.menu import Menu
+from ..dialogs.menu import Menu, MenuEntry
 from ..dialogs.picker import Option, Picker
 from ..outcomes import errors, warnings
 from ..text import Cell, block, line, text
@@ -140,9 +140,9 @@ class LoadEditor(TaskEditor):
         """Ask for a kind of input and then for its source. Return None if the user cancels."""
         no_outputs = None if self._other_outputs() else "No other task here has one."
         entries = [
-            ("e", "An entity of a target", None, "entity"),
-            ("t", "The output of another task", no_outputs, "task"),
-            ("c", "Clear: wipes what is there by then", None, CLEAR),
+            MenuEntry("e", "An entity of a target", "entity"),
+            MenuEntry("t", "The output of another task", "task", why_not=no_outputs),
+            MenuEntry("c", "Clear: wipes what is there by then", CLEAR),
         ]
         kind = await self.dialog(Menu("Input", entries))
         if kind == "entity":

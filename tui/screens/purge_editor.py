@@ -16,7 +16,7 @@ from ...core.model.results.run import Plan
 from ..background import flow
 from ..dialogs import keys
 from ..dialogs.entities import Subject
-from ..dialogs.menu import Menu
+from ..dialogs.menu import Menu, MenuEntry
 from ..dialogs.picker import Picker
 from ..forecast import brief
 from ..text import Cell, block, line, text
@@ -196,7 +196,7 @@ def _build_action_menu(branch: Branch) -> Menu:
         if action == branch.default:
             label += " (default)"
         why_not = None if action in branch.choices else refusal
-        entries.append((presentation.shortcut, label, why_not, action))
+        entries.append(MenuEntry(presentation.shortcut, label, action, why_not=why_not))
     return Menu(f"Rows of {branch.link} that point to {branch.parent}", entries)
 
 
