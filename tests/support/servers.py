@@ -78,11 +78,15 @@ class Server:
 
 
 class PostgreSQLServer(Server):
+    """With BESOM_TEST_POSTGRESQL_BIN naming a folder of programs, that version runs."""
+
     scheme, admin = "postgresql", "postgres"
     stop_signal = signal.SIGQUIT
 
     @staticmethod
     def tool(name):
+        if folder := os.environ.get("BESOM_TEST_POSTGRESQL_BIN"):
+            return str(Path(folder) / name)
         return program(name, *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))
 
     def initialising(self):
