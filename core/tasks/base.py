@@ -92,11 +92,18 @@ class Context:
     def before_commit(self, description: str) -> None:
         for observer in self.observers:
             observer.before_commit(description)
+        self._after_saving()
 
     def after_commit(self, counts: Counts, batch: int | None = None) -> None:
         self.log.add_counts(counts, batch)
         for observer in self.observers:
             observer.after_commit()
+        self._after_saving()
+
+    def _after_saving(self) -> None:
+        """Tell the observers that all of them have been called, the journal included."""
+        for observer in self.observers:
+            observer.after_saving()
 
     def warn(self, text: str) -> None:
         self.log.warn(text)

@@ -153,6 +153,8 @@ class ExportWork(Work):
         writer.end({"rows": [tally.written for tally in self.log.tallies]})
 
     def _read_table(self, number: int, entity: Entity) -> Iterator[bytes]:
+        for observer in self.context.observers:
+            observer.before_export(entity.name)
         transfer = self._database.transfer
         for condition in self._subset.conditions(entity):
             for chunk in transfer.read(entity, transfer.whole(entity), condition):
