@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from support.besom import Besom
 from support.databases import Db
+from support.proxy import Proxy
 from support.servers import MariaDBServer, MissingProgram, PostgreSQLServer
 from support.web import Web
 
@@ -117,6 +118,19 @@ def jobs(db):
         )
 
     return make
+
+
+@pytest.fixture
+def new_proxy():
+    made = []
+
+    def make(db):
+        made.append(Proxy(db))
+        return made[-1]
+
+    yield make
+    for proxy in made:
+        proxy.close()
 
 
 @pytest.fixture

@@ -9,14 +9,10 @@ import pytest
 from besom.core.model.errors import BesomError, Refused
 from besom.core.model.units import now
 from besom.core.runs import recovery, scheduler
-from besom.core.runs.journal import Journal
-from besom.core.runs.run_group import RunGroup
-from besom.core.tasks.package.export_work import ExportWork
 from besom.core.tasks.purge import work as purging
 from besom.core.workspace import Workspace
 from support.besom import Besom, cleaner, load, purge, route
 from support.databases import Db
-from support.proxy import Proxy
 from support.servers import MariaDBServer, PostgreSQLServer
 
 pytestmark = pytest.mark.engines("postgresql", "mariadb")
@@ -85,6 +81,10 @@ class Job:
         assert in_doubt or run.deleted + run.total("written") == self.done
         return run
 
+    def at_work(self, action):
+        """Call `action` just before the first commit, or before an export reads its first row."""
+        self.besom.when("before_export" if self.kind == "export" else "before_commit", action)
+
     def recovers(self, *failed):
         runs = [*failed, self.run("success")]
         assert self.done == ROWS
@@ -101,29 +101,6 @@ def job(request, besom, db):
     return Job(request.param, besom, db).define()
 
 
-def once(monkeypatch, owner, name, action, when=lambda *_: True):
-    """Just before the first fitting call."""
-    original, waiting = getattr(owner, name), [action]
-
-    def call(*arguments):
-        if waiting and when(*arguments):
-            waiting.pop()()
-        return original(*arguments)
-
-    monkeypatch.setattr(owner, name, call)
-
-
-def before_the_commit(monkeypatch, job, action):
-    if job.kind == "export":
-        once(monkeypatch, ExportWork, "_rows", action)
-    else:
-        once(monkeypatch, Journal, "checkpoint", action, lambda _, doubt: doubt)
-
-
-def after_the_checks(monkeypatch, action):
-    once(monkeypatch, RunGroup, "check_approval", action)
-
-
 @pytest.fixture(scope="module")
 def own_servers(start_server):
     made = {}
@@ -136,19 +113,15 @@ def own_servers(start_server):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_database_restarts(besom, engine, kind, own_servers, monkeypatch):
+def test_the_database_restarts(besom, engine, kind, own_servers):
     job = Job(kind, besom, Db(engine, server := own_servers(engine))).define()
-    before_the_commit(monkeypatch, job, lambda: (server.stop(), server.start()))
+    job.at_work(lambda: (server.stop(), server.start()))
     job.recovers(job.fails("connection", "gone away"))
 
 
-def test_the_connection_drops_during_the_commit(job, monkeypatch):
-    proxy = Proxy(job.db.server.port)
-    job.define(
-        job.db.url.replace(str(job.db.server.port), str(proxy.port))
-        + "?ssl_disabled=true" * (job.db.engine == "mariadb")
-    )
-    before_the_commit(monkeypatch, job, lambda: setattr(proxy, "armed", True))
+def test_the_connection_drops_during_the_commit(job, new_proxy):
+    proxy = new_proxy(job.db)
+    job.define(proxy.url).at_work(proxy.lose_next_commit)
     run = job.fails(
         "may or may not have happened",
         "connection",
@@ -157,28 +130,27 @@ def test_the_connection_drops_during_the_commit(job, monkeypatch):
     if job.kind == "load":  # It appends, so whoever reads that has to look first.
         job.db.run("DELETE FROM subject")
     job.recovers(run)
-    proxy.close()
 
 
-def test_a_right_is_revoked(job, monkeypatch):
+def test_a_right_is_revoked(job):
     db = job.db
     everywhere = [f"CREATE TEMPORARY TABLES, REFERENCES ON {db.name}.*"] * (db.engine == "mariadb")
     job.define(url := db.account("password", ["ALL ON origin", "ALL ON subject", *everywhere]))
     account = url.split("//")[1].split(":")[0]
-    after_the_checks(monkeypatch, lambda: db.run(f"REVOKE ALL ON subject FROM {account}"))
+    job.besom.when("after_checks", lambda: db.run(f"REVOKE ALL ON subject FROM {account}"))
     run = job.fails("denied")
     db.run(f"GRANT ALL ON subject TO {account}")
     job.recovers(run)
 
 
-def test_a_lock_is_held(job, monkeypatch):
+def test_a_lock_is_held(job):
     holder = job.define(lock_timeout="100 milliseconds").db.connect()
     locking = (
         "BEGIN; LOCK TABLE subject"
         if job.db.engine == "postgresql"
         else "LOCK TABLES subject WRITE"
     )
-    after_the_checks(monkeypatch, lambda: holder.cursor().execute(locking))
+    job.besom.when("after_checks", lambda: holder.cursor().execute(locking))
     run = job.run("error")
     holder.close()
     assert "holds a lock" in run.errors[0].message and not job.done
@@ -193,8 +165,8 @@ def test_a_lock_is_held(job, monkeypatch):
     ],
     ids=["column", "table"],
 )
-def test_the_table_changes_between_plan_and_run(job, monkeypatch, change, back, word):
-    after_the_checks(monkeypatch, lambda: job.db.run(f"ALTER TABLE subject {change}"))
+def test_the_table_changes_between_plan_and_run(job, change, back, word):
+    job.besom.when("after_checks", lambda: job.db.run(f"ALTER TABLE subject {change}"))
     run = job.run("error")
     job.db.run(f"ALTER TABLE {back}")
     assert word in run.errors[0].message and not job.done
@@ -203,10 +175,10 @@ def test_the_table_changes_between_plan_and_run(job, monkeypatch, change, back, 
 
 @pytest.mark.engines("postgresql", "mariadb", "sqlite")
 @pytest.mark.parametrize("task", ["cleaner", "purge"])
-def test_a_column_that_is_added_meanwhile_is_never_lost(besom, db, task, monkeypatch):
+def test_a_column_that_is_added_meanwhile_is_never_lost(besom, db, task):
     job = Job(task, besom, db).define()
-    after_the_checks(
-        monkeypatch,
+    besom.when(
+        "after_checks",
         lambda: db.run("ALTER TABLE subject ADD more int; UPDATE subject SET more = id"),
     )
     assert "was changed" in job.run("error").errors[0].message
@@ -243,7 +215,7 @@ def test_the_disk_fills_under_the_archive(besom, db, kind, small_disk, monkeypat
     (besom.path / "archives").symlink_to(folder / "archives")
     monkeypatch.setattr(Besom, "file", folder / "k.besom")
     job = Job(kind, besom, db).define()
-    after_the_checks(monkeypatch, fill)
+    besom.when("after_checks", fill)
     run = job.fails("No space left")
     (folder / "filler").unlink()
     job.recovers(run)
@@ -255,7 +227,7 @@ def test_the_disk_fills_under_the_store(db, kind, small_disk, monkeypatch, tmp_p
     folder, fill = small_disk
     monkeypatch.setattr(Besom, "file", tmp_path / "k.besom")
     job = Job(kind, besom := Besom(folder / "workspace"), db).define()
-    once(monkeypatch, Journal, "checkpoint", fill)
+    besom.when("before_commit", fill)
     with pytest.raises(BesomError, match="disk is full"):
         job.run("error")
     assert not job.done
@@ -272,7 +244,7 @@ def test_the_clock_jumps_during_a_run(job, monkeypatch):
         monkeypatch.setattr(recovery, "now", lambda: now() + timedelta(days=1))
         assert job.besom.workspace.history.page()[0].status == "running"
 
-    before_the_commit(monkeypatch, job, jump)
+    job.at_work(jump)
     job.recovers()
 
 
@@ -313,10 +285,10 @@ def test_the_key_file_is_missing(job):
     [cleaner("subject"), purge("subject"), load("subject", "clear")],
     ids=lambda task: task["kind"],
 )
-def test_a_cascade_that_is_added_meanwhile_is_never_set_off(besom, db, task, monkeypatch):
+def test_a_cascade_that_is_added_meanwhile_is_never_set_off(besom, db, task):
     Job("cleaner", besom, db).define().besom.define(db, task)
     linked = "CREATE TABLE child (id int, FOREIGN KEY (id) REFERENCES subject (id) ON DELETE CASCADE); INSERT INTO child VALUES (1)"
-    after_the_checks(monkeypatch, lambda: db.run(linked))
+    besom.when("after_checks", lambda: db.run(linked))
     assert "was changed" in besom.run().errors[0].message and db.counts("child", "subject") == [
         1,
         ROWS,

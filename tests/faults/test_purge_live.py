@@ -1,39 +1,24 @@
 """A purge beside a running application, under a signal, and at a set pace."""
 
+import multiprocessing
 import os
 import random
 import signal
 import threading
 import time
+from itertools import pairwise
 
 import pytest
 
-from besom.core.archive import undo
-from besom.core.model.errors import InDoubt
 from besom.core.selection import windows
-from besom.core.targets.base.database import Database
-from besom.core.tasks import pace
-from besom.core.tasks.purge.run import PurgeRun
+from besom.core.writes import pace
 from support.besom import counts, purge, until
-
-
-def during(monkeypatch, owner, name, action, call=1):
-    """Do something just before a method's nth call."""
-    original, calls = getattr(owner, name), []
-
-    def patched(*arguments, **options):
-        calls.append(True)
-        if len(calls) == call:
-            action()
-        return original(*arguments, **options)
-
-    monkeypatch.setattr(owner, name, patched)
 
 
 @pytest.mark.parametrize(
     "change", ["UPDATE job SET status = 'running' WHERE id = 1", "INSERT INTO log VALUES (999, 2)"]
 )
-def test_a_change_that_commits_while_the_batch_waits_is_seen(besom, jobs, monkeypatch, change):
+def test_a_change_that_commits_while_the_batch_waits_is_seen(besom, jobs, change):
     db = jobs()
     other = db.connect().cursor()
 
@@ -42,7 +27,7 @@ def test_a_change_that_commits_while_the_batch_waits_is_seen(besom, jobs, monkey
         other.execute(change)
         threading.Timer(0.3, other.execute, ["COMMIT"]).start()
 
-    during(monkeypatch, PurgeRun, "run", begin)
+    besom.when("after_checks", begin)
     run = besom.define(db, purge()).succeed()
     assert (1 in db.ids("job")) == change.startswith("UPDATE")
     besom.undo(run)
@@ -115,8 +100,26 @@ def test_killed_at_random_points_then_finished_then_undone(besom, jobs):
     assert db.contents() == before
 
 
-class Death(BaseException):
-    pass
+def run_until_killed(besom, moment):
+    """Run the process in a fork, which is killed at that moment of its first batch."""
+
+    def die():
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    def run():
+        if moment == "before the commit":
+            besom.when("before_commit", lambda: besom.when("after_saving", die))
+        elif moment == "after the commit":
+            besom.when("after_commit", die)
+        else:
+            besom.when("after_commit", lambda: besom.when("after_saving", die))
+        besom.run()
+
+    besom.workspace.close()  # No connection to the store may cross a fork.
+    worker = multiprocessing.get_context("fork").Process(target=run)
+    worker.start()
+    worker.join()
+    assert worker.exitcode == -signal.SIGKILL
 
 
 @pytest.mark.parametrize("moment", ["before the commit", "after the commit", "after counting"])
@@ -125,18 +128,8 @@ def test_an_unmarked_batch_is_settled_against_the_target(besom, db, monkeypatch,
     monkeypatch.setattr(windows, "ROWS", 2)
     db.run(f"CREATE TABLE job (id int {'PRIMARY KEY' * keyed}, status varchar(9))")
     db.insert("job", [(n if keyed else 1, "done") for n in range(5)])
-    before, commit = db.contents(), Database.commit
-
-    def die(self, *_):
-        if moment == "after the commit":
-            commit(self)
-        raise Death
-
-    with monkeypatch.context() as patch, pytest.raises(Death):
-        patch.setattr(
-            *((undo.Batch, "marked") if moment == "after counting" else (Database, "commit")), die
-        )
-        besom.define(db, purge()).run()
+    before = db.contents()
+    run_until_killed(besom.define(db, purge()), moment)
     second, first = besom.succeed(), besom.workspace.history.get(1)
     assert first.deleted + second.deleted == 5
     assert (first.deleted == 0) == (moment == "before the commit")
@@ -146,16 +139,9 @@ def test_an_unmarked_batch_is_settled_against_the_target(besom, db, monkeypatch,
 
 
 @pytest.mark.engines("postgresql")
-def test_a_commit_in_doubt_is_settled_before_the_run_ends(besom, jobs, monkeypatch):
-    commit = Database.commit
-
-    def lose_the_answer(self):
-        commit(self)
-        raise InDoubt("The connection broke.")
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Database, "commit", lose_the_answer)
-        run = besom.define(jobs(), purge()).run()
+def test_a_commit_in_doubt_is_settled_before_the_run_ends(besom, jobs, new_proxy):
+    proxy = new_proxy(jobs())
+    run = besom.define(proxy.url, purge()).when("before_commit", proxy.lose_next_commit).run()
     assert (run.status, run.deleted) == ("error", 7)
     assert besom.undo(run).total("written") == 7
 
@@ -179,18 +165,18 @@ def test_a_temporary_index_is_dropped_after_a_crash(besom, jobs):
         "CREATE TABLE late (job_id int, FOREIGN KEY (job_id) REFERENCES job (id) ON DELETE CASCADE)",
     ],
 )
-def test_a_change_of_structure_ends_the_run(besom, jobs, monkeypatch, ddl):
+def test_a_change_of_structure_ends_the_run(besom, jobs, ddl):
     db = jobs()
-    during(monkeypatch, pace.Pacer, "rest", lambda: db.run(ddl))
+    besom.when("after_commit", lambda: db.run(ddl))
     run = besom.define(db, purge()).run()
     assert "changed during the run" in run.errors[0].message
     assert db.counts("job") == [5]
 
 
 @pytest.mark.engines("sqlite")
-def test_a_flood_of_new_matches_does_not_pass_the_guard(besom, jobs, monkeypatch):
+def test_a_flood_of_new_matches_does_not_pass_the_guard(besom, jobs):
     db = jobs(200).run("UPDATE job SET status = 'running' WHERE id > 6")
-    during(monkeypatch, pace.Pacer, "rest", lambda: db.run("UPDATE job SET status = 'done'"))
+    besom.when("after_commit", lambda: db.run("UPDATE job SET status = 'done'"))
     assert "More rows have come to match" in besom.define(db, purge(guard={})).succeed().warnings[0]
     assert db.counts("job")[0] >= 187
     assert besom.run().status == "suspended"
@@ -227,16 +213,18 @@ def test_several_workers_share_the_windows(besom, jobs, monkeypatch):
 
 @pytest.mark.engines("sqlite")
 def test_a_batch_is_sized_by_all_its_rows(besom, jobs, monkeypatch):
-    db, sizes = jobs(2000), []
+    db = jobs(2000)
     db.run(f"INSERT INTO log SELECT 10000 + n, 2 * (1801 + 2 * (n % 50)) FROM {db.numbers(50_000)}")
-    monkeypatch.setattr(pace, "_MOST_ROWS", 2000)
-    learn = pace.BatchSizer.learn
-    monkeypatch.setattr(
-        pace.BatchSizer,
-        "learn",
-        lambda self, roots, rows, seconds: (sizes.append(rows), learn(self, roots, rows, seconds)),
-    )
-    assert besom.define(db, purge()).succeed().deleted == sum(sizes) == 57_000
+    monkeypatch.setattr(pace, "MOST_BATCH_ROWS", 2000)
+    rows_left = []
+
+    def count_rows():
+        rows_left.append(sum(db.counts("job", "step", "log")))
+
+    count_rows()
+    run = besom.define(db, purge()).whenever("after_commit", count_rows).succeed()
+    sizes = [before - after for before, after in pairwise(rows_left)]
+    assert run.deleted == sum(sizes) == 57_000
     assert max(sizes) < 6000
 
 
@@ -261,7 +249,7 @@ def test_it_waits_for_a_replica(besom, jobs, start_server):
 
 
 @pytest.mark.engines("sqlite")
-def test_new_matches_never_add_up_to_what_the_guard_would_suspend(besom, jobs, monkeypatch):
+def test_new_matches_never_add_up_to_what_the_guard_would_suspend(besom, jobs):
     db = jobs(19).run("UPDATE job SET status = 'running' WHERE id = 19")
-    during(monkeypatch, pace.Pacer, "rest", lambda: db.run("UPDATE job SET status = 'done'"))
+    besom.when("after_commit", lambda: db.run("UPDATE job SET status = 'done'"))
     assert counts(besom.define(db, purge(guard={})).succeed())["job"] <= 9

@@ -14,6 +14,8 @@ from besom.core.model.definitions.file import Definitions
 from besom.core.runs import local
 from besom.core.workspace import Workspace, worker
 
+from .moments import Moments
+
 COMMAND = str(Path(sys.executable).with_name("besom"))
 
 
@@ -89,6 +91,20 @@ class Besom:
     def __init__(self, path):
         self.path = path
         self.workspace = Workspace(path)
+        self._moments = Moments()
+
+    def when(self, moment, action):
+        """Call `action` once, when a run in this process next reaches that moment.
+
+        The moments are the methods of `RunObserver`, such as "after_checks" or "before_commit".
+        """
+        self._moments.add(moment, action, always=False)
+        return self
+
+    def whenever(self, moment, action):
+        """Call `action` each time that a run in this process reaches that moment."""
+        self._moments.add(moment, action, always=True)
+        return self
 
     def define(self, db, *steps, targets=(), process=None, **target):
         """A step is a task or a list of them."""
@@ -113,7 +129,7 @@ class Besom:
 
     def finish(self, start):
         """The real worker code, but in this process, which saves the start of an interpreter."""
-        with _in_process():
+        with _in_process(self._moments):
             runs = start()
         return self.workspace.history.several([run.id for run in runs])
 
@@ -234,13 +250,15 @@ class Besom:
 
 
 @contextmanager
-def _in_process():
+def _in_process(observer):
     launching = local.launching
 
     @contextmanager
     def here(folder, parent_task_id, worker_input=None):
         with launching(folder, parent_task_id):
-            yield lambda: worker.work(folder, parent_task_id, worker_input=worker_input)
+            yield lambda: worker.work(
+                folder, parent_task_id, worker_input=worker_input, observer=observer
+            )
 
     with mock.patch.object(local, "launching", here):
         yield

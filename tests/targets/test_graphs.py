@@ -109,16 +109,11 @@ def test_a_graph_is_loaded_with_its_text_and_blank_nodes(besom, store, origin, r
     assert store.graph("http://x/g#2") == wanted
 
 
-def test_an_input_that_breaks_halfway_leaves_the_old_graph(besom, store, tmp_path, monkeypatch):
-    from besom.core.tasks.load.work import LoadWork
+def test_an_input_that_breaks_halfway_leaves_the_old_graph(besom, store, tmp_path):
 
     (source := tmp_path / "in.nt").write_text("<http://x/a> <http://x/p> <http://x/o> .\n" * 3)
-    execute, before = LoadWork.execute, store.graph("http://x/g")
-    monkeypatch.setattr(
-        LoadWork,
-        "execute",
-        lambda self: (source.write_text(source.read_text() + "<broken"), execute(self)),
-    )
+    before = store.graph("http://x/g")
+    besom.when("after_checks", lambda: source.write_text(source.read_text() + "<broken"))
     run = store.define(
         besom,
         load("http://x/g", "clear", ("in", "default")),

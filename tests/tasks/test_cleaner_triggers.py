@@ -2,7 +2,6 @@
 
 import pytest
 
-from besom.core.tasks.cleaner.work import CleanerWork
 from support.besom import cleaner
 
 
@@ -62,12 +61,9 @@ def test_a_protection_in_a_database_out_of_sight_blocks_nothing(besom, ledger, n
 
 
 @pytest.mark.engines("mariadb")
-def test_truncating_keeps_the_counter_as_it_is_then(besom, db, monkeypatch):
+def test_truncating_keeps_the_counter_as_it_is_then(besom, db):
     db.run("CREATE TABLE t (id serial); INSERT INTO t VALUES (1), (2)")
-    execute = CleanerWork.execute
-    monkeypatch.setattr(
-        CleanerWork, "execute", lambda self: (db.run("INSERT INTO t VALUES (5)"), execute(self))
-    )
+    besom.when("after_checks", lambda: db.run("INSERT INTO t VALUES (5)"))
     besom.define(db, cleaner({"entity": "t", "mode": "truncate"})).succeed()
     assert db.run("INSERT INTO t VALUES ()").ids("t") == [6]
 

@@ -2,14 +2,13 @@
 
 import random
 import threading
-from itertools import product
+from itertools import cycle, product
 
 import pytest
 
 from besom.core.model.errors import Refused
 from besom.core.selection.subset import Subset
 from besom.core.tasks.package import files
-from besom.core.tasks.package.export_work import ExportWork
 from besom.core.tasks.package.layout import Layout
 from support.besom import counts
 
@@ -261,7 +260,7 @@ def test_a_slip_in_a_package_never_exports_more(saas, db, keys, why):
 
 def test_an_export_reads_one_instant_and_locks_nothing(saas, db, monkeypatch):
     db.run(sqlite="PRAGMA journal_mode = WAL")
-    gather, rows, other = Subset.gather, ExportWork._rows, db.connect()
+    gather, other, countries = Subset.gather, db.connect(), cycle(["NULL", "1"])
 
     def change(*statements):
         writer = threading.Thread(
@@ -276,15 +275,13 @@ def test_an_export_reads_one_instant_and_locks_nothing(saas, db, monkeypatch):
         change("UPDATE orders SET customer_id = 1 WHERE id = 2")
         return gather(subset)
 
-    def read_late(work, number, entity):
+    def change_between_tables():
         change(
-            f"UPDATE customer SET country_id = {'1' if number % 2 else 'NULL'}",
-            "DELETE FROM line WHERE id = 1",
+            f"UPDATE customer SET country_id = {next(countries)}", "DELETE FROM line WHERE id = 1"
         )
-        return rows(work, number, entity)
 
     monkeypatch.setattr(Subset, "gather", gather_late)
-    monkeypatch.setattr(ExportWork, "_rows", read_late)
+    saas.whenever("before_export", change_between_tables)
     saas.export(custom="one")
     assert [row for row in in_file(saas) if row[0] in ("line", "orders")] == [
         ("line", 1),

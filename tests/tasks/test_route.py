@@ -7,8 +7,7 @@ import threading
 
 import pytest
 
-from besom.core.model.errors import Refused, TargetError
-from besom.core.tasks import intake
+from besom.core.model.errors import Refused
 from besom.core.tasks.route import buckets
 from besom.core.tasks.route import work as route_work
 from support.besom import counts, route, until
@@ -125,16 +124,13 @@ def test_a_release_spares_what_came_back_takes_nothing_new_and_happens_once(shop
     assert shop.did() == (0, 0, 1)
 
 
-def test_an_empty_source_suspends_and_a_broken_read_cleans_up_nothing(shop, monkeypatch):
-    shop.define(guard="none").succeed()
-
-    def breaking(content):
-        yield next(iter(content)).split(b"\n")[0] + b"\n"
-        raise TargetError("The connection is closed.")
-
-    with monkeypatch.context() as patch:
-        patch.setattr(intake.Intake, "counting", lambda self, content: breaking(list(content)))
-        shop.run("error")
+def test_an_empty_source_suspends_and_a_broken_read_cleans_up_nothing(besom, db, new_db, new_proxy):
+    shop = Shop(besom, new_db("postgresql"), db)
+    source = new_proxy(shop.db)
+    besom.define(source.url, route(guard="none"), targets=[{"name": "shop", "url": db.url}])
+    shop.run()
+    source.cut_next_answer(b"TO STDOUT", 200)  # That is about a dozen of the fifty rows.
+    assert "connection" in shop.run("error").errors[0].message
     shop.define()
     shop.db.run("DELETE FROM price")
     notice = shop.run("suspended").notice
@@ -243,19 +239,16 @@ def test_the_destination_decides_which_keys_are_equal(besom, db, new_db):
 
 @pytest.mark.parametrize("key", [["id"], ["amount"]])
 def test_random_changes_on_both_sides_with_only_the_differing_ranges_read(
-    besom, db, new_db, monkeypatch, key
+    besom, db, new_db, new_proxy, monkeypatch, key
 ):
     monkeypatch.setattr(route_work, "SMALL", 10)
-    monkeypatch.setattr(buckets, "_BUCKETS", 16)
-    monkeypatch.setattr(buckets, "_MOST_RANGES", 2)
-    shop, rng, read = Shop(besom, new_db("postgresql"), db, 200), random.Random(3), []
-    counting = intake.Intake.counting
-    monkeypatch.setattr(
-        intake.Intake,
-        "counting",
-        lambda self, content: (read.append(c.count(b"\n")) or c for c in counting(self, content)),
-    )
-    shop.define(where="list_id = 1", on_missing=FLAG, guard="none", key=key).succeed()
+    monkeypatch.setattr(buckets, "BUCKETS", 16)
+    monkeypatch.setattr(buckets, "MOST_RANGES", 2)
+    shop, rng = Shop(besom, new_db("postgresql"), db, 200), random.Random(3)
+    source = new_proxy(shop.db)
+    task = route(where="list_id = 1", on_missing=FLAG, guard="none", key=key)
+    besom.define(source.url, task, targets=[{"name": "shop", "url": db.url}]).succeed()
+    assert b"TO STDOUT" in source.sent  # That is how rows are read.
     for turn in range(12):
         n = rng.randint(1, 200)
         shop.db.run(
@@ -281,8 +274,8 @@ def test_random_changes_on_both_sides_with_only_the_differing_ranges_read(
             == shop.active
         )
         assert shop.active == shop.db.column("SELECT id FROM price WHERE list_id = 1 ORDER BY id")
-        read.clear()
-        assert (shop.did(), read) == ((0, 0, 0), [1, 1])  # The two values of the mark, and no row.
+        source.sent.clear()
+        assert (shop.did(), b"TO STDOUT" in source.sent) == ((0, 0, 0), False)
 
 
 @pytest.mark.parametrize("moment", ["written", "deleted"])

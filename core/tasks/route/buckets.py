@@ -20,11 +20,11 @@ from ...targets.base.sql import TRUE, Sql, all_of, any_of, number
 SMALL = 20_000
 """A table with fewer rows than this is simply compared row by row."""
 
-_BUCKETS = 1024
+BUCKETS = 1024
 """How many buckets a table is cut into at first."""
 _MAX_GROWTH = 8
 """The key may grow to this many times the first number of buckets before they are cut anew."""
-_MOST_RANGES = 64
+MOST_RANGES = 64
 """How many gaps between ranges one statement's condition may have."""
 _MAX_KEY = 2**61
 """Up to this size, arithmetic on keys cannot overflow a 64-bit integer."""
@@ -82,12 +82,12 @@ class Buckets:
             remembered = cls(memo["base"], memo["width"])
             if remembered.base <= low and high < remembered._end:
                 return remembered
-        return cls(low, (high - low) // _BUCKETS + 1)
+        return cls(low, (high - low) // BUCKETS + 1)
 
     @property
     def _end(self) -> int:
         """The key value up to which these buckets can be used."""
-        return self.base + _MAX_GROWTH * _BUCKETS * self.width
+        return self.base + _MAX_GROWTH * BUCKETS * self.width
 
     def compare(self, source: Side, destination: Side, memo: dict[str, Any] | None) -> None:
         """Compute the sums, and set `ranges` to the buckets that differ from the memo.
@@ -163,7 +163,7 @@ class Buckets:
 def _merge_ranges(ranges: list[Range]) -> list[Range]:
     """Join sorted ranges across their narrowest gaps, until one statement can hold them."""
     gaps = sorted((low - high for (_, high), (low, _) in pairwise(ranges)), reverse=True)
-    widest_to_close = gaps[_MOST_RANGES] if len(gaps) > _MOST_RANGES else 0
+    widest_to_close = gaps[MOST_RANGES] if len(gaps) > MOST_RANGES else 0
     merged = ranges[:1]
     for low, high in ranges[1:]:
         previous_low, previous_high = merged[-1]
