@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from ..model.errors import Refused
 
-SIZE = 32
+KEY_BYTES = 32
 """A key has this many bytes."""
 NONCE_BYTES = 12
 _SEAL_VERSION = b"\x01"
@@ -31,7 +31,7 @@ class Key:
 
     @classmethod
     def generate(cls) -> Self:
-        return cls(os.urandom(SIZE))
+        return cls(os.urandom(KEY_BYTES))
 
     def derive(self, purpose: bytes) -> bytes:
         """Return the key for one purpose. It reveals neither the secret nor other derived keys."""
@@ -76,4 +76,4 @@ class Password:
         ask for more.
         """
         normalized = unicodedata.normalize("NFC", self.text).encode(errors="surrogateescape")
-        return Scrypt(salt, SIZE, n=2**16, r=8, p=2).derive(normalized)
+        return Scrypt(salt, KEY_BYTES, n=2**16, r=8, p=2).derive(normalized)

@@ -35,7 +35,7 @@ class KeyFileStore:
                 yield chunk
 
         with writing(self.path / name, self.key) as writer:
-            writer.part(subject, digested_content())
+            writer.write_part(subject, digested_content())
             writer.end()
         return name, digest.hexdigest()
 
@@ -44,7 +44,7 @@ class KeyFileStore:
         subjects: dict[str, dict[str, Any]] = {}
         for path in sorted(self.path.glob("*.keys")):
             with reading(path, self.key) as reader:
-                subjects[path.name] = reader.heading()
+                subjects[path.name] = reader.read_heading()
         return subjects
 
     def content(self, names: Iterable[str]) -> Iterator[bytes]:

@@ -58,8 +58,8 @@ class ArchivedLink(Model):
 
     def resolved(self, catalog: Catalog) -> Link:
         """Return the link between today's tables."""
-        child = catalog.at(*self.child)
-        parent = catalog.at(*self.parent)
+        child = catalog.entity_at(*self.child)
+        parent = catalog.entity_at(*self.parent)
         return Link(child, self.columns, parent, self.references, enforced=False, where=self.where)
 
 

@@ -69,7 +69,7 @@ def file_errors(action: str) -> Iterator[None]:
         raise ArchiveError(f"Cannot {action}: {error.strerror}.") from error
 
 
-def packed_size(chunk: bytes) -> int:
+def compressed_size(chunk: bytes) -> int:
     """Return how many bytes the chunk takes when it is compressed as in a row file."""
     return len(zstandard.compress(chunk, _COMPRESSION_LEVEL))
 
@@ -125,7 +125,7 @@ def _secret_kind(key: Key | Password | None) -> int:
 
 
 class Writer:
-    """Writes a row file to a stream: call `part` any number of times, and then `end`."""
+    """Writes a row file to a stream: call `write_part` any number of times, and then `end`."""
 
     def __init__(self, file: BinaryIO, key: Key | Password | None) -> None:
         preamble = MAGIC + bytes([VERSION, _secret_kind(key)]) + os.urandom(_SALT_BYTES)
@@ -136,7 +136,7 @@ class Writer:
         )
         file.write(preamble)
 
-    def part(self, heading: dict[str, Any], content: Iterable[bytes] = ()) -> int:
+    def write_part(self, heading: dict[str, Any], content: Iterable[bytes] = ()) -> int:
         """Write a heading and its rows, which come in chunks of whole lines. Count the rows."""
         self._write_frame(_HEADING, json.dumps(heading).encode())
         rows = 0
@@ -198,7 +198,7 @@ class Reader:
             other_cause = ", or the password is wrong"
         self._next_kind, self._next_content = self._read_frame(other_cause)
 
-    def heading(self) -> dict[str, Any]:
+    def read_heading(self) -> dict[str, Any]:
         """Read the heading of the next part."""
         heading = self._parse_next_frame(_HEADING)
         self._advance()
@@ -207,16 +207,16 @@ class Reader:
     def parts(self) -> Iterator[tuple[dict[str, Any], Iterator[bytes]]]:
         """Yield each remaining part's heading and chunks of rows. Then check the file's end."""
         while self._next_kind == _HEADING:
-            yield self.heading(), self._read_rows()
+            yield self.read_heading(), self._read_rows()
             for _chunk in self._read_rows():  # Skip the rows that the caller did not read.
                 pass
         self.summary = self._parse_next_frame(_END)
         trailer = self._protection.trailer()
         # Asking for one byte more also finds anything that was appended to the file.
         if self._file.read(len(trailer) + 1) != trailer:
-            raise self.damaged("its checksum is wrong or cut short")
+            raise self.damage_error("its checksum is wrong or cut short")
 
-    def damaged(self, how: str = "") -> ArchiveError:
+    def damage_error(self, how: str = "") -> ArchiveError:
         """Return an error that says that this file is damaged, and how if that is known."""
         if how:
             return ArchiveError(f"{self._name} is damaged: {how}.")
@@ -255,7 +255,7 @@ class Reader:
             with suppress(ValueError, RecursionError):
                 content = json.loads(self._next_content)
         if not isinstance(content, dict):
-            raise self.damaged("a heading cannot be read")
+            raise self.damage_error("a heading cannot be read")
         return content
 
     def _read_rows(self) -> Iterator[bytes]:

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 from .key import Key
 from .rowfile import PARTIAL_SUFFIX, ArchiveError, file_errors, reading, writing
 
-State: TypeAlias = Literal["pending", "done", "open", "restored"]
+BatchState: TypeAlias = Literal["pending", "done", "open", "restored"]
 """A batch is in one of these states.
 
 - `pending`: The file is written, and its transaction may or may not have been committed.
@@ -35,13 +35,13 @@ class Batch:
     def state(self) -> str:
         return self.path.suffix.removeprefix(".")
 
-    def now(self, state: State) -> "Batch":
+    def in_state(self, state: BatchState) -> "Batch":
         """Return this batch under the name that it has in that state. No file is renamed."""
         return Batch(self.path.with_suffix(f".{state}"))
 
-    def marked(self, state: State) -> "Batch":
+    def mark(self, state: BatchState) -> "Batch":
         """Rename the file to record a new state, and return the batch under its new name."""
-        renamed = self.now(state)
+        renamed = self.in_state(state)
         with file_errors(f"mark {self.path}"):
             self.path.rename(renamed.path)
         return renamed
@@ -63,7 +63,7 @@ class Archive:
         with writing(self.path / "manifest", self.key) as writer:
             writer.end(manifest)
 
-    def manifest(self) -> dict[str, Any]:
+    def read_manifest(self) -> dict[str, Any]:
         """Read the manifest. Raise if the archive is missing or the manifest is damaged."""
         if not self.path.is_dir():
             raise ArchiveError(f"The undo archive {self.path} is missing.")
@@ -72,7 +72,7 @@ class Archive:
                 pass
             return reader.summary
 
-    def pending(self, number: int) -> Batch:
+    def pending_batch(self, number: int) -> Batch:
         """Return the pending batch with that number. The caller writes its file."""
         return Batch(self.path / f"{number:08}.pending")
 

@@ -137,7 +137,7 @@ def _reconcile(
         if state is None:
             batch.discard()
         else:
-            batch.marked(state)
+            batch.mark(state)
 
 
 def _mark_cleared_up(directory: WorkspaceDirectory, run_id: int, archive: Archive | None) -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from ..archive.key import SIZE, Key
+from ..archive.key import KEY_BYTES, Key
 from ..model.cancellation import Cancellation
 from ..model.errors import Forbidden, Invalid, Refused
 from ..model.people import check_person
@@ -133,7 +133,7 @@ class WorkspaceDirectory:
                 )
             _create_private_file(self.key_file, Key.generate().secret)
         key = Key(self.key_file.read_bytes())
-        if len(key.secret) != SIZE or expected_fingerprint not in (None, key.fingerprint):
+        if len(key.secret) != KEY_BYTES or expected_fingerprint not in (None, key.fingerprint):
             raise Refused(
                 f"The key {self.key_file} does not belong to this workspace. Restore the right one."
             )

@@ -81,13 +81,13 @@ class KeySet:
         cls, database: Database, entity: Entity, *, distinct: bool = False, indexed: bool = False
     ) -> Self:
         """Describe a set of row identities: primary keys, or digests if the entity has no key."""
-        columns = [column for _, column in database.transfer.identity(entity)]
+        columns = [column for _, column in database.transfer.identifying_fields(entity)]
         return cls(database, entity, columns, distinct=distinct, indexed=indexed)
 
     def create_table(self) -> Entity:
         """Create the set's temporary table, unless it exists already, and return it."""
         if self._table is None:
-            self._table = self.database.scratch.keys(
+            self._table = self.database.scratch.create_key_table(
                 self._like, self.columns, distinct=self.distinct, indexed=self._indexed
             )
         return self._table
@@ -161,7 +161,7 @@ class KeySet:
         query = f"{select} {', '.join(values)}, {step} FROM {rows}{ending}"
         columns = ", ".join(map(dialect.quote, [*self.names, STEP.name]))
         if self.distinct:
-            return database.scratch.adding_new(table, columns, query)
+            return database.scratch.inserting_new_keys(table, columns, query)
         return f"INSERT INTO {dialect.name(table)} ({columns}) {query}"
 
     def _copy_from_snapshot(self, entity: Entity, values: Sequence[Sql], condition: Sql) -> Entity:
@@ -185,7 +185,7 @@ class KeySet:
         """Add keys that were read out earlier, as the lines of a row file."""
         table = self.create_table()
         self.database.transfer.write(table, self.names, content)
-        self.database.scratch.filled(table)
+        self.database.scratch.analyze(table)
 
     def clear(self) -> None:
         """Empty a set that was filled with `add`, so that it can be used again."""
@@ -204,7 +204,7 @@ def identity_of(database: Database, entity: Entity) -> ValuesOf:
     """Return the function that writes what tells the entity's rows apart."""
 
     def values(qualifier: Sql) -> list[Sql]:
-        return [value for value, _ in database.transfer.identity(entity, qualifier)]
+        return [value for value, _ in database.transfer.identifying_fields(entity, qualifier)]
 
     return values
 
@@ -243,7 +243,7 @@ class KeyCondition:
             and self.keys.size < _MAX_INDEX_LOOKUPS
         )
         key_columns = dialect.columns(key_table, self.keys.names)
-        in_set = dialect.among(self.values(qualifier), key_columns, source, by_index)
+        in_set = dialect.in_key_set(self.values(qualifier), key_columns, source, by_index)
         return all_of([in_set, self.applies(qualifier)])
 
     def misses(self, qualifier: Sql | None = None) -> Sql:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from ..model.graph import reachable
 from ..model.schema import Entity, Link
-from ..targets.base.conditions import beside, first_row
+from ..targets.base.conditions import first_row, linked_to_row
 from ..targets.base.database import Database
 from ..targets.base.scratch import STEP_SQL
 from ..targets.base.sql import Sql, all_of, number
@@ -158,7 +158,7 @@ class RelatedRows:
             row_sets = [self._descended, self._ascended]
         for link in links:
             other_end = link.parent if descended else link.child
-            linked = beside(self.database, link, row, is_child=descended)
+            linked = linked_to_row(self.database, link, row, is_child=descended)
             for row_set in row_sets:
                 neighbour = self._first_reached(row_set, other_end, linked)
                 if neighbour:

@@ -125,7 +125,7 @@ class Roots:
             f"INSERT INTO {database.dialect.name(table)} ({columns}, {STEP_SQL})"
             f" SELECT {columns}, 1 FROM ({self._ranking}) AS besom_ranked WHERE besom_last"
         )
-        database.scratch.filled(table)
+        database.scratch.analyze(table)
         self._spared = keys.rows_of(self.entity)
 
     def _ranking_query(self, keep_last: KeepLast) -> Sql:
@@ -139,7 +139,7 @@ class Roots:
         )
         identity = ", ".join(
             f"{value} AS {dialect.quote(key_column.name)}"
-            for value, key_column in database.transfer.identity(self.entity)
+            for value, key_column in database.transfer.identifying_fields(self.entity)
         )
         ranked = matching(database, self.entity, keep_last.where, None, self._instant, self._zone)
         source = dialect.source(self.entity)
@@ -182,7 +182,7 @@ class Roots:
             f"{as_stored} IS NULL",
             f"{as_stored} DESC",
         ]
-        for key, _ in database.transfer.identity(self.entity):
+        for key, _ in database.transfer.identifying_fields(self.entity):
             order.append(f"{key} DESC")
         window: Sql = f"ORDER BY {', '.join(order)}"
         if keep_last.per:

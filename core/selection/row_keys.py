@@ -27,9 +27,9 @@ class RowKeys:
     def fields(self, qualifier: Sql) -> list[Field]:
         """Return the key's values in the table that goes by `qualifier`, with their columns."""
         if not self.names:
-            return self.database.transfer.identity(self.entity, qualifier)
+            return self.database.transfer.identifying_fields(self.entity, qualifier)
         to_itself = Link(self.entity, self.names, self.entity, self.names)
-        values = self.database.dialect.referring(to_itself, qualifier)
+        values = self.database.dialect.link_columns(to_itself, qualifier)
         table = self.database.catalog.table(self.entity)
         return list(zip(values, map(table.column, self.names), strict=True))
 

@@ -6,7 +6,7 @@ from ..model.results.notice import Sample
 from ..model.schema import Entity
 from ..targets.base.database import Database
 from ..targets.base.sql import Sql, number, where
-from ..targets.base.transfer import SHOWN
+from ..targets.base.transfer import SHOWN_CHARACTERS
 
 _MAX_COLUMNS = 12
 _MAX_ROWS_SCANNED = 500_000
@@ -29,7 +29,8 @@ def sample(
     all_names = dict.fromkeys([*table.key, *first, *(column.name for column in table.columns)])
     names = list(all_names)[:_MAX_COLUMNS]
     texts = ", ".join(
-        database.transfer.shown(value, column) for value, column in dialect.fields(entity, names)
+        database.transfer.display_text(value, column)
+        for value, column in dialect.fields(entity, names)
     )
     order: Sql = ""
     if table.key:
@@ -63,15 +64,15 @@ def frequent_values(database: Database, entity: Entity, column: str) -> list[tup
     name = database.catalog.table(entity).column(column).name
     ((value, definition),) = dialect.fields(entity, [name])
     scanned = (
-        f"SELECT {database.transfer.shown(value, definition)} AS v FROM {dialect.source(entity)}"
+        f"SELECT {database.transfer.display_text(value, definition)} AS v FROM {dialect.source(entity)}"
         f" WHERE {value} IS NOT NULL LIMIT {number(_MAX_ROWS_SCANNED)}"
     )
     rows = database.rows(
         f"SELECT min(v), count(*) FROM ({scanned}) AS besom_some"
-        f" GROUP BY {dialect.exactly('v')} ORDER BY 2 DESC, 1 LIMIT {number(_MAX_VALUES)}"
+        f" GROUP BY {dialect.as_exact_text('v')} ORDER BY 2 DESC, 1 LIMIT {number(_MAX_VALUES)}"
     )
     counts = dict.fromkeys(definition.choices, 0)
     for text, count in rows:
-        if len(text) < SHOWN:
+        if len(text) < SHOWN_CHARACTERS:
             counts[text] = count
     return sorted(counts.items(), key=lambda item: item[1], reverse=True)

@@ -210,7 +210,7 @@ class Tenants:
         for position, (value, column) in enumerate(fields):
             alias = f"c{number(position)}"
             values.append(f"{value} AS {alias}")
-            texts.append(database.transfer.shown(f"t.{alias}", column))
+            texts.append(database.transfer.display_text(f"t.{alias}", column))
         id_value, _ = fields[0]
         source = database.dialect.rows_where(entity, all_of([condition, f"{id_value} IS NOT NULL"]))
         rows = database.rows(

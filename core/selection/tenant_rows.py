@@ -14,7 +14,7 @@ tenant's row, even if a second link leads to this tenant. There are two ways to 
 
 from ..model.graph import reachable
 from ..model.schema import Entity, Link
-from ..targets.base.conditions import has_parent, pointing
+from ..targets.base.conditions import has_parent, uses_link
 from ..targets.base.sql import FALSE, TRUE, Sql, all_of, any_of, unless
 from .keys import KeyCondition
 from .tenancy import Tenants, column_equals
@@ -86,8 +86,8 @@ class TenantRows:
         if not parent_condition:
             return None
         dialect = self._database.dialect
-        return dialect.among(
-            dialect.referring(link, dialect.name(entity)),
+        return dialect.in_key_set(
+            dialect.link_columns(link, dialect.name(entity)),
             dialect.columns(dialect.name(link.parent), link.references),
             dialect.rows_where(link.parent, parent_condition),
             sought=False,
@@ -155,7 +155,7 @@ class TenantRows:
             for link in links
         ):
             return FALSE
-        conditions: list[Sql] = [any_of(pointing(database, link) for link in links)]
+        conditions: list[Sql] = [any_of(uses_link(database, link) for link in links)]
         for link in links:
             parent_has_tenant = TRUE
             if self._tenant_may_be_null(link.parent):

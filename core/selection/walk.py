@@ -171,7 +171,7 @@ class Walk:
         term = KeyCondition(
             self._referenced_keys(source, link),
             link.child,
-            values=lambda qualifier: database.dialect.referring(link, qualifier),
+            values=lambda qualifier: database.dialect.link_columns(link, qualifier),
             applies=lambda qualifier: link_applies(database, link, qualifier),
             drives_lookup=True,
         )
@@ -315,7 +315,7 @@ class Walk:
     def analyze(self) -> None:
         """Tell the database's planner how large the sets have become."""
         for keys in self._key_sets.values():
-            self.database.scratch.filled(keys.table)
+            self.database.scratch.analyze(keys.table)
 
     def statements(self) -> Iterator[Sql]:
         """Yield the statement of each feed as a locking spread would run it, for a plan to show."""

@@ -119,7 +119,7 @@ class Windows:
         if not self._fields:
             return _WindowPredictor(landmarks=[], has_integer_key=False)
         kinds = [column.kind for _, column in self._fields]
-        landmarks = self._database.paging.landmarks(self._entity, self._fields)
+        landmarks = self._database.paging.range_boundaries(self._entity, self._fields)
         return _WindowPredictor(landmarks, has_integer_key=kinds == ["integer"])
 
     def _window_after(self, after: Position | None) -> Window:

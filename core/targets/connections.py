@@ -23,7 +23,7 @@ from .base.documents import DocumentTarget
 if TYPE_CHECKING:
     from .csv.folder import CsvFolder
     from .http import Endpoint
-    from .rdf.graphs import Graphs
+    from .rdf.graphs import GraphTarget
 
 _SHORTEST_REDACTED_PASSWORD = 4
 """Blanking every 'a' in a message would hide the message, and give a password of 'a' away."""
@@ -97,24 +97,24 @@ class Connections:
             self._databases_by_name[target.name] = database
         return self._databases_by_name[target.name]
 
-    def another(self, name: str) -> Database:
+    def open_another(self, name: str) -> Database:
         """Open a further connection to the named database, for another thread to use."""
         main = self.open(name)
         database = self.adopt(self._connect(main.target))
         database.catalog.twins = main.catalog.twins
         return database
 
-    def spare(self, name: str) -> Database | None:
+    def try_open_another(self, name: str) -> Database | None:
         """Open a further connection for work that can do without one. Return None if that fails.
 
         An account may be limited to one connection, for example.
         """
         try:
-            return self.another(name)
+            return self.open_another(name)
         except TargetError:
             return None
 
-    def apart(self, name: str) -> Database:
+    def open_uninterruptible(self, name: str) -> Database:
         """Open a connection that no stop interrupts, for cleaning up. The caller closes it."""
         return self._connect(self.target(name))
 
@@ -165,10 +165,10 @@ class Connections:
         """Return the named target, which has to hold CSV files."""
         return cast("CsvFolder", self._documents_holding(name, "files", described_as="CSV files"))
 
-    def graphs(self, name: str) -> "Graphs":
+    def graphs(self, name: str) -> "GraphTarget":
         """Return the named target, which has to hold graphs."""
         described_as = "graphs, and a graph is loaded only from a graph"
-        return cast("Graphs", self._documents_holding(name, "graphs", described_as))
+        return cast("GraphTarget", self._documents_holding(name, "graphs", described_as))
 
     def _documents_holding(self, name: str, contents: str, described_as: str) -> DocumentTarget:
         driver = self.target(name).address.driver

@@ -41,7 +41,7 @@ class Endpoint:
         self.target = target
         self.url = address.endpoint
         self.cancellation = cancellation
-        self.tell: Callable[[str], None] = lambda message: None
+        self.on_retry: Callable[[str], None] = lambda message: None
         """This is called before each wait for a retry, with a message for the user."""
         headers = {"User-Agent": "besom"}
         basic_auth = None
@@ -80,7 +80,7 @@ class Endpoint:
                     if attempts > 1:
                         message += f" It was tried {attempts} times."
                     raise TargetError(message) from error
-                self.tell(f"{error} Trying again in {elapsed(wait)}")
+                self.on_retry(f"{error} Trying again in {elapsed(wait)}")
                 self.cancellation.sleep(wait)
 
     @contextmanager

@@ -55,7 +55,7 @@ class TabularSource:
         if driver.holds == "files":
             self._open_file(connections, target, entity)
         elif driver.holds == "tables":
-            self.database = connections.another(target)
+            self.database = connections.open_another(target)
             self.entity = self.database.catalog.entity(entity)
             self.name = self.entity.name
             self.place = place_of(self.database, self.entity)

@@ -113,7 +113,9 @@ class TargetService(Service):
                 return "it accepts an empty batch"
             if driver.holds != "tables":
                 documents = connections.documents(name)
-                documents.protected(strict=True)  # This refuses a name that matches nothing.
+                documents.protected_entities(
+                    strict=True
+                )  # This refuses a name that matches nothing.
                 return f"{driver.label}, {counted(len(documents.entities()), 'entity', 'entities')}"
             database = connections.open(name)
             database.catalog.check_names()

@@ -88,7 +88,7 @@ class TaskExportService(Service):
             audit_detail += " and passwords"
         with files.destination(file, output) as stream:
             writer = Writer(stream, Password(password) if password else None)
-            writer.part(files.heading("task", content))
+            writer.write_part(files.heading("task", content))
             writer.end()
             with self._writing() as store:
                 self._audit(store, "exported", f"task {task_export.task.name}", audit_detail)
@@ -102,7 +102,7 @@ class TaskExportService(Service):
         path = self._directory.outside(file)
         with files.opened(path, password, "task", TaskExport) as (reader, task_export):
             if next(reader.parts(), None):
-                raise reader.damaged("it holds more than a task")
+                raise reader.damage_error("it holds more than a task")
         return task_export
 
     @needs(EDIT)

@@ -51,7 +51,7 @@ def run_batches(
     `by_index` says that every row can be found through an index, so that the engine is told not
     to scan. `rests` is False for a database that nobody else uses.
     """
-    database.wait_briefly()
+    database.shorten_lock_timeout()
     last_batch_seconds: float | None = None
     first_tried: float | None = None
     with database.index_lookups(by_index):

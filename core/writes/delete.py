@@ -157,7 +157,7 @@ class Deletion:
         if manifest is None:
             return self._database.count(entity, condition)
         transfer = self._database.transfer
-        rows = transfer.read(entity, transfer.whole(entity), condition, lock=True)
+        rows = transfer.read(entity, transfer.all_fields(entity), condition, lock=True)
         return self._transaction.archive({"table": manifest.table_number(entity)}, rows)
 
     def _delete_in_one_pass(self, entity: Entity, condition: Sql) -> int:
@@ -167,7 +167,7 @@ class Deletion:
             statements = self._database.statements.deleting({entity: condition})
             return self._transaction.execute(statements)
         transfer = self._database.transfer
-        rows = transfer.take(entity, transfer.whole(entity), condition)
+        rows = transfer.delete_and_read(entity, transfer.all_fields(entity), condition)
         return self._transaction.archive({"table": manifest.table_number(entity)}, rows)
 
     def _delete_as_read(self, group: Group) -> None:

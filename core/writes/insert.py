@@ -94,7 +94,7 @@ def stream_source(transaction: Transaction, rows: StagingTable, source: RowSourc
     columns = rows.column_definitions
     if source.has_types_of(database, columns):
         return stream_stored(transaction, rows, source.read_stored())
-    fitting = database.conversion.plainly_fitting(columns)
+    fitting = database.conversion.plain_lines_pattern(columns)
 
     def checked_chunks() -> Iterator[bytes]:
         for chunk in source.read_text([column.kind for column in columns]):

@@ -26,7 +26,7 @@ def load_stored(staging: StagingTable, content: Iterable[bytes]) -> None:
     """Stage rows that this engine wrote from columns of the same types."""
     database = staging.database
     database.transfer.write(staging.table, staging.columns, staging.count_arriving(content))
-    database.scratch.filled(staging.table)
+    database.scratch.analyze(staging.table)
 
 
 def load_text(staging: StagingTable, content: Iterable[bytes], kinds: Sequence[Kind]) -> None:
@@ -50,7 +50,7 @@ class _TextLoader:
         self._columns = staging.column_definitions
         raw_columns = [raw_column(position) for position in range(len(self._columns))]
         self._raw_names = [column.name for column in raw_columns]
-        self._raw_table = self._database.scratch.stage(staging.table, raw_columns)
+        self._raw_table = self._database.scratch.create_staging_table(staging.table, raw_columns)
         self._raw: Sql = self._database.dialect.name(self._raw_table)
 
     def load(self, content: Iterable[bytes]) -> None:
@@ -59,13 +59,13 @@ class _TextLoader:
         database.conversion.write(self._raw_table, self._raw_names, chunks)
         texts = self._texts()
         self._convert(texts)
-        database.scratch.filled(self._staging.table)
+        database.scratch.analyze(self._staging.table)
         self._check_unaltered(texts)
         database.scratch.clear(self._raw_table)
 
     def _check_chunk(self, chunk: bytes) -> bytes:
         """Raise if the chunk holds something that not even the raw table can take."""
-        unfit = self._database.conversion.unfit(chunk)
+        unfit = self._database.conversion.find_unstorable_line(chunk)
         if unfit:
             fields, why = unfit
             names = self._staging.naming_columns
@@ -108,7 +108,7 @@ class _TextLoader:
         cases: list[Sql] = []
         for position, column in enumerate(self._columns):
             text, kind = texts[position], self._kinds[position]
-            kept = self._database.conversion.kept(typed_values[position], text, column, kind)
+            kept = self._database.conversion.is_lossless(typed_values[position], text, column, kind)
             if kind == "text" and column.kind in NUMBERS:
                 # A code such as 007 would lose its zeros.
                 kept = all_of([kept, f"{text} NOT LIKE '0_%' OR {text} LIKE '0.%'"])

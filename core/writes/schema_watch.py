@@ -20,7 +20,7 @@ class SchemaWatch:
 
     def watch(self, database: Database, entities: Sequence[Entity]) -> None:
         """Remember the columns, links and triggers that the tables have now."""
-        for entity, stamp in database.catalog.stamps(entities).items():
+        for entity, stamp in database.catalog.fingerprints(entities).items():
             self._stamps[database.target.name, entity] = stamp
 
     def confirm(self, database: Database, entities: Collection[Entity]) -> None:
@@ -35,7 +35,7 @@ class SchemaWatch:
             return
         altered = [
             entity.name
-            for entity, stamp in database.catalog.stamps(watched).items()
+            for entity, stamp in database.catalog.fingerprints(watched).items()
             if stamp != self._stamps[target, entity]
         ]
         if altered:

@@ -9,7 +9,7 @@ from ..targets.base.sql import Sql
 
 def advance_sequences(database: Database, entity: Entity, warn: Callable[[str], None]) -> None:
     """Make the table number its next rows above those that it has. Call this after the commit."""
-    for sequence in database.transfer.move_identity_on(entity):
+    for sequence in database.transfer.advance_sequences(entity):
         warn(
             f"The sequence {sequence} may be behind the ids in {entity.name},"
             " and the account may not move it."

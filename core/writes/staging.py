@@ -68,7 +68,7 @@ class StagingTable:
         """
         columns = self.live.columns if all_columns else self.column_definitions
         self._lookups = lookups
-        self.table = self.database.scratch.stage(
+        self.table = self.database.scratch.create_staging_table(
             like or self.entity, columns, lookups, at_once=at_once
         )
         return self
@@ -106,7 +106,7 @@ class StagingTable:
         """Add the rows of a query in the same database."""
         columns = ", ".join(map(self.database.dialect.quote, self.columns))
         self.rows += self.database.execute(f"INSERT INTO {self.name} ({columns}) {query}")
-        self.database.scratch.filled(self.table)
+        self.database.scratch.analyze(self.table)
 
     def subset(self, condition: Sql) -> Self:
         """Return a new staging table with the rows that meet the condition."""
@@ -153,7 +153,7 @@ class StagingTable:
         dialect = self.database.dialect
         link = Link(self.table, tuple(columns), self.entity, tuple(columns))
         live_values = dialect.columns(dialect.name(self.entity), columns)
-        pairs = zip(live_values, dialect.referring(link, self.name), strict=True)
+        pairs = zip(live_values, dialect.link_columns(link, self.name), strict=True)
         return all_of(f"{live} = {staged}" for live, staged in pairs)
 
     def same_key_as_live(self) -> Sql:
@@ -163,8 +163,8 @@ class StagingTable:
     def identical_to_live(self, columns: Sequence[str]) -> Sql:
         """Return the condition that a staged and a live row store these columns exactly alike."""
         dialect = self.database.dialect
-        live = self.database.transfer.exact(dialect.fields(self.entity, columns))
-        staged = self.database.transfer.exact(dialect.fields(self.table, columns))
+        live = self.database.transfer.exact_text(dialect.fields(self.entity, columns))
+        staged = self.database.transfer.exact_text(dialect.fields(self.table, columns))
         return f"{live} = {staged}"
 
     def has_live_row(self, condition: Sql) -> Sql:
@@ -194,7 +194,7 @@ def first_values(
 ) -> Sequence[str | None]:
     """Return these columns of the first row that meets the condition, as text for people."""
     fields = database.dialect.fields(entity, columns)
-    shown = ", ".join(database.transfer.shown(*field) for field in fields)
+    shown = ", ".join(database.transfer.display_text(*field) for field in fields)
     rows = database.dialect.rows_where(entity, condition)
     return database.rows(f"SELECT {shown} FROM {rows} LIMIT 1")[0]
 

@@ -84,7 +84,7 @@ class Transaction:
 
     def archive(self, heading: dict[str, int], content: Iterable[bytes]) -> int:
         """Write rows to this transaction's batch file. Return how many they were."""
-        rows = self._open_batch_file().part(heading, content)
+        rows = self._open_batch_file().write_part(heading, content)
         self.archived_rows += rows
         return rows
 
@@ -162,7 +162,7 @@ class TargetWriter:
                 archive = self._recorder.new_archive()
                 archive.write_manifest(self._manifest.model_dump(mode="json"))
                 self._archive = archive
-            return self._archive, self._archive.pending(next(self._batch_numbers))
+            return self._archive, self._archive.pending_batch(next(self._batch_numbers))
 
 
 class _BatchFile:
@@ -185,7 +185,7 @@ class _BatchFile:
         if self._writer is None:
             archive, self._batch = self._next_batch()
             self._writer = self._open_file.enter_context(writing(self._batch.path, archive.key))
-            self._writer.part(self._heading)
+            self._writer.write_part(self._heading)
         return self._writer
 
     @contextmanager
@@ -198,7 +198,7 @@ class _BatchFile:
 
     def mark_done(self) -> None:
         if self._batch:
-            self._batch.marked("done")
+            self._batch.mark("done")
 
     def discard(self) -> None:
         if self._batch:

@@ -19,11 +19,12 @@ from support.besom import COMMAND, cleaner
 def forge(path, heading, *parts):
     with path.open("wb") as file:
         writer = Writer(file, None)
-        writer.part(heading)
+        writer.write_part(heading)
         writer.end(
             {
                 "rows": [
-                    writer.part({"table": n}, [rows] * bool(rows)) for n, rows in enumerate(parts)
+                    writer.write_part({"table": n}, [rows] * bool(rows))
+                    for n, rows in enumerate(parts)
                 ]
             }
         )

@@ -170,7 +170,7 @@ def test_nothing_goes_if_the_archive_cannot_be_written(besom, jobs):
 def test_no_change_to_a_row_file_goes_unseen():
     key, file = Key.generate(), io.BytesIO()
     writer = Writer(file, key)
-    writer.part({"a": 1}, [b"1\tx\n", b"2\ty\n"])
+    writer.write_part({"a": 1}, [b"1\tx\n", b"2\ty\n"])
     writer.end({"done": True})
 
     def read(content):

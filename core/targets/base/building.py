@@ -26,7 +26,7 @@ _ON_DELETE_CLAUSES: dict[str, Sql] = {
 class TableBuilder(Part):
     """Chooses the types of new tables' columns, and writes the statements that create the tables.
 
-    Every column of a table that is passed in has to come from `own` or `shaped`, or have its type
+    Every column of a table that is passed in has to come from `native_column` or `portable_column`, or have its type
     from the target's catalog. Types are written into statements as they are.
     """
 
@@ -46,14 +46,14 @@ class TableBuilder(Part):
     # Types
 
     @abstractmethod
-    def own(self, column: Column) -> Column | None:
+    def native_column(self, column: Column) -> Column | None:
         """Check the type of a column that was exported from this same engine.
 
         Return the column as it can be created here, or None if the target has no such type.
         """
 
     @abstractmethod
-    def shaped(self, column: Column, shape: PortableType, keyed: int) -> Column:
+    def portable_column(self, column: Column, shape: PortableType, keyed: int) -> Column:
         """Return the column with this engine's counterpart of a portable type.
 
         `keyed` is the number of columns in the widest key or link that the column is in, or 0.
@@ -64,11 +64,11 @@ class TableBuilder(Part):
     def check_may_create(self, entity: Entity) -> None:
         """Raise if the account lacks a right that it needs to create the entity."""
 
-    def model(self, table: Table) -> Entity:
+    def create_stand_in(self, table: Table) -> Entity:
         """Create a temporary table with the table's columns, to stage rows before it exists."""
         columns = tuple(replace(column, nullable=True, numbered=False) for column in table.columns)
         unconstrained = Table(table.entity, columns)
-        return self._scratch.declared(unconstrained, self._columns(unconstrained))
+        return self._scratch.create_declared_table(unconstrained, self._columns(unconstrained))
 
     @abstractmethod
     def creating(self, table: Table, links: Sequence[Link]) -> list[Sql]:

@@ -22,7 +22,7 @@ class Capabilities:
     one_writer: bool
     """Whether a transaction that writes keeps all other writers out."""
     returns_deleted_rows: bool
-    """Whether `Transfer.take` can delete rows and read them in one pass."""
+    """Whether `Transfer.delete_and_read` can delete rows and read them in one pass."""
     streams_into_tables: bool
     """Whether `Transfer.write` suits the target's own tables, and takes a conversion's lines."""
     hashes_key_sets: bool

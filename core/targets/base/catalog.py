@@ -63,7 +63,7 @@ class Catalog(ABC):
         """Return a cheap estimate of the number of rows, for the entities that have one."""
 
     @abstractmethod
-    def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
+    def fingerprints(self, entities: Sequence[Entity]) -> dict[Entity, object]:
         """Return a fingerprint of each entity's structure, read afresh at every call.
 
         It differs once the columns have changed, or what a delete from the entity sets off.
@@ -93,7 +93,7 @@ class Catalog(ABC):
         return entities
 
     @cached_property
-    def _places(self) -> dict[tuple[str, str], Entity]:
+    def _entities_by_location(self) -> dict[tuple[str, str], Entity]:
         """All entities, by their schema and table."""
         return {(entity.schema, entity.table): entity for entity in self.entities.values()}
 
@@ -108,13 +108,13 @@ class Catalog(ABC):
                 name = table
         return self.entities[find(name, self.entities, "entity", f"target '{self._target.name}'")]
 
-    def at(self, schema: str, table: str) -> Entity:
+    def entity_at(self, schema: str, table: str) -> Entity:
         """Return the entity with exactly this schema and table. Raise `Refused` if it is gone."""
-        if (schema, table) not in self._places:
+        if (schema, table) not in self._entities_by_location:
             raise Refused(
                 f"The table {schema}.{table} is no longer in target '{self._target.name}'."
             )
-        return self._places[schema, table]
+        return self._entities_by_location[schema, table]
 
     def _entity_seen_from(self, default_schema: str, name: str) -> Entity:
         """Return the entity that the name means to a target which has that default schema."""
@@ -132,7 +132,7 @@ class Catalog(ABC):
             self._tables[entity] = self._read_table(entity)
         return self._tables[entity]
 
-    def adopt(self, table: Table) -> Entity:
+    def register(self, table: Table) -> Entity:
         """Have `table()` know a temporary or a planned table, without listing it in `entities`."""
         self._tables[table.entity] = table
         return table.entity

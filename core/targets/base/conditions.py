@@ -65,7 +65,7 @@ def joined(database: Database, link: Link, child: Sql, parent: Sql) -> Sql:
     """Return the condition that a row of `child` points to a row of `parent` through the link."""
     dialect = database.dialect
     references = dialect.columns(parent, link.references)
-    columns = dialect.referring(link, child)
+    columns = dialect.link_columns(link, child)
     conditions: list[Sql] = [
         f"{reference} = {column}" for reference, column in zip(references, columns, strict=True)
     ]
@@ -84,7 +84,7 @@ def has_parent(database: Database, link: Link, also: Sql = TRUE) -> Sql:
     return f"EXISTS (SELECT 1 FROM {dialect.source(link.parent)} AS besom_parent WHERE {join})"
 
 
-def pointing(database: Database, link: Link) -> Sql:
+def uses_link(database: Database, link: Link) -> Sql:
     """Return the condition for the child's rows that use the link, with none of it NULL."""
     child = database.dialect.name(link.child)
     conditions: list[Sql] = [
@@ -96,10 +96,10 @@ def pointing(database: Database, link: Link) -> Sql:
 
 def dangling(database: Database, link: Link) -> Sql:
     """Return the condition for the child's rows that point to a parent which does not exist."""
-    return all_of([pointing(database, link), f"NOT {has_parent(database, link)}"])
+    return all_of([uses_link(database, link), f"NOT {has_parent(database, link)}"])
 
 
-def beside(database: Database, link: Link, row: Sql, is_child: bool) -> Sql:
+def linked_to_row(database: Database, link: Link, row: Sql, is_child: bool) -> Sql:
     """Return the condition for the rows that the link connects with one given row.
 
     `row` is the condition for that row, and `is_child` says at which end of the link it is. The row
@@ -122,7 +122,7 @@ def first_row(database: Database, entity: Entity, condition: Sql) -> Sql | None:
     Return None if no row meets the condition.
     """
     dialect = database.dialect
-    identity = database.transfer.identity(entity)
+    identity = database.transfer.identifying_fields(entity)
     selected = ", ".join(dialect.as_bindable(expression, column) for expression, column in identity)
     source = dialect.rows_where(entity, condition)
     rows = database.rows(f"SELECT {selected} FROM {source} ORDER BY 1 LIMIT 1")

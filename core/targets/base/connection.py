@@ -30,13 +30,13 @@ class Connection(ABC):
     capabilities: ClassVar[Capabilities]
     driver_error: ClassVar[type[Exception]]
     """The base class of the errors that the driver raises."""
-    beginning_snapshot: ClassVar[Sequence[Sql]] = ("BEGIN",)
+    begin_snapshot_statements: ClassVar[Sequence[Sql]] = ("BEGIN",)
     """The statements that start a `snapshot`."""
 
     def __init__(self, target: Target, address: Address) -> None:
         self.target = target
         self.in_snapshot = False
-        with self.translated():
+        with self.translating_errors():
             self.driver_connection = self._connect(address)
 
     # What each engine supplies
@@ -50,35 +50,35 @@ class Connection(ABC):
         """Return the statement with the driver's placeholders, and the values that go in them."""
 
     @abstractmethod
-    def _error(self, error: Any) -> TargetError:
+    def _translate_error(self, error: Any) -> TargetError:
         """Translate a `driver_error` into the fitting kind of `TargetError`."""
 
     @abstractmethod
-    def _beginning(self, exclusive: Sequence[Entity]) -> list[Sql]:
+    def _begin_statements(self, exclusive: Sequence[Entity]) -> list[Sql]:
         """Return the statements that start a `transaction` and lock the `exclusive` entities."""
 
     @abstractmethod
     def cancel(self) -> None:
         """Interrupt the statement that is running. Another thread calls this."""
 
-    def _checks_on(self) -> None:  # noqa: B027
+    def _enable_link_checks(self) -> None:  # noqa: B027
         """Switch foreign key checks back on, in case a failure came while they were off."""
 
     # Statements
 
     @contextmanager
-    def translated(self) -> Iterator[None]:
+    def translating_errors(self) -> Iterator[None]:
         """Raise any error of the driver inside the block as a `TargetError`."""
         try:
             yield
         except self.driver_error as error:
-            raise self._error(error) from error
+            raise self._translate_error(error) from error
 
     @contextmanager
     def cursor(self, statement: Sql, *options: Any) -> Iterator[Any]:
         """Run a statement and yield the driver's cursor, which is created with the `options`."""
         text, values = self._parameters(f"{STATEMENT_TAG} {statement}")
-        with self.translated():
+        with self.translating_errors():
             cursor = self.driver_connection.cursor(*options)
             try:
                 cursor.execute(text, values)
@@ -109,13 +109,13 @@ class Connection(ABC):
 
         Until it ends, nobody else can write the `exclusive` entities or make a row point to them.
         """
-        with self._transaction(self._beginning(exclusive)):
+        with self._transaction(self._begin_statements(exclusive)):
             yield
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
         """Run the block in a transaction in which all reads see the same instant."""
-        with self._transaction(self.beginning_snapshot):
+        with self._transaction(self.begin_snapshot_statements):
             self.in_snapshot = True
             try:
                 yield
@@ -145,7 +145,7 @@ class Connection(ABC):
         try:
             yield
         except Rejected:
-            self._checks_on()
+            self._enable_link_checks()
             self.execute("ROLLBACK TO SAVEPOINT besom")
             self.execute("RELEASE SAVEPOINT besom")
             raise
@@ -171,7 +171,7 @@ class Connection(ABC):
         return True
 
     def _roll_back(self) -> None:
-        self._checks_on()
+        self._enable_link_checks()
         self.execute("ROLLBACK")
 
     def close(self) -> None:

@@ -29,7 +29,7 @@ class Conversion(Part):
     """Turns one engine's values into text, and text into its values.
 
     Text comes in by three steps. It is written into `RAW` columns, converted with `from_text`, and
-    checked with `kept`, because an engine may round or cut a value without an error.
+    checked with `is_lossless`, because an engine may round or cut a value without an error.
     """
 
     def __init__(self, connection: Connection, dialect: Dialect, transfer: Transfer) -> None:
@@ -58,7 +58,7 @@ class Conversion(Part):
 
     # From text to values
 
-    def unfit(self, chunk: bytes) -> tuple[list[str | None], str] | None:
+    def find_unstorable_line(self, chunk: bytes) -> tuple[list[str | None], str] | None:
         """Find a line that not even `RAW` columns can take. Return its fields and the reason."""
         try:
             chunk.decode()
@@ -84,13 +84,13 @@ class Conversion(Part):
         """
 
     @abstractmethod
-    def kept(self, typed: Sql, raw: Sql, column: Column, was: Kind) -> Sql:
+    def is_lossless(self, typed: Sql, raw: Sql, column: Column, was: Kind) -> Sql:
         """Return the condition that the converted value `typed` is all that the text `raw` said."""
 
-    def plainly_fitting(self, columns: Sequence[Column]) -> re.Pattern[bytes] | None:
+    def plain_lines_pattern(self, columns: Sequence[Column]) -> re.Pattern[bytes] | None:
         """Return a pattern for chunks that the columns either take unaltered or refuse.
 
-        Such chunks need no check with `kept`. None means that this holds for every chunk. The
+        Such chunks need no check with `is_lossless`. None means that this holds for every chunk. The
         default pattern matches no line at all.
         """
         return re.compile(b"")

@@ -113,7 +113,7 @@ class Database(Connection):
 
     # Session settings
 
-    def wait_briefly(self) -> None:
+    def shorten_lock_timeout(self) -> None:
         """From now on give up on a lock soon, so that the locks already taken are not held long."""
 
     @contextmanager

@@ -56,7 +56,7 @@ class PortableType(NamedTuple):
     """A text may have a length in characters. A decimal may have a precision and a scale."""
 
 
-def shape_by_kind(column: Column) -> PortableType:
+def portable_type_by_kind(column: Column) -> PortableType:
     """Choose a portable type by the column's kind, with the sizes that its type declares."""
     family = _FAMILY_BY_KIND.get(column.kind, "text")
     sized = _SIZED_TYPE.fullmatch(column.type)
@@ -86,7 +86,7 @@ class RowDecoder(ABC):
         return importlib.import_module(f"..{driver}.decoding", __package__).DECODER
 
     @abstractmethod
-    def shape(self, column: Column) -> PortableType:
+    def portable_type(self, column: Column) -> PortableType:
         """Return the portable type that is closest to the column's type."""
 
     @abstractmethod

@@ -70,7 +70,9 @@ class Dialect(ABC):
 
     # Keys and links
 
-    def among(self, values: Sequence[Sql], keys: Sequence[Sql], source: Sql, sought: bool) -> Sql:
+    def in_key_set(
+        self, values: Sequence[Sql], keys: Sequence[Sql], source: Sql, sought: bool
+    ) -> Sql:
         """Return the condition that the `values` equal the `keys` of some row of `source`.
 
         With `sought`, the engine is made to start from `source` and look each key up in an index.
@@ -88,7 +90,7 @@ class Dialect(ABC):
         """Compare the expressions with the values in sort order, as in `(a, b) > (1, 2)`."""
         return f"{row(expressions)} {operator} {row(map(bound, values))}"
 
-    def referring(self, link: Link, qualifier: Sql) -> list[Sql]:
+    def link_columns(self, link: Link, qualifier: Sql) -> list[Sql]:
         """Write the link's columns so that they compare with its references as the engine does."""
         return self.columns(qualifier, link.columns)
 
@@ -110,7 +112,7 @@ class Dialect(ABC):
         """Prepare the value of a column without a type to be compared with another such column."""
         return expression
 
-    def widened(self, expression: Sql) -> Sql:
+    def as_bigint(self, expression: Sql) -> Sql:
         """Cast a whole number, so that arithmetic on it is signed and has 64 bits."""
         return f"CAST({expression} AS bigint)"
 
@@ -120,14 +122,14 @@ class Dialect(ABC):
         """Prepare a value to be matched with LIKE."""
         return expression
 
-    def exactly(self, text: Sql) -> Sql:
+    def as_exact_text(self, text: Sql) -> Sql:
         """Make a text equal only to the very same text, whatever its collation."""
         return text
 
     def like(self, text: Sql, pattern: str, exact: bool) -> Sql:
         """Match a text with a LIKE pattern. With `exact`, the text's collation is ignored."""
         if exact:
-            text = self.exactly(text)
+            text = self.as_exact_text(text)
         return f"{text} LIKE {bound(pattern)}"
 
     # Times

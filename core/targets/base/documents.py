@@ -16,7 +16,7 @@ from ...model.schema import Entity, Table
 Place: TypeAlias = tuple[str, str, str]
 """A place says where an entity really is: the kind of store, its location, and the name in it."""
 
-Ready: TypeAlias = Callable[[int, int], None]
+BeforeReplace: TypeAlias = Callable[[int, int], None]
 """This callback gets the numbers of rows cleared and written, just before a change takes effect.
 
 It may raise to prevent the change.
@@ -50,13 +50,13 @@ class DocumentTarget(ABC):
         """Return where the entity is. The result is the same through any target that reaches it."""
 
     @abstractmethod
-    def in_all_at(self, place: Hashable) -> Entity | None:
+    def listed_entity_at(self, place: Hashable) -> Entity | None:
         """Return the entity that `all` would find at that place once something is there, if any.
 
         This opens nothing, so it also works for a place that an earlier step has yet to fill.
         """
 
-    def known(self, name: str) -> Entity:
+    def existing_entity(self, name: str) -> Entity:
         """Resolve a name, and refuse it unless the entity exists.
 
         `except` and `protected` need this, because a name that matches nothing would spare nothing.
@@ -72,7 +72,9 @@ class DocumentTarget(ABC):
         """Raise if the entity cannot be replaced. Otherwise return any warnings for the user."""
 
     @abstractmethod
-    def replace(self, entity: Entity, clear: bool, content: Iterable[Any], ready: Ready) -> None:
+    def replace(
+        self, entity: Entity, clear: bool, content: Iterable[Any], ready: BeforeReplace
+    ) -> None:
         """Add the content to the entity in one step. With `clear`, drop what it held before."""
 
     def table(self, entity: Entity) -> Table:
@@ -85,16 +87,16 @@ class DocumentTarget(ABC):
         return {
             twin.place(entity): twin.target.name
             for twin in self.twins
-            for entity in twin.protected(strict=twin is self)
+            for entity in twin.protected_entities(strict=twin is self)
         }
 
-    def protected(self, strict: bool) -> list[Entity]:
+    def protected_entities(self, strict: bool) -> list[Entity]:
         """List the entities that this target protects.
 
         With `strict`, a name that matches nothing is an error, so that a typo cannot leave an
         entity unprotected.
         """
-        resolve = self.known if strict else self._entity_even_if_missing
+        resolve = self.existing_entity if strict else self._entity_even_if_missing
         try:
             return [resolve(name) for name in self.target.protected]
         except Refused as error:
@@ -106,6 +108,6 @@ class DocumentTarget(ABC):
         return self.entity(name)
 
 
-def named(name: str, estimate: int | None = None) -> Entity:
+def document_entity(name: str, estimate: int | None = None) -> Entity:
     """Make the entity for a file or a graph, which has a name but no schema."""
     return Entity(name, "", name, estimate)

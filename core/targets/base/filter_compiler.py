@@ -129,7 +129,7 @@ class FilterCompiler:
         if column.kind in TIMES:
             return self.dialect.as_time(name, column)
         if column.kind in _TEXT_KINDS and self.exact and operator in _EQUALITY_OPERATORS:
-            return self.dialect.exactly(name)
+            return self.dialect.as_exact_text(name)
         return name
 
     def _name(self, column: Column) -> Sql:

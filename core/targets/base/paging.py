@@ -8,7 +8,7 @@ from .dialect import Field
 from .part import Part
 from .sql import Bindable
 
-ORDERED: tuple[Kind, ...] = ("integer", "decimal", "text", "uuid", "binary", *TIMES)
+SORTABLE_KINDS: tuple[Kind, ...] = ("integer", "decimal", "text", "uuid", "binary", *TIMES)
 """Values of these kinds sort as they compare, and survive being read and bound again."""
 
 
@@ -21,15 +21,15 @@ class Paging(Part):
         They are the table's key if that suits, and otherwise anything that the engine can seek to.
         """
         key = self.dialect.fields(entity, self.catalog.table(entity).key)
-        if key and all(column.kind in ORDERED for _, column in key):
+        if key and all(column.kind in SORTABLE_KINDS for _, column in key):
             return key
-        return self._address_of_rows(entity)
+        return self._position_without_key(entity)
 
     @abstractmethod
-    def _address_of_rows(self, entity: Entity) -> list[Field]:
+    def _position_without_key(self, entity: Entity) -> list[Field]:
         """Return the `position` of a table that has no suitable key."""
 
-    def landmarks(
+    def range_boundaries(
         self, entity: Entity, position: Sequence[Field]
     ) -> list[tuple[Bindable, ...]] | None:
         """Return evenly spread positions, where sorting would be too slow a way to find them.

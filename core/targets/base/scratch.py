@@ -43,7 +43,7 @@ class Scratch(Part):
     Each table is modelled on an entity, `like`. Its columns have the types that they have there.
     """
 
-    right: ClassVar[str] = ""
+    missing_right_advice: ClassVar[str] = ""
     """This advice is added to the error when the account may not create a temporary table."""
 
     def __init__(self, connection: Connection, dialect: Dialect) -> None:
@@ -52,7 +52,7 @@ class Scratch(Part):
 
     # Creating tables
 
-    def keys(
+    def create_key_table(
         self, like: Entity, columns: Sequence[Column], *, distinct: bool, indexed: bool
     ) -> Entity:
         """Create a table for a set of keys, with a `STEP` column.
@@ -69,7 +69,7 @@ class Scratch(Part):
             indexes = []
         return self._create(like, [*columns, STEP], indexes)
 
-    def stage(
+    def create_staging_table(
         self,
         like: Entity,
         columns: Sequence[Column],
@@ -91,11 +91,11 @@ class Scratch(Part):
         nullable_columns = [replace(column, nullable=True) for column in columns]
         return self._create(like, [*nullable_columns, NUMBER], indexes)
 
-    def plain(self, like: Entity, columns: Sequence[Column]) -> Entity:
+    def create_plain_table(self, like: Entity, columns: Sequence[Column]) -> Entity:
         """Create a table with just these columns, and no index."""
         return self._create(like, list(columns), [])
 
-    def declared(self, like: Table, declarations: Sequence[Sql]) -> Entity:
+    def create_declared_table(self, like: Table, declarations: Sequence[Sql]) -> Entity:
         """Create a table from column declarations, for a `like` that is not in the database."""
         table = replace(like, entity=self._new_entity(like.entity))
         name = temporary_name(table.entity)
@@ -118,10 +118,10 @@ class Scratch(Part):
                 self.connection.execute(statement)
         except TargetError as error:
             message = f"A temporary table cannot be made: {error}."
-            if self.right and "denied" in str(error):
-                message += f" {self.right}"
+            if self.missing_right_advice and "denied" in str(error):
+                message += f" {self.missing_right_advice}"
             raise TargetError(message) from error
-        return self.catalog.adopt(table)
+        return self.catalog.register(table)
 
     @abstractmethod
     def _schema(self) -> str:
@@ -145,10 +145,10 @@ class Scratch(Part):
     # Using tables
 
     @abstractmethod
-    def adding_new(self, table: Entity, columns: Sql, query: Sql) -> Sql:
+    def inserting_new_keys(self, table: Entity, columns: Sql, query: Sql) -> Sql:
         """Return an INSERT of the query's rows that skips the keys a distinct set already has."""
 
-    def filled(self, table: Entity) -> None:
+    def analyze(self, table: Entity) -> None:
         """Tell the planner that the table has been filled, so that it can update its statistics."""
 
     def clear(self, table: Entity) -> None:

@@ -93,7 +93,7 @@ def percent_style(statement: Sql) -> tuple[Sql, list[Any]]:
     return "%s".join(text.replace("%", "%%") for text in texts), values
 
 
-def shown(statement: Sql) -> str:
+def with_values_inlined(statement: Sql) -> str:
     """Write the bound values into the statement. The result is for people, and is never run."""
     texts, values = split(statement)
     literals = [*map(_shown_value, values), ""]

@@ -15,9 +15,9 @@ from .part import Part
 from .scratch import DIGEST
 from .sql import Sql
 
-CHUNK = 1 << 18
+CHUNK_BYTES = 1 << 18
 """A chunk is handed on once it has this many bytes."""
-SHOWN = 80
+SHOWN_CHARACTERS = 80
 """People are shown at most this many characters of a value."""
 
 
@@ -26,7 +26,7 @@ def chunks(lines: Iterable[bytes]) -> Iterator[bytes]:
     buffer = bytearray()
     for line in lines:
         buffer += line
-        if len(buffer) >= CHUNK:
+        if len(buffer) >= CHUNK_BYTES:
             yield bytes(buffer)
             buffer.clear()
     if buffer:
@@ -39,7 +39,7 @@ class Transfer(Part):
     # Expressions over a row
 
     @abstractmethod
-    def exact(self, fields: Sequence[Field]) -> Sql:
+    def exact_text(self, fields: Sequence[Field]) -> Sql:
         """Return an expression that is equal for two rows only if the fields are stored alike.
 
         Its value is never NULL.
@@ -47,22 +47,22 @@ class Transfer(Part):
 
     @abstractmethod
     def digest(self, fields: Sequence[Field]) -> Sql:
-        """Return a hash that serves like `exact`, and is short enough for a `DIGEST` column."""
+        """Return a hash that serves like `exact_text`, and is short enough for a `DIGEST` column."""
 
     @abstractmethod
     def checksum(self, fields: Sequence[Field]) -> Sql:
         """Return an aggregate that changes with any field of any row, but not with their order."""
 
     @abstractmethod
-    def shown(self, expression: Sql, column: Column) -> Sql:
+    def display_text(self, expression: Sql, column: Column) -> Sql:
         """Return an expression for the start of a value, as text for people to read."""
 
-    def whole(self, entity: Entity, qualifier: Sql | None = None) -> list[Field]:
+    def all_fields(self, entity: Entity, qualifier: Sql | None = None) -> list[Field]:
         """Return a field for every column of the entity."""
         names = [column.name for column in self.catalog.table(entity).columns]
         return self.dialect.fields(entity, names, qualifier)
 
-    def identity(self, entity: Entity, qualifier: Sql | None = None) -> list[Field]:
+    def identifying_fields(self, entity: Entity, qualifier: Sql | None = None) -> list[Field]:
         """Return the fields that tell the entity's rows apart from one run to the next.
 
         They are its key. Without a key, there is one field: a digest of all that a row holds.
@@ -72,11 +72,11 @@ class Transfer(Part):
         key = table.key
         if key:
             # A link from the key to itself makes the columns compare as the key compares them.
-            expressions = self.dialect.referring(Link(entity, key, entity, key), qualifier)
+            expressions = self.dialect.link_columns(Link(entity, key, entity, key), qualifier)
             return list(zip(expressions, map(table.column, key), strict=True))
         stored: list[Field] = [
             (expression, column)
-            for expression, column in self.whole(entity, qualifier)
+            for expression, column in self.all_fields(entity, qualifier)
             if not column.generated
         ]
         return [(self.digest(stored), DIGEST)]
@@ -106,7 +106,9 @@ class Transfer(Part):
     def _read(self, fields: Sequence[Field], source: Sql, batch: bool) -> Iterator[bytes]:
         """Read `SELECT fields FROM source` as chunks. A `batch` is few rows, in any order."""
 
-    def take(self, entity: Entity, fields: Sequence[Field], condition: Sql) -> Iterator[bytes]:
+    def delete_and_read(
+        self, entity: Entity, fields: Sequence[Field], condition: Sql
+    ) -> Iterator[bytes]:
         """Delete rows and read them in one pass, on an engine that `returns_deleted_rows`."""
         raise NotImplementedError
 
@@ -116,7 +118,7 @@ class Transfer(Part):
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
         """Write chunks into a temporary table, or any table if the engine `streams_into_tables`."""
 
-    def as_stored(self) -> AbstractContextManager[None]:
+    def accepting_stored_values(self) -> AbstractContextManager[None]:
         """Allow the block to write values that the engine holds but would no longer accept."""
         return nullcontext()
 
@@ -127,7 +129,7 @@ class Transfer(Part):
         """
         return nullcontext(False)
 
-    def move_identity_on(self, entity: Entity) -> list[str]:
+    def advance_sequences(self, entity: Entity) -> list[str]:
         """Have new rows numbered above the existing ones, as most engines do by themselves.
 
         Return the names of the sequences that the account is not allowed to move.

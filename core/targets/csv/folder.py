@@ -11,7 +11,7 @@ from ...model.definitions.target import Target
 from ...model.errors import Refused, TargetError
 from ...model.names import find
 from ...model.schema import Column, Entity, Table
-from ..base.documents import DocumentTarget, Place, Ready, named
+from ..base.documents import BeforeReplace, DocumentTarget, Place, document_entity
 from ..base.replacing import check_replaceable, os_errors, replacing
 from .reading import Header, read_header, read_rows
 from .writing import new_header, to_csv
@@ -58,7 +58,7 @@ class CsvFolder(DocumentTarget):
             )
 
     def entities(self) -> list[Entity]:
-        return [named(name) for name in self._file_names() if _has_listed_suffix(name)]
+        return [document_entity(name) for name in self._file_names() if _has_listed_suffix(name)]
 
     def entity(self, name: str, *, may_be_new: bool = False) -> Entity:
         if "/" in name or "\0" in name or name.startswith("."):
@@ -70,13 +70,13 @@ class CsvFolder(DocumentTarget):
         exists = name.casefold() in map(str.casefold, file_names)
         if exists or not may_be_new:
             name = find(name, file_names, "file", f"target '{self.target.name}'")
-        entity = named(name)
+        entity = document_entity(name)
         self._checked_path(entity)
         return entity
 
     def _entity_even_if_missing(self, name: str) -> Entity:
         spellings = {file_name.casefold(): file_name for file_name in self._file_names()}
-        return named(spellings.get(name.casefold(), name))
+        return document_entity(spellings.get(name.casefold(), name))
 
     def _real_path(self, entity: Entity) -> str:
         return os.path.realpath(self._folder / entity.name)
@@ -96,10 +96,10 @@ class CsvFolder(DocumentTarget):
     def place(self, entity: Entity) -> Place:
         return "file", self._real_path(entity), ""
 
-    def in_all_at(self, place: Hashable) -> Entity | None:
+    def listed_entity_at(self, place: Hashable) -> Entity | None:
         if not isinstance(place, tuple):
             return None
-        entity = named(Path(place[1]).name)
+        entity = document_entity(Path(place[1]).name)
         if _has_listed_suffix(entity.name) and self.place(entity) == place:
             return entity
         return None
@@ -133,7 +133,7 @@ class CsvFolder(DocumentTarget):
         return warnings
 
     def replace(
-        self, entity: Entity, clear: bool, content: Iterable[InputRows], ready: Ready
+        self, entity: Entity, clear: bool, content: Iterable[InputRows], ready: BeforeReplace
     ) -> None:
         """Write the file anew, and keep its header byte for byte.
 

@@ -65,10 +65,10 @@ class CsvView(PrivateSQLite):
         columns = folder.table(file).columns
         if not columns:
             raise TargetError(f"{file.name} is empty: it has no header.")
-        table = self.catalog.table(self.scratch.plain(file, columns))
+        table = self.catalog.table(self.scratch.create_plain_table(file, columns))
         # Messages should name the file, and not the temporary table.
         entity = replace(table.entity, name=file.name)
-        self.entity = self.catalog.adopt(replace(table, entity=entity))
+        self.entity = self.catalog.register(replace(table, entity=entity))
 
     def load(self) -> None:
         """Copy the file's rows into the table."""
@@ -90,7 +90,7 @@ class CsvView(PrivateSQLite):
     def _reject_value(self, text: str, expected: str) -> NoReturn:
         """Make the current statement fail.
 
-        The driver drops the message of an exception from a function, so it is kept for `_error`.
+        The driver drops the message of an exception from a function, so it is kept for `_translate_error`.
         """
         self._bad_value_message = (
             f"{self._file.name}: the filter compares '{text[:EXCERPT_LENGTH]}' with a {expected},"
@@ -98,7 +98,7 @@ class CsvView(PrivateSQLite):
         )
         raise ValueError
 
-    def _error(self, error: sqlite3.Error) -> TargetError:
+    def _translate_error(self, error: sqlite3.Error) -> TargetError:
         if self._bad_value_message:
             return TargetError(self._bad_value_message)
-        return super()._error(error)
+        return super()._translate_error(error)

@@ -74,7 +74,7 @@ class MySQLBuilder(TableBuilder):
         """Under this collation, texts that differed in another engine are not equal here."""
         return "utf8mb4_nopad_bin" if self._mariadb else "utf8mb4_0900_bin"
 
-    def own(self, column: Column) -> Column | None:
+    def native_column(self, column: Column) -> Column | None:
         if not self._is_known_type(column.type):
             return None
         collation = column.collation
@@ -89,7 +89,7 @@ class MySQLBuilder(TableBuilder):
             return self._mariadb
         return _KNOWN_TYPE.fullmatch(declared_type) is not None
 
-    def shaped(self, column: Column, shape: PortableType, keyed: int) -> Column:
+    def portable_column(self, column: Column, shape: PortableType, keyed: int) -> Column:
         declared_type = _type_for(shape, keyed)
         kind = kind_of(_base_type(declared_type))
         collation = self._exact_collation if kind == "text" else None
@@ -157,7 +157,7 @@ def _type_for(shape: PortableType, key_columns: int) -> str:
 
 
 def _type_sql(declared_type: str) -> Sql:
-    """Write the type of a column that `own` has checked or `shaped` has made."""
+    """Write the type of a column that `native_column` has checked or `portable_column` has made."""
     for base_type in _TYPES_WITH_LABELS:
         if _base_type(declared_type) == base_type:
             # The labels are free text from a file, so they are bound.

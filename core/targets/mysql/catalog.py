@@ -129,9 +129,9 @@ class MySQLCatalog(Catalog):
             f" WHERE table_schema NOT IN {_SYSTEM_SCHEMAS} AND table_rows IS NOT NULL"
         )
         return {
-            self._places[schema, table]: int(row_count)
+            self._entities_by_location[schema, table]: int(row_count)
             for schema, table, row_count in rows
-            if (schema, table) in self._places
+            if (schema, table) in self._entities_by_location
         }
 
     def _read_links(self) -> Iterator[Link]:
@@ -149,8 +149,8 @@ class MySQLCatalog(Catalog):
         for constraint, group in groupby(all_columns, lambda column: column.constraint):
             columns = list(group)
             first = columns[0]
-            child = self._places.get((first.schema, first.table))
-            parent = self._places.get((first.parent_schema, first.parent_table))
+            child = self._entities_by_location.get((first.schema, first.table))
+            parent = self._entities_by_location.get((first.parent_schema, first.parent_table))
             if child is None or parent is None:
                 continue
             on_delete, on_update = actions.get(constraint, ("unknown", "unknown"))
@@ -183,7 +183,9 @@ class MySQLCatalog(Catalog):
             " AND referenced_table_name IS NOT NULL"
         )
         return [
-            f"{schema}.{table}" for schema, table in parents if (schema, table) not in self._places
+            f"{schema}.{table}"
+            for schema, table in parents
+            if (schema, table) not in self._entities_by_location
         ]
 
     def _read_table(self, entity: Entity) -> Table:
@@ -252,7 +254,7 @@ class MySQLCatalog(Catalog):
             rows = [("(if any)", event, None) for event in ("insert", "update", "delete")]
         return [Trigger(name, frozenset([event]), body) for name, event, body in rows]
 
-    def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
+    def fingerprints(self, entities: Sequence[Entity]) -> dict[Entity, object]:
         """Use an entity's columns as its stamp, with the links into it where that is cheap."""
         links: list[Any] = []
         if len(self.entities) <= _MAX_TABLES_TO_STAMP_LINKS:

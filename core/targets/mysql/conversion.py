@@ -1,7 +1,7 @@
 """Convert MySQL's values to text for other engines, and their text to MySQL's values.
 
 Strict mode refuses many values that do not fit a column, but it rounds numbers and times without a
-word. So `kept` compares each converted value with the text that it came from.
+word. So `is_lossless` compares each converted value with the text that it came from.
 """
 
 import re
@@ -49,7 +49,7 @@ class MySQLConversion(Conversion):
             return _time_in_utc(raw)
         return raw
 
-    def kept(self, typed: Sql, raw: Sql, column: Column, was: Kind) -> Sql:
+    def is_lossless(self, typed: Sql, raw: Sql, column: Column, was: Kind) -> Sql:
         if column.kind == "float":
             return self._float_kept(typed, raw, column)
         if column.type.startswith(_BOOLEAN_TYPES):
@@ -73,7 +73,7 @@ class MySQLConversion(Conversion):
         if column.kind in ("text", "enum"):
             # A CHAR column never gives trailing spaces back, so they do not count as lost.
             expected = f"RTRIM({raw})" if column.type.startswith("char") else raw
-            return f"{self.dialect.exactly(typed)} = {self.dialect.exactly(expected)}"
+            return f"{self.dialect.as_exact_text(typed)} = {self.dialect.as_exact_text(expected)}"
         return TRUE
 
     def _float_kept(self, typed: Sql, raw: Sql, column: Column) -> Sql:

@@ -61,7 +61,7 @@ class MySQL(Database):
         transactional_ddl=False,
         reads_own_rows_as_any_type=False,
     )
-    beginning_snapshot = (
+    begin_snapshot_statements = (
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
         "START TRANSACTION WITH CONSISTENT SNAPSHOT",
     )
@@ -113,7 +113,7 @@ class MySQL(Database):
             statement = copy_repeated_tables(self, statement)
         return percent_style(statement)
 
-    def _error(self, error: pymysql.Error) -> TargetError:
+    def _translate_error(self, error: pymysql.Error) -> TargetError:
         code, message = error.args if len(error.args) == 2 else (0, str(error))
         if code == _DEADLOCK:
             return Contention(message)
@@ -125,7 +125,7 @@ class MySQL(Database):
             return Rejected(message)
         return TargetError(message)
 
-    def _beginning(self, exclusive: Sequence[Entity]) -> list[Sql]:
+    def _begin_statements(self, exclusive: Sequence[Entity]) -> list[Sql]:
         if not exclusive:
             return ["START TRANSACTION"]
         # Only at this isolation level does a locking read keep new rows out.
@@ -146,15 +146,15 @@ class MySQL(Database):
                     index_name = self.dialect.quote(index.name)
                     yield f"SELECT count(*) FROM {table} FORCE INDEX ({index_name}) FOR UPDATE"
 
-    def _checks_on(self) -> None:
+    def _enable_link_checks(self) -> None:
         self.execute(LINK_CHECKS_ON)
 
-    def wait_briefly(self) -> None:
+    def shorten_lock_timeout(self) -> None:
         self.execute("SET SESSION lock_wait_timeout = 1, innodb_lock_wait_timeout = 1")
 
     def cancel(self) -> None:
         """Kill the statement from a second connection, since this one is waiting for it."""
-        with self.translated(), closing(self._connect(self._address)) as other:
+        with self.translating_errors(), closing(self._connect(self._address)) as other:
             other.query(f"KILL QUERY {self.driver_connection.thread_id()}")
 
     def clock(self) -> datetime:

@@ -15,7 +15,7 @@ from ..base.decoding import (
     PortableType,
     RowDecoder,
     as_hex,
-    shape_by_kind,
+    portable_type_by_kind,
     unescaped,
 )
 
@@ -39,13 +39,13 @@ _LATIN1_FIXES = {
 class MySQLRowDecoder(RowDecoder):
     """Converts the fields of `mysql.transfer`, which hold each value's stored bytes."""
 
-    def shape(self, column: Column) -> PortableType:
+    def portable_type(self, column: Column) -> PortableType:
         if re.match(r"bigint.*unsigned|bit\(64\)", column.type):
             return _UNSIGNED_64_BITS
         for pattern, family in _FAMILIES_BY_PATTERN.items():
             if re.match(pattern, column.type):
                 return PortableType(family)
-        return shape_by_kind(column)
+        return portable_type_by_kind(column)
 
     def converter(self, column: Column, into: Kind) -> Converter | None:
         if column.kind == "binary":

@@ -26,15 +26,17 @@ class MySQLDialect(Dialect):
         return super().name(entity)
 
     def rows_where(self, entity: Entity, condition: Sql) -> Sql:
-        """Join the table of keys in front, if `among` has put one in the condition."""
+        """Join the table of keys in front, if `in_key_set` has put one in the condition."""
         first_table, condition = leader(condition)
         rows = super().rows_where(entity, condition)
         return f"{first_table} STRAIGHT_JOIN {rows}" if first_table else rows
 
-    def among(self, values: Sequence[Sql], keys: Sequence[Sql], source: Sql, sought: bool) -> Sql:
+    def in_key_set(
+        self, values: Sequence[Sql], keys: Sequence[Sql], source: Sql, sought: bool
+    ) -> Sql:
         """Write a `sought` condition as a join, since only a join can be told where to start."""
         if not sought:
-            return super().among(values, keys, source, sought)
+            return super().in_key_set(values, keys, source, sought)
         key_list = ", ".join(f"{key} AS k{number(position)}" for position, key in enumerate(keys))
         condition = " AND ".join(
             f"{value} = besom_keys.k{number(position)}" for position, value in enumerate(values)
@@ -60,10 +62,10 @@ class MySQLDialect(Dialect):
         rest = self.compare_rows(expressions[1:], operator, values[1:])
         return any_of([f"{first} {strict_operator} {value}", all_of([f"{first} = {value}", rest])])
 
-    def widened(self, expression: Sql) -> Sql:
+    def as_bigint(self, expression: Sql) -> Sql:
         return f"CAST({expression} AS SIGNED)"
 
-    def exactly(self, text: Sql) -> Sql:
+    def as_exact_text(self, text: Sql) -> Sql:
         return f"CAST(CONVERT({text} USING utf8mb4) AS BINARY)"
 
     def like(self, text: Sql, pattern: str, exact: bool) -> Sql:

@@ -29,7 +29,7 @@ class MySQLScratch(Scratch):
     """Declares Besom's own columns, and has the server copy the others from the original table."""
 
     dialect: MySQLDialect
-    right = "The account needs the CREATE TEMPORARY TABLES right."
+    missing_right_advice = "The account needs the CREATE TEMPORARY TABLES right."
 
     def _schema(self) -> str:
         return ""
@@ -64,7 +64,7 @@ class MySQLScratch(Scratch):
             return f"UNIQUE KEY ({', '.join(map(self.dialect.quote, index.columns))})"
         return f"KEY ({self.dialect.index_parts(table, index.columns)})"
 
-    def adding_new(self, table: Entity, columns: Sql, query: Sql) -> Sql:
+    def inserting_new_keys(self, table: Entity, columns: Sql, query: Sql) -> Sql:
         return f"INSERT IGNORE INTO {self.dialect.name(table)} ({columns}) {query}"
 
 

@@ -19,7 +19,7 @@ from ...model.schema import Column, Entity
 from ..base.connection import Connection
 from ..base.dialect import Dialect, Field
 from ..base.sql import Sql, bound, number, trusted
-from ..base.transfer import CHUNK, SHOWN, Transfer, chunks
+from ..base.transfer import CHUNK_BYTES, SHOWN_CHARACTERS, Transfer, chunks
 
 LENIENT_SQL_MODE: Sql = "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION"
 """In this mode the server takes back any value that it holds, such as an id of 0 or a zero date."""
@@ -35,9 +35,9 @@ _ESCAPES: tuple[tuple[Sql, Sql], ...] = (
 """Each pair is a character that a field cannot hold, and its escape. The backslash comes first."""
 _MAX_UNFRAMED_BYTES = 4096
 _LENGTH_DIGITS = 10
-_MAX_INSERT_BYTES = 4 * CHUNK
+_MAX_INSERT_BYTES = 4 * CHUNK_BYTES
 """Lines that are at least this long are not sent in one statement."""
-_PIECE_BYTES = 2 * CHUNK
+_PIECE_BYTES = 2 * CHUNK_BYTES
 _LINE_FEED = ord("\n")
 _NULL = b"\\N"
 
@@ -50,7 +50,7 @@ class MySQLTransfer(Transfer):
         self._too_large_to_concatenate: set[Sql] = set()
         """A batch of these line expressions did not fit in one value, so they are streamed."""
 
-    def exact(self, fields: Sequence[Field]) -> Sql:
+    def exact_text(self, fields: Sequence[Field]) -> Sql:
         """Use a hash for each value that may be long, and the escaped field for any other."""
         parts: list[Sql] = []
         for expression, column in fields:
@@ -62,15 +62,15 @@ class MySQLTransfer(Transfer):
         return _join_with_tabs(parts, end="''")
 
     def digest(self, fields: Sequence[Field]) -> Sql:
-        return f"CAST(LEFT(SHA2({self.exact(fields)}, 256), 32) AS BINARY)"
+        return f"CAST(LEFT(SHA2({self.exact_text(fields)}, 256), 32) AS BINARY)"
 
     def checksum(self, fields: Sequence[Field]) -> Sql:
-        return f"sum(CAST(CONV(LEFT(SHA1({self.exact(fields)}), 15), 16, 10) AS UNSIGNED))"
+        return f"sum(CAST(CONV(LEFT(SHA1({self.exact_text(fields)}), 15), 16, 10) AS UNSIGNED))"
 
-    def shown(self, expression: Sql, column: Column) -> Sql:
+    def display_text(self, expression: Sql, column: Column) -> Sql:
         if column.kind == "binary" or column.type.startswith("bit"):
-            return f"CONCAT('0x', HEX(LEFT({expression}, {number(SHOWN // 2)})))"
-        return f"LEFT(CAST({expression} AS CHAR), {number(SHOWN)})"
+            return f"CONCAT('0x', HEX(LEFT({expression}, {number(SHOWN_CHARACTERS // 2)})))"
+        return f"LEFT(CAST({expression} AS CHAR), {number(SHOWN_CHARACTERS)})"
 
     def _read(self, fields: Sequence[Field], source: Sql, batch: bool) -> Iterator[bytes]:
         line = _join_with_tabs([_escaped_sql(*field) for field in fields], end=r"'\n'")
@@ -116,7 +116,7 @@ class MySQLTransfer(Transfer):
             head += f"SELECT {_select_list_for_json(types)} FROM ("
             tail = ") AS besom_rows"
             row_keyword = b"ROW"
-        with self.as_stored(), self.connection.translated():
+        with self.accepting_stored_values(), self.connection.translating_errors():
             for lines in _lines_per_statement(content):
                 if len(lines) < _MAX_INSERT_BYTES:
                     values = _to_values(lines, row_keyword)
@@ -145,7 +145,7 @@ class MySQLTransfer(Transfer):
         return f"({', '.join(variables)})".encode()
 
     @contextmanager
-    def as_stored(self) -> Iterator[None]:
+    def accepting_stored_values(self) -> Iterator[None]:
         previous_mode = self.connection.value("SELECT @@sql_mode")
         self.connection.execute(f"SET SESSION sql_mode = '{LENIENT_SQL_MODE}'")
         try:
@@ -226,7 +226,7 @@ def _split_into_chunks(lines: bytes) -> Iterator[bytes]:
     """Cut lines into chunks of the usual size, each ending with a whole line."""
     start = 0
     while start < len(lines):
-        line_feed = lines.find(b"\n", start + CHUNK)
+        line_feed = lines.find(b"\n", start + CHUNK_BYTES)
         end = len(lines) if line_feed == -1 else line_feed + 1
         yield lines[start:end]
         start = end

@@ -137,7 +137,7 @@ class PostgreSQLCatalog(Catalog):
     def _entity_of(self, oid: int) -> Entity:
         """Return the entity that a table is, or that a partition belongs to."""
         root = self._relations[self._relations[oid].root_oid]
-        return self._places[root.schema, root.table]
+        return self._entities_by_location[root.schema, root.table]
 
     def _read_entities(self) -> Iterable[tuple[str, str, bool]]:
         return [
@@ -303,7 +303,7 @@ class PostgreSQLCatalog(Catalog):
         for name, event_code, definition in rows:
             yield Trigger(name, frozenset([_RULE_EVENTS[event_code]]), definition)
 
-    def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
+    def fingerprints(self, entities: Sequence[Entity]) -> dict[Entity, object]:
         return {entity: self._stamp(entity) for entity in entities}
 
     def _stamp(self, entity: Entity) -> object:

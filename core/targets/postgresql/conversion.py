@@ -37,11 +37,11 @@ class PostgreSQLConversion(Conversion):
     ) -> Iterator[bytes]:
         return map(with_usual_escapes, super().read(entity, fields, into, condition))
 
-    def unfit(self, chunk: bytes) -> tuple[list[str | None], str] | None:
+    def find_unstorable_line(self, chunk: bytes) -> tuple[list[str | None], str] | None:
         if b"\0" in chunk:
             line = self._line_at(chunk, chunk.index(b"\0"))
             return line, "PostgreSQL's text cannot hold the NUL character"
-        return super().unfit(chunk)
+        return super().find_unstorable_line(chunk)
 
     def from_text(self, raw: Sql, column: Column, was: Kind) -> Sql:
         declared = _declared_type(column)
@@ -55,7 +55,7 @@ class PostgreSQLConversion(Conversion):
             return f"{raw}::numeric::{declared}"
         return f"{raw}::{declared}"
 
-    def kept(self, typed: Sql, raw: Sql, column: Column, was: Kind) -> Sql:
+    def is_lossless(self, typed: Sql, raw: Sql, column: Column, was: Kind) -> Sql:
         if column.kind in NUMBERS:
             return _number_is_kept(typed, raw, column)
         if column.type.startswith("bit(") and was == "integer":
@@ -76,7 +76,7 @@ class PostgreSQLConversion(Conversion):
             return f"{typed}::{unlimited} = {raw}::{unlimited}"
         return TRUE
 
-    def plainly_fitting(self, columns: Sequence[Column]) -> re.Pattern[bytes] | None:
+    def plain_lines_pattern(self, columns: Sequence[Column]) -> re.Pattern[bytes] | None:
         return plain_lines_pattern(columns)
 
 

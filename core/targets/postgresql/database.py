@@ -61,7 +61,7 @@ class PostgreSQL(Database):
 
     catalog: PostgreSQLCatalog
     driver_error = psycopg.Error
-    beginning_snapshot = ("BEGIN ISOLATION LEVEL REPEATABLE READ",)
+    begin_snapshot_statements = ("BEGIN ISOLATION LEVEL REPEATABLE READ",)
     capabilities = Capabilities(
         copies_from_snapshot=True,
         checks_links_row_by_row=False,
@@ -133,7 +133,7 @@ class PostgreSQL(Database):
     def _parameters(self, statement: Sql) -> tuple[str, list[Any]]:
         return percent_style(statement)
 
-    def _error(self, error: psycopg.Error) -> TargetError:
+    def _translate_error(self, error: psycopg.Error) -> TargetError:
         message = self._message_of(error)
         if error.sqlstate == _LOCK_NOT_AVAILABLE:
             return Contention(f"{LOCKED}: {message}")
@@ -152,17 +152,17 @@ class PostgreSQL(Database):
             parts = [line.strip() for line in str(error).splitlines()]
         return ". ".join(parts)
 
-    def _beginning(self, exclusive: Sequence[Entity]) -> list[Sql]:
+    def _begin_statements(self, exclusive: Sequence[Entity]) -> list[Sql]:
         locks: list[Sql] = [
             f"LOCK TABLE {self.dialect.source(entity)} IN EXCLUSIVE MODE" for entity in exclusive
         ]
         return ["BEGIN", *locks]
 
     def cancel(self) -> None:
-        with self.translated():
+        with self.translating_errors():
             self.driver_connection.cancel_safe(timeout=self.target.connect_timeout.seconds)
 
-    def wait_briefly(self) -> None:
+    def shorten_lock_timeout(self) -> None:
         timeout = min(_BRIEF_LOCK_TIMEOUT_MS, self._lock_timeout_ms)
         self.execute(f"SET lock_timeout = {number(timeout)}")
 

@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...model.schema import NUMBERS, TIMES, Column, Kind
-from ..base.decoding import Converter, Family, PortableType, RowDecoder, as_hex, shape_by_kind
+from ..base.decoding import (
+    Converter,
+    Family,
+    PortableType,
+    RowDecoder,
+    as_hex,
+    portable_type_by_kind,
+)
 
 _RARE_ESCAPES = {b"b": b"\b", b"f": b"\f", b"v": b"\v"}
 _FAMILY_BY_TYPE: dict[str, Family] = {
@@ -30,12 +37,12 @@ def with_usual_escapes(chunk: bytes) -> bytes:
 class PostgreSQLRowDecoder(RowDecoder):
     """Decodes the output of COPY, which was written in UTC and with the C locale's money."""
 
-    def shape(self, column: Column) -> PortableType:
+    def portable_type(self, column: Column) -> PortableType:
         if column.type == "money":
             return _MONEY
         without_precision = re.sub(r"\([0-9]\)", "", column.type)
         family = _FAMILY_BY_TYPE.get(without_precision)
-        return PortableType(family) if family else shape_by_kind(column)
+        return PortableType(family) if family else portable_type_by_kind(column)
 
     def converter(self, column: Column, into: Kind) -> Converter | None:
         if column.kind == "boolean":

@@ -24,11 +24,13 @@ class PostgreSQLDialect(Dialect):
             return self.name(entity)
         return f"ONLY {self.name(entity)}"
 
-    def among(self, values: Sequence[Sql], keys: Sequence[Sql], source: Sql, sought: bool) -> Sql:
+    def in_key_set(
+        self, values: Sequence[Sql], keys: Sequence[Sql], source: Sql, sought: bool
+    ) -> Sql:
         if sought and len(values) == 1:
             # An array leaves the planner no choice but the index, and is looked up in its order.
             return f"{values[0]} = ANY(ARRAY(SELECT {keys[0]} FROM {source}))"
-        return super().among(values, keys, source, sought)
+        return super().in_key_set(values, keys, source, sought)
 
     def as_bindable(self, expression: Sql, column: Column) -> Sql:
         return expression if column.kind == "integer" else f"{expression}::text"

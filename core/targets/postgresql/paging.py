@@ -17,12 +17,12 @@ class PostgreSQLPaging(Paging):
 
     catalog: PostgreSQLCatalog
 
-    def _address_of_rows(self, entity: Entity) -> list[Field]:
+    def _position_without_key(self, entity: Entity) -> list[Field]:
         # A ctid repeats across partitions. That is harmless, since it only ever bounds a range and
         # never stands for a row.
         return [(f"{self.dialect.name(entity)}.ctid", _CTID)]
 
-    def landmarks(
+    def range_boundaries(
         self, entity: Entity, position: Sequence[Field]
     ) -> list[tuple[Bindable, ...]] | None:
         _, column = position[0]

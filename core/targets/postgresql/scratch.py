@@ -17,7 +17,7 @@ from ..base.sql import Sql, trusted
 class PostgreSQLScratch(Scratch):
     """Creates a table from an empty SELECT on its model, which copies the columns' exact types."""
 
-    right = "The account needs the TEMPORARY right on the database."
+    missing_right_advice = "The account needs the TEMPORARY right on the database."
 
     def _schema(self) -> str:
         return "pg_temp"
@@ -47,10 +47,10 @@ class PostgreSQLScratch(Scratch):
             return f"NULL::{trusted(column.type)} AS {trusted(column.name)}"
         return self.dialect.quote(column.name)
 
-    def adding_new(self, table: Entity, columns: Sql, query: Sql) -> Sql:
+    def inserting_new_keys(self, table: Entity, columns: Sql, query: Sql) -> Sql:
         return f"INSERT INTO {self.dialect.name(table)} ({columns}) {query} ON CONFLICT DO NOTHING"
 
-    def filled(self, table: Entity) -> None:
+    def analyze(self, table: Entity) -> None:
         self.connection.execute(f"ANALYZE {self.dialect.name(table)}")
 
     def clear(self, table: Entity) -> None:

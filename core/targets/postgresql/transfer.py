@@ -11,7 +11,7 @@ from ...model.schema import Column, Entity
 from ..base.connection import STATEMENT_TAG
 from ..base.dialect import Field
 from ..base.sql import Sql, bound, number, percent_style, where
-from ..base.transfer import CHUNK, SHOWN, Transfer
+from ..base.transfer import CHUNK_BYTES, SHOWN_CHARACTERS, Transfer
 
 _WITHOUT_WAITING = 1
 """With this argument, libpq's `get_copy_data` returns at once if no line has arrived."""
@@ -24,7 +24,7 @@ def _select_list(fields: Sequence[Field]) -> Sql:
 class PostgreSQLTransfer(Transfer):
     """Streams rows in and out with COPY."""
 
-    def exact(self, fields: Sequence[Field]) -> Sql:
+    def exact_text(self, fields: Sequence[Field]) -> Sql:
         return f'ROW({_select_list(fields)})::text COLLATE "C"'
 
     def digest(self, fields: Sequence[Field]) -> Sql:
@@ -32,17 +32,19 @@ class PostgreSQLTransfer(Transfer):
         return f"left(encode(sha256({row_bytes}), 'hex'), 32)"
 
     def checksum(self, fields: Sequence[Field]) -> Sql:
-        return f"sum(hashtextextended({self.exact(fields)}, 0))"
+        return f"sum(hashtextextended({self.exact_text(fields)}, 0))"
 
-    def shown(self, expression: Sql, column: Column) -> Sql:
-        return f"left({expression}::text, {number(SHOWN)})"
+    def display_text(self, expression: Sql, column: Column) -> Sql:
+        return f"left({expression}::text, {number(SHOWN_CHARACTERS)})"
 
     # Reading
 
     def _read(self, fields: Sequence[Field], source: Sql, batch: bool) -> Iterator[bytes]:
         return self._copy_out(f"SELECT {_select_list(fields)} FROM {source}")
 
-    def take(self, entity: Entity, fields: Sequence[Field], condition: Sql) -> Iterator[bytes]:
+    def delete_and_read(
+        self, entity: Entity, fields: Sequence[Field], condition: Sql
+    ) -> Iterator[bytes]:
         rows = self.dialect.source(entity) + where(condition)
         return self._copy_out(f"DELETE FROM {rows} RETURNING {_select_list(fields)}")
 
@@ -51,7 +53,7 @@ class PostgreSQLTransfer(Transfer):
         if not values:  # Without values, psycopg would leave each doubled percent sign as it is.
             statement = statement.replace("%%", "%")
         with (
-            self.connection.translated(),
+            self.connection.translating_errors(),
             self.connection.driver_connection.cursor() as cursor,
             cursor.copy(statement, values) as copy,
         ):
@@ -76,7 +78,7 @@ class PostgreSQLTransfer(Transfer):
                 if not line:  # The COPY has ended, and psycopg has checked its result.
                     break
             buffer += line
-            if len(buffer) >= CHUNK:
+            if len(buffer) >= CHUNK_BYTES:
                 yield bytes(buffer)
                 buffer.clear()
         if buffer:
@@ -98,7 +100,7 @@ class PostgreSQLTransfer(Transfer):
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
         destination = f"{self.dialect.name(entity)} ({self.dialect.quote_list(columns)})"
         with (
-            self.connection.translated(),
+            self.connection.translating_errors(),
             self.connection.driver_connection.cursor() as cursor,
             cursor.copy(f"{STATEMENT_TAG} COPY {destination} FROM STDIN") as copy,
         ):
@@ -116,7 +118,7 @@ class PostgreSQLTransfer(Transfer):
         yield True
         self.connection.execute("SET LOCAL session_replication_role = DEFAULT")
 
-    def move_identity_on(self, entity: Entity) -> list[str]:
+    def advance_sequences(self, entity: Entity) -> list[str]:
         """Move each of the entity's sequences up to the highest number in its column.
 
         A sequence is only ever moved forwards, because setval is not rolled back, and a number that

@@ -16,9 +16,9 @@ from ...model.definitions.address import Address
 from ...model.definitions.target import Target
 from ...model.errors import Refused, TargetError
 from ...model.schema import Entity
-from ..base.documents import Place, Ready, named
+from ..base.documents import BeforeReplace, Place, document_entity
 from ..base.replacing import check_replaceable, os_errors, replacing
-from .graphs import DEFAULT_GRAPH, Graphs, graph_of
+from .graphs import DEFAULT_GRAPH, GraphTarget, graph_of
 
 _FORMATS_BY_SUFFIX = {
     ".ttl": RdfFormat.TURTLE,
@@ -28,7 +28,7 @@ _FORMATS_BY_SUFFIX = {
 }
 
 
-class RdfFile(Graphs):
+class RdfFile(GraphTarget):
     """The graphs in one Turtle, TriG, N-Triples or N-Quads file."""
 
     def __init__(self, target: Target, address: Address) -> None:
@@ -71,8 +71,8 @@ class RdfFile(Graphs):
     def entities(self) -> list[Entity]:
         counts = self._count_by_graph()
         iris = sorted(graph.value for graph in counts if isinstance(graph, NamedNode))
-        named_graphs = [named(iri, counts[NamedNode(iri)]) for iri in iris]
-        return [named(DEFAULT_GRAPH, counts[DefaultGraph()]), *named_graphs]
+        named_graphs = [document_entity(iri, counts[NamedNode(iri)]) for iri in iris]
+        return [document_entity(DEFAULT_GRAPH, counts[DefaultGraph()]), *named_graphs]
 
     def entity(self, name: str, *, may_be_new: bool = False) -> Entity:
         entity = super().entity(name)
@@ -97,7 +97,9 @@ class RdfFile(Graphs):
         quads = self._read_quads(rename_blank_nodes=True)
         return (quad.triple for quad in quads if quad.graph_name == graph)
 
-    def replace(self, entity: Entity, clear: bool, content: Iterable[Triple], ready: Ready) -> None:
+    def replace(
+        self, entity: Entity, clear: bool, content: Iterable[Triple], ready: BeforeReplace
+    ) -> None:
         graph = graph_of(entity)
         cleared = 0
         written = 0

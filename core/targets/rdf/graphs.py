@@ -7,7 +7,7 @@ from pyoxigraph import DefaultGraph, NamedNode, Triple
 
 from ...model.errors import Refused
 from ...model.schema import Entity
-from ..base.documents import DocumentTarget, named
+from ..base.documents import DocumentTarget, document_entity
 
 DEFAULT_GRAPH = "default"
 """Users write this name for the graph that has no IRI."""
@@ -19,7 +19,7 @@ def graph_of(entity: Entity) -> NamedNode | DefaultGraph:
     return DefaultGraph() if entity.name == DEFAULT_GRAPH else NamedNode(entity.name)
 
 
-class Graphs(DocumentTarget):
+class GraphTarget(DocumentTarget):
     """A target whose entities are graphs. An entity's name is the graph's IRI, or `default`."""
 
     unit = "triple"
@@ -27,19 +27,19 @@ class Graphs(DocumentTarget):
     def entity(self, name: str, *, may_be_new: bool = False) -> Entity:
         """Accept any valid IRI, since RDF does not tell an empty graph from a missing one."""
         if name.casefold() == DEFAULT_GRAPH:
-            return named(DEFAULT_GRAPH)
+            return document_entity(DEFAULT_GRAPH)
         iri = name
         if name.startswith("<") and name.endswith(">"):
             iri = name[1:-1]
         try:
-            return named(NamedNode(iri).value)
+            return document_entity(NamedNode(iri).value)
         except ValueError as error:
             raise Refused(
                 f"'{name[:_EXCERPT_LENGTH]}' is neither '{DEFAULT_GRAPH}' nor a graph's IRI:"
                 f" {error}."
             ) from None
 
-    def known(self, name: str) -> Entity:
+    def existing_entity(self, name: str) -> Entity:
         entity = self.entity(name)
         if entity.name != DEFAULT_GRAPH and not self.count(entity):
             raise Refused(
@@ -48,10 +48,10 @@ class Graphs(DocumentTarget):
             )
         return entity
 
-    def in_all_at(self, place: Hashable) -> Entity | None:
+    def listed_entity_at(self, place: Hashable) -> Entity | None:
         if not isinstance(place, tuple) or not place[-1]:
             return None
-        entity = named(place[-1])
+        entity = document_entity(place[-1])
         return entity if self.place(entity) == place else None
 
     @abstractmethod

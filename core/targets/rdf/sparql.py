@@ -24,9 +24,9 @@ from pyoxigraph import (
 from ...model.definitions.address import Address
 from ...model.errors import Refused, TargetError
 from ...model.schema import Entity
-from ..base.documents import Place, Ready, named
+from ..base.documents import BeforeReplace, Place, document_entity
 from ..http import Endpoint
-from .graphs import DEFAULT_GRAPH, Graphs, graph_of
+from .graphs import DEFAULT_GRAPH, GraphTarget, graph_of
 
 _MAX_LISTED_GRAPHS = 10_000
 _UNION_SAMPLE_TRIPLES = 1000
@@ -34,7 +34,7 @@ _TRIPLES_PER_WRITE = 5000
 _UPLOAD_CHUNK_BYTES = 1 << 16
 
 
-class SparqlStore(Graphs):
+class SparqlStore(GraphTarget):
     """The graphs behind one SPARQL endpoint, which may take its updates at a second URL."""
 
     def __init__(self, endpoint: Endpoint) -> None:
@@ -53,7 +53,7 @@ class SparqlStore(Graphs):
                 " Name the graph."
             )
         iris = sorted(graph.value for graph in graphs if isinstance(graph, NamedNode))
-        return [named(name) for name in (DEFAULT_GRAPH, *iris)]
+        return [document_entity(name) for name in (DEFAULT_GRAPH, *iris)]
 
     def place(self, entity: Entity) -> Place:
         """Identify the store by the folder of its query URL.
@@ -99,7 +99,9 @@ class SparqlStore(Graphs):
                 " Does it limit its answers?"
             )
 
-    def replace(self, entity: Entity, clear: bool, content: Iterable[Triple], ready: Ready) -> None:
+    def replace(
+        self, entity: Entity, clear: bool, content: Iterable[Triple], ready: BeforeReplace
+    ) -> None:
         """Write the whole request to a file and then send it, so a failing input sends nothing.
 
         It has to be a single request, because a blank node's name means nothing in the next one.

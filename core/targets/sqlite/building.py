@@ -36,7 +36,7 @@ _TYPES_BY_FAMILY: dict[Family, str] = {
 class SQLiteBuilder(TableBuilder):
     """Writes the statements that create an imported table in SQLite."""
 
-    def own(self, column: Column) -> Column:
+    def native_column(self, column: Column) -> Column:
         collation = column.collation
         if collation is not None and collation.upper() not in _BUILT_IN_COLLATIONS:
             collation = None
@@ -44,7 +44,7 @@ class SQLiteBuilder(TableBuilder):
         type_name = "" if column.type.upper() == "ANY" else column.type
         return replace(column, type=type_name, kind=kind_of(type_name), collation=collation)
 
-    def shaped(self, column: Column, shape: PortableType, keyed: int) -> Column:
+    def portable_column(self, column: Column, shape: PortableType, keyed: int) -> Column:
         if shape.sizes:
             sizes = ",".join(map(str, shape.sizes))
             type_name = f"{_TYPES_BY_FAMILY.get(shape.family, 'VARCHAR')}({sizes})"

@@ -235,7 +235,7 @@ class SQLiteCatalog(Catalog):
             return False
         return re.search(r"\bON\s+CONFLICT\b", keywords) is not None
 
-    def stamps(self, entities: Sequence[Entity]) -> dict[Entity, object]:
+    def fingerprints(self, entities: Sequence[Entity]) -> dict[Entity, object]:
         """Use the definitions as stamps. They are read again only if the schema has changed."""
         schema_version = self._rows("PRAGMA schema_version")
         if schema_version != self._schema_version:

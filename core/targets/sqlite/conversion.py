@@ -79,7 +79,7 @@ class SQLiteConversion(Conversion):
             return f"CASE WHEN {is_integer} THEN {raw} + 0 ELSE besom_number({raw}) END"
         return raw
 
-    def kept(self, typed: Sql, raw: Sql, column: Column, was: Kind) -> Sql:
+    def is_lossless(self, typed: Sql, raw: Sql, column: Column, was: Kind) -> Sql:
         """Check for SQLite's one conversion: a column may turn numeric text into a number.
 
         Text and binary columns never do that.

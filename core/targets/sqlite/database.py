@@ -115,7 +115,7 @@ class SQLite(Database):
             parameters.append(value)
         return "".join(pieces), parameters
 
-    def _error(self, error: sqlite3.Error) -> TargetError:
+    def _translate_error(self, error: sqlite3.Error) -> TargetError:
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
             return Contention(
                 f"{error}: another program held it for more than {self.target.lock_timeout}"
@@ -124,12 +124,12 @@ class SQLite(Database):
             return Rejected(str(error))
         return TargetError(str(error))
 
-    def _beginning(self, exclusive: Sequence[Entity]) -> list[Sql]:
+    def _begin_statements(self, exclusive: Sequence[Entity]) -> list[Sql]:
         """Take the file's write lock at once, which makes every entity exclusive."""
         return ["BEGIN IMMEDIATE"]
 
     def cancel(self) -> None:
-        with self.translated():
+        with self.translating_errors():
             self.driver_connection.interrupt()
 
 

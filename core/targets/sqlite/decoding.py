@@ -3,7 +3,7 @@
 import re
 
 from ...model.schema import TIMES, Column, Kind
-from ..base.decoding import Converter, PortableType, RowDecoder, as_hex, shape_by_kind
+from ..base.decoding import Converter, PortableType, RowDecoder, as_hex, portable_type_by_kind
 from .conversion import to_utc
 
 _DATE_LENGTH = len("2026-01-31")
@@ -13,8 +13,8 @@ _ZONE_MARK = re.compile(rb"[-+Zz]")
 class SQLiteRowDecoder(RowDecoder):
     """Converts the fields of `sqlite.transfer`, each of which starts with a letter for its type."""
 
-    def shape(self, column: Column) -> PortableType:
-        return shape_by_kind(column)
+    def portable_type(self, column: Column) -> PortableType:
+        return portable_type_by_kind(column)
 
     def converter(self, column: Column, into: Kind) -> Converter:
         def convert(field: bytes) -> bytes:

@@ -25,7 +25,7 @@ class SQLiteDialect(Dialect):
     def name(self, entity: Entity) -> Sql:
         return self.quote(entity.table)
 
-    def referring(self, link: Link, qualifier: Sql) -> list[Sql]:
+    def link_columns(self, link: Link, qualifier: Sql) -> list[Sql]:
         """Give each column the collation of the parent's column, as a foreign key does."""
         parent = self.catalog.table(link.parent)
         expressions: list[Sql] = []
@@ -40,7 +40,7 @@ class SQLiteDialect(Dialect):
     def as_number(self, expression: Sql) -> Sql:
         return f"CASE WHEN typeof({expression}) IN ('integer', 'real') THEN {expression} END"
 
-    def exactly(self, text: Sql) -> Sql:
+    def as_exact_text(self, text: Sql) -> Sql:
         return f"{text} COLLATE BINARY"
 
     def like(self, text: Sql, pattern: str, exact: bool) -> Sql:

@@ -12,7 +12,7 @@ _ROWID_NAMES: tuple[Sql, ...] = ("_rowid_", "rowid", "oid")
 class SQLitePaging(Paging):
     """Falls back on the rowid for a table that has no suitable key."""
 
-    def _address_of_rows(self, entity: Entity) -> list[Field]:
+    def _position_without_key(self, entity: Entity) -> list[Field]:
         table = self.catalog.table(entity)
         without_rowid = self.connection.value(
             "SELECT wr FROM pragma_table_list"

@@ -29,5 +29,5 @@ class SQLiteScratch(Scratch):
             definition += f" COLLATE {quote(column.collation)}"
         return definition
 
-    def adding_new(self, table: Entity, columns: Sql, query: Sql) -> Sql:
+    def inserting_new_keys(self, table: Entity, columns: Sql, query: Sql) -> Sql:
         return f"INSERT OR IGNORE INTO {self.dialect.name(table)} ({columns}) {query}"

@@ -13,7 +13,7 @@ from ..base.connection import Connection
 from ..base.dialect import Dialect, Field
 from ..base.part import Part
 from ..base.sql import Sql, number
-from ..base.transfer import SHOWN, Transfer, chunks
+from ..base.transfer import SHOWN_CHARACTERS, Transfer, chunks
 
 _ESCAPES: tuple[tuple[Sql, Sql], ...] = (
     (r"'\'", r"'\\'"),
@@ -35,24 +35,24 @@ class SQLiteTransfer(Transfer):
         create_function("besom_digest", 1, _digest, deterministic=True)
         create_function("besom_hash", 1, _summable_hash, deterministic=True)
 
-    def exact(self, fields: Sequence[Field]) -> Sql:
+    def exact_text(self, fields: Sequence[Field]) -> Sql:
         return join_with_tabs([_field_sql(expression) for expression, _ in fields])
 
     def checksum(self, fields: Sequence[Field]) -> Sql:
-        return f"sum(besom_hash(CAST({self.exact(fields)} AS BLOB)))"
+        return f"sum(besom_hash(CAST({self.exact_text(fields)} AS BLOB)))"
 
     def digest(self, fields: Sequence[Field]) -> Sql:
-        return f"besom_digest(CAST({self.exact(fields)} AS BLOB))"
+        return f"besom_digest(CAST({self.exact_text(fields)} AS BLOB))"
 
-    def shown(self, expression: Sql, column: Column) -> Sql:
+    def display_text(self, expression: Sql, column: Column) -> Sql:
         return (
             f"CASE typeof({expression})"
-            f" WHEN 'blob' THEN '0x' || hex(substr({expression}, 1, {number(SHOWN // 2)}))"
-            f" ELSE substr({expression}, 1, {number(SHOWN)}) END"
+            f" WHEN 'blob' THEN '0x' || hex(substr({expression}, 1, {number(SHOWN_CHARACTERS // 2)}))"
+            f" ELSE substr({expression}, 1, {number(SHOWN_CHARACTERS)}) END"
         )
 
     def _read(self, fields: Sequence[Field], source: Sql, batch: bool) -> Iterator[bytes]:
-        return read_lines(self.connection, self.exact(fields), source)
+        return read_lines(self.connection, self.exact_text(fields), source)
 
     def write(self, entity: Entity, columns: Sequence[str], content: Iterable[bytes]) -> None:
         values: list[Sql] = [_parameter_sql(position) for position in range(1, len(columns) + 1)]
@@ -106,7 +106,7 @@ def insert_rows(
     names = ", ".join(map(part.dialect.quote, columns))
     statement = f"INSERT INTO {part.dialect.name(entity)} ({names}) VALUES ({', '.join(values)})"
     # The savepoint makes one transaction of all rows, which locks only the temporary tables.
-    with connection.savepoint(), connection.translated():
+    with connection.savepoint(), connection.translating_errors():
         connection.driver_connection.executemany(statement, rows)
 
 

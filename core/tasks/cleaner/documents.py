@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...model.definitions.cleaner import CleanerRow
 from ...model.schema import Entity
-from ...targets.base.documents import DocumentTarget, Place, named
+from ...targets.base.documents import DocumentTarget, Place, document_entity
 from ...writes.checks import check_replace
 from ...writes.documents import replace_document
 from ..base import Context
@@ -70,11 +70,11 @@ def documents_of_row(
     if row.entity is not None:
         return [ListedDocument(documents, find(row.entity, documents.entity), row_number)]
 
-    spared = {documents.place(find(name, documents.known)) for name in row.except_}
+    spared = {documents.place(find(name, documents.existing_entity)) for name in row.except_}
     spared.update(documents.protectors)
 
     def name_if_emptied(place: Hashable) -> str | None:
-        entity = None if place in spared else documents.in_all_at(place)
+        entity = None if place in spared else documents.listed_entity_at(place)
         return f"{documents.target.name}.{entity.name}" if entity else None
 
     context.log.access.sweeps.append(name_if_emptied)
@@ -83,10 +83,10 @@ def documents_of_row(
         for entity in documents.entities()
         if documents.place(entity) not in spared
     ]
-    to_come = [documents.in_all_at(place) for place in context.written_earlier]
+    to_come = [documents.listed_entity_at(place) for place in context.written_earlier]
     names_to_come = sorted(entity.name for entity in to_come if entity)
     return [
         ListedDocument(documents, entity, row_number)
-        for entity in [*existing, *map(named, names_to_come)]
+        for entity in [*existing, *map(document_entity, names_to_come)]
         if documents.place(entity) not in spared
     ]

@@ -15,7 +15,7 @@ from ...model.wording import listed
 from ...selection.emptying import links_among
 from ...targets.base.database import Database
 from ...targets.base.documents import DocumentTarget, Place
-from ...targets.base.sql import shown
+from ...targets.base.sql import with_values_inlined
 from ...writes.checks import check_changeable
 from ..base import Context, Work, place_of
 from .documents import ListedDocument, documents_of_row
@@ -123,7 +123,7 @@ class CleanerWork(Work):
                 reason = step.choose_mode(emptied, self._keeps_undo)
                 if reason:
                     not_truncated[reason] += [entity.name for entity in step.entities]
-                log.sql += map(shown, step.prepare_statements())
+                log.sql += map(with_values_inlined, step.prepare_statements())
             for table in step.members:
                 emptied.add(table.place)
                 target = table.position.target

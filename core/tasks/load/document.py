@@ -17,7 +17,7 @@ from ..sources import TabularSource
 from .work import InputT, LoadWork
 
 if TYPE_CHECKING:
-    from ...targets.rdf.graphs import Graphs
+    from ...targets.rdf.graphs import GraphTarget
 
 _TRIPLES_PER_REPORT = 5000
 
@@ -109,7 +109,7 @@ class CsvLoad(_DocumentLoad[_RowsInput]):
 
 @dataclass
 class _GraphInput:
-    graphs: "Graphs"
+    graphs: "GraphTarget"
     entity: Entity
 
     @property

@@ -164,7 +164,7 @@ class ConflictResolver:
             values = zip(rows.values(columns).values(), is_loose, strict=True)
             return [f"lower(rtrim({value}))" if loose else value for value, loose in values]
 
-        has_similar_parent = self._database.dialect.among(
+        has_similar_parent = self._database.dialect.in_key_set(
             folded(child, link.columns), folded(parent, link.references), parent.name, sought=False
         )
         misspelled = all_of([orphans, has_similar_parent])

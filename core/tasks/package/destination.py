@@ -90,16 +90,16 @@ class Destination:
             Index(index.columns, index.unique, index.primary) for index in packed.indexes
         )
         self.new[entity] = Table(entity, columns, indexes)
-        return self._catalog.adopt(self.new[entity])
+        return self._catalog.register(self.new[entity])
 
     def _plan_column(self, entity: Entity, column: Column, key_width: int) -> Column:
         """Return the column with the file's own type if the target has that, else the nearest."""
         builder = self.database.builder
         if self.same_driver:
-            unchanged = builder.own(column)
+            unchanged = builder.native_column(column)
             if unchanged:
                 return unchanged
-        nearest = builder.shaped(column, self.foreign.shape(column), key_width)
+        nearest = builder.portable_column(column, self.foreign.portable_type(column), key_width)
         if self.same_driver:
             self._warn(
                 f"{entity.name}.{column.name} becomes {nearest.type}:"
@@ -202,7 +202,7 @@ class Destination:
                 )
             columns.append(column)
         self.new[link.child] = replace(self.new[link.child], columns=tuple(columns))
-        self._catalog.adopt(self.new[link.child])
+        self._catalog.register(self.new[link.child])
 
     def creating(self, entity: Entity) -> list[Sql]:
         """Return the statements that create a new table. Raise if the account may not run them."""

@@ -13,7 +13,7 @@ from ...selection.samples import sample
 from ...selection.subset import Subset
 from ...selection.tenancy import Tenants, column_equals
 from ...selection.tenant_rows import TenantRows
-from ...targets.base.conditions import beside, first_row, matching
+from ...targets.base.conditions import first_row, linked_to_row, matching
 from ...targets.base.database import Database
 from ...targets.base.sql import TRUE, Sql, all_of
 
@@ -188,7 +188,7 @@ def _next_parent(
     database = subset.database
     for link in tenants.leading(entity):
         of_tenant = subset.of_tenant(link.parent) if link.parent in tenants.columns else TRUE
-        is_parent = beside(database, link, row, is_child=True)
+        is_parent = linked_to_row(database, link, row, is_child=True)
         parent = first_row(database, link.parent, all_of([is_parent, of_tenant]))
         if parent and (link.parent, parent) not in visited:
             return link, parent

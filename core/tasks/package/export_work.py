@@ -123,7 +123,7 @@ class ExportWork(Work):
             ):
                 password = Password(worker_input.password) if worker_input.password else None
                 writer = Writer(file, password)
-                writer.part(files.heading("package", layout))
+                writer.write_part(files.heading("package", layout))
                 self._write_tables(writer)
                 self.context.before_commit(f"writing {export.file}")
             self.log.complete = not self.log.errors
@@ -148,7 +148,9 @@ class ExportWork(Work):
         with self._database.snapshot(), self._subset.gather():
             for number, entity in enumerate(self._subset.entities):
                 with errors_about(entity):
-                    exported = writer.part({"table": number}, self._read_table(number, entity))
+                    exported = writer.write_part(
+                        {"table": number}, self._read_table(number, entity)
+                    )
                     self._complete_tally(number, entity, exported)
         writer.end({"rows": [tally.written for tally in self.log.tallies]})
 
@@ -157,7 +159,7 @@ class ExportWork(Work):
             observer.before_export(entity.name)
         transfer = self._database.transfer
         for condition in self._subset.conditions(entity):
-            for chunk in transfer.read(entity, transfer.whole(entity), condition):
+            for chunk in transfer.read(entity, transfer.all_fields(entity), condition):
                 self.context.check_not_stopped()
                 if len(chunk) > files.MOST_ROW_BYTES:
                     raise TargetError(

@@ -89,14 +89,14 @@ def opened(
     with file:
         secret = Password(password) if password else None
         reader = Reader(file, secret, path.name, most_rows, MOST_HEADING_BYTES)
-        content = reader.heading()
+        content = reader.read_heading()
         _check_format(path, str(content.pop("format", None)), expected=format_)
         _check_version(path, reader, content.pop("version", None))
         try:
             validated = validate(shape, content)
         except Invalid as error:
             first_problem = str(error).splitlines()[0][:_MAX_PROBLEM_LENGTH]
-            raise reader.damaged(first_problem.rstrip(".")) from None
+            raise reader.damage_error(first_problem.rstrip(".")) from None
         yield reader, validated
 
 
@@ -114,4 +114,4 @@ def _check_version(path: Path, reader: Reader, version: object) -> None:
         return
     if isinstance(version, int) and version > VERSION:
         raise ArchiveError(f"{path.name} was written by a newer Besom. Upgrade Besom to open it.")
-    raise reader.damaged("it has no version")
+    raise reader.damage_error("it has no version")

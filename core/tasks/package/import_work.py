@@ -12,7 +12,7 @@ from ...model.graph import components
 from ...model.results.run import Progress
 from ...model.schema import Entity
 from ...model.wording import counted, listed
-from ...targets.base.sql import Sql, shown
+from ...targets.base.sql import Sql, with_values_inlined
 from ...writes.checks import check_insert
 from ...writes.errors import errors_about
 from ...writes.exact_values import verify_values
@@ -59,9 +59,9 @@ class ImportWork(Work):
                 mode = "create" if rows.is_new else None
                 log.add_tally(request.target, rows.entity.name, mode=mode)
             for entity in destination.new:
-                log.sql += map(shown, destination.creating(entity))
-            log.sql += map(shown, destination.finishing())
-            log.sql += map(shown, destination.indexing())
+                log.sql += map(with_values_inlined, destination.creating(entity))
+            log.sql += map(with_values_inlined, destination.finishing())
+            log.sql += map(with_values_inlined, destination.indexing())
             if context.preview:
                 self._stage()
                 for number, rows in enumerate(self._tables):
@@ -166,7 +166,7 @@ class ImportWork(Work):
         database, destination = self._database, self._destination
         with (
             self._tables_created_ahead(),
-            database.transfer.as_stored(),
+            database.transfer.accepting_stored_values(),
             self.writer.transaction(database, "the import") as transaction,
         ):
             if database.capabilities.transactional_ddl:
@@ -199,7 +199,9 @@ class ImportWork(Work):
     def _drop_tables(self, created: list[Entity]) -> None:
         """Drop the tables on a new connection, since the first one may be lost."""
         try:
-            with closing(self.context.connections.apart(self._request.target)) as database:
+            with closing(
+                self.context.connections.open_uninterruptible(self._request.target)
+            ) as database:
                 for statement in database.builder.dropping(created):
                     database.execute(statement)
         except BesomError:

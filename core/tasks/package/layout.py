@@ -170,18 +170,18 @@ class Layout(Model):
             table = self.tables[number]
             for chunk in content:
                 if not well_formed(chunk, len(table.columns)):
-                    raise reader.damaged(f"a row of {table.place} cannot be read")
+                    raise reader.damage_error(f"a row of {table.place} cannot be read")
                 row_counts[number] += chunk.count(b"\n")
                 yield chunk
 
         tables_read = 0
         for heading, content in reader.parts():
             if heading != {"table": tables_read} or tables_read >= len(self.tables):
-                raise reader.damaged("its tables are out of order")
+                raise reader.damage_error("its tables are out of order")
             chunks = check_and_count(tables_read, content)
             yield tables_read, chunks
             for _ in chunks:  # The rows that the caller skipped are checked and counted too.
                 pass
             tables_read += 1
         if reader.summary != {"rows": row_counts} or tables_read != len(self.tables):
-            raise reader.damaged("it lacks rows that it should have")
+            raise reader.damage_error("it lacks rows that it should have")

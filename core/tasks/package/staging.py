@@ -30,7 +30,7 @@ class ImportedRows(StagingTable):
 
     def load(self, content: Iterable[bytes]) -> None:
         """Create the staging table, and fill it with the file's rows."""
-        like = self.database.builder.model(self.live) if self.is_new else None
+        like = self.database.builder.create_stand_in(self.live) if self.is_new else None
         self.create(self.unique_keys, like=like, at_once=True)
         file_columns = [packed.column for packed in self.packed_columns]
         try:

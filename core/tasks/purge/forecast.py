@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
-from ...archive.rowfile import packed_size
+from ...archive.rowfile import compressed_size
 from ...model.definitions.purge import Action
 from ...model.results.forecast import Branch, Forecast
 from ...model.schema import Entity, Link
@@ -18,7 +18,7 @@ from ...selection.tree import LinkTree, Step
 from ...selection.walk import disjoint
 from ...targets.base.conditions import dangling
 from ...targets.base.database import Database
-from ...targets.base.sql import TRUE, Sql, all_of, number, shown
+from ...targets.base.sql import TRUE, Sql, all_of, number, with_values_inlined
 from ...writes.delete import delete_statements
 from ..base import Context
 from .histogram import histogram
@@ -63,7 +63,9 @@ def sql(scope: Scope) -> list[str]:
     database = scope.database
     family = scope.family
     if family is None:
-        return list(map(shown, delete_statements(database, {scope.root: [scope.is_root]})))
+        return list(
+            map(with_values_inlined, delete_statements(database, {scope.root: [scope.is_root]}))
+        )
     tree = family.tree
     batch: list[Sql] = [family.start_statement(), *family.walk.statements()]
     for link in tree.links("unlink"):
@@ -75,7 +77,7 @@ def sql(scope: Scope) -> list[str]:
             entity: family.rows.conditions(entity, even_empty=True) for entity in group
         }
         batch += delete_statements(database, deletions)
-    return list(map(shown, batch))
+    return list(map(with_values_inlined, batch))
 
 
 def forecast(
@@ -169,9 +171,9 @@ def _archive_bytes_per_row(database: Database, entity: Entity, condition: Sql) -
     limit = f" LIMIT {number(_ROWS_WEIGHED)}"
     rows = 0
     packed_bytes = 0
-    for chunk in transfer.read(entity, transfer.whole(entity), condition, ending=limit):
+    for chunk in transfer.read(entity, transfer.all_fields(entity), condition, ending=limit):
         rows += chunk.count(b"\n")
-        packed_bytes += packed_size(chunk)
+        packed_bytes += compressed_size(chunk)
     return packed_bytes / max(1, rows)
 
 

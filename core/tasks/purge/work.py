@@ -105,7 +105,7 @@ class PurgeWork(Work):
     def _survey(self) -> Survey:
         """Count the roots, and log those that have to stay."""
         scope, log = self._scope, self.log
-        second_connection = partial(self.context.connections.spare, self._purge.target)
+        second_connection = partial(self.context.connections.try_open_another, self._purge.target)
         survey = scope.survey(self.context.check_not_stopped, second_connection)
         log.update_tally(
             self._tallies[scope.root],
@@ -201,7 +201,7 @@ class PurgeWork(Work):
         if first.database.capabilities.one_writer or first.tree.families_overlap:
             return scopes
         while len(scopes) < min(purge.pace.workers, len(survey.windows)):
-            scope = Scope(purge, self.context.connections.another(purge.target), self._instant)
+            scope = Scope(purge, self.context.connections.open_another(purge.target), self._instant)
             scope.open(self._guard.released_keys())
             scopes.append(scope)
         return scopes

@@ -153,7 +153,7 @@ class Buckets:
             ((count, checksum),) = database.rows(f"SELECT {sums} FROM {source}")
             return {"all": f"{count} {checksum}"}
         sign = "+" if self.base < 0 else "-"
-        offset = f"({dialect.widened(side.value())} {sign} {number(abs(self.base))})"
+        offset = f"({dialect.as_bigint(side.value())} {sign} {number(abs(self.base))})"
         rows = database.rows(
             f"SELECT {offset} - {offset} % {number(self.width)}, {sums} FROM {source} GROUP BY 1"
         )

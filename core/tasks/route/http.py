@@ -46,14 +46,14 @@ class HttpDestination(Destination):
     def __init__(self, route: Route, context: Context, source: Table) -> None:
         super().__init__(route, context)
         self._endpoint = context.connections.endpoint(route.destination.target)
-        self._endpoint.tell = self._report_retry
+        self._endpoint.on_retry = self._report_retry
         self.label = route.destination.entity or route.source.entity
         self._check_target()
 
         self.database = database = context.connections.adopt(PrivateSQLite())
         self.mapping = mapping = mapping_of(route, source, None)
         columns = tuple(Column(name, "TEXT", "text") for name in mapping.names)
-        stand_in = database.catalog.adopt(Table(Entity(self.label, "temp", "rows"), columns))
+        stand_in = database.catalog.register(Table(Entity(self.label, "temp", "rows"), columns))
         self.staging = StagingTable(database, stand_in, mapping.names, key=mapping.key)
         self.keys = RowKeys(database, stand_in, mapping.key)
         location = self._endpoint.target.address.location

@@ -61,7 +61,7 @@ class TableDestination(TableWriter):
                 continue
             live_values = dialect.columns(dialect.name(self.entity), columns)
             staged_values = dialect.columns(staging.name, columns)
-            is_wanted = dialect.among(live_values, staged_values, staging.name, sought=False)
+            is_wanted = dialect.in_key_set(live_values, staged_values, staging.name, sought=False)
             if self.database.exists(self.entity, all_of([self._live_rows(departed), is_wanted])):
                 return True
         return False
@@ -101,7 +101,7 @@ class TableDestination(TableWriter):
     def _live_rows(self, departed: StagingTable, span: Span | None = None) -> Sql:
         """Return the condition for the destination's rows that have the departed keys."""
         dialect = self.database.dialect
-        return dialect.among(
+        return dialect.in_key_set(
             self.keys.values(dialect.name(self.entity)),
             dialect.columns(departed.name, self.mapping.key),
             dialect.rows_where(departed.table, departed.within(span) if span else TRUE),

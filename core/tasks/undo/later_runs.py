@@ -34,7 +34,7 @@ class LaterRuns:
             if all(batch.state == "restored" for batch in archive.batches()):
                 continue
             try:
-                manifest = Manifest.model_validate(archive.manifest())
+                manifest = Manifest.model_validate(archive.read_manifest())
             except ArchiveError:
                 continue  # It has just been erased, or it is damaged and its own undo will say so.
             for target, contents in manifest.targets.items():
@@ -60,7 +60,7 @@ class LaterRuns:
             if batch.state == "restored":
                 continue
             with reading(batch.path, run.archive.key) as reader:
-                if reader.heading()["target"] != run.target:
+                if reader.read_heading()["target"] != run.target:
                     continue
                 for heading, content in reader.parts():
                     if heading.get("table") == table_number:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from ...archive.manifest import Manifest
 from ...archive.rowfile import reading
-from ...archive.undo import Archive, Batch, State
+from ...archive.undo import Archive, Batch, BatchState
 from ...model.errors import Refused
 from ...model.schema import Entity
 from ...targets.base.sql import TRUE, Sql, row
@@ -27,7 +27,7 @@ def drop_temporary_index(connections: Connections, index: Mapping[str, str]) -> 
 
 def reconcile_batch(
     connections: Connections, archive: Archive, batch: Batch, log: Log
-) -> State | None:
+) -> BatchState | None:
     """Find out whether a pending batch was committed, and if it was, add its counts to the log.
 
     Return the state that the batch should get, or None if it was rolled back.
@@ -35,8 +35,8 @@ def reconcile_batch(
     if batch.number == log.batch:
         return "done"  # The log has its counts, and it gets those only after the commit.
     with reading(batch.path, archive.key) as reader:
-        heading = reader.heading()
-        manifest = Manifest.model_validate(archive.manifest()).targets[heading["target"]]
+        heading = reader.read_heading()
+        manifest = Manifest.model_validate(archive.read_manifest()).targets[heading["target"]]
         target = target_at(connections, heading["target"], manifest.location)
         database = connections.open(target.name)
         try:

@@ -20,7 +20,7 @@ class ArchivedRows(StagingTable):
     def __init__(
         self, database: Database, archived: ArchivedTable, key: Sequence[str] | None = None
     ) -> None:
-        entity = database.catalog.at(*archived.place)
+        entity = database.catalog.entity_at(*archived.place)
         live_columns = {column.name for column in database.catalog.table(entity).columns}
         dropped = archived.columns.keys() - live_columns
         if dropped:
@@ -99,7 +99,9 @@ class StagedBatch:
         self._deleted_by_number = [DeletedRows(database, table) for table in manifest.tables]
         self.deleted = {rows.entity: rows for rows in self._deleted_by_number}
         self.updated = [UpdatedRows(database, change) for change in manifest.cuts]
-        self.roots = self.deleted[database.catalog.at(*manifest.root)] if manifest.root else None
+        self.roots = (
+            self.deleted[database.catalog.entity_at(*manifest.root)] if manifest.root else None
+        )
         self._tables_exist = False
         for rows in self.updated:
             if rows.entity in self.deleted:

@@ -99,7 +99,7 @@ class TargetUndo:
             if problem not in self._log.errors:
                 self._log.errors.append(problem)
         if not failures and not skipped.total():
-            batch.now("open").marked("restored")
+            batch.in_state("open").mark("restored")
 
     def _count_restored_batch(self, reader: Reader) -> None:
         """Only count the rows. The application may have changed or deleted them since."""
@@ -133,11 +133,11 @@ class TargetUndo:
 
         def mark_open() -> None:
             if batch.path.exists():
-                batch.marked("open")
+                batch.mark("open")
 
         try:
             with (
-                database.transfer.as_stored(),
+                database.transfer.accepting_stored_values(),
                 self._writer.transaction(database, "restoring its last batch") as transaction,
             ):
                 restored = restore_batch(transaction, staged)

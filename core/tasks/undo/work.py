@@ -23,7 +23,7 @@ class UndoWork(Work):
         if request.archive is None:
             self.log.warn(f"Run {request.run.id} removed nothing, so there is nothing to put back.")
             return
-        manifest = Manifest.model_validate(request.archive.manifest())
+        manifest = Manifest.model_validate(request.archive.read_manifest())
         if request.into and len(manifest.targets) > 1:
             raise Refused(
                 "The run removed rows from several targets, so one cannot stand in for them."
@@ -58,7 +58,7 @@ class UndoWork(Work):
             )
             succeeded = False
             with reading(batch.path, archive.key) as reader:
-                target = reader.heading()["target"]
+                target = reader.read_heading()["target"]
                 with self.context.logging_errors(target):
                     self._targets[target].restore(batch, reader)
                     succeeded = True
