@@ -57,7 +57,7 @@ class UnreleasedKeys:
     def _is_unreleased(self, table: Entity) -> Sql:
         if self._loaded is None:
             self._loaded = self._keys.load(self._store.content(self.files()))
-        return self._keys.in_set(table, self._loaded).selects()
+        return self._keys.in_set(table, self._loaded).matching_rows()
 
     def _merge_files(self, without: KeySet | None = None, keep_file: str | None = None) -> None:
         """Replace the earlier files by one. It drops the keys of rows that are gone.
@@ -69,7 +69,7 @@ class UnreleasedKeys:
         table = self._all_rows()
         remaining = self._is_unreleased(table)
         if without:
-            remaining = all_of([remaining, self._keys.in_set(table, without).misses()])
+            remaining = all_of([remaining, self._keys.in_set(table, without).other_rows()])
         if self._keys.database.exists(table, remaining):
             self._store.add(self._subject, self._keys.read(table, remaining))
         self._store.remove([name for name in self.files() if name != keep_file])

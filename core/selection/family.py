@@ -59,19 +59,19 @@ class HeldRoots:
                 members[entity].pin(entity)
 
         for link in tree.links("keep"):
-            self._walk.up(None, link, self._upward)
+            self._walk.follow_up(None, link, self._upward)
         toward_shared_rows = _entities_toward_shared_rows(tree)
         for link in tree.links("delete"):
-            self._walk.up(self._upward, link, self._upward)
+            self._walk.follow_up(self._upward, link, self._upward)
             if link.child in toward_shared_rows:
-                self._walk.down(members[link.parent], link, members[link.child])
-                self._walk.up(members[link.child], link, self._upward)
+                self._walk.follow_down(members[link.parent], link, members[link.child])
+                self._walk.follow_up(members[link.child], link, self._upward)
         self._walk.open()
 
     def add(self, blocked: dict[Link, Sql]) -> int:
         """Hold the roots above some blocking rows, and return how many more roots are held now.
 
-        `blocked` is what `Family.blocked` returns.
+        `blocked` is what `Family.find_blocking_rows` returns.
         """
         held_before = self.roots.keys.size
         for link, condition in blocked.items():
@@ -81,7 +81,7 @@ class HeldRoots:
 
     def rewind(self) -> None:
         """Make the next `add` follow all links anew, because rows may have moved to other roots."""
-        self._walk.again()
+        self._walk.rewind()
 
 
 def _entities_toward_shared_rows(tree: LinkTree) -> list[Entity]:
@@ -96,18 +96,18 @@ class Family:
     """The families of some roots, on one connection.
 
     One instance serves a whole run: `gather` fills it anew for each batch. Afterwards `rows`
-    selects all rows that are to be deleted, and `unlinking` those that are to lose a link.
+    selects all rows that are to be deleted, and `unlink_condition` those that are to lose a link.
     """
 
     def __init__(self, tree: LinkTree, is_root: Sql, holds: HeldRoots | None) -> None:
         """`holds` is None if no link can hold a root, or if holds are to be ignored."""
         self.tree = tree
         self.database = tree.database
-        self.holds = holds
+        self.held_roots = holds
         self.is_root: Sql = is_root
         """The condition for the roots that are not known to be held."""
         if holds:
-            self.is_root = all_of([is_root, holds.roots.misses()])
+            self.is_root = all_of([is_root, holds.roots.other_rows()])
         self.walk = Walk(tree.database)
         self.rows = RowSet(self.walk)
         """The rows that are to be deleted."""
@@ -122,8 +122,8 @@ class Family:
         for entity in (*tree.in_cycles, *self._unlockable_entities(), *tree.orphans):
             self.rows.pin(entity)
         for step in tree.steps:
-            target = self.rows if tree.effective(step) == "delete" else None
-            self.terms[step.link] = self.walk.down(self.rows, step.link, target)
+            target = self.rows if tree.effective_action(step) == "delete" else None
+            self.terms[step.link] = self.walk.follow_down(self.rows, step.link, target)
         self._follow_links_up_to_orphans()
         self.walk.open()
 
@@ -150,7 +150,7 @@ class Family:
             self.rows.pin(entity).distinct = True
             for link in self.database.catalog.links_into(entity):
                 if link.child in tree.deleted or link.child in tree.orphans:
-                    self.walk.up(self.rows, link, self._orphan_candidates)
+                    self.walk.follow_up(self.rows, link, self._orphan_candidates)
 
     def start(self, among: Sql, *, lock: bool = False) -> int:
         """Empty the walk, and put in the unheld roots that meet `among`. Return how many."""
@@ -165,7 +165,7 @@ class Family:
         values = self.rows.pins[root].values(dialect.name(root))
         return self._roots.insert_statement(root, values, self.is_root, dialect.for_update)
 
-    def blocked(self, links: Sequence[Link] | None = None) -> dict[Link, Sql]:
+    def find_blocking_rows(self, links: Sequence[Link] | None = None) -> dict[Link, Sql]:
         """Find the rows that block the families of the last spread.
 
         Return a condition for those rows under each link that has any. Only `links` are tried, if
@@ -179,7 +179,7 @@ class Family:
             term = self.terms[link]
             if not term.keys.size:
                 continue
-            condition = term.selects()
+            condition = term.matching_rows()
             if link not in keep_links:  # A row of the root entity blocks only if it stays.
                 condition = all_of([condition, self.rows.outside(link.child)])
             if self.database.exists(link.child, condition):
@@ -196,17 +196,17 @@ class Family:
         while True:
             roots = self.start(among, lock=lock)
             self.walk.spread(lock=lock, most=most if roots > 1 else None)
-            if not self.holds:
+            if not self.held_roots:
                 break
-            blocked = self.blocked()
+            blocked = self.find_blocking_rows()
             if not blocked:
                 break
-            if not self.holds.add(blocked):
+            if not self.held_roots.add(blocked):
                 # Rows block, yet lead to no new root. So links have changed since they were walked.
                 fruitless_rounds += 1
                 if fruitless_rounds > _MAX_FRUITLESS_ROUNDS:
                     raise Contention("The rows that hold a root keep changing.")
-                self.holds.rewind()
+                self.held_roots.rewind()
         self._add_orphans(lock)
         return roots
 
@@ -246,6 +246,6 @@ class Family:
         stays = self.rows.outside(link.child, child)
         return f"NOT EXISTS (SELECT 1 FROM {source} WHERE {all_of([points_here, stays])})"
 
-    def unlinking(self, link: Link) -> Sql:
+    def unlink_condition(self, link: Link) -> Sql:
         """Return the condition for the rows that stay, but point to a deleted row by the link."""
-        return all_of([self.terms[link].selects(), self.rows.outside(link.child)])
+        return all_of([self.terms[link].matching_rows(), self.rows.outside(link.child)])

@@ -228,7 +228,7 @@ class KeyCondition:
     This takes effect inside `Database.index_lookups` only, and suits one condition per statement.
     """
 
-    def selects(self, after_step: int = 0) -> Sql:
+    def matching_rows(self, after_step: int = 0) -> Sql:
         """Return the SQL for the rows that match a key. Keys up to `after_step` are ignored."""
         database = self.keys.database
         dialect = database.dialect
@@ -246,7 +246,7 @@ class KeyCondition:
         in_set = dialect.in_key_set(self.values(qualifier), key_columns, source, by_index)
         return all_of([in_set, self.applies(qualifier)])
 
-    def misses(self, qualifier: Sql | None = None) -> Sql:
+    def other_rows(self, qualifier: Sql | None = None) -> Sql:
         """Return the SQL for all other rows, including those whose values are NULL.
 
         Pass `qualifier` where the statement gives the entity an alias.

@@ -99,14 +99,14 @@ class RelatedRows:
                 if traced:
                     row_set.pin(entity)
         for link in descents:
-            self._walk.down(self._descended, link, self._descended)
+            self._walk.follow_down(self._descended, link, self._descended)
         for link in self._links:
             if link.child in self.below and not self._only_leads_back(link, descents):
-                self._walk.up(self._descended, link, self._ascended)
+                self._walk.follow_up(self._descended, link, self._ascended)
         ascended_to = reachable(list(self._ascended.link_terms), self._parents_of)
         for link in self._links:
             if link.child in ascended_to:
-                self._walk.up(self._ascended, link, self._ascended)
+                self._walk.follow_up(self._ascended, link, self._ascended)
 
     def _only_leads_back(self, link: Link, descents: list[Link]) -> bool:
         """Return whether ascending the link could only find rows that the descent has already.

@@ -108,9 +108,9 @@ class Roots:
         """The condition for the roots. It is complete only after `find_spared_rows`."""
         conditions: list[Sql] = [self.due]
         if self._spared:
-            conditions.append(self._spared.misses())
+            conditions.append(self._spared.other_rows())
         if self.released:
-            conditions.append(self.released.selects())
+            conditions.append(self.released.matching_rows())
         return all_of(conditions)
 
     def find_spared_rows(self) -> None:

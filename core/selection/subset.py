@@ -44,7 +44,7 @@ class Subset:
         self.entities = entities_of(database, package.entities)
         self.filters = self._entity_filters(package)
         """The entity filters, for the entities that have one."""
-        self.passing: dict[Entity, Sql] = {
+        self.filter_conditions: dict[Entity, Sql] = {
             entity: self._matching(entity, self.filters.get(entity)) for entity in self.entities
         }
         """For every entity, the condition for the rows that pass its entity filter."""
@@ -107,13 +107,13 @@ class Subset:
         with self.related.gather(self._custom_matches, allowed, traced):
             yield
 
-    def of_tenant(self, entity: Entity) -> Sql:
+    def tenant_condition(self, entity: Entity) -> Sql:
         """Return the condition for the rows that the tenant's export may hold."""
         return self.tenant_rows.allowed(entity) if self.tenant_rows else TRUE
 
     def _allowed(self, entity: Entity) -> Sql:
         """Return the condition for the rows that pass both the tenant and the entity filter."""
-        return all_of([self.of_tenant(entity), self.passing[entity]])
+        return all_of([self.tenant_condition(entity), self.filter_conditions[entity]])
 
     def conditions(self, entity: Entity) -> list[Sql]:
         """Return conditions that together select the entity's exported rows, each row once."""

@@ -179,11 +179,11 @@ class Tenants:
             self.columns, lambda entity: (link.child for link in links if link.parent == entity)
         )
 
-    def leading(self, entity: Entity) -> list[Link]:
+    def links_towards_tenant(self, entity: Entity) -> list[Link]:
         """Return the links that lead from the entity towards a tenant column."""
         return [link for link in self._deciding_links(entity) if link.parent in self.owned]
 
-    def listed(self, condition: Sql = TRUE) -> list[Tenant]:
+    def list_tenants(self, condition: Sql = TRUE) -> list[Tenant]:
         """Return the tenants whose row meets the condition.
 
         Where tenants have no entity of their own, they are the values of all tenant columns.
@@ -247,7 +247,7 @@ class Tenants:
         labelled: list[Tenant] = []
         if tenancy.label:
             has_label = column_equals(database, entity, tenancy.label, id_or_label)
-            labelled = self.listed(all_of([of_provider, has_label]))
+            labelled = self.list_tenants(all_of([of_provider, has_label]))
         if len(labelled) > 1:
             ids = ", ".join(tenant.id for tenant in labelled[:_MAX_IDS_IN_MESSAGE])
             raise Refused(f"Several tenants are called '{id_or_label}'. Give the id: {ids}.")

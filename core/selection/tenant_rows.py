@@ -77,7 +77,7 @@ class TenantRows:
         """Return the condition for this tenant's rows, or None if no unbroken chain gives one."""
         if entity in self._tenants.columns:
             return None if self._tenant_may_be_null(entity) else self._has_tenant_id(entity)
-        link, *other_links = self._tenants.leading(entity)
+        link, *other_links = self._tenants.links_towards_tenant(entity)
         if other_links or entity in visited:
             return None
         if not self._never_dangles(link) or self._database.catalog.nullable_columns(link):
@@ -113,7 +113,7 @@ class TenantRows:
             self._withheld.restrictions[entity] = f"{self._tenant_column(entity)} IS NULL"
         for entity_links in links.values():
             for link in entity_links:
-                self.terms[link] = self._walk.down(self._withheld, link, self._withheld)
+                self.terms[link] = self._walk.follow_down(self._withheld, link, self._withheld)
         self._walk.open()
 
         for entity in with_column:
@@ -134,7 +134,9 @@ class TenantRows:
 
         def record_and_get_parents(entity: Entity) -> list[Entity]:
             links[entity] = (
-                [] if self._every_row_has_a_tenant(entity) else self._tenants.leading(entity)
+                []
+                if self._every_row_has_a_tenant(entity)
+                else self._tenants.links_towards_tenant(entity)
             )
             return [link.parent for link in links[entity]]
 
@@ -149,7 +151,7 @@ class TenantRows:
     def _stray_condition(self, entity: Entity) -> Sql:
         """Return the condition for rows whose parents are all gone or have no tenant."""
         database = self._database
-        links = self._tenants.leading(entity)
+        links = self._tenants.links_towards_tenant(entity)
         if all(
             self._never_dangles(link) and not self._tenant_may_be_null(link.parent)
             for link in links

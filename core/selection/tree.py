@@ -32,7 +32,7 @@ class Step:
     action: Action | None
     """The user's choice, or else the default. None means that the user has to choose."""
     default: Action | None
-    why: str
+    reason: str
     """The fact about the link that decides its default, such as "CASCADE" or "nullable"."""
 
 
@@ -55,9 +55,9 @@ class LinkTree:
 
     def links(self, action: Action) -> list[Link]:
         """Return the links along which the purge takes that action."""
-        return [step.link for step in self.steps if self.effective(step) == action]
+        return [step.link for step in self.steps if self.effective_action(step) == action]
 
-    def effective(self, step: Step) -> Action | None:
+    def effective_action(self, step: Step) -> Action | None:
         """Return the action that is really taken: a protected entity always keeps its root."""
         if step.link.child in self._catalog.protected:
             return "keep"
@@ -102,7 +102,7 @@ class LinkTree:
         }
         return list(by_missing_index.values())
 
-    def cutting(self, link: Link) -> dict[str, Sql]:
+    def unlink_values(self, link: Link) -> dict[str, Sql]:
         """Return the new value for each column that unlinks a row, or nothing if none can."""
         table = self._catalog.table(link.child)
         columns = [table.column(name) for name in link.columns]
@@ -133,7 +133,7 @@ class LinkTree:
             action: Action | None = self._choices.get(link) or default
             step = Step(link, len(stack), action, default, why)
             yield step
-            if self.effective(step) == "delete" and link.child not in visited:
+            if self.effective_action(step) == "delete" and link.child not in visited:
                 visited.add(link.child)
                 stack.append(iter(self._catalog.links_into(link.child)))
 
@@ -145,7 +145,7 @@ class LinkTree:
         if link.on_delete == "cascade":
             return "delete", rule
         if link.on_delete in ("set null", "set default"):
-            if self.cutting(link):
+            if self.unlink_values(link):
                 return "unlink", rule
             return None, f"{rule}, but NOT NULL"
         if link.on_delete != "no action":

@@ -93,7 +93,7 @@ class RowSet:
 
     def outside(self, entity: Entity, qualifier: Sql | None = None) -> Sql:
         """Return the condition for the entity's rows that are not in this set."""
-        return all_of(term.misses(qualifier) for term in self.terms(entity))
+        return all_of(term.other_rows(qualifier) for term in self.terms(entity))
 
     def count(self, entity: Entity) -> int:
         """Count the entity's rows that are in this set."""
@@ -108,8 +108,8 @@ def disjoint(terms: list[KeyCondition]) -> list[Sql]:
     """
     conditions: list[Sql] = []
     for position, term in enumerate(terms):
-        selected = term.selects()
-        not_earlier: list[Sql] = [earlier.misses() for earlier in terms[:position]]
+        selected = term.matching_rows()
+        not_earlier: list[Sql] = [earlier.other_rows() for earlier in terms[:position]]
         conditions.append(all_of([selected, *not_earlier]))
     return conditions
 
@@ -161,7 +161,7 @@ class Walk:
         self._projections: dict[tuple[RowSet, KeySet], _Projection] = {}
         self._feeds: list[_Feed] = []
 
-    def down(self, source: RowSet, link: Link, target: RowSet | None) -> KeyCondition:
+    def follow_down(self, source: RowSet, link: Link, target: RowSet | None) -> KeyCondition:
         """Follow a link from the parents in `source` to the children that point to them.
 
         Return the term for those children. They join `target`; without one, the walk ends at them.
@@ -196,7 +196,7 @@ class Walk:
         )
         return keys
 
-    def up(self, source: RowSet | None, link: Link, target: RowSet | None) -> KeyCondition:
+    def follow_up(self, source: RowSet | None, link: Link, target: RowSet | None) -> KeyCondition:
         """Follow a link from the children in `source` to the parents that they point to.
 
         Return the term for those parents, which join `target`. Without a source, the caller names
@@ -240,7 +240,7 @@ class Walk:
     def open(self) -> None:
         """Connect the sets and create their tables.
 
-        Call this after the last `down` and `up`, and outside any transaction that may roll back.
+        Call this after the last `follow_down` and `follow_up`, and outside any transaction that may roll back.
         """
         for row_set in self.row_sets:
             for pin in row_set.pins.values():
@@ -252,7 +252,7 @@ class Walk:
             keys.create_table()
 
     def _feeds_along_links(self) -> Iterator[_Feed]:
-        """Yield the feeds that take the values for a `down` or `up` from the rows of its source."""
+        """Yield the feeds that take the values for a `follow_down` or `follow_up` from the rows of its source."""
         for (source, keys), projection in self._projections.items():
             entity = projection.entity
             condition = projection.condition
@@ -289,7 +289,7 @@ class Walk:
         return ordered
 
     def start_up(self, link: Link, target: RowSet, condition: Sql) -> int:
-        """Start an `up` from the link's children that meet the condition.
+        """Start a `follow_up` from the link's children that meet the condition.
 
         Return how many parents they point to that the link had not reached before.
         """
@@ -305,7 +305,7 @@ class Walk:
         """
         added = 0
         while feed := next((feed for feed in self._feeds if feed.is_behind), None):
-            condition = all_of([feed.source.selects(feed.done_step), feed.condition])
+            condition = all_of([feed.source.matching_rows(feed.done_step), feed.condition])
             feed.done_step = feed.source.keys.last_step
             added += feed.into.add(feed.source.entity, feed.values, condition, lock=lock, most=most)
             if most is not None and added > most:
@@ -320,18 +320,18 @@ class Walk:
     def statements(self) -> Iterator[Sql]:
         """Yield the statement of each feed as a locking spread would run it, for a plan to show."""
         for feed in self._feeds:
-            condition = all_of([feed.source.selects(), feed.condition])
+            condition = all_of([feed.source.matching_rows(), feed.condition])
             yield feed.into.insert_statement(
                 feed.source.entity, feed.values, condition, self.database.dialect.for_update
             )
 
-    def again(self) -> None:
+    def rewind(self) -> None:
         """Make the next spread follow the links from all keys, because the tables have changed."""
         for feed in self._feeds:
             feed.done_step = 0
 
     def clear(self) -> None:
         """Empty all sets, so that the walk can start from other rows."""
-        self.again()
+        self.rewind()
         for keys in self._key_sets.values():
             keys.clear()

@@ -18,14 +18,14 @@ from ..targets.base.sql import TRUE, Bindable, Sql, all_of, any_of, number, wher
 
 Position: TypeAlias = tuple[Bindable, ...]
 
-ROWS = 25_000
+ROWS_PER_WINDOW = 25_000
 """How many rows a window should hold."""
 
 _WINDOWS_BEFORE_SECOND_CONNECTION = 8
 _MAX_KEYS_PER_ROW = 4
 """An integer key is dense while at least one of this many consecutive values is in use."""
 _MAX_DENSE_KEY = 2**62
-"""Adding `ROWS` to a key below this cannot overflow a 64-bit integer."""
+"""Adding `ROWS_PER_WINDOW` to a key below this cannot overflow a 64-bit integer."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Windows:
         ]
 
     @property
-    def possible(self) -> bool:
+    def can_split(self) -> bool:
         """Whether the table's rows have positions. If not, the whole table is one window."""
         return bool(self._fields)
 
@@ -123,8 +123,8 @@ class Windows:
         return _WindowPredictor(landmarks, has_integer_key=kinds == ["integer"])
 
     def _window_after(self, after: Position | None) -> Window:
-        """Ask the database for the window of the next `ROWS` rows."""
-        return Window(after, self._nth_position(Window(after, None), TRUE, ROWS))
+        """Ask the database for the window of the next `ROWS_PER_WINDOW` rows."""
+        return Window(after, self._nth_position(Window(after, None), TRUE, ROWS_PER_WINDOW))
 
     def _count(self, database: Database, window: Window, conditions: Sequence[Sql]) -> WindowCounts:
         rows, *matches = database.count_each(
@@ -134,7 +134,7 @@ class Windows:
 
     def split(self, window: Window, is_root: Sql, roots: int) -> tuple[Window, Window | None]:
         """Cut a window after that many roots. Return the first part, and the rest or None."""
-        if window.roots <= roots or not self.possible:
+        if window.roots <= roots or not self.can_split:
             return window, None
         middle = self._nth_position(window, is_root, roots)
         if middle is None:
@@ -160,7 +160,7 @@ class _WindowPredictor:
     """Tells where the next window ends without a query, which saves reading its keys twice.
 
     That is possible in two cases. The engine may supply *landmarks*, which are evenly spread
-    positions. Or the key is one integer with few gaps, so that adding `ROWS` to it is good enough.
+    positions. Or the key is one integer with few gaps, so that adding `ROWS_PER_WINDOW` to it is good enough.
     """
 
     def __init__(self, landmarks: list[Position] | None, has_integer_key: bool) -> None:
@@ -174,7 +174,7 @@ class _WindowPredictor:
             up_to = self._landmarks.pop(0) if self._landmarks else None
             return Window(after, up_to)
         if self._is_dense and after and isinstance(after[0], int) and after[0] < _MAX_DENSE_KEY:
-            return Window(after, (after[0] + ROWS,))
+            return Window(after, (after[0] + ROWS_PER_WINDOW,))
         return None
 
     def learn(self, counts: WindowCounts) -> None:

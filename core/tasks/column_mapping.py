@@ -9,7 +9,7 @@ from ..model.schema import Column, Table
 
 
 @dataclass(frozen=True)
-class Mapping:
+class ColumnMapping:
     """The columns that a route sends."""
 
     sources: list[Column]
@@ -24,7 +24,9 @@ class Mapping:
         return self.sources[self.names.index(name)]
 
 
-def paired(columns: dict[str, str], source: Table, destination: Table | None) -> dict[str, Column]:
+def pair_columns(
+    columns: dict[str, str], source: Table, destination: Table | None
+) -> dict[str, Column]:
     """Return the source's column for each destination column that is written, by its name.
 
     `columns` is the definition's map from destination to source names. If it is empty, every source
@@ -67,9 +69,9 @@ def _advice_on_missing_column(source: Table, destination: Table) -> str:
     return "To send only some columns, set 'columns'."
 
 
-def mapping_of(route: Route, source: Table, destination: Table | None) -> Mapping:
+def map_columns(route: Route, source: Table, destination: Table | None) -> ColumnMapping:
     """Resolve a route's `columns` and `key` against its two tables."""
-    pairs = paired(route.columns, source, destination)
+    pairs = pair_columns(route.columns, source, destination)
     key_names = route.key or source.key
     if not key_names:
         raise Refused(
@@ -82,7 +84,7 @@ def mapping_of(route: Route, source: Table, destination: Table | None) -> Mappin
         {_key_column(name, pairs) for name in key_names},
         key=lambda name: (source_order.index(pairs[name].name), name),
     )
-    return Mapping(list(pairs.values()), list(pairs), key)
+    return ColumnMapping(list(pairs.values()), list(pairs), key)
 
 
 def _key_column(name: str, pairs: dict[str, Column]) -> str:

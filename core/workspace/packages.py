@@ -126,7 +126,7 @@ class PackageService(Service):
     def tenants(self, package: Package, cancellation: Cancellation | None = None) -> list[Tenant]:
         """Return the tenants that the package's target holds."""
         with self._subset(self.choose(package, all_tenants=True), cancellation) as subset:
-            return subset.tenants.listed() if subset.tenants else []
+            return subset.tenants.list_tenants() if subset.tenants else []
 
     @needs(EDIT)
     def shared_columns(
@@ -157,11 +157,11 @@ class PackageService(Service):
     def consequences(self, package: Package, entity: str) -> list[str]:
         """Say what an import will do if a filter leaves out rows of that entity."""
         from ..selection.subset import entities_of
-        from ..tasks.package.explaining import consequences
+        from ..tasks.package.explaining import describe_import_effects
 
         with self._directory.connections() as connections:
             database = connections.open(package.target)
-            return consequences(
+            return describe_import_effects(
                 database, database.catalog.entity(entity), entities_of(database, package.entities)
             )
 
@@ -181,10 +181,10 @@ class PackageService(Service):
 
         `row` is the row's key, or a filter.
         """
-        from ..tasks.package.explaining import why
+        from ..tasks.package.explaining import explain_row
 
         with self._subset(export, cancellation) as subset:
-            return why(subset, subset.database.catalog.entity(entity), row)
+            return explain_row(subset, subset.database.catalog.entity(entity), row)
 
     @contextmanager
     def _subset(self, export: Export, cancellation: Cancellation | None) -> Iterator["Subset"]:
@@ -228,7 +228,7 @@ class PackageService(Service):
         with self._reading() as store:
             target = find(target, store.targets(), "target")
         path = self._directory.outside(file)
-        with files.opened(path, password, "package", Layout) as (reader, layout):
+        with files.open_for_reading(path, password, "package", Layout) as (reader, layout):
             for _ in layout.parts(reader):
                 pass
         fields = {

@@ -86,7 +86,7 @@ class TaskExportService(Service):
                 name: secret.get_secret_value() for name, secret in task_export.passwords.items()
             }
             audit_detail += " and passwords"
-        with files.destination(file, output) as stream:
+        with files.open_for_writing(file, output) as stream:
             writer = Writer(stream, Password(password) if password else None)
             writer.write_part(files.heading("task", content))
             writer.end()
@@ -100,7 +100,7 @@ class TaskExportService(Service):
         from ..tasks.package import files
 
         path = self._directory.outside(file)
-        with files.opened(path, password, "task", TaskExport) as (reader, task_export):
+        with files.open_for_reading(path, password, "task", TaskExport) as (reader, task_export):
             if next(reader.parts(), None):
                 raise reader.damage_error("it holds more than a task")
         return task_export

@@ -56,4 +56,4 @@ class PresentRows:
             f" SELECT a.{NUMBER_SQL}, 1 FROM ({numbered}) AS a JOIN ({live_counts}) AS b"
             " ON a.d = b.d WHERE a.n <= b.n"
         )
-        return staging.remove(self._matched.rows_of(staging.table).selects())
+        return staging.remove(self._matched.rows_of(staging.table).matching_rows())

@@ -125,7 +125,7 @@ def run_until_killed(besom, moment):
 @pytest.mark.parametrize("moment", ["before the commit", "after the commit", "after counting"])
 @pytest.mark.parametrize("keyed", [True, False])
 def test_an_unmarked_batch_is_settled_against_the_target(besom, db, monkeypatch, moment, keyed):
-    monkeypatch.setattr(windows, "ROWS", 2)
+    monkeypatch.setattr(windows, "ROWS_PER_WINDOW", 2)
     db.run(f"CREATE TABLE job (id int {'PRIMARY KEY' * keyed}, status varchar(9))")
     db.insert("job", [(n if keyed else 1, "done") for n in range(5)])
     before = db.contents()
@@ -206,7 +206,7 @@ def test_max_runtime_ends_it_cleanly_and_a_stop_ends_a_pause(besom, jobs):
 
 @pytest.mark.engines("postgresql", "mariadb")
 def test_several_workers_share_the_windows(besom, jobs, monkeypatch):
-    monkeypatch.setattr(windows, "ROWS", 50)
+    monkeypatch.setattr(windows, "ROWS_PER_WINDOW", 50)
     db = jobs(1000)
     assert besom.define(db, purge(pace={"workers": 3})).round_trip(db)[0].deleted == 3500
 

@@ -122,7 +122,7 @@ def oracle(rows, entities, tenant, custom, excluded, via):
 
 
 def in_file(besom):
-    with files.opened(besom.file, None, "package", Layout) as (reader, layout):
+    with files.open_for_reading(besom.file, None, "package", Layout) as (reader, layout):
         lines = [
             (n, line)
             for n, content in layout.parts(reader)

@@ -127,7 +127,7 @@ def reached(links, actions):
 
 @pytest.mark.parametrize("seed", range(24))
 def test_a_purge_agrees_with_a_naive_one_and_is_undone(besom, db, seed, monkeypatch):
-    monkeypatch.setattr(windows, "ROWS", 5)
+    monkeypatch.setattr(windows, "ROWS_PER_WINDOW", 5)
     rng = random.Random(f"{seed} {db.engine}")
     links, rows = build(db, rng)
     deleted, below = reached(links, ["delete"]), reached(links, ["delete", "unlink", "keep"])

@@ -212,7 +212,7 @@ def test_the_last_ones_are_spared_whatever_their_age(besom, db):
     ],
 )
 def test_batches_miss_no_row_whatever_the_key(besom, db, key, monkeypatch):
-    monkeypatch.setattr(windows, "ROWS", 7)
+    monkeypatch.setattr(windows, "ROWS_PER_WINDOW", 7)
     db.run(f"CREATE TABLE job (id bigint, code varchar(20), status varchar(9), {key})")
     ids = [*range(1, 40), *range(1000, 90_000, 3000), 2**62 + 5]
     nulls = 3 if key.startswith(("UNIQUE", "CHECK")) else 0

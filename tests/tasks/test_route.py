@@ -241,7 +241,7 @@ def test_the_destination_decides_which_keys_are_equal(besom, db, new_db):
 def test_random_changes_on_both_sides_with_only_the_differing_ranges_read(
     besom, db, new_db, new_proxy, monkeypatch, key
 ):
-    monkeypatch.setattr(route_work, "SMALL", 10)
+    monkeypatch.setattr(route_work, "MIN_ROWS_FOR_BUCKETS", 10)
     monkeypatch.setattr(buckets, "BUCKETS", 16)
     monkeypatch.setattr(buckets, "MOST_RANGES", 2)
     shop, rng = Shop(besom, new_db("postgresql"), db, 200), random.Random(3)

@@ -12,7 +12,7 @@ from ...targets.base.documents import Place
 from ...writes.checks import check_replace
 from ...writes.documents import replace_document
 from ...writes.transaction import Counts
-from ..column_mapping import paired
+from ..column_mapping import pair_columns
 from ..sources import TabularSource
 from .work import InputT, LoadWork
 
@@ -81,7 +81,7 @@ class CsvLoad(_DocumentLoad[_RowsInput]):
         connections = self.context.connections
         source = TabularSource(connections, target, entity, definition.where, self.instant)
         header = self._header or self.documents.table(self.entity)
-        pairs = paired(definition.columns, source.table, header if header.columns else None)
+        pairs = pair_columns(definition.columns, source.table, header if header.columns else None)
         if not header.columns:  # The first input gives a new file its header.
             header = Table(self.entity, tuple(Column(name, "", "any") for name in pairs))
         self._header = header

@@ -17,7 +17,7 @@ from ...writes.sequences import advance_sequences
 from ...writes.staging import StagingTable
 from ...writes.transaction import Transaction
 from ..base import place_of
-from ..column_mapping import paired
+from ..column_mapping import pair_columns
 from ..sources import TabularSource
 from .work import LoadWork
 
@@ -67,7 +67,7 @@ class TableLoad(LoadWork[_TableInput]):
         connections = self.context.connections
         source = TabularSource(connections, target, entity, definition.where, self.instant)
         destination = self._database.catalog.table(self._entity)
-        pairs = paired(definition.columns, source.table, destination)
+        pairs = pair_columns(definition.columns, source.table, destination)
         staging = StagingTable(self._database, self._entity, list(pairs)).create()
         staging.on_progress = self.report_read
         return _TableInput(source, list(pairs.values()), staging)

@@ -14,7 +14,7 @@ from ...model.wording import counted
 from ...targets.base.conditions import dangling, has_parent
 from ...targets.base.sql import FALSE, Sql, all_of, unless
 from ...writes.errors import errors_about
-from .destination import Destination
+from .destination import ImportDestination
 from .staging import ImportedRows
 
 _LOOSE_COLLATION = re.compile("(?i)_ci$|nocase|rtrim")
@@ -26,7 +26,7 @@ class ConflictResolver:
 
     def __init__(
         self,
-        destination: Destination,
+        destination: ImportDestination,
         tables: Mapping[Entity, ImportedRows],
         skip_conflicts: bool,
         warn: Callable[[str], None],

@@ -25,7 +25,7 @@ _TYPE_ALIGNMENT_PASSES = 3
 """Each pass carries a type at least one link further along a chain of keys."""
 
 
-class Destination:
+class ImportDestination:
     """The tables, columns and links of a target that a package file's rows go into."""
 
     def __init__(self, database: Database, layout: Layout, warn: Callable[[str], None]) -> None:
@@ -33,7 +33,7 @@ class Destination:
         self.database = database
         self._catalog = database.catalog
         self._warn = warn
-        self.foreign = RowDecoder.of(layout.driver)
+        self.decoder = RowDecoder.of(layout.driver)
         """Reads the values and types of the driver that wrote the file."""
         self.same_driver = layout.driver == database.target.address.driver.name
         # A file can reach only what `all` reaches: no other database, and no table of an extension.
@@ -44,7 +44,7 @@ class Destination:
         }
         self.packed: dict[Entity, PackedTable] = {}
         """The file's table for each entity that gets rows, in the file's order."""
-        self.new: dict[Entity, Table] = {}
+        self.new_tables: dict[Entity, Table] = {}
         """The tables that the import has to create."""
         self.replaced_types: set[Entity] = set()
         """The new tables in which a type was replaced, although the driver is the same."""
@@ -89,8 +89,8 @@ class Destination:
         indexes = tuple(
             Index(index.columns, index.unique, index.primary) for index in packed.indexes
         )
-        self.new[entity] = Table(entity, columns, indexes)
-        return self._catalog.register(self.new[entity])
+        self.new_tables[entity] = Table(entity, columns, indexes)
+        return self._catalog.register(self.new_tables[entity])
 
     def _plan_column(self, entity: Entity, column: Column, key_width: int) -> Column:
         """Return the column with the file's own type if the target has that, else the nearest."""
@@ -99,7 +99,7 @@ class Destination:
             unchanged = builder.native_column(column)
             if unchanged:
                 return unchanged
-        nearest = builder.portable_column(column, self.foreign.portable_type(column), key_width)
+        nearest = builder.portable_column(column, self.decoder.portable_type(column), key_width)
         if self.same_driver:
             self._warn(
                 f"{entity.name}.{column.name} becomes {nearest.type}:"
@@ -116,7 +116,7 @@ class Destination:
                 raise Refused("Two columns of the file would go into one.")
             return names
 
-    def unfilled(self, entity: Entity) -> list[str]:
+    def unfilled_columns(self, entity: Entity) -> list[str]:
         """Return the entity's columns that need a value, but get none from the file."""
         return [
             column.name
@@ -129,7 +129,7 @@ class Destination:
 
         A link of the file whose parent is nowhere to be found is left out, as it cannot be broken.
         """
-        in_target = [] if entity in self.new else self._catalog.links_from(entity)
+        in_target = [] if entity in self.new_tables else self._catalog.links_from(entity)
         links = [
             link
             for link in in_target
@@ -138,7 +138,7 @@ class Destination:
         for packed in self.packed[entity].links:
             link = self._resolve_link(entity, packed)
             if link is None:
-                if entity in self.new:
+                if entity in self.new_tables:
                     self._warn(
                         f"{entity.name} is created without its link to {packed.parent},"
                         " which the target lacks."
@@ -160,7 +160,7 @@ class Destination:
             columns = tuple(child_table.column(name).name for name in packed.columns)
             parent_table = self._catalog.table(parent)
             references = tuple(parent_table.column(name).name for name in packed.references)
-        wants_foreign_key = packed.enforced and entity in self.new
+        wants_foreign_key = packed.enforced and entity in self.new_tables
         references_a_key = any(
             index.unique and set(index.columns) == set(references) for index in parent_table.indexes
         )
@@ -179,7 +179,7 @@ class Destination:
     @property
     def new_links(self) -> list[Link]:
         """The foreign keys that the import has to create."""
-        return [link for link in self.links if link.enforced and link.child in self.new]
+        return [link for link in self.links if link.enforced and link.child in self.new_tables]
 
     def _align_link_types(self) -> None:
         """Give each column of a new foreign key the type of the column that it points to.
@@ -194,32 +194,32 @@ class Destination:
         parent_table = self._catalog.table(link.parent)
         references = dict(zip(link.columns, link.references, strict=True))
         columns: list[Column] = []
-        for column in self.new[link.child].columns:
+        for column in self.new_tables[link.child].columns:
             if column.name in references:
                 model = parent_table.column(references[column.name])
                 column = replace(
                     column, type=model.type, kind=model.kind, collation=model.collation
                 )
             columns.append(column)
-        self.new[link.child] = replace(self.new[link.child], columns=tuple(columns))
-        self._catalog.register(self.new[link.child])
+        self.new_tables[link.child] = replace(self.new_tables[link.child], columns=tuple(columns))
+        self._catalog.register(self.new_tables[link.child])
 
-    def creating(self, entity: Entity) -> list[Sql]:
+    def create_statements(self, entity: Entity) -> list[Sql]:
         """Return the statements that create a new table. Raise if the account may not run them."""
         links = [link for link in self.new_links if link.child == entity]
         with errors_about(entity):
             self.database.builder.check_may_create(entity)
-            return self.database.builder.creating(self.new[entity], links)
+            return self.database.builder.creating(self.new_tables[entity], links)
 
-    def finishing(self) -> list[Sql]:
+    def finish_statements(self) -> list[Sql]:
         """Return the statements that complete the new tables, once their rows are in."""
-        return self.database.builder.finishing(list(self.new.values()), self.new_links)
+        return self.database.builder.finishing(list(self.new_tables.values()), self.new_links)
 
-    def indexing(self) -> list[Sql]:
+    def index_statements(self) -> list[Sql]:
         """Return the statements that create the new tables' indexes, apart from their keys."""
         return [
             self.database.builder.indexing(table, index.columns)
-            for table in self.new.values()
+            for table in self.new_tables.values()
             for index in table.indexes
             if not index.unique
         ]

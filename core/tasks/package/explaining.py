@@ -28,7 +28,7 @@ _PARENTS_IN_CELL = 2
 _COLUMNS_NAMING_A_KEYLESS_ROW = 2
 
 
-def filters_on(subset: Subset, entity: Entity) -> dict[str, Description]:
+def describe_filters(subset: Subset, entity: Entity) -> dict[str, Description]:
     """Describe the filters that act on the entity, by kind: "tenant", "custom" and "entity"."""
     descriptions: dict[str, Description] = {}
     if subset.tenant and subset.tenants:
@@ -37,7 +37,7 @@ def filters_on(subset: Subset, entity: Entity) -> dict[str, Description]:
         descriptions["custom"] = _describe_custom_filter(subset.custom, subset.related, entity)
     where = subset.filters.get(entity)
     if where:
-        effects = consequences(subset.database, entity, subset.entities)
+        effects = describe_import_effects(subset.database, entity, subset.entities)
         descriptions["entity"] = str(where), " ".join([f"Only the rows where {where}.", *effects])
     return descriptions
 
@@ -47,7 +47,7 @@ def _describe_tenancy(tenants: Tenants, tenant: str, entity: Entity) -> Descript
         return f"{tenants.columns[entity]} = {tenant}", f"Only the rows of tenant {tenant}."
     if entity not in tenants.owned:
         return "whole", "Its rows belong to no tenant, so every tenant's export has them."
-    links = tenants.leading(entity)
+    links = tenants.links_towards_tenant(entity)
     parents = list(dict.fromkeys(link.parent.name for link in links))
     ways = listed([f"{', '.join(link.columns)} → {link.parent.name}" for link in links])
     return (
@@ -70,7 +70,9 @@ def _describe_custom_filter(
     return "unrelated", f"No link brings it in from {related.root.name}, so none of its rows go."
 
 
-def consequences(database: Database, entity: Entity, entities: list[Entity]) -> list[str]:
+def describe_import_effects(
+    database: Database, entity: Entity, entities: list[Entity]
+) -> list[str]:
     """Say what an import does to rows of `entities` whose parent in `entity` was not exported."""
     sentences: list[str] = []
     for link in database.catalog.links_into(entity):
@@ -91,7 +93,7 @@ def exported_rows(subset: Subset, entity: Entity) -> Sample:
     return sample(subset.database, entity, subset.conditions(entity), _ROWS_OFFERED)
 
 
-def why(subset: Subset, entity: Entity, key_or_filter: str) -> list[str]:
+def explain_row(subset: Subset, entity: Entity, key_or_filter: str) -> list[str]:
     """Say, in a few lines, what brings a row into the export or what keeps it out.
 
     The row is named by a filter, or by its key with commas between the values. The subset must have
@@ -186,8 +188,8 @@ def _next_parent(
 ) -> tuple[Link, Sql] | None:
     """Return a link from the row towards the tenant, and the unvisited parent at its end."""
     database = subset.database
-    for link in tenants.leading(entity):
-        of_tenant = subset.of_tenant(link.parent) if link.parent in tenants.columns else TRUE
+    for link in tenants.links_towards_tenant(entity):
+        of_tenant = subset.tenant_condition(link.parent) if link.parent in tenants.columns else TRUE
         is_parent = linked_to_row(database, link, row, is_child=True)
         parent = first_row(database, link.parent, all_of([is_parent, of_tenant]))
         if parent and (link.parent, parent) not in visited:
@@ -199,12 +201,12 @@ def _reason_left_out(subset: Subset, entity: Entity, row: Sql) -> str:
     """Say which filter keeps a row out. The tenant is tried first, and the custom filter last."""
     database = subset.database
     if subset.tenants and subset.tenant_rows:
-        is_allowed = database.exists(entity, all_of([row, subset.of_tenant(entity)]))
+        is_allowed = database.exists(entity, all_of([row, subset.tenant_condition(entity)]))
         if not is_allowed and subset.may_withhold(entity):
             return _reason_withheld(subset.tenants, subset.tenant_rows, entity, row)
         if not is_allowed:
             return f"it is not a row of tenant {subset.tenant}"
-    if not database.exists(entity, all_of([row, subset.passing[entity]])):
+    if not database.exists(entity, all_of([row, subset.filter_conditions[entity]])):
         return f"it fails the entity filter {subset.filters[entity]}"
     return "the custom filter does not reach it"
 
@@ -212,10 +214,10 @@ def _reason_left_out(subset: Subset, entity: Entity, row: Sql) -> str:
 def _reason_withheld(tenants: Tenants, tenant_rows: TenantRows, entity: Entity, row: Sql) -> str:
     """Name the links that lead from a withheld row to another tenant."""
     culprits: list[str] = []
-    for link in tenants.leading(entity):
+    for link in tenants.links_towards_tenant(entity):
         term = tenant_rows.terms.get(link)
         # A link that was not walked is the entity's only way to a tenant, so it is to blame.
-        if term is None or tenants.database.exists(entity, all_of([row, term.selects()])):
+        if term is None or tenants.database.exists(entity, all_of([row, term.matching_rows()])):
             culprits.append(str(link))
     if not culprits:
         return "it is withheld, as it points only to rows that are gone or have no tenant"

@@ -17,7 +17,7 @@ from ...targets.base.sql import TRUE
 from ...writes.errors import errors_about
 from ..base import Context, Work
 from . import files
-from .explaining import consequences, filters_on
+from .explaining import describe_filters, describe_import_effects
 from .layout import MOST_TABLES, Layout, PackedTable
 
 
@@ -44,7 +44,9 @@ class ExportWork(Work):
             for entity in subset.entities:
                 with errors_about(entity):
                     database.rights.check_readable(entity)
-                self.log.add_tally(self._target, entity.name, filters=filters_on(subset, entity))
+                self.log.add_tally(
+                    self._target, entity.name, filters=describe_filters(subset, entity)
+                )
             self._warn()
             if self.context.preview:
                 self._preview()
@@ -54,7 +56,7 @@ class ExportWork(Work):
     def _warn(self) -> None:
         database, subset = self._database, self._subset
         for entity in subset.filters:
-            for consequence in consequences(database, entity, subset.entities):
+            for consequence in describe_import_effects(database, entity, subset.entities):
                 self.log.warn(consequence)
         if subset.tenant and subset.tenants:
             self._warn_of_shared_rows(subset.tenants)
@@ -80,7 +82,7 @@ class ExportWork(Work):
                 " it out."
             )
         for entity in filter(subset.may_withhold, subset.entities):
-            if all(link.where for link in tenants.leading(entity)):
+            if all(link.where for link in tenants.links_towards_tenant(entity)):
                 self.log.warn(
                     f"Rows of {entity.name} that none of its declared links applies to go to"
                     " every tenant."
@@ -101,7 +103,7 @@ class ExportWork(Work):
         total = exported if conditions == [TRUE] else database.count(entity)
         withheld = 0
         if subset.may_withhold(entity):
-            of_tenant = subset.of_tenant(entity)
+            of_tenant = subset.tenant_condition(entity)
             is_only_filter = conditions == [of_tenant]
             withheld = total - (exported if is_only_filter else database.count(entity, of_tenant))
         self.log.update_tally(number, written=exported, total=total, held=withheld)
@@ -119,7 +121,7 @@ class ExportWork(Work):
         try:
             with (
                 self.context.logging_errors(self._target),
-                files.destination(export.file, worker_input.output) as file,
+                files.open_for_writing(export.file, worker_input.output) as file,
             ):
                 password = Password(worker_input.password) if worker_input.password else None
                 writer = Writer(file, password)

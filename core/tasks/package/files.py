@@ -49,7 +49,7 @@ def check_destination(path: Path) -> None:
 
 
 @contextmanager
-def destination(file: str, output: int | None) -> Iterator[BinaryIO]:
+def open_for_writing(file: str, output: int | None) -> Iterator[BinaryIO]:
     """Open the stream that an export is written to.
 
     If `output` is given, it is the descriptor of the command's standard output, and is used in
@@ -73,7 +73,7 @@ def heading(format_: str, content: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def opened(
+def open_for_reading(
     path: Path, password: str | None, format_: str, shape: type[T], most_rows: int = MOST_ROW_BYTES
 ) -> Iterator[tuple[Reader, T]]:
     """Open a file of that format. Give its reader, and its first heading validated as `shape`.

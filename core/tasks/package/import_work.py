@@ -23,7 +23,7 @@ from ...writes.transaction import Transaction
 from ..base import Context, Work
 from . import files
 from .conflicts import ConflictResolver
-from .destination import Destination
+from .destination import ImportDestination
 from .layout import Layout
 from .staging import ImportedRows
 
@@ -46,7 +46,7 @@ class ImportWork(Work):
                         "The file is not encrypted, so the password says nothing of who wrote it."
                     )
             self._database = context.open_writable(request.target)
-            self._destination = destination = Destination(self._database, layout, log.warn)
+            self._destination = destination = ImportDestination(self._database, layout, log.warn)
             self._tables = [ImportedRows(destination, entity) for entity in destination.packed]
             """In the order of the file, which is also that of the log's tallies."""
             self._resolver = ConflictResolver(
@@ -58,10 +58,10 @@ class ImportWork(Work):
             for rows in self._tables:
                 mode = "create" if rows.is_new else None
                 log.add_tally(request.target, rows.entity.name, mode=mode)
-            for entity in destination.new:
-                log.sql += map(with_values_inlined, destination.creating(entity))
-            log.sql += map(with_values_inlined, destination.finishing())
-            log.sql += map(with_values_inlined, destination.indexing())
+            for entity in destination.new_tables:
+                log.sql += map(with_values_inlined, destination.create_statements(entity))
+            log.sql += map(with_values_inlined, destination.finish_statements())
+            log.sql += map(with_values_inlined, destination.index_statements())
             if context.preview:
                 self._stage()
                 for number, rows in enumerate(self._tables):
@@ -70,7 +70,7 @@ class ImportWork(Work):
     @contextmanager
     def _open_file(self) -> Iterator[tuple[Reader, Layout]]:
         path, password = Path(self._request.file), self.context.worker_input.password
-        with files.opened(path, password, "package", Layout) as (reader, layout):
+        with files.open_for_reading(path, password, "package", Layout) as (reader, layout):
             if reader.identity != self._request.identity:
                 raise Refused("The file has been replaced since it was checked. Import it again.")
             yield reader, layout
@@ -118,7 +118,7 @@ class ImportWork(Work):
                 f"The target computes {listed(computed)}, so it cannot take the file's values."
             )
         check_insert(self._database, rows.entity, self.log.warn)
-        unfilled = self._destination.unfilled(rows.entity)
+        unfilled = self._destination.unfilled_columns(rows.entity)
         if unfilled and not rows.live.triggers:
             raise Refused(
                 f"The file has no {listed(unfilled)}, which the target needs and has no default"
@@ -170,11 +170,11 @@ class ImportWork(Work):
             self.writer.transaction(database, "the import") as transaction,
         ):
             if database.capabilities.transactional_ddl:
-                for entity in destination.new:
-                    self._run_ddl(destination.creating(entity))
+                for entity in destination.new_tables:
+                    self._run_ddl(destination.create_statements(entity))
             write(transaction)
             self.log.progress = Progress(activity="Adding keys and links")
-            self._run_ddl(destination.finishing())
+            self._run_ddl(destination.finish_statements())
 
     def _run_ddl(self, statements: Iterable[Sql]) -> None:
         for statement in statements:
@@ -186,9 +186,9 @@ class ImportWork(Work):
         created: list[Entity] = []
         try:
             if not self._database.capabilities.transactional_ddl:
-                for entity in self._destination.new:
+                for entity in self._destination.new_tables:
                     with errors_about(entity):
-                        self._run_ddl(self._destination.creating(entity))
+                        self._run_ddl(self._destination.create_statements(entity))
                     created.append(entity)
             yield
         except BaseException as error:
@@ -266,7 +266,7 @@ class ImportWork(Work):
     def _create_indexes(self) -> None:
         """Create the indexes that are no keys. The import stands even if one of them fails."""
         self.log.progress = Progress(activity="Indexing")
-        for statement in self._destination.indexing():
+        for statement in self._destination.index_statements():
             try:
                 self._database.execute(statement)
             except TargetError as error:

@@ -10,15 +10,15 @@ from ...targets.base.sql import FALSE, Sql, any_of
 from ...writes.loading import load_stored, load_text
 from ...writes.present_rows import PresentRows
 from ...writes.staging import StagingTable
-from .destination import Destination
+from .destination import ImportDestination
 
 
 class ImportedRows(StagingTable):
     """The staging table for one table of the file."""
 
-    def __init__(self, destination: Destination, entity: Entity) -> None:
+    def __init__(self, destination: ImportDestination, entity: Entity) -> None:
         super().__init__(destination.database, entity, destination.columns[entity])
-        self.is_new = entity in destination.new
+        self.is_new = entity in destination.new_tables
         """Whether the import creates the table."""
         self.packed_columns = destination.packed[entity].columns
         self.counts: Counter[str] = Counter()
@@ -38,7 +38,7 @@ class ImportedRows(StagingTable):
                 load_stored(self, content)
             else:
                 kinds: list[Kind] = [column.kind for column in self.column_definitions]
-                text = self._destination.foreign.as_text(content, file_columns, kinds)
+                text = self._destination.decoder.as_text(content, file_columns, kinds)
                 file_kinds: list[Kind] = [
                     "text" if column.kind == "any" else column.kind for column in file_columns
                 ]
@@ -84,7 +84,7 @@ class ImportedRows(StagingTable):
         self._pinned.clear()
         if not self._pinned.add_rows(self.table, condition):
             return None
-        return self._pinned.rows_of(self.table).selects()
+        return self._pinned.rows_of(self.table).matching_rows()
 
     def conflicts(self) -> Sql:
         """Return the condition for the rows that share a unique key with a row of the target."""
@@ -106,5 +106,7 @@ class ImportedRows(StagingTable):
         """Return the counts for the log, on the assumption that all staged rows go in."""
         unlinked = 0
         if self._unlinked and self._unlinked.size:
-            unlinked = self.database.count(self.table, self._unlinked.rows_of(self.table).selects())
+            unlinked = self.database.count(
+                self.table, self._unlinked.rows_of(self.table).matching_rows()
+            )
         return {**self.counts, "written": self.rows, "unlinked": unlinked}

@@ -79,7 +79,7 @@ class FamilyPurger:
         """Raise `TooManyRows` if the ends of the walk hold more than `most_rows` rows."""
         room = most_rows
         for link in self._indexed_ends:
-            room -= family.database.count(link.child, family.terms[link].selects(), room + 1)
+            room -= family.database.count(link.child, family.terms[link].matching_rows(), room + 1)
             if room < 0:
                 raise TooManyRows
 
@@ -88,15 +88,15 @@ class FamilyPurger:
             if not keys.size:
                 continue
             for condition in family.rows.conditions(entity):
-                was_unlinked = all_of([condition, keys.rows_of(entity).selects()])
+                was_unlinked = all_of([condition, keys.rows_of(entity).matching_rows()])
                 rows = family.database.count(entity, was_unlinked)
                 transaction.counts[self._tallies[entity]]["unlinked"] -= rows
 
     def _unlink(self, transaction: Transaction, family: Family, link: Link, number: int) -> None:
         """Cut the link in the rows that stay. `number` is its position in the manifest."""
         entity = link.child
-        condition = family.unlinking(link)
-        values = family.tree.cutting(link)
+        condition = family.unlink_condition(link)
+        values = family.tree.unlink_values(link)
         newly_unlinked: int | None = None
         if entity in self._unlinked_keys:
             newly_unlinked = self._unlinked_keys[entity].add_rows(entity, condition, lock=True)

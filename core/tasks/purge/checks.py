@@ -31,9 +31,9 @@ def check_purge(purge: Purge, scope: Scope, context: Context) -> None:
         with context.logging_errors(target, link.child.name):
             database.rights.check_readable(link.child)
             link_applies(database, link, database.dialect.name(link.child))  # Checks its `where`.
-            if tree.effective(step) in ("delete", "unlink"):
+            if tree.effective_action(step) in ("delete", "unlink"):
                 _check_parent_is_unique(tree, link)
-            if tree.effective(step) == "unlink":
+            if tree.effective_action(step) == "unlink":
                 _check_unlinking(purge, tree, link, context.warn)
     for entity in tree.orphans:
         with context.logging_errors(target, entity.name):
@@ -49,12 +49,12 @@ def _check_every_link_has_a_choice(tree: LinkTree) -> None:
     """Raise, with the lines to add, if a link has neither a choice nor a safe default."""
     lines: list[str] = []
     for step in tree.steps:
-        if tree.effective(step) is not None:
+        if tree.effective_action(step) is not None:
             continue
-        if tree.cutting(step.link):
-            lines.append(f"  {step.link}: unlink   # {step.why}; or keep, or delete")
+        if tree.unlink_values(step.link):
+            lines.append(f"  {step.link}: unlink   # {step.reason}; or keep, or delete")
         else:
-            lines.append(f"  {step.link}: keep   # {step.why}; or delete")
+            lines.append(f"  {step.link}: keep   # {step.reason}; or delete")
     if lines:
         heading = ["Choose what happens to the rows that point to it. Add:", "related:"]
         raise Refused("\n".join([*heading, *lines]))
@@ -73,7 +73,7 @@ def _check_parent_is_unique(tree: LinkTree, link: Link) -> None:
 def _check_unlinking(purge: Purge, tree: LinkTree, link: Link, warn: Warn) -> None:
     database = tree.database
     table = database.catalog.table(link.child)
-    values = tree.cutting(link)
+    values = tree.unlink_values(link)
 
     def cannot_unlink(reason: str) -> Refused:
         return Refused(f"{link} cannot be unlinked, since {reason}. Choose 'delete' or 'keep'.")
@@ -160,7 +160,7 @@ def _warn_of_limits(purge: Purge, scope: Scope, warn: Warn) -> None:
             KeySet.of_rows(database, scope.root).create_table()
         except TargetError as error:
             warn(f"An undo would fail. {error}")
-    if not scope.windows.possible:
+    if not scope.windows.can_split:
         warn(
             f"{scope.root.name} has no key or index to cut it into batches by,"
             " so it goes in one transaction."

@@ -39,10 +39,10 @@ def outline(tree: LinkTree) -> Forecast:
             entity=step.link.child.name,
             parent=step.link.parent.name,
             depth=step.depth,
-            action=tree.effective(step),
+            action=tree.effective_action(step),
             default=step.default,
             choices=_possible_actions(tree, step),
-            why=step.why,
+            why=step.reason,
         )
         for step in tree.steps
     )
@@ -51,14 +51,14 @@ def outline(tree: LinkTree) -> Forecast:
 
 
 def _possible_actions(tree: LinkTree, step: Step) -> tuple[Action, ...]:
-    if step.why == "protected":
+    if step.reason == "protected":
         return ("keep",)
-    if tree.cutting(step.link):
+    if tree.unlink_values(step.link):
         return ("delete", "unlink", "keep")
     return ("delete", "keep")
 
 
-def sql(scope: Scope) -> list[str]:
+def batch_statements(scope: Scope) -> list[str]:
     """Return the statements of one batch for a person to read, without its range of keys."""
     database = scope.database
     family = scope.family
@@ -70,7 +70,9 @@ def sql(scope: Scope) -> list[str]:
     batch: list[Sql] = [family.start_statement(), *family.walk.statements()]
     for link in tree.links("unlink"):
         batch.append(
-            database.statements.updating(link.child, tree.cutting(link), family.unlinking(link))
+            database.statements.updating(
+                link.child, tree.unlink_values(link), family.unlink_condition(link)
+            )
         )
     for group in tree.groups:
         deletions: _Deletions = {
@@ -144,7 +146,9 @@ def _count_changed(family: Family, link: Link, action: Action | None) -> int | N
     """Count the rows that would be deleted or unlinked along the link. A `keep` link has none."""
     if action == "keep":
         return None
-    condition = family.unlinking(link) if action == "unlink" else family.terms[link].selects()
+    condition = (
+        family.unlink_condition(link) if action == "unlink" else family.terms[link].matching_rows()
+    )
     return family.database.count(link.child, condition)
 
 
@@ -160,7 +164,9 @@ def _count_held_by_link(scope: Scope, survey: Survey) -> dict[Link, int]:
     all_families.start(TRUE)
     all_families.walk.spread()
     return {
-        link: HeldRoots(scope.tree, scope.roots.condition).add(all_families.blocked([link]))
+        link: HeldRoots(scope.tree, scope.roots.condition).add(
+            all_families.find_blocking_rows([link])
+        )
         for link in survey.held_by
     }
 

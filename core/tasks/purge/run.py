@@ -159,7 +159,7 @@ class _WindowBatches(Batches):
         self.attempted_size = self._window.roots
         window, rest = scope.windows.split(self._window, scope.is_root, sizer.size)
         self.attempted_size = window.roots
-        can_be_smaller = sizer.size > 1 and scope.windows.possible
+        can_be_smaller = sizer.size > 1 and scope.windows.can_split
         result = self._commit(window, sizer.most_rows if can_be_smaller else None)
         self._window = rest
         self._run.add_progress(result)

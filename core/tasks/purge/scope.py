@@ -70,17 +70,17 @@ class Scope:
         return self.family.is_root if self.family else self.roots.condition
 
     @property
-    def changed(self) -> list[Entity]:
+    def changed_entities(self) -> list[Entity]:
         """The entities in which the purge may delete or unlink rows."""
         return list(dict.fromkeys([*self.tree.deleted, *self.tree.orphans, *self.tree.unlinked]))
 
-    def held(self) -> int:
+    def count_held(self) -> int:
         """Count the roots that have been found to be held so far."""
-        if not self.family or not self.family.holds:
+        if not self.family or not self.family.held_roots:
             return 0
-        return self.database.count(self.family.holds.roots.keys.table)
+        return self.database.count(self.family.held_roots.roots.keys.table)
 
-    def by_window(self, survey: Survey) -> Iterator[Sql]:
+    def root_conditions(self, survey: Survey) -> Iterator[Sql]:
         """Yield the condition for the roots in each of the survey's windows."""
         for window in survey.windows:
             yield all_of([self.windows.condition(window), self.is_root])
@@ -88,7 +88,7 @@ class Scope:
     def sample(self, survey: Survey, rows: int) -> Sample:
         """Read that many of the first roots, with their date right after their key."""
         first = [self.roots.age.column.name] if self.roots.age else []
-        return sample(self.database, self.root, self.by_window(survey), rows, first)
+        return sample(self.database, self.root, self.root_conditions(survey), rows, first)
 
     def survey(
         self, check_cancelled: Callable[[], None], connect: Callable[[], Database | None]
@@ -116,7 +116,7 @@ class Scope:
                 if roots and blockers:
                     holding = self._hold_blocked_roots(counts.window, blockers)
                     survey.held_by += [link for link in holding if link not in survey.held_by]
-        survey.held = self.held()
+        survey.held = self.count_held()
         survey.roots = max(0, survey.roots - survey.held)
         return survey
 
@@ -131,10 +131,10 @@ class Scope:
     def _hold_blocked_roots(self, window: Window, blockers: list[Link]) -> list[Link]:
         """Record which of a window's roots are held, and return the links that hold them."""
         family = self.family
-        if not family or not family.holds:
+        if not family or not family.held_roots:
             return []
         family.start(self.windows.condition(window))
         family.walk.spread()
-        blocked = family.blocked(blockers)
-        family.holds.add(blocked)
+        blocked = family.find_blocking_rows(blockers)
+        family.held_roots.add(blocked)
         return list(blocked)

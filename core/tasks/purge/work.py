@@ -25,7 +25,7 @@ from ..base import Context, Work
 from ..log import Details
 from .batch import FamilyPurger
 from .checks import check_purge
-from .forecast import forecast, outline, sql
+from .forecast import batch_statements, forecast, outline
 from .run import PurgeRun
 from .scope import Scope, Survey
 
@@ -61,17 +61,17 @@ class PurgeWork(Work):
             database = context.open_writable(purge.target)
             self._distrust_fast_clock(database)
             self._scope = scope = Scope(purge, database, self._instant)
-            self.writer.schema.watch(database, scope.changed)
+            self.writer.schema.watch(database, scope.changed_entities)
             self._keys = RowKeys(database, scope.root)
             self._guard = self._new_guard(database, scope.root)
             log.details = PurgeDetails(cutoff=scope.roots.cutoff, forecast=outline(scope.tree))
-            for entity in scope.changed:
+            for entity in scope.changed_entities:
                 self._tallies[entity] = log.add_tally(purge.target, entity.name)
             check_purge(purge, scope, context)
             if log.errors:
                 return
             scope.open(self._guard.released_keys())
-            log.sql = sql(scope)
+            log.sql = batch_statements(scope)
             if context.preview:
                 self._preview()
 
@@ -142,7 +142,7 @@ class PurgeWork(Work):
                 rows=survey.roots,
                 total=survey.total,
                 source_rows=survey.total,
-                reach=tuple(entity.name for entity in scope.changed),
+                reach=tuple(entity.name for entity in scope.changed_entities),
             ),
             subject=f"rows of {scope.root.name} are due to be purged",
             effect=effect,
@@ -163,7 +163,7 @@ class PurgeWork(Work):
             if not self._guard.review(self._cleanup(survey)):
                 keys = chain.from_iterable(
                     self._keys.read(scope.root, roots, ordered=True)
-                    for roots in scope.by_window(survey)
+                    for roots in scope.root_conditions(survey)
                 )
                 self._guard.suspend(partial(scope.sample, survey), keys)
                 return
@@ -190,7 +190,7 @@ class PurgeWork(Work):
             self.context, purge.pace, self.writer, survey, self._guard.most_rows(), self._started
         )
         complete = run.run([FamilyPurger(scope, self._tallies, unindexed) for scope in scopes])
-        held = max(scope.held() for scope in scopes)
+        held = max(scope.count_held() for scope in scopes)
         self.log.update_tally(self._tallies[self._scope.root], held=held)
         return complete
 
@@ -226,7 +226,7 @@ class PurgeWork(Work):
     def _manifest(self) -> Manifest:
         database, tree = self._scope.database, self._scope.tree
         unlinkings = [
-            ColumnChange.unlinking(database, link, tree.cutting(link))
+            ColumnChange.unlinking(database, link, tree.unlink_values(link))
             for link in tree.links("unlink")
         ]
         contents = TargetManifest.of(database, [*tree.deleted, *tree.orphans], tree.root).replace(

@@ -17,7 +17,7 @@ from ...model.schema import Entity
 from ...targets.base.database import Database
 from ...targets.base.sql import TRUE, Sql, all_of, any_of, number
 
-SMALL = 20_000
+MIN_ROWS_FOR_BUCKETS = 20_000
 """A table with fewer rows than this is simply compared row by row."""
 
 BUCKETS = 1024
@@ -48,7 +48,7 @@ class Side:
     """The names of the columns that go into the checksum."""
     condition: Sql = TRUE
 
-    def value(self, entity: Entity | None = None) -> Sql:
+    def first_key_sql(self, entity: Entity | None = None) -> Sql:
         """Return the SQL for the key's first column, in this side's entity or in one like it."""
         dialect = self.database.dialect
         (column,) = dialect.columns(dialect.name(entity or self.entity), [self.first_key])
@@ -120,7 +120,7 @@ class Buckets:
             f"{value} >= {number(low)} AND {value} < {number(high)}" for low, high in self.ranges
         )
 
-    def memo(self, destination: Side | None) -> dict[str, Any]:
+    def make_memo(self, destination: Side | None) -> dict[str, Any]:
         """Sum up the ranges that the run has written, and return the memo for the next run.
 
         Compare the rows once more afterwards, since someone may have changed the destination before
@@ -129,7 +129,9 @@ class Buckets:
         if destination is None:
             self.destination = self.source
         elif self.ranges != []:
-            written = all_of([self._within_span(destination), self.condition(destination.value())])
+            written = all_of(
+                [self._within_span(destination), self.condition(destination.first_key_sql())]
+            )
             self.destination |= self._read_sums(destination, written)
         return {
             "base": self.base,
@@ -142,7 +144,7 @@ class Buckets:
         """Return the condition for rows in any bucket. A destination may hold far more."""
         if not self.width:
             return TRUE
-        return f"{side.value()} BETWEEN {number(self.base)} AND {number(self._end)}"
+        return f"{side.first_key_sql()} BETWEEN {number(self.base)} AND {number(self._end)}"
 
     def _read_sums(self, side: Side, condition: Sql) -> Sums:
         database = side.database
@@ -153,7 +155,7 @@ class Buckets:
             ((count, checksum),) = database.rows(f"SELECT {sums} FROM {source}")
             return {"all": f"{count} {checksum}"}
         sign = "+" if self.base < 0 else "-"
-        offset = f"({dialect.as_bigint(side.value())} {sign} {number(abs(self.base))})"
+        offset = f"({dialect.as_bigint(side.first_key_sql())} {sign} {number(abs(self.base))})"
         rows = database.rows(
             f"SELECT {offset} - {offset} % {number(self.width)}, {sums} FROM {source} GROUP BY 1"
         )

@@ -17,7 +17,7 @@ from ...writes.pace import BatchSizer, Pacer
 from ...writes.row_source import RowSource
 from ...writes.staging import Span, StagingTable
 from ..base import Context
-from ..column_mapping import Mapping
+from ..column_mapping import ColumnMapping
 from .buckets import Side
 from .ledger import Ledger
 
@@ -32,7 +32,7 @@ class Destination(ABC):
 
     database: Database
     """Where rows and keys are compared: the destination itself, or a private stand-in for it."""
-    mapping: Mapping
+    mapping: ColumnMapping
     staging: StagingTable
     """The source's rows that are in scope."""
     keys: RowKeys
@@ -107,7 +107,7 @@ class Destination(ABC):
         if set(other_key) != set(self.keys.names):
             return FALSE
         other = RowKeys(self.database, self.keys.entity, other_key)
-        return other.in_set(departed.table, other.load(other_keys)).selects()
+        return other.in_set(departed.table, other.load(other_keys)).matching_rows()
 
     def in_batches(
         self,

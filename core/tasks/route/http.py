@@ -25,7 +25,7 @@ from ...writes.pace import BatchSizer
 from ...writes.row_source import RowSource
 from ...writes.staging import Span, StagingTable
 from ..base import Context
-from ..column_mapping import mapping_of
+from ..column_mapping import map_columns
 from .destination import Destination
 from .http_protocol import objects_by_request, post_batch
 from .ledger import DIGESTS, DestinationId, Ledger
@@ -51,7 +51,7 @@ class HttpDestination(Destination):
         self._check_target()
 
         self.database = database = context.connections.adopt(PrivateSQLite())
-        self.mapping = mapping = mapping_of(route, source, None)
+        self.mapping = mapping = map_columns(route, source, None)
         columns = tuple(Column(name, "TEXT", "text") for name in mapping.names)
         stand_in = database.catalog.register(Table(Entity(self.label, "temp", "rows"), columns))
         self.staging = StagingTable(database, stand_in, mapping.names, key=mapping.key)
@@ -100,7 +100,7 @@ class HttpDestination(Destination):
         def values(qualifier: Sql) -> list[Sql]:
             return [value for value, _ in self._key_and_digest(qualifier)]
 
-        return KeyCondition(self._acknowledged, self.staging.table, values).misses()
+        return KeyCondition(self._acknowledged, self.staging.table, values).other_rows()
 
     def compare(self) -> int:
         self._acknowledged.load(self.ledger.content(DIGESTS))

@@ -125,7 +125,7 @@ class Ledger:
         self._batch_sizes[name] = keys
         return keys
 
-    def only_batches(self) -> int | None:
+    def size_if_only_batches(self) -> int | None:
         """Return the number of keys if all came from this run's batches, and else None."""
         if set(self.files()) != self._batch_sizes.keys():
             return None
@@ -147,7 +147,7 @@ class Ledger:
         if memo:
             self.add((), MEMO, memo=memo)
 
-    def of_others(self) -> Iterator[tuple[list[str], Iterator[bytes]]]:
+    def keys_of_other_routes(self) -> Iterator[tuple[list[str], Iterator[bytes]]]:
         """Yield the key columns and the keys of each other route that has written to this table."""
         for store in self._state.transmitted_by_others:
             files_by_key: dict[tuple[str, ...], list[str]] = defaultdict(list)
@@ -157,7 +157,7 @@ class Ledger:
                 yield list(key), store.content(names)
 
     @contextmanager
-    def alone(self, cancellation: Cancellation) -> Iterator[None]:
+    def exclusive_turn(self, cancellation: Cancellation) -> Iterator[None]:
         """Wait until no other route writes to this destination, and keep others out for the block.
 
         If routes did not take turns, one could clean up a row that another has just sent.

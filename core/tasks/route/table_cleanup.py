@@ -35,7 +35,7 @@ class TableDestination(TableWriter):
             return super().sent_by_other_route(departed, other_key, other_keys)
         # The other route knows its rows by other columns. The live row has both keys.
         other = RowKeys(self.database, self.entity, other_key)
-        is_theirs = other.in_set(self.entity, other.load(other_keys)).selects()
+        is_theirs = other.in_set(self.entity, other.load(other_keys)).matching_rows()
         return departed.has_live_row(all_of([departed.same_key_as_live(), is_theirs]))
 
     def check_cleanup(self, departed: StagingTable) -> None:

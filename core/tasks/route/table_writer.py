@@ -24,7 +24,7 @@ from ...writes.staging import Span, StagingTable
 from ...writes.transaction import TargetWriter, Transaction
 from ...writes.update import update_rows
 from ..base import Context
-from ..column_mapping import mapping_of
+from ..column_mapping import map_columns
 from .buckets import Side
 from .destination import Destination
 from .ledger import DestinationId, Ledger
@@ -50,7 +50,7 @@ class TableWriter(Destination):
         writer.schema.watch(database, [entity])
         self.table = database.catalog.table(entity)
         self.label = entity.name
-        self.mapping = mapping = mapping_of(route, source, self.table)
+        self.mapping = mapping = map_columns(route, source, self.table)
         self.staging = StagingTable(database, entity, mapping.names, key=mapping.key)
         self.keys = RowKeys(database, entity, mapping.key)
         destination = DestinationId(

@@ -87,14 +87,16 @@ class TransmittedKeys:
         if departed.rows:
             taken_over = any_of(
                 destination.sent_by_other_route(departed, key, keys)
-                for key, keys in destination.ledger.of_others()
+                for key, keys in destination.ledger.keys_of_other_routes()
             )
             if taken_over != FALSE:
                 self._taken_over = self._copy_keys(departed.table, taken_over)
                 destination.log.update_tally(destination.tally, skipped=self._taken_over.rows)
                 departed.remove(taken_over)
         if departed.rows and released:
-            self.unreleased = departed.remove(self._keys.in_set(departed.table, released).misses())
+            self.unreleased = departed.remove(
+                self._keys.in_set(departed.table, released).other_rows()
+            )
         return departed.rows
 
     def _copy_keys(self, table: Entity, condition: Sql) -> StagingTable:
@@ -115,7 +117,7 @@ class TransmittedKeys:
         destination = self._destination
         staging, ledger = destination.staging, destination.ledger
         written = destination.log.tallies[destination.tally].written
-        if ledger.only_batches() == staging.rows == written:
+        if ledger.size_if_only_batches() == staging.rows == written:
             return staging.rows  # After a first load, the batches' files are just right.
         new_keys = 0
         if staging.rows:

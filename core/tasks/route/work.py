@@ -23,7 +23,7 @@ from ...writes.row_source import RowSource
 from ..base import Context, Work, place_of
 from ..log import Details
 from ..sources import TabularSource
-from .buckets import SMALL, Buckets, Side
+from .buckets import MIN_ROWS_FOR_BUCKETS, Buckets, Side
 from .destination import Destination
 from .transmitted import TransmittedKeys
 
@@ -145,7 +145,7 @@ class RouteWork(Work):
         self.log.progress = Progress(activity=f"Waiting for another route into {destination.label}")
         with (
             context.logging_errors(*self._destination_place),
-            destination.ledger.alone(context.connections.cancellation),
+            destination.ledger.exclusive_turn(context.connections.cancellation),
         ):
             self._synchronise()
 
@@ -242,11 +242,11 @@ class RouteWork(Work):
         source.prepare_for_queries()
         with source.database.snapshot():
             self._measure_source(side)
-            condition = all_of([source.condition, self._was_read(side.value())])
+            condition = all_of([source.condition, self._was_read(side.first_key_sql())])
             if condition != FALSE:
                 destination.stage(self._source_rows_where(condition))
         staged = destination.staging.rows
-        if self._was_read(side.value()) == TRUE and staged != self._rows_in_scope:
+        if self._was_read(side.first_key_sql()) == TRUE and staged != self._rows_in_scope:
             raise Refused(
                 f"The source counted {self._rows_in_scope:,} rows in scope, but gave {staged:,}."
             )
@@ -273,7 +273,7 @@ class RouteWork(Work):
         source_key = destination.mapping.source_of(destination.mapping.key[0])
         key_range: Sql = "NULL, NULL"
         if source_key.kind == destination.keys.columns[0].kind == "integer":
-            key = side.value()
+            key = side.first_key_sql()
             if in_scope != TRUE:
                 key = f"CASE WHEN {in_scope} THEN {key} END"
             key_range = f"min({key}), max({key})"
@@ -282,7 +282,7 @@ class RouteWork(Work):
             f" FROM {source.database.dialect.source(source.entity)}"
         )
         destination_side = destination.side()
-        if not destination_side or self._rows_in_scope < SMALL:
+        if not destination_side or self._rows_in_scope < MIN_ROWS_FOR_BUCKETS:
             return
         ledger = destination.ledger
         memo = ledger.memo()
@@ -316,9 +316,9 @@ class RouteWork(Work):
         if self._buckets and destination_side and all_cleaned_up:
             if destination.mirrors(self._source_rows_where(self._source.condition)):
                 # Sums that are only assumed do no harm. If one is wrong, its range is read again.
-                memo = self._buckets.memo(None)
+                memo = self._buckets.make_memo(None)
             else:
-                memo = self._buckets.memo(destination_side)
+                memo = self._buckets.make_memo(destination_side)
                 if destination.compare():
                     memo = None
         if memo:

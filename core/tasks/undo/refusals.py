@@ -48,9 +48,9 @@ class _RefusedFamilies:
             child, parent = deleted.get(link.child), deleted[link.parent]
             if child and child.has(link.columns) and parent.has(link.references):
                 staged_link = _from_staging(link, child, parent.table)
-                walk.down(self.rows, staged_link, self.rows)
+                walk.follow_down(self.rows, staged_link, self.rows)
                 if link in followed_by_run:
-                    walk.up(self.rows, staged_link, self.rows)
+                    walk.follow_up(self.rows, staged_link, self.rows)
 
         self.cannot_be_relinked: dict[UpdatedRows, KeyCondition] = {}
         """For each table of unlinked rows: those whose parent is refused."""
@@ -58,7 +58,7 @@ class _RefusedFamilies:
             if updated.link:
                 parent = deleted[updated.link.parent]
                 staged_link = _from_staging(updated.link, updated, parent.table)
-                self.cannot_be_relinked[updated] = walk.down(self.rows, staged_link, None)
+                self.cannot_be_relinked[updated] = walk.follow_down(self.rows, staged_link, None)
         walk.open()
 
 
@@ -134,7 +134,7 @@ class Refusals:
         families = self._families
         if families is None:
             return removed
-        families.walk.again()
+        families.walk.rewind()
         families.walk.spread()
         for staging in self._batch.filled:
             conditions = families.rows.conditions(staging.table)
@@ -143,5 +143,5 @@ class Refusals:
             self.reasons[staging.entity, _BELONGS_TO_REFUSED_ROW] += max(0, dependants)
         for updated, has_refused_parent in families.cannot_be_relinked.items():
             if updated.rows:
-                removed[updated.entity] += updated.remove(has_refused_parent.selects())
+                removed[updated.entity] += updated.remove(has_refused_parent.matching_rows())
         return removed
