@@ -14,7 +14,15 @@ from rich.text import Text
 
 from ..core.display.evidence import histogram, plan_facts, sample_grid, tree_grid
 from ..core.display.health import health_facts
-from ..core.display.outcomes import SYMBOLS, TONES, Grid, error_grid, facts, result, tally_grid
+from ..core.display.outcomes import (
+    SYMBOLS,
+    TONES,
+    Grid,
+    error_grid,
+    headline,
+    run_facts,
+    tally_grid,
+)
 from ..core.model.results.forecast import Forecast
 from ..core.model.results.health import Health
 from ..core.model.results.notice import Notice
@@ -52,7 +60,7 @@ def _status_text(status: Status) -> Text:
 def table(grid: Grid, *, cut: bool = False) -> RenderableType:
     """Build an indented table. With `cut`, it keeps only the columns that fit the terminal."""
     if cut:
-        grid = grid.fitting(console().width - _INDENT, gap=_COLUMN_GAP)
+        grid = grid.fitted_to(console().width - _INDENT, gap=_COLUMN_GAP)
     rich_table = Table(
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim", border_style="dim"
     )
@@ -123,7 +131,7 @@ def show_plans(plans: Sequence[Plan], *, sql: bool, stderr: bool = False) -> Non
     for index, plan in enumerate(plans):
         if index:
             out.print()
-        out.print(text(plan.task, "bold"), text(f"({plan.kind})", "dim"), text(result(plan)))
+        out.print(text(plan.task, "bold"), text(f"({plan.kind})", "dim"), text(headline(plan)))
         if plan.forecast and not plan.errors:
             _show_forecast(out, plan, plan.forecast)
         elif plan.entities and not plan.errors:
@@ -161,7 +169,7 @@ def show_results(runs: Sequence[Run]) -> None:
             _status_text(run.status),
             text(run.task, "bold"),
             text(f"(run {run.id}{took})", "dim"),
-            text(result(run)),
+            text(headline(run)),
         )
         if run.entities and (not run.notice or run.total("written")):
             out.print(table(tally_grid(run)))
@@ -246,7 +254,7 @@ def show_log(run: Run) -> None:
     out = console()
     labelled_values = [
         (label, _status_text(run.status) if label == "Status" else value)
-        for label, value in facts(run)
+        for label, value in run_facts(run)
     ]
     out.print(pairs(labelled_values))
     for title, grid in (("Errors", error_grid(run)), ("Progress", tally_grid(run))):

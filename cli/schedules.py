@@ -52,14 +52,14 @@ def serve(
 
 def _log_event(event: "Run | BesomError") -> None:
     """Log a run that the scheduler started or saw end, or an error that the scheduler met."""
-    from ..core.display.outcomes import result
+    from ..core.display.outcomes import headline
 
     if isinstance(event, Exception):
         _log(str(event))
         return
     line = f"{event.task} (run {event.id}): {event.status}"
     if not event.status.active:
-        details = "; ".join([result(event), *map(str, event.errors)])
+        details = "; ".join([headline(event), *map(str, event.errors)])
         if details:
             line += f": {details}"
     _log(line)

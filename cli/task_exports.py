@@ -40,7 +40,7 @@ def export_task(
         "task": job,
         "file": path,
         "encrypted": encrypted,
-        "targets": list(task_export.carried),
+        "targets": list(task_export.targets_by_name),
     }
     ending = ", encrypted" if encrypted else ""
     _report(document, f"Exported {job} to {path}{ending}.", notes, as_json)

@@ -3,7 +3,7 @@
 from textual.content import Content
 
 from ..core.display.evidence import histogram, plan_facts, sample_grid, tree_grid
-from ..core.display.outcomes import result, tally_grid
+from ..core.display.outcomes import headline, tally_grid
 from ..core.model.results.forecast import Forecast
 from ..core.model.results.run import Plan
 from .outcomes import errors, grid, split_warnings, warnings
@@ -17,8 +17,8 @@ _MAX_BAR_WIDTH = 40
 
 def plan_view(plan: Plan, width: int, show_sql: bool) -> Content:
     """Draw a whole plan for the run dialog. With `show_sql`, its SQL replaces its counts."""
-    headline = text(result(plan), "bad" if plan.errors else "")
-    title = line(text(plan.task.lstrip("/"), "strong"), " ", headline)
+    summary = text(headline(plan), "bad" if plan.errors else "")
+    title = line(text(plan.task.lstrip("/"), "strong"), " ", summary)
     if plan.errors:
         return block([title, *errors(plan, width), *warnings(plan, width)])
 
@@ -44,11 +44,11 @@ def brief(plan: Plan, width: int) -> Content:
     if plan.errors or not plan.forecast:
         return block(errors(plan, width))
     if plan.forecast.total is None:
-        headline = line(text("✓ ", "good"), "The checks pass. Counting…")
-        return block([headline, *warnings(plan, width)])
-    headline = line(text("✓ ", "good"), f"It {result(plan)}.")
+        summary = line(text("✓ ", "good"), "The checks pass. Counting…")
+        return block([summary, *warnings(plan, width)])
+    summary = line(text("✓ ", "good"), f"It {headline(plan)}.")
     ages = _draw_ages(plan.forecast, width)
-    return block([headline, _draw_facts(plan, width), *warnings(plan, width), *ages])
+    return block([summary, _draw_facts(plan, width), *warnings(plan, width), *ages])
 
 
 def _draw_facts(plan: Plan, width: int) -> Content:
@@ -85,4 +85,4 @@ def _draw_sample(forecast: Forecast, width: int) -> list[Cell]:
     """Draw the first roots that would go, if the forecast holds any."""
     if not forecast.sample or not forecast.sample.rows:
         return []
-    return [heading("The first roots"), grid(sample_grid(forecast.sample).fitting(width), width)]
+    return [heading("The first roots"), grid(sample_grid(forecast.sample).fitted_to(width), width)]

@@ -10,8 +10,8 @@ from ..core.display.outcomes import (
     TONES,
     Grid,
     error_grid,
-    facts,
-    result,
+    headline,
+    run_facts,
     status_word,
     tally_grid,
 )
@@ -104,7 +104,7 @@ def progress_view(run: Run, width: int) -> Content:
         parts.append(bar(run.progress, width))
     if run.file:
         parts.append(line(text("File ", "quiet"), run.file))
-    parts.append(result(run))
+    parts.append(headline(run))
     if run.notice:
         parts.append(run.notice.reason)
     parts += errors(run, width)
@@ -117,10 +117,11 @@ def progress_view(run: Run, width: int) -> Content:
 
 def log_view(run: Run, width: int) -> Content:
     """Draw the whole log of a run."""
-    run_facts = [
-        (label, status(run.status) if label == "Status" else value) for label, value in facts(run)
+    facts = [
+        (label, status(run.status) if label == "Status" else value)
+        for label, value in run_facts(run)
     ]
-    parts: list[Cell] = [pairs(run_facts, width)]
+    parts: list[Cell] = [pairs(facts, width)]
     if run.errors:
         parts += [heading("Errors", "bad"), grid(error_grid(run), width)]
     if run.entities:

@@ -38,7 +38,7 @@ def question(plans: Sequence[Plan]) -> str:
     return " ".join(sentences)
 
 
-def verb(plans: Sequence[Plan]) -> str:
+def button_label(plans: Sequence[Plan]) -> str:
     """Return the label of the button that agrees to the plans."""
     confirmation = wording_of(plans[0]).confirmation(plans[0])
     if confirmation:

@@ -49,7 +49,7 @@ def _staying_roots(root: Tally) -> str:
     return ", ".join(f"{rows:,} {reason}" for reason, rows in by_reason.items() if rows)
 
 
-def limbs(branches: Sequence[Branch]) -> list[str]:
+def tree_prefixes(branches: Sequence[Branch]) -> list[str]:
     """Return, for each branch, the box-drawing characters that show its place in the tree."""
     prefixes: list[str] = []
     # Going up from the last branch, these are the depths at which a sibling follows further down.
@@ -62,7 +62,7 @@ def limbs(branches: Sequence[Branch]) -> list[str]:
     return prefixes[::-1]
 
 
-def effect(branch: Branch) -> str:
+def branch_effect(branch: Branch) -> str:
     """Say how many rows a branch reaches, and how many roots it holds."""
     parts = []
     if branch.rows is not None:
@@ -80,9 +80,9 @@ def tree_grid(plan: Plan) -> Grid:
     rows: list[tuple[str, ...]] = [
         (forecast.entity, "delete", f"{plan.entities[0].deleted:,}", "the roots")
     ]
-    for prefix, branch in zip(limbs(forecast.branches), forecast.branches, strict=True):
+    for prefix, branch in zip(tree_prefixes(forecast.branches), forecast.branches, strict=True):
         why = branch.why if branch.action == branch.default else f"chosen; {branch.why}"
-        rows.append((prefix + branch.link, branch.action or "?", effect(branch), why))
+        rows.append((prefix + branch.link, branch.action or "?", branch_effect(branch), why))
     deleted = {tally.entity: tally.deleted for tally in plan.entities}
     for entity in forecast.orphans:
         rows.append((entity, "delete", f"{deleted[entity]:,}", "orphans"))

@@ -48,7 +48,7 @@ class Grid:
     numbers: frozenset[int] = frozenset()
     """The positions of the columns that hold numbers, and so are aligned to the right."""
 
-    def fitting(self, width: int, gap: int = 2, widest: int = 26) -> "Grid":
+    def fitted_to(self, width: int, gap: int = 2, widest: int = 26) -> "Grid":
         """Return the first columns, as many as fit in `width`, with cells cut to `widest`."""
 
         def cut(cell: str) -> str:
@@ -68,7 +68,7 @@ def wording_of(outcome: Outcome) -> Wording:
     return kind_named(outcome.kind).wording
 
 
-def result(outcome: Plan | Run) -> str:
+def headline(outcome: Plan | Run) -> str:
     """Say in one line what a plan would do, or what a run is doing or did."""
     return wording_of(outcome).headline(outcome)
 
@@ -89,7 +89,7 @@ def error_grid(outcome: Outcome) -> Grid:
     return Grid(("Target", "Entity", "Error message"), rows)
 
 
-def facts(run: Run) -> list[tuple[str, str]]:
+def run_facts(run: Run) -> list[tuple[str, str]]:
     """Return the labelled values that head a run's log, without those that are empty."""
     labelled = [
         ("Process", run.process_name),
@@ -102,7 +102,7 @@ def facts(run: Run) -> list[tuple[str, str]]:
         ("Duration", elapsed(run.duration)),
         ("Cutoff", in_utc(run.cutoff)),
         ("File", run.file),
-        ("Result", result(run)),
+        ("Result", headline(run)),
     ]
     if run.decision:
         labelled.append(("Decision", run.decision))
@@ -113,7 +113,7 @@ def facts(run: Run) -> list[tuple[str, str]]:
     return [(label, value) for label, value in labelled if value]
 
 
-def size_of(run: Run) -> int | None:
+def chart_size(run: Run) -> int | None:
     """Return the number that a chart of the task's runs compares, or None if there is none."""
     return wording_of(run).chart_size(run)
 
@@ -123,7 +123,7 @@ def undoable_rows(run: Run) -> int:
     return run.removed if kind_named(run.kind).can_be_undone else 0
 
 
-def dropping(route: Plan) -> str:
+def describe_dropped_rows(route: Plan) -> str:
     """Say what the draft of a route would mean for the rows that it has already transmitted."""
     if route.errors:
         return f"It fails its checks: {route.errors[0]}"

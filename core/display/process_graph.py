@@ -13,7 +13,7 @@ T = TypeVar("T", bound=Hashable)
 NODE = "●"
 
 
-def lanes(nodes: Sequence[T], before: Mapping[T, Sequence[T]]) -> list[str]:
+def draw_lanes(nodes: Sequence[T], before: Mapping[T, Sequence[T]]) -> list[str]:
     """Return one line of the drawing for each node. An edge that others imply is left out.
 
     `before` gives each node's predecessors, which must come earlier in `nodes`.

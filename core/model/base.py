@@ -144,7 +144,7 @@ def as_name(text: str) -> str:
 Name = Annotated[str, AfterValidator(_check_name)]
 """The name of a target, process, step or task."""
 
-Remark = Annotated[str, BeforeValidator(lambda text: "" if text is None else text)]
+FreeText = Annotated[str, BeforeValidator(lambda text: "" if text is None else text)]
 """Free text, which may be left blank."""
 
 Identifier = Annotated[str, StringConstraints(min_length=1, max_length=1000)]

@@ -30,7 +30,7 @@ def find(name: str, known: Collection[str], what: str, within: str = "") -> str:
     raise Refused(f"There is no {what} '{name}'{where}.{suggestion(name, known)}")
 
 
-def unused(name: str, taken: Collection[str]) -> str:
+def unused_name(name: str, taken: Collection[str]) -> str:
     """Return a name for a duplicate: the first of NAME-copy, NAME-copy2, ... that is not taken."""
     candidate = f"{name}-copy"
     number = 1

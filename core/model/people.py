@@ -22,7 +22,7 @@ class Permission(StrEnum):
     ADMINISTER = "administration"
 
 
-EVERYTHING = frozenset(Permission)
+ALL_PERMISSIONS = frozenset(Permission)
 MEANINGS = {
     Permission.READ: "see runs, logs, plans and notices, without sample rows",
     Permission.RUN: "also run, stop, decide, undo, export and import data",
@@ -32,17 +32,17 @@ MEANINGS = {
 }
 
 
-def implied(granted: Iterable[Permission]) -> frozenset[Permission]:
+def with_implied_permissions(granted: Iterable[Permission]) -> frozenset[Permission]:
     """Return the granted permissions together with those that they include."""
     permissions = frozenset(granted)
     if Permission.ADMINISTER in permissions:
-        return EVERYTHING
+        return ALL_PERMISSIONS
     if Permission.RUN in permissions:
         return permissions | {Permission.READ}
     return permissions
 
 
-def check_person(name: str) -> str:
+def check_person_name(name: str) -> str:
     """Return a person's name, or raise `Refused` if it is not safe to use.
 
     The name is used for a folder, and in the forced command of an SSH key.

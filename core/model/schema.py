@@ -97,7 +97,7 @@ class Table:
     triggers: tuple[Trigger, ...] = ()
     transactional: bool = True
     """Whether changes to the table can be rolled back."""
-    checked: bool = False
+    has_checks: bool = False
     """Whether the table may have CHECK constraints."""
     caveats: tuple[str, ...] = ()
     """Warnings for someone who deletes from the table."""

@@ -64,7 +64,7 @@ def plan(
             guard = log.guard
             if guard.notice and guard.counts:
                 history = states[name].guard.history
-                history = history.having_seen(guard.counts, now(), suspended=True)
+                history = history.with_size(guard.counts, now(), suspended=True)
                 notice = guard.notice.replace(task=f"{process.name}/{name}")
                 guard.notice = with_evidence(
                     store, task_ids.get(name), notice, history, fingerprints[name]

@@ -42,7 +42,7 @@ def records_to_plan(
         open_notice = Notices(store.connection).open_record(of_task)
         guard = replace(
             guard,
-            history=store.guard_history(of_task).under(definition),
+            history=store.guard_history(of_task).for_definition(definition),
             open_notice_file=open_notice.counted if open_notice else None,
         )
     other_tasks = [task_id for task_id in store.active_task_ids() if task_id != of_task]
@@ -124,13 +124,13 @@ def save_task_state(
     if task.retention:
         Archives(store.connection).keep_until(record.id, task.retention.after(now()))
     if record.about.undoes:
-        history = history.having_undone(record.about.undoes)
+        history = history.without_cleanup(record.about.undoes)
     counts = log.guard.counts
     if counts and not request.is_release:
-        history = history.having_seen(counts, now(), suspended=log.guard.notice is not None)
+        history = history.with_size(counts, now(), suspended=log.guard.notice is not None)
         _update_notice(store, record, log.guard, history, definition, unedited=unedited)
     if counts and log.complete and status == Status.SUCCESS:
-        history = history.having_completed(counts, record.id, definition, record.snapshot_id, now())
+        history = history.with_cleanup(counts, record.id, definition, record.snapshot_id, now())
         if request.release is not None:
             Notices(store.connection).close_as_released(request.release)
     store.put_guard_history(record.of_task, history)

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from ..archive.key import KEY_BYTES, Key
 from ..model.cancellation import Cancellation
 from ..model.errors import Forbidden, Invalid, Refused
-from ..model.people import check_person
+from ..model.people import check_person_name
 from ..store.definitions import DefinitionStore
 from ..store.moving import MOVED
 from ..store.store import Store, put_setting, server_url, setting
@@ -43,7 +43,7 @@ class WorkspaceDirectory:
         With `apart`, a store or a broker that the environment names is ignored.
         """
         self.path = path.expanduser().resolve()
-        self.guest = None if guest is None else check_person(guest)
+        self.guest = None if guest is None else check_person_name(guest)
         self.person = guest or account()
         self.in_place: Callable[[str, WorkerInput], None] | None = None
         """The entry point of a worker. It is set only if this process may be forked to run one."""

@@ -1,7 +1,7 @@
 """This module gathers the state of all processes and tasks, as the app's lists show it."""
 
 from ..model.definitions.process import Task
-from ..model.results.overview import Overview, ProcessState, TaskState
+from ..model.results.overview import Overview, ProcessOverview, TaskOverview
 from ..model.results.run import Run, Status
 from ..runs.presence import living
 from ..store.definitions import DefinitionStore, StoredProcess
@@ -37,13 +37,13 @@ class OverviewReader:
             bool(living(store.connection, "schedulers")),
         )
 
-    def _process_state(self, stored: StoredProcess) -> ProcessState:
+    def _process_state(self, stored: StoredProcess) -> ProcessOverview:
         tasks = tuple(
             self._task_state(stored, step.name, task)
             for step in stored.current.steps
             for task in step.tasks
         )
-        return ProcessState(
+        return ProcessOverview(
             name=stored.name,
             definition=stored.current,
             has_draft=stored.draft is not None,
@@ -53,15 +53,15 @@ class OverviewReader:
             paused=stored.paused,
         )
 
-    def _task_state(self, stored: StoredProcess, step: str, task: Task) -> TaskState:
+    def _task_state(self, stored: StoredProcess, step: str, task: Task) -> TaskOverview:
         active_name = stored.active_name(task.name)
         if active_name is None or stored.active is None:
-            return TaskState(task, step, job=None, has_draft=True, last=None, recent=())
+            return TaskOverview(task, step, job=None, has_draft=True, last=None, recent=())
         record = self._active_tasks[stored.name, active_name]
         has_draft = stored.draft is not None and (
             stored.active.tasks[active_name] != task or stored.active.step_of(active_name) != step
         )
-        return TaskState(
+        return TaskOverview(
             task,
             step,
             job=f"{stored.name}/{active_name}",

@@ -9,7 +9,7 @@ from ..model.base import as_name, validate
 from ..model.cancellation import Cancellation
 from ..model.definitions.package import Export, Import, OnConflict, Package, Tenant
 from ..model.definitions.process import EXPORTS, IMPORTS
-from ..model.definitions.revisions import Basis, merged
+from ..model.definitions.revisions import EditBasis, merge_edits
 from ..model.errors import Invalid, Refused
 from ..model.names import find
 from ..model.results.notice import Sample
@@ -45,7 +45,7 @@ class PackageService(Service):
 
     @needs(EDIT)
     def save(
-        self, package: Package, replacing: str | None = None, basis: Basis | None = None
+        self, package: Package, replacing: str | None = None, basis: EditBasis | None = None
     ) -> None:
         """Add a package, or put it in the place of the one named `replacing`.
 
@@ -56,7 +56,9 @@ class PackageService(Service):
                 stored = store.packages().get(replacing or "")
                 stored_fields = stored.to_dict() if stored else None
                 editor = self._last_editor(store, f"package {replacing}")
-                package = validate(Package, merged(package.to_dict(), stored_fields, basis, editor))
+                package = validate(
+                    Package, merge_edits(package.to_dict(), stored_fields, basis, editor)
+                )
             if package.name != replacing and package.name in store.packages():
                 raise Invalid([("name", f"there is already a package named '{package.name}'")])
             require_target(package.target, store.targets(), "target")

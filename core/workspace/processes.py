@@ -11,9 +11,9 @@ from typing import Any
 from ..model.base import validate
 from ..model.definitions.file import difference
 from ..model.definitions.process import Process, Task
-from ..model.definitions.revisions import Basis, merged
+from ..model.definitions.revisions import EditBasis, merge_edits
 from ..model.errors import Refused
-from ..model.names import unused
+from ..model.names import unused_name
 from ..model.results.overview import Overview
 from ..runs.recovery import recover
 from ..store.definitions import DefinitionStore, StoredProcess
@@ -62,14 +62,16 @@ class ProcessService(Service):
             put_draft(store, stored, change(stored.current), stored.renames)
 
     @needs(EDIT)
-    def describe(self, name: str, fields: dict[str, Any], basis: Basis | None = None) -> None:
+    def describe(self, name: str, fields: dict[str, Any], basis: EditBasis | None = None) -> None:
         """Replace all fields of the draft apart from its steps."""
         with self._changing_definitions() as store:
             stored = find_process(store, name)
             stored_fields = stored.current.to_dict()
             steps = stored_fields.pop("steps", [])
             fields = validate(Process, fields).to_dict()
-            fields = merged(fields, stored_fields, basis, self._last_editor(store, stored.name))
+            fields = merge_edits(
+                fields, stored_fields, basis, self._last_editor(store, stored.name)
+            )
             put_draft(store, stored, validate(Process, fields | {"steps": steps}), stored.renames)
 
     @needs(EDIT)
@@ -79,7 +81,7 @@ class ProcessService(Service):
         task: Task,
         step: str,
         replacing: str | None = None,
-        basis: Basis | None = None,
+        basis: EditBasis | None = None,
     ) -> str:
         """Put a task into the draft, and return its name. A missing process or step is added."""
         with self._changing_definitions() as store:
@@ -91,7 +93,7 @@ class ProcessService(Service):
                 else:  # Someone has removed or renamed the task, so it is saved as a new one.
                     stored_fields = None
                     replacing = None
-                fields = merged({"step": step} | task.to_dict(), stored_fields, basis, editor)
+                fields = merge_edits({"step": step} | task.to_dict(), stored_fields, basis, editor)
                 step = fields.pop("step")
                 task = validate(Task, fields)
             put_task(store, process, task, step, replacing)
@@ -104,14 +106,14 @@ class ProcessService(Service):
             stored = find_process(store, name)
             draft = stored.current
             if step is None and task is None:
-                copy_name = unused(name, store.process_names())
+                copy_name = unused_name(name, store.process_names())
                 put_draft(store, StoredProcess(copy_name), draft.replace(name=copy_name), {})
                 return copy_name
             if task:
-                copy_name = unused(task, draft.tasks)
+                copy_name = unused_name(task, draft.tasks)
                 draft = _with_copy_of_task(draft, task, draft.step_of(task))
             else:
-                copy_name = unused(str(step), [existing.name for existing in draft.steps])
+                copy_name = unused_name(str(step), [existing.name for existing in draft.steps])
                 draft = draft.with_step(copy_name)
                 for original in _selected_tasks(stored.current, step, None):
                     draft = _with_copy_of_task(draft, original, copy_name)
@@ -223,7 +225,7 @@ def _require_unused_task_names(stored: StoredProcess, names: set[str]) -> None:
 
 
 def _with_copy_of_task(process: Process, task: str, step: str) -> Process:
-    copy = process.tasks[task].replace(name=unused(task, process.tasks))
+    copy = process.tasks[task].replace(name=unused_name(task, process.tasks))
     return process.with_task(copy, step)
 
 

@@ -11,7 +11,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from ..model.errors import Forbidden
 from ..model.names import find
-from ..model.people import EVERYTHING, Permission, implied
+from ..model.people import ALL_PERMISSIONS, Permission, with_implied_permissions
 from ..model.results.run import Plan
 from ..runs.workspace_directory import WorkspaceDirectory
 from ..store.definitions import DefinitionStore, StoredProcess
@@ -91,9 +91,9 @@ class Service:
     def _permissions(self, store: DefinitionStore | None = None) -> frozenset[Permission]:
         """Return the caller's permissions as they are now. Pass `store` inside a transaction."""
         if not self._directory.guest:
-            return EVERYTHING
+            return ALL_PERMISSIONS
         if store:
-            return implied(People(store.connection).granted(store.person))
+            return with_implied_permissions(People(store.connection).granted(store.person))
         with self._reading() as store:
             return self._permissions(store)
 

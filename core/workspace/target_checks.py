@@ -18,7 +18,7 @@ def prepare_target(
     A target without a password keeps that of `previous`, but only for the same account. So a stored
     password is never sent to another host, or as another user.
     """
-    target = target.anchored(directory.exchange if directory.guest else Path.cwd())
+    target = target.with_absolute_path(directory.exchange if directory.guest else Path.cwd())
     address = target.address
     if directory.guest:
         previous_files = previous.address.files if previous else ()

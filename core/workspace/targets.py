@@ -7,12 +7,12 @@ from pathlib import Path
 
 from ..model.base import validate
 from ..model.cancellation import Cancellation
-from ..model.definitions.revisions import Basis, merged
+from ..model.definitions.revisions import EditBasis, merge_edits
 from ..model.definitions.target import Target
 from ..model.errors import Invalid, Refused
 from ..model.filters.parser import Filter
 from ..model.names import find
-from ..model.results.overview import TargetState
+from ..model.results.overview import TargetOverview
 from ..model.schema import Entity, Link, Table
 from ..model.wording import counted, listed
 from ..selection.samples import frequent_values
@@ -32,12 +32,12 @@ class TargetService(Service):
     """
 
     @needs(*ANY)
-    def all(self) -> list[TargetState]:
+    def all(self) -> list[TargetOverview]:
         """Return every target, without its password, with the tasks and packages that use it."""
         with self._reading() as store:
             users = _users_of_targets(store)
             return [
-                TargetState(
+                TargetOverview(
                     target.replace(password=None),
                     target.password is not None,
                     tuple(users.get(name, ())),
@@ -51,7 +51,7 @@ class TargetService(Service):
         target: Target,
         replacing: str | None = None,
         password_of: str | None = None,
-        basis: Basis | None = None,
+        basis: EditBasis | None = None,
     ) -> None:
         """Add a target, or put it in the place of the one named `replacing`.
 
@@ -66,7 +66,9 @@ class TargetService(Service):
                 stored = saved_targets.get(replacing or "")
                 stored_fields = stored.to_dict() if stored else None
                 editor = self._last_editor(store, f"target {replacing}")
-                combined = validate(Target, merged(target.to_dict(), stored_fields, basis, editor))
+                combined = validate(
+                    Target, merge_edits(target.to_dict(), stored_fields, basis, editor)
+                )
                 # A password that was typed for one account must not go to another.
                 password = target.password if combined.account == target.account else None
                 target = combined.replace(password=password)

@@ -79,7 +79,7 @@ class TaskExportService(Service):
         )
         audit_detail = f"to {file}"
         if task_export.targets:
-            target_names = listed(list(task_export.carried), _MAX_AUDITED_TARGETS)
+            target_names = listed(list(task_export.targets_by_name), _MAX_AUDITED_TARGETS)
             audit_detail += f", with the targets {target_names}"
         if password and task_export.passwords:
             content["passwords"] = {
@@ -109,7 +109,7 @@ class TaskExportService(Service):
     def suggested(self, task_export: TaskExport) -> dict[str, str | None]:
         """Suggest a name here for each target of an exported task, or None if there is none."""
         with self._reading() as store:
-            return task_export.suggested(store.targets())
+            return task_export.suggest_target_names(store.targets())
 
     @needs(EDIT)
     def unpack(
@@ -164,7 +164,9 @@ class TaskExportService(Service):
         }
         names = {}
         notes = []
-        for name_in_file, name_here in (task_export.suggested(targets) | chosen_names).items():
+        for name_in_file, name_here in (
+            task_export.suggest_target_names(targets) | chosen_names
+        ).items():
             name_here = name_here or ""
             if name_here in targets:
                 url = targets[name_here].url
@@ -179,13 +181,15 @@ class TaskExportService(Service):
 
     def _carried_target(self, task_export: TaskExport, name_in_file: str, name_here: str) -> Target:
         """Return a target that the file carries, ready to be stored under its name here."""
-        if name_in_file not in task_export.carried:
+        if name_in_file not in task_export.targets_by_name:
             problem = (
                 f"there is no target '{name_here or name_in_file}' here, and the file does not "
                 f"carry it. Map it to one that exists (--map {name_in_file}=TARGET)"
             )
             raise Invalid([(name_in_file, problem)])
-        target = validate(Target, task_export.carried[name_in_file].to_dict() | {"name": name_here})
+        target = validate(
+            Target, task_export.targets_by_name[name_in_file].to_dict() | {"name": name_here}
+        )
         target = target.replace(password=task_export.passwords.get(name_in_file))
         return prepare_target(self._directory, target, None)
 

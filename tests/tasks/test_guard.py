@@ -7,7 +7,7 @@ import pytest
 from besom.core.guard.rules import objection
 from besom.core.model.definitions.guard import Guard
 from besom.core.model.errors import Refused
-from besom.core.model.results.guard import CleanupCounts, Completed, GuardHistory
+from besom.core.model.results.guard import CleanupCounts, CompletedCleanup, GuardHistory
 from support.besom import counts, purge
 
 
@@ -37,11 +37,11 @@ def suspended(besom):
     ],
 )
 def test_what_is_conspicuous(rows, total, earlier, waits):
-    past = GuardHistory(
-        cleanups=tuple(Completed(run=n, rows=each) for n, each in enumerate(earlier))
+    history = GuardHistory(
+        cleanups=tuple(CompletedCleanup(run=n, rows=each) for n, each in enumerate(earlier))
     )
     assert (
-        bool(objection(Guard(), CleanupCounts(rows=rows, total=total, source_rows=total), past))
+        bool(objection(Guard(), CleanupCounts(rows=rows, total=total, source_rows=total), history))
         == waits
     )
 

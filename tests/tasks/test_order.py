@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from besom.core.display.process_graph import lanes
+from besom.core.display.process_graph import draw_lanes
 from besom.core.model.errors import Invalid
 from besom.core.model.graph import reachable
 from besom.core.workspace.demo import build_demo
@@ -126,7 +126,7 @@ def test_no_unordered_clear_ever_follows_a_write(besom, tables, seed):
 
 def test_lanes():
     before = {"a": [], "b": ["a"], "c": ["a"], "x": [], "d": ["a", "b", "c"]}
-    assert lanes(list(before), before) == ["●", "├─●", "● │", "│ │ ●", "●─╯"]
+    assert draw_lanes(list(before), before) == ["●", "├─●", "● │", "│ │ ●", "●─╯"]
 
 
 async def test_the_graph_marks_a_pair_and_fixes_it_with_one_key(besom, tables):

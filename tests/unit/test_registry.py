@@ -7,7 +7,7 @@ from typing import get_args
 import pytest
 
 from besom.core.display.confirmation import question
-from besom.core.display.outcomes import result, tally_grid
+from besom.core.display.outcomes import headline, tally_grid
 from besom.core.model.definitions.process import Runnable, Task
 from besom.core.model.errors import Refused
 from besom.core.model.results.run import Plan
@@ -32,7 +32,7 @@ def test_every_kind_that_a_process_can_hold_has_an_editor():
     assert in_processes == set(classes_by_kind(Task)) == set(EDITORS)
 
 
-@pytest.mark.parametrize("show", [result, tally_grid, lambda plan: question([plan])])
+@pytest.mark.parametrize("show", [headline, tally_grid, lambda plan: question([plan])])
 def test_an_unknown_kind_is_an_error(show):
     with pytest.raises(Refused, match="knows no kind of task 'shred'"):
         show(Plan(task="nightly/tidy", kind="shred"))

@@ -7,7 +7,7 @@ import pytest
 from besom.core.model.base import validate
 from besom.core.model.definitions.file import Definitions
 from besom.core.model.definitions.process import Task
-from besom.core.model.definitions.revisions import Basis, Overtaken
+from besom.core.model.definitions.revisions import EditBasis, EditConflict
 from besom.core.model.definitions.target import Target
 from besom.core.model.errors import Forbidden, Refused
 from besom.core.workspace import Workspace
@@ -225,16 +225,16 @@ def test_the_second_save_is_told_and_keeps_both_changes(besom, shop):
         {"step": "s1"} | validate(Task, cleaner("line")).to_dict(),
     )
     ann.processes.save_task(
-        "p", validate(Task, cleaner("line", description="Ann's")), "s2", "t", Basis(opened_)
+        "p", validate(Task, cleaner("line", description="Ann's")), "s2", "t", EditBasis(opened_)
     )
     besom.guest("cy", "editing").processes.save_task(
         "p", validate(Task, cleaner("x", name="other")), "s1"
     )
     mine = validate(Task, cleaner("line", "orders"))
-    with pytest.raises(Overtaken, match="ann changed it") as told:
-        bob.processes.save_task("p", mine, "s1", "t", Basis(opened_))
+    with pytest.raises(EditConflict, match="ann changed it") as told:
+        bob.processes.save_task("p", mine, "s1", "t", EditBasis(opened_))
     assert "+description: Ann's" in told.value.diff and not told.value.clashing
-    bob.processes.save_task("p", mine, "s1", "t", Basis(opened_, told.value.diff))
+    bob.processes.save_task("p", mine, "s1", "t", EditBasis(opened_, told.value.diff))
     assert ann.processes.overview().processes[0].definition.task("t") == mine.replace(
         description="Ann's"
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from textual.content import Content
 
-from ...core.display.outcomes import dropping
+from ...core.display.outcomes import describe_dropped_rows
 from ..background import ask, ask_target, flow
 from ..text import Cell, block, diff, text
 from ..view import View
@@ -82,7 +82,7 @@ class _ActivationQuestion(Question):
         effects: list[Cell] = []
         for plan in plans:
             tone = "alert" if plan.removed or plan.errors else ""
-            effects.append(text(f"{plan.task_name}: {dropping(plan)}", tone))
+            effects.append(text(f"{plan.task_name}: {describe_dropped_rows(plan)}", tone))
         self._show_effects(effects)
 
     def _show_effects(self, effects: list[Cell]) -> None:

@@ -95,7 +95,7 @@ class DecisionDialog(Dialog[Any]):
         """Show the sample rows, with as many of their columns as fit."""
         grid = self._sample
         if grid.rows:
-            grid = grid.fitting(max(_MIN_SAMPLE_WIDTH, self._table.size.width - _SAMPLE_MARGINS))
+            grid = grid.fitted_to(max(_MIN_SAMPLE_WIDTH, self._table.size.width - _SAMPLE_MARGINS))
         self._table.columns = [Column(title) for title in grid.titles]
         self._table.show([Row(index, cells) for index, cells in enumerate(grid.rows)])
 

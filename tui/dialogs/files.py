@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from ...core.model.definitions.package import Import
 from ...core.model.definitions.task_export import TaskExport
 from ...core.model.errors import Invalid, PasswordNeeded
-from ...core.model.names import unused
+from ...core.model.names import unused_name
 from ...core.model.results.overview import Overview
 from ..background import ask
 from ..text import Cell, block, hanging, heading, pairs, text
@@ -244,10 +244,10 @@ class _PlacementForm(Request):
     def _target_field(self, name_in_file: str, suggestion: str | None) -> Field:
         """Return the field that replaces a target with a known one, or creates it from the file."""
         known = self._known_targets
-        carried = self._export.carried.get(name_in_file)
+        carried = self._export.targets_by_name.get(name_in_file)
         choices = options(known)
         if carried:
-            new_name = unused(name_in_file, known) if name_in_file in known else name_in_file
+            new_name = unused_name(name_in_file, known) if name_in_file in known else name_in_file
             choices.insert(0, Option(new_name, f"Create {new_name}", carried.url))
 
         async def pick(current: str | None) -> str | None:

@@ -59,7 +59,7 @@ class FilterEditor(Dialog[str]):
         self._target = target
         self._entity = entity
         self._initial_text = filter_text
-        self._root = edits.rooted(None)
+        self._root = edits.as_group(None)
         self._handled_text: str | None = None
         """This text was last parsed, or written from the tree, so it needs no parsing again."""
 
@@ -103,7 +103,7 @@ class FilterEditor(Dialog[str]):
             message = str(error)
             self._count.update(text(f"✗ {message[:1].upper()}{message[1:]}", "bad"))
             return
-        self._show_tree(edits.rooted(parsed.tree if parsed else None))
+        self._show_tree(edits.as_group(parsed.tree if parsed else None))
 
     def _apply_edit(self, root: Group, cursor: edits.Path | None = None) -> None:
         """Show an edited tree, and rewrite the text from it."""
@@ -147,7 +147,7 @@ class FilterEditor(Dialog[str]):
         if as_group:
             # A group inside an AND is an OR, and the other way round.
             parent = edits.at(self._root, edits.group_of(self._root, self._cursor_path))
-            node = Group(edits.rooted(edits.switched(parent)).operator, (condition,))
+            node = Group(edits.as_group(edits.switched(parent)).operator, (condition,))
         root, new_path = edits.added(self._root, self._cursor_path, node)
         self._apply_edit(root, new_path)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ...core.model.definitions.revisions import Basis, Overtaken
+from ...core.model.definitions.revisions import EditBasis, EditConflict
 from ...core.model.errors import Invalid
 from ...core.model.wording import listed
 from ..background import ask
@@ -17,24 +17,24 @@ _MAX_LISTED_KEYS = 10
 
 
 async def save_with_care(
-    view: View[Any], opened: dict[str, Any] | None, save: Callable[[Basis | None], T]
+    view: View[Any], opened: dict[str, Any] | None, save: Callable[[EditBasis | None], T]
 ) -> T:
     """Call `save` and return its result. If someone else has saved meanwhile, ask the user first.
 
     `opened` is the definition as the editor found it, or None for a new one. If the user goes back
     to editing, this raises an `Invalid` without problems, which keeps a form open.
     """
-    basis = None if opened is None else Basis(opened)
+    basis = None if opened is None else EditBasis(opened)
     while True:
         try:
             return await ask(save, basis)
-        except Overtaken as conflict:
+        except EditConflict as conflict:
             if not basis or not await view.dialog(_conflict_question(conflict)):
                 raise Invalid([]) from None
-            basis = Basis(basis.opened, conflict.diff)
+            basis = EditBasis(basis.opened, conflict.diff)
 
 
-def _conflict_question(conflict: Overtaken) -> Question:
+def _conflict_question(conflict: EditConflict) -> Question:
     """Build the question that shows the other person's change, and says what saving would do."""
     was_removed = not any(diff_line[0] in "+ " for diff_line in conflict.diff)
     clashing_keys = listed(conflict.clashing, _MAX_LISTED_KEYS)

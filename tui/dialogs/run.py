@@ -7,7 +7,7 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
-from ...core.display.confirmation import question, verb
+from ...core.display.confirmation import button_label, question
 from ...core.model.cancellation import Cancellation
 from ...core.model.errors import BesomError
 from ...core.model.people import Permission
@@ -167,7 +167,9 @@ class RunDialog(Dialog[None]):
             self._show_summary(text(question(self._plans), "strong"))
         else:
             self._show_summary(text(f"To run it takes {Permission.RUN}.", "quiet"))
-        self._start_button.relabel("Record this in the log" if failing else verb(self._plans))
+        self._start_button.relabel(
+            "Record this in the log" if failing else button_label(self._plans)
+        )
         self._start_button.set_class(not failing and not self._custom_plan, "danger")
 
     def _show_summary(self, summary: Content) -> None:

@@ -1,7 +1,7 @@
 """These functions build the fields of a target's form, which depend on the target's driver."""
 
 from ...core.model.definitions.address import Address, Driver
-from ...core.model.results.overview import TargetState
+from ...core.model.results.overview import TargetOverview
 from ..widgets.form import Field, Input, Toggle
 from .keys import Plain, text_field
 
@@ -17,7 +17,9 @@ _EXAMPLES = {
 """This holds an example for each driver's `url` field: URL options, a whole URL or a path."""
 
 
-def connection_fields(driver: Driver, address: Address, state: TargetState | None) -> list[Field]:
+def connection_fields(
+    driver: Driver, address: Address, state: TargetOverview | None
+) -> list[Field]:
     """Return the fields that say where a target is, and how to log in to it.
 
     `state` is the stored target that fills the fields, or None for a new one.

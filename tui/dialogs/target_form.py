@@ -8,7 +8,7 @@ from ...core.model.base import validate
 from ...core.model.definitions.address import DRIVERS, Address, Driver, parse_options
 from ...core.model.definitions.target import Target
 from ...core.model.errors import BesomError, Invalid
-from ...core.model.results.overview import TargetState
+from ...core.model.results.overview import TargetOverview
 from ...core.model.wording import counted
 from ..background import ask, flow
 from ..text import text
@@ -57,7 +57,7 @@ class TargetForm(FormDialog):
     BINDINGS = [key("ctrl+t", "test", "test", "Test the connection")]
 
     def __init__(
-        self, driver: Driver, state: TargetState | None = None, copy_as: str | None = None
+        self, driver: Driver, state: TargetOverview | None = None, copy_as: str | None = None
     ) -> None:
         old = state.definition.to_dict() if state else {}
         address = state.definition.address if state else Address(driver.schemes[0], "")

@@ -10,7 +10,7 @@ from textual.widget import Widget
 from ...core.model.base import NONE, validate
 from ...core.model.definitions.address import DRIVERS, Driver
 from ...core.model.definitions.cleaner import CleanerRow
-from ...core.model.results.overview import ProcessState
+from ...core.model.results.overview import ProcessOverview
 from ...core.model.results.run import Plan
 from ...core.model.wording import counted, listed
 from ..background import ask, flow
@@ -90,7 +90,7 @@ class CleanerEditor(TaskEditor):
     )
 
     def __init__(
-        self, edited: EditedTask, processes: Sequence[ProcessState], *, unsaved: bool = False
+        self, edited: EditedTask, processes: Sequence[ProcessOverview], *, unsaved: bool = False
     ) -> None:
         super().__init__(edited, processes, unsaved=unsaved)
         undo = Choice(edited.task.get("undo", NONE), partial(pick_undo, self))

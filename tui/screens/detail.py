@@ -8,7 +8,7 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.widget import Widget
 
-from ...core.display.outcomes import result, size_of
+from ...core.display.outcomes import chart_size, headline
 from ...core.model.people import Permission
 from ...core.model.results.notice import Notice
 from ...core.model.results.overview import Overview
@@ -132,7 +132,7 @@ class DetailScreen(Page[None]):
         self._information.set_class(has_notice, "alert")
         self._alert.show(self._draw_notice)
         self._facts.show(self._draw_facts)
-        largest_size = max((size_of(run) or 0 for run in self._runs), default=0)
+        largest_size = max((chart_size(run) or 0 for run in self._runs), default=0)
         instant = now()
         self._table.show([_run_row(run, largest_size, instant) for run in self._runs])
 
@@ -140,9 +140,9 @@ class DetailScreen(Page[None]):
         notice = self._find_notice()
         if not notice:
             return ""
-        headline = text(f"Cleanup suspended — {notice.headline}", "alert").stylize("bold")
+        alert = text(f"Cleanup suspended — {notice.headline}", "alert").stylize("bold")
         return block(
-            [hanging(text("▲ ", "alert"), headline, width), hanging("  ", notice.cause, width)]
+            [hanging(text("▲ ", "alert"), alert, width), hanging("  ", notice.cause, width)]
         )
 
     def _draw_facts(self, width: int) -> Content:
@@ -192,7 +192,7 @@ class DetailScreen(Page[None]):
 
 def _run_row(run: Run, largest_size: int, instant: datetime) -> Row:
     """Build a run's row. Its bar is scaled to the largest run, and rounded up so that it shows."""
-    size = size_of(run)
+    size = chart_size(run)
     bar_length = math.ceil(size * _SIZE_BAR_WIDTH / largest_size) if size else 0
     cells = [
         str(run.id),
@@ -200,6 +200,6 @@ def _run_row(run: Run, largest_size: int, instant: datetime) -> Row:
         status(run.status),
         "" if size is None else f"{size:,}",
         text("▇" * bar_length, "alert" if run.notice else "accent"),
-        text(result(run), "quiet"),
+        text(headline(run), "quiet"),
     ]
     return Row(run.id, cells, run)

@@ -7,7 +7,7 @@ from typing import Any
 from textual import events
 from textual.widget import Widget
 
-from ...core.display.outcomes import result, tally_grid
+from ...core.display.outcomes import headline, tally_grid
 from ...core.model.cancellation import Cancellation
 from ...core.model.definitions.package import Export, Package, Tenant
 from ...core.model.errors import BesomError
@@ -203,7 +203,7 @@ class ExportScreen(Page[None]):
 
     def on_table_highlighted(self) -> None:
         plan = self._plan if self._plan and not self._plan.errors else None
-        self._table.border_title = text(f"Overview · it {result(plan)}" if plan else "Overview")
+        self._table.border_title = text(f"Overview · it {headline(plan)}" if plan else "Overview")
         # The detail pane keeps its subject while it has the focus, so that it can be scrolled.
         if not self._detail.has_focus:
             tally: Tally | None = self._table.current if self._table.has_focus else None
@@ -239,8 +239,8 @@ class ExportScreen(Page[None]):
         picked = await self.dialog(picker)
         if not picked:
             return
-        headline, *path = await ask_target(partial(service.why, export, entity, picked))
-        explanation = block([text(headline, "strong"), *path])
+        verdict, *path = await ask_target(partial(service.why, export, entity, picked))
+        explanation = block([text(verdict, "strong"), *path])
         await self.dialog(Question("Why this row?", lambda _: explanation, {}, decline="Close"))
 
     @flow

@@ -5,12 +5,12 @@ from functools import partial
 
 from textual.widget import Widget
 
-from ...core.display.outcomes import TONES, result
-from ...core.display.process_graph import NODE, lanes
+from ...core.display.outcomes import TONES, headline
+from ...core.display.process_graph import NODE, draw_lanes
 from ...core.model.graph import reachable
 from ...core.model.people import Permission
 from ...core.model.results.order import UnorderedPair
-from ...core.model.results.overview import Overview, ProcessState, TaskState
+from ...core.model.results.overview import Overview, ProcessOverview, TaskOverview
 from ...core.model.results.run import Plan, Status
 from ..background import ask, ask_target, flow
 from ..dialogs.activate import offer_activation
@@ -76,7 +76,7 @@ class GraphScreen(Page[None]):
         yield panel(self._table, "Tasks, in the order in which they run")
         yield panel(self._detail, "")
 
-    def _find_process(self) -> ProcessState | None:
+    def _find_process(self) -> ProcessOverview | None:
         """Return the process, or None if it has been removed or renamed while this was open."""
         for process in self._overview.processes:
             if process.name == self._process_name:
@@ -95,7 +95,7 @@ class GraphScreen(Page[None]):
         if action == "back":
             return None
         process = self._find_process()
-        task: TaskState | None = self._table.current
+        task: TaskOverview | None = self._table.current
         if process is None or task is None:
             return "It has no tasks."
         match action.partition("(")[0]:
@@ -144,7 +144,7 @@ class GraphScreen(Page[None]):
         # The plans are in the order that a run would take, but they may be of an older draft.
         planned_order = list(self._plans) if self._plans.keys() == tasks.keys() else None
         names = process.definition.in_order(planned_order)
-        graph_lines = lanes(names, process.definition.predecessors())
+        graph_lines = draw_lanes(names, process.definition.predecessors())
         rows = [
             self._task_row(tasks[name], graph_line)
             for name, graph_line in zip(names, graph_lines, strict=True)
@@ -154,7 +154,7 @@ class GraphScreen(Page[None]):
         draft_note = "✎ draft: press a to activate" if process.has_draft else ""
         self.top_bar.show(f"{self._process_name} › Graph", text(draft_note, "accent"))
 
-    def _task_row(self, task: TaskState, graph_line: str) -> Row:
+    def _task_row(self, task: TaskOverview, graph_line: str) -> Row:
         name = task.definition.name
         run = task.last
         left, _, right = graph_line.partition(NODE)
@@ -162,7 +162,7 @@ class GraphScreen(Page[None]):
         if run and run.status == Status.RUNNING:
             outcome = bar(run.progress, PROGRESS_BAR_WIDTH)
         else:
-            outcome = text(result(run) if run else "", "quiet")
+            outcome = text(headline(run) if run else "", "quiet")
         cells = (
             line(text(left, "quiet"), node, text(right, "quiet")),
             name,
@@ -182,12 +182,12 @@ class GraphScreen(Page[None]):
         return ""
 
     def on_table_highlighted(self) -> None:
-        task: TaskState | None = self._table.current
+        task: TaskOverview | None = self._table.current
         update_title(self._detail, task.definition.name if task else "")
         self._detail.show(lambda width: self._draw_details(task, width) if task else "")
         self.bottom_bar.update()
 
-    def _draw_details(self, task: TaskState, width: int) -> Cell:
+    def _draw_details(self, task: TaskOverview, width: int) -> Cell:
         name = task.definition.name
         parts: list[Cell] = []
         if name in self._plans:
@@ -199,7 +199,7 @@ class GraphScreen(Page[None]):
         parts.append(pairs([("Does", task.definition.summary), ("Waits for", waits_for)], width))
         return block(parts)
 
-    def _waits_for(self, task: TaskState) -> list[str]:
+    def _waits_for(self, task: TaskOverview) -> list[str]:
         """Name the task's predecessors in its own step, and the steps of all the others."""
         process = self._find_process()
         if not process:

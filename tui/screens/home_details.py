@@ -3,9 +3,9 @@
 from textual.content import Content
 
 from ...core.display.evidence import notice_facts
-from ...core.display.outcomes import result
+from ...core.display.outcomes import headline
 from ...core.model.results.notice import Notice
-from ...core.model.results.overview import Overview, TaskState
+from ...core.model.results.overview import Overview, TaskOverview
 from ...core.model.results.run import Run
 from ...core.model.wording import absolute, counted, elapsed
 from ..outcomes import errors, status
@@ -57,7 +57,7 @@ def _decision_facts(item: Item, overview: Overview) -> list[_Fact]:
     ]
 
 
-def _task_facts(task: TaskState) -> list[_Fact]:
+def _task_facts(task: TaskOverview) -> list[_Fact]:
     facts: list[_Fact] = [
         ("About", task.definition.description),
         ("Draft does" if task.has_draft and task.job else "Does", task.definition.summary),
@@ -75,7 +75,7 @@ def _run_facts(run: Run) -> list[_Fact]:
     facts: list[_Fact] = [("Last run", line(status(run.status), f"  {timing}"))]
     awaits_decision = run.notice is not None and run.notice.state == "open"
     if not awaits_decision:
-        facts.append(("Result", result(run)))
+        facts.append(("Result", headline(run)))
     return facts
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...core.model.results.overview import Overview, ProcessState, TaskState
+from ...core.model.results.overview import Overview, ProcessOverview, TaskOverview
 from ...core.model.results.run import Run
 
 
@@ -20,9 +20,9 @@ class ItemKey(NamedTuple):
 class Item:
     """One line of Home: a process, one of its steps, or a task in such a step."""
 
-    process: ProcessState
+    process: ProcessOverview
     step: str | None = None
-    task: TaskState | None = None
+    task: TaskOverview | None = None
 
     @property
     def kind(self) -> str:
@@ -53,7 +53,7 @@ class Item:
         return self.process.name if self.process.activated else None
 
     @property
-    def tasks(self) -> list[TaskState]:
+    def tasks(self) -> list[TaskOverview]:
         """A process or a step has all the tasks in it, and a task has only itself."""
         if self.task:
             return [self.task]

@@ -5,7 +5,7 @@ from datetime import datetime
 from textual.content import Content
 
 from ...core.model.results.notice import Notice
-from ...core.model.results.overview import Overview, ProcessState, TaskState
+from ...core.model.results.overview import Overview, ProcessOverview, TaskOverview
 from ...core.model.results.run import Status, overall
 from ...core.model.wording import relative
 from ..outcomes import bar, status, trail
@@ -39,7 +39,7 @@ def item_row(item: Item, now: datetime) -> Row:
     return Row(item.key, cells, item)
 
 
-def _task_cells(item: Item, task: TaskState, now: datetime) -> list[Cell]:
+def _task_cells(item: Item, task: TaskOverview, now: datetime) -> list[Cell]:
     run = task.last
     if run is None:
         state = text("· not shown" if task.runs_hidden else "· never run", "quiet")
@@ -70,7 +70,7 @@ def _draft_mark(item: Item) -> Cell:
     return text("  ✎ draft", "accent") if item.has_draft else ""
 
 
-def _next_run(process: ProcessState, now: datetime) -> Cell:
+def _next_run(process: ProcessOverview, now: datetime) -> Cell:
     if process.due_at and process.paused:
         return text("‖ paused", "alert")
     if process.due_at and process.due_at <= now:

@@ -5,9 +5,9 @@ from typing import Any
 
 from textual.widget import Widget
 
-from ...core.display.outcomes import result
+from ...core.display.outcomes import headline
 from ...core.model.definitions.load import CLEAR
-from ...core.model.results.overview import ProcessState
+from ...core.model.results.overview import ProcessOverview
 from ...core.model.results.run import Plan
 from ..background import flow
 from ..dialogs.entities import Subject
@@ -60,7 +60,7 @@ class LoadEditor(TaskEditor):
     )
 
     def __init__(
-        self, edited: EditedTask, processes: Sequence[ProcessState], *, unsaved: bool = False
+        self, edited: EditedTask, processes: Sequence[ProcessOverview], *, unsaved: bool = False
     ) -> None:
         super().__init__(edited, processes, unsaved=unsaved)
         task = edited.task
@@ -231,5 +231,5 @@ def _draw_findings(plan: Plan | None, width: int) -> Cell:
         return block([*errors(plan, width), *warnings(plan, width)])
     verdict = "The checks pass."
     if plan.deleted or plan.total("written"):
-        verdict += f" It {result(plan)}."
+        verdict += f" It {headline(plan)}."
     return block([line(text("✓ ", "good"), verdict), *warnings(plan, width)])

@@ -6,7 +6,7 @@ from textual.widget import Widget
 
 from ...core.model.definitions.package import Package
 from ...core.model.definitions.process import EXPORTS, IMPORTS
-from ...core.model.names import unused
+from ...core.model.names import unused_name
 from ...core.model.people import Permission
 from ...core.model.wording import listed
 from ..background import ask, flow
@@ -110,7 +110,7 @@ class PackagesScreen(Page[None]):
     async def action_duplicate(self) -> None:
         original: Package = self._table.current
         taken = [package.name for package in await ask(self.workspace.packages.all)]
-        copy = original.to_dict() | {"name": unused(original.name, taken)}
+        copy = original.to_dict() | {"name": unused_name(original.name, taken)}
         self._reload(await self.dialog(PackageEditor(copy)))
 
     @flow

@@ -6,7 +6,7 @@ from typing import Any
 from textual.widget import Widget
 
 from ...core.model.errors import Invalid
-from ...core.model.people import MEANINGS, Permission, Person, implied
+from ...core.model.people import MEANINGS, Permission, Person, with_implied_permissions
 from ..background import ask, flow
 from ..dialogs.dialog import Question
 from ..dialogs.form import FormDialog, Request
@@ -159,6 +159,6 @@ def _permission_cell(person: Person, permission: Permission) -> Cell:
     """Say whether the person was granted a permission, has it through another, or lacks it."""
     if permission in person.permissions:
         return text("✓ yes", "good")
-    if permission in implied(person.permissions):
+    if permission in with_implied_permissions(person.permissions):
         return text("✓ too", "quiet")
     return text("– no", "quiet")

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from textual.widget import Widget
 
-from ...core.display.evidence import effect, limbs
+from ...core.display.evidence import branch_effect, tree_prefixes
 from ...core.model.base import validate
 from ...core.model.definitions.purge import OlderThan
 from ...core.model.errors import Invalid
 from ...core.model.results.forecast import Branch, Forecast
-from ...core.model.results.overview import ProcessState
+from ...core.model.results.overview import ProcessOverview
 from ...core.model.results.run import Plan
 from ..background import flow
 from ..dialogs import keys
@@ -67,7 +67,7 @@ class PurgeEditor(TaskEditor):
     )
 
     def __init__(
-        self, edited: EditedTask, processes: Sequence[ProcessState], *, unsaved: bool = False
+        self, edited: EditedTask, processes: Sequence[ProcessOverview], *, unsaved: bool = False
     ) -> None:
         super().__init__(edited, processes, unsaved=unsaved)
         self._subject = Subject(self, lambda: (self.form["target"], self.form["entity"]))
@@ -213,7 +213,7 @@ def _tree_rows(forecast: Forecast, plan: Plan | None) -> list[Row]:
         return Row(entity, cells)
 
     rows = [entity_row(forecast.entity, "the roots")]
-    tree_lines = limbs(forecast.branches)
+    tree_lines = tree_prefixes(forecast.branches)
     for index, branch in enumerate(forecast.branches):
         cells = _branch_cells(branch, tree_lines[index], has_counts)
         rows.append(Row((branch.link, branch.parent, index), cells, branch))
@@ -230,7 +230,7 @@ def _branch_cells(branch: Branch, tree_line: str, has_counts: bool) -> list[Cell
     return [
         line(text(tree_line, "quiet"), branch.link),
         action,
-        effect(branch) if has_counts else "",
+        branch_effect(branch) if has_counts else "",
         text(why, "quiet"),
     ]
 

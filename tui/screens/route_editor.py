@@ -5,9 +5,9 @@ from typing import Any
 
 from textual.widget import Widget
 
-from ...core.display.outcomes import dropping, result
+from ...core.display.outcomes import describe_dropped_rows, headline
 from ...core.model.errors import BesomError, Invalid
-from ...core.model.results.overview import ProcessState
+from ...core.model.results.overview import ProcessOverview
 from ...core.model.results.run import Plan
 from ...core.model.schema import Column as SchemaColumn
 from ..background import ask, flow
@@ -54,7 +54,7 @@ class RouteEditor(TaskEditor):
     )
 
     def __init__(
-        self, edited: EditedTask, processes: Sequence[ProcessState], *, unsaved: bool = False
+        self, edited: EditedTask, processes: Sequence[ProcessOverview], *, unsaved: bool = False
     ) -> None:
         super().__init__(edited, processes, unsaved=unsaved)
         self._source = Subject(
@@ -255,6 +255,6 @@ def _draw_findings(plan: Plan | None, width: int) -> Cell:
     if plan.transmitted is None:
         parts.append(line(text("✓ ", "good"), "The checks pass. Comparing…"))
     else:
-        parts.append(line(text("✓ ", "good"), f"It {result(plan)}."))
-        parts.append(text(dropping(plan), "alert" if plan.removed else ""))
+        parts.append(line(text("✓ ", "good"), f"It {headline(plan)}."))
+        parts.append(text(describe_dropped_rows(plan), "alert" if plan.removed else ""))
     return block([*parts, *warnings(plan, width)])

@@ -7,9 +7,9 @@ from textual.content import Content
 from textual.widget import Widget
 
 from ...core.model.errors import BesomError
-from ...core.model.names import unused
+from ...core.model.names import unused_name
 from ...core.model.people import Permission
-from ...core.model.results.overview import TargetState
+from ...core.model.results.overview import TargetOverview
 from ...core.model.wording import counted, listed
 from ..background import ask, flow
 from ..dialogs.target_form import TargetForm, add_target
@@ -60,14 +60,14 @@ class TargetsScreen(Page[None]):
         super().__init__("Targets")
         self._table = Table(_COLUMNS, "No targets yet. Press n to add one.")
         self._detail = Document()
-        self._targets: list[TargetState] = []
+        self._targets: list[TargetOverview] = []
         self._tests: dict[str, _ConnectionTest] = {}
 
     def body(self) -> Iterable[Widget]:
         yield list_with_detail(self._table, "Targets", self._detail, "Details")
 
     def why_not(self, action: str) -> str | None:
-        state: TargetState | None = self._table.current
+        state: TargetOverview | None = self._table.current
         if state is None and action not in ("new", "back"):
             return "There is no target yet. Press n to add one."
         if action == "remove" and state and state.used_by:
@@ -85,7 +85,7 @@ class TargetsScreen(Page[None]):
     def _show(self, cursor: str | None = None) -> None:
         self._table.show([self._target_row(state) for state in self._targets], cursor)
 
-    def _target_row(self, state: TargetState) -> Row:
+    def _target_row(self, state: TargetOverview) -> Row:
         target = state.definition
         rules = []
         if target.read_only:
@@ -103,11 +103,11 @@ class TargetsScreen(Page[None]):
 
     def on_table_highlighted(self) -> None:
         self.bottom_bar.update()
-        state: TargetState | None = self._table.current
+        state: TargetOverview | None = self._table.current
         facts = self._target_facts(state) if state else []
         self._detail.show(lambda width: pairs(facts, width))
 
-    def _target_facts(self, state: TargetState) -> list[tuple[str, Cell]]:
+    def _target_facts(self, state: TargetOverview) -> list[tuple[str, Cell]]:
         """Return the labels and values of the detail pane, without those that are empty."""
         target = state.definition
         facts = [
@@ -132,7 +132,7 @@ class TargetsScreen(Page[None]):
         # This is no `flow`, because the test of one target must not cancel that of another.
         self.run_worker(self._test_connection(self._table.current))
 
-    async def _test_connection(self, state: TargetState) -> None:
+    async def _test_connection(self, state: TargetOverview) -> None:
         name = state.definition.name
         self._tests[name] = _ConnectionTest(text("◌ testing", "busy"))
         self._show()
@@ -159,7 +159,7 @@ class TargetsScreen(Page[None]):
 
     def action_duplicate(self) -> None:
         taken = [state.definition.name for state in self._targets]
-        self.action_edit(copy_as=unused(self._table.current.definition.name, taken))
+        self.action_edit(copy_as=unused_name(self._table.current.definition.name, taken))
 
     @flow
     async def action_remove(self) -> None:
@@ -172,7 +172,7 @@ class TargetsScreen(Page[None]):
             self._reload()
 
 
-def _describe_password(state: TargetState) -> str:
+def _describe_password(state: TargetOverview) -> str:
     if state.definition.password_env:
         return f"from ${state.definition.password_env}"
     return "stored, encrypted" if state.has_password else ""

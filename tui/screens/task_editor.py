@@ -10,7 +10,7 @@ from ...core.model.base import validate
 from ...core.model.definitions.process import Task
 from ...core.model.definitions.task import WEEK
 from ...core.model.errors import Invalid
-from ...core.model.results.overview import ProcessState
+from ...core.model.results.overview import ProcessOverview
 from ...core.model.results.run import Plan
 from ..background import ask, ask_target, flow
 from ..dialogs.activate import offer_activation
@@ -67,7 +67,7 @@ class TaskEditor(Page[tuple[str, str]]):
     form: Form
 
     def __init__(
-        self, edited: EditedTask, processes: Sequence[ProcessState], *, unsaved: bool = False
+        self, edited: EditedTask, processes: Sequence[ProcessOverview], *, unsaved: bool = False
     ) -> None:
         """Open on `edited`. With `unsaved`, it already holds changes that leaving would lose."""
         if edited.replacing:

@@ -180,7 +180,7 @@ class Address:
             if _FILE_OPTION.fullmatch(key) and value != "system"
         ]
 
-    def anchored(self, folder: Path) -> Self:
+    def with_absolute_path(self, folder: Path) -> Self:
         """Return the address with a file's path made absolute, starting from `folder`."""
         if self.driver.port is not None:
             return self

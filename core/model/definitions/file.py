@@ -65,7 +65,7 @@ def read_definitions(path: Path) -> Definitions:
         problem = "it holds no definitions. Expected the keys 'targets', 'processes' or 'packages'"
         raise Invalid([(path.name, problem)])
     definitions = validate(Definitions, data)
-    targets = tuple(target.anchored(path.parent) for target in definitions.targets)
+    targets = tuple(target.with_absolute_path(path.parent) for target in definitions.targets)
     return definitions.replace(targets=targets)
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from ..base import Definition, Identifier, Model, Name, Remark, require_unique
+from ..base import Definition, FreeText, Identifier, Model, Name, require_unique
 from ..filters.parser import Filter
 from .task import BaseTask
 
@@ -29,7 +29,7 @@ class CustomFilter(Definition):
     """A named filter on one entity, which can be chosen for an export."""
 
     name: Name
-    description: Remark = ""
+    description: FreeText = ""
     entity: Identifier
     where: Filter
 
@@ -40,7 +40,7 @@ class Package(Definition):
     _NARROWING = ("entities", "tenancy", "entity_filters")
 
     name: Name
-    description: Remark = ""
+    description: FreeText = ""
     target: Name
     entities: Annotated[tuple[Identifier, ...], Field(min_length=1)] | None = None
     """None stands for all of the target's entities."""

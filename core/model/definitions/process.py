@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from ..base import Definition, Name, Remark, require_unique, validate
+from ..base import Definition, FreeText, Name, require_unique, validate
 from ..graph import components, reachable
 from ..names import find, suggestion
 from .cleaner import Cleaner
@@ -56,7 +56,7 @@ class Process(Definition):
     """Steps of tasks that run together, by hand or on a schedule."""
 
     name: Name
-    description: Remark = ""
+    description: FreeText = ""
     schedule: Schedule | None = None
     notify: tuple[Notify, ...] = ()
     steps: tuple[Step, ...] = ()

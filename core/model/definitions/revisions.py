@@ -11,7 +11,7 @@ Plain: TypeAlias = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Basis:
+class EditBasis:
     """What an edit started from, which a save compares with what is stored by then."""
 
     opened: Plain
@@ -20,7 +20,7 @@ class Basis:
     """The diff of the other person's change, once this person has seen it and wants to go on."""
 
 
-class Overtaken(Refused):
+class EditConflict(Refused):
     """Someone else saved the definition while this person was editing it."""
 
     def __init__(self, message: str, diff: tuple[str, ...], clashing: list[str]) -> None:
@@ -31,11 +31,11 @@ class Overtaken(Refused):
         """The keys that both people changed, to different values."""
 
 
-def merged(edited: Plain, stored: Plain | None, basis: Basis | None, by: str) -> Plain:
+def merge_edits(edited: Plain, stored: Plain | None, basis: EditBasis | None, by: str) -> Plain:
     """Return what to save in place of `stored`, which is None if the definition is gone.
 
     A key that this person changed has their value, and any other key has the stored one. Raise
-    `Overtaken` if they have not yet been shown the change that the person named `by` has made.
+    `EditConflict` if they have not yet been shown the change that the person named `by` has made.
     """
     if basis is None or stored == basis.opened:
         return edited
@@ -45,11 +45,11 @@ def merged(edited: Plain, stored: Plain | None, basis: Basis | None, by: str) ->
     diff = tuple(difference(opened, stored))
     if diff != basis.shown:
         if not stored:
-            raise Overtaken(f"{by} removed or renamed it while you were editing.", diff, [])
+            raise EditConflict(f"{by} removed or renamed it while you were editing.", diff, [])
         clashing = [
             key for key in edited_keys if stored.get(key) not in (opened.get(key), edited.get(key))
         ]
-        raise Overtaken(f"{by} changed it while you were editing.", diff, clashing)
+        raise EditConflict(f"{by} changed it while you were editing.", diff, clashing)
 
     if stored is None:
         return edited

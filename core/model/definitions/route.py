@@ -55,7 +55,7 @@ class Deactivation(Definition):
     """What a row in scope holds. The default is the opposite of a boolean mark, or else NULL."""
 
     @property
-    def stamps(self) -> bool:
+    def is_timestamp(self) -> bool:
         """Whether the mark is the time of the run."""
         return isinstance(self.value, str) and self.value.strip().lower() in _WORDS_FOR_NOW
 

@@ -124,6 +124,6 @@ class Target(Definition):
         password = self.password.get_secret_value() if self.password else None
         return replace(Address.parse(self.url), password=password)
 
-    def anchored(self, folder: Path) -> Self:
+    def with_absolute_path(self, folder: Path) -> Self:
         """Return the target with a file's path made absolute, starting from `folder`."""
-        return self.replace(url=str(self.address.anchored(folder)))
+        return self.replace(url=str(self.address.with_absolute_path(folder)))

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
-from ..base import Definition, Name, OrNone, Remark
+from ..base import Definition, FreeText, Name, OrNone
 from ..units import Duration, PositiveDuration
 from .guard import Guard
 
@@ -18,7 +18,7 @@ class BaseTask(Definition):
     """The base of every task's definition. Each subclass adds a `kind` of its own."""
 
     name: Name
-    description: Remark = ""
+    description: FreeText = ""
     after: tuple[Name, ...] = ()
 
     @model_serializer(mode="wrap")

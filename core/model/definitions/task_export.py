@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import Field, SecretStr, model_validator
 
 from ..base import Model, Name, require_unique
-from ..names import unused
+from ..names import unused_name
 from .process import Task
 from .target import Target
 
@@ -29,11 +29,11 @@ class TaskExport(Model):
         return self
 
     @property
-    def carried(self) -> dict[str, Target]:
+    def targets_by_name(self) -> dict[str, Target]:
         """The targets whose definitions are in the file, by name."""
         return {target.name: target for target in self.targets}
 
-    def suggested(self, known: Mapping[str, Target]) -> dict[str, str | None]:
+    def suggest_target_names(self, known: Mapping[str, Target]) -> dict[str, str | None]:
         """Suggest a name in this workspace for each of the task's targets.
 
         It is that of a known target to use, or a free name to create the target under. It is None
@@ -42,7 +42,7 @@ class TaskExport(Model):
         """
         names: dict[str, str | None] = {}
         for name in self.task.targets:
-            carried = self.carried.get(name)
+            carried = self.targets_by_name.get(name)
             if carried is None:
                 names[name] = name if name in known else None
                 continue
@@ -54,7 +54,9 @@ class TaskExport(Model):
             if at_same_location:
                 names[name] = name if name in at_same_location else at_same_location[0]
             elif name in known:
-                names[name] = unused(name, {*known, *self.task.targets, *map(str, names.values())})
+                names[name] = unused_name(
+                    name, {*known, *self.task.targets, *map(str, names.values())}
+                )
             else:
                 names[name] = name
         return names

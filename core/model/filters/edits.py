@@ -10,7 +10,7 @@ Path: TypeAlias = tuple[int, ...]
 """The indexes that lead from the root group to a node."""
 
 
-def rooted(node: Node | None) -> Group:
+def as_group(node: Node | None) -> Group:
     """Return the node as an `and` or `or` group, which conditions can be added to."""
     if isinstance(node, Group) and node.operator != "not":
         return node
@@ -46,7 +46,7 @@ def changed(root: Group, path: Path, change: Callable[[Node], Node | None]) -> G
         kept = tuple(item for item in items if item)
         return replace(node, items=kept) if kept else None
 
-    return rooted(change_below(root, path))
+    return as_group(change_below(root, path))
 
 
 def group_of(root: Group, path: Path) -> Path:
@@ -61,7 +61,7 @@ def group_of(root: Group, path: Path) -> Path:
 def added(root: Group, path: Path, new: Node) -> tuple[Group, Path]:
     """Add a node at the end of the nearest group. Return the new tree and the new node's path."""
     group_path = group_of(root, path)
-    group = rooted(at(root, group_path))
+    group = as_group(at(root, group_path))
     longer_group = replace(group, items=(*group.items, new))
     new_path = (*group_path, len(group.items))
     return changed(root, group_path, lambda _: longer_group), new_path
@@ -69,7 +69,7 @@ def added(root: Group, path: Path, new: Node) -> tuple[Group, Path]:
 
 def switched(node: Node) -> Node:
     """Return a group with `or` in place of `and`, or the reverse."""
-    group = rooted(node)
+    group = as_group(node)
     return replace(group, operator="or" if group.operator == "and" else "and")
 
 

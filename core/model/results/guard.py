@@ -30,7 +30,7 @@ class CleanupCounts(Model):
         return self.rows if self.source_matches is None else self.source_matches
 
 
-class Size(Model):
+class SourceSize(Model):
     """The size of a task's source table at one run."""
 
     at: datetime
@@ -39,7 +39,7 @@ class Size(Model):
     suspended: bool = False
 
 
-class Completed(Model):
+class CompletedCleanup(Model):
     """A cleanup that ran to its end, and the number of rows that it took."""
 
     run: int
@@ -53,46 +53,48 @@ class GuardHistory(Model):
     """The fingerprint of the definitions under which the task last completed a run."""
     snapshot: int | None = None
     completed_at: datetime | None = None
-    cleanups: tuple[Completed, ...] = ()
+    cleanups: tuple[CompletedCleanup, ...] = ()
     """The cleanups under those definitions that took any rows and were not undone."""
     has_cleaned: bool = False
     reach: tuple[str, ...] | None = None
     """The entities that the last cleanup could change. It is None until a run has completed."""
-    sizes: tuple[Size, ...] = ()
+    sizes: tuple[SourceSize, ...] = ()
 
-    def under(self, definition: str) -> Self:
+    def for_definition(self, definition: str) -> Self:
         """Return the history that holds for a definition. Cleanups under another do not count."""
         return self if definition == self.definition else self.replace(cleanups=())
 
-    def having_seen(self, census: CleanupCounts, at: datetime, *, suspended: bool) -> Self:
+    def with_size(self, counts: CleanupCounts, at: datetime, *, suspended: bool) -> Self:
         """Return the history with the size of the source that a run has just counted.
 
         The size at a suspended run is kept only until the next run, so that an incident never
         comes to look usual.
         """
-        latest = Size(
-            at=at, rows=census.source_rows, matches=census.source_matches, suspended=suspended
+        latest = SourceSize(
+            at=at, rows=counts.source_rows, matches=counts.source_matches, suspended=suspended
         )
         earlier = [size for size in self.sizes if not size.suspended]
         return self.replace(sizes=(*earlier, latest)[-_REMEMBERED_RUNS:])
 
-    def having_completed(
-        self, census: CleanupCounts, run: int, definition: str, snapshot: int, at: datetime
+    def with_cleanup(
+        self, counts: CleanupCounts, run: int, definition: str, snapshot: int, at: datetime
     ) -> Self:
         """Return the history with a cleanup that has run to its end."""
-        past = self.under(definition).replace(
+        history = self.for_definition(definition).replace(
             definition=definition, snapshot=snapshot, completed_at=at
         )
-        if not census.rows:
+        if not counts.rows:
             # A run with nothing to do must not make a new table look familiar.
-            return past.replace(reach=census.reach if self.reach is None else self.reach)
-        if past.sizes and past.sizes[-1].suspended:
+            return history.replace(reach=counts.reach if self.reach is None else self.reach)
+        if history.sizes and history.sizes[-1].suspended:
             # A person has accepted that size, so later runs are compared with it alone.
-            past = past.replace(sizes=(past.sizes[-1].replace(suspended=False),))
-        cleanups = (*past.cleanups, Completed(run=run, rows=census.rows))[-_REMEMBERED_RUNS:]
-        return past.replace(cleanups=cleanups, has_cleaned=True, reach=census.reach)
+            history = history.replace(sizes=(history.sizes[-1].replace(suspended=False),))
+        cleanups = (*history.cleanups, CompletedCleanup(run=run, rows=counts.rows))[
+            -_REMEMBERED_RUNS:
+        ]
+        return history.replace(cleanups=cleanups, has_cleaned=True, reach=counts.reach)
 
-    def having_undone(self, run: int) -> Self:
+    def without_cleanup(self, run: int) -> Self:
         """Return the history without the cleanup of a run that was undone."""
         return self.replace(
             cleanups=tuple(cleanup for cleanup in self.cleanups if cleanup.run != run)

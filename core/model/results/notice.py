@@ -8,7 +8,7 @@ from pydantic import Field, computed_field
 
 from ..base import Model
 from ..wording import absolute
-from .guard import Size
+from .guard import SourceSize
 
 State: TypeAlias = Literal[
     "open", "releasing", "released", "discarded", "replaced", "withdrawn", "resolved"
@@ -65,7 +65,7 @@ class Notice(Model):
     """The task's filter, with its cutoff."""
     targets: tuple[str, ...] = ()
     edit: Edit | None = None
-    sizes: tuple[Size, ...] = ()
+    sizes: tuple[SourceSize, ...] = ()
     """The size of the source in recent runs, ending with the run that was suspended."""
     sample: Sample | None = Field(default=None, exclude_if=lambda sample: sample is None)
 

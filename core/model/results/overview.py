@@ -11,7 +11,7 @@ from .run import Run, Status
 
 
 @dataclass(frozen=True)
-class TaskState:
+class TaskOverview:
     """A task as the list of processes shows it."""
 
     definition: Task
@@ -29,7 +29,7 @@ class TaskState:
 
 
 @dataclass(frozen=True)
-class ProcessState:
+class ProcessOverview:
     """A process as the list of processes shows it."""
 
     name: str
@@ -37,13 +37,13 @@ class ProcessState:
     """The process's draft if it has one, and otherwise its active definition."""
     has_draft: bool
     activated: bool
-    tasks: tuple[TaskState, ...]
+    tasks: tuple[TaskOverview, ...]
     due_at: datetime | None = None
     paused: bool = False
 
 
 @dataclass(frozen=True)
-class TargetState:
+class TargetOverview:
     """A target as the list of targets shows it."""
 
     definition: Target
@@ -55,7 +55,7 @@ class TargetState:
 class Overview:
     """All of a workspace's processes, targets and open notices."""
 
-    processes: tuple[ProcessState, ...]
+    processes: tuple[ProcessOverview, ...]
     targets: tuple[str, ...]
     notices: tuple[Notice, ...] = ()
     scheduler_alive: bool = False

@@ -89,7 +89,7 @@ class Statements(Part):
         table = self.catalog.table(link.child)
         return (
             bool(self.catalog.nullable_columns(link))
-            and not table.checked
+            and not table.has_checks
             and all("update" not in trigger.events for trigger in table.triggers)
         )
 

@@ -210,7 +210,7 @@ class MySQLCatalog(Catalog):
             tuple(indexes),
             tuple(triggers),
             transactional=storage.transactional,
-            checked=bool(checks),
+            has_checks=bool(checks),
             caveats=tuple(caveats),
         )
 

@@ -156,7 +156,7 @@ class SQLiteCatalog(Catalog):
             tuple(columns.values()),
             tuple(indexes),
             tuple(self._read_triggers(entity)),
-            checked=bool(mentions_check),
+            has_checks=bool(mentions_check),
             has_conflict_clause=self._has_conflict_clause(entity),
         )
 

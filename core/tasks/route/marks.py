@@ -21,7 +21,7 @@ class Mark:
         """Check that both values fit the column. `instant` is the value of now()."""
         self._database = database
         self._entity = entity
-        self._is_timestamp = definition.stamps
+        self._is_timestamp = definition.is_timestamp
         self.column = column = database.catalog.table(entity).column(definition.column)
         described = f"The column '{column.name}' ({column.type})"
         if self._is_timestamp and not database.dialect.holds_times(column):
