@@ -37,7 +37,7 @@ def record_outcome(directory: WorkspaceDirectory, store: DefinitionStore, run_id
         return
 
     of_task = runs.record(run_id).of_task
-    previous = set(store.identity(of_task).incidents or ())
+    previous = set(store.task_record(of_task).incidents or ())
     current: set[str] = set()
     if run.status == Status.ERROR:
         current.add("error")
@@ -55,7 +55,7 @@ def record_outcome(directory: WorkspaceDirectory, store: DefinitionStore, run_id
     if previous and not current:
         body = f"Run {run.id}: {_headline(run)}."
         messages.append(_Message("recovered", f"{run.task} has recovered", body))
-    started_together = runs.several([record.id for record in runs.records(run.parent_task_id)])
+    started_together = runs.get_many([record.id for record in runs.records(run.parent_task_id)])
     if all(sibling.status == Status.SUCCESS for sibling in started_together):
         messages.append(_success_message(run, started_together))
     if messages:

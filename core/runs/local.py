@@ -47,8 +47,8 @@ def launching(
     def launch() -> None:
         # The worker's output goes into the locked file. That hands the lock on to the worker, and
         # keeps whatever it prints when it crashes.
-        if directory.in_place and sys.platform == "linux" and threading.active_count() == 1:
-            work = partial(directory.in_place, parent_task_id, worker_input)
+        if directory.forked_worker and sys.platform == "linux" and threading.active_count() == 1:
+            work = partial(directory.forked_worker, parent_task_id, worker_input)
             _fork(directory, work, lock, worker_input)
         else:
             _spawn(directory, [parent_task_id], lock, worker_input)

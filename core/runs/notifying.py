@@ -40,7 +40,7 @@ def deliver(directory: WorkspaceDirectory) -> None:
             _record_attempt(connection, notification, delivered, failure)
 
 
-def untried(directory: WorkspaceDirectory, run_ids: Collection[int]) -> bool:
+def has_untried_notifications(directory: WorkspaceDirectory, run_ids: Collection[int]) -> bool:
     """Return whether a notification about one of these runs still waits for its first attempt."""
     with directory.store.reading() as connection:
         waiting = Outbox(connection).waiting()

@@ -20,7 +20,7 @@ from ..tasks.registry import work_for
 from ..tasks.state import TaskState
 from .evidence import with_evidence
 from .task_order import Order, resolve_order
-from .task_state import records_to_plan
+from .task_state import state_for_plan
 from .workspace_directory import WorkspaceDirectory
 
 
@@ -48,9 +48,9 @@ def plan(
     fingerprints = {name: fingerprint(task, connections.targets) for name, task in resolved.items()}
     with directory.store.reading() as connection:
         store = directory.definitions(connection)
-        task_ids = {record.name: record.id for record in store.identities(process.name)}
+        task_ids = {record.name: record.id for record in store.task_records(process.name)}
         states = {
-            name: records_to_plan(directory, store, task_ids.get(name), fingerprints[name])
+            name: state_for_plan(directory, store, task_ids.get(name), fingerprints[name])
             for name in resolved
         }
 

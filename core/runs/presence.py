@@ -14,9 +14,9 @@ from ..store.store import put_setting, setting
 from .workspace_directory import WorkspaceDirectory
 
 Role: TypeAlias = Literal["schedulers", "workers"]
-EVERY = 10.0
+INTERVAL_SECONDS = 10.0
 """The number of seconds between two announcements."""
-LASTING = timedelta(seconds=3 * EVERY)
+VALID_FOR = timedelta(seconds=3 * INTERVAL_SECONDS)
 """The time for which an announcement is usually valid."""
 
 
@@ -29,7 +29,7 @@ def announce(
     directory: WorkspaceDirectory,
     role: Role,
     name: str,
-    lasting: timedelta = LASTING,
+    lasting: timedelta = VALID_FOR,
     queues: Sequence[str] = (),
 ) -> None:
     """Record that a scheduler or a worker is alive. A `lasting` of zero says that it has ended."""

@@ -23,7 +23,7 @@ _PASS_SECONDS = 0.5
 _CLOCK_TOLERANCE = timedelta(minutes=5)
 
 
-def due(store: DefinitionStore) -> list[str]:
+def due_processes(store: DefinitionStore) -> list[str]:
     """Return the names of the processes that are due, the one that has waited longest first."""
     instant = now()
     return [name for name, due_at in store.schedules().items() if due_at <= instant]
@@ -38,7 +38,7 @@ def start_due(directory: WorkspaceDirectory, only: Container[str] | None = None)
     recover(directory)
     with directory.store.reading() as connection:
         store = directory.definitions(connection)
-        names = [name for name in due(store) if only is None or name in only]
+        names = [name for name in due_processes(store) if only is None or name in only]
         if directory.broker_url:
             free_slots = len(names)  # Celery limits how many runs are under way at once.
         else:
@@ -59,7 +59,7 @@ def start_due(directory: WorkspaceDirectory, only: Container[str] | None = None)
     return started
 
 
-def bring_forward(directory: WorkspaceDirectory) -> None:
+def correct_due_times(directory: WorkspaceDirectory) -> None:
     """Correct due times that lie beyond the schedule's next time.
 
     Such a time was set while the clock was ahead, and would hold its process back for as long.
@@ -84,7 +84,7 @@ def _queue_if_due(name: str, store: DefinitionStore, parent_task_id: str) -> lis
     process = stored.active
     if process is None or process.schedule is None:
         return []
-    paused = {record.name for record in store.identities(name) if record.paused}
+    paused = {record.name for record in store.task_records(name) if record.paused}
     tasks = [task for task in process.ordered if task.name not in paused]
     if store.running(name) & {task.name for task in tasks}:
         return []  # The process stays due, and starts once when that run has ended.

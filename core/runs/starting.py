@@ -63,7 +63,7 @@ def _start_locally(
     with local.launching(directory, parent_task_id, worker_input) as launch_worker:
         with directory.store.writing() as connection:
             store = directory.definitions(connection)
-            queued = Runs(connection).several(queue_runs(store, parent_task_id))
+            queued = Runs(connection).get_many(queue_runs(store, parent_task_id))
             _audit(store, queued)
         if queued:
             launch_worker()
@@ -80,7 +80,7 @@ def _start_with_celery(
         store = directory.definitions(connection)
         run_ids = queue_runs(store, parent_task_id)
         _assign_celery_queues(store, parent_task_id)
-        queued = Runs(connection).several(run_ids)
+        queued = Runs(connection).get_many(run_ids)
         _audit(store, queued)
     try:
         send(parent_task_id)
@@ -99,7 +99,7 @@ def _assign_celery_queues(store: DefinitionStore, parent_task_id: str) -> None:
     served = {queue for queues in living(store.connection, "workers").values() for queue in queues}
     for record in runs.records(parent_task_id):
         task = validate(Runnable, store.snapshot(record.snapshot_id))
-        queue = queue_of(task, store.targets(record.request.targets))
+        queue = celery_queue_of(task, store.targets(record.request.targets))
         warnings: list[str] = []
         if queue not in served:
             warnings.append(
@@ -110,7 +110,7 @@ def _assign_celery_queues(store: DefinitionStore, parent_task_id: str) -> None:
         runs.amend_queued(record.id, request, host="", log={"warnings": warnings})
 
 
-def queue_of(task: Runnable, targets: Mapping[str, Target]) -> str:
+def celery_queue_of(task: Runnable, targets: Mapping[str, Target]) -> str:
     """Return the task's Celery queue: the first that one of its targets names, or the default."""
     for name in task.targets:
         target = targets.get(name)
@@ -149,7 +149,7 @@ def queue_tasks(
 
     `approved` holds the plans that a person confirmed. The runs must keep within them.
     """
-    identities = {record.name: record for record in store.identities(process.name)}
+    identities = {record.name: record for record in store.task_records(process.name)}
     names = {task.name for task in tasks}
     predecessors = process.order_among(names)
     outputs = process.outputs
@@ -181,7 +181,7 @@ def queue_tasks(
     return run_ids
 
 
-def start_alone(
+def start_standalone_task(
     directory: WorkspaceDirectory,
     process: str,
     task: Runnable,
@@ -213,7 +213,7 @@ def start_alone(
     return start(directory, queue_run, worker_input)
 
 
-def follow_up(
+def follow_up_run(
     store: DefinitionStore,
     earlier: RunRecord,
     parent_task_id: str,

@@ -97,6 +97,6 @@ def _is_unedited(
     store: DefinitionStore, record: RunRecord, task: Runnable, definition: str
 ) -> bool:
     """Return whether the task and its targets are still defined as they were for this run."""
-    if store.identity(record.of_task).snapshot_id != record.snapshot_id:
+    if store.task_record(record.of_task).snapshot_id != record.snapshot_id:
         return False
     return definition == fingerprint(task, store.targets(record.request.targets))

@@ -25,7 +25,7 @@ from .evidence import with_evidence
 from .workspace_directory import WorkspaceDirectory
 
 
-def records_to_plan(
+def state_for_plan(
     directory: WorkspaceDirectory, store: DefinitionStore, of_task: int | None, definition: str
 ) -> TaskState:
     """Return the state with which a task can be planned, but not executed.
@@ -74,8 +74,10 @@ def state_for_run(
         store = directory.definitions(connection)
         undo_request = None
         if record.about.undoes:
-            undo_request = undoing(directory, store, record.about.undoes, record.request.into)
-        state = records_to_plan(directory, store, record.of_task, definition)
+            undo_request = load_undo_request(
+                directory, store, record.about.undoes, record.request.into
+            )
+        state = state_for_plan(directory, store, record.of_task, definition)
         guard = replace(
             state.guard,
             releasing=record.request.is_release,
@@ -90,7 +92,7 @@ def state_for_run(
         )
 
 
-def undoing(
+def load_undo_request(
     directory: WorkspaceDirectory, store: DefinitionStore, run_id: int, into: str | None
 ) -> UndoRequest:
     """Return what an undo of the run needs: the run, its archive, and those of all later runs."""

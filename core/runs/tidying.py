@@ -58,10 +58,10 @@ def erase_expired(directory: WorkspaceDirectory) -> None:
     with directory.store.reading() as connection:
         expired = Archives(connection).expired(now())
     for archive_record in expired:
-        erase(directory, archive_record.run_id)
+        erase_archive(directory, archive_record.run_id)
 
 
-def erase(directory: WorkspaceDirectory, run_id: int) -> bool:
+def erase_archive(directory: WorkspaceDirectory, run_id: int) -> bool:
     """Erase a run's undo archive. Return False if the run, or an undo of it, is still under way."""
     with directory.store.writing() as connection:
         active = Runs(connection).active_records()

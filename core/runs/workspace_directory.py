@@ -35,26 +35,31 @@ class WorkspaceDirectory:
     """An open workspace, whose key, store and archives have been found to belong together."""
 
     def __init__(
-        self, path: Path, *, create: bool, guest: str | None = None, apart: bool = False
+        self,
+        path: Path,
+        *,
+        create: bool,
+        guest: str | None = None,
+        ignore_environment: bool = False,
     ) -> None:
         """Open the workspace at `path`, or raise `Refused`.
 
         `guest` is the person named by --as. Without one, the caller is the workspace's owner.
-        With `apart`, a store or a broker that the environment names is ignored.
+        With `ignore_environment`, a store or a broker that the environment names is ignored.
         """
         self.path = path.expanduser().resolve()
         self.guest = None if guest is None else check_person_name(guest)
-        self.person = guest or account()
-        self.in_place: Callable[[str, WorkerInput], None] | None = None
+        self.person = guest or current_user()
+        self.forked_worker: Callable[[str, WorkerInput], None] | None = None
         """The entry point of a worker. It is set only if this process may be forked to run one."""
         self.key_file = self.path / "key"
         self.locks = self.path / "locks"
         self.archives = self.path / "archives"
         self.exchange = self.path / "exchange" / self.person
         """The only directory whose files a guest may read and write."""
-        ignore_environment = apart or (self.path / DEMO_MARK).exists()
-        self.store_url = None if ignore_environment else os.environ.get("BESOM_STORE_URL")
-        self.broker_url = None if ignore_environment else os.environ.get("BESOM_BROKER_URL")
+        is_isolated = ignore_environment or (self.path / DEMO_MARK).exists()
+        self.store_url = None if is_isolated else os.environ.get("BESOM_STORE_URL")
+        self.broker_url = None if is_isolated else os.environ.get("BESOM_BROKER_URL")
         try:
             if create:
                 self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -180,7 +185,7 @@ class WorkspaceDirectory:
 
         return Archive(self.archives / name, self.key)
 
-    def outside(self, name: str | Path) -> Path:
+    def user_file(self, name: str | Path) -> Path:
         """Return the path of a file that a person has named, if they may read or write it.
 
         A guest is kept to their exchange directory, and nobody may name the workspace's own files.
@@ -225,7 +230,7 @@ def _create_private_file(path: Path, content: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def account() -> str:
+def current_user() -> str:
     """Return the name of the operating system's user who runs this process."""
     try:
         return getpass.getuser()

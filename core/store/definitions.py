@@ -77,7 +77,7 @@ class DefinitionStore:
     def put_settings(self, settings: Settings) -> None:
         put_setting(self.connection, "settings", settings.to_dict())
 
-    def marks(self) -> ChangeMarkers:
+    def change_markers(self) -> ChangeMarkers:
         """Return values to compare before and after an edit, to find out what it has changed."""
         return ChangeMarkers(
             targets=self._columns_by_name(targets, "snapshot_id", "password"),
@@ -226,22 +226,22 @@ class DefinitionStore:
         self, old_process: str, new_process: str, renames: Mapping[str, str]
     ) -> None:
         """Move the identities of the renamed tasks, or of all tasks if the process is renamed."""
-        renamed = {new: self.task_identity(old_process, old) for new, old in renames.items()}
+        renamed = {new: self.ensure_task_id(old_process, old) for new, old in renames.items()}
         carried_along: dict[str, int] = {}
         if new_process != old_process:
             carried_along = {
                 record.name: record.id
-                for record in self.identities(old_process)
+                for record in self.task_records(old_process)
                 if record.id not in renamed.values()
             }
-        self.move_identities(new_process, carried_along | renamed)
+        self.rename_tasks(new_process, carried_along | renamed)
 
     def activate_task(self, process: str, name: str, body: dict[str, Any]) -> tuple[int, int]:
         """Make `body` the task's active definition. Return the ids of the task and its snapshot.
 
         If that changes the definition, the task's open notice is withdrawn.
         """
-        of_task = self.task_identity(process, name)
+        of_task = self.ensure_task_id(process, name)
         query = sa.select(tasks.c.snapshot_id, snapshots.c.body).join(snapshots)
         active = self.connection.execute(query.where(tasks.c.id == of_task)).first()
         if active and active.body == body:
@@ -304,7 +304,7 @@ class DefinitionStore:
 
     # The identities of tasks
 
-    def task_identity(self, process: str, name: str) -> int:
+    def ensure_task_id(self, process: str, name: str) -> int:
         """Return the id of the task with this name. A task that has no id yet is given one."""
         query = sa.select(tasks.c.id).where(tasks.c.process == process, tasks.c.name == name)
         of_task = self.connection.scalar(query)
@@ -313,12 +313,12 @@ class DefinitionStore:
         insert = tasks.insert().values(process=process, name=name, recent=[])
         return self.connection.execute(insert.returning(tasks.c.id)).scalar_one()
 
-    def identities(self, process: str | None = None) -> list[TaskRecord]:
+    def task_records(self, process: str | None = None) -> list[TaskRecord]:
         """Return the tasks of one process or of all, including tasks that have been removed."""
         conditions = [] if process is None else [tasks.c.process == process]
         return read_records(self.connection, TaskRecord, tasks, *conditions)
 
-    def identity(self, of_task: int) -> TaskRecord:
+    def task_record(self, of_task: int) -> TaskRecord:
         """Return the task with this id, which must exist."""
         (record,) = read_records(self.connection, TaskRecord, tasks, tasks.c.id == of_task)
         return record
@@ -340,7 +340,7 @@ class DefinitionStore:
         """Record what people have been told is wrong with the task."""
         self._update_task(of_task, incidents=incidents)
 
-    def move_identities(self, process: str, ids_by_new_name: Mapping[str, int]) -> None:
+    def rename_tasks(self, process: str, ids_by_new_name: Mapping[str, int]) -> None:
         """Give tasks new names in a process.
 
         A removed task that had one of those names keeps its history under a numbered name.

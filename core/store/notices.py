@@ -47,13 +47,13 @@ class Notices:
     def get(self, notice_id: int, key: Key | None = None) -> Notice:
         """Return a notice. Its sample rows are included only if the key is given."""
         sealed_sample = self.record(notice_id).sample
-        (notice,) = self.several([notice_id])
+        (notice,) = self.get_many([notice_id])
         if key is None or not sealed_sample:
             return notice
         sample = Sample.model_validate_json(key.unseal(sealed_sample, _SAMPLE_PURPOSE))
         return notice.replace(sample=sample)
 
-    def several(self, ids: Collection[int]) -> list[Notice]:
+    def get_many(self, ids: Collection[int]) -> list[Notice]:
         """Return these notices, oldest first, without their sample rows."""
         return self._select(notices.c.id.in_(ids)) if ids else []
 
@@ -64,7 +64,7 @@ class Notices:
     def latest(self, limit: int) -> list[Notice]:
         """Return the most recent notices in any state, oldest first."""
         query = sa.select(notices.c.id).order_by(notices.c.id.desc()).limit(limit)
-        return self.several(self.connection.scalars(query).all())
+        return self.get_many(self.connection.scalars(query).all())
 
     def _select(self, *conditions: sa.ColumnElement[bool]) -> list[Notice]:
         columns = [notices.c[name] for name in _FIELDS_IN_COLUMNS]

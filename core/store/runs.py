@@ -76,7 +76,7 @@ class Runs:
             )
         return self._add(run, holds_task=run.of_task, status=Status.QUEUED)
 
-    def note(self, run: NewRun, status: Status) -> int:
+    def add_finished(self, run: NewRun, status: Status) -> int:
         """Add a run that needs no worker and has already ended, and return its id."""
         run_id = self._add(run, status=status, started_at=now(), finished_at=now())
         self._add_to_recent(run_id, status)
@@ -271,12 +271,12 @@ class Runs:
 
     def get(self, run_id: int) -> Run:
         """Return a run with its log, or raise `Refused` if there is no such run."""
-        matches = self.several([run_id]) if is_possible_id(run_id) else []
+        matches = self.get_many([run_id]) if is_possible_id(run_id) else []
         if not matches:
             raise Refused(f"There is no run {run_id}.")
         return matches[0]
 
-    def several(self, ids: Collection[int]) -> list[Run]:
+    def get_many(self, ids: Collection[int]) -> list[Run]:
         """Return these runs with their logs, oldest first. It takes three queries at most."""
         tallies_by_run = self._tallies_by_run(ids)
         query = (
@@ -295,7 +295,7 @@ class Runs:
         rows = [row._asdict() for row in self.connection.execute(query)]
         notice_ids = {row["notice_id"] for row in rows if row["notice_id"] is not None}
         notices_by_id = {
-            notice.id: notice for notice in Notices(self.connection).several(notice_ids)
+            notice.id: notice for notice in Notices(self.connection).get_many(notice_ids)
         }
 
         selected: list[Run] = []
@@ -340,7 +340,7 @@ class Runs:
         else:
             query = query.where(runs.c.id > after).order_by(runs.c.id)
         ids = self.connection.scalars(query.offset(skip).limit(size)).all()
-        return list(reversed(self.several(ids)))
+        return list(reversed(self.get_many(ids)))
 
     def count(self, of_tasks: Sequence[int] | None, status: Status | None) -> int:
         """Return the number of runs on all pages of the history that has these filters."""

@@ -57,7 +57,7 @@ class Workspace:
         self._directory = directory
         self.guest = guest
         if may_fork:
-            directory.in_place = partial(_become_worker, directory.path)
+            directory.forked_worker = partial(_become_worker, directory.path)
         self.path = directory.path
         self.definitions = DefinitionService(directory)
         self.targets = TargetService(directory)

@@ -72,7 +72,7 @@ def serve(path: Path, queues: Sequence[str], concurrency: int) -> int:
         with _open_directory(path) as directory:
             handle_message(directory, run_id, task.request.id)
 
-    def heartbeat(valid_for: timedelta = presence.LASTING) -> None:
+    def heartbeat(valid_for: timedelta = presence.VALID_FOR) -> None:
         """Say that this worker is alive, and pick up after workers and messages that were lost."""
         with suppress(BesomError), _open_directory(path) as directory:
             presence.announce(directory, "workers", worker_name, valid_for, queues)
@@ -81,7 +81,7 @@ def serve(path: Path, queues: Sequence[str], concurrency: int) -> int:
 
     def on_ready(sender: Any, **_: Any) -> None:
         heartbeat()
-        sender.timer.call_repeatedly(presence.EVERY, heartbeat)
+        sender.timer.call_repeatedly(presence.INTERVAL_SECONDS, heartbeat)
 
     from celery import signals
 

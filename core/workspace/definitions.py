@@ -39,7 +39,7 @@ class DefinitionService(Service):
     @needs(*ANY)
     def read(self, file: str | Path) -> Definitions:
         """Read and validate a YAML file of definitions, without applying it."""
-        return read_definitions(self._directory.outside(file))
+        return read_definitions(self._directory.user_file(file))
 
     @needs(*ANY)
     def dump(self) -> str:

@@ -33,7 +33,7 @@ def build_demo(path: Path | None = None) -> Workspace:
             raise Refused(f"{path} is not empty, and the demo needs a folder of its own.")
         _require_only_sample_targets(path)
         shutil.rmtree(path)
-    WorkspaceDirectory(path, create=True, apart=True).store.close()
+    WorkspaceDirectory(path, create=True, ignore_environment=True).store.close()
     (path / DEMO_MARK).touch(mode=0o600)
     workspace = Workspace(path)
     data = workspace.path / "data"

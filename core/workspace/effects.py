@@ -42,7 +42,7 @@ class DefinitionVersions:
     @classmethod
     def read(cls, store: DefinitionStore) -> Self:
         """Return the versions as the store's transaction sees them now."""
-        return cls(store.settings(), *store.marks())
+        return cls(store.settings(), *store.change_markers())
 
 
 class _ProcessBodies(NamedTuple):

@@ -36,7 +36,7 @@ def resolve_output(directory: WorkspaceDirectory, file: str, output: int | None)
         raise Invalid([("file", "give the name of a file")])
     if file == TO_OUTPUT:
         return file
-    return str(directory.outside(file))
+    return str(directory.user_file(file))
 
 
 class FileService(Service):
@@ -45,7 +45,7 @@ class FileService(Service):
     @needs(*ANY)
     def save_text(self, name: str, text: str) -> Path:
         """Write a file that only its owner can read, and return its path. Never overwrite one."""
-        path = self._directory.outside(name)
+        path = self._directory.user_file(name)
         with _translate_os_errors("write", path):
             descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
             with os.fdopen(descriptor, "wb") as file:
@@ -55,7 +55,7 @@ class FileService(Service):
     @needs(*ANY)
     def read_text(self, name: str) -> str:
         """Return the start of a text file, which is enough for an SSH key."""
-        path = self._directory.outside(name)
+        path = self._directory.user_file(name)
         with _translate_os_errors("read", path), path.open(errors="replace") as file:
             return file.read(_MAX_TEXT_CHARACTERS)
 
@@ -65,7 +65,7 @@ class FileService(Service):
             raise Refused(
                 "An exchange folder is for people who come in with --as. You can use any file."
             )
-        return self._directory.outside(name)
+        return self._directory.user_file(name)
 
     @needs(*ANY)
     def listed(self) -> dict[str, int]:

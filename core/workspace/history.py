@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from ..model.definitions.process import EXPORTS, IMPORTS, ONE_OFF
 from ..model.names import find
 from ..model.results.run import Run, Status
-from ..runs.notifying import untried
+from ..runs.notifying import has_untried_notifications
 from ..runs.recovery import recover
 from ..store.runs import Runs
 from .service import READ, Service, needs
@@ -35,12 +35,12 @@ class HistoryService(Service):
     def several(self, ids: Collection[int]) -> list[Run]:
         """Return the runs that have these ids."""
         with self._reading_runs() as runs:
-            return runs.several(ids)
+            return runs.get_many(ids)
 
     @needs(READ)
     def still_notifying(self, ids: Collection[int]) -> bool:
         """Return whether a notification about these runs has yet to be tried."""
-        return untried(self._directory, ids)
+        return has_untried_notifications(self._directory, ids)
 
     @needs(READ)
     def page(
@@ -75,17 +75,17 @@ class HistoryService(Service):
             return None
         store = self._directory.definitions(connection)
         process, _, task = job.partition("/")
-        identities = store.identities(process)
+        identities = store.task_records(process)
         if not identities:
             process_names = {
                 ONE_OFF,
                 EXPORTS,
                 IMPORTS,
                 *store.process_names(),
-                *(identity.process for identity in store.identities()),
+                *(identity.process for identity in store.task_records()),
             }
             process = find(process, process_names, "process")
-            identities = store.identities(process)
+            identities = store.task_records(process)
         ids_by_name = {identity.name: identity.id for identity in identities}
         if not task:
             return list(ids_by_name.values())

@@ -7,7 +7,7 @@ from ..model.errors import Refused
 from ..model.results.notice import Notice
 from ..model.results.run import Run, Status
 from ..runs.recovery import recover
-from ..runs.starting import follow_up, start
+from ..runs.starting import follow_up_run, start
 from ..store.definitions import DefinitionStore
 from ..store.notices import Notices
 from ..store.request import Approval, RunAbout, RunRequest
@@ -62,7 +62,7 @@ class NoticeService(Service):
             approval = Approval.of_tallies(runs.get(suspended_run.id).entities)
             request = RunRequest(release=notice_id, approved=approval)
             about = _describe_decision("Released", notice, store.person, reason)
-            run = follow_up(store, suspended_run, parent_task_id, request=request, about=about)
+            run = follow_up_run(store, suspended_run, parent_task_id, request=request, about=about)
             run_id = runs.queue(run)
             notices.decide(notice_id, "releasing", store.person, reason, run_id)
             return [run_id]
@@ -79,17 +79,17 @@ class NoticeService(Service):
             notice = _require_open(notices.get(notice_id))
             suspended_run = runs.record(notices.record(notice_id).run_id)
             about = _describe_decision("Discarded", notice, store.person, reason)
-            run = follow_up(
+            run = follow_up_run(
                 store, suspended_run, str(uuid.uuid4()), request=RunRequest(), about=about
             )
-            run_id = runs.note(run, Status.DECLINED)
+            run_id = runs.add_finished(run, Status.DECLINED)
             notices.decide(notice_id, "discarded", store.person, reason, run_id)
             self._audit(store, "discarded", notice.task, about.decision or "")
             # The incident is over, so people are to be told of the next notice.
-            incidents = store.identity(suspended_run.of_task).incidents or ()
+            incidents = store.task_record(suspended_run.of_task).incidents or ()
             remaining = [incident for incident in incidents if incident != "suspended"]
             store.put_incidents(suspended_run.of_task, remaining)
-            return runs.several([run_id])
+            return runs.get_many([run_id])
 
 
 def _require_open(notice: Notice) -> Notice:

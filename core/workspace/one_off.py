@@ -13,7 +13,7 @@ from ..model.errors import Refused
 from ..model.names import find
 from ..model.results.run import Plan, Run
 from ..runs import planner
-from ..runs.starting import start_alone
+from ..runs.starting import start_standalone_task
 from ..targets.connections import Connections
 from .service import EDIT, RUN, TARGETS, Service, needs
 from .target_checks import prepare_target
@@ -91,7 +91,7 @@ class OneOffService(Service):
     @needs(RUN)
     def start(self, task: Task, unsaved: list[Target], approved: Plan | None = None) -> list[Run]:
         """Start a prepared purge. It keeps within the `approved` plan, if one is given."""
-        return start_alone(self._directory, ONE_OFF, task, approved, unsaved)
+        return start_standalone_task(self._directory, ONE_OFF, task, approved, unsaved)
 
 
 def _task_name(address: Address, entity: str) -> str:

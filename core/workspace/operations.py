@@ -13,7 +13,7 @@ from ..model.results.run import Status
 from ..model.units import now
 from ..runs.presence import living
 from ..runs.recovery import recover
-from ..runs.starting import queue_of
+from ..runs.starting import celery_queue_of
 from ..runs.workspace_directory import WorkspaceDirectory
 from ..store.definitions import DefinitionStore
 from ..store.moving import move
@@ -71,7 +71,7 @@ def _queues_of_active_tasks(store: DefinitionStore) -> set[str]:
     queues = set()
     for stored in store.processes().values():
         if stored.active:
-            queues.update(queue_of(task, targets) for task in stored.active.tasks.values())
+            queues.update(celery_queue_of(task, targets) for task in stored.active.tasks.values())
     return queues
 
 
@@ -80,7 +80,7 @@ def _failing_jobs(store: DefinitionStore) -> tuple[str, ...]:
     process_names = set(store.process_names())
     return tuple(
         f"{task.process}/{task.name}"
-        for task in store.identities()
+        for task in store.task_records()
         if task.snapshot_id and task.process in process_names and "error" in (task.incidents or ())
     )
 
@@ -105,7 +105,7 @@ def move_store(path: Path) -> dict[str, int]:
         raise Refused(
             "Set BESOM_STORE_URL to where the store is to go: a PostgreSQL database of its own."
         )
-    directory = WorkspaceDirectory(path, create=False, apart=True)
+    directory = WorkspaceDirectory(path, create=False, ignore_environment=True)
     recover(directory)
     destination = Store(server_url(url))
     try:

@@ -19,12 +19,12 @@ class OverviewReader:
         self._store = store
         self._may_read_runs = may_read_runs
         self._active_tasks = {
-            (task.process, task.name): task for task in store.identities() if task.snapshot_id
+            (task.process, task.name): task for task in store.task_records() if task.snapshot_id
         }
         self._last_runs: dict[int, Run] = {}
         if may_read_runs:
             run_ids = [task.last_run_id for task in self._active_tasks.values() if task.last_run_id]
-            self._last_runs = {run.id: run for run in Runs(store.connection).several(run_ids)}
+            self._last_runs = {run.id: run for run in Runs(store.connection).get_many(run_ids)}
 
     def read(self) -> Overview:
         """Return the processes, the targets' names and the open notices."""

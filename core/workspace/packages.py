@@ -15,8 +15,8 @@ from ..model.names import find
 from ..model.results.notice import Sample
 from ..model.results.run import Plan, Run
 from ..runs import planner
-from ..runs.starting import start_alone
-from ..runs.task_state import records_to_plan
+from ..runs.starting import start_standalone_task
+from ..runs.task_state import state_for_plan
 from ..tasks.base import WorkerInput
 from ..tasks.registry import kind_named
 from .files import resolve_output
@@ -210,7 +210,7 @@ class PackageService(Service):
         problems = self.plan(export, preview=False).errors
         if problems:
             raise Refused("\n".join(map(str, problems)))
-        return start_alone(
+        return start_standalone_task(
             self._directory, EXPORTS, export, None, worker_input=WorkerInput(password, output)
         )
 
@@ -229,7 +229,7 @@ class PackageService(Service):
 
         with self._reading() as store:
             target = find(target, store.targets(), "target")
-        path = self._directory.outside(file)
+        path = self._directory.user_file(file)
         with files.open_for_reading(path, password, "package", Layout) as (reader, layout):
             for _ in layout.parts(reader):
                 pass
@@ -248,7 +248,7 @@ class PackageService(Service):
         self, request: Import, password: str | None, approved: Plan | None = None
     ) -> list[Run]:
         """Start an import. It keeps within the `approved` plan, if one is given."""
-        return start_alone(
+        return start_standalone_task(
             self._directory, IMPORTS, request, approved, worker_input=WorkerInput(password)
         )
 
@@ -266,7 +266,7 @@ class PackageService(Service):
         if kind.needs_run_to_plan:
             self._require(RUN)
         with self._reading() as store:
-            records = records_to_plan(self._directory, store, None, "")
+            records = state_for_plan(self._directory, store, None, "")
         connections = self._directory.connections(cancellation)
         logs = planner.check_in_turn(
             [(request, records)], connections, preview=preview, worker_input=WorkerInput(password)

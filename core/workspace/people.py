@@ -8,7 +8,7 @@ from pathlib import Path
 from ..model.errors import Refused
 from ..model.names import find
 from ..model.people import SCHEDULER, Event, Permission, Person, check_person_name
-from ..runs.workspace_directory import account
+from ..runs.workspace_directory import current_user
 from ..store.people import Audit, People
 from .service import ADMINISTER, ANY, Service, needs
 
@@ -41,7 +41,7 @@ class PeopleService(Service):
         """
         to_grant = _parse_permissions(grant)
         to_revoke = _parse_permissions(revoke)
-        if check_person_name(name) in (SCHEDULER, account()):
+        if check_person_name(name) in (SCHEDULER, current_user()):
             raise Refused(f"The name {name} is taken: the log would not tell the two apart.")
         with self._writing() as store:
             people = People(store.connection)

@@ -185,8 +185,8 @@ class ProcessService(Service):
                 task_ids = {}
                 for active_name in active_names.values():
                     active = active.with_task(source.active.task(active_name), to_step)
-                    task_ids[active_name] = store.task_identity(source.name, active_name)
-                store.move_identities(destination.name, task_ids)
+                    task_ids[active_name] = store.ensure_task_id(source.name, active_name)
+                store.rename_tasks(destination.name, task_ids)
                 active = validate_process(active)
                 store.activate(destination.name, active, {})
             renames = {**destination.renames, **active_names}

@@ -54,7 +54,7 @@ class ScheduleService(Service):
         started: list[Run] = []
         with self._reading() as store:
             schedules = store.schedules()
-            waiting = {name: schedules[name] for name in scheduler.due(store)}
+            waiting = {name: schedules[name] for name in scheduler.due_processes(store)}
         while waiting:
             new_runs = scheduler.start_due(self._directory, waiting)
             started += new_runs
@@ -85,7 +85,7 @@ class ScheduleService(Service):
         while not stopping.is_set():
             started: list[Run] = []
             try:
-                if time.monotonic() - announced_at > presence.EVERY:
+                if time.monotonic() - announced_at > presence.INTERVAL_SECONDS:
                     presence.announce(self._directory, "schedulers", scheduler_name)
                     announced_at = time.monotonic()
                 for run in HistoryService(self._directory).several(watched_ids):
@@ -109,7 +109,7 @@ class ScheduleService(Service):
 
     def _tidy(self) -> None:
         recover(self._directory)
-        scheduler.bring_forward(self._directory)
+        scheduler.correct_due_times(self._directory)
         tidying.tidy(self._directory)
 
     def _tidy_in_background(self, report: Callable[[BesomError], None]) -> threading.Thread:

@@ -21,7 +21,7 @@ class SnapshotService(Service):
             if not task or not stored.active:
                 raise Refused("Name an activated task, as PROCESS/TASK.")
             task = stored.active.task(task).name
-            task_ids = {identity.name: identity.id for identity in store.identities(stored.name)}
+            task_ids = {identity.name: identity.id for identity in store.task_records(stored.name)}
             rows = store.snapshots("task", str(task_ids[task]))
         return [
             Snapshot(number, row.activated_by, row.activated_at, row.body)

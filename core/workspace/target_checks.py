@@ -24,7 +24,7 @@ def prepare_target(
         previous_files = previous.address.files if previous else ()
         for name in set(address.files) - set(previous_files):
             # This refuses a file that lies outside the guest's exchange folder.
-            directory.outside(Path(name).absolute())
+            directory.user_file(Path(name).absolute())
     is_local_file = address.driver.port is None
     if is_local_file and directory.owns(Path(address.database)):
         problem = (

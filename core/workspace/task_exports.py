@@ -99,7 +99,7 @@ class TaskExportService(Service):
         """Read an exported task from a file, without importing it."""
         from ..tasks.package import files
 
-        path = self._directory.outside(file)
+        path = self._directory.user_file(file)
         with files.open_for_reading(path, password, "task", TaskExport) as (reader, task_export):
             if next(reader.parts(), None):
                 raise reader.damage_error("it holds more than a task")

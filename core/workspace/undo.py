@@ -10,7 +10,7 @@ from ..model.results.run import Plan, Run
 from ..model.units import now
 from ..runs import planner, task_state, tidying
 from ..runs.recovery import recover
-from ..runs.starting import follow_up, start
+from ..runs.starting import follow_up_run, start
 from ..store.definitions import DefinitionStore
 from ..store.notices import Notices
 from ..store.records import RunRecord
@@ -33,8 +33,8 @@ class UndoService(Service):
         with self._reading() as store:
             run, record = _require_undoable(store, run_id)
             task = validate(Task, store.snapshot(record.snapshot_id))
-            records = task_state.records_to_plan(self._directory, store, record.of_task, "")
-            undoing = task_state.undoing(self._directory, store, run_id, into)
+            records = task_state.state_for_plan(self._directory, store, record.of_task, "")
+            undoing = task_state.load_undo_request(self._directory, store, run_id, into)
             records = replace(records, undoing=undoing)
             connections = Connections(
                 store.targets(record.request.targets), self._directory.owns, cancellation
@@ -50,7 +50,7 @@ class UndoService(Service):
 
         def queue(store: DefinitionStore, parent_task_id: str) -> list[int]:
             _, record = _require_undoable(store, run_id)
-            run = follow_up(
+            run = follow_up_run(
                 store,
                 record,
                 parent_task_id,
@@ -68,7 +68,7 @@ class UndoService(Service):
         recover(self._directory)
         with self._reading() as store:
             run = Runs(store.connection).get(run_id)
-        if not tidying.erase(self._directory, run_id):
+        if not tidying.erase_archive(self._directory, run_id):
             raise Refused(
                 f"Run {run_id}, or an undo of it, is still running. Wait for it, or stop it."
             )

@@ -46,7 +46,7 @@ def test_a_run_is_queued_once_claimed_once_and_ended_once(url):
         definitions.put_draft("p", None, {})
         definitions.activate("p", process, {})
         assert definitions.processes()["p"].active == process
-        (task,) = definitions.identities()
+        (task,) = definitions.task_records()
         texts = dict.fromkeys(("kind", "step", "parent_task_id", "requested_by", "host"), "x")
         new = NewRun(of_task=task.id, snapshot_id=task.snapshot_id, request=RunRequest(), **texts)
         run_id = runs.queue(new)
