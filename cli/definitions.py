@@ -24,7 +24,7 @@ def apply(
     from dataclasses import asdict
 
     service = open_workspace().definitions
-    changes = service.apply(service.read(file), prune=prune, dry_run=dry_run)
+    changes = service.apply(service.read_file(file), prune=prune, dry_run=dry_run)
     if as_json:
         print_json({"dry_run": dry_run, "changes": [asdict(change) for change in changes]})
     else:
@@ -67,7 +67,7 @@ def snapshots(
     from .render import console, show_diff, table
 
     workspace = open_workspace()
-    history = workspace.snapshots.of(job)
+    history = workspace.snapshots.for_task(job)
     latest_number = len(history)
     if revert is not None:
         workspace.processes.activate(*workspace.snapshots.revert(job, revert))

@@ -14,7 +14,7 @@ def list_files(as_json: Json = False) -> None:
     """List its files."""
     from ..core.model.wording import size
 
-    sizes = open_workspace().files.listed()
+    sizes = open_workspace().files.list_files()
     if as_json:
         print_json(sizes)
     else:

@@ -54,7 +54,7 @@ def decide(
 
     workspace = open_workspace()
     if not yes:
-        notice = workspace.notices.undecided(notice_id)
+        notice = workspace.notices.get_open(notice_id)
         require_terminal(f"{answer} it")
         show_notice(notice, before_question=True)
         confirm(f"{answer.capitalize()} the cleanup of {notice.rows:,} of {notice.total:,} rows?")

@@ -54,7 +54,7 @@ def export(
     custom_filter = custom_filters[0] if custom_filters else None
     workspace = open_workspace()
     service = workspace.packages
-    request = service.choose(
+    request = service.prepare_export(
         service.get(package), tenant, provider, custom_filter, all_tenants=all_tenants
     )
     if why:
@@ -64,7 +64,7 @@ def export(
                 "Write --why as ENTITY:KEY, such as invoice:98, "
                 "or with a filter in place of the key."
             )
-        lines = service.why(request, entity, row)
+        lines = service.explain_row(request, entity, row)
         if as_json:
             print_json({"path": lines})
         else:
@@ -99,7 +99,7 @@ def import_(
     workspace = open_workspace()
     service = workspace.packages
     request, password = read_with_password(
-        lambda password: service.read(file, password, target, on_conflict)
+        lambda password: service.prepare_import(file, password, target, on_conflict)
     )
     if dry_run:
         report_plans([service.plan(request, password)], as_json)

@@ -44,7 +44,7 @@ def grant(
     as_json: Json = False,
 ) -> None:
     """Give a person permissions. To let them in, follow with `besom user key`."""
-    _show_permissions(open_workspace().people.change(name, grant=permissions), as_json)
+    _show_permissions(open_workspace().people.change_permissions(name, grant=permissions), as_json)
 
 
 def revoke(
@@ -54,7 +54,8 @@ def revoke(
 ) -> None:
     """Take permissions away; with none named, all. That holds at once, in an open app too."""
     _show_permissions(
-        open_workspace().people.change(name, revoke=permissions or _PERMISSIONS), as_json
+        open_workspace().people.change_permissions(name, revoke=permissions or _PERMISSIONS),
+        as_json,
     )
 
 
@@ -101,7 +102,7 @@ def key(
             "Name a wrapper: --command",
             file=sys.stderr,
         )
-    line = workspace.people.key_line(name, str(public_key), program)
+    line = workspace.people.authorized_keys_line(name, str(public_key), program)
     print_json({"line": line}) if as_json else print(line)
 
 
@@ -115,7 +116,7 @@ def audit(
     """List who activated, ran, stopped, decided, undid, exported or granted what, newest first."""
     from ..core.model.wording import absolute
 
-    events = open_workspace().people.events(page, person)
+    events = open_workspace().people.audit_log(page, person)
     if as_json:
         print_json([event.model_dump(mode="json") for event in events])
     else:

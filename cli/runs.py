@@ -23,7 +23,7 @@ def plan(
 ) -> None:
     """Show what a run would do now. Changes nothing."""
     workspace = open_workspace()
-    overrides = workspace.definitions.read(file) if file else None
+    overrides = workspace.definitions.read_file(file) if file else None
     report_plans(workspace.runs.plan(job, overrides), as_json)
 
 

@@ -35,11 +35,11 @@ def serve(
     require_owner()
     workspace = open_workspace()
     if seed:
-        seed_definitions = workspace.definitions.read(seed)
+        seed_definitions = workspace.definitions.read_file(seed)
         for change in workspace.definitions.apply(seed_definitions, seed=True):
             _log(f"Seeded {change.kind} {change.name}.")
     if once:
-        watch(workspace, workspace.schedules.once(), as_json)  # This exits.
+        watch(workspace, workspace.schedules.start_due(), as_json)  # This exits.
     stopping = threading.Event()
     for signal_number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(signal_number, lambda *_: stopping.set())
@@ -75,7 +75,7 @@ def _log(text: str) -> None:
 
 def pause(job: Job, as_json: Json = False) -> None:
     """Hold a process's schedule, or leave one task out of it. It can still be run by hand."""
-    job = open_workspace().schedules.pause(job)
+    job = open_workspace().schedules.set_paused(job)
     if as_json:
         print_json({"job": job, "paused": True})
     else:
@@ -84,7 +84,7 @@ def pause(job: Job, as_json: Json = False) -> None:
 
 def resume(job: Job, as_json: Json = False) -> None:
     """End a pause. A process that fell due meanwhile runs once, now."""
-    job = open_workspace().schedules.pause(job, paused=False)
+    job = open_workspace().schedules.set_paused(job, paused=False)
     if as_json:
         print_json({"job": job, "paused": False})
     else:

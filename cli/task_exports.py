@@ -28,10 +28,10 @@ def export_task(
     as_json: Json = False,
 ) -> None:
     """Export a cleaner, or any other task, into a file."""
-    service = open_workspace().parcels
+    service = open_workspace().task_exports
     password = choose_password(encrypt)
     encrypted = bool(password)
-    task_export, notes = service.pack(job, with_targets, encrypted=encrypted)
+    task_export, notes = service.prepare_export(job, with_targets, encrypted=encrypted)
     path = service.write(task_export, file, password, reserve_standard_output(file))
     for target in task_export.targets:
         with_password = ", with its password" if target.name in task_export.passwords else ""
@@ -66,9 +66,9 @@ def import_task(
     if any("=" not in pair for pair in target_pairs):
         raise Refused("Write --map as THEIRS=OURS, such as staging=test-db.")
     mapping = dict(pair.split("=", 1) for pair in target_pairs)
-    service = open_workspace().parcels
+    service = open_workspace().task_exports
     task_export, _ = read_with_password(lambda password: service.read(file, password))
-    job, notes = service.unpack(task_export, process, step, name, mapping, activate=True)
+    job, notes = service.import_task(task_export, process, step, name, mapping, activate=True)
     summary = f"Imported {job}. See what it would do with: besom plan {job}"
     _report({"task": job}, summary, notes, as_json)
 

@@ -71,9 +71,9 @@ def wait_for_runs(workspace: Workspace, runs: list[Run]) -> list[Run]:
                 print("\nStopping. Press Ctrl-C again to leave without waiting.", file=sys.stderr)
             show_progress(runs)
             time.sleep(_poll_interval(time.monotonic() - started))
-            runs = workspace.history.several(run_ids)
+            runs = workspace.history.get_many(run_ids)
     _wait_for_notifications(workspace, run_ids, interrupts)
-    return workspace.history.several(run_ids)
+    return workspace.history.get_many(run_ids)
 
 
 class _InterruptCounter:
@@ -104,7 +104,7 @@ def _wait_for_notifications(
 ) -> None:
     """Wait a while for the runs' notifications, so that the results say whether they were sent."""
     deadline = time.monotonic() + _NOTIFICATION_WAIT_SECONDS
-    while workspace.history.still_notifying(run_ids):
+    while workspace.history.has_pending_notifications(run_ids):
         if interrupts.count or time.monotonic() >= deadline:
             return
         time.sleep(_NOTIFICATION_POLL_SECONDS)

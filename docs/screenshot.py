@@ -92,7 +92,7 @@ def draw_demo(path: Path) -> None:
         besom = Besom(build_demo(Path(home).resolve() / "demo").path)
         for job in ("retention", "staging", "workflow"):
             besom.run_all(job)
-        besom.workspace.schedules.once()
+        besom.workspace.schedules.start_due()
         environment = besom.environment | {"COLORTERM": "truecolor", "HOME": os.path.realpath(home)}
         with Terminal([COMMAND], environment, 120, 32) as terminal:
             terminal.expect("Action required")

@@ -112,7 +112,7 @@ class BesomApp(App[str]):
         from .screens.home import HomeScreen
 
         self.workspace = Workspace(self._workspace_path, self._guest)
-        self.permissions = self.workspace.people.own() if self._guest else None
+        self.permissions = self.workspace.people.my_permissions() if self._guest else None
         make_home = functools.partial(HomeScreen, self.workspace.processes.overview())
         return make_home, self.workspace.preferences.get("theme")
 
@@ -120,7 +120,7 @@ class BesomApp(App[str]):
     async def _follow_permissions(self) -> None:
         """Tell the open views if the guest's permissions have changed, and exit if all are gone."""
         try:
-            permissions = await ask(self.workspace.people.own)
+            permissions = await ask(self.workspace.people.my_permissions)
         except Forbidden as error:
             self.exit(str(error), return_code=_EXIT_REFUSED)
             return

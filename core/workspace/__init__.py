@@ -69,13 +69,13 @@ class Workspace:
         self.undo = UndoService(directory)
         self.one_off = OneOffService(directory)
         self.packages = PackageService(directory)
-        self.parcels = TaskExportService(directory)
+        self.task_exports = TaskExportService(directory)
         self.schedules = ScheduleService(directory)
         self.files = FileService(directory)
         self.preferences = PreferenceService(directory)
         self.people = PeopleService(directory)
         self.operations = OperationService(directory)
-        self.people.own()  # This refuses a guest who has no permission.
+        self.people.my_permissions()  # This refuses a guest who has no permission.
         erase_expired(directory)
 
     def close(self) -> None:

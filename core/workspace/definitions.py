@@ -37,7 +37,7 @@ class DefinitionService(Service):
             )
 
     @needs(*ANY)
-    def read(self, file: str | Path) -> Definitions:
+    def read_file(self, file: str | Path) -> Definitions:
         """Read and validate a YAML file of definitions, without applying it."""
         return read_definitions(self._directory.user_file(file))
 

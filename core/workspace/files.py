@@ -68,7 +68,7 @@ class FileService(Service):
         return self._directory.user_file(name)
 
     @needs(*ANY)
-    def listed(self) -> dict[str, int]:
+    def list_files(self) -> dict[str, int]:
         """Return the name and the size in bytes of each file in the exchange folder."""
         return {
             path.name: path.lstat().st_size for path in sorted(self._exchange_path(".").iterdir())

@@ -32,13 +32,13 @@ class HistoryService(Service):
             return runs.get(run_id)
 
     @needs(READ)
-    def several(self, ids: Collection[int]) -> list[Run]:
+    def get_many(self, ids: Collection[int]) -> list[Run]:
         """Return the runs that have these ids."""
         with self._reading_runs() as runs:
             return runs.get_many(ids)
 
     @needs(READ)
-    def still_notifying(self, ids: Collection[int]) -> bool:
+    def has_pending_notifications(self, ids: Collection[int]) -> bool:
         """Return whether a notification about these runs has yet to be tried."""
         return has_untried_notifications(self._directory, ids)
 

@@ -44,7 +44,7 @@ class NoticeService(Service):
             return Notices(store.connection).get(notice_id, sample_key)
 
     @needs(RUN)
-    def undecided(self, notice_id: int) -> Notice:
+    def get_open(self, notice_id: int) -> Notice:
         """Return one notice, or refuse if it is no longer open."""
         return _require_open(self.get(notice_id))
 

@@ -75,22 +75,24 @@ class PackageService(Service):
     def check(self, package: Package, cancellation: Cancellation | None = None) -> list[Plan]:
         """Check a package once with each of its custom filters. No rows are counted."""
         names = [custom_filter.name for custom_filter in package.custom_filters] or [None]
-        exports = (self.choose(package, all_tenants=True, custom=name) for name in names)
+        exports = (
+            self.prepare_export(package, all_tenants=True, custom_filter=name) for name in names
+        )
         return [self.plan(export, cancellation=cancellation, preview=False) for export in exports]
 
     # Exporting
 
     @needs(*ANY)
-    def choose(
+    def prepare_export(
         self,
         package: Package,
         tenant: str | None = None,
         provider: str | None = None,
-        custom: str | None = None,
+        custom_filter: str | None = None,
         *,
         all_tenants: bool = False,
     ) -> Export:
-        """Return the export of a package for a tenant, and with the custom filter named `custom`.
+        """Return the export of a package for a tenant, and with the custom filter named `custom_filter`.
 
         A missing tenant is never taken to mean all tenants. That needs `all_tenants`.
         """
@@ -112,26 +114,26 @@ class PackageService(Service):
         name = package.name
         if tenant:
             name += f" tenant {tenant}"
-        if custom:
-            name += f" {custom}"
+        if custom_filter:
+            name += f" {custom_filter}"
         fields = {
             "name": as_name(name),
             "kind": "export",
             "package": package,
             "tenant": tenant,
             "provider": provider,
-            "filter": custom,
+            "filter": custom_filter,
         }
         return validate(Export, fields)
 
     @needs(RUN)
     def tenants(self, package: Package, cancellation: Cancellation | None = None) -> list[Tenant]:
         """Return the tenants that the package's target holds."""
-        with self._subset(self.choose(package, all_tenants=True), cancellation) as subset:
+        with self._subset(self.prepare_export(package, all_tenants=True), cancellation) as subset:
             return subset.tenants.list_tenants() if subset.tenants else []
 
     @needs(EDIT)
-    def shared_columns(
+    def tenant_column_candidates(
         self, target: str, cancellation: Cancellation | None = None
     ) -> list[tuple[str, int]]:
         """Return each column name in a target, with the number of entities that have it.
@@ -156,7 +158,7 @@ class PackageService(Service):
         return sorted(entity_counts.most_common(), key=rank)
 
     @needs(EDIT)
-    def consequences(self, package: Package, entity: str) -> list[str]:
+    def explain_filter(self, package: Package, entity: str) -> list[str]:
         """Say what an import will do if a filter leaves out rows of that entity."""
         from ..selection.subset import entities_of
         from ..tasks.package.explaining import describe_import_effects
@@ -168,7 +170,9 @@ class PackageService(Service):
             )
 
     @needs(RUN)
-    def rows(self, export: Export, entity: str, cancellation: Cancellation | None = None) -> Sample:
+    def sample_rows(
+        self, export: Export, entity: str, cancellation: Cancellation | None = None
+    ) -> Sample:
         """Return the first rows of an entity that an export would take."""
         from ..tasks.package.explaining import exported_rows
 
@@ -176,7 +180,7 @@ class PackageService(Service):
             return exported_rows(subset, subset.database.catalog.entity(entity))
 
     @needs(RUN)
-    def why(
+    def explain_row(
         self, export: Export, entity: str, row: str, cancellation: Cancellation | None = None
     ) -> list[str]:
         """Return the path that brings a row into an export, or what keeps the row out.
@@ -217,7 +221,7 @@ class PackageService(Service):
     # Importing
 
     @needs(RUN)
-    def read(
+    def prepare_import(
         self, file: str, password: str | None, target: str, on_conflict: OnConflict = "fail"
     ) -> Import:
         """Verify a package file, and return the request that imports it into `target`.
@@ -266,10 +270,10 @@ class PackageService(Service):
         if kind.needs_run_to_plan:
             self._require(RUN)
         with self._reading() as store:
-            records = state_for_plan(self._directory, store, None, "")
+            state = state_for_plan(self._directory, store, None, "")
         connections = self._directory.connections(cancellation)
         logs = planner.check_in_turn(
-            [(request, records)], connections, preview=preview, worker_input=WorkerInput(password)
+            [(request, state)], connections, preview=preview, worker_input=WorkerInput(password)
         )
         job = f"{kind.history_process}/{request.name}"
         return planner.as_plan(job, request, logs[request.name], connections)

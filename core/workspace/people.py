@@ -19,7 +19,7 @@ class PeopleService(Service):
     """People are the guests who come in with --as. The owner of the workspace is not among them."""
 
     @needs(*ANY)
-    def own(self) -> frozenset[Permission]:
+    def my_permissions(self) -> frozenset[Permission]:
         """Return the caller's permissions, so that a front end shows only what can be used.
 
         This enforces nothing. Each service checks for itself.
@@ -33,7 +33,9 @@ class PeopleService(Service):
             return People(store.connection).all()
 
     @needs(ADMINISTER)
-    def change(self, name: str, grant: Iterable[str] = (), revoke: Iterable[str] = ()) -> Person:
+    def change_permissions(
+        self, name: str, grant: Iterable[str] = (), revoke: Iterable[str] = ()
+    ) -> Person:
         """Grant and revoke permissions, and return the person as they are afterwards.
 
         The change holds from the person's next key press. A person with no permission left is
@@ -59,7 +61,7 @@ class PeopleService(Service):
         return Person(name=name, permissions=in_order)
 
     @needs(ADMINISTER)
-    def key_line(self, name: str, public_key: str, program: str | None = None) -> str:
+    def authorized_keys_line(self, name: str, public_key: str, program: str | None = None) -> str:
         """Return the line for authorized_keys that lets a key in as that person.
 
         Only the key's type and data are used. Whatever else came with it, options included, is left
@@ -87,7 +89,7 @@ class PeopleService(Service):
         return f'restrict,pty,command="{command}" {type_and_key} {name}'
 
     @needs(ADMINISTER)
-    def events(self, page: int = 1, person: str | None = None) -> list[Event]:
+    def audit_log(self, page: int = 1, person: str | None = None) -> list[Event]:
         """Return one page of the audit log, newest first, for one person or for all."""
         with self._reading() as store:
             return Audit(store.connection).page(PAGE_SIZE, (page - 1) * PAGE_SIZE, person)

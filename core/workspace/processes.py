@@ -62,7 +62,9 @@ class ProcessService(Service):
             put_draft(store, stored, change(stored.current), stored.renames)
 
     @needs(EDIT)
-    def describe(self, name: str, fields: dict[str, Any], basis: EditBasis | None = None) -> None:
+    def save_details(
+        self, name: str, fields: dict[str, Any], basis: EditBasis | None = None
+    ) -> None:
         """Replace all fields of the draft apart from its steps."""
         with self._changing_definitions() as store:
             stored = find_process(store, name)
@@ -121,7 +123,7 @@ class ProcessService(Service):
             return copy_name
 
     @needs(*ANY)
-    def difference(self, name: str, task: str | None = None) -> list[str]:
+    def draft_diff(self, name: str, task: str | None = None) -> list[str]:
         """Return the diff that activating the process, or one of its tasks, would apply."""
         with self._reading() as store:
             return _difference(find_process(store, name), task)

@@ -26,7 +26,7 @@ class ScheduleService(Service):
     """Only the owner of the workspace may run the scheduler. Guests may pause and resume."""
 
     @needs(RUN)
-    def pause(self, job: str, paused: bool = True) -> str:
+    def set_paused(self, job: str, paused: bool = True) -> str:
         """Pause or resume a process or one task, and return the job's exact name.
 
         A paused task is left out of the scheduled runs of its process.
@@ -45,7 +45,7 @@ class ScheduleService(Service):
             return job
 
     @needs(*OWNER)
-    def once(self) -> list[Run]:
+    def start_due(self) -> list[Run]:
         """Start each process that is due now, once, and return the runs.
 
         If there is no room to start them all, this waits until there is.
@@ -88,7 +88,7 @@ class ScheduleService(Service):
                 if time.monotonic() - announced_at > presence.INTERVAL_SECONDS:
                     presence.announce(self._directory, "schedulers", scheduler_name)
                     announced_at = time.monotonic()
-                for run in HistoryService(self._directory).several(watched_ids):
+                for run in HistoryService(self._directory).get_many(watched_ids):
                     if not run.status.active:
                         watched_ids.remove(run.id)
                         report(run)

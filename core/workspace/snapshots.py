@@ -13,7 +13,7 @@ class SnapshotService(Service):
     """A snapshot is a version of a task that was activated at some time."""
 
     @needs(*ANY)
-    def of(self, job: str) -> list[Snapshot]:
+    def for_task(self, job: str) -> list[Snapshot]:
         """Return a task's snapshots, oldest first and numbered from 1. The last one is active."""
         name, _, task = job.partition("/")
         with self._reading() as store:
@@ -29,7 +29,7 @@ class SnapshotService(Service):
         ]
 
     def _snapshot(self, job: str, number: int) -> Snapshot:
-        snapshots = self.of(job)
+        snapshots = self.for_task(job)
         if not 0 < number <= len(snapshots):
             raise Refused(f"{job} has the snapshots 1 to {len(snapshots)}.")
         return snapshots[number - 1]

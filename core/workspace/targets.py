@@ -80,7 +80,7 @@ class TargetService(Service):
                 _rename_target(store, replacing, target.name)
 
     @needs(TARGETS)
-    def create(self, target: Target) -> None:
+    def create_sqlite(self, target: Target) -> None:
         """Add a SQLite target together with its file, which must not exist yet."""
         path = Path(prepare_target(self._directory, target, None).address.database)
         try:
@@ -159,7 +159,7 @@ class TargetService(Service):
             return table, list(links)
 
     @needs(EDIT, RUN)
-    def values(
+    def frequent_values(
         self, target: str, entity: str, column: str, cancellation: Cancellation | None = None
     ) -> list[tuple[str, int]]:
         """Return a column's most frequent values in the table's first rows, with their counts."""
@@ -169,7 +169,7 @@ class TargetService(Service):
             return frequent_values(source.database, source.entity, column)
 
     @needs(EDIT, RUN)
-    def matches(
+    def count_matches(
         self,
         target: str,
         entity: str,

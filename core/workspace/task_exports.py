@@ -21,13 +21,15 @@ _MAX_AUDITED_TARGETS = 50
 
 
 class TaskExportService(Service):
-    """An export is `pack` and then `write`. An import is `read` and then `unpack`.
+    """An export is `prepare_export` and then `write`. An import is `read` and then `import_task`.
 
     The steps are separate so that a front end can show the content in between.
     """
 
     @needs(*ANY)
-    def pack(self, job: str, with_targets: bool, encrypted: bool) -> tuple[TaskExport, list[str]]:
+    def prepare_export(
+        self, job: str, with_targets: bool, encrypted: bool
+    ) -> tuple[TaskExport, list[str]]:
         """Return what the file of an exported task would hold, and notes on it for a person."""
         if with_targets:
             self._require(TARGETS, to="Including targets")
@@ -106,13 +108,13 @@ class TaskExportService(Service):
         return task_export
 
     @needs(EDIT)
-    def suggested(self, task_export: TaskExport) -> dict[str, str | None]:
+    def suggest_targets(self, task_export: TaskExport) -> dict[str, str | None]:
         """Suggest a name here for each target of an exported task, or None if there is none."""
         with self._reading() as store:
             return task_export.suggest_target_names(store.targets())
 
     @needs(EDIT)
-    def unpack(
+    def import_task(
         self,
         task_export: TaskExport,
         process: str,

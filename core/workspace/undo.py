@@ -33,13 +33,13 @@ class UndoService(Service):
         with self._reading() as store:
             run, record = _require_undoable(store, run_id)
             task = validate(Task, store.snapshot(record.snapshot_id))
-            records = task_state.state_for_plan(self._directory, store, record.of_task, "")
+            state = task_state.state_for_plan(self._directory, store, record.of_task, "")
             undoing = task_state.load_undo_request(self._directory, store, run_id, into)
-            records = replace(records, undoing=undoing)
+            state = replace(state, undoing=undoing)
             connections = Connections(
                 store.targets(record.request.targets), self._directory.owns, cancellation
             )
-        log = planner.check_in_turn([(task, records)], connections, preview=True)[task.name]
+        log = planner.check_in_turn([(task, state)], connections, preview=True)[task.name]
         return planner.as_plan(run.task, task, log, connections).replace(
             kind="undo", undo=None, undoes=run_id
         )

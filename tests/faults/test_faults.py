@@ -263,8 +263,8 @@ def test_a_schedule_that_was_set_by_a_clock_far_ahead_comes_back(besom, shop, mo
     ).workspace.schedules
     with monkeypatch.context() as patch:
         patch.setattr(scheduler, "now", lambda: now() + timedelta(days=3650))
-        assert besom.finish(schedules.once)
-    schedules.once()
+        assert besom.finish(schedules.start_due)
+    schedules.start_due()
     assert besom.workspace.processes.overview().processes[0].due_at <= now() + timedelta(days=1)
 
 

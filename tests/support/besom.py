@@ -121,7 +121,7 @@ class Besom:
         return self
 
     def guest(self, name, *permissions):
-        self.workspace.people.change(name, grant=permissions)
+        self.workspace.people.change_permissions(name, grant=permissions)
         return Workspace(self.path, name)
 
     def plan(self, job="p"):
@@ -131,7 +131,7 @@ class Besom:
         """The real worker code, but in this process, which saves the start of an interpreter."""
         with _in_process(self._moments):
             runs = start()
-        return self.workspace.history.several([run.id for run in runs])
+        return self.workspace.history.get_many([run.id for run in runs])
 
     def run_all(self, job="p", approved=None):
         return self.finish(lambda: self.workspace.runs.start(job, approved))
@@ -179,7 +179,7 @@ class Besom:
 
     def chosen(self, tenant=None, provider=None, custom=None):
         service = self.workspace.packages
-        return service.choose(
+        return service.prepare_export(
             service.get("k"), tenant, provider, custom, all_tenants=tenant is None
         )
 
@@ -201,7 +201,7 @@ class Besom:
     ):
         """With `preview`, the run must do just what the plan said."""
         service = self.workspace.packages
-        request = service.read(str(self.file), password, target, on_conflict)
+        request = service.prepare_import(str(self.file), password, target, on_conflict)
         plan = service.plan(request, password) if preview else None
         (run,) = self.finish(lambda: service.start_import(request, password, plan))
         assert run.status == status, (plan and plan.errors, run.errors, run.stack_trace)

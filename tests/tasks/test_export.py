@@ -167,7 +167,7 @@ def test_every_combination_of_filters_agrees_with_a_naive_oracle(besom, db, seed
         assert in_file(besom) == sorted(expected), (tenant, by_custom, by_entity)
         assert plan.entities == run.entities
         for table, n in chance.sample(sorted(expected), min(2, len(expected))) if by_custom else ():
-            path = besom.workspace.packages.why(besom.chosen(**choice), table, str(n))
+            path = besom.workspace.packages.explain_row(besom.chosen(**choice), table, str(n))
             assert path[0].startswith(f"{root} (id = ") and f"{table} (id = {n}" in path[-1]
 
 
@@ -200,14 +200,17 @@ def test_no_row_of_another_tenant_leaves_through_an_optional_link(saas):
     ]
     assert counts(run, "held") == {"line": 2, "note": 2, "orders": 1}
     service = saas.workspace.packages
-    assert "withheld, as line(product_id) leads" in service.why(saas.chosen("1"), "line", "2")[0]
-    assert service.why(saas.chosen("1"), "line", "1")[1:] == [
+    assert (
+        "withheld, as line(product_id) leads"
+        in service.explain_row(saas.chosen("1"), "line", "2")[0]
+    )
+    assert service.explain_row(saas.chosen("1"), "line", "1")[1:] == [
         "→ line(order_id) points to orders (id = 1)",
         "→ orders(customer_id) points to customer (id = 1)",
         "→ whose tenant_id is 1",
     ]
     assert "No tenant owns the rows of country" in run.warnings[0]
-    assert service.why(saas.chosen(custom="one"), "product", "id = 2") == [
+    assert service.explain_row(saas.chosen(custom="one"), "product", "id = 2") == [
         "customer (id = 1) matches one: id = 1",
         "→ orders (id = 1) points to it, by orders(customer_id)",
         "→ line (id = 2) points to it, by line(order_id)",
@@ -233,7 +236,7 @@ def test_a_tenant_is_chosen_within_its_provider_and_never_guessed(saas):
         with pytest.raises(Refused, match=why):
             saas.export(**choice)
     with pytest.raises(Refused, match="--all-tenants"):
-        service.choose(service.get("k"))
+        service.prepare_export(service.get("k"))
 
 
 @pytest.mark.engines("sqlite")

@@ -147,10 +147,10 @@ def test_a_fuzzed_file_is_refused_or_imported_but_never_crashes(besom, shop, new
         (heading, _), *parts = [
             (heading, b"".join(rows)) for heading, rows in Reader(file, None, "f").parts()
         ]
-    service, parcels = besom.workspace.packages, besom.workspace.parcels
-    task = {"format": "task", "version": 1} | parcels.pack("p/t", True, False)[0].model_dump(
-        mode="json", exclude_defaults=True
-    )
+    service, task_exports = besom.workspace.packages, besom.workspace.task_exports
+    task = {"format": "task", "version": 1} | task_exports.prepare_export("p/t", True, False)[
+        0
+    ].model_dump(mode="json", exclude_defaults=True)
 
     @settings(max_examples=250)
     @given(st.integers(), JUNK, st.binary(max_size=3))
@@ -163,10 +163,10 @@ def test_a_fuzzed_file_is_refused_or_imported_but_never_crashes(besom, shop, new
         forge(besom.file, broken if isinstance(broken, dict) else {}, *rows * (seed % 4 != 1))
         with suppress(BesomError):
             if seed % 4 == 1:
-                parcels.suggested(parcels.read(str(besom.file), None))
+                task_exports.suggest_targets(task_exports.read(str(besom.file), None))
             else:
                 plan = service.plan(
-                    service.read(str(besom.file), None, chance.choice(["to", "pg"]))
+                    service.prepare_import(str(besom.file), None, chance.choice(["to", "pg"]))
                 )
                 assert not plan.errors or "\nbesom.core." in plan.stack_trace, plan.stack_trace
 

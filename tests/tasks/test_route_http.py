@@ -137,7 +137,7 @@ def test_a_failed_notification_is_logged_and_retried_and_fails_no_run(
     assert "The notification 'success' to $PAGER_URL failed" in report["warnings"][0]
     assert "hunter2" not in str(report)
     for _ in range(2):
-        besom.workspace.schedules.once()
+        besom.workspace.schedules.start_due()
     assert [body["title"] for body in pager.accepted] == ["Besom: p succeeded"]
 
 

@@ -109,7 +109,7 @@ def test_a_message_holds_no_secret_and_runs_once_however_often_it_comes(
     )
     assert b"hunter22" not in message
     monkeypatch.setattr(broker, "LOST_AFTER", timedelta(0))
-    besom.workspace.schedules.once()
+    besom.workspace.schedules.start_due()
     assert queues.rpush("besom", message, message) == 3
     workers("besom", "besom")
     assert besom.wait(run).deleted == 21

@@ -27,7 +27,7 @@ def layout(processes):
 def test_only_snapshots_run(besom, shop, processes):
     processes.save_task("p", task("line", "orders", "customer"), "s1", "t")
     assert besom.run("p/t").deleted == 4
-    assert "+  - {target: db, entity: customer}" in processes.difference("p", "t")
+    assert "+  - {target: db, entity: customer}" in processes.draft_diff("p", "t")
     processes.activate("p", "t")
     assert besom.run("p/t").deleted == 5
     assert not processes.overview().processes[0].has_draft
@@ -91,7 +91,7 @@ def test_duplicates_are_drafts(processes):
 
 def test_a_diff_that_is_out_of_date_activates_nothing(processes):
     processes.save_task("p", task("line", description="mine"), "s1", "t")
-    seen = processes.difference("p", "t")
+    seen = processes.draft_diff("p", "t")
     processes.save_task("p", task("customer"), "s1", "t")
     with pytest.raises(Refused, match="changed it"):
         processes.activate("p", "t", seen)

@@ -34,7 +34,7 @@ def methods(workspace):
 
 def test_every_service_checks_at_each_call(besom):
     ann = besom.guest("ann", "execution_read")
-    besom.workspace.people.change("ann", revoke=["execution_read"])
+    besom.workspace.people.change_permissions("ann", revoke=["execution_read"])
     found = list(methods(ann))
     assert len(found) > 70
     for _, method in found:
@@ -54,13 +54,13 @@ def test_a_reader_can_call_only_what_reads(besom):
         *(
             "definitions.active",
             "definitions.dump",
-            "definitions.read",
+            "definitions.read_file",
             "processes.overview",
-            "processes.difference",
+            "processes.draft_diff",
         ),
         *(
             "targets.all",
-            "snapshots.of",
+            "snapshots.for_task",
             "snapshots.compare",
             "runs.check",
             "runs.check_draft",
@@ -72,10 +72,15 @@ def test_a_reader_can_call_only_what_reads(besom):
             "notices.waiting",
             "packages.all",
             "packages.get",
-            "packages.choose",
+            "packages.prepare_export",
         ),
-        *("parcels.pack", "parcels.write", "people.own", "operations.health"),
-        *("files.get", "files.listed", "files.read_text", "files.remove", "files.save_text"),
+        *(
+            "task_exports.prepare_export",
+            "task_exports.write",
+            "people.my_permissions",
+            "operations.health",
+        ),
+        *("files.get", "files.list_files", "files.read_text", "files.remove", "files.save_text"),
     }
 
 
@@ -134,7 +139,7 @@ def test_a_change_needs_what_its_effects_need(besom, shop):
     with pytest.raises(Forbidden, match="predef"):
         editor.runs.plan("p", definitions(targets=[{"name": "db", "url": "mysql://db.invalid/x"}]))
     with pytest.raises(Forbidden, match="predef"):
-        editor.parcels.pack("p/t", with_targets=True, encrypted=True)
+        editor.task_exports.prepare_export("p/t", with_targets=True, encrypted=True)
     assert besom.workspace.definitions.dump() == before
 
     besom.workspace.definitions.apply(
@@ -146,12 +151,12 @@ def test_a_change_needs_what_its_effects_need(besom, shop):
         )
     )
     editor.processes.save_task("p", validate(Task, cleaner("customer")), "s1", "t")
-    parcel, _ = editor.parcels.pack("q/u", with_targets=False, encrypted=False)
+    parcel, _ = editor.task_exports.prepare_export("q/u", with_targets=False, encrypted=False)
     for way in (
         lambda: editor.processes.activate("p", "t"),
         lambda: editor.processes.activate("p"),
         lambda: editor.processes.move("q", "s1", "u", "p", "s1"),
-        lambda: editor.parcels.unpack(parcel, "p", "s1", activate=True),
+        lambda: editor.task_exports.import_task(parcel, "p", "s1", activate=True),
     ):
         with pytest.raises(Forbidden, match="which is scheduled"):
             way()
@@ -172,7 +177,7 @@ def test_a_guest_names_no_file_outside_their_folder(besom, shop, tmp_path):
     (root.files.save_text("mine", "x").parent / "way-out").symlink_to(tmp_path)
     for name in (str(shop.path), "../bob/x", "../../key", "way-out/x"):
         for way in (
-            root.definitions.read,
+            root.definitions.read_file,
             root.files.read_text,
             root.files.remove,
             lambda name: root.packages.start_export(besom.chosen(), name),
@@ -203,8 +208,8 @@ def test_the_audit_log_says_who_did_what(besom, notice):
     bob.notices.discard(besom.finish(lambda: bob.runs.start("p"))[0].notice.id)
     bob.processes.save_task("p", validate(Task, purge()), "s1", "t")
     bob.processes.activate("p")
-    bob.parcels.write(bob.parcels.pack("p/t", False, False)[0], "t.besom", None)
-    besom.workspace.people.change("bob", revoke=["editing"])
+    bob.task_exports.write(bob.task_exports.prepare_export("p/t", False, False)[0], "t.besom", None)
+    besom.workspace.people.change_permissions("bob", revoke=["editing"])
     events = besom.json("audit")[::-1]
     assert [(e["action"], e["subject"]) for e in events if e["person"] == "bob"] == [
         *((action, "p/t") for action in ("released", "undid", "erased", "ran", "discarded")),
@@ -265,7 +270,7 @@ async def test_a_revocation_reaches_an_open_app(besom, notice):
         await user.sees("Decide")
         await user.press("d")
         await user.sees("Affected rows")
-        besom.workspace.people.change("ann", revoke=["execution_full"])
+        besom.workspace.people.change_permissions("ann", revoke=["execution_full"])
         await user.sees("permissions have changed", "Operational information")
         await user.press("d")
         await user.sees("It needs execution_full", "Cleanup suspended")

@@ -92,7 +92,7 @@ def apply(besom, **definitions):
 
 
 def stored_password(besom, task):
-    export, _ = besom.workspace.parcels.pack(task, with_targets=True, encrypted=True)
+    export, _ = besom.workspace.task_exports.prepare_export(task, with_targets=True, encrypted=True)
     (password,) = export.passwords.values()
     return password.get_secret_value()
 

@@ -73,7 +73,7 @@ def later(monkeypatch):
 
 
 def test_it_is_first_due_after_a_period_and_missed_times_are_one_run(besom, shop, later):
-    once = besom.define(shop, cleaner("line"), process=WEEKLY).workspace.schedules.once
+    once = besom.define(shop, cleaner("line"), process=WEEKLY).workspace.schedules.start_due
     assert besom.workspace.processes.overview().unattended
     assert besom.finish(once) == []
     assert not besom.workspace.processes.overview().unattended
@@ -97,10 +97,10 @@ def test_a_pause_holds_a_process_or_leaves_out_a_task(besom, shop, later):
     ).workspace.schedules
     later(8)
     assert besom.json("pause", "P") == {"job": "p", "paused": True}
-    assert besom.finish(service.once) == []
-    service.pause("p/a")
-    service.pause("p", paused=False)
-    assert [run.task for run in besom.finish(service.once)] == ["p/b"]
+    assert besom.finish(service.start_due) == []
+    service.set_paused("p/a")
+    service.set_paused("p", paused=False)
+    assert [run.task for run in besom.finish(service.start_due)] == ["p/b"]
 
 
 def test_schedulers_never_start_a_job_twice(besom, shop, later):
@@ -111,7 +111,7 @@ def test_schedulers_never_start_a_job_twice(besom, shop, later):
     def serve():
         workspace = Workspace(besom.path)
         barrier.wait()
-        started.extend(workspace.schedules.once())
+        started.extend(workspace.schedules.start_due())
 
     threads = [threading.Thread(target=serve) for _ in range(6)]
     [thread.start() for thread in threads]
@@ -145,7 +145,7 @@ def test_old_history_goes_unless_something_needs_it(besom, shop, monkeypatch):
     runs = [besom.succeed() for _ in range(4)]
     for days, left in ((700, runs), (740, [runs[0], runs[3]])):
         monkeypatch.setattr(tidying, "now", lambda days=days: now() + timedelta(days=days))
-        besom.workspace.schedules.once()
+        besom.workspace.schedules.start_due()
         assert [run.id for run in besom.workspace.history.page()] == [
             run.id for run in reversed(left)
         ]

@@ -23,12 +23,14 @@ def test_a_cleaner_travels_with_its_targets_and_passwords_only_under_a_password(
         "postgresql://ann:hunter22@db.invalid/app",
         [cleaner("a", name="first"), cleaner("b", after=["first"])],
     )
-    parcels, theirs = besom.workspace.parcels, elsewhere.workspace.parcels
-    parcel, notes = parcels.pack("p/t", with_targets=True, encrypted=bool(password))
-    parcels.write(parcel, str(besom.file), password)
+    task_exports, theirs = besom.workspace.task_exports, elsewhere.workspace.task_exports
+    parcel, notes = task_exports.prepare_export("p/t", with_targets=True, encrypted=bool(password))
+    task_exports.write(parcel, str(besom.file), password)
     assert "stays behind" in notes[0] and ("left out" in notes[-1]) != bool(password)
     assert (
-        theirs.unpack(theirs.read(str(besom.file), password), "q", "s", "copy", activate=True)[0]
+        theirs.import_task(theirs.read(str(besom.file), password), "q", "s", "copy", activate=True)[
+            0
+        ]
         == "q/copy"
     )
     (target,) = elsewhere.workspace.targets.all()
@@ -71,11 +73,13 @@ def test_an_imported_task_never_overwrites_a_target_or_trusts_its_name(
 
 def test_a_task_without_its_targets_is_mapped_to_those_here(besom, elsewhere, shop):
     besom.define(shop, load("a", ("db", "line"), name="first"), load("b", {"task": "first"}))
-    parcel, _ = besom.workspace.parcels.pack("p/t", with_targets=False, encrypted=False)
-    theirs = elsewhere.package(shop, {"test": shop}).workspace.parcels
+    parcel, _ = besom.workspace.task_exports.prepare_export(
+        "p/t", with_targets=False, encrypted=False
+    )
+    theirs = elsewhere.package(shop, {"test": shop}).workspace.task_exports
     with pytest.raises(Refused, match="no target 'nope' here"):
-        theirs.unpack(parcel, "q", "s", mapping={"db": "nope"})
-    theirs.unpack(parcel, "q", "s", mapping={"db": "test"}, activate=True)
+        theirs.import_task(parcel, "q", "s", mapping={"db": "nope"})
+    theirs.import_task(parcel, "q", "s", mapping={"db": "test"}, activate=True)
     assert (
         elsewhere.workspace.definitions.active().processes[0].task("t").summary
         == "Loads test.b: writes test.a"

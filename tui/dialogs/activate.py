@@ -24,7 +24,7 @@ async def offer_activation(
     also says that the draft has just been saved.
     """
     processes = view.workspace.processes
-    diff_lines = await ask(processes.difference, process, task)
+    diff_lines = await ask(processes.draft_diff, process, task)
     if not diff_lines:
         return False
     if not await view.dialog(_ActivationQuestion(process, task, diff_lines, saved)):

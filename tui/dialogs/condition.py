@@ -90,7 +90,7 @@ async def _pick_values(
     old_values = [str(value) for value in old.values] if old else []
 
     async def load(_again: bool) -> Sequence[Option]:
-        read = partial(view.workspace.targets.values, target, entity, column.name)
+        read = partial(view.workspace.targets.frequent_values, target, entity, column.name)
         row_counts = dict(await ask_target(read))
         for value in old_values:
             row_counts.setdefault(value, 0)

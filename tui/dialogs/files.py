@@ -75,7 +75,7 @@ async def import_package(view: View[Any]) -> None:
         if not entries["target"]:
             raise Invalid([("target", "this is needed")])
         on_conflict = "skip" if entries["skip"] else "fail"
-        request = await _read_file(packages.read, entries, entries["target"], on_conflict)
+        request = await _read_file(packages.prepare_import, entries, entries["target"], on_conflict)
         return request, entries["password"] or None
 
     target = Choice(None, partial(_pick_writable_database, view), empty="choose")
@@ -122,12 +122,12 @@ async def _pick_writable_database(view: View[Any], current: str | None) -> str |
 
 async def export_task(view: View[Any], job: str, kind: str) -> None:
     """Ask for a file, show what it would hold, and write the task to it if the user agrees."""
-    service = view.workspace.parcels
+    service = view.workspace.task_exports
 
     async def submit(entries: dict[str, Any]) -> str | None:
         password = new_password(entries)
         encrypted = bool(password)
-        export, notes = await ask(service.pack, job, entries["targets"], encrypted)
+        export, notes = await ask(service.prepare_export, job, entries["targets"], encrypted)
         draw = partial(_draw_export, export, notes, encrypted)
         if not await view.dialog(Question(f"Content of {entries['file']}", draw, {"save": "Save"})):
             raise Invalid([])  # This leads back to the form, and shows no error.
@@ -186,11 +186,11 @@ async def import_task(
     `process` and `step` are suggested as its place. Return the key of the task's row on Home, or
     None if the user cancels.
     """
-    read = partial(_read_file, view.workspace.parcels.read)
+    read = partial(_read_file, view.workspace.task_exports.read)
     export = await view.dialog(Request("Import a task", _source_fields(), read, "Open"))
     if not export:
         return None
-    suggested_targets = await ask(view.workspace.parcels.suggested, export)
+    suggested_targets = await ask(view.workspace.task_exports.suggest_targets, export)
     job = await view.dialog(_PlacementForm(export, overview, process, step, suggested_targets))
     if not job:
         return None
@@ -270,7 +270,7 @@ class _PlacementForm(Request):
             raise Invalid([(name, "this is needed") for name in missing])
         targets = {target: entries[name] for target, name in field_names.items()}
         job, _ = await ask(
-            self.workspace.parcels.unpack,
+            self.workspace.task_exports.import_task,
             self._export,
             entries["process"],
             entries["step"],

@@ -124,7 +124,9 @@ class FilterEditor(Dialog[str]):
         await asyncio.sleep(_TYPING_PAUSE_SECONDS)
         try:
             parsed = self._parse_text()
-            count = partial(self.workspace.targets.matches, self._target, self._entity, parsed)
+            count = partial(
+                self.workspace.targets.count_matches, self._target, self._entity, parsed
+            )
             matching, total = await ask_target(count)
         except (BesomError, ValueError) as error:
             self._count.update(text(f"✗ {error}", "bad"))

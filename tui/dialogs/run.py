@@ -209,7 +209,7 @@ class RunDialog(Dialog[None]):
 
     @flow
     async def _reload_runs(self) -> None:
-        runs = await ask(self.workspace.history.several, [run.id for run in self._runs])
+        runs = await ask(self.workspace.history.get_many, [run.id for run in self._runs])
         if runs != self._runs:
             self._runs = runs
             self._show_state()
@@ -239,7 +239,7 @@ class RunDialog(Dialog[None]):
 
 async def decide(view: View[Any], notice_id: int) -> None:
     """Ask for the decision on a notice, and watch the runs that a release starts."""
-    notice = await ask(view.workspace.notices.undecided, notice_id)
+    notice = await ask(view.workspace.notices.get_open, notice_id)
     runs = await view.dialog(DecisionDialog(notice))
     if not runs:
         return

@@ -143,7 +143,7 @@ class TargetForm(FormDialog):
         target = self._build_target(entries["name"])
         targets = self.workspace.targets
         if entries.get("create"):
-            await ask(targets.create, target)
+            await ask(targets.create_sqlite, target)
             return target.name
         opened = self._replaced.to_dict() if self._replaced else None
         replaced_name = self._replaced.name if self._replaced else None

@@ -53,7 +53,7 @@ class AuditScreen(Page[None]):
         page_number = self._page_number + by
         events: Sequence[Event] = []
         if page_number >= 1:
-            events = await ask(self.workspace.people.events, page_number, self._person)
+            events = await ask(self.workspace.people.audit_log, page_number, self._person)
         if events:
             self._page_number = page_number
             self._table.border_title = text(f"Page {page_number}")

@@ -154,7 +154,7 @@ class ExportScreen(Page[None]):
         if tenant and tenant is not _ALL_TENANTS:
             tenant_id = tenant.id
             provider = self._form["provider"] or None
-        return self.workspace.packages.choose(
+        return self.workspace.packages.prepare_export(
             self._package,
             tenant_id,
             provider,
@@ -226,7 +226,7 @@ class ExportScreen(Page[None]):
 
         async def load(_again: bool) -> list[Option]:
             table, _ = await ask(self.workspace.targets.describe, export.package.target, entity)
-            sample = await ask_target(partial(service.rows, export, entity))
+            sample = await ask_target(partial(service.sample_rows, export, entity))
             key_length = len(table.key) or 1
             return [_row_option(sample.columns, row, key_length) for row in sample.rows]
 
@@ -239,7 +239,7 @@ class ExportScreen(Page[None]):
         picked = await self.dialog(picker)
         if not picked:
             return
-        verdict, *path = await ask_target(partial(service.why, export, entity, picked))
+        verdict, *path = await ask_target(partial(service.explain_row, export, entity, picked))
         explanation = block([text(verdict, "strong"), *path])
         await self.dialog(Question("Why this row?", lambda _: explanation, {}, decline="Close"))
 

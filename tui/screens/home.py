@@ -317,7 +317,7 @@ class HomeScreen(Page[None]):
             self._reload(await edits.edit_process(self, Item(self.item.process)))
             return
         pausing = not self.item.paused
-        job = await ask(self.workspace.schedules.pause, str(self.item.job), pausing)
+        job = await ask(self.workspace.schedules.set_paused, str(self.item.job), pausing)
         if pausing:
             self.notify(f"{job} is paused. It can still be run by hand.")
         else:

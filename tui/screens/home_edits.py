@@ -114,7 +114,7 @@ async def edit_process(view: View[Any], item: Item | None) -> ItemKey | None:
     async def submit(entries: dict[str, Any]) -> str:
         if item:
             opened = item.process.definition.replace(steps=()).to_dict()
-            save = partial(service.describe, item.process.name, entries)
+            save = partial(service.save_details, item.process.name, entries)
             await save_with_care(view, opened, save)
         else:
             await ask(service.create, validate(Process, entries))

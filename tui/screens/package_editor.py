@@ -136,7 +136,9 @@ class PackageEditor(Page[str]):
         target = self._entity_list.require_target()
 
         async def load(_again: bool) -> list[Option]:
-            columns = await ask_target(partial(self.workspace.packages.shared_columns, target))
+            columns = await ask_target(
+                partial(self.workspace.packages.tenant_column_candidates, target)
+            )
             return [
                 Option(name, name, f"in {counted(entity_count, 'entity', 'entities')}")
                 for name, entity_count in columns

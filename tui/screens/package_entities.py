@@ -139,7 +139,7 @@ class EntityList(PackageList):
         package = validate(Package, {"name": "new", "target": target, **self.definition_keys()})
         warnings = []
         if name in self._entities:
-            warnings = await ask(self.view.workspace.packages.consequences, package, name)
+            warnings = await ask(self.view.workspace.packages.explain_filter, package, name)
         current = self._entity_filters.get(name, "")
         where = await self.view.dialog(FilterEditor(target, name, current, warnings))
         if where is not None:

@@ -91,7 +91,9 @@ class PeopleScreen(Page[None]):
             after = {permission for permission in Permission if entries[permission]}
             if not after and not person:
                 raise Invalid([(Permission.READ, "give at least one")])
-            saved = await ask(self.workspace.people.change, name, after - before, before - after)
+            saved = await ask(
+                self.workspace.people.change_permissions, name, after - before, before - after
+            )
             return saved.name
 
         fields = []
@@ -110,7 +112,7 @@ class PeopleScreen(Page[None]):
         name = self._table.current.name
 
         async def submit(entries: dict[str, Any]) -> str:
-            return await ask(self.workspace.people.key_line, name, entries["key"])
+            return await ask(self.workspace.people.authorized_keys_line, name, entries["key"])
 
         public_key = Input(placeholder="ssh-ed25519 AAAA…")
         field = Field("key", "Public key", public_key, "Paste the line of their .pub file.")
@@ -146,7 +148,7 @@ class PeopleScreen(Page[None]):
         name = self._table.current.name
         consequences = "All their permissions go at once. The audit log keeps what they did."
         if await confirm_removal(self, name, consequences):
-            await ask(self.workspace.people.change, name, revoke=Permission)
+            await ask(self.workspace.people.change_permissions, name, revoke=Permission)
             self._reload()
 
 

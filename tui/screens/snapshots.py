@@ -57,7 +57,7 @@ class SnapshotsScreen(Page[None]):
 
     @flow
     async def _reload(self) -> None:
-        self._snapshots = await ask(self.workspace.snapshots.of, self._job)
+        self._snapshots = await ask(self.workspace.snapshots.for_task, self._job)
         self._marked = None
         self._show(cursor=len(self._snapshots))
 
