@@ -7,7 +7,7 @@ from textual.theme import Theme
 
 _FOLDER = Path(__file__).parent
 STYLESHEET = _FOLDER / "besom.tcss"
-DEFAULT = "dark"
+DEFAULT_THEME = "dark"
 
 
 def load_themes() -> list[Theme]:

@@ -23,8 +23,8 @@ from textual.widgets import Static
 
 from ..core.model.errors import BesomError, Forbidden
 from ..core.model.wording import visible
-from ..themes import DEFAULT, STYLESHEET, load_themes
-from .background import ask
+from ..themes import DEFAULT_THEME, STYLESHEET, load_themes
+from .background import call_in_thread
 from .typeahead import Typeahead
 from .view import View, key
 from .widgets.bars import TopBar
@@ -75,7 +75,7 @@ class BesomApp(App[str]):
         self._besom_themes = load_themes()
         for theme in self._besom_themes:
             self.register_theme(theme)
-        self.theme = DEFAULT
+        self.theme = DEFAULT_THEME
 
     def compose(self) -> ComposeResult:
         yield TopBar("Home")
@@ -92,11 +92,11 @@ class BesomApp(App[str]):
     async def _show_home(self) -> None:
         """Open the workspace and show Home. Keys that were typed meanwhile then act on Home."""
         try:
-            make_home, theme = await ask(self._open_workspace)
+            make_home, theme = await call_in_thread(self._open_workspace)
         except BesomError as error:
             self.exit(str(error), return_code=_EXIT_REFUSED)
             return
-        self.theme = theme if theme in self.available_themes else DEFAULT
+        self.theme = theme if theme in self.available_themes else DEFAULT_THEME
         await self.push_screen(make_home())
         self._typeahead_task = asyncio.create_task(self.typeahead.feed())
         if self._guest:
@@ -120,7 +120,7 @@ class BesomApp(App[str]):
     async def _follow_permissions(self) -> None:
         """Tell the open views if the guest's permissions have changed, and exit if all are gone."""
         try:
-            permissions = await ask(self.workspace.people.my_permissions)
+            permissions = await call_in_thread(self.workspace.people.my_permissions)
         except Forbidden as error:
             self.exit(str(error), return_code=_EXIT_REFUSED)
             return
@@ -147,7 +147,7 @@ class BesomApp(App[str]):
         """Run the action, or say why it cannot be used just now."""
         reason = None
         if isinstance(self.screen, View):
-            reason = self.screen.refusal(str(action))
+            reason = self.screen.permission_refusal(str(action))
         if not reason and isinstance(default_namespace, View):
             reason = default_namespace.why_not(str(action))
         if reason:
@@ -223,7 +223,7 @@ class BesomApp(App[str]):
         name = await view.dialog(Picker("Theme", choices, self.theme))
         if name:
             self.theme = name
-            await ask(self.workspace.preferences.put, "theme", name)
+            await call_in_thread(self.workspace.preferences.put, "theme", name)
 
     def _handle_exception(self, error: Exception) -> None:
         """End the app with a plain traceback.

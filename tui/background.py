@@ -18,11 +18,11 @@ W = TypeVar("W", bound=Widget)
 
 _ERROR_MESSAGE_SECONDS = 10
 
-waiting: set[asyncio.Future[Any]] = set()
+pending_calls: set[asyncio.Future[Any]] = set()
 """This set holds the calls whose answers are still awaited. Tests wait until it is empty."""
 
 
-async def ask(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def call_in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Call the function in a thread, and return its result or raise its error.
 
     The thread is a daemon, so that a dead host cannot hold up quitting. An answer that arrives
@@ -44,24 +44,26 @@ async def ask(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
             loop.call_soon_threadsafe(delivery)
 
     threading.Thread(target=call, daemon=True).start()
-    waiting.add(answer)
+    pending_calls.add(answer)
     try:
         return await answer
     finally:
-        waiting.discard(answer)
+        pending_calls.discard(answer)
 
 
-async def ask_target(function: Callable[[Cancellation], T]) -> T:
-    """Call the function as `ask` does, and cancel its query on the server if the caller leaves."""
+async def call_cancellable(function: Callable[[Cancellation], T]) -> T:
+    """Call the function as `call_in_thread` does, and cancel its query on the server if the caller leaves."""
     cancellation = Cancellation()
     try:
-        return await ask(function, cancellation)
+        return await call_in_thread(function, cancellation)
     except asyncio.CancelledError:
         threading.Thread(target=cancellation.request, daemon=True).start()
         raise
 
 
-def flow(method: Callable[Concatenate[W, P], Awaitable[None]]) -> Callable[Concatenate[W, P], None]:
+def exclusive_worker(
+    method: Callable[Concatenate[W, P], Awaitable[None]],
+) -> Callable[Concatenate[W, P], None]:
     """Make a widget's async method run as a worker, so that calling it returns at once.
 
     Each call cancels the previous one, because the workers' group has the method's name. A

@@ -39,7 +39,7 @@ def plan_view(plan: Plan, width: int, show_sql: bool) -> Content:
     return block(parts)
 
 
-def brief(plan: Plan, width: int) -> Content:
+def plan_summary(plan: Plan, width: int) -> Content:
     """Draw a purge's plan for its editor. The tree is left out, since the editor shows it."""
     if plan.errors or not plan.forecast:
         return block(errors(plan, width))

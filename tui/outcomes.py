@@ -39,12 +39,12 @@ def status(value: Status) -> Content:
     return text(f"{SYMBOLS[value]} {status_word(value)}", TONES[value])
 
 
-def trail(statuses: Sequence[Status]) -> Content:
+def status_trail(statuses: Sequence[Status]) -> Content:
     """Draw the statuses of several runs as a row of symbols."""
     return line(*(text(SYMBOLS[value], TONES[value]) for value in statuses))
 
 
-def bar(progress: Progress | None, width: int) -> Content:
+def progress_bar(progress: Progress | None, width: int) -> Content:
     """Draw a progress bar. It stays empty while the total is unknown."""
     filled = 0
     if progress and progress.total:
@@ -101,7 +101,7 @@ def progress_view(run: Run, width: int) -> Content:
     warnings_above, warnings_below = split_warnings(run, width)
     parts: list[Cell] = [line(status(run.status), "  ", text(run.task, "strong"))]
     if run.status == Status.RUNNING:
-        parts.append(bar(run.progress, width))
+        parts.append(progress_bar(run.progress, width))
     if run.file:
         parts.append(line(text("File ", "quiet"), run.file))
     parts.append(headline(run))

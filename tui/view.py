@@ -76,23 +76,23 @@ class View(Screen[R], Generic[R]):
 
     @property
     def workspace(self) -> "Workspace":
-        """Return the open workspace. Call its services through `ask`, since they may block."""
+        """Return the open workspace. Call its services through `call_in_thread`, since they may block."""
         return cast(Host, self.app).workspace
 
     def why_not(self, action: str) -> str | None:
         """Say why one of this view's actions cannot be used just now, or return None."""
         return None
 
-    def may(self, permission: str) -> bool:
+    def has_permission(self, permission: str) -> bool:
         """Return whether the user has the permission."""
         permissions = cast(Host, self.app).permissions
         return permissions is None or permission in permissions
 
-    def refusal(self, action: str) -> str | None:
+    def permission_refusal(self, action: str) -> str | None:
         """Say which permission the user lacks for the action, or return None."""
         name = action.removeprefix("screen.").partition("(")[0]
         for permission, actions in self.NEEDS.items():
-            if name in actions and not self.may(permission):
+            if name in actions and not self.has_permission(permission):
                 return f"It needs {permission}."
         return None
 
@@ -112,7 +112,7 @@ class View(Screen[R], Generic[R]):
                 keys = tuple(_key_label(name) for name in binding.key.split(",") if name in active)
                 if not keys:
                     continue
-                why_not = self.refusal(binding.action)
+                why_not = self.permission_refusal(binding.action)
                 if not why_not and node is self:
                     why_not = self.why_not(binding.action)
                 commands.append(Command(node, binding, keys, why_not))

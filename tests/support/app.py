@@ -24,8 +24,8 @@ class User:
         for key in keys:
             await self.pilot.press(key)
             await self.app.typeahead.queue.join()
-            while settle and background.waiting:
-                await asyncio.wait(background.waiting)
+            while settle and background.pending_calls:
+                await asyncio.wait(background.pending_calls)
                 await self.pilot.pause()
 
     async def type(self, words):

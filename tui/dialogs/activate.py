@@ -6,7 +6,7 @@ from typing import Any
 from textual.content import Content
 
 from ...core.display.outcomes import describe_dropped_rows
-from ..background import ask, ask_target, flow
+from ..background import call_cancellable, call_in_thread, exclusive_worker
 from ..text import Cell, block, diff, text
 from ..view import View
 from .dialog import Question
@@ -24,12 +24,12 @@ async def offer_activation(
     also says that the draft has just been saved.
     """
     processes = view.workspace.processes
-    diff_lines = await ask(processes.draft_diff, process, task)
+    diff_lines = await call_in_thread(processes.draft_diff, process, task)
     if not diff_lines:
         return False
     if not await view.dialog(_ActivationQuestion(process, task, diff_lines, saved)):
         return False
-    await ask(processes.activate, process, task, diff_lines)
+    await call_in_thread(processes.activate, process, task, diff_lines)
     view.notify(f"Activated {_job_name(process, task)}.")
     return True
 
@@ -71,11 +71,11 @@ class _ActivationQuestion(Question):
         self._count_dropped_rows()
         self._check_order()
 
-    @flow
+    @exclusive_worker
     async def _count_dropped_rows(self) -> None:
         counting = text("Counting what it would drop…", "quiet")
         timer = self.set_timer(_SLOW_COUNT_SECONDS, lambda: self._show_effects([counting]))
-        plans = await ask_target(
+        plans = await call_cancellable(
             partial(self.workspace.runs.plan_routes, self._process_name, self._task_name)
         )
         timer.stop()
@@ -89,9 +89,9 @@ class _ActivationQuestion(Question):
         self._effects = effects
         self._document.show(self._draw)
 
-    @flow
+    @exclusive_worker
     async def _check_order(self) -> None:
-        plans = await ask_target(partial(self.workspace.runs.check_draft, self._process_name))
+        plans = await call_cancellable(partial(self.workspace.runs.check_draft, self._process_name))
         unordered = [pair for plan in plans for pair in plan.unordered]
         if self._task_name is not None:
             unordered = [pair for pair in unordered if self._task_name in (pair.clear, pair.write)]

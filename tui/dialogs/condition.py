@@ -9,7 +9,7 @@ from ...core.model.filters.parser import Filter
 from ...core.model.filters.tree import OPERATORS, ColumnName, Condition, value_text
 from ...core.model.schema import NUMBERS, TIMES, Column
 from ...core.model.wording import counted
-from ..background import ask_target
+from ..background import call_cancellable
 from ..view import View
 from ..widgets.form import Field, Input
 from .form import FormDialog
@@ -37,7 +37,7 @@ async def ask_condition(
     view: View[Any], target: str, entity: str, old: Condition | None
 ) -> Condition | None:
     """Lead the user through a new condition, or a change to `old`. Return None if cancelled."""
-    table, _ = await ask_target(lambda _: view.workspace.targets.describe(target, entity))
+    table, _ = await call_cancellable(lambda _: view.workspace.targets.describe(target, entity))
     old_name = old.column if old else None
     name = await view.dialog(Picker(f"Column of {entity}", column_options(table.columns), old_name))
     if name is None:
@@ -91,7 +91,7 @@ async def _pick_values(
 
     async def load(_again: bool) -> Sequence[Option]:
         read = partial(view.workspace.targets.frequent_values, target, entity, column.name)
-        row_counts = dict(await ask_target(read))
+        row_counts = dict(await call_cancellable(read))
         for value in old_values:
             row_counts.setdefault(value, 0)
         return [
@@ -101,7 +101,7 @@ async def _pick_values(
 
     current = old_values if several else next(iter(old_values), None)
     picked = await view.dialog(
-        Picker(f"{column.name} {operator} …", load, current, several=several, typed="as typed")
+        Picker(f"{column.name} {operator} …", load, current, several=several, typed_note="as typed")
     )
     if picked is None or picked == []:
         return None

@@ -9,11 +9,11 @@ from textual.widget import Widget
 from ...core.display.evidence import answers, notice_facts, sample_grid
 from ...core.model.people import Permission
 from ...core.model.results.notice import Notice, Sample
-from ..background import ask, flow
+from ..background import call_in_thread, exclusive_worker
 from ..text import Cell, block, diff, line, pairs, text
 from ..view import key
 from ..widgets.document import Document
-from ..widgets.form import Buttons, Field, Form, Input, Key
+from ..widgets.form import ActionButton, Buttons, Field, Form, Input
 from ..widgets.table import Column, Row, Table
 from .dialog import Dialog, Question
 
@@ -59,15 +59,15 @@ class DecisionDialog(Dialog[Any]):
     def body(self) -> Iterable[Widget]:
         reason = Form(Field("reason", "Reason", self._reason), classes="slim")
         buttons = Buttons(
-            Key("Cancel", "back", id="cancel"),
-            Key("Discard", "decide('discard')"),
-            Key(f"Release {self._notice.rows:,}", "decide('release')", danger=True),
+            ActionButton("Cancel", "back", id="cancel"),
+            ActionButton("Discard", "decide('discard')"),
+            ActionButton(f"Release {self._notice.rows:,}", "decide('release')", danger=True),
         )
         return self._evidence, self._table, self._answers, reason, buttons
 
     def permissions_changed(self) -> None:
         """Hide the sample rows and close, if the user may no longer decide."""
-        if not self.may(Permission.RUN):
+        if not self.has_permission(Permission.RUN):
             self._table.display = False
             self.close()
 
@@ -131,13 +131,13 @@ class DecisionDialog(Dialog[Any]):
             self._deciding = True
             self._send_decision(answer)
 
-    @flow
+    @exclusive_worker
     async def _send_decision(self, answer: str) -> None:
         notices = self.workspace.notices
         decide = {"release": notices.release, "discard": notices.discard}[answer]
         notice_id = cast(int, self._notice.id)  # Only a plan's notice has no id.
         runs = None
         try:
-            runs = await ask(decide, notice_id, self._reason.entry.strip() or None)
+            runs = await call_in_thread(decide, notice_id, self._reason.entry.strip() or None)
         finally:
             self.close(runs)

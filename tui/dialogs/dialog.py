@@ -13,7 +13,7 @@ from ..text import Cell, text
 from ..view import View, key
 from ..widgets.bars import KeyBar
 from ..widgets.document import Document
-from ..widgets.form import Buttons, Key
+from ..widgets.form import ActionButton, Buttons
 
 R = TypeVar("R")
 
@@ -61,7 +61,7 @@ class Question(Dialog[str]):
     an answer. `danger` names the answer that destroys something.
     """
 
-    AUTO_FOCUS = "Key"
+    AUTO_FOCUS = "ActionButton"
 
     def __init__(
         self,
@@ -76,9 +76,9 @@ class Question(Dialog[str]):
         super().__init__(title)
         self._document = Document((lambda _: draw) if isinstance(draw, str) else draw)
         self._document.can_focus = False
-        self._buttons = [Key(decline, "back")]
+        self._buttons = [ActionButton(decline, "back")]
         for answer, label in answers.items():
-            button = Key(label, f"answer({answer!r})", danger=answer == danger, id=answer)
+            button = ActionButton(label, f"answer({answer!r})", danger=answer == danger, id=answer)
             self._buttons.append(button)
         self._focused_answer = focus
 

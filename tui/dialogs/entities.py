@@ -8,14 +8,14 @@ from ...core.model.definitions.address import Driver
 from ...core.model.definitions.target import Target
 from ...core.model.errors import Refused
 from ...core.model.schema import Column, Entity
-from ..background import ask, ask_target
+from ..background import call_cancellable, call_in_thread
 from ..view import View
 from .filter_editor import FilterEditor
 from .picker import Option, OptionLoader, Picker
 from .schema_options import column_options, entity_options
 
 
-class Sources:
+class TargetCatalog:
     """This class offers the targets and their entities to one editor.
 
     It reads a target's entities once, and again only on request.
@@ -28,14 +28,14 @@ class Sources:
 
     async def read_targets(self) -> None:
         """Fill `targets` from the workspace."""
-        states = await ask(self._view.workspace.targets.all)
+        states = await call_in_thread(self._view.workspace.targets.all)
         self.targets = {state.definition.name: state.definition for state in states}
 
     async def entities(self, target: str, again: bool = False) -> list[Entity]:
         """Return the target's entities. With `again`, read them even if they were read before."""
         if again or target not in self._entities:
             read = partial(self._view.workspace.targets.entities, target)
-            self._entities[target] = await ask_target(read)
+            self._entities[target] = await call_cancellable(read)
         return self._entities[target]
 
     def entity_options(self, target: str, first: Sequence[Option] = ()) -> OptionLoader:
@@ -76,7 +76,7 @@ class Sources:
         elif holds == "files" and may_be_new:
             typed_note = "a new file"
         load = self.entity_options(target, first)
-        picker = Picker(f"Entity in {target}", load, current, typed=typed_note)
+        picker = Picker(f"Entity in {target}", load, current, typed_note=typed_note)
         return await self._view.dialog(picker)
 
 
@@ -87,7 +87,7 @@ def _target_option(target: Target) -> Option:
     return Option(target.name, target.name, note)
 
 
-class Subject:
+class ChosenEntity:
     """A subject is the entity that a form is about. It offers that entity's columns and filter.
 
     `current` returns the names of the target and the entity that the form holds at the moment.
@@ -135,7 +135,7 @@ class Subject:
         entity = self.entity
 
         async def load(_again: bool) -> list[Option]:
-            table, _ = await ask(self._view.workspace.targets.describe, target, entity)
+            table, _ = await call_in_thread(self._view.workspace.targets.describe, target, entity)
             return column_options(sorted(table.columns, key=order) if order else table.columns)
 
         return load

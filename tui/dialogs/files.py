@@ -9,13 +9,13 @@ from ...core.model.definitions.task_export import TaskExport
 from ...core.model.errors import Invalid, PasswordNeeded
 from ...core.model.names import unused_name
 from ...core.model.results.overview import Overview
-from ..background import ask
+from ..background import call_in_thread
 from ..text import Cell, block, hanging, heading, pairs, text
 from ..view import View
 from ..widgets.form import Choice, Field, Input, Toggle
 from .activate import offer_activation
 from .dialog import Question
-from .form import Request
+from .form import RequestForm
 from .picker import Option, Picker, options
 from .run import RunDialog
 from .target_form import add_target
@@ -59,7 +59,7 @@ def _source_fields() -> list[Field]:
 async def _read_file(read: Callable[..., T], entries: Mapping[str, Any], *arguments: Any) -> T:
     """Read the file from `_source_fields`. A problem with the password goes to its field."""
     try:
-        return await ask(read, entries["file"], entries["password"] or None, *arguments)
+        return await call_in_thread(read, entries["file"], entries["password"] or None, *arguments)
     except PasswordNeeded as error:
         raise Invalid([("password", str(error))]) from None
 
@@ -89,7 +89,7 @@ async def import_package(view: View[Any]) -> None:
         Field("target", "Into target", target, "Missing tables are created."),
         Field("skip", "Conflicts", skip, conflict_hint),
     ]
-    answer = await view.dialog(Request("Import a package", fields, submit, "Preview"))
+    answer = await view.dialog(RequestForm("Import a package", fields, submit, "Preview"))
     if not answer:
         return
     request, password = answer
@@ -104,7 +104,7 @@ async def import_package(view: View[Any]) -> None:
 
 async def _pick_writable_database(view: View[Any], current: str | None) -> str | None:
     """Let the user pick a target that a package can go into, or add one. Return its name."""
-    targets = [state.definition for state in await ask(view.workspace.targets.all)]
+    targets = [state.definition for state in await call_in_thread(view.workspace.targets.all)]
     choices = [
         Option(target.name, target.name, target.url)
         for target in targets
@@ -127,11 +127,13 @@ async def export_task(view: View[Any], job: str, kind: str) -> None:
     async def submit(entries: dict[str, Any]) -> str | None:
         password = new_password(entries)
         encrypted = bool(password)
-        export, notes = await ask(service.prepare_export, job, entries["targets"], encrypted)
+        export, notes = await call_in_thread(
+            service.prepare_export, job, entries["targets"], encrypted
+        )
         draw = partial(_draw_export, export, notes, encrypted)
         if not await view.dialog(Question(f"Content of {entries['file']}", draw, {"save": "Save"})):
             raise Invalid([])  # This leads back to the form, and shows no error.
-        return await ask(service.write, export, entries["file"], password)
+        return await call_in_thread(service.write, export, entries["file"], password)
 
     task_name = job.partition("/")[2]
     hint = "They hold database names and user names, and in an encrypted file their passwords too."
@@ -140,7 +142,7 @@ async def export_task(view: View[Any], job: str, kind: str) -> None:
         Field("targets", "Targets", Toggle(False, "Include predefined targets"), hint),
     ]
     title = f"Export {kind.capitalize()} {job}"
-    path = await view.dialog(Request(title, fields, submit, "Check content"))
+    path = await view.dialog(RequestForm(title, fields, submit, "Check content"))
     if path:
         view.notify(f"Saved {path}", timeout=8)
 
@@ -187,10 +189,10 @@ async def import_task(
     None if the user cancels.
     """
     read = partial(_read_file, view.workspace.task_exports.read)
-    export = await view.dialog(Request("Import a task", _source_fields(), read, "Open"))
+    export = await view.dialog(RequestForm("Import a task", _source_fields(), read, "Open"))
     if not export:
         return None
-    suggested_targets = await ask(view.workspace.task_exports.suggest_targets, export)
+    suggested_targets = await call_in_thread(view.workspace.task_exports.suggest_targets, export)
     job = await view.dialog(_PlacementForm(export, overview, process, step, suggested_targets))
     if not job:
         return None
@@ -199,7 +201,7 @@ async def import_task(
     return process_name, None, task_name
 
 
-class _PlacementForm(Request):
+class _PlacementForm(RequestForm):
     """This form asks where an exported task goes and which targets it uses, and then imports it.
 
     `suggested_targets` maps each target's name in the file to a name in this workspace, or to
@@ -233,13 +235,15 @@ class _PlacementForm(Request):
 
     async def _pick_process(self, current: str) -> str | None:
         names = dict.fromkeys([*self._processes, current])
-        return await self.dialog(Picker("Process", options(names), current, typed="new process"))
+        return await self.dialog(
+            Picker("Process", options(names), current, typed_note="new process")
+        )
 
     async def _pick_step(self, current: str) -> str | None:
         process = self._processes.get(self.form["process"])
         steps = process.steps if process else ()
         names = dict.fromkeys([*(step.name for step in steps), current])
-        return await self.dialog(Picker("Step", options(names), current, typed="new step"))
+        return await self.dialog(Picker("Step", options(names), current, typed_note="new step"))
 
     def _target_field(self, name_in_file: str, suggestion: str | None) -> Field:
         """Return the field that replaces a target with a known one, or creates it from the file."""
@@ -269,7 +273,7 @@ class _PlacementForm(Request):
         if missing:
             raise Invalid([(name, "this is needed") for name in missing])
         targets = {target: entries[name] for target, name in field_names.items()}
-        job, _ = await ask(
+        job, _ = await call_in_thread(
             self.workspace.task_exports.import_task,
             self._export,
             entries["process"],

@@ -12,14 +12,14 @@ from ...core.model.filters import edits
 from ...core.model.filters.parser import Filter
 from ...core.model.filters.tree import ColumnName, Condition, Group, Node
 from ...core.model.wording import counted
-from ..background import ask_target, flow
+from ..background import call_cancellable, exclusive_worker
 from ..text import Cell, block, line, text
 from ..view import key
-from ..widgets.form import Buttons, Field, Form, Input, Key
+from ..widgets.form import ActionButton, Buttons, Field, Form, Input
 from ..widgets.table import Column, Row, Table
 from .condition import ask_condition
 from .dialog import Dialog
-from .form import may_leave
+from .form import confirm_discard
 
 _GROUP_MEANINGS = {"and": "all of these", "or": "any of these", "not": "not this"}
 _TYPING_PAUSE_SECONDS = 0.25
@@ -78,7 +78,7 @@ class FilterEditor(Dialog[str]):
         self._warnings.display = bool(warnings)
 
     def body(self) -> Iterable[Widget]:
-        buttons = Buttons(Key("Keep", "save"), Key("Cancel", "back"))
+        buttons = Buttons(ActionButton("Keep", "save"), ActionButton("Cancel", "back"))
         return self._warnings, self._tree, self._form, self._count, buttons
 
     def on_mount(self) -> None:
@@ -118,7 +118,7 @@ class FilterEditor(Dialog[str]):
         self._tree.show(rows, cursor)
         self._count_matches()
 
-    @flow
+    @exclusive_worker
     async def _count_matches(self) -> None:
         self._count.update(text("Counting…", "quiet"))
         await asyncio.sleep(_TYPING_PAUSE_SECONDS)
@@ -127,7 +127,7 @@ class FilterEditor(Dialog[str]):
             count = partial(
                 self.workspace.targets.count_matches, self._target, self._entity, parsed
             )
-            matching, total = await ask_target(count)
+            matching, total = await call_cancellable(count)
         except (BesomError, ValueError) as error:
             self._count.update(text(f"✗ {error}", "bad"))
             return
@@ -139,7 +139,7 @@ class FilterEditor(Dialog[str]):
     def _cursor_path(self) -> edits.Path:
         return self._tree.current or ()
 
-    @flow
+    @exclusive_worker
     async def action_add(self, as_group: bool) -> None:
         """Add a condition to the group at the cursor, or with `as_group` a new group around it."""
         condition = await ask_condition(self, self._target, self._entity, None)
@@ -153,7 +153,7 @@ class FilterEditor(Dialog[str]):
         root, new_path = edits.added(self._root, self._cursor_path, node)
         self._apply_edit(root, new_path)
 
-    @flow
+    @exclusive_worker
     async def action_edit(self) -> None:
         node = edits.at(self._root, self._cursor_path)
         if not self._root.items:
@@ -190,9 +190,9 @@ class FilterEditor(Dialog[str]):
                 "The filter cannot be read yet. Correct it, or press esc.", severity="warning"
             )
 
-    @flow
+    @exclusive_worker
     async def action_back(self) -> None:
-        if self._input.entry == self._initial_text or await may_leave(self, self.action_save):
+        if self._input.entry == self._initial_text or await confirm_discard(self, self.action_save):
             self.close()
 
 

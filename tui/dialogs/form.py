@@ -8,14 +8,14 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from ...core.model.errors import BesomError, Invalid
-from ..background import flow
+from ..background import exclusive_worker
 from ..text import text
 from ..view import View, key
-from ..widgets.form import Buttons, Field, Form, Key
+from ..widgets.form import ActionButton, Buttons, Field, Form
 from .dialog import Dialog, Question
 
 
-async def may_leave(view: View[Any], save: Callable[[], None]) -> bool:
+async def confirm_discard(view: View[Any], save: Callable[[], None]) -> bool:
     """Ask what to do with unsaved changes, and return True if the user discards them.
 
     If the user chooses to save, `save` is called, and it is up to `save` to close the view.
@@ -58,9 +58,9 @@ class FormDialog(Dialog[Any]):
         self._submit_label = label
         self._initial_entries = self.form.entries
 
-    def buttons(self) -> list[Key]:
+    def buttons(self) -> list[ActionButton]:
         """Return the buttons below the form. A subclass may add its own."""
-        return [Key(self._submit_label, "save"), Key("Cancel", "back")]
+        return [ActionButton(self._submit_label, "save"), ActionButton("Cancel", "back")]
 
     def body(self) -> Iterable[Widget]:
         return self.form, self.message, Buttons(*self.buttons())
@@ -76,7 +76,7 @@ class FormDialog(Dialog[Any]):
     def show_error(self, error: BesomError) -> None:
         """Show each problem at its field, and whatever fits no field below the form."""
         if isinstance(error, Invalid):
-            unplaced = self.form.complain(error.problems)
+            unplaced = self.form.show_problems(error.problems)
         else:
             unplaced = [("", str(error))]
         if unplaced:
@@ -84,20 +84,22 @@ class FormDialog(Dialog[Any]):
             message = text(f"✗ {Invalid(unplaced)}", "bad", lines=True)
             self.call_after_refresh(self.message.update, message)
 
-    @flow
+    @exclusive_worker
     async def action_save(self) -> None:
         try:
             self.close(await self._submit(self.form.entries))
         except BesomError as error:
             self.show_error(error)
 
-    @flow
+    @exclusive_worker
     async def action_back(self) -> None:
-        if self.form.entries == self._initial_entries or await may_leave(self, self.action_save):
+        if self.form.entries == self._initial_entries or await confirm_discard(
+            self, self.action_save
+        ):
             self.close()
 
 
-class Request(FormDialog):
+class RequestForm(FormDialog):
     """This form asks for something to be done. It holds no edits, so Esc leaves it at once."""
 
     BINDINGS = [key("ctrl+s", "save", "go on")]

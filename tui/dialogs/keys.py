@@ -14,30 +14,30 @@ from ...core.model.definitions.purge import KeepLast, OlderThan, Pace
 from ...core.model.schema import NUMBERS, TIMES, Column
 from ..view import View
 from ..widgets.form import Choice, Field, Input, Toggle
-from .entities import Subject
+from .entities import ChosenEntity
 from .form import FormDialog
 from .picker import Option, Picker, options
 
-Plain = dict[str, Any]
+PlainData = dict[str, Any]
 """This is a definition, or a part of one, as the keys and values that its YAML would have."""
 
 _USUAL_UNDO_PERIODS = ("1 day", "7 days", "30 days", "90 days")
 
 
-def strip_strings(entries: Mapping[str, Any]) -> Plain:
+def strip_strings(entries: Mapping[str, Any]) -> PlainData:
     """Return a form's entries without the spaces around their strings."""
     return {
         name: value.strip() if isinstance(value, str) else value for name, value in entries.items()
     }
 
 
-def given(entries: Mapping[str, Any]) -> Plain:
+def without_blanks(entries: Mapping[str, Any]) -> PlainData:
     """Return a form's entries with their strings stripped, and without those left blank."""
     stripped = strip_strings(entries)
     return {name: value for name, value in stripped.items() if value not in ("", None, [], {})}
 
 
-def text_field(old: Plain, name: str, label: str, placeholder: str, hint: str = "") -> Field:
+def text_field(old: PlainData, name: str, label: str, placeholder: str, hint: str = "") -> Field:
     """Return a field in which the key `name` is typed. It starts with the key's value in `old`."""
     return Field(name, label, Input(str(old.get(name, "")), placeholder), hint)
 
@@ -48,11 +48,11 @@ async def _edit_optional_group(
     model: type[Definition],
     fields: Iterable[Field],
     main_keys: tuple[str, ...],
-) -> Plain | None:
+) -> PlainData | None:
     """Show the form of a group that is left out if all of its `main_keys` are blank."""
 
-    async def submit(entries: Plain) -> Plain:
-        keys = given(entries)
+    async def submit(entries: PlainData) -> PlainData:
+        keys = without_blanks(entries)
         if not any(name in keys for name in main_keys):
             return {}
         return validate(model, keys).to_dict()
@@ -65,7 +65,9 @@ def _dates_first(column: Column) -> tuple[bool, bool]:
     return column.kind not in TIMES, column.kind not in (*NUMBERS, "text", "any")
 
 
-async def edit_older_than(view: View[Any], subject: Subject, old: Plain) -> Plain | None:
+async def edit_older_than(
+    view: View[Any], subject: ChosenEntity, old: PlainData
+) -> PlainData | None:
     """Edit a purge's cutoff. If it has no column yet, ask for the column first."""
     column = old.get("column")
     if not column:
@@ -94,7 +96,9 @@ async def edit_older_than(view: View[Any], subject: Subject, old: Plain) -> Plai
     return await _edit_optional_group(view, "Age", OlderThan, fields, ("age", "before"))
 
 
-async def edit_keep_last(view: View[Any], subject: Subject, old: Plain) -> Plain | None:
+async def edit_keep_last(
+    view: View[Any], subject: ChosenEntity, old: PlainData
+) -> PlainData | None:
     """Edit which of the newest rows a purge spares."""
     count_hint = "These rows stay, whatever their age. Leave it blank to spare none."
     per = Choice(old.get("per", []), subject.pick_columns, ", ".join, "the whole table")
@@ -109,15 +113,15 @@ async def edit_keep_last(view: View[Any], subject: Subject, old: Plain) -> Plain
     return await _edit_optional_group(view, "Keep last", KeepLast, fields, ("count",))
 
 
-async def edit_guard(view: View[Any], old: Plain | str) -> Plain | str | None:
+async def edit_guard(view: View[Any], old: PlainData | str) -> PlainData | str | None:
     """Edit the guard's limits. A guard that is switched off is the string `NONE`."""
     limits = old if isinstance(old, dict) else {}
 
-    async def submit(entries: Plain) -> Plain | str:
+    async def submit(entries: PlainData) -> PlainData | str:
         if not entries["on"]:
             return NONE
         new_limits = {name: value for name, value in entries.items() if name != "on"}
-        return validate(Guard, given(new_limits)).to_dict()
+        return validate(Guard, without_blanks(new_limits)).to_dict()
 
     share_hint = "Of all rows, unless that much is usual for this task."
     min_rows_hint = "Fewer rows pass, unless they are all there are."
@@ -132,7 +136,7 @@ async def edit_guard(view: View[Any], old: Plain | str) -> Plain | str | None:
     return await view.dialog(FormDialog("Guard", fields, submit, "Keep"))
 
 
-def guard_label(keys: Plain | str) -> str:
+def guard_label(keys: PlainData | str) -> str:
     """Say in one line when the guard asks."""
     if not isinstance(keys, dict):
         return "off: never asks"
@@ -143,15 +147,15 @@ def guard_label(keys: Plain | str) -> str:
     return label
 
 
-async def edit_pace(view: View[Any], targets: Iterable[str], old: Plain) -> Plain | None:
+async def edit_pace(view: View[Any], targets: Iterable[str], old: PlainData) -> PlainData | None:
     """Edit a purge's pace. `targets` names the targets that can be marked as replicas.
 
     Both `old` and the result also carry `temporary_indexes`, which is a key of the purge itself.
     """
 
-    async def submit(entries: Plain) -> Plain:
+    async def submit(entries: PlainData) -> PlainData:
         pace = {name: value for name, value in entries.items() if name != "temporary_indexes"}
-        keys = validate(Pace, given(pace)).to_dict()
+        keys = validate(Pace, without_blanks(pace)).to_dict()
         if entries["temporary_indexes"]:
             keys["temporary_indexes"] = True
         return keys
@@ -176,7 +180,7 @@ async def edit_pace(view: View[Any], targets: Iterable[str], old: Plain) -> Plai
     return await view.dialog(FormDialog("Pace", fields, submit, "Keep"))
 
 
-def keys_label(keys: Plain) -> str:
+def keys_label(keys: PlainData) -> str:
     """Describe a group of keys in one line. A `count` at the start is shown as its number alone."""
     parts: list[str] = []
     for name, value in keys.items():
@@ -195,4 +199,6 @@ async def pick_undo(view: View[Any], current: str) -> str | None:
     periods = dict.fromkeys([*_USUAL_UNDO_PERIODS, current])
     choices = options(period for period in periods if period != NONE)
     choices.append(Option(NONE, NONE, "no way back, and faster"))
-    return await view.dialog(Picker("Keep an undo archive for", choices, current, typed="as typed"))
+    return await view.dialog(
+        Picker("Keep an undo archive for", choices, current, typed_note="as typed")
+    )

@@ -9,7 +9,7 @@ from ...core.model.errors import Refused
 from ..view import View
 from ..widgets.form import Choice, Field
 from .form import FormDialog
-from .keys import Plain, text_field
+from .keys import PlainData, text_field
 from .menu import Menu, MenuEntry, choose_item_or_add
 from .picker import Option, OptionLoader, Picker
 
@@ -20,14 +20,17 @@ _ACTIONS = [MenuEntry("e", "Edit", "edit"), MenuEntry("d", "Remove", "remove")]
 
 
 async def edit_links(
-    view: View[Any], links: list[Plain], load_entities: OptionLoader, load_columns: _ColumnLoader
-) -> list[Plain] | None:
+    view: View[Any],
+    links: list[PlainData],
+    load_entities: OptionLoader,
+    load_columns: _ColumnLoader,
+) -> list[PlainData] | None:
     """Let the user add, edit or remove one link. Return the new list, or None if cancelled."""
     labels = [_link_label(link) for link in links]
     index = await choose_item_or_add(view, "Links", labels, "Add a link")
     if index is None:
         return None
-    old: Plain = {}
+    old: PlainData = {}
     if index < len(links):
         old = links[index]
         action = await view.dialog(Menu(labels[index], _ACTIONS))
@@ -41,7 +44,7 @@ async def edit_links(
     return [*links[:index], link, *links[index + 1 :]]
 
 
-def _link_label(link: Plain) -> str:
+def _link_label(link: PlainData) -> str:
     columns = ", ".join(link["columns"])
     references = ", ".join(link["references"])
     return f"{link['entity']}({columns}) → {link['to']}({references})"
@@ -51,7 +54,7 @@ class _LinkForm(FormDialog):
     """This form edits one link, and answers with the link's keys. `old` is empty for a new link."""
 
     def __init__(
-        self, old: Plain, load_entities: OptionLoader, load_columns: _ColumnLoader
+        self, old: PlainData, load_entities: OptionLoader, load_columns: _ColumnLoader
     ) -> None:
         self._old = old
         self._load_entities = load_entities
@@ -95,6 +98,6 @@ class _LinkForm(FormDialog):
         choice = Choice(self._old.get(name), pick, ", ".join)
         return Field(name, label, choice, "Mark several in the order in which they pair up.")
 
-    async def _validate_link(self, entries: Plain) -> Plain:
+    async def _validate_link(self, entries: PlainData) -> PlainData:
         keys = {name: value for name, value in entries.items() if value}
         return validate(DeclaredLink, keys).to_dict()

@@ -12,11 +12,11 @@ from textual.widget import Widget
 from ...core.model.people import Permission
 from ...core.model.results.run import Run
 from ...core.model.wording import counted
-from ..background import ask, flow
+from ..background import call_in_thread, exclusive_worker
 from ..outcomes import log_view
 from ..view import key
 from ..widgets.document import Document
-from ..widgets.form import Buttons, Field, Input, Key
+from ..widgets.form import ActionButton, Buttons, Field, Input
 from .dialog import Dialog, Question
 from .form import FormDialog
 
@@ -63,16 +63,16 @@ class LogDialog(Dialog[None]):
         super().__init__(f"Run {run.id} · {run.task}", classes="large")
         self._run = run
         self._document = Document(self._draw)
-        self._undo_button = Key("Undo", "undo")
+        self._undo_button = ActionButton("Undo", "undo")
 
     def body(self) -> Iterable[Widget]:
         self._update_undo_button()
         buttons = Buttons(
             self._undo_button,
-            Key("Show whole history", "history"),
-            Key("Copy", "copy"),
-            Key("Save to file", "write"),
-            Key("Close", "back"),
+            ActionButton("Show whole history", "history"),
+            ActionButton("Copy", "copy"),
+            ActionButton("Save to file", "write"),
+            ActionButton("Close", "back"),
         )
         return self._document, buttons
 
@@ -103,15 +103,15 @@ class LogDialog(Dialog[None]):
         return "".join(f"{line.rstrip()}\n" for line in lines)
 
     def _update_undo_button(self) -> None:
-        self._undo_button.display = not (self.why_not("undo") or self.refusal("undo"))
+        self._undo_button.display = not (self.why_not("undo") or self.permission_refusal("undo"))
 
     def _reload_if_active(self) -> None:
         if self._run.status.active:
             self._reload()
 
-    @flow
+    @exclusive_worker
     async def _reload(self) -> None:
-        self._run = await ask(self.workspace.history.get, self._run.id)
+        self._run = await call_in_thread(self.workspace.history.get, self._run.id)
         self._document.show(self._draw)
         self._update_undo_button()
         self.refresh_bindings()
@@ -124,7 +124,7 @@ class LogDialog(Dialog[None]):
         self.close()
         self.app.post_message(self.HistoryRequested(self._run))
 
-    @flow
+    @exclusive_worker
     async def action_forget(self) -> None:
         question = Question(
             f"Erase the archive of run {self._run.id}?",
@@ -133,7 +133,7 @@ class LogDialog(Dialog[None]):
             danger="erase",
         )
         if await self.dialog(question):
-            await ask(self.workspace.undo.forget, self._run.id)
+            await call_in_thread(self.workspace.undo.forget, self._run.id)
             self._reload()
 
     def action_copy(self) -> None:
@@ -141,10 +141,12 @@ class LogDialog(Dialog[None]):
         copied = "stack trace" if self._run.stack_trace else "log"
         self.notify(f"Copied the {copied}. If nothing arrives, press w.")
 
-    @flow
+    @exclusive_worker
     async def action_write(self) -> None:
         async def submit(entries: dict[str, Any]) -> Path:
-            return await ask(self.workspace.files.save_text, entries["file"], self._plain_text())
+            return await call_in_thread(
+                self.workspace.files.save_text, entries["file"], self._plain_text()
+            )
 
         file_name = Input(f"besom-run-{self._run.id}.log")
         field = Field("file", "File", file_name, "An existing file is never replaced.")
@@ -152,6 +154,6 @@ class LogDialog(Dialog[None]):
         if path:
             self.notify(f"Saved {path}")
 
-    @flow
+    @exclusive_worker
     async def action_stop(self) -> None:
-        await ask(self.workspace.runs.stop, [self._run.id])
+        await call_in_thread(self.workspace.runs.stop, [self._run.id])

@@ -33,7 +33,7 @@ class Menu(Dialog[Any]):
     def __init__(self, title: str, entries: Sequence[MenuEntry]) -> None:
         super().__init__(title)
         self._entries = entries
-        self._table = Table([Column(right=True), Column(), Column(flexible=True)])
+        self._table = Table([Column(align_right=True), Column(), Column(flexible=True)])
 
     def body(self) -> Iterable[Widget]:
         return [self._table]

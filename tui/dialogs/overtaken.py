@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from ...core.model.definitions.revisions import EditBasis, EditConflict
 from ...core.model.errors import Invalid
 from ...core.model.wording import listed
-from ..background import ask
+from ..background import call_in_thread
 from ..text import Cell, block, diff, text
 from ..view import View
 from .dialog import Question
@@ -16,7 +16,7 @@ T = TypeVar("T")
 _MAX_LISTED_KEYS = 10
 
 
-async def save_with_care(
+async def save_checking_conflicts(
     view: View[Any], opened: dict[str, Any] | None, save: Callable[[EditBasis | None], T]
 ) -> T:
     """Call `save` and return its result. If someone else has saved meanwhile, ask the user first.
@@ -27,7 +27,7 @@ async def save_with_care(
     basis = None if opened is None else EditBasis(opened)
     while True:
         try:
-            return await ask(save, basis)
+            return await call_in_thread(save, basis)
         except EditConflict as conflict:
             if not basis or not await view.dialog(_conflict_question(conflict)):
                 raise Invalid([]) from None

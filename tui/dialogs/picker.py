@@ -10,7 +10,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from ...core.model.errors import BesomError
-from ..background import flow
+from ..background import exclusive_worker
 from ..text import Cell, line, text
 from ..view import key
 from ..widgets.table import Column, Row, Table
@@ -44,9 +44,9 @@ class Picker(Dialog[Any]):
     `source` is the options, or a loader for them. The cursor starts on the value `current`.
 
     With `several`, both `current` and the answer are lists, in the order of marking. If nothing
-    was ever marked, enter takes the option under the cursor, or with `none` an empty list.
+    was ever marked, enter takes the option under the cursor, or with `allow_empty` an empty list.
 
-    With `typed`, a name that is not in the list can be chosen too, and `typed` is its note.
+    With `typed_note`, a name that is not in the list can be chosen too. It is shown with that note.
     """
 
     HELP = (
@@ -71,19 +71,19 @@ class Picker(Dialog[Any]):
         current: Any = None,
         *,
         several: bool = False,
-        none: bool = False,
-        typed: str = "",
+        allow_empty: bool = False,
+        typed_note: str = "",
         empty: str = "There is nothing to choose.",
     ) -> None:
         super().__init__(title)
         self._source = source
         self._several = several
-        self._typed_note = typed
+        self._typed_note = typed_note
         self._empty_message = empty
         self._preselected = None if several else current
         self._marked: dict[Any, None] = dict.fromkeys(current or ()) if several else {}
         """The keys are the marked values. A dict, unlike a set, keeps the order of marking."""
-        self._may_answer_empty = none
+        self._may_answer_empty = allow_empty
         self._options: Sequence[Option] = ()
         self._matching: list[Option] = []
         self._loading_options = callable(source)
@@ -91,7 +91,7 @@ class Picker(Dialog[Any]):
         self._next_letter_restarts_search = False
 
         self._prompt = Static(classes="prompt")
-        mark_column = Column(least=1 if several else 0)
+        mark_column = Column(min_width=1 if several else 0)
         columns = [mark_column, Column(flexible=True), Column(flexible=True)]
         self._table = _OptionTable(columns, self._marked)
         self._table.can_focus = False
@@ -114,7 +114,7 @@ class Picker(Dialog[Any]):
             self._options = self._source
             self._show_matches()
 
-    @flow
+    @exclusive_worker
     async def action_reload(self, again: bool = True) -> None:
         if not callable(self._source):
             return

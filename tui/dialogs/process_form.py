@@ -10,7 +10,7 @@ from ...core.model.definitions.process import Process
 from ..view import View
 from ..widgets.form import Choice, Field, Input
 from .form import FormDialog
-from .keys import Plain, given, text_field
+from .keys import PlainData, text_field, without_blanks
 from .menu import choose_item_or_add
 from .picker import Picker, options
 
@@ -18,15 +18,15 @@ _SCHEDULE_KEYS = ("every", "cron", "timezone")
 
 
 def process_form(
-    view: View[Any], process: Process | None, submit: Callable[[Plain], Awaitable[Any]]
+    view: View[Any], process: Process | None, submit: Callable[[PlainData], Awaitable[Any]]
 ) -> FormDialog:
     """Build the form of a process, or of a new one. `submit` is given the definition's keys."""
     old = process.to_dict() if process else {}
 
-    async def nest_and_submit(entries: Plain) -> Any:
-        schedule = given({name: entries[f"schedule.{name}"] for name in _SCHEDULE_KEYS})
+    async def nest_and_submit(entries: PlainData) -> Any:
+        schedule = without_blanks({name: entries[f"schedule.{name}"] for name in _SCHEDULE_KEYS})
         top_level = {name: value for name, value in entries.items() if "." not in name}
-        return await submit(top_level | given({"schedule": schedule}))
+        return await submit(top_level | without_blanks({"schedule": schedule}))
 
     notify = Choice(old.get("notify", []), partial(_edit_notify, view), _notify_label, "nobody")
     fields = [
@@ -39,7 +39,7 @@ def process_form(
     return FormDialog(title, fields, nest_and_submit)
 
 
-def _schedule_fields(schedule: Plain) -> list[Field]:
+def _schedule_fields(schedule: PlainData) -> list[Field]:
     return [
         Field(
             "schedule.every",
@@ -62,7 +62,7 @@ def _schedule_fields(schedule: Plain) -> list[Field]:
     ]
 
 
-async def _edit_notify(view: View[Any], addresses: list[Plain]) -> list[Plain] | None:
+async def _edit_notify(view: View[Any], addresses: list[PlainData]) -> list[PlainData] | None:
     """Let the user add, edit or remove one address. Return the new list, or None if cancelled."""
     labels = [_address_label(address) for address in addresses]
     index = await choose_item_or_add(view, "Notify", labels, "Add an address")
@@ -70,7 +70,7 @@ async def _edit_notify(view: View[Any], addresses: list[Plain]) -> list[Plain] |
         return None
     old = addresses[index] if index < len(addresses) else {}
 
-    async def submit(entries: Plain) -> list[Plain]:
+    async def submit(entries: PlainData) -> list[PlainData]:
         if not entries["url_env"].strip():
             return []
         return [validate(Notify, entries).to_dict()]
@@ -91,9 +91,9 @@ async def _edit_notify(view: View[Any], addresses: list[Plain]) -> list[Plain] |
     return [*addresses[:index], *replacement, *addresses[index + 1 :]]
 
 
-def _address_label(address: Plain) -> str:
+def _address_label(address: PlainData) -> str:
     return f"${address['url_env']}"
 
 
-def _notify_label(addresses: list[Plain]) -> str:
+def _notify_label(addresses: list[PlainData]) -> str:
     return ", ".join(map(_address_label, addresses))

@@ -5,12 +5,12 @@ from typing import Any
 from ...core.model.base import validate
 from ...core.model.definitions.route import Deactivation
 from ...core.model.schema import TIMES, Column
-from ..background import ask
+from ..background import call_in_thread
 from ..view import View
 from ..widgets.form import Field, Input
-from .entities import Subject
+from .entities import ChosenEntity
 from .form import FormDialog
-from .keys import Plain, given
+from .keys import PlainData, without_blanks
 from .menu import Menu, MenuEntry
 from .picker import Option, Picker
 from .schema_options import column_options
@@ -24,8 +24,8 @@ _BOOLEANS = {"true": True, "false": False}
 
 
 async def edit_on_missing(
-    view: View[Any], destination: Subject | None, old: Plain | str
-) -> Plain | str | None:
+    view: View[Any], destination: ChosenEntity | None, old: PlainData | str
+) -> PlainData | str | None:
     """Ask what happens to a row that leaves the scope. Return the new `on_missing`, or None.
 
     `destination` is None for an HTTP target, which has no column to choose for a deactivation.
@@ -35,7 +35,9 @@ async def edit_on_missing(
         return action
 
     keys = old.get("deactivate", {}) if isinstance(old, dict) else {}
-    table, _ = await ask(view.workspace.targets.describe, destination.target, destination.entity)
+    table, _ = await call_in_thread(
+        view.workspace.targets.describe, destination.target, destination.entity
+    )
     choices = column_options(sorted(table.columns, key=_flags_and_times_first))
     column = await view.dialog(Picker("The column that marks a row", choices, keys.get("column")))
     if column is None:
@@ -49,12 +51,13 @@ def _flags_and_times_first(column: Column) -> tuple[bool, bool]:
     return column.kind != "boolean", column.kind not in TIMES
 
 
-def _deactivation_form(column: str, keys: Plain) -> FormDialog:
+def _deactivation_form(column: str, keys: PlainData) -> FormDialog:
     """Build the form for the values that the column gets, out of scope and in scope."""
 
-    async def submit(entries: Plain) -> Plain:
+    async def submit(entries: PlainData) -> PlainData:
         values = {
-            name: _BOOLEANS.get(value.lower(), value) for name, value in given(entries).items()
+            name: _BOOLEANS.get(value.lower(), value)
+            for name, value in without_blanks(entries).items()
         }
         return {"deactivate": validate(Deactivation, {"column": column, **values}).to_dict()}
 
@@ -72,7 +75,7 @@ def _value_text(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def on_missing_label(keys: Plain | str) -> str:
+def on_missing_label(keys: PlainData | str) -> str:
     """Describe a route's `on_missing` in one line."""
     if isinstance(keys, str):
         return keys
@@ -81,13 +84,13 @@ def on_missing_label(keys: Plain | str) -> str:
 
 
 async def pick_origin(
-    view: View[Any], source: Subject, name: str, current: str | None
+    view: View[Any], source: ChosenEntity, name: str, current: str | None
 ) -> str | None:
     """Ask which column of the source fills the destination's column `name`.
 
     Return the source column's name, an empty string for no column, or None if the user cancels.
     """
-    table, _ = await ask(view.workspace.targets.describe, source.target, source.entity)
+    table, _ = await call_in_thread(view.workspace.targets.describe, source.target, source.entity)
     choices = column_options(table.columns)
     choices.append(Option("", "nothing", "the route leaves this column alone"))
     return await view.dialog(Picker(f"{name} comes from", choices, current or ""))

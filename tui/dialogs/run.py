@@ -13,13 +13,13 @@ from ...core.model.errors import BesomError
 from ...core.model.people import Permission
 from ...core.model.results.run import Plan, Run, Status, overall
 from ...core.workspace import Workspace
-from ..background import ask, ask_target, flow
+from ..background import call_cancellable, call_in_thread, exclusive_worker
 from ..forecast import plan_view
 from ..outcomes import progress_view, status
 from ..text import Cell, line, text
 from ..view import View, key
 from ..widgets.document import Document
-from ..widgets.form import Buttons, Key
+from ..widgets.form import ActionButton, Buttons
 from .decision import DecisionDialog
 from .dialog import Dialog
 from .log import LogDialog
@@ -73,11 +73,11 @@ class RunDialog(Dialog[None]):
         )
         self._document.can_focus = False
         self._summary = Static(classes="summary")
-        self._close_button = Key("Cancel", "back", id="close")
-        self._start_button = Key("", "start", danger=True, id="go")
-        self._stop_button = Key("Stop", "stop")
-        self._decide_button = Key("Decide", "decide")
-        self._log_button = Key("Open log", "log")
+        self._close_button = ActionButton("Cancel", "back", id="close")
+        self._start_button = ActionButton("", "start", danger=True, id="go")
+        self._stop_button = ActionButton("Stop", "stop")
+        self._decide_button = ActionButton("Decide", "decide")
+        self._log_button = ActionButton("Open log", "log")
 
     def body(self) -> Iterable[Widget]:
         buttons = Buttons(
@@ -124,10 +124,10 @@ class RunDialog(Dialog[None]):
         if not self._runs:
             self._load_plans()
 
-    @flow
+    @exclusive_worker
     async def _load_plans(self) -> None:
         try:
-            self._plans = await ask_target(self._make_plans)
+            self._plans = await call_cancellable(self._make_plans)
         except BesomError as error:
             message = text(f"✗ {error}", "bad", lines=True)
             self._document.show(lambda _: message)
@@ -141,7 +141,7 @@ class RunDialog(Dialog[None]):
 
     def _show_state(self) -> None:
         """Show the runs if there are any, or else the plans, and offer the buttons that fit."""
-        may_run = self.may(Permission.RUN)
+        may_run = self.has_permission(Permission.RUN)
         if self._runs:
             self._show_runs()
         elif self._plans:
@@ -163,7 +163,7 @@ class RunDialog(Dialog[None]):
         failing = overall(self._plans) == Status.ERROR
         if failing:
             self._show_summary(text("It cannot run like this.", "bad"))
-        elif self.may(Permission.RUN):
+        elif self.has_permission(Permission.RUN):
             self._show_summary(text(question(self._plans), "strong"))
         else:
             self._show_summary(text(f"To run it takes {Permission.RUN}.", "quiet"))
@@ -194,33 +194,33 @@ class RunDialog(Dialog[None]):
             self._starting = True
             self._start_runs()
 
-    @flow
+    @exclusive_worker
     async def _start_runs(self) -> None:
         try:
             if self._custom_start:
-                self._runs = await ask(self._custom_start, self._plans[0])
+                self._runs = await call_in_thread(self._custom_start, self._plans[0])
             else:
-                self._runs = await ask(self.workspace.runs.start, self._job, self._plans)
+                self._runs = await call_in_thread(self.workspace.runs.start, self._job, self._plans)
         finally:
             self._starting = bool(self._runs)
         self._close_button.focus()
         self._show_state()
         self._poll_timer.resume()
 
-    @flow
+    @exclusive_worker
     async def _reload_runs(self) -> None:
-        runs = await ask(self.workspace.history.get_many, [run.id for run in self._runs])
+        runs = await call_in_thread(self.workspace.history.get_many, [run.id for run in self._runs])
         if runs != self._runs:
             self._runs = runs
             self._show_state()
         if not self._has_active_run:
             self._poll_timer.pause()
 
-    @flow
+    @exclusive_worker
     async def action_stop(self) -> None:
-        await ask(self.workspace.runs.stop, [run.id for run in self._runs])
+        await call_in_thread(self.workspace.runs.stop, [run.id for run in self._runs])
 
-    @flow
+    @exclusive_worker
     async def action_decide(self) -> None:
         notice_id = self._open_notice_id
         if notice_id:
@@ -239,7 +239,7 @@ class RunDialog(Dialog[None]):
 
 async def decide(view: View[Any], notice_id: int) -> None:
     """Ask for the decision on a notice, and watch the runs that a release starts."""
-    notice = await ask(view.workspace.notices.get_open, notice_id)
+    notice = await call_in_thread(view.workspace.notices.get_open, notice_id)
     runs = await view.dialog(DecisionDialog(notice))
     if not runs:
         return

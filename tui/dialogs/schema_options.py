@@ -14,10 +14,10 @@ def column_options(columns: Sequence[Column]) -> list[Option]:
 
 def entity_options(entities: Sequence[Entity]) -> list[Option]:
     """Return an option for each entity, with the entity's estimated size as its note."""
-    return [Option(entity.name, entity.name, estimate(entity)) for entity in entities]
+    return [Option(entity.name, entity.name, size_label(entity)) for entity in entities]
 
 
-def estimate(entity: Entity) -> str:
+def size_label(entity: Entity) -> str:
     """Describe the entity's estimated size. The text is empty if there is no estimate."""
     if entity.estimate is None:
         return ""

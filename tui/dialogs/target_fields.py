@@ -3,7 +3,7 @@
 from ...core.model.definitions.address import Address, Driver
 from ...core.model.results.overview import TargetOverview
 from ..widgets.form import Field, Input, Toggle
-from .keys import Plain, text_field
+from .keys import PlainData, text_field
 
 _EXAMPLES = {
     "postgresql": "sslmode=verify-full&sslrootcert=/path/ca.pem",
@@ -51,7 +51,7 @@ def _example(driver: Driver) -> str:
     return f"e.g. {_EXAMPLES[driver.name]}"
 
 
-def _file_fields(driver: Driver, address: Address, old: Plain, is_new: bool) -> list[Field]:
+def _file_fields(driver: Driver, address: Address, old: PlainData, is_new: bool) -> list[Field]:
     """Return the fields of a target that is a file or a folder."""
     label = "Folder" if driver.holds == "files" else "File"
     hint = "A file that is missing is an error, never an empty source."
@@ -67,7 +67,7 @@ def _file_fields(driver: Driver, address: Address, old: Plain, is_new: bool) -> 
     return fields
 
 
-def _url_fields(driver: Driver, old: Plain) -> list[Field]:
+def _url_fields(driver: Driver, old: PlainData) -> list[Field]:
     """Return the fields that locate a target on the web."""
     url = Input(old.get("url", "").removeprefix("sparql+"), _example(driver))
     hint = (
@@ -80,7 +80,7 @@ def _url_fields(driver: Driver, old: Plain) -> list[Field]:
     return fields
 
 
-def _secret_fields(driver: Driver, old: Plain, is_stored: bool) -> list[Field]:
+def _secret_fields(driver: Driver, old: PlainData, is_stored: bool) -> list[Field]:
     """Return the fields for a password or token. A stored one is never put into the form."""
     placeholder = "stored; type to replace it" if is_stored else ""
     return [

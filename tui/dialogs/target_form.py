@@ -10,15 +10,15 @@ from ...core.model.definitions.target import Target
 from ...core.model.errors import BesomError, Invalid
 from ...core.model.results.overview import TargetOverview
 from ...core.model.wording import counted
-from ..background import ask, flow
+from ..background import call_in_thread, exclusive_worker
 from ..text import text
 from ..view import View, key
-from ..widgets.form import Choice, Field, Input, Key, Toggle
+from ..widgets.form import ActionButton, Choice, Field, Input, Toggle
 from .form import FormDialog
-from .keys import Plain, strip_strings, text_field
+from .keys import PlainData, strip_strings, text_field
 from .links import edit_links
 from .menu import Menu, MenuEntry
-from .overtaken import save_with_care
+from .overtaken import save_checking_conflicts
 from .picker import Option, Picker
 from .schema_options import column_options, entity_options
 from .target_fields import connection_fields
@@ -78,7 +78,7 @@ class TargetForm(FormDialog):
         title = f"Target {self._replaced.name}" if self._replaced else "New target"
         super().__init__(f"{title} · {driver.label}", fields, self._save)
 
-    def _safety_fields(self, old: Plain) -> list[Field]:
+    def _safety_fields(self, old: PlainData) -> list[Field]:
         """Return the fields that limit what tasks do. Those of no use to the driver are hidden."""
         read_only = Field(
             "read_only", "Read-only", Toggle(old.get("read_only", False), "no task may change it")
@@ -104,8 +104,8 @@ class TargetForm(FormDialog):
         lock_timeout.display = holds == "tables"
         return [read_only, protected, links, lock_timeout]
 
-    def buttons(self) -> list[Key]:
-        return [Key("Test connection", "test"), *super().buttons()]
+    def buttons(self) -> list[ActionButton]:
+        return [ActionButton("Test connection", "test"), *super().buttons()]
 
     def _build_target(self, name: str) -> Target:
         """Return the target that the form describes, under this name, or raise `Invalid`."""
@@ -119,7 +119,7 @@ class TargetForm(FormDialog):
             Target, keys | {"url": self._build_url(entries), "password": password or None}
         )
 
-    def _build_url(self, entries: Plain) -> str:
+    def _build_url(self, entries: PlainData) -> str:
         """Put the target's URL together from the entries, or raise `Invalid`."""
         driver = self._target_driver
         if driver.web:
@@ -139,24 +139,24 @@ class TargetForm(FormDialog):
         """Return a target to read the schema from, whether or not its settings still fit it."""
         return self._target_to_test().replace(protected=(), links=())
 
-    async def _save(self, entries: Plain) -> str:
+    async def _save(self, entries: PlainData) -> str:
         target = self._build_target(entries["name"])
         targets = self.workspace.targets
         if entries.get("create"):
-            await ask(targets.create_sqlite, target)
+            await call_in_thread(targets.create_sqlite, target)
             return target.name
         opened = self._replaced.to_dict() if self._replaced else None
         replaced_name = self._replaced.name if self._replaced else None
         save = partial(targets.save, target, replaced_name, self._password_of)
-        await save_with_care(self, opened, save)
+        await save_checking_conflicts(self, opened, save)
         return target.name
 
-    @flow
+    @exclusive_worker
     async def action_test(self) -> None:
-        self.form.complain([])
+        self.form.show_problems([])
         self.message.update("Connecting…")
         try:
-            report = await ask(
+            report = await call_in_thread(
                 self.workspace.targets.test, self._target_to_test(), self._password_of
             )
             self.message.update(text(f"✓ Connected: {report}.", "good"))
@@ -166,12 +166,14 @@ class TargetForm(FormDialog):
 
     async def _load_entities(self, _again: bool = False) -> Sequence[Option]:
         target = self._target_to_browse()
-        entities = await ask(self.workspace.targets.entities, target, password_of=self._password_of)
+        entities = await call_in_thread(
+            self.workspace.targets.entities, target, password_of=self._password_of
+        )
         return entity_options(entities)
 
     async def _load_columns(self, entity: str) -> Sequence[Option]:
         target = self._target_to_browse()
-        table, _ = await ask(
+        table, _ = await call_in_thread(
             self.workspace.targets.describe, target, entity, password_of=self._password_of
         )
         return column_options(table.columns)
@@ -186,15 +188,15 @@ class TargetForm(FormDialog):
 
         return await self.dialog(Picker("Protected entities", load, current, several=True))
 
-    async def _edit_links(self, current: list[Plain]) -> list[Plain] | None:
+    async def _edit_links(self, current: list[PlainData]) -> list[PlainData] | None:
         return await edit_links(self, current, self._load_entities, self._load_columns)
 
 
-def _links_label(links: list[Plain]) -> str:
+def _links_label(links: list[PlainData]) -> str:
     return counted(len(links), "link")
 
 
-def _server_address(scheme: str, entries: Plain) -> Address:
+def _server_address(scheme: str, entries: PlainData) -> Address:
     """Return a database server's address from the entries, or raise `Invalid` for all problems."""
     host = entries["host"]
     port = entries["port"]

@@ -6,7 +6,7 @@ from textual.widget import Widget
 
 from ...core.model.people import Event
 from ...core.model.wording import absolute
-from ..background import ask, flow
+from ..background import call_in_thread, exclusive_worker
 from ..text import pairs, text
 from ..view import key
 from ..widgets.document import Document
@@ -18,7 +18,7 @@ _COLUMNS = [
     Column("Who", flexible=True),
     Column("Did"),
     Column("What", flexible=True),
-    Column("Detail", flexible=True, spare=1),
+    Column("Detail", flexible=True, drop_order=1),
 ]
 
 
@@ -47,13 +47,15 @@ class AuditScreen(Page[None]):
     def on_mount(self) -> None:
         self.action_turn(0)
 
-    @flow
+    @exclusive_worker
     async def action_turn(self, by: int) -> None:
         """Show the older (1) or the newer (-1) page if there is one, or load this page (0)."""
         page_number = self._page_number + by
         events: Sequence[Event] = []
         if page_number >= 1:
-            events = await ask(self.workspace.people.audit_log, page_number, self._person)
+            events = await call_in_thread(
+                self.workspace.people.audit_log, page_number, self._person
+            )
         if events:
             self._page_number = page_number
             self._table.border_title = text(f"Page {page_number}")

@@ -13,7 +13,7 @@ from ...core.model.definitions.cleaner import CleanerRow
 from ...core.model.results.overview import ProcessOverview
 from ...core.model.results.run import Plan
 from ...core.model.wording import counted, listed
-from ..background import ask, flow
+from ..background import call_in_thread, exclusive_worker
 from ..dialogs.keys import pick_undo
 from ..dialogs.menu import Menu, MenuEntry
 from ..dialogs.picker import Option, Picker
@@ -21,7 +21,7 @@ from ..outcomes import warnings
 from ..text import Cell, block, hanging, line, text
 from ..view import key
 from ..widgets.document import Document
-from ..widgets.form import Buttons, Choice, Field, Form, Key
+from ..widgets.form import ActionButton, Buttons, Choice, Field, Form
 from ..widgets.row_list import HANDLE, RowList
 from ..widgets.table import Column, Row, Table
 from .page import panel
@@ -109,9 +109,9 @@ class CleanerEditor(TaskEditor):
         yield panel(self.form, "Cleaner")
         yield panel(self._list, "Entities to clean")
         yield Buttons(
-            Key("+ Add row", "add"),
-            Key("Sort by dependencies", "sort"),
-            Key("Save", "save"),
+            ActionButton("+ Add row", "add"),
+            ActionButton("Sort by dependencies", "sort"),
+            ActionButton("Save", "save"),
             classes="toolbar",
         )
         yield self._findings
@@ -187,13 +187,13 @@ class CleanerEditor(TaskEditor):
         self.on_edited()
 
     def on_row_list_moved(self, event: RowList.Moved) -> None:
-        self._set_rows(event.applied(self.rows))
+        self._set_rows(event.apply_to(self.rows))
 
     def on_table_clicked(self, event: Table.Clicked) -> None:
         if _DRIVER <= event.column <= _REMOVE:
             self.action_edit_cell(event.column)
 
-    @flow
+    @exclusive_worker
     async def action_add(self) -> None:
         """Append the entities that the user picks from one target."""
         target = await self._pick_target_for_new_rows()
@@ -224,10 +224,10 @@ class CleanerEditor(TaskEditor):
         if index is not None:
             self._set_rows(self.rows[:index] + self.rows[index + 1 :])
 
-    @flow
+    @exclusive_worker
     async def action_sort(self) -> None:
         rows = self.rows
-        order = await ask(self.workspace.runs.sort_by_dependencies, rows)
+        order = await call_in_thread(self.workspace.runs.sort_by_dependencies, rows)
         if rows is not self.rows:
             return  # The user has edited the list in the meantime.
         self._set_rows([rows[index] for index in order])
@@ -236,12 +236,12 @@ class CleanerEditor(TaskEditor):
         else:
             self.notify("Sorted by dependencies.")
 
-    @flow
+    @exclusive_worker
     async def action_add_referrers(self) -> None:
         rows = self.rows
-        referrers = await ask(self.workspace.runs.missing_referrers, rows)
+        referrers = await call_in_thread(self.workspace.runs.missing_referrers, rows)
         all_rows = [*rows, *referrers]
-        order = await ask(self.workspace.runs.sort_by_dependencies, all_rows)
+        order = await call_in_thread(self.workspace.runs.sort_by_dependencies, all_rows)
         if rows is not self.rows:
             return  # The user has edited the list in the meantime.
         self._set_rows([all_rows[index] for index in order])
@@ -250,7 +250,7 @@ class CleanerEditor(TaskEditor):
         else:
             self.notify("Nothing else points to them.")
 
-    @flow
+    @exclusive_worker
     async def action_refresh(self, with_entities: bool = True) -> None:
         """Read the targets again and, if asked, the entities of the current row's target."""
         await self.sources.read_targets()
@@ -265,7 +265,7 @@ class CleanerEditor(TaskEditor):
 
     # Changing one row. Each `_edit_` method returns the new row, or None if the user cancels.
 
-    @flow
+    @exclusive_worker
     async def action_edit_cell(self, column: int | None = None) -> None:
         """Act on a cell of the current row: that of `column`, or else the one under the cursor."""
         index = self._list.current
@@ -326,5 +326,5 @@ class CleanerEditor(TaskEditor):
         """Ask which tables "All tables" should leave alone. Return None if the user cancels."""
         title = "All tables except: mark any to keep, then press enter"
         choices = self.sources.entity_options(target)
-        picked = await self.dialog(Picker(title, choices, current, several=True, none=True))
+        picked = await self.dialog(Picker(title, choices, current, several=True, allow_empty=True))
         return None if picked is None else tuple(picked)

@@ -15,14 +15,14 @@ from ...core.model.results.overview import Overview
 from ...core.model.results.run import Run
 from ...core.model.units import now
 from ...core.model.wording import absolute, relative
-from ..background import ask, flow
+from ..background import call_in_thread, exclusive_worker
 from ..dialogs.log import LogDialog
 from ..dialogs.run import RunDialog, decide
 from ..outcomes import status
 from ..text import Cell, block, hanging, line, pairs, text
 from ..view import key
 from ..widgets.document import Document
-from ..widgets.form import Buttons, Key
+from ..widgets.form import ActionButton, Buttons
 from ..widgets.table import Column, Row, Table
 from .history import HistoryScreen
 from .home_details import draw_item_details
@@ -35,12 +35,12 @@ _POLL_SECONDS = 0.7
 _RUNS_SHOWN = 40
 _SIZE_BAR_WIDTH = 14
 _COLUMNS = [
-    Column("Run", right=True),
-    Column("When", spare=1),
+    Column("Run", align_right=True),
+    Column("When", drop_order=1),
     Column("Status"),
-    Column("Size", right=True),
+    Column("Size", align_right=True),
     Column(),  # This column shows the size as a bar.
-    Column("Result", flexible=True, spare=2),
+    Column("Result", flexible=True, drop_order=2),
 ]
 
 
@@ -74,7 +74,7 @@ class DetailScreen(Page[None]):
         self._alert.can_focus = False
         self._facts = Document(self._draw_facts)
         self._facts.can_focus = False
-        self._buttons = Buttons(Key("Decide", "decide", id="decide"), classes="toolbar")
+        self._buttons = Buttons(ActionButton("Decide", "decide", id="decide"), classes="toolbar")
         self._information = Vertical(self._alert, self._buttons, self._facts, classes="information")
         self._table = _RunTable(_COLUMNS, "It has not run yet.")
 
@@ -114,15 +114,17 @@ class DetailScreen(Page[None]):
         if self.is_active:
             self._reload()
 
-    @flow
+    @exclusive_worker
     async def _reload(self) -> None:
-        self._overview = await ask(self.workspace.processes.overview)
-        self._runs = await ask(lambda: self.workspace.history.page(self._job, size=_RUNS_SHOWN))
+        self._overview = await call_in_thread(self.workspace.processes.overview)
+        self._runs = await call_in_thread(
+            lambda: self.workspace.history.page(self._job, size=_RUNS_SHOWN)
+        )
         self._show()
 
     def _show(self) -> None:
         has_notice = self._find_notice() is not None
-        can_decide = has_notice and self.may(Permission.RUN)
+        can_decide = has_notice and self.has_permission(Permission.RUN)
         if self._alert.display != has_notice or self._buttons.display != can_decide:
             self._alert.display = has_notice
             self._buttons.display = can_decide
@@ -155,7 +157,7 @@ class DetailScreen(Page[None]):
             facts.append(("Last run", line(status(last.status), f"  {absolute(last.queued_at)}")))
         return pairs(facts, width)
 
-    @flow
+    @exclusive_worker
     async def action_decide(self) -> None:
         notice = self._find_notice()
         if notice and notice.id:
@@ -165,7 +167,7 @@ class DetailScreen(Page[None]):
         active_runs = [run for run in self._runs if run.status.active]
         self.app.push_screen(RunDialog(self._job, active_runs))
 
-    @flow
+    @exclusive_worker
     async def action_edit(self) -> None:
         item = self._find_item()
         if not item:

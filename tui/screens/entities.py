@@ -11,7 +11,7 @@ from ...core.display.outcomes import Grid
 from ...core.model import schema
 from ...core.model.errors import BesomError
 from ...core.model.wording import counted
-from ..background import ask, ask_target, flow
+from ..background import call_cancellable, call_in_thread, exclusive_worker
 from ..outcomes import grid
 from ..text import Cell, block, hanging, heading, line, text
 from ..view import key
@@ -40,7 +40,7 @@ class EntitiesScreen(Page[None]):
         super().__init__(f"Targets › {target}")
         self._target = target
         self._table = Table(
-            [Column("Entity", flexible=True), Column("Rows, estimated", right=True)]
+            [Column("Entity", flexible=True), Column("Rows, estimated", align_right=True)]
         )
         self._detail = Document()
         self.add_class("browser")
@@ -55,11 +55,13 @@ class EntitiesScreen(Page[None]):
         self._table.focus()
         self._table.action_search()
 
-    @flow
+    @exclusive_worker
     async def action_reload(self) -> None:
         self._table.show_empty("Reading…")
         try:
-            entities = await ask_target(partial(self.workspace.targets.entities, self._target))
+            entities = await call_cancellable(
+                partial(self.workspace.targets.entities, self._target)
+            )
         except BesomError as error:
             self._table.show_empty(text(f"✗ {error}\nPress r to try again.", "bad", lines=True))
             return
@@ -67,7 +69,7 @@ class EntitiesScreen(Page[None]):
         self._table.show([_entity_row(entity) for entity in entities])
         self._table.border_title = text(counted(len(entities), "entity", "entities"))
 
-    @flow
+    @exclusive_worker
     async def on_table_highlighted(self) -> None:
         entity: str | None = self._table.current
         self._detail.border_title = text(entity or "Details")
@@ -77,7 +79,9 @@ class EntitiesScreen(Page[None]):
         # The wait spares the target a query for every row that the cursor only passes.
         await asyncio.sleep(_DEBOUNCE_SECONDS)
         try:
-            table, links = await ask(self.workspace.targets.describe, self._target, entity)
+            table, links = await call_in_thread(
+                self.workspace.targets.describe, self._target, entity
+            )
             self._detail.show(lambda width: _draw_structure(table, links, width))
         except BesomError as error:
             problem = text(f"✗ {error}", "bad", lines=True)

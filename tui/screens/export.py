@@ -12,10 +12,10 @@ from ...core.model.cancellation import Cancellation
 from ...core.model.definitions.package import Export, Package, Tenant
 from ...core.model.errors import BesomError
 from ...core.model.results.run import Plan, Run, Tally
-from ..background import ask, ask_target, flow
+from ..background import call_cancellable, call_in_thread, exclusive_worker
 from ..dialogs.dialog import Question
 from ..dialogs.files import file_fields, new_password
-from ..dialogs.form import Request
+from ..dialogs.form import RequestForm
 from ..dialogs.picker import Option, Picker, options
 from ..dialogs.run import RunDialog
 from ..outcomes import errors, warnings
@@ -53,7 +53,7 @@ class _OverviewTable(Table):
     def on_mouse_move(self, event: events.MouseMove) -> None:
         """Describe the filters of the entity under the mouse in a tooltip."""
         facts = []
-        if self.on_row(event):
+        if self.is_over_row(event):
             facts = _filter_facts(self.rows[self.row_at(event)].value)
         self.tooltip = pairs(facts, _TOOLTIP_WIDTH) if facts else None
 
@@ -106,7 +106,7 @@ class ExportScreen(Page[None]):
     async def _read_tenants(self, again: bool) -> list[Tenant]:
         """Return the target's tenants, which are read only once unless `again` is set."""
         if again or self._tenants is None:
-            self._tenants = await ask_target(
+            self._tenants = await call_cancellable(
                 partial(self.workspace.packages.tenants, self._package)
             )
         return self._tenants
@@ -136,7 +136,7 @@ class ExportScreen(Page[None]):
                 choices.append(Option(_ALL_TENANTS, "All tenants"))
             return choices
 
-        picked = await self.dialog(Picker("Tenant", load, current, typed="an id"))
+        picked = await self.dialog(Picker("Tenant", load, current, typed_note="an id"))
         return Tenant(id=picked) if isinstance(picked, str) else picked
 
     async def _pick_filter(self, current: str | None) -> str | None:
@@ -164,7 +164,7 @@ class ExportScreen(Page[None]):
 
     # The overview
 
-    @flow
+    @exclusive_worker
     async def on_edited(self) -> None:
         """Count the rows that would be exported with the present choices."""
         self._plan = None
@@ -177,7 +177,7 @@ class ExportScreen(Page[None]):
             return self.workspace.packages.plan(self._chosen_export(), cancellation=cancellation)
 
         try:
-            self._show_plan(await ask_target(make_plan))
+            self._show_plan(await call_cancellable(make_plan))
         except BesomError as error:
             self._table.show_empty(text(f"✗ {error}", "bad", lines=True))
 
@@ -188,7 +188,7 @@ class ExportScreen(Page[None]):
             return
         grid = tally_grid(plan)
         self._table.columns = [
-            Column(title, right=index in grid.numbers, flexible=index not in grid.numbers)
+            Column(title, align_right=index in grid.numbers, flexible=index not in grid.numbers)
             for index, title in enumerate(grid.titles)
         ]
         self._table.show(
@@ -217,7 +217,7 @@ class ExportScreen(Page[None]):
 
     # Actions
 
-    @flow
+    @exclusive_worker
     async def action_why(self) -> None:
         """Ask for a row of the entity under the cursor, and explain why it is exported, or not."""
         export = self._chosen_export()
@@ -225,38 +225,42 @@ class ExportScreen(Page[None]):
         service = self.workspace.packages
 
         async def load(_again: bool) -> list[Option]:
-            table, _ = await ask(self.workspace.targets.describe, export.package.target, entity)
-            sample = await ask_target(partial(service.sample_rows, export, entity))
+            table, _ = await call_in_thread(
+                self.workspace.targets.describe, export.package.target, entity
+            )
+            sample = await call_cancellable(partial(service.sample_rows, export, entity))
             key_length = len(table.key) or 1
             return [_row_option(sample.columns, row, key_length) for row in sample.rows]
 
         picker = Picker(
             f"Which row of {entity}? The first that go, or any key",
             load,
-            typed="a key, or a filter",
+            typed_note="a key, or a filter",
             empty="None is exported. Type a key.",
         )
         picked = await self.dialog(picker)
         if not picked:
             return
-        verdict, *path = await ask_target(partial(service.explain_row, export, entity, picked))
+        verdict, *path = await call_cancellable(
+            partial(service.explain_row, export, entity, picked)
+        )
         explanation = block([text(verdict, "strong"), *path])
         await self.dialog(Question("Why this row?", lambda _: explanation, {}, decline="Close"))
 
-    @flow
+    @exclusive_worker
     async def action_save(self) -> None:
         """Ask for a file and its password, start the export, and follow its run."""
         export = self._chosen_export()
 
         async def submit(entries: dict[str, Any]) -> list[Run]:
             password = new_password(entries)
-            return await ask(
+            return await call_in_thread(
                 self.workspace.packages.start_export, export, entries["file"], password
             )
 
         title = f"Export {export.name}"
         fields = file_fields(f"{export.name.replace(' ', '-')}.besom")
-        runs = await self.dialog(Request(title, fields, submit, "Export"))
+        runs = await self.dialog(RequestForm(title, fields, submit, "Export"))
         if runs:
             await self.dialog(RunDialog(runs[0].task, runs, title=title))
 

@@ -12,12 +12,12 @@ from ...core.model.people import Permission
 from ...core.model.results.order import UnorderedPair
 from ...core.model.results.overview import Overview, ProcessOverview, TaskOverview
 from ...core.model.results.run import Plan, Status
-from ..background import ask, ask_target, flow
+from ..background import call_cancellable, call_in_thread, exclusive_worker
 from ..dialogs.activate import offer_activation
 from ..dialogs.log import LogDialog
 from ..dialogs.picker import Picker, options
 from ..dialogs.run import RunDialog
-from ..outcomes import bar, errors, status
+from ..outcomes import errors, progress_bar, status
 from ..text import Cell, block, hanging, line, pairs, text
 from ..view import key
 from ..widgets.document import Document
@@ -31,10 +31,10 @@ _COLUMNS = [
     Column(),  # This column has the lines of the graph.
     Column("Task", flexible=True),
     Column(),  # This column has what the check found.
-    Column("Kind", spare=2),
-    Column("Step", spare=1),
+    Column("Kind", drop_order=2),
+    Column("Step", drop_order=1),
     Column("Status"),
-    Column(flexible=True, spare=3),  # This column has the last run's progress or result.
+    Column(flexible=True, drop_order=3),  # This column has the last run's progress or result.
 ]
 
 
@@ -123,15 +123,15 @@ class GraphScreen(Page[None]):
         if self.is_active:
             self._reload()
 
-    @flow
+    @exclusive_worker
     async def _reload(self) -> None:
-        self._overview = await ask(self.workspace.processes.overview)
+        self._overview = await call_in_thread(self.workspace.processes.overview)
         self._show()
 
-    @flow
+    @exclusive_worker
     async def _check_draft(self) -> None:
         """Check every task against the live targets, which also finds the unordered pairs."""
-        plans = await ask_target(partial(self.workspace.runs.check_draft, self._process_name))
+        plans = await call_cancellable(partial(self.workspace.runs.check_draft, self._process_name))
         self._plans = {plan.task_name: plan for plan in plans}
         self._show()
 
@@ -160,7 +160,7 @@ class GraphScreen(Page[None]):
         left, _, right = graph_line.partition(NODE)
         node = text(NODE, TONES[run.status] if run else "quiet")
         if run and run.status == Status.RUNNING:
-            outcome = bar(run.progress, PROGRESS_BAR_WIDTH)
+            outcome = progress_bar(run.progress, PROGRESS_BAR_WIDTH)
         else:
             outcome = text(headline(run) if run else "", "quiet")
         cells = (
@@ -215,7 +215,7 @@ class GraphScreen(Page[None]):
 
     async def _set_order(self, first: str, then: str, wanted: bool = True) -> None:
         """Make the task `then` wait for `first` in the draft, or no longer if not `wanted`."""
-        await ask(
+        await call_in_thread(
             self.workspace.processes.edit,
             self._process_name,
             lambda process: process.with_order(first, then, wanted),
@@ -224,7 +224,7 @@ class GraphScreen(Page[None]):
         self._reload()
         self._check_draft()
 
-    @flow
+    @exclusive_worker
     async def action_order(self, clear_first: bool) -> None:
         pair = self._unordered_pairs(self._table.current.definition.name)[0]
         if clear_first:
@@ -232,7 +232,7 @@ class GraphScreen(Page[None]):
         else:
             await self._set_order(pair.write, pair.clear)
 
-    @flow
+    @exclusive_worker
     async def action_add(self) -> None:
         """Make the task wait for one that so far neither waits for it nor is waited for by it."""
         process = self._find_process()
@@ -251,14 +251,14 @@ class GraphScreen(Page[None]):
         if first:
             await self._set_order(first, task)
 
-    @flow
+    @exclusive_worker
     async def action_remove(self) -> None:
         task = self._table.current.definition
         first = await self.dialog(Picker(f"{task.name} no longer waits for", options(task.after)))
         if first:
             await self._set_order(first, task.name, wanted=False)
 
-    @flow
+    @exclusive_worker
     async def action_activate(self) -> None:
         await offer_activation(self, self._process_name)
 

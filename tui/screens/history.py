@@ -8,14 +8,14 @@ from textual.widgets import Static
 
 from ...core.model.results.run import Run, Status
 from ...core.model.wording import absolute, counted, elapsed
-from ..background import ask, flow
+from ..background import call_in_thread, exclusive_worker
 from ..dialogs.log import LogDialog
 from ..dialogs.picker import Option, Picker
 from ..outcomes import status
 from ..text import Cell, line, pairs, text
 from ..view import key
 from ..widgets.document import Document
-from ..widgets.form import Buttons, Key
+from ..widgets.form import ActionButton, Buttons
 from ..widgets.table import Column, Row, Table
 from .page import BACK, Page, panel
 
@@ -67,7 +67,7 @@ class HistoryScreen(Page[None]):
             line(text(f"{label} ", "quiet"), text(value, "strong"), "    ")
             for label, value in self._heading
         ]
-        buttons = [Key(label, f"turn({page!r})") for page, label in _PAGE_BUTTONS.items()]
+        buttons = [ActionButton(label, f"turn({page!r})") for page, label in _PAGE_BUTTONS.items()]
         for button in buttons:
             button.can_focus = False
         yield Static(line(*heading), classes="about")
@@ -86,7 +86,7 @@ class HistoryScreen(Page[None]):
         if self._page_number == 1 and self.is_active:
             self._reload_first_page()
 
-    @flow
+    @exclusive_worker
     async def _reload_first_page(self) -> None:
         runs = await self._read_page()
         # The user may have turned the page while it was being read.
@@ -98,7 +98,7 @@ class HistoryScreen(Page[None]):
         self, size: int = 0, before: int | None = None, after: int | None = None
     ) -> list[Run]:
         """Read the newest runs, or those just before or after a run's id. Size 0 is a full page."""
-        return await ask(
+        return await call_in_thread(
             self.workspace.history.page,
             self._job,
             self._status_filter,
@@ -107,7 +107,7 @@ class HistoryScreen(Page[None]):
             after=after,
         )
 
-    @flow
+    @exclusive_worker
     async def action_turn(self, page: str) -> None:
         """Go to the "first", the "newer", the "older" or the "last" page."""
         page_size = self._table.page_size
@@ -128,9 +128,11 @@ class HistoryScreen(Page[None]):
             self._page_number = number
             self._show(runs)
 
-    @flow
+    @exclusive_worker
     async def _count_runs(self) -> None:
-        self._total_runs = await ask(self.workspace.history.count, self._job, self._status_filter)
+        self._total_runs = await call_in_thread(
+            self.workspace.history.count, self._job, self._status_filter
+        )
         self._show_position()
 
     def _show(self, runs: list[Run]) -> None:
@@ -181,7 +183,7 @@ class HistoryScreen(Page[None]):
         if run:
             self.app.push_screen(LogDialog(run))
 
-    @flow
+    @exclusive_worker
     async def action_filter(self) -> None:
         choices = [Option(_ANY_STATUS, "any status")]
         choices += [Option(value, status(value)) for value in Status if value != Status.PLANNED]
@@ -194,16 +196,16 @@ class HistoryScreen(Page[None]):
 
 def _columns(is_one_task: bool) -> list[Column]:
     """Return the columns. A list of several tasks names each, and drops other columns for room."""
-    columns = [Column("Id", right=True)]
+    columns = [Column("Id", align_right=True)]
     if not is_one_task:
         columns.append(Column("Task", flexible=True))
     return [
         *columns,
         Column("Queued"),
-        Column("Started", spare=0 if is_one_task else 1),
-        Column("Duration", right=True),
-        Column("Task id", flexible=True, spare=0 if is_one_task else 2),
-        Column("Parent id", flexible=True, spare=0 if is_one_task else 3),
+        Column("Started", drop_order=0 if is_one_task else 1),
+        Column("Duration", align_right=True),
+        Column("Task id", flexible=True, drop_order=0 if is_one_task else 2),
+        Column("Parent id", flexible=True, drop_order=0 if is_one_task else 3),
         Column("Status"),
     ]
 

@@ -10,7 +10,7 @@ from ...core.model.people import Permission
 from ...core.model.results.notice import Notice
 from ...core.model.results.overview import Overview
 from ...core.model.units import now
-from ..background import ask, flow
+from ..background import call_in_thread, exclusive_worker
 from ..dialogs.activate import offer_activation
 from ..dialogs.files import export_task
 from ..dialogs.log import LogDialog
@@ -141,7 +141,9 @@ class HomeScreen(Page[None]):
         return self._table.current
 
     def why_not(self, action: str) -> str | None:
-        if action == "new" and not (self.may(Permission.EDIT) or self.may(Permission.TARGETS)):
+        if action == "new" and not (
+            self.has_permission(Permission.EDIT) or self.has_permission(Permission.TARGETS)
+        ):
             return f"It needs {Permission.EDIT}."
         if action in WORKSPACE_ACTIONS or action in ("open_notice", "decide"):
             return None
@@ -172,17 +174,17 @@ class HomeScreen(Page[None]):
         if self.is_active and not self._pending_reloads:
             self._reload()
 
-    @flow
+    @exclusive_worker
     async def _reload(self, cursor: ItemKey | None = None) -> None:
         """Read the overview again and show it, with the cursor on this line if one is given."""
         self._pending_reloads += 1
         try:
-            self.overview = await ask(self.workspace.processes.overview)
+            self.overview = await call_in_thread(self.workspace.processes.overview)
         finally:
             self._pending_reloads -= 1
         self._show(cursor)
 
-    @flow
+    @exclusive_worker
     async def _offer_unsaved_edits(self) -> None:
         self._reload(await edits.offer_unsaved_edits(self, self.overview))
 
@@ -243,7 +245,7 @@ class HomeScreen(Page[None]):
 
     # Actions on the workspace
 
-    @flow
+    @exclusive_worker
     async def action_open(self) -> None:
         """Offer the item's actions, or take the next step of the welcome if Home is empty."""
         if self._table.current is None:
@@ -253,7 +255,7 @@ class HomeScreen(Page[None]):
         if action:
             await self.app.run_action(action, self)
 
-    @flow
+    @exclusive_worker
     async def action_new(self, choice: str | None = None) -> None:
         """Create something. `choice` is an answer of the New menu, which is shown without one."""
         item: Item | None = self._table.current
@@ -281,7 +283,7 @@ class HomeScreen(Page[None]):
     def action_all_history(self) -> None:
         self.app.push_screen(HistoryScreen(None))
 
-    @flow
+    @exclusive_worker
     async def action_settings(self) -> None:
         await edit_settings(self)
 
@@ -296,7 +298,7 @@ class HomeScreen(Page[None]):
     def action_open_notice(self) -> None:
         self.app.push_screen(DetailScreen(self._notices.current.task, self.overview))
 
-    @flow
+    @exclusive_worker
     async def action_decide(self) -> None:
         await decide(self, self._notices.current.id)
 
@@ -305,19 +307,19 @@ class HomeScreen(Page[None]):
     def action_run(self) -> None:
         self.app.push_screen(RunDialog(str(self.item.job), self.item.active_runs))
 
-    @flow
+    @exclusive_worker
     async def action_stop(self) -> None:
-        await ask(self.workspace.runs.stop, [run.id for run in self.item.active_runs])
+        await call_in_thread(self.workspace.runs.stop, [run.id for run in self.item.active_runs])
         self.notify("Stopping. What is committed stays; the rest rolls back.")
 
-    @flow
+    @exclusive_worker
     async def action_pause(self) -> None:
         """Pause or resume the item. If its process has no schedule, open the form to add one."""
         if not self.item.process.due_at and not self.item.paused:
             self._reload(await edits.edit_process(self, Item(self.item.process)))
             return
         pausing = not self.item.paused
-        job = await ask(self.workspace.schedules.set_paused, str(self.item.job), pausing)
+        job = await call_in_thread(self.workspace.schedules.set_paused, str(self.item.job), pausing)
         if pausing:
             self.notify(f"{job} is paused. It can still be run by hand.")
         else:
@@ -344,39 +346,39 @@ class HomeScreen(Page[None]):
     def action_snapshots(self) -> None:
         self.app.push_screen(SnapshotsScreen(str(self.item.job)))
 
-    @flow
+    @exclusive_worker
     async def action_export(self) -> None:
         await export_task(self, str(self.item.job), self.item.kind)
 
     # Actions that change an item
 
-    @flow
+    @exclusive_worker
     async def action_activate(self) -> None:
         await offer_activation(self, self.item.process.name, self.item.task_name)
         self._reload()
 
-    @flow
+    @exclusive_worker
     async def action_edit(self) -> None:
         self._reload(await edits.edit_item(self, self.overview, self.item))
 
-    @flow
+    @exclusive_worker
     async def action_duplicate(self) -> None:
         self._reload(await edits.duplicate_item(self, self.item))
 
-    @flow
+    @exclusive_worker
     async def action_move(self) -> None:
         self._reload(await edits.move_item(self, self.overview, self.item))
 
-    @flow
+    @exclusive_worker
     async def action_shift(self, by: int) -> None:
         self._reload(await edits.shift_item(self, self.item, by))
 
-    @flow
+    @exclusive_worker
     async def action_remove(self) -> None:
         await edits.remove_item(self, self.item)
         self._reload()
 
-    @flow
+    @exclusive_worker
     async def action_discard(self) -> None:
         await edits.discard_draft(self, self.item)
         self._reload()

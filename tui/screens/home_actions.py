@@ -75,8 +75,10 @@ def build_new_menu(home: View[Any], overview: Overview, item: Item | None) -> Me
 
     It answers with a kind of task, or with "step", "process", "target" or "import".
     """
-    needs_editing = None if home.may(Permission.EDIT) else f"It needs {Permission.EDIT}."
-    needs_targets = None if home.may(Permission.TARGETS) else f"It needs {Permission.TARGETS}."
+    needs_editing = None if home.has_permission(Permission.EDIT) else f"It needs {Permission.EDIT}."
+    needs_targets = (
+        None if home.has_permission(Permission.TARGETS) else f"It needs {Permission.TARGETS}."
+    )
     no_target = None if overview.targets else "Add a target first."
     no_process = None if item else "Add a process first."
     entries = [

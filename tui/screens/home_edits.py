@@ -11,12 +11,12 @@ from ...core.model.base import validate
 from ...core.model.definitions.process import Process, Step
 from ...core.model.results.overview import Overview
 from ...core.model.wording import counted
-from ..background import ask
+from ..background import call_in_thread
 from ..dialogs.activate import offer_activation
 from ..dialogs.dialog import Question
 from ..dialogs.files import import_task
 from ..dialogs.form import FormDialog
-from ..dialogs.overtaken import save_with_care
+from ..dialogs.overtaken import save_checking_conflicts
 from ..dialogs.picker import Option, Picker
 from ..dialogs.process_form import process_form
 from ..view import View
@@ -70,7 +70,7 @@ async def create_task_from_file(
 
 async def offer_unsaved_edits(view: View[Any], overview: Overview) -> ItemKey | None:
     """Offer to go on with the edits that were open when the app last ended, if there are any."""
-    stored = await ask(view.workspace.preferences.get, UNSAVED_EDITS)
+    stored = await call_in_thread(view.workspace.preferences.get, UNSAVED_EDITS)
     if not stored:
         return None
     edited = EditedTask(**stored)
@@ -87,7 +87,7 @@ async def offer_unsaved_edits(view: View[Any], overview: Overview) -> ItemKey | 
     if answer == "resume":
         return await _open_editor(view, overview, edited, unsaved=True)
     if answer == "discard":
-        await ask(view.workspace.preferences.put, UNSAVED_EDITS, None)
+        await call_in_thread(view.workspace.preferences.put, UNSAVED_EDITS, None)
     return None
 
 
@@ -115,9 +115,9 @@ async def edit_process(view: View[Any], item: Item | None) -> ItemKey | None:
         if item:
             opened = item.process.definition.replace(steps=()).to_dict()
             save = partial(service.save_details, item.process.name, entries)
-            await save_with_care(view, opened, save)
+            await save_checking_conflicts(view, opened, save)
         else:
-            await ask(service.create, validate(Process, entries))
+            await call_in_thread(service.create, validate(Process, entries))
         return entries["name"].strip()
 
     definition = item.process.definition if item else None
@@ -147,7 +147,7 @@ async def edit_step(view: View[Any], item: Item, old_name: str | None) -> ItemKe
             )
             return process.replace(steps=steps)
 
-        await ask(view.workspace.processes.edit, process_name, change)
+        await call_in_thread(view.workspace.processes.edit, process_name, change)
         return new_step.name
 
     title = f"Step {old_name}" if old_name else f"New step in {process_name}"
@@ -164,7 +164,9 @@ async def edit_step(view: View[Any], item: Item, old_name: str | None) -> ItemKe
 async def duplicate_item(view: View[Any], item: Item) -> ItemKey:
     """Copy the item as a draft, under a name that the core chooses."""
     service = view.workspace.processes
-    copy_name = await ask(service.duplicate, item.process.name, item.step, item.task_name)
+    copy_name = await call_in_thread(
+        service.duplicate, item.process.name, item.step, item.task_name
+    )
     view.notify(f"Duplicated as {copy_name}, a draft.")
     if item.task:
         return ItemKey(item.process.name, task=copy_name)
@@ -181,7 +183,7 @@ async def shift_item(view: View[Any], item: Item, by: int) -> ItemKey:
             return process.with_task_shifted(item.name, by)
         return process.with_step_shifted(item.name, by)
 
-    await ask(view.workspace.processes.edit, item.process.name, change)
+    await call_in_thread(view.workspace.processes.edit, item.process.name, change)
     return item.key
 
 
@@ -204,9 +206,11 @@ async def move_item(view: View[Any], overview: Overview, item: Item) -> ItemKey 
         return draft.with_task(draft.task(item.name), step, item.name)
 
     if process != item.process.name:
-        await ask(service.move, item.process.name, str(item.step), item.task_name, process, step)
+        await call_in_thread(
+            service.move, item.process.name, str(item.step), item.task_name, process, step
+        )
     elif item.task:
-        await ask(service.edit, process, change_step)
+        await call_in_thread(service.edit, process, change_step)
         await offer_activation(view, process, item.name, saved=True)
     return ItemKey(process, task=item.task_name) if item.task else ItemKey(process, step)
 
@@ -238,7 +242,9 @@ async def remove_item(view: View[Any], item: Item) -> None:
         " Its history stays, and no target is touched."
     )
     if await confirm_removal(view, item.name, consequences):
-        await ask(view.workspace.processes.remove, item.process.name, item.step, item.task_name)
+        await call_in_thread(
+            view.workspace.processes.remove, item.process.name, item.step, item.task_name
+        )
 
 
 async def discard_draft(view: View[Any], item: Item) -> None:
@@ -249,4 +255,6 @@ async def discard_draft(view: View[Any], item: Item) -> None:
     else:
         consequences = "It was never activated, so it is removed."
     if await view.dialog(Question(title, consequences, {"discard": "Discard"}, danger="discard")):
-        await ask(view.workspace.processes.discard_draft, item.process.name, item.task_name)
+        await call_in_thread(
+            view.workspace.processes.discard_draft, item.process.name, item.task_name
+        )

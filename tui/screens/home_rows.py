@@ -8,21 +8,21 @@ from ...core.model.results.notice import Notice
 from ...core.model.results.overview import Overview, ProcessOverview, TaskOverview
 from ...core.model.results.run import Status, overall
 from ...core.model.wording import relative
-from ..outcomes import bar, status, trail
+from ..outcomes import progress_bar, status, status_trail
 from ..text import Cell, block, line, text
 from ..widgets.table import Column, Row
 from .home_items import Item
 
 ITEM_COLUMNS = [
-    Column("Name", flexible=True, least=22),
-    Column("Kind", spare=2),
-    Column("Status", least=9),
-    Column("Last run", least=10),
+    Column("Name", flexible=True, min_width=22),
+    Column("Kind", drop_order=2),
+    Column("Status", min_width=9),
+    Column("Last run", min_width=10),
     Column("Next run"),
-    Column("History", spare=1),
+    Column("History", drop_order=1),
 ]
 STATUS_COLUMN = 2
-NOTICE_COLUMNS = [Column(), Column(flexible=True), Column(flexible=True), Column(spare=1)]
+NOTICE_COLUMNS = [Column(), Column(flexible=True), Column(flexible=True), Column(drop_order=1)]
 PROGRESS_BAR_WIDTH = 10
 
 
@@ -46,7 +46,7 @@ def _task_cells(item: Item, task: TaskOverview, now: datetime) -> list[Cell]:
         last_run = ""
     elif run.status == Status.RUNNING:
         state = status(run.status)
-        last_run = bar(run.progress, PROGRESS_BAR_WIDTH)
+        last_run = progress_bar(run.progress, PROGRESS_BAR_WIDTH)
     else:
         state = status(run.status)
         last_run = relative(run.started_at or run.queued_at, now)
@@ -56,7 +56,7 @@ def _task_cells(item: Item, task: TaskOverview, now: datetime) -> list[Cell]:
         state,
         last_run,
         text("‖ paused" if item.paused else "", "alert"),
-        trail(task.recent),
+        status_trail(task.recent),
     ]
 
 

@@ -9,22 +9,22 @@ from ...core.display.outcomes import headline
 from ...core.model.definitions.load import CLEAR
 from ...core.model.results.overview import ProcessOverview
 from ...core.model.results.run import Plan
-from ..background import flow
-from ..dialogs.entities import Subject
-from ..dialogs.keys import Plain, given
+from ..background import exclusive_worker
+from ..dialogs.entities import ChosenEntity
+from ..dialogs.keys import PlainData, without_blanks
 from ..dialogs.menu import Menu, MenuEntry
 from ..dialogs.picker import Option, Picker
 from ..outcomes import errors, warnings
 from ..text import Cell, block, line, text
 from ..view import key
 from ..widgets.document import Document
-from ..widgets.form import Buttons, Choice, Field, Form, Key, Toggle
+from ..widgets.form import ActionButton, Buttons, Choice, Field, Form, Toggle
 from ..widgets.row_list import HANDLE, RowList
 from ..widgets.table import Column, Row, Table
 from .page import panel
 from .task_editor import EditedTask, TaskEditor
 
-_Input = Plain | str
+_Input = PlainData | str
 """An input is the word "clear", or keys that name a target's entity or another task's output."""
 
 _COLUMNS = [
@@ -65,7 +65,7 @@ class LoadEditor(TaskEditor):
         super().__init__(edited, processes, unsaved=unsaved)
         task = edited.task
         self.inputs: list[_Input] = list(task.get("inputs", ()))
-        self._destination = Subject(self, lambda: (self.form["target"], self.form["entity"]))
+        self._destination = ChosenEntity(self, lambda: (self.form["target"], self.form["entity"]))
         target = Choice(task.get("target"), self.sources.pick_target, empty="choose…")
         entity = Choice(task.get("entity"), self._pick_entity, empty="choose…")
         allow_empty = Toggle(task.get("allow_empty", False), "empty inputs may replace its content")
@@ -84,12 +84,14 @@ class LoadEditor(TaskEditor):
     def body(self) -> Iterable[Widget]:
         yield panel(self.form, "Load")
         yield panel(self._list, "Inputs, in order")
-        yield Buttons(Key("+ Add input", "add"), Key("Save", "save"), classes="toolbar")
+        yield Buttons(
+            ActionButton("+ Add input", "add"), ActionButton("Save", "save"), classes="toolbar"
+        )
         yield self._findings
 
     def kind_specific_keys(self) -> dict[str, Any]:
         entries = {name: self.form[name] for name in ("target", "entity", "allow_empty")}
-        return given(entries) | {"inputs": list(self.inputs)}
+        return without_blanks(entries) | {"inputs": list(self.inputs)}
 
     async def _pick_entity(self, current: str | None) -> str | None:
         return await self.sources.pick_entity(self._destination.target, current, may_be_new=True)
@@ -104,7 +106,7 @@ class LoadEditor(TaskEditor):
 
     def show_plan(self, plan: Plan | None) -> None:
         """Draw the list again, with each input's error beside it."""
-        self.form.complain([])
+        self.form.show_problems([])
         messages = {problem.row: problem.message for problem in plan.errors} if plan else {}
         self._list.show(
             [
@@ -119,7 +121,7 @@ class LoadEditor(TaskEditor):
         self.on_edited()
 
     def on_row_list_moved(self, event: RowList.Moved) -> None:
-        self._set_inputs(event.applied(self.inputs))
+        self._set_inputs(event.apply_to(self.inputs))
 
     def on_table_clicked(self, event: Table.Clicked) -> None:
         if _SOURCE <= event.column <= _REMOVE:
@@ -151,20 +153,20 @@ class LoadEditor(TaskEditor):
             return await self._pick_task_input()
         return kind
 
-    async def _pick_entity_input(self) -> Plain | None:
+    async def _pick_entity_input(self) -> PlainData | None:
         target = await self.sources.pick_target(None)
         if not target:
             return None
         entity = await self.sources.pick_entity(target, None)
         return {"target": target, "entity": entity} if entity else None
 
-    async def _pick_task_input(self) -> Plain | None:
+    async def _pick_task_input(self) -> PlainData | None:
         outputs = self._other_outputs()
         choices = [Option(task, task, ".".join(output)) for task, output in outputs.items()]
         picked = await self.dialog(Picker("The output of", choices))
         return {"task": picked} if picked else None
 
-    @flow
+    @exclusive_worker
     async def action_add(self) -> None:
         """Add an input at the end, or a clear at the start, where it is usually meant to be."""
         added = await self._pick_input()
@@ -172,7 +174,7 @@ class LoadEditor(TaskEditor):
             self._set_inputs([added, *self.inputs] if added == CLEAR else [*self.inputs, added])
             self._list.focus()
 
-    @flow
+    @exclusive_worker
     async def action_edit_cell(self, column: int | None = None) -> None:
         """Act on a cell of the current row: that of `column`, or else the one under the cursor."""
         index = self._list.current
@@ -190,19 +192,19 @@ class LoadEditor(TaskEditor):
         """Edit the part of an input that a column shows. Return None if the user cancels."""
         if column == _SOURCE or isinstance(entry, str):
             return await self._pick_input()
-        source = Subject(self, lambda: self._source_of(entry))
+        source = ChosenEntity(self, lambda: self._source_of(entry))
         if column == _FILTER:
             where = await source.edit_filter(entry.get("where", ""))
-            return None if where is None else given(entry | {"where": where})
+            return None if where is None else without_blanks(entry | {"where": where})
         # A column that stays keeps the name under which it is written.
         written_as = {origin: name for name, origin in entry.get("columns", {}).items()}
         picked = await source.pick_columns(list(written_as))
         if picked is None:
             return None
         columns = {written_as.get(origin, origin): origin for origin in picked}
-        return given(entry | {"columns": columns})
+        return without_blanks(entry | {"columns": columns})
 
-    def _source_of(self, entry: Plain) -> tuple[str | None, str | None]:
+    def _source_of(self, entry: PlainData) -> tuple[str | None, str | None]:
         """Return the target and the entity that an input reads."""
         output = self._other_outputs().get(entry.get("task", ""))
         return output or (entry.get("target"), entry.get("entity"))

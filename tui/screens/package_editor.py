@@ -13,10 +13,10 @@ from ...core.model.definitions.package import Package
 from ...core.model.errors import BesomError, Invalid
 from ...core.model.results.run import Plan
 from ...core.model.wording import counted
-from ..background import ask_target, flow
-from ..dialogs.entities import Sources, Subject
-from ..dialogs.form import may_leave
-from ..dialogs.overtaken import save_with_care
+from ..background import call_cancellable, exclusive_worker
+from ..dialogs.entities import ChosenEntity, TargetCatalog
+from ..dialogs.form import confirm_discard
+from ..dialogs.overtaken import save_checking_conflicts
 from ..dialogs.picker import Option, Picker
 from ..text import Cell, block, hanging, text
 from ..view import key
@@ -64,7 +64,7 @@ class PackageEditor(Page[str]):
         super().__init__(f"Package {replacing}" if replacing else "New package")
         self._replacing = replacing
         self._opened = package if replacing else None
-        self._sources = Sources(self)
+        self._sources = TargetCatalog(self)
         self._header = self._build_header(package)
         self._settings = self._build_settings(package)
         self._entity_list = EntityList(self._sources, package, self._edited_package)
@@ -94,7 +94,9 @@ class PackageEditor(Page[str]):
 
     def _build_settings(self, package: dict[str, Any]) -> Form:
         tenancy = package.get("tenancy", {})
-        tenants = Subject(self, lambda: (self._header["target"], self._settings["tenancy.entity"]))
+        tenants = ChosenEntity(
+            self, lambda: (self._header["target"], self._settings["tenancy.entity"])
+        )
         by_tenant = Toggle(bool(tenancy), "An export takes one tenant's rows")
         column = Choice(tenancy.get("column"), self._pick_tenant_column, empty="choose")
         entity = Choice(
@@ -136,7 +138,7 @@ class PackageEditor(Page[str]):
         target = self._entity_list.require_target()
 
         async def load(_again: bool) -> list[Option]:
-            columns = await ask_target(
+            columns = await call_cancellable(
                 partial(self.workspace.packages.tenant_column_candidates, target)
             )
             return [
@@ -184,7 +186,7 @@ class PackageEditor(Page[str]):
         fields["tenancy.label"].display = by_tenant and has_entity
         fields["tenancy.provider"].display = by_tenant and has_entity
 
-    @flow
+    @exclusive_worker
     async def _check_package(self) -> None:
         """Say what the package still lacks or, once it is valid, check it against the target."""
         try:
@@ -196,7 +198,7 @@ class PackageEditor(Page[str]):
             self._show_findings([_Finding("·", "quiet", hint) for hint in hints])
             return
         await asyncio.sleep(DEBOUNCE_SECONDS)
-        plans = await ask_target(partial(self.workspace.packages.check, package))
+        plans = await call_cancellable(partial(self.workspace.packages.check, package))
         self._show_findings(self._findings_of(plans))
 
     def _findings_of(self, plans: list[Plan]) -> list[_Finding]:
@@ -227,12 +229,12 @@ class PackageEditor(Page[str]):
         # The pane of settings cannot take the focus itself, so its first field does.
         self.set_focus(pane if pane.can_focus else self._settings.fields["tenants"].control)
 
-    @flow
+    @exclusive_worker
     async def action_save(self) -> None:
         try:
             package = validate(Package, self._edited_package())
             save = partial(self.workspace.packages.save, package, self._replacing)
-            await save_with_care(self, self._opened, save)
+            await save_checking_conflicts(self, self._opened, save)
         except Invalid as error:
             self._show_problems(error.problems)
         except BesomError as error:
@@ -244,12 +246,12 @@ class PackageEditor(Page[str]):
         """Show each problem at its field, and those that have no field in a notification."""
         if any(place.startswith("tenancy") for place, _ in problems):
             self._tabs.show("Settings")
-        not_in_header = self._header.complain(problems)
-        without_field = self._settings.complain(not_in_header)
+        not_in_header = self._header.show_problems(problems)
+        without_field = self._settings.show_problems(not_in_header)
         if without_field:
             self.notify(str(Invalid(without_field)), severity="error")
 
-    @flow
+    @exclusive_worker
     async def action_back(self) -> None:
-        if self._edited_package() == self._saved or await may_leave(self, self.action_save):
+        if self._edited_package() == self._saved or await confirm_discard(self, self.action_save):
             self.close()

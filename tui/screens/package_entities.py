@@ -7,11 +7,11 @@ from ...core.model.base import validate
 from ...core.model.definitions.package import Package
 from ...core.model.errors import BesomError, Refused
 from ...core.model.schema import Entity
-from ..background import ask, flow
-from ..dialogs.entities import Sources
+from ..background import call_in_thread, exclusive_worker
+from ..dialogs.entities import TargetCatalog
 from ..dialogs.filter_editor import FilterEditor
 from ..dialogs.picker import Option, Picker
-from ..dialogs.schema_options import estimate
+from ..dialogs.schema_options import size_label
 from ..text import Cell, line, text
 from ..view import key
 from ..widgets.form import Edited
@@ -24,7 +24,7 @@ _ALL_ENTITIES = ""
 _COLUMNS = [
     Column(),
     Column("Entity", flexible=True),
-    Column("Rows", right=True, spare=1),
+    Column("Rows", align_right=True, drop_order=1),
     Column("Filter", flexible=True),
 ]
 
@@ -40,7 +40,7 @@ class EntityList(PackageList):
 
     def __init__(
         self,
-        sources: Sources,
+        sources: TargetCatalog,
         initial: dict[str, Any],
         edited_package: Callable[[], dict[str, Any]],
     ) -> None:
@@ -65,7 +65,7 @@ class EntityList(PackageList):
             return self._chosen
         return [name for name, entity in self._entities.items() if entity.in_all]
 
-    @flow
+    @exclusive_worker
     async def read_entities(self, target: str) -> None:
         """Fill the list from a target, or say why its entities cannot be read."""
         self.show_empty("Reading…")
@@ -95,7 +95,7 @@ class EntityList(PackageList):
             narrowing += [text("▼ ", "alert"), self._entity_filters[name], "  "]
         if name in self.tenant_links:
             narrowing.append(text(f"tenant via {self.tenant_links[name]}", "quiet"))
-        size = estimate(self._entities[name]) if name in self._entities else ""
+        size = size_label(self._entities[name]) if name in self._entities else ""
         cells = (
             _check_box(is_member),
             text(name, "" if is_member else "quiet"),
@@ -129,7 +129,7 @@ class EntityList(PackageList):
         self._announce_edit()
         self.go_to(self.cursor + 1)
 
-    @flow
+    @exclusive_worker
     async def action_filter(self) -> None:
         """Edit the entity's filter, with warnings of what a filter means for related entities."""
         name = self._require_entity()
@@ -139,20 +139,22 @@ class EntityList(PackageList):
         package = validate(Package, {"name": "new", "target": target, **self.definition_keys()})
         warnings = []
         if name in self._entities:
-            warnings = await ask(self.view.workspace.packages.explain_filter, package, name)
+            warnings = await call_in_thread(
+                self.view.workspace.packages.explain_filter, package, name
+            )
         current = self._entity_filters.get(name, "")
         where = await self.view.dialog(FilterEditor(target, name, current, warnings))
         if where is not None:
             _set_or_remove(self._entity_filters, name, where)
             self._announce_edit()
 
-    @flow
+    @exclusive_worker
     async def action_via(self) -> None:
         if "tenancy" not in self._edited_package():
             raise Refused("Switch tenant filtering on first, under Settings.")
         target = self.require_target()
         name = self._require_entity()
-        table, links = await ask(self.view.workspace.targets.describe, target, name)
+        table, links = await call_in_thread(self.view.workspace.targets.describe, target, name)
         choices = [Option("", "Any link", "a row is withheld if any leads to another tenant")]
         for link in links:
             if link.child == table.entity:

@@ -6,8 +6,8 @@ from typing import Any
 from ...core.model.base import validate
 from ...core.model.definitions.package import CustomFilter
 from ...core.model.errors import Invalid
-from ..background import flow
-from ..dialogs.entities import Sources, Subject
+from ..background import exclusive_worker
+from ..dialogs.entities import ChosenEntity, TargetCatalog
 from ..dialogs.form import FormDialog
 from ..dialogs.picker import Picker, options
 from ..text import text
@@ -30,7 +30,7 @@ class CustomFilterList(PackageList):
 
     def __init__(
         self,
-        sources: Sources,
+        sources: TargetCatalog,
         filters: list[dict[str, Any]],
         edited_package: Callable[[], dict[str, Any]],
     ) -> None:
@@ -53,7 +53,7 @@ class CustomFilterList(PackageList):
         else:
             self.action_add()
 
-    @flow
+    @exclusive_worker
     async def _edit_filter(self, index: int) -> None:
         """Edit the filter at this index. The index just past the end adds a new one."""
         edited = await self.view.dialog(self._build_form(index))
@@ -81,7 +81,7 @@ class CustomFilterList(PackageList):
             return custom.to_dict()
 
         entity = Choice(old.get("entity"), pick_entity, empty="choose")
-        subject = Subject(self.view, lambda: (target, entity.entry))
+        subject = ChosenEntity(self.view, lambda: (target, entity.entry))
         fields = [
             Field("entity", "Entity", entity, "The export starts from its rows."),
             Field("name", "Name", Input(old.get("name", ""))),

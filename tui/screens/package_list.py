@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, cast
 
-from ..dialogs.entities import Sources, Subject
+from ..dialogs.entities import ChosenEntity, TargetCatalog
 from ..view import View
 from ..widgets.table import Column, Table
 
@@ -18,7 +18,7 @@ class PackageList(Table):
         self,
         columns: list[Column],
         empty: str,
-        sources: Sources,
+        sources: TargetCatalog,
         edited_package: Callable[[], dict[str, Any]],
     ) -> None:
         super().__init__(columns, empty)
@@ -31,7 +31,7 @@ class PackageList(Table):
 
     def require_target(self) -> str:
         """Return the package's target. Raise `Refused` if none has been chosen yet."""
-        return Subject(self.view, lambda: (self._edited_package().get("target"), None)).target
+        return ChosenEntity(self.view, lambda: (self._edited_package().get("target"), None)).target
 
     def action_move(self, by: int) -> None:
         """Move the cursor. Moving up from the first row leaves the list for the tabs above it."""

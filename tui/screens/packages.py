@@ -9,7 +9,7 @@ from ...core.model.definitions.process import EXPORTS, IMPORTS
 from ...core.model.names import unused_name
 from ...core.model.people import Permission
 from ...core.model.wording import listed
-from ..background import ask, flow
+from ..background import call_in_thread, exclusive_worker
 from ..dialogs.files import import_package
 from ..text import Cell, block, pairs, text
 from ..view import key
@@ -24,7 +24,7 @@ _MAX_ENTITIES_LISTED = 30
 _COLUMNS = [
     Column("Name", flexible=True),
     Column("Target", flexible=True),
-    Column("Entities", right=True),
+    Column("Entities", align_right=True),
     Column("Filters", flexible=True),
 ]
 
@@ -72,9 +72,9 @@ class PackagesScreen(Page[None]):
     def on_mount(self) -> None:
         self._reload()
 
-    @flow
+    @exclusive_worker
     async def _reload(self, cursor: str | None = None) -> None:
-        packages = await ask(self.workspace.packages.all)
+        packages = await call_in_thread(self.workspace.packages.all)
         self._table.show([_package_row(package) for package in packages], cursor)
 
     def on_table_highlighted(self) -> None:
@@ -89,7 +89,7 @@ class PackagesScreen(Page[None]):
     def action_export(self) -> None:
         self.app.push_screen(ExportScreen(self._table.current))
 
-    @flow
+    @exclusive_worker
     async def action_import(self) -> None:
         await import_package(self)
 
@@ -97,28 +97,28 @@ class PackagesScreen(Page[None]):
         """Show the runs of the built-in process under which exports, or imports, are logged."""
         self.app.push_screen(HistoryScreen(process))
 
-    @flow
+    @exclusive_worker
     async def action_new(self) -> None:
         self._reload(await self.dialog(PackageEditor({})))
 
-    @flow
+    @exclusive_worker
     async def action_edit(self) -> None:
         package: Package = self._table.current
         self._reload(await self.dialog(PackageEditor(package.to_dict(), package.name)))
 
-    @flow
+    @exclusive_worker
     async def action_duplicate(self) -> None:
         original: Package = self._table.current
-        taken = [package.name for package in await ask(self.workspace.packages.all)]
+        taken = [package.name for package in await call_in_thread(self.workspace.packages.all)]
         copy = original.to_dict() | {"name": unused_name(original.name, taken)}
         self._reload(await self.dialog(PackageEditor(copy)))
 
-    @flow
+    @exclusive_worker
     async def action_remove(self) -> None:
         name = self._table.current.name
         consequences = "Its definition goes. No target and no exported file is touched."
         if await confirm_removal(self, f"package {name}", consequences):
-            await ask(self.workspace.packages.remove, name)
+            await call_in_thread(self.workspace.packages.remove, name)
             self._reload()
 
 

@@ -7,9 +7,9 @@ from textual.widget import Widget
 
 from ...core.model.errors import Invalid
 from ...core.model.people import MEANINGS, Permission, Person, with_implied_permissions
-from ..background import ask, flow
+from ..background import call_in_thread, exclusive_worker
 from ..dialogs.dialog import Question
-from ..dialogs.form import FormDialog, Request
+from ..dialogs.form import FormDialog, RequestForm
 from ..text import Cell, block, pairs, text
 from ..view import key
 from ..widgets.document import Document
@@ -46,7 +46,7 @@ class PeopleScreen(Page[None]):
 
     def __init__(self) -> None:
         super().__init__("People")
-        columns = [Column("Person", flexible=True, least=14)]
+        columns = [Column("Person", flexible=True, min_width=14)]
         columns += [Column(_TITLES[permission]) for permission in Permission]
         self._table = Table(
             columns, "Only the account that owns the workspace so far. Press n to add a person."
@@ -70,9 +70,9 @@ class PeopleScreen(Page[None]):
     def on_table_highlighted(self) -> None:
         self.bottom_bar.update()
 
-    @flow
+    @exclusive_worker
     async def _reload(self, cursor: str | None = None) -> None:
-        people = await ask(self.workspace.people.all)
+        people = await call_in_thread(self.workspace.people.all)
         self._table.show([_person_row(person) for person in people], cursor)
 
     def action_new(self) -> None:
@@ -81,7 +81,7 @@ class PeopleScreen(Page[None]):
     def action_edit(self) -> None:
         self._edit_person(self._table.current)
 
-    @flow
+    @exclusive_worker
     async def _edit_person(self, person: Person | None) -> None:
         """Show the form of a person's permissions. A new person's form also asks for the name."""
         before = set(person.permissions) if person else set()
@@ -91,7 +91,7 @@ class PeopleScreen(Page[None]):
             after = {permission for permission in Permission if entries[permission]}
             if not after and not person:
                 raise Invalid([(Permission.READ, "give at least one")])
-            saved = await ask(
+            saved = await call_in_thread(
                 self.workspace.people.change_permissions, name, after - before, before - after
             )
             return saved.name
@@ -106,17 +106,21 @@ class PeopleScreen(Page[None]):
         title = person.name if person else "New person"
         self._reload(await self.dialog(FormDialog(title, fields, submit)))
 
-    @flow
+    @exclusive_worker
     async def action_ssh_key(self) -> None:
         """Ask for the person's public key, and show the authorized_keys line that admits it."""
         name = self._table.current.name
 
         async def submit(entries: dict[str, Any]) -> str:
-            return await ask(self.workspace.people.authorized_keys_line, name, entries["key"])
+            return await call_in_thread(
+                self.workspace.people.authorized_keys_line, name, entries["key"]
+            )
 
         public_key = Input(placeholder="ssh-ed25519 AAAA…")
         field = Field("key", "Public key", public_key, "Paste the line of their .pub file.")
-        key_line = await self.dialog(Request(f"SSH key of {name}", [field], submit, "Show line"))
+        key_line = await self.dialog(
+            RequestForm(f"SSH key of {name}", [field], submit, "Show line")
+        )
         if key_line:
             await self._offer_key_line(name, key_line)
 
@@ -137,18 +141,18 @@ class PeopleScreen(Page[None]):
             self.app.copy_to_clipboard(key_line)
         elif answer == "save":
             file_name = f"{name}.authorized_keys"
-            path = await ask(self.workspace.files.save_text, file_name, f"{key_line}\n")
+            path = await call_in_thread(self.workspace.files.save_text, file_name, f"{key_line}\n")
             self.notify(f"Saved {path}")
 
     def action_audit(self) -> None:
         self.app.push_screen(AuditScreen(self._table.current.name))
 
-    @flow
+    @exclusive_worker
     async def action_remove(self) -> None:
         name = self._table.current.name
         consequences = "All their permissions go at once. The audit log keeps what they did."
         if await confirm_removal(self, name, consequences):
-            await ask(self.workspace.people.change_permissions, name, revoke=Permission)
+            await call_in_thread(self.workspace.people.change_permissions, name, revoke=Permission)
             self._reload()
 
 

@@ -13,12 +13,12 @@ from ...core.model.errors import Invalid
 from ...core.model.results.forecast import Branch, Forecast
 from ...core.model.results.overview import ProcessOverview
 from ...core.model.results.run import Plan
-from ..background import flow
+from ..background import exclusive_worker
 from ..dialogs import keys
-from ..dialogs.entities import Subject
+from ..dialogs.entities import ChosenEntity
 from ..dialogs.menu import Menu, MenuEntry
 from ..dialogs.picker import Picker
-from ..forecast import brief
+from ..forecast import plan_summary
 from ..text import Cell, block, line, text
 from ..view import key
 from ..widgets.document import Document
@@ -43,9 +43,9 @@ _LINK_ACTIONS = {
 }
 _COLUMNS = [
     Column("Entity and link", flexible=True),
-    Column("Action", least=6),
-    Column("Rows", right=True),
-    Column("Why", flexible=True, spare=1),
+    Column("Action", min_width=6),
+    Column("Rows", align_right=True),
+    Column("Why", flexible=True, drop_order=1),
 ]
 
 
@@ -70,7 +70,7 @@ class PurgeEditor(TaskEditor):
         self, edited: EditedTask, processes: Sequence[ProcessOverview], *, unsaved: bool = False
     ) -> None:
         super().__init__(edited, processes, unsaved=unsaved)
-        self._subject = Subject(self, lambda: (self.form["target"], self.form["entity"]))
+        self._subject = ChosenEntity(self, lambda: (self.form["target"], self.form["entity"]))
         self._chosen_actions: dict[str, str] = dict(edited.task.get("related", {}))
         self._forecast: Forecast | None = None
         self.form = Form(
@@ -126,7 +126,7 @@ class PurgeEditor(TaskEditor):
         entries["related"] = dict(self._chosen_actions)
         entries["pace"] = pace
         entries["temporary_indexes"] = temporary_indexes
-        return keys.given(entries)
+        return keys.without_blanks(entries)
 
     async def _pick_entity(self, current: str | None) -> str | None:
         entity = await self.sources.pick_entity(self._subject.target, current)
@@ -139,7 +139,7 @@ class PurgeEditor(TaskEditor):
     async def _pick_orphans(self, current: list[str]) -> list[str] | None:
         title = "Parents that go when they lose their last referrer"
         choices = self.sources.entity_options(self._subject.target)
-        return await self.dialog(Picker(title, choices, current, several=True, none=True))
+        return await self.dialog(Picker(title, choices, current, several=True, allow_empty=True))
 
     async def _edit_pace(self, current: dict[str, Any]) -> dict[str, Any] | None:
         return await keys.edit_pace(self, self.sources.targets, current)
@@ -162,13 +162,13 @@ class PurgeEditor(TaskEditor):
 
     def show_plan(self, plan: Plan | None) -> None:
         """Show the plan. While the next one is being made, the tree stays, without its counts."""
-        self.form.complain([])
+        self.form.show_problems([])
         if plan:
             self._forecast = plan.forecast
         self._findings.show(lambda width: _draw_findings(plan, width))
         self._links.show(_tree_rows(self._forecast, plan) if self._forecast else [])
 
-    @flow
+    @exclusive_worker
     async def action_choose(self) -> None:
         """Let the user choose the action along the link under the cursor."""
         branch: Branch | None = self._links.current
@@ -244,4 +244,4 @@ def _draw_findings(plan: Plan | None, width: int) -> Cell:
     if undecided:
         warning = text(f"▲ No default is safe for {', '.join(undecided)}.", "alert")
         return block([warning, "Move to it in the tree, and press enter."])
-    return brief(plan, width)
+    return plan_summary(plan, width)

@@ -10,9 +10,9 @@ from ...core.model.errors import BesomError, Invalid
 from ...core.model.results.overview import ProcessOverview
 from ...core.model.results.run import Plan
 from ...core.model.schema import Column as SchemaColumn
-from ..background import ask, flow
+from ..background import call_in_thread, exclusive_worker
 from ..dialogs import keys
-from ..dialogs.entities import Subject
+from ..dialogs.entities import ChosenEntity
 from ..dialogs.form import FormDialog
 from ..dialogs.route_keys import edit_on_missing, on_missing_label, pick_origin
 from ..outcomes import errors, warnings
@@ -26,7 +26,7 @@ from .task_editor import EditedTask, TaskEditor
 
 _COLUMNS = [
     Column("Destination", flexible=True),
-    Column("Type", spare=1),
+    Column("Type", drop_order=1),
     Column("From the source", flexible=True),
 ]
 _HINTS_BY_KEY = {
@@ -57,10 +57,10 @@ class RouteEditor(TaskEditor):
         self, edited: EditedTask, processes: Sequence[ProcessOverview], *, unsaved: bool = False
     ) -> None:
         super().__init__(edited, processes, unsaved=unsaved)
-        self._source = Subject(
+        self._source = ChosenEntity(
             self, lambda: (self.form["source.target"], self.form["source.entity"])
         )
-        self._destination = Subject(
+        self._destination = ChosenEntity(
             self, lambda: (self.form["destination.target"], self.form["destination.entity"])
         )
         # While the definition declares no mapping, the one that is shown matches columns by name.
@@ -116,13 +116,15 @@ class RouteEditor(TaskEditor):
 
     def kind_specific_keys(self) -> dict[str, Any]:
         ends = {
-            end: keys.given({part: self.form[f"{end}.{part}"] for part in ("target", "entity")})
+            end: keys.without_blanks(
+                {part: self.form[f"{end}.{part}"] for part in ("target", "entity")}
+            )
             for end in ("source", "destination")
         }
         names = ("where", "key", "on_missing", "undo", "guard")
         entries = {name: self.form[name] for name in names}
         entries["columns"] = dict(self._declared_mapping)
-        return ends | keys.given(entries)
+        return ends | keys.without_blanks(entries)
 
     async def _pick_source_entity(self, current: str | None) -> str | None:
         return await self.sources.pick_entity(self._source.target, current)
@@ -152,14 +154,14 @@ class RouteEditor(TaskEditor):
         super().show_problems(problems, saving)
 
     def show_plan(self, plan: Plan | None) -> None:
-        self.form.complain([])
+        self.form.show_problems([])
         self._findings.show(lambda width: _draw_findings(plan, width))
         if plan is None:  # An edit has just been made, and it may have changed the mapping.
             self._show_mapping()
 
     # The mapping of columns
 
-    @flow
+    @exclusive_worker
     async def _show_mapping(self) -> None:
         """List the destination's columns, each with its origin in the source.
 
@@ -178,8 +180,10 @@ class RouteEditor(TaskEditor):
         self._shown_mapping = dict(self._declared_mapping) or by_name
         self._table.show([self._mapping_row(column) for column in columns])
 
-    async def _read_columns(self, subject: Subject) -> Sequence[SchemaColumn]:
-        table, _ = await ask(self.workspace.targets.describe, subject.target, subject.entity)
+    async def _read_columns(self, subject: ChosenEntity) -> Sequence[SchemaColumn]:
+        table, _ = await call_in_thread(
+            self.workspace.targets.describe, subject.target, subject.entity
+        )
         return table.columns
 
     def _mapping_row(self, column: SchemaColumn) -> Row:
@@ -204,7 +208,7 @@ class RouteEditor(TaskEditor):
         on_missing = self.form["on_missing"]
         return on_missing["deactivate"]["column"] if isinstance(on_missing, dict) else None
 
-    @flow
+    @exclusive_worker
     async def action_map(self) -> None:
         """Change the mapping of the column under the cursor. A blank answer takes it out."""
         column: str | None = self._table.current

@@ -4,7 +4,7 @@ from typing import Any
 
 from ...core.model.base import validate
 from ...core.model.definitions.file import Definitions, Settings
-from ..background import ask
+from ..background import call_in_thread
 from ..dialogs.form import FormDialog
 from ..view import View
 from ..widgets.form import Field, Input
@@ -13,11 +13,11 @@ from ..widgets.form import Field, Input
 async def edit_settings(view: View[Any]) -> None:
     """Show the form. Settings have no draft, so saving applies them at once."""
     service = view.workspace.definitions
-    definitions = await ask(service.active)
+    definitions = await call_in_thread(service.active)
     settings = definitions.settings or Settings()
 
     async def submit(entries: dict[str, Any]) -> None:
-        await ask(service.apply, Definitions(settings=validate(Settings, entries)))
+        await call_in_thread(service.apply, Definitions(settings=validate(Settings, entries)))
 
     fields = [
         Field(

@@ -8,7 +8,7 @@ from ...core.model.definitions.file import difference
 from ...core.model.people import Permission
 from ...core.model.results.overview import Snapshot
 from ...core.model.wording import absolute
-from ..background import ask, flow
+from ..background import call_in_thread, exclusive_worker
 from ..dialogs.activate import offer_activation
 from ..text import diff, text
 from ..view import key
@@ -16,7 +16,7 @@ from ..widgets.document import Document
 from ..widgets.table import Column, Row, Table
 from .page import BACK, Page, list_with_detail
 
-_COLUMNS = [Column(right=True), Column("Activated"), Column("By", flexible=True), Column()]
+_COLUMNS = [Column(align_right=True), Column("Activated"), Column("By", flexible=True), Column()]
 
 
 class SnapshotsScreen(Page[None]):
@@ -55,9 +55,9 @@ class SnapshotsScreen(Page[None]):
     def on_mount(self) -> None:
         self._reload()
 
-    @flow
+    @exclusive_worker
     async def _reload(self) -> None:
-        self._snapshots = await ask(self.workspace.snapshots.for_task, self._job)
+        self._snapshots = await call_in_thread(self.workspace.snapshots.for_task, self._job)
         self._marked = None
         self._show(cursor=len(self._snapshots))
 
@@ -107,9 +107,9 @@ class SnapshotsScreen(Page[None]):
         self._marked = None if self._marked is snapshot else snapshot
         self._show()
 
-    @flow
+    @exclusive_worker
     async def action_revert(self) -> None:
         number = self._table.current.number
-        process, task = await ask(self.workspace.snapshots.revert, self._job, number)
+        process, task = await call_in_thread(self.workspace.snapshots.revert, self._job, number)
         await offer_activation(self, process, task, saved=True)
         self._reload()

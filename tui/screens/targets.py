@@ -11,7 +11,7 @@ from ...core.model.names import unused_name
 from ...core.model.people import Permission
 from ...core.model.results.overview import TargetOverview
 from ...core.model.wording import counted, listed
-from ..background import ask, flow
+from ..background import call_in_thread, exclusive_worker
 from ..dialogs.target_form import TargetForm, add_target
 from ..text import Cell, pairs, text
 from ..view import key
@@ -25,7 +25,7 @@ _COLUMNS = [
     Column("Name", flexible=True),
     Column("Driver"),
     Column("Connection"),
-    Column("Rules", spare=1),
+    Column("Rules", drop_order=1),
     Column("URL", flexible=True),
 ]
 
@@ -77,9 +77,9 @@ class TargetsScreen(Page[None]):
     def on_mount(self) -> None:
         self._reload()
 
-    @flow
+    @exclusive_worker
     async def _reload(self, cursor: str | None = None) -> None:
-        self._targets = await ask(self.workspace.targets.all)
+        self._targets = await call_in_thread(self.workspace.targets.all)
         self._show(cursor)
 
     def _show(self, cursor: str | None = None) -> None:
@@ -129,7 +129,7 @@ class TargetsScreen(Page[None]):
         self.app.push_screen(EntitiesScreen(self._table.current.definition.name))
 
     def action_test(self) -> None:
-        # This is no `flow`, because the test of one target must not cancel that of another.
+        # This is no `exclusive_worker`, because the test of one target must not cancel that of another.
         self.run_worker(self._test_connection(self._table.current))
 
     async def _test_connection(self, state: TargetOverview) -> None:
@@ -137,18 +137,18 @@ class TargetsScreen(Page[None]):
         self._tests[name] = _ConnectionTest(text("◌ testing", "busy"))
         self._show()
         try:
-            message = await ask(self.workspace.targets.test, state.definition, name)
+            message = await call_in_thread(self.workspace.targets.test, state.definition, name)
         except BesomError as error:
             self._tests[name] = _ConnectionTest(text("✗ failed", "bad"), str(error))
         else:
             self._tests[name] = _ConnectionTest(text("✓ connected", "good"), message)
         self._show()
 
-    @flow
+    @exclusive_worker
     async def action_new(self) -> None:
         self._reload(await add_target(self))
 
-    @flow
+    @exclusive_worker
     async def action_edit(self, copy_as: str | None = None) -> None:
         """Edit the target under the cursor or, with `copy_as`, a copy of it under that name."""
         state = self._table.current
@@ -161,14 +161,14 @@ class TargetsScreen(Page[None]):
         taken = [state.definition.name for state in self._targets]
         self.action_edit(copy_as=unused_name(self._table.current.definition.name, taken))
 
-    @flow
+    @exclusive_worker
     async def action_remove(self) -> None:
         name = self._table.current.definition.name
         consequences = (
             "Besom forgets this connection and its password. The database itself is not touched."
         )
         if await confirm_removal(self, f"target {name}", consequences):
-            await ask(self.workspace.targets.remove, name)
+            await call_in_thread(self.workspace.targets.remove, name)
             self._reload()
 
 

@@ -12,12 +12,12 @@ from ...core.model.definitions.task import WEEK
 from ...core.model.errors import Invalid
 from ...core.model.results.overview import ProcessOverview
 from ...core.model.results.run import Plan
-from ..background import ask, ask_target, flow
+from ..background import call_cancellable, call_in_thread, exclusive_worker
 from ..dialogs.activate import offer_activation
-from ..dialogs.entities import Sources
-from ..dialogs.form import may_leave
+from ..dialogs.entities import TargetCatalog
+from ..dialogs.form import confirm_discard
 from ..dialogs.keys import edit_guard, guard_label, pick_undo
-from ..dialogs.overtaken import save_with_care
+from ..dialogs.overtaken import save_checking_conflicts
 from ..dialogs.picker import Picker, options
 from ..view import key
 from ..widgets.form import Choice, Field, Form, Input
@@ -77,7 +77,7 @@ class TaskEditor(Page[tuple[str, str]]):
         super().__init__(title)
         self.initial = edited
         self.processes = {state.name: state.definition for state in processes}
-        self.sources = Sources(self)
+        self.sources = TargetCatalog(self)
         self._starts_unsaved = unsaved
         self._saved: EditedTask | None = None
         self._checked_keys: dict[str, Any] | None = None
@@ -133,7 +133,7 @@ class TaskEditor(Page[tuple[str, str]]):
         """
         if not saving:
             return
-        without_field = self.form.complain(problems)
+        without_field = self.form.show_problems(problems)
         if without_field:
             self.notify(str(Invalid(without_field)), severity="error")
 
@@ -165,13 +165,15 @@ class TaskEditor(Page[tuple[str, str]]):
 
     async def _pick_process(self, current: str) -> str | None:
         names = dict.fromkeys([*self.processes, current])
-        return await self.dialog(Picker("Process", options(names), current, typed="new process"))
+        return await self.dialog(
+            Picker("Process", options(names), current, typed_note="new process")
+        )
 
     async def _pick_step(self, current: str) -> str | None:
         process = self.processes.get(self.form["process"])
         existing = [step.name for step in process.steps] if process else []
         names = dict.fromkeys([*existing, current])
-        return await self.dialog(Picker("Step", options(names), current, typed="new step"))
+        return await self.dialog(Picker("Step", options(names), current, typed_note="new step"))
 
     async def _pick_predecessors(self, current: list[str]) -> list[str] | None:
         names = self._other_tasks(self.form["process"])
@@ -198,18 +200,18 @@ class TaskEditor(Page[tuple[str, str]]):
         if self.kind_specific_keys() != self._checked_keys:
             self.check_task()
 
-    @flow
+    @exclusive_worker
     async def _store_edits(self) -> None:
         await asyncio.sleep(DEBOUNCE_SECONDS)
         edited = self.edited
         unsaved = None if edited == self._saved else vars(edited)
-        await ask(self.workspace.preferences.put, UNSAVED_EDITS, unsaved)
+        await call_in_thread(self.workspace.preferences.put, UNSAVED_EDITS, unsaved)
 
     async def _drop_stored_edits(self) -> None:
         self.workers.cancel_group(self, self._store_edits.__name__)
-        await ask(self.workspace.preferences.put, UNSAVED_EDITS, None)
+        await call_in_thread(self.workspace.preferences.put, UNSAVED_EDITS, None)
 
-    @flow
+    @exclusive_worker
     async def check_task(self) -> None:
         """Check the task against the live targets, and show its plan or its problems."""
         self._checked_keys = self.kind_specific_keys()
@@ -222,13 +224,13 @@ class TaskEditor(Page[tuple[str, str]]):
             return
         await asyncio.sleep(DEBOUNCE_SECONDS)
         make_plan = partial(self.workspace.runs.plan_unsaved, task, self.form["process"])
-        plan = await ask_target(make_plan)
+        plan = await call_cancellable(make_plan)
         self.show_plan(plan)
         # Counting comes second because it may take long, and the checks are of use without it.
         if self.COUNTS_ROWS and not plan.errors:
-            self.show_plan(await ask_target(partial(make_plan, preview=True)))
+            self.show_plan(await call_cancellable(partial(make_plan, preview=True)))
 
-    @flow
+    @exclusive_worker
     async def action_save(self) -> None:
         """Save the task as a draft, offer to activate it, and close."""
         edited = self.edited
@@ -236,7 +238,7 @@ class TaskEditor(Page[tuple[str, str]]):
         try:
             task = validate(Task, edited.task)
             save = partial(service.save_task, edited.process, task, edited.step, edited.replacing)
-            name = await save_with_care(self, edited.opened, save)
+            name = await save_checking_conflicts(self, edited.opened, save)
         except Invalid as error:
             self.show_problems(error.problems, saving=True)
             return
@@ -247,8 +249,8 @@ class TaskEditor(Page[tuple[str, str]]):
         finally:
             self.close((edited.process, name))
 
-    @flow
+    @exclusive_worker
     async def action_back(self) -> None:
-        if self.edited == self._saved or await may_leave(self, self.action_save):
+        if self.edited == self._saved or await confirm_discard(self, self.action_save):
             await self._drop_stored_edits()
             self.close()

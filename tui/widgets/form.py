@@ -16,7 +16,7 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Static
 
-from ..background import flow
+from ..background import exclusive_worker
 from ..text import Cell, fit_to_width, line, text
 from ..view import key
 
@@ -83,7 +83,7 @@ class Choice(Widget, can_focus=True):
         arrow = text(" ▾", "quiet")
         return line(fit_to_width(label, self.size.width - arrow.cell_length), arrow)
 
-    @flow
+    @exclusive_worker
     async def action_pick(self) -> None:
         picked = await self._pick(self.entry)
         if picked is not None:
@@ -150,7 +150,7 @@ class Field(Widget):
     def _highlight_label(self, focused: bool) -> None:
         self._label.set_class(focused, "-lit")
 
-    def complain(self, message: str | None) -> None:
+    def show_error(self, message: str | None) -> None:
         """Show an error below the control, or clear the error if there is no message."""
         if message:
             self._error_note.update(text(f"✗ {message[:1].upper()}{message[1:]}"))
@@ -194,7 +194,7 @@ class Form(Vertical):
         """Return every field's value by its name, hidden fields included."""
         return {name: field.control.entry for name, field in self.fields.items()}
 
-    def complain(
+    def show_problems(
         self, problems: Iterable[tuple[str, str]], focus: bool = True
     ) -> list[tuple[str, str]]:
         """Show each field's first problem below it, and return the problems that fit no field.
@@ -211,7 +211,7 @@ class Form(Vertical):
             else:
                 unplaced.append((place, message))
         for name, field in self.fields.items():
-            field.complain(messages.get(name))
+            field.show_error(messages.get(name))
         if messages and focus:
             first_name = next(name for name in self.fields if name in messages)
             self.fields[first_name].control.focus()
@@ -228,7 +228,7 @@ class Form(Vertical):
         return None
 
 
-class Key(Widget, can_focus=True):
+class ActionButton(Widget, can_focus=True):
     """This button runs an action of its screen. `danger` marks one that destroys something."""
 
     BINDINGS = [key("enter,space", "press", "press", "Press this button")]
@@ -265,6 +265,8 @@ class Buttons(Horizontal):
     ]
 
     def action_step(self, by: int) -> None:
-        buttons = [button for button in self.query(Key) if button.display and button.can_focus]
+        buttons = [
+            button for button in self.query(ActionButton) if button.display and button.can_focus
+        ]
         focused = next(index for index, button in enumerate(buttons) if button.has_focus)
         buttons[max(0, min(focused + by, len(buttons) - 1))].focus()

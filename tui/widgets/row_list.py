@@ -41,7 +41,7 @@ class RowList(Table):
         origin: int
         destination: int
 
-        def applied(self, items: Sequence[T]) -> list[T]:
+        def apply_to(self, items: Sequence[T]) -> list[T]:
             """Return a copy of the items in which this move is made."""
             moved = list(items)
             moved.insert(self.destination, moved.pop(self.origin))
@@ -110,7 +110,7 @@ class RowList(Table):
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         self._just_dropped = False
-        on_handle = self.on_row(event) and self.column_at(event) == _HANDLE_COLUMN
+        on_handle = self.is_over_row(event) and self.column_at(event) == _HANDLE_COLUMN
         if event.button == _LEFT_BUTTON and on_handle and not self.search:
             self.go_to(self.row_at(event))
             self._drag_origin = self.cursor

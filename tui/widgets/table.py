@@ -30,13 +30,13 @@ class Column:
     """A column has a title, and rules for its width. A table without titles has no header."""
 
     title: str = ""
-    right: bool = False
+    align_right: bool = False
     """If this is set, the cells are aligned to the right."""
     flexible: bool = False
     """If this is set, the cells may be cut short."""
-    spare: int = 0
+    drop_order: int = 0
     """Where room is short, the column with the highest number is left out first. 0 always stays."""
-    least: int = 0
+    min_width: int = 0
     """The column is this wide even if its cells are narrower."""
 
 
@@ -130,7 +130,11 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
         """
         self._all_rows = list(rows)
         self._full_widths = [
-            max(column.least, len(column.title), *(cell_len(str(row.cells[index])) for row in rows))
+            max(
+                column.min_width,
+                len(column.title),
+                *(cell_len(str(row.cells[index])) for row in rows),
+            )
             for index, column in enumerate(self.columns)
         ]
         self._update_rows(self._current_key if cursor_key is None else cursor_key)
@@ -206,8 +210,8 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
                 for index, width in enumerate(widths)
             )
 
-        for index in sorted(range(len(widths)), key=lambda index: -self.columns[index].spare):
-            if self.columns[index].spare and needed_width() > room:
+        for index in sorted(range(len(widths)), key=lambda index: -self.columns[index].drop_order):
+            if self.columns[index].drop_order and needed_width() > room:
                 widths[index] = 0
         self._widths = shrink_columns(widths, flexible, room - gaps_width())
 
@@ -253,7 +257,7 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
 
     def _join_cells(self, cells: Sequence[Cell]) -> Content:
         return Content(" " * _COLUMN_GAP).join(
-            fit_to_width(cell, width, column.right)
+            fit_to_width(cell, width, column.align_right)
             for cell, width, column in zip(cells, self._widths, self.columns, strict=True)
             if width
         )
@@ -340,12 +344,12 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
                     return index
         return len(self._widths)
 
-    def on_row(self, event: events.MouseEvent) -> bool:
+    def is_over_row(self, event: events.MouseEvent) -> bool:
         """Return whether the mouse is over a visible row. This is not a message handler."""
         top = self.scroll_offset.y
         return top <= self.row_at(event) < min(len(self.rows), top + self.page_size)
 
     def on_click(self, event: events.Click) -> None:
-        if self.on_row(event):
+        if self.is_over_row(event):
             self.go_to(self.row_at(event))
             self.post_message(self.Clicked(self, self.column_at(event), double=event.chain > 1))
