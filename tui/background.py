@@ -52,7 +52,7 @@ async def call_in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kw
 
 
 async def call_cancellable(function: Callable[[Cancellation], T]) -> T:
-    """Call the function as `call_in_thread` does, and cancel its query on the server if the caller leaves."""
+    """Act like `call_in_thread`, and cancel the query on the server if the caller leaves."""
     cancellation = Cancellation()
     try:
         return await call_in_thread(function, cancellation)

@@ -76,7 +76,7 @@ class View(Screen[R], Generic[R]):
 
     @property
     def workspace(self) -> "Workspace":
-        """Return the open workspace. Call its services through `call_in_thread`, since they may block."""
+        """Return the open workspace. Its services may block, so call them with `call_in_thread`."""
         return cast(Host, self.app).workspace
 
     def why_not(self, action: str) -> str | None:

@@ -64,7 +64,8 @@ def frequent_values(database: Database, entity: Entity, column: str) -> list[tup
     name = database.catalog.table(entity).column(column).name
     ((value, definition),) = dialect.fields(entity, [name])
     scanned = (
-        f"SELECT {database.transfer.display_text(value, definition)} AS v FROM {dialect.source(entity)}"
+        f"SELECT {database.transfer.display_text(value, definition)} AS v"
+        f" FROM {dialect.source(entity)}"
         f" WHERE {value} IS NOT NULL LIMIT {number(_MAX_ROWS_SCANNED)}"
     )
     rows = database.rows(

@@ -240,7 +240,8 @@ class Walk:
     def open(self) -> None:
         """Connect the sets and create their tables.
 
-        Call this after the last `follow_down` and `follow_up`, and outside any transaction that may roll back.
+        Call this after the last `follow_down` and `follow_up`, and outside any transaction that may
+        roll back.
         """
         for row_set in self.row_sets:
             for pin in row_set.pins.values():
@@ -252,7 +253,7 @@ class Walk:
             keys.create_table()
 
     def _feeds_along_links(self) -> Iterator[_Feed]:
-        """Yield the feeds that take the values for a `follow_down` or `follow_up` from the rows of its source."""
+        """Yield the feeds that give a `follow_down` or `follow_up` the values of its source."""
         for (source, keys), projection in self._projections.items():
             entity = projection.entity
             condition = projection.condition

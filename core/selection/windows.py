@@ -160,7 +160,8 @@ class _WindowPredictor:
     """Tells where the next window ends without a query, which saves reading its keys twice.
 
     That is possible in two cases. The engine may supply *landmarks*, which are evenly spread
-    positions. Or the key is one integer with few gaps, so that adding `ROWS_PER_WINDOW` to it is good enough.
+    positions. Or the key is one integer with few gaps, so that adding `ROWS_PER_WINDOW` to it is
+    good enough.
     """
 
     def __init__(self, landmarks: list[Position] | None, has_integer_key: bool) -> None:

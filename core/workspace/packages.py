@@ -92,7 +92,7 @@ class PackageService(Service):
         *,
         all_tenants: bool = False,
     ) -> Export:
-        """Return the export of a package for a tenant, and with the custom filter named `custom_filter`.
+        """Return the export of a package for a tenant, with the custom filter of that name.
 
         A missing tenant is never taken to mean all tenants. That needs `all_tenants`.
         """

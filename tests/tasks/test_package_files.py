@@ -148,9 +148,10 @@ def test_a_fuzzed_file_is_refused_or_imported_but_never_crashes(besom, shop, new
             (heading, b"".join(rows)) for heading, rows in Reader(file, None, "f").parts()
         ]
     service, task_exports = besom.workspace.packages, besom.workspace.task_exports
-    task = {"format": "task", "version": 1} | task_exports.prepare_export("p/t", True, False)[
-        0
-    ].model_dump(mode="json", exclude_defaults=True)
+    exported, _ = task_exports.prepare_export("p/t", True, False)
+    task = {"format": "task", "version": 1} | exported.model_dump(
+        mode="json", exclude_defaults=True
+    )
 
     @settings(max_examples=250)
     @given(st.integers(), JUNK, st.binary(max_size=3))

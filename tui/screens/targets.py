@@ -129,7 +129,7 @@ class TargetsScreen(Page[None]):
         self.app.push_screen(EntitiesScreen(self._table.current.definition.name))
 
     def action_test(self) -> None:
-        # This is no `exclusive_worker`, because the test of one target must not cancel that of another.
+        # This is no `exclusive_worker`, because one target's test must not cancel another's.
         self.run_worker(self._test_connection(self._table.current))
 
     async def _test_connection(self, state: TargetOverview) -> None:

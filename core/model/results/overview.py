@@ -64,7 +64,7 @@ class Overview:
     def unattended(self) -> bool:
         """Whether schedules exist that nothing will start."""
         return not self.scheduler_alive and any(
-            state.due_at and not state.paused for state in self.processes
+            process.due_at and not process.paused for process in self.processes
         )
 
 

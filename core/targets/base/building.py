@@ -26,8 +26,8 @@ _ON_DELETE_CLAUSES: dict[str, Sql] = {
 class TableBuilder(Part):
     """Chooses the types of new tables' columns, and writes the statements that create the tables.
 
-    Every column of a table that is passed in has to come from `native_column` or `portable_column`, or have its type
-    from the target's catalog. Types are written into statements as they are.
+    Every column of a table that is passed in has to come from `native_column` or `portable_column`,
+    or have its type from the target's catalog. Types are written into statements as they are.
     """
 
     def __init__(self, connection: Connection, dialect: Dialect, scratch: Scratch) -> None:

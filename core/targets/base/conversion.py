@@ -90,7 +90,7 @@ class Conversion(Part):
     def plain_lines_pattern(self, columns: Sequence[Column]) -> re.Pattern[bytes] | None:
         """Return a pattern for chunks that the columns either take unaltered or refuse.
 
-        Such chunks need no check with `is_lossless`. None means that this holds for every chunk. The
-        default pattern matches no line at all.
+        Such chunks need no check with `is_lossless`. None means that this holds for every chunk.
+        The default pattern matches no line at all.
         """
         return re.compile(b"")

@@ -47,7 +47,7 @@ class Transfer(Part):
 
     @abstractmethod
     def digest(self, fields: Sequence[Field]) -> Sql:
-        """Return a hash that serves like `exact_text`, and is short enough for a `DIGEST` column."""
+        """Return a hash that serves like `exact_text`, and fits in a `DIGEST` column."""
 
     @abstractmethod
     def checksum(self, fields: Sequence[Field]) -> Sql:

@@ -90,7 +90,8 @@ class CsvView(PrivateSQLite):
     def _reject_value(self, text: str, expected: str) -> NoReturn:
         """Make the current statement fail.
 
-        The driver drops the message of an exception from a function, so it is kept for `_translate_error`.
+        The driver drops the message of an exception from a function, so it is kept for
+        `_translate_error`.
         """
         self._bad_value_message = (
             f"{self._file.name}: the filter compares '{text[:EXCERPT_LENGTH]}' with a {expected},"

@@ -47,7 +47,8 @@ class SQLiteTransfer(Transfer):
     def display_text(self, expression: Sql, column: Column) -> Sql:
         return (
             f"CASE typeof({expression})"
-            f" WHEN 'blob' THEN '0x' || hex(substr({expression}, 1, {number(SHOWN_CHARACTERS // 2)}))"
+            f" WHEN 'blob' THEN '0x'"
+            f" || hex(substr({expression}, 1, {number(SHOWN_CHARACTERS // 2)}))"
             f" ELSE substr({expression}, 1, {number(SHOWN_CHARACTERS)}) END"
         )
 
