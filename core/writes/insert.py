@@ -10,12 +10,12 @@ from ..selection.emptying import links_among
 from ..targets.base.conditions import dangling, has_parent
 from ..targets.base.database import Database
 from ..targets.base.scratch import NUMBER_SQL
-from ..targets.base.sql import Sql, all_of
+from ..targets.base.sql import Sql, all_of, unless
 from .errors import suspected_triggers
 from .exact_values import correct_values, remove_generated_children
 from .rejected_rows import Rejection, RowsRejected, find_rejected_spans
 from .row_source import RowSource
-from .staging import Span, StagingTable
+from .staging import Span, StagingTable, column_holds
 from .transaction import Transaction
 
 
@@ -25,7 +25,7 @@ class Expect(Enum):
     ROW = auto()
     """Each row must arrive. This is enough for a load, which writes as the application would."""
     KEY = auto()
-    """Each row must arrive under its own key, by which a route finds it again."""
+    """Each row must arrive under its own key, by which a route finds it, and with `constants`."""
     VALUES = auto()
     """Each row must arrive with all its values, as in an undo or an import.
 
@@ -228,6 +228,13 @@ class _Insertion:
         if staging.database.exists(staging.table, all_of([inserted, is_missing])):
             culprit = suspected_triggers(staging.live, "insert")
             raise Rejected(f"{culprit} drops the row, or changes its key")
+        for column, value in self.constants.items():
+            holds_value = column_holds(staging.database, staging.entity, column, value)
+            is_altered = staging.has_live_row(
+                all_of([staging.same_key_as_live(), unless(holds_value)])
+            )
+            if staging.database.exists(staging.table, all_of([inserted, is_altered])):
+                raise Rejected(f"{suspected_triggers(staging.live, 'insert')} changes its {column}")
         if self.expect is Expect.VALUES:
             correct_values(self.transaction, staging, inserted)
             others = [entity for entity in self.filled_along if entity not in group]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ..model.errors import Contention, Rejected
 from ..model.schema import Entity
 from ..targets.base.database import Database
-from ..targets.base.sql import Sql
+from ..targets.base.sql import Sql, all_of, unless
 from .errors import suspected_triggers
 from .transaction import Transaction
 
@@ -16,6 +16,7 @@ def update_rows(
     values: Mapping[str, Sql],
     outdated: Sql,
     *,
+    intended: Sql | None = None,
     staged: Entity | None = None,
     archive_as: int | None = None,
     sets_defaults: bool = False,
@@ -26,7 +27,9 @@ def update_rows(
     `outdated` must select only rows that still need the change. If any row meets it afterwards,
     something has kept the update from taking effect, and `Rejected` is raised.
 
-    - `staged` is a temporary table that `values` and `outdated` may name.
+    - `intended` is a condition that each updated row must meet afterwards. Without it, a row also
+      counts as updated if a trigger has given it another key or a third value.
+    - `staged` is a temporary table that `values` and the conditions may name.
     - `archive_as` is the number of this change in the manifest of the undo archive.
     - `sets_defaults` says that the values are column defaults, which may equal the old values.
     - `as_application` makes it an update like one of the application's own: a column that stamps
@@ -35,9 +38,15 @@ def update_rows(
     database = transaction.database
     table = database.catalog.table(entity)
     archived = _archive_old_values(transaction, entity, outdated, archive_as)
+    lock = database.dialect.for_update
     expected = 0
-    if as_application and table.triggers:
-        expected = _count(database, entity, outdated, staged, database.dialect.for_update)
+    already_as_intended = 0
+    if table.triggers and (as_application or intended):
+        expected = _count(database, entity, outdated, staged, lock)
+    if table.triggers and intended:
+        # Only where values may be adjusted can a row be both outdated and as intended.
+        untouched = all_of([intended, unless(outdated)]) if as_application else intended
+        already_as_intended = _count(database, entity, untouched, staged, lock)
 
     statement = database.statements.updating(
         entity, values, outdated, using=staged, stamping=as_application
@@ -48,6 +57,13 @@ def update_rows(
     culprit = suspected_triggers(table, "update")
     if updated < expected:
         raise Rejected(f"{culprit} skips the UPDATE of {entity.name}")
+    if table.triggers and intended:
+        as_intended = _count(database, entity, intended, staged)
+        if as_intended < already_as_intended + expected:
+            raise Rejected(
+                f"{entity.name} is not as the UPDATE should have left it:"
+                f" {culprit} changes a row's key, or overrides a value that has to be exact."
+            )
     if (table.triggers or sets_defaults) and _count(database, entity, outdated, staged):
         if not as_application:
             culprit = "a trigger or a default" if sets_defaults else culprit

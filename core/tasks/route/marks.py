@@ -61,8 +61,13 @@ class Mark:
         return column_holds(self._database, self._entity, self.column.name, self.active)
 
     @property
+    def is_marked_now(self) -> Sql:
+        """The condition for rows that hold the very mark that this run sets."""
+        return column_holds(self._database, self._entity, self.column.name, self.inactive)
+
+    @property
     def needs_marking(self) -> Sql:
         """The condition for rows that are not marked yet. A row keeps its first timestamp."""
         if self._is_timestamp:
             return self.is_active
-        return unless(column_holds(self._database, self._entity, self.column.name, self.inactive))
+        return unless(self.is_marked_now)

@@ -94,7 +94,10 @@ class TableDestination(TableWriter):
         if self.mark:
             values: dict[str, Sql] = {self.mark.column.name: self.mark.inactive}
             unmarked = all_of([rows, self.mark.needs_marking])
-            return update_rows(transaction, self.entity, values, unmarked, archive_as=0)
+            marked = all_of([rows, self.mark.is_marked_now])
+            return update_rows(
+                transaction, self.entity, values, unmarked, intended=marked, archive_as=0
+            )
         groups: list[Group] = [{self.entity: [rows]}]
         return delete_rows(transaction, groups, _link_error, self._stays(departed))[self.entity]
 

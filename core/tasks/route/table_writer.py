@@ -13,7 +13,7 @@ from ...model.errors import Refused
 from ...model.schema import Table
 from ...selection.emptying import links_among
 from ...selection.row_keys import RowKeys
-from ...targets.base.sql import FALSE, Sql, all_of, any_of, unless
+from ...targets.base.sql import FALSE, TRUE, Sql, all_of, any_of, unless
 from ...writes.checks import check_delete, check_insert, check_update
 from ...writes.insert import Expect, insert_rows
 from ...writes.pace import BatchSizer
@@ -207,7 +207,15 @@ class TableWriter(Destination):
 
     def _update_span(self, transaction: Transaction, rows: StagingTable, span: Span) -> None:
         values: dict[str, Sql] = {**rows.values(self._value_columns), **self._reactivation}
-        outdated = all_of([rows.within(span), rows.same_key_as_live(), self._differs(rows)])
+        routed = all_of([rows.within(span), rows.same_key_as_live()])
+        # A trigger may adjust the values, but the row has to keep its key, and has to be active.
+        is_active = self.mark.is_active if self.mark and self._reactivation else TRUE
         update_rows(
-            transaction, self.entity, values, outdated, staged=rows.table, as_application=True
+            transaction,
+            self.entity,
+            values,
+            all_of([routed, self._differs(rows)]),
+            intended=all_of([routed, is_active]),
+            staged=rows.table,
+            as_application=True,
         )

@@ -55,16 +55,21 @@ def _reverse_update(transaction: Transaction, rows: UpdatedRows, restored: Resto
     """Give the rows their old values back, where they still hold what the run left in them."""
     database, entity = transaction.database, rows.entity
     columns = list(rows.values_set)
+    has_old_values = rows.identical_to_live(rows.link.columns if rows.link else columns)
+    is_restored = all_of([rows.same_key_as_live(), has_old_values])
     try:
         with database.savepoint():
             update_rows(
-                transaction, entity, rows.values(columns), _is_reversible(rows), staged=rows.table
+                transaction,
+                entity,
+                rows.values(columns),
+                _is_reversible(rows),
+                intended=is_restored,
+                staged=rows.table,
             )
     except Rejected as error:
         restored.failures.append((entity, f"{', '.join(columns)} could not be restored: {error}"))
-    has_old_values = rows.identical_to_live(rows.link.columns if rows.link else columns)
-    is_back = rows.has_live_row(all_of([rows.same_key_as_live(), has_old_values]))
-    back = database.count(rows.table, is_back)
+    back = database.count(rows.table, rows.has_live_row(is_restored))
     if rows.link:
         restored.relinked[entity] += back
     else:
