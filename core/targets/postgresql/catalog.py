@@ -1,21 +1,15 @@
 """PostgreSQL's catalog, read by OID across all schemas."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from ...model.schema import Column, Entity, Index, Kind, Link, LinkAction, Table, Trigger
+from ...model.schema import Column, Entity, Index, Kind, Link, Table, Trigger
 from ..base.catalog import Catalog
 from ..base.sql import Sql, number
+from .catalog_sql import column_names
+from .links import LinkReader
 
-_LINK_ACTIONS: dict[str, LinkAction] = {
-    "a": "no action",
-    "r": "restrict",
-    "c": "cascade",
-    "n": "set null",
-    "d": "set default",
-}
 _KIND_BY_BASE_TYPE: dict[str, Kind] = {
     "int2": "integer",
     "int4": "integer",
@@ -40,14 +34,6 @@ def kind_of(base_type: str, category: str) -> Kind:
     return _KIND_BY_BASE_TYPE.get(base_type) or _KIND_BY_CATEGORY.get(category, "other")
 
 
-def _column_names(relation: Sql, column_numbers: Sql) -> Sql:
-    """Return an expression that turns an array of a relation's column numbers into their names."""
-    return f"""ARRAY(SELECT a.attname::text
-        FROM unnest({column_numbers}) WITH ORDINALITY k(number, place)
-        LEFT JOIN pg_attribute a ON a.attrelid = {relation} AND a.attnum = k.number
-        ORDER BY k.place)"""
-
-
 class _Relation(NamedTuple):
     """A table or a partition, as `pg_class` lists it."""
 
@@ -58,18 +44,6 @@ class _Relation(NamedTuple):
     partitioned: bool
     belongs_to_extension: bool
     estimated_rows: float
-
-
-class _ForeignKey(NamedTuple):
-    """A foreign key, as `pg_constraint` lists it."""
-
-    child_oid: int
-    columns: list[str]
-    parent_oid: int
-    references: list[str]
-    on_delete: str
-    on_update: str
-    validated: bool
 
 
 class _Attribute(NamedTuple):
@@ -172,43 +146,9 @@ class PostgreSQLCatalog(Catalog):
     # Links
 
     def _read_links(self) -> Iterable[Link]:
-        """Return the foreign keys. The same key on several partitions of a table is one link."""
-        links: dict[Link, Link] = {}
-        for foreign_key in self._foreign_keys():
-            common = Link(
-                self._entity_of(foreign_key.child_oid),
-                tuple(foreign_key.columns),
-                self._entity_of(foreign_key.parent_oid),
-                tuple(foreign_key.references),
-                on_delete=_LINK_ACTIONS[foreign_key.on_delete],
-                on_update=_LINK_ACTIONS[foreign_key.on_update],
-                parent_partitions=self._partitions(foreign_key.parent_oid),
-            )
-            link = replace(
-                common,
-                validated=foreign_key.validated,
-                child_partitions=self._partitions(foreign_key.child_oid),
-            )
-            links[common] = _merge_links(links[common], link) if common in links else link
-        return links.values()
-
-    def _foreign_keys(self) -> Iterator[_ForeignKey]:
-        rows = self._rows(
-            f"""SELECT conrelid, {_column_names("conrelid", "conkey")},
-                confrelid, {_column_names("confrelid", "confkey")},
-                confdeltype::text, confupdtype::text, convalidated
-            FROM pg_constraint WHERE contype = 'f' AND conparentid = 0"""
-        )
-        for key in map(_ForeignKey._make, rows):
-            if key.child_oid in self._relations and key.parent_oid in self._relations:
-                yield key
-
-    def _partitions(self, oid: int) -> tuple[int, ...]:
-        """Return the OIDs of a partition and of all below it. A whole table gives none."""
-        if not self._is_partition(oid):
-            return ()
-        rows = self._rows(f"SELECT relid::oid FROM pg_partition_tree({number(oid)})")
-        return tuple(partition for (partition,) in rows)
+        entities = {oid: self._entity_of(oid) for oid in self._relations}
+        partitions = set(filter(self._is_partition, self._relations))
+        return LinkReader(self._rows, entities, partitions).read()
 
     # One table
 
@@ -267,7 +207,7 @@ class PostgreSQLCatalog(Catalog):
         A partial index counts only if it merely leaves out NULLs, and it never counts as unique.
         """
         rows = self._rows(
-            f"""SELECT {_column_names("indrelid", "(indkey::int2[])[0:indnkeyatts - 1]")},
+            f"""SELECT {column_names("indrelid", "(indkey::int2[])[0:indnkeyatts - 1]")},
                 indisunique AND indpred IS NULL, indisprimary
             FROM pg_index WHERE indrelid = {oid} AND indisvalid
                 AND (SELECT amname FROM pg_class c, pg_am a
@@ -319,13 +259,3 @@ class PostgreSQLCatalog(Catalog):
                     WHERE tgrelid IN ({oids}) ORDER BY oid),
                 ARRAY(SELECT oid FROM pg_rewrite WHERE ev_class IN ({oids}) ORDER BY oid)"""
         )
-
-
-def _merge_links(first: Link, second: Link) -> Link:
-    """Merge two links that differ only in their child's partitions and in being validated."""
-    if first.child_partitions and second.child_partitions:
-        partitions = first.child_partitions + second.child_partitions
-    else:  # One of them covers the whole table.
-        partitions = ()
-    validated = first.validated and second.validated
-    return replace(first, child_partitions=partitions, validated=validated)
