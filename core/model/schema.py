@@ -61,7 +61,7 @@ class Column:
     """Whether the column has MySQL's ON UPDATE CURRENT_TIMESTAMP."""
     collation: str | None = None
     choices: tuple[str, ...] = ()
-    """The labels of an enum."""
+    """The labels of an enum, or of the enum that an array's elements have."""
     numbered: bool = False
     """Whether the database numbers new rows in this column."""
 
@@ -74,6 +74,8 @@ class Index:
     unique: bool = False
     primary: bool = False
     name: str = ""
+    nulls_equal: bool = False
+    """Whether a unique index takes NULL for equal to NULL, as with NULLS NOT DISTINCT."""
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ def frequent_values(database: Database, entity: Entity, column: str) -> list[tup
         f"SELECT min(v), count(*) FROM ({scanned}) AS besom_some"
         f" GROUP BY {dialect.as_exact_text('v')} ORDER BY 2 DESC, 1 LIMIT {number(_MAX_VALUES)}"
     )
-    counts = dict.fromkeys(definition.choices, 0)
+    counts = dict.fromkeys(definition.choices if definition.kind == "enum" else (), 0)
     for text, count in rows:
         if len(text) < SHOWN_CHARACTERS:
             counts[text] = count

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from ..model.schema import Column, Entity, Link
 from ..targets.base.database import Database
 from ..targets.base.scratch import NUMBER_SQL
-from ..targets.base.sql import Sql, all_of, number
+from ..targets.base.sql import FALSE, Sql, all_of, any_of, number
 
 
 class Span(NamedTuple):
@@ -155,6 +155,29 @@ class StagingTable:
         live_values = dialect.columns(dialect.name(self.entity), columns)
         pairs = zip(live_values, dialect.link_columns(link, self.name), strict=True)
         return all_of(f"{live} = {staged}" for live, staged in pairs)
+
+    def collides_with_live(self, unique_key: tuple[str, ...]) -> Sql:
+        """Return the condition that this unique key forbids a staged row beside a live row."""
+        if not self.takes_nulls_for_equal(unique_key):
+            return self.equals_live(unique_key)
+        conditions: list[Sql] = []
+        for name in unique_key:
+            both_null: Sql = FALSE
+            if self.live.column(name).nullable:
+                both_null = all_of(
+                    column_holds(self.database, table, name, "NULL")
+                    for table in (self.entity, self.table)
+                )
+            # An index serves this form, but not IS NOT DISTINCT FROM.
+            conditions.append(any_of([self.equals_live([name]), both_null]))
+        return all_of(conditions)
+
+    def takes_nulls_for_equal(self, unique_key: tuple[str, ...]) -> bool:
+        """Tell whether that key of the live table is declared NULLS NOT DISTINCT."""
+        return any(
+            index.unique and index.nulls_equal and index.columns == unique_key
+            for index in self.live.indexes
+        )
 
     def same_key_as_live(self) -> Sql:
         """Return the condition that a staged and a live row have the same key."""

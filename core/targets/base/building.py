@@ -61,6 +61,10 @@ class TableBuilder(Part):
 
     # Statements
 
+    def can_take_nulls_for_equal(self) -> bool:
+        """Tell whether a unique key can be declared NULLS NOT DISTINCT."""
+        return False
+
     def check_may_create(self, entity: Entity) -> None:
         """Raise if the account lacks a right that it needs to create the entity."""
 
@@ -108,11 +112,15 @@ class TableBuilder(Part):
 
     def _keys(self, table: Table) -> list[Sql]:
         """Return the table's PRIMARY KEY and UNIQUE constraints."""
-        return [
-            f"{'PRIMARY KEY' if index.primary else 'UNIQUE'} {self._listed(index.columns)}"
-            for index in table.indexes
-            if index.unique
-        ]
+        keys: list[Sql] = []
+        for index in table.indexes:
+            if not index.unique:
+                continue
+            kind: Sql = "PRIMARY KEY" if index.primary else "UNIQUE"
+            if index.nulls_equal:
+                kind += " NULLS NOT DISTINCT"
+            keys.append(f"{kind} {self._listed(index.columns)}")
+        return keys
 
     def _link(self, link: Link) -> Sql:
         """Return the link's FOREIGN KEY constraint."""

@@ -13,6 +13,8 @@ from ..base.sql import Sql, bound, trusted
 from .catalog import kind_of
 
 _LONGEST_NAME_BYTES = 63
+_FIRST_VERSION_WITH_NULLS_NOT_DISTINCT = 150000
+_ARRAY: Sql = "[]"
 _IDENTITY_TYPES = ("smallint", "integer", "bigint")
 _TYPE_BY_FAMILY: dict[Family, str] = {
     "decimal": "numeric",
@@ -33,7 +35,8 @@ _ENUM_NAME = re.compile(
 class PostgreSQLBuilder(TableBuilder):
     """Adds keys and links after the rows, when the server can check each of them in one pass.
 
-    A column has `choices` only if its type is an enum that still has to be created.
+    A column has `choices` only if its type is an enum that still has to be created, or an array
+    of such an enum.
     """
 
     def place(self, schema: str | None, table: str) -> tuple[str, str]:
@@ -60,19 +63,22 @@ class PostgreSQLBuilder(TableBuilder):
         bare_type = _INTERVAL_WITH_FIELDS.sub("interval", bare_type)
         if bare_type in self._kind_by_type:
             return replace(column, kind=self._kind_by_type[bare_type], collation=None, choices=())
-        if column.kind == "enum" and column.choices:
+        if column.choices and (column.kind == "enum" or column.type.endswith(_ARRAY)):
             return self._enum_column(column)
         return None
 
     def _enum_column(self, column: Column) -> Column | None:
         """Give the column the enum of its name in the default schema, which may be a new one."""
-        match = _ENUM_NAME.fullmatch(column.type)
+        match = _ENUM_NAME.fullmatch(column.type.removesuffix(_ARRAY))
         if not match:
             return None
+        brackets = _brackets(column)
         as_server_writes_it = match["plain"] or f'"{match["quoted"]}"'
         if as_server_writes_it in self._kind_by_type:
-            return self.native_column(replace(column, type=as_server_writes_it))
-        return replace(column, type=match["plain"] or match["quoted"], collation=None)
+            return self.native_column(
+                replace(column, type=as_server_writes_it + brackets, choices=())
+            )
+        return replace(column, type=(match["plain"] or match["quoted"]) + brackets, collation=None)
 
     def portable_column(self, column: Column, shape: PortableType, keyed: int) -> Column:
         name = _TYPE_BY_FAMILY.get(shape.family, shape.family)
@@ -94,6 +100,10 @@ class PostgreSQLBuilder(TableBuilder):
         return declared
 
     # Statements
+
+    def can_take_nulls_for_equal(self) -> bool:
+        version = self.connection.driver_connection.info.server_version
+        return version >= _FIRST_VERSION_WITH_NULLS_NOT_DISTINCT
 
     def check_may_create(self, entity: Entity) -> None:
         # If the schema is missing too, the account needs the right to create that.
@@ -139,7 +149,7 @@ class PostgreSQLBuilder(TableBuilder):
 
     def _creating_enums(self, tables: Sequence[Table]) -> list[Sql]:
         enums = {
-            column.type: column.choices
+            column.type.removesuffix(_ARRAY): column.choices
             for table in tables
             for column in table.columns
             if column.choices
@@ -151,11 +161,16 @@ class PostgreSQLBuilder(TableBuilder):
 
     def _changing_to_enum(self, column: Column) -> Sql:
         name = self.dialect.quote(column.name)
-        enum = self.dialect.quote(column.type)
+        enum = self.dialect.quote(column.type.removesuffix(_ARRAY)) + _brackets(column)
         return f"ALTER {name} TYPE {enum} USING {name}::{enum}"
 
     def indexing(self, table: Table, columns: Sequence[str]) -> Sql:
         return f"CREATE INDEX ON {self.dialect.name(table.entity)} {self._listed(columns)}"
+
+
+def _brackets(column: Column) -> Sql:
+    """Return what follows the name of the element type if the column is an array."""
+    return _ARRAY if column.type.endswith(_ARRAY) else ""
 
 
 def _literal(label: str) -> Sql:

@@ -179,7 +179,7 @@ class PostgreSQLCatalog(Catalog):
                 pg_get_expr(d.adbin, d.adrelid),
                 a.attgenerated <> '',
                 ARRAY(SELECT enumlabel::text FROM pg_enum
-                    WHERE enumtypid = b.oid ORDER BY enumsortorder),
+                    WHERE enumtypid IN (b.oid, b.typelem) ORDER BY enumsortorder),
                 a.attidentity <> ''
                     OR coalesce(pg_get_expr(d.adbin, d.adrelid) ~ '^nextval[(]', false)
             FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
@@ -208,7 +208,8 @@ class PostgreSQLCatalog(Catalog):
         """
         rows = self._rows(
             f"""SELECT {column_names("indrelid", "(indkey::int2[])[0:indnkeyatts - 1]")},
-                indisunique AND indpred IS NULL, indisprimary
+                indisunique AND indpred IS NULL, indisprimary,
+                (to_jsonb(pg_index) ->> 'indnullsnotdistinct')::boolean IS TRUE
             FROM pg_index WHERE indrelid = {oid} AND indisvalid
                 AND (SELECT amname FROM pg_class c, pg_am a
                     WHERE c.oid = indexrelid AND a.oid = relam) IN ('btree', 'hash')
@@ -217,8 +218,8 @@ class PostgreSQLCatalog(Catalog):
             ORDER BY indexrelid"""
         )
         return tuple(
-            Index(tuple(names), unique, primary)
-            for names, unique, primary in rows
+            Index(tuple(names), unique, primary, nulls_equal=nulls_equal)
+            for names, unique, primary, nulls_equal in rows
             if None not in names  # An expression has no name.
         )
 

@@ -17,7 +17,7 @@ from ...targets.base.database import Database
 from ...targets.base.decoding import RowDecoder
 from ...targets.base.sql import Sql
 from ...writes.errors import errors_about
-from .layout import Layout, PackedLink, PackedTable, Place
+from .layout import Layout, PackedIndex, PackedLink, PackedTable, Place
 
 _RESERVED_NAME = re.compile(r"besom_([0-9]|row$|step$|digest$|raw_)", re.IGNORECASE)
 _MAX_TYPE_LENGTH_IN_WARNING = 60
@@ -86,11 +86,20 @@ class ImportDestination:
             self._plan_column(entity, column.column, key_widths.get(column.name, 0))
             for column in packed.columns
         )
-        indexes = tuple(
-            Index(index.columns, index.unique, index.primary) for index in packed.indexes
-        )
+        indexes = tuple(self._plan_index(entity, index) for index in packed.indexes)
         self.new_tables[entity] = Table(entity, columns, indexes)
         return self._catalog.register(self.new_tables[entity])
+
+    def _plan_index(self, entity: Entity, packed: PackedIndex) -> Index:
+        """Return the index as the target can create it, and warn if it is less strict there."""
+        nulls_equal = packed.nulls_equal and packed.unique and not packed.primary
+        if nulls_equal and not self.database.builder.can_take_nulls_for_equal():
+            self._warn(
+                f"{entity.name}: the key on {listed(packed.columns)} will allow NULL more than"
+                " once, as the target has no NULLS NOT DISTINCT."
+            )
+            nulls_equal = False
+        return Index(packed.columns, packed.unique, packed.primary, nulls_equal=nulls_equal)
 
     def _plan_column(self, entity: Entity, column: Column, key_width: int) -> Column:
         """Return the column with the file's own type if the target has that, else the nearest."""

@@ -73,6 +73,7 @@ class PackedIndex(Model):
     columns: Names
     unique: bool = False
     primary: bool = False
+    nulls_equal: bool = False
 
 
 class PackedLink(Model):
@@ -134,10 +135,15 @@ class PackedTable(Model):
 def _pack_indexes(indexes: tuple[Index, ...]) -> tuple[PackedIndex, ...]:
     """Describe the indexes. Of several on the same columns, only the strictest is kept."""
     by_columns: dict[tuple[str, ...], PackedIndex] = {}
-    for index in sorted(indexes, key=lambda index: (not index.primary, not index.unique)):
+    for index in sorted(
+        indexes, key=lambda index: (not index.primary, not index.unique, not index.nulls_equal)
+    ):
         if index.columns not in by_columns:
             by_columns[index.columns] = PackedIndex(
-                columns=index.columns, unique=index.unique, primary=index.primary
+                columns=index.columns,
+                unique=index.unique,
+                primary=index.primary,
+                nulls_equal=index.nulls_equal,
             )
     return tuple(by_columns.values())
 

@@ -90,7 +90,7 @@ class ImportedRows(StagingTable):
         """Return the condition for the rows that share a unique key with a row of the target."""
         if self.is_new:
             return FALSE
-        return any_of(self.has_live_row(self.equals_live(key)) for key in self.unique_keys)
+        return any_of(self.has_live_row(self.collides_with_live(key)) for key in self.unique_keys)
 
     def set_to_null(self, columns: Iterable[str], condition: Sql) -> int:
         """Cut a link in the staged rows that meet the condition. Return how many they are."""

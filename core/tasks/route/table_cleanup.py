@@ -59,6 +59,12 @@ class TableDestination(TableWriter):
         for columns in staging.unique_keys:
             if columns == staging.key:
                 continue
+            if staging.takes_nulls_for_equal(columns):
+                # This starts from the staged rows, since only the live table has an index on these.
+                blocks = all_of([staging.collides_with_live(columns), self._live_rows(departed)])
+                if self.database.exists(staging.table, staging.has_live_row(blocks)):
+                    return True
+                continue
             live_values = dialect.columns(dialect.name(self.entity), columns)
             staged_values = dialect.columns(staging.name, columns)
             is_wanted = dialect.in_key_set(live_values, staged_values, staging.name, sought=False)

@@ -97,7 +97,7 @@ class Refusals:
         """Refuse the staged rows whose key is taken, or whose parent is gone."""
         for staging in self._batch.filled:
             for columns in staging.unique_keys:
-                is_taken = staging.has_live_row(staging.equals_live(columns))
+                is_taken = staging.has_live_row(staging.collides_with_live(columns))
                 self.refuse(staging, is_taken, f"a different row has their {', '.join(columns)}")
             for link in self._database.catalog.links_from(staging.entity):
                 if staging.has(link.columns) and not link.child_partitions:
