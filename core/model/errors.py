@@ -36,7 +36,7 @@ class TargetError(BesomError):
 
 
 class Contention(TargetError):
-    """A transaction met a deadlock or a lock time-out. It may succeed if it is tried again."""
+    """A transaction met a deadlock or a time-out. It may succeed if it is tried again."""
 
 
 class Rejected(TargetError):

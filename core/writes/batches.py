@@ -52,6 +52,7 @@ def run_batches(
     to scan. `rests` is False for a database that nobody else uses.
     """
     database.shorten_lock_timeout()
+    sizer.longest_seconds = database.statement_time_limit / 2
     last_batch_seconds: float | None = None
     first_tried: float | None = None
     with database.index_lookups(by_index):

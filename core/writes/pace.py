@@ -32,6 +32,8 @@ class BatchSizer:
         self._largest_size = largest_size or MOST_BATCH_ROWS
         self._rows_per_batch = 100.0
         self._quickest_seconds = math.inf
+        self.longest_seconds = math.inf
+        """No batch should take longer than this, however slow the smallest one is."""
 
     @property
     def most_rows(self) -> int:
@@ -46,7 +48,7 @@ class BatchSizer:
         # Where even the smallest batch is slow, as with an unindexed link, smaller batches would
         # only be more batches.
         self._quickest_seconds = min(self._quickest_seconds, seconds)
-        wanted_seconds = max(BATCH_SECONDS, 2 * self._quickest_seconds)
+        wanted_seconds = min(max(BATCH_SECONDS, 2 * self._quickest_seconds), self.longest_seconds)
         self._rows_per_batch = min(MOST_BATCH_ROWS, rows * wanted_seconds / max(seconds, 0.001))
         fitting_size = math.ceil(self._rows_per_batch * size / rows)
         self.size = max(1, min(_FASTEST_GROWTH * self.size, self._largest_size, fitting_size))

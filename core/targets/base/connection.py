@@ -1,5 +1,7 @@
 """Running statements and transactions on one connection to a SQL target."""
 
+import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -16,6 +18,13 @@ LOCKED = (
     "Another session holds a lock that Besom needs,"
     " for longer than the target's lock_timeout allows"
 )
+TIMED_OUT = "A statement took longer than the server allows this account"
+LEAST_IDLE_TRANSACTION_SECONDS = 600
+"""A server's limit on idling in a transaction is raised to this, for Besom's session.
+
+Besom syncs its undo archive and waits for other targets between statements. The limit is not
+lifted, since it frees the locks of a worker that hangs.
+"""
 STATEMENT_TAG: Sql = "/* besom */"
 """Statements start with this comment, so that a DBA can spot them in the process list."""
 
@@ -36,6 +45,9 @@ class Connection(ABC):
     def __init__(self, target: Target, address: Address) -> None:
         self.target = target
         self.in_snapshot = False
+        self.statement_time_limit = math.inf
+        """The server breaks off a statement after this many seconds."""
+        self._statement_started = time.monotonic()
         with self.translating_errors():
             self.driver_connection = self._connect(address)
 
@@ -69,6 +81,7 @@ class Connection(ABC):
     @contextmanager
     def translating_errors(self) -> Iterator[None]:
         """Raise any error of the driver inside the block as a `TargetError`."""
+        self._statement_started = time.monotonic()
         try:
             yield
         except self.driver_error as error:

@@ -13,7 +13,7 @@ from ...model.definitions.address import Address
 from ...model.errors import Contention, Rejected, TargetError
 from ...model.schema import Entity
 from ..base.capabilities import Capabilities
-from ..base.connection import LOCKED
+from ..base.connection import LOCKED, TIMED_OUT
 from ..base.database import Database
 from ..base.sql import Sql, number, percent_style
 from .building import MySQLBuilder
@@ -26,10 +26,15 @@ from .paging import MySQLPaging
 from .rights import MySQLRights
 from .scratch import MySQLScratch, copy_repeated_tables
 from .statements import LINK_CHECKS_ON, MySQLStatements
+from .time_limits import adapt_time_limits
 from .transfer import LENIENT_SQL_MODE, MySQLTransfer
 
 _LOCK_WAIT_TIMEOUT = 1205
 _DEADLOCK = 1213
+_STATEMENT_TIMEOUTS = (
+    1969,  # MariaDB's max_statement_time has passed.
+    3024,  # MySQL's max_execution_time has passed.
+)
 _REJECTION_CODES = (
     1292,  # A value is wrong for its type.
     1364,  # A column has no value and no default.
@@ -84,6 +89,7 @@ class MySQL(Database):
         self.version = f"{product} {version.partition('-')[0]}"
         if not self.mariadb:  # MySQL would answer from a cache of row counts and counters.
             self.execute("SET SESSION information_schema_stats_expiry = 0")
+        self.statement_time_limit = adapt_time_limits(self, self.mariadb)
         grants = Grants(self)
         self.catalog = MySQLCatalog(self.rows, self.target, schema, grants, mariadb=self.mariadb)
         dialect = MySQLDialect(self.catalog)
@@ -119,6 +125,8 @@ class MySQL(Database):
             return Contention(message)
         if code == _LOCK_WAIT_TIMEOUT:
             return Contention(f"{LOCKED}: {message}")
+        if code in _STATEMENT_TIMEOUTS:
+            return Contention(f"{TIMED_OUT}: {message}")
         message = message or "The connection is closed."
         is_about_data = isinstance(error, pymysql.IntegrityError | pymysql.DataError)
         if is_about_data or code in _REJECTION_CODES:

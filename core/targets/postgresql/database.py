@@ -1,6 +1,7 @@
 """A connection to PostgreSQL."""
 
 import math
+import time
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -12,7 +13,7 @@ from ...model.definitions.address import Address
 from ...model.errors import Contention, Refused, Rejected, TargetError
 from ...model.schema import STORE_SCHEMA, Entity
 from ..base.capabilities import Capabilities
-from ..base.connection import LOCKED
+from ..base.connection import LOCKED, TIMED_OUT
 from ..base.database import Database
 from ..base.sql import Sql, bound, number, percent_style
 from .building import PostgreSQLBuilder
@@ -23,6 +24,7 @@ from .paging import PostgreSQLPaging
 from .rights import PostgreSQLRights
 from .scratch import PostgreSQLScratch
 from .statements import PostgreSQLStatements
+from .time_limits import adapt_time_limits
 from .transfer import PostgreSQLTransfer
 
 _SETTINGS: dict[Sql, Sql] = {
@@ -51,6 +53,7 @@ _BRIEF_LOCK_TIMEOUT_MS = 500
 _SERIALIZATION_FAILURE = "40001"
 _DEADLOCK_DETECTED = "40P01"
 _LOCK_NOT_AVAILABLE = "55P03"
+_QUERY_CANCELED = "57014"
 
 _REJECTIONS = (psycopg.IntegrityError, psycopg.DataError, psycopg.errors.RaiseException)
 """These errors mean that a constraint, a type or a trigger refused a row."""
@@ -99,6 +102,7 @@ class PostgreSQL(Database):
 
     def _start(self) -> None:
         self._pin_settings()
+        self.statement_time_limit = adapt_time_limits(self)
         # Clones of a server share a system identifier, but never a start time.
         ((schema, instance, version, store_schema),) = self.rows(
             "SELECT current_schema(), concat(pg_postmaster_start_time(), current_database()),"
@@ -137,6 +141,10 @@ class PostgreSQL(Database):
         message = self._message_of(error)
         if error.sqlstate == _LOCK_NOT_AVAILABLE:
             return Contention(f"{LOCKED}: {message}")
+        # A time-out has the same code as a cancellation, and its message may be in any language.
+        seconds = time.monotonic() - self._statement_started
+        if error.sqlstate == _QUERY_CANCELED and seconds >= self.statement_time_limit:
+            return Contention(f"{TIMED_OUT}: {message}")
         if error.sqlstate in (_SERIALIZATION_FAILURE, _DEADLOCK_DETECTED):
             return Contention(message)
         if isinstance(error, _REJECTIONS):
