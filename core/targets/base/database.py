@@ -15,6 +15,7 @@ from ...model.errors import BesomError, Refused
 from ...model.schema import Entity
 from .building import TableBuilder
 from .catalog import Catalog
+from .change_counter import ChangeCounter
 from .connection import Connection
 from .conversion import Conversion
 from .dialect import Dialect
@@ -38,6 +39,7 @@ class Database(Connection):
     transfer: Transfer
     conversion: Conversion
     builder: TableBuilder
+    changes: ChangeCounter
     version: str
     """The engine's name and version, for people to read."""
     instance: str

@@ -14,6 +14,7 @@ from ...model.schema import Column, Entity, Index, Kind, Link, LinkAction, Table
 from ..base.catalog import Catalog
 from ..base.sql import Sql, bound
 from .grants import Grants
+from .routines import Routines
 
 _SYSTEM_SCHEMAS: Sql = "('mysql', 'sys', 'information_schema', 'performance_schema')"
 _MAX_TABLES_TO_STAMP_LINKS = 300
@@ -99,6 +100,7 @@ class MySQLCatalog(Catalog):
     ) -> None:
         super().__init__(rows, target, default_schema)
         self._grants = grants
+        self._routines = Routines(rows)
         self._mariadb = mariadb
 
     @cached_property
@@ -252,7 +254,10 @@ class MySQLCatalog(Catalog):
         # Without the TRIGGER right, MySQL does not even list triggers. So any of them may exist.
         if not self._mariadb and not self._grants.has("TRIGGER", entity.schema, entity.table):
             rows = [("(if any)", event, None) for event in ("insert", "update", "delete")]
-        return [Trigger(name, frozenset([event]), body) for name, event, body in rows]
+        return [
+            Trigger(name, frozenset([event]), self._routines.with_called_text(body))
+            for name, event, body in rows
+        ]
 
     def fingerprints(self, entities: Sequence[Entity]) -> dict[Entity, object]:
         """Use an entity's columns as its stamp, with the links into it where that is cheap."""

@@ -18,6 +18,7 @@ from ..base.database import Database
 from ..base.sql import Sql, number, percent_style
 from .building import MySQLBuilder
 from .catalog import MySQLCatalog
+from .change_counter import MySQLChangeCounter
 from .connecting import connect
 from .conversion import MySQLConversion
 from .dialect import MySQLDialect
@@ -100,6 +101,7 @@ class MySQL(Database):
         self.scratch = MySQLScratch(self, dialect)
         self.transfer = MySQLTransfer(self, dialect)
         self.conversion = MySQLConversion(self, dialect, self.transfer)
+        self.changes = MySQLChangeCounter(self, dialect, mariadb=self.mariadb)
         self.builder = MySQLBuilder(self, dialect, self.scratch, grants, mariadb=self.mariadb)
 
     def _configure_session(self) -> None:

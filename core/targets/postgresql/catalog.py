@@ -84,6 +84,10 @@ class PostgreSQLCatalog(Catalog):
     def _oids(self) -> dict[tuple[str, str], int]:
         return {(relation.schema, relation.table): oid for oid, relation in self._relations.items()}
 
+    def has_relation(self, oid: int) -> bool:
+        """Return whether a table or partition existed when the catalog was read."""
+        return oid in self._relations
+
     def oid(self, entity: Entity) -> int:
         """Return the OID of the entity's table."""
         return self._oids[entity.schema, entity.table]

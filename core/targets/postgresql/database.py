@@ -18,6 +18,7 @@ from ..base.database import Database
 from ..base.sql import Sql, bound, number, percent_style
 from .building import PostgreSQLBuilder
 from .catalog import PostgreSQLCatalog
+from .change_counter import PostgreSQLChangeCounter
 from .conversion import PostgreSQLConversion
 from .dialect import PostgreSQLDialect
 from .paging import PostgreSQLPaging
@@ -120,6 +121,7 @@ class PostgreSQL(Database):
         self.scratch = PostgreSQLScratch(self, self.dialect)
         self.transfer = PostgreSQLTransfer(self, self.dialect)
         self.conversion = PostgreSQLConversion(self, self.dialect, self.transfer)
+        self.changes = PostgreSQLChangeCounter(self, self.dialect)
         self.builder = PostgreSQLBuilder(self, self.dialect, self.scratch)
 
     def _pin_settings(self) -> None:

@@ -17,6 +17,7 @@ from ..base.database import Database
 from ..base.sql import Sql, split
 from .building import SQLiteBuilder
 from .catalog import SQLiteCatalog
+from .change_counter import SQLiteChangeCounter
 from .conversion import SQLiteConversion
 from .dialect import SQLiteDialect
 from .paging import SQLitePaging
@@ -88,6 +89,7 @@ class SQLite(Database):
         self.scratch = SQLiteScratch(self, self.dialect)
         self.transfer = SQLiteTransfer(self, self.dialect)
         self.conversion = SQLiteConversion(self, self.dialect, self.transfer)
+        self.changes = SQLiteChangeCounter(self, self.dialect)
         self.builder = SQLiteBuilder(self, self.dialect, self.scratch)
 
     def _read_instance(self) -> str:
