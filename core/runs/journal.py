@@ -89,6 +89,8 @@ class Journal(RunObserver):
     def _body(self) -> dict[str, Any]:
         """Return the log as it is stored, without the tallies, which have a table of their own."""
         body = redacted_findings(self.log, self._redact)
+        with self.log.lock:
+            body["side_effects"] = list(self.log.side_effects.values())
         body["progress"] = self.log.progress
         counts = self.log.guard.counts
         body["size"] = counts.size if counts else None

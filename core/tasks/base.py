@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ..archive.undo import Archive
 from ..model.errors import BesomError, RunLost, Stopped
+from ..model.results.run import SideEffect
 from ..model.schema import Entity
 from ..targets.base.database import Database
 from ..targets.base.documents import Place
@@ -94,7 +95,10 @@ class Context:
             observer.before_commit(description)
         self._after_saving()
 
-    def after_commit(self, counts: Counts, batch: int | None = None) -> None:
+    def after_commit(
+        self, counts: Counts, batch: int | None = None, side_effects: Sequence[SideEffect] = ()
+    ) -> None:
+        self.log.add_side_effects(side_effects)
         self.log.add_counts(counts, batch)
         for observer in self.observers:
             observer.after_commit()

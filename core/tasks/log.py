@@ -2,6 +2,7 @@
 
 import threading
 import traceback
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +10,7 @@ from ..guard.stage import GuardReport
 from ..model.base import Model
 from ..model.errors import BesomError
 from ..model.results.order import EntityAccess
-from ..model.results.run import Problem, Progress, Tally
+from ..model.results.run import Problem, Progress, SideEffect, Tally
 from ..writes.transaction import Counts
 
 
@@ -27,6 +28,8 @@ class Log:
 
     tallies: list[Tally] = field(default_factory=list)
     """The counts of each entity. Tasks refer to a tally by its position here."""
+    side_effects: dict[tuple[str, str], SideEffect] = field(default_factory=dict)
+    """What the audit found that triggers and links changed too, by target and table."""
     errors: list[Problem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     stack_trace: str | None = None
@@ -43,7 +46,7 @@ class Log:
     batch: int | None = None
     """The last batch of the undo archive that the tallies include."""
     lock: threading.Lock = field(default_factory=threading.Lock)
-    """Is held while `tallies` and `batch` change together."""
+    """Is held while the counts of a commit are added."""
 
     def add_tally(self, target: str, entity: str, **fields: Any) -> int:
         """Start counting for an entity. Return the number of its tally."""
@@ -61,6 +64,14 @@ class Log:
             for number, amounts in counts.items():
                 self.tallies[number] = self.tallies[number].plus(amounts)
             self.batch = batch
+
+    def add_side_effects(self, side_effects: Iterable[SideEffect]) -> None:
+        """Add the side effects of one commit."""
+        with self.lock:
+            for effect in side_effects:
+                earlier = self.side_effects.get((effect.target, effect.entity))
+                total = earlier.plus(effect) if earlier else effect
+                self.side_effects[effect.target, effect.entity] = total
 
     def report_progress(self, progress: Progress) -> None:
         self.progress = progress

@@ -9,9 +9,11 @@ from typing import TypeAlias
 from ..model.errors import Refused
 from ..model.schema import Entity, Trigger
 from ..model.wording import listed
+from ..targets.base.catalog import Catalog
 from ..targets.base.database import Database
 from ..targets.base.documents import DocumentTarget
 from ..targets.base.sql import Sql
+from ..targets.base.trigger_text import assigns
 from .link_check import follows_updates, links_reached_by_update
 
 Warn: TypeAlias = Callable[[str], None]
@@ -23,6 +25,11 @@ def check_target(database: Database) -> None:
         raise Refused("The target is read-only.")
     database.rights.check_writable()
     database.catalog.check_names()
+    blind_spot = database.changes.blind_spot()
+    if blind_spot:
+        raise Refused(
+            f"Besom cannot audit what it changes, because {blind_spot}. Switch that setting on."
+        )
 
 
 def check_insert(database: Database, entity: Entity, warn: Warn) -> None:
@@ -32,9 +39,11 @@ def check_insert(database: Database, entity: Entity, warn: Warn) -> None:
         raise Refused("The account needs the INSERT right.")
 
 
-def check_delete(database: Database, entity: Entity, warn: Warn) -> None:
+def check_delete(
+    database: Database, entity: Entity, warn: Warn, deleted_along: Collection[Entity] = ()
+) -> None:
     """Check that rows may be deleted from the table. The rows that point to them are not read."""
-    check_changeable(database, entity, "delete", warn)
+    check_changeable(database, entity, "delete", warn, deleted_along=deleted_along)
     database.rights.check_deletable(entity)
 
 
@@ -66,11 +75,13 @@ def check_changeable(
     *,
     must_roll_back: bool = True,
     spared: Collection[Entity] = (),
+    deleted_along: Collection[Entity] = (),
 ) -> None:
     """Refuse a protected table, and report the triggers that fire on the event.
 
     The event is insert, update, delete or truncate. A trigger may not write to a protected table,
-    nor to one of the `spared` tables.
+    nor to one of the `spared` tables. `deleted_along` are the other tables that the task itself
+    deletes from.
     """
     catalog = database.catalog
     table = catalog.table(entity)
@@ -85,7 +96,7 @@ def check_changeable(
     for trigger in table.triggers:
         if event not in trigger.events:
             continue
-        written = [other for other in catalog.written_by(trigger) if other != entity]
+        written = [other for other in _written_by(catalog, entity, trigger) if other != entity]
         _check_trigger(entity, trigger, written, catalog.protected, "is protected")
         _check_trigger(entity, trigger, written, spared, "'except' spares")
         warning = f"{entity.name}: the trigger {trigger.name} fires on {event}"
@@ -94,6 +105,48 @@ def check_changeable(
         if trigger.body is None:
             warning += ". Without the TRIGGER right, what it does cannot be read"
         warn(f"{warning}.")
+        _check_trigger_deletions(database, entity, trigger, deleted_along, warn)
+
+
+def _written_by(catalog: Catalog, entity: Entity, trigger: Trigger) -> list[Entity]:
+    """Return what a trigger's text writes to, and what ON UPDATE rules change because of that."""
+    written = catalog.written_by(trigger)
+    for table in [entity, *catalog.written_by(trigger, "update")]:
+        referenced = {name for link in catalog.links_into(table) for name in link.references}
+        assigned = [name for name in referenced if assigns(trigger.body or "", name)]
+        links = links_reached_by_update(catalog, table, assigned) if assigned else []
+        written += [link.child for link in links if follows_updates(link)]
+    return list(dict.fromkeys(written))
+
+
+def _check_trigger_deletions(
+    database: Database,
+    entity: Entity,
+    trigger: Trigger,
+    deleted_along: Collection[Entity],
+    warn: Warn,
+) -> None:
+    """Say beforehand what the audit will make of the rows that a trigger deletes."""
+    catalog = database.catalog
+    accepted = catalog.side_effect_tables()
+    for table in catalog.written_by(trigger, "delete"):
+        if table == entity or table in deleted_along:
+            continue
+        deletes = f"trigger {trigger.name} can delete rows from {table.name}"
+        line = f"side_effects: [{', '.join(other.name for other in [*accepted, table])}]"
+        if table in accepted:
+            warn(f"{entity.name}: the {deletes}. No undo brings those back.")
+        elif catalog.table(table).transactional and catalog.table(entity).transactional:
+            warn(
+                f"{entity.name}: the {deletes}, which Besom does not count. If it does, the run"
+                f" rolls back and ends. Declare a link from {table.name}, or give the target this"
+                f" line: {line}"
+            )
+        else:
+            raise Refused(
+                f"Its {deletes}, and the engine could not roll that back. To let them go without"
+                f" undo, give the target this line: {line}"
+            )
 
 
 def _check_trigger(

@@ -89,7 +89,8 @@ def truncate_tables(
     transaction.expect_implicit_commit()
     counts = Counter({entity: database.count(entity) for entity in entities})
     # The plan's statements are not reused: MySQL's hold the table's counter as it was then.
-    transaction.execute(database.statements.truncating(entities, empty_referrers))
+    transaction.execute(database.statements.truncating(entities, empty_referrers), entities)
+    transaction.audit.expect_truncation([*entities, *empty_referrers])
     return counts
 
 
@@ -142,6 +143,8 @@ class Deletion:
                 else:
                     for condition in group[first]:
                         deleted[first] += self._delete_in_one_pass(first, condition)
+        for entity, rows in deleted.items():
+            self._transaction.audit.expect(entity, "delete", rows)
         self._note_written_tables(deleted)
         return deleted
 
@@ -154,8 +157,11 @@ class Deletion:
 
     def _archive_or_count(self, entity: Entity, condition: Sql) -> int:
         manifest = self._transaction.manifest
+        if manifest is None and condition == TRUE:
+            self._transaction.audit.expect_emptying(entity)
+            return self._database.count(entity)
         if manifest is None:
-            return self._database.count(entity, condition)
+            return self._database.lock(entity, condition)
         transfer = self._database.transfer
         rows = transfer.read(entity, transfer.all_fields(entity), condition, lock=True)
         return self._transaction.archive({"table": manifest.table_number(entity)}, rows)
@@ -165,7 +171,7 @@ class Deletion:
         manifest = self._transaction.manifest
         if manifest is None:
             statements = self._database.statements.deleting({entity: condition})
-            return self._transaction.execute(statements)
+            return self._transaction.execute(statements, [entity])
         transfer = self._database.transfer
         rows = transfer.delete_and_read(entity, transfer.all_fields(entity), condition)
         return self._transaction.archive({"table": manifest.table_number(entity)}, rows)
@@ -175,9 +181,14 @@ class Deletion:
         database = self._database
         read = sum(self._rows_read[entity] for entity in group)
         in_cycle = bool(links_among(database, list(group)))
-        reported = self._transaction.execute(delete_statements(database, group))
-        if not in_cycle and self._transaction.manifest and reported > read:
+        reported = self._transaction.execute(delete_statements(database, group), group)
+        if in_cycle:
+            self._transaction.audit.expect_cycle(group)
+        elif reported > read and self._transaction.manifest:
             raise Contention("New rows came between archiving and deleting.")
+        elif reported > read:
+            (entity,) = group
+            self._rows_read[entity] = reported  # They meet the condition, and need no archive.
         if not (in_cycle or self._has_triggers or reported < read):
             return
         for entity, conditions in group.items():

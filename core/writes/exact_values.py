@@ -78,7 +78,8 @@ def correct_values(transaction: Transaction, staging: StagingTable, among: Sql) 
     update = database.statements.updating(
         staging.entity, staging.values(wrong_columns), differs, using=staging.table
     )
-    transaction.execute([update])
+    updated = transaction.execute([update], [staging.entity])
+    transaction.audit.expect(staging.entity, "update", updated)
     return wrong_columns
 
 
@@ -102,7 +103,10 @@ def remove_generated_children(
         child = database.dialect.name(link.child)
         points_to_row = joined(database, replace(link, parent_partitions=()), child, staging.name)
         parents = f"SELECT 1 FROM {staging.name} WHERE {all_of([inserted, points_to_row])}"
-        transaction.execute(database.statements.deleting({link.child: f"EXISTS ({parents})"}))
+        statements = database.statements.deleting({link.child: f"EXISTS ({parents})"})
+        removed = transaction.execute(statements, [link.child])
+        transaction.audit.expect(link.child, "insert", removed)
+        transaction.audit.expect(link.child, "delete", removed)
 
 
 def _differs(staging: StagingTable, among: Sql) -> Sql:

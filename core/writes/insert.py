@@ -83,6 +83,7 @@ def stream_stored(transaction: Transaction, rows: StagingTable, content: Iterabl
     try:
         transaction.database.transfer.write(rows.entity, rows.columns, rows.count_arriving(content))
         transaction.written_tables[rows.entity] = None
+        transaction.audit.expect(rows.entity, "insert", rows.rows)
         return rows.rows
     finally:
         rows.rows = 0  # None of them is staged.
@@ -197,21 +198,26 @@ class _Insertion:
         exact = self.expect is Expect.VALUES
         corrected_later = exact and all(staging.key for staging in spans)
         statements = database.statements.inserting(selections, cycle, whole=not corrected_later)
-        reported = self.transaction.execute(statements)
+        reported = self.transaction.execute(statements, selections)
         self.transaction.written_tables.update(dict.fromkeys(selections))
         cycle_is_open = bool(cycle) and database.capabilities.checks_links_row_by_row
 
-        expected = sum(database.count(s.table, s.within(span)) for s, span in spans.items())
+        expected = {
+            staging: database.count(staging.table, staging.within(span))
+            for staging, span in spans.items()
+        }
         for staging, span in spans.items():
             # A statement that fills several tables reports the rows of only one of them.
-            if len(spans) == 1 and reported < expected:
+            if len(spans) == 1 and reported < expected[staging]:
                 raise Rejected(f"{suspected_triggers(staging.live, 'insert')} drops the row")
             if cycle_is_open and not exact:
                 self._check_links(staging)
             needs_reading_back = staging.live.triggers or (cycle_is_open and exact)
             if needs_reading_back and staging.key and not nulled:
                 self._read_back(staging, staging.within(span), list(selections))
-        self.inserted += expected
+        for staging, rows in expected.items():
+            self.transaction.audit.expect(staging.entity, "insert", rows)
+            self.inserted += rows
 
     def _check_links(self, staging: StagingTable) -> None:
         """Check the links that the engine left unchecked."""

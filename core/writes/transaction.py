@@ -2,7 +2,7 @@
 
 The steps come in an order that survives a kill at any instant:
 
-1. The rows that go are written to a pending batch file of the undo archive, and synced.
+1. The changes are made and audited, and the old rows are synced to a pending batch file.
 2. The run's log records that a commit is about to be sent.
 3. The database commits.
 4. The run's log takes the counts.
@@ -14,7 +14,7 @@ A batch file that is still pending after a kill is compared with the target by
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from typing import Protocol, TypeAlias
@@ -23,9 +23,11 @@ from ..archive.manifest import Manifest, TargetManifest
 from ..archive.rowfile import Writer, writing
 from ..archive.undo import Archive, Batch
 from ..model.errors import Contention, Rejected
+from ..model.results.run import SideEffect
 from ..model.schema import Entity
 from ..targets.base.database import Database
 from ..targets.base.sql import TRUE, Sql
+from .audit import Audit
 from .schema_watch import SchemaWatch
 
 Counts: TypeAlias = Mapping[int, Mapping[str, int]]
@@ -43,8 +45,10 @@ class RunRecorder(Protocol):
         """Record that a change is about to be committed. Raise if the run may not go on."""
         ...
 
-    def after_commit(self, counts: Counts, batch: int | None = None) -> None:
-        """Record the counts of a committed change, and the number of its batch file."""
+    def after_commit(
+        self, counts: Counts, batch: int | None = None, side_effects: Sequence[SideEffect] = ()
+    ) -> None:
+        """Record the counts of a committed change, its batch file and its side effects."""
         ...
 
     def warn(self, text: str) -> None:
@@ -60,10 +64,13 @@ class Transaction:
         database: Database,
         recorder: RunRecorder,
         description: str,
+        audit: Audit,
         manifest: TargetManifest | None,
         open_batch_file: Callable[[], Writer],
     ) -> None:
         self.database = database
+        self.audit = audit
+        """Each operation tells the audit what it meant to change."""
         self.manifest = manifest
         """What the undo archive holds of this target, or None if the run keeps no undo."""
         self.counts: dict[int, Counter[str]] = defaultdict(Counter)
@@ -77,10 +84,11 @@ class Transaction:
         self._description = description
         self._open_batch_file = open_batch_file
 
-    def execute(self, statements: Iterable[Sql]) -> int:
-        """Run statements that change the target. Return the rows that they report, in all."""
+    def execute(self, statements: Iterable[Sql], entities: Collection[Entity]) -> int:
+        """Run statements that write to these tables. Return the rows that they report, in all."""
+        reported = [self.database.changes.execute(statement, entities) for statement in statements]
         # A statement that only changes a setting reports -1 rows.
-        return sum(max(0, self.database.execute(statement)) for statement in statements)
+        return sum(max(0, rows) for rows in reported)
 
     def archive(self, heading: dict[str, int], content: Iterable[bytes]) -> int:
         """Write rows to this transaction's batch file. Return how many they were."""
@@ -102,6 +110,8 @@ class TargetWriter:
 
     def __init__(self, recorder: RunRecorder) -> None:
         self.schema = SchemaWatch()
+        self.spared: dict[str, Collection[Entity]] = {}
+        """By target: the tables that the task must leave alone, beside the protected ones."""
         self._recorder = recorder
         self._manifest: Manifest | None = None
         self._archive: Archive | None = None
@@ -130,14 +140,19 @@ class TargetWriter:
         target = database.target.name
         manifest = self._manifest.targets[target] if self._manifest else None
         batch_file = _BatchFile(self._next_batch, {"target": target, "within": within})
-        transaction = Transaction(database, self._recorder, description, manifest, batch_file.open)
+        audit = Audit(database, self.spared.get(target, ()))
+        transaction = Transaction(
+            database, self._recorder, description, audit, manifest, batch_file.open
+        )
         commit_sent = False
         with ExitStack() as until_recorded:
             try:
                 with database.transaction(exclusive):
+                    database.changes.begin()
                     with batch_file.writing(transaction.counts):
                         yield transaction
                         self.schema.confirm(database, transaction.written_tables)
+                        side_effects = audit.check()
                     until_recorded.enter_context(self._commit_lock)
                     self._recorder.before_commit(description)
                     if transaction.last_step:
@@ -148,7 +163,7 @@ class TargetWriter:
                 if not commit_sent or isinstance(error, Contention | Rejected):
                     batch_file.discard()
                 raise
-            self._recorder.after_commit(transaction.counts, batch_file.number)
+            self._recorder.after_commit(transaction.counts, batch_file.number, side_effects)
             if transaction.archived_rows:
                 batch_file.mark_done()
             else:

@@ -51,7 +51,8 @@ def update_rows(
     statement = database.statements.updating(
         entity, values, outdated, using=staged, stamping=as_application
     )
-    updated = transaction.execute([statement])
+    updated = transaction.execute([statement], [entity])
+    transaction.audit.expect(entity, "update", updated)
     transaction.written_tables[entity] = None
 
     culprit = suspected_triggers(table, "update")

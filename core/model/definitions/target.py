@@ -81,6 +81,8 @@ class Target(Definition):
     password_env: Variable | None = None
     read_only: bool = False
     protected: tuple[Identifier, ...] = ()
+    side_effects: tuple[Identifier, ...] = ()
+    """The tables that triggers may delete from. No undo brings those rows back."""
     links: tuple[DeclaredLink, ...] = ()
     connect_timeout: PositiveDuration = Duration.parse("10 seconds")
     lock_timeout: PositiveDuration = Duration.parse("5 seconds")
@@ -106,8 +108,8 @@ class Target(Definition):
         misplaced = [
             key for key, owner in _DRIVER_OF_KEY.items() if key in given and owner != driver.name
         ]
-        if self.links and driver.holds != "tables":
-            misplaced.append("links")
+        if driver.holds != "tables":
+            misplaced += [key for key in ("links", "side_effects") if key in given]
         if misplaced:
             raise ValueError(f"'{misplaced[0]}' does not apply to the driver {driver.label}")
         return self

@@ -84,6 +84,30 @@ class Tally(Model):
         return self.replace(**sums)
 
 
+class SideEffect(Model):
+    """Rows that triggers or links changed beside those that the task counted. No undo has them."""
+
+    target: str
+    entity: str
+    """The table. MySQL does not name it, so there this may list the tables that it can be."""
+    inserted: int = 0
+    updated: int = 0
+    deleted: int = 0
+
+    def plus(self, other: "SideEffect") -> Self:
+        """Return the sum of two side effects on the same table."""
+        return self.replace(
+            inserted=self.inserted + other.inserted,
+            updated=self.updated + other.updated,
+            deleted=self.deleted + other.deleted,
+        )
+
+    def __str__(self) -> str:
+        amounts = {"inserted": self.inserted, "updated": self.updated, "deleted": self.deleted}
+        changes = ", ".join(f"{rows:,} {verb}" for verb, rows in amounts.items() if rows)
+        return f"{self.entity}: {changes}"
+
+
 class Progress(Model):
     """How far a running task has come."""
 
@@ -180,6 +204,7 @@ class Run(Outcome):
     started_at: datetime | None = None
     finished_at: datetime | None = None
     stop_requested: bool = False
+    side_effects: tuple[SideEffect, ...] = ()
     progress: Progress | None = None
     size: int | None = None
     """The roots that a purge counted, or the rows in a route's scope."""

@@ -196,9 +196,17 @@ class Catalog(ABC):
         """The protected entities, each with the name of the target that protects it."""
         return self._load_protected()
 
+    def side_effect_tables(self) -> list[Entity]:
+        """Return the tables that the target lets triggers delete from, without any undo."""
+        try:
+            return [self.entity(name) for name in self._target.side_effects]
+        except Refused as error:
+            raise Refused(f"In 'side_effects' of target '{self._target.name}': {error}") from None
+
     def check_names(self) -> None:
-        """Raise `Refused` if the target or a twin protects or links something that is not there."""
+        """Raise `Refused` if the target or a twin names a table or a column that is not there."""
         self._load_protected()
+        self.side_effect_tables()
         self._load_links()
 
     def _load_protected(self) -> dict[Entity, str]:
@@ -238,13 +246,14 @@ class Catalog(ABC):
 
     # Triggers
 
-    def written_by(self, trigger: Trigger) -> list[Entity]:
+    def written_by(self, trigger: Trigger, event: str | None = None) -> list[Entity]:
         """Return the entities that a trigger writes, itself or through links and further triggers.
 
-        Only what a trigger's own text names is seen, not what it calls or builds at run time.
+        `event` limits them to those that it inserts into, updates or deletes from. Only what the
+        trigger's text names is seen. What it builds at run time is left to the audit.
         """
         writes = reachable(self._writes_of(trigger), self._writes_set_off_by)
-        return list(dict.fromkeys(write.entity for write in writes))
+        return list(dict.fromkeys(write.entity for write in writes if event in (None, write.event)))
 
     def only_inserted_by(self, trigger: Trigger) -> set[Entity]:
         """Return the entities that a trigger's own text inserts into, and does nothing else to."""

@@ -21,3 +21,9 @@ def named_writes(body: str) -> Iterator[tuple[str, str]]:
     """
     for verb, name in _WRITE.findall(body):
         yield re.sub(r'["`\[\]]', "", name).casefold(), _EVENT_BY_INITIAL[verb[0].lower()]
+
+
+def assigns(body: str, column: str) -> bool:
+    """Return whether a trigger's text may set a column of that name, in any table."""
+    assignment = rf"""(?i)(?:\bset\s|,)\s*(?:\S+\.)?["`\[]?{re.escape(column)}["`\]]?\s*:?="""
+    return re.search(assignment, body) is not None

@@ -1,6 +1,6 @@
 """The tables that a cleaner empties in one transaction, and the statements that do it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from ...model.errors import Refused
@@ -17,7 +17,7 @@ from ..base import place_of
 from .tables import ListedTable, Position
 
 
-@dataclass
+@dataclass(eq=False)
 class TableGroup:
     """One table, or several that links tie together."""
 
@@ -40,6 +40,13 @@ class TableGroup:
     def position(self) -> Position:
         names = listed([entity.name for entity in self.entities])
         return Position(self.database.target.name, names, self.members[0].row)
+
+    def joined_with(self, others: Sequence["TableGroup"]) -> "TableGroup":
+        """Return one group that empties the tables of all these with DELETE."""
+        groups = [self, *others]
+        members = [member for group in groups for member in group.members]
+        restarts: list[Sql] = [statement for group in groups for statement in group.restarts]
+        return TableGroup(members, restarts=restarts)
 
     def choose_mode(self, emptied_before: Collection[Place], keeps_undo: bool) -> str | None:
         """Decide between TRUNCATE and DELETE.

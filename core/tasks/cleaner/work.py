@@ -16,6 +16,7 @@ from ...selection.emptying import links_among
 from ...targets.base.database import Database
 from ...targets.base.documents import DocumentTarget, Place
 from ...targets.base.sql import with_values_inlined
+from ...writes.audit import UncountedDeletion
 from ...writes.checks import check_changeable
 from ..base import Context, Work, place_of
 from .documents import ListedDocument, documents_of_row
@@ -34,6 +35,7 @@ class CleanerWork(Work):
         self._tables: dict[Place, ListedTable] = {}
         self._documents: dict[Place, ListedDocument] = {}
         self._groups: list[TableGroup] = []
+        self._tables_by_database: dict[Database, list[Entity]] = defaultdict(list)
         self._steps: list[TableGroup | ListedDocument] = []
 
     # Planning
@@ -45,8 +47,10 @@ class CleanerWork(Work):
                 self.log.add_tally(row.target, row.label, mode=row.mode)
             return
         self._groups = list(map(TableGroup, group_by_transaction(self._tables, self.context)))
+        for group in self._groups:
+            self._tables_by_database[group.database] += group.entities
         if not self.context.preview:
-            for database, entities in self._tables_by_database().items():
+            for database, entities in self._tables_by_database.items():
                 self.writer.schema.watch(database, entities)
         self._steps = list(
             merge(self._groups, self._documents.values(), key=lambda step: step.position.row)
@@ -137,7 +141,13 @@ class CleanerWork(Work):
         database, entity, warn = table.database, table.entity, self.log.warn
         spared = self._spared_tables(database)
         check_changeable(
-            database, entity, table.mode, warn, must_roll_back=self._keeps_undo, spared=spared
+            database,
+            entity,
+            table.mode,
+            warn,
+            must_roll_back=self._keeps_undo,
+            spared=spared,
+            deleted_along=self._tables_by_database[database],
         )
         if table.mode == "delete":
             links = links_among(database, group.entities)
@@ -156,38 +166,65 @@ class CleanerWork(Work):
         excepted = [database.catalog.entity(name) for row in rows for name in row.except_]
         return [entity for entity in excepted if place_of(database, entity) not in self._tables]
 
-    def _tables_by_database(self) -> dict[Database, list[Entity]]:
-        tables: dict[Database, list[Entity]] = defaultdict(list)
-        for group in self._groups:
-            tables[group.database] += group.entities
-        return tables
-
     # Running
 
     def execute(self) -> None:
         if self._keeps_undo:
             targets = {
                 database.target.name: TargetManifest.of(database, entities)
-                for database, entities in self._tables_by_database().items()
+                for database, entities in self._tables_by_database.items()
             }
             self.writer.keep_undo(Manifest(targets=targets))
-        done = 0
-        for step in self._steps:
+        for database in self._tables_by_database:
+            self.writer.spared[database.target.name] = self._spared_tables(database)
+        waiting = list(self._steps)
+        while waiting:
+            step = waiting.pop(0)
             self.context.check_not_stopped()
             self.log.progress = Progress(
-                done=done, total=len(self.log.tallies), activity=f"Emptying {step.position.entity}"
+                done=sum(tally.cleaned for tally in self.log.tallies),
+                total=len(self.log.tallies),
+                activity=f"Emptying {step.position.entity}",
             )
             with self.context.logging_errors(*step.position):
                 if isinstance(step, ListedDocument):
                     step.empty(self.context)
-                    done += 1
                 else:
-                    step.empty(self.writer, self._keeps_undo)
-                    done += len(step.members)
+                    self._empty_group(step, waiting)
             if self.log.errors:
                 return
-        self.log.progress = Progress(done=done, total=done)
+        self.log.progress = Progress(done=len(self.log.tallies), total=len(self.log.tallies))
         self._warn_of_refilled_tables()
+
+    def _empty_group(self, group: TableGroup, waiting: list[TableGroup | ListedDocument]) -> None:
+        """Empty a group. If its triggers delete from other listed tables, take those along.
+
+        They are then archived and counted before any trigger fires. The groups that were to come
+        before them go along too, and leave the `waiting` list.
+        """
+        while True:
+            try:
+                group.empty(self.writer, self._keeps_undo)
+            except UncountedDeletion as error:
+                reached = set(error.entities) - set(group.entities)
+                along = self._groups_to_take_along(group, reached, waiting)
+                if not along:
+                    raise
+                waiting[:] = [step for step in waiting if step not in along]
+                group = group.joined_with(along)
+            else:
+                return
+
+    def _groups_to_take_along(
+        self, group: TableGroup, reached: set[Entity], waiting: list[TableGroup | ListedDocument]
+    ) -> list[TableGroup]:
+        """Return the groups that hold the reached tables, and the waiting groups before them."""
+        groups = [other for other in self._groups if other.database is group.database]
+        holding = [other for other in groups if reached & set(other.entities)]
+        if not holding:
+            return []
+        up_to_last = groups[: groups.index(holding[-1]) + 1]
+        return [other for other in up_to_last if other in holding or other in waiting]
 
     def _warn_of_refilled_tables(self) -> None:
         """An audit trigger can write to a table that was emptied earlier."""

@@ -111,7 +111,7 @@ def _check_orphans(tree: LinkTree, entity: Entity) -> None:
 def _check_deleting(tree: LinkTree, entity: Entity, warn: Warn) -> None:
     database = tree.database
     table = database.catalog.table(entity)
-    check_delete(database, entity, warn)
+    check_delete(database, entity, warn, deleted_along=[*tree.deleted, *tree.orphans])
     if tree.steps or tree.orphans or table.triggers:
         database.rights.check_lockable(entity)
     if entity not in tree.in_cycles:
