@@ -21,6 +21,7 @@ from ..core.display.outcomes import (
     error_grid,
     headline,
     run_facts,
+    side_effects_of,
     tally_grid,
 )
 from ..core.model.results.forecast import Forecast
@@ -173,6 +174,8 @@ def show_results(runs: Sequence[Run]) -> None:
         )
         if run.entities and (not run.notice or run.total("written")):
             out.print(table(tally_grid(run)))
+        if run.side_effects:
+            out.print(text(f"  Side effects: {side_effects_of(run)}"))
         _show_warnings_and_errors(out, run)
         _show_next_steps(out, run)
 

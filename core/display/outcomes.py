@@ -89,6 +89,11 @@ def error_grid(outcome: Outcome) -> Grid:
     return Grid(("Target", "Entity", "Error message"), rows)
 
 
+def side_effects_of(run: Run) -> str:
+    """Say what triggers and links changed beside the rows that the run counted."""
+    return f"{'; '.join(map(str, run.side_effects))}. Undo does not reverse these."
+
+
 def run_facts(run: Run) -> list[tuple[str, str]]:
     """Return the labelled values that head a run's log, without those that are empty."""
     labelled = [
@@ -104,6 +109,8 @@ def run_facts(run: Run) -> list[tuple[str, str]]:
         ("File", run.file),
         ("Result", headline(run)),
     ]
+    if run.side_effects:
+        labelled.append(("Side effects", side_effects_of(run)))
     if run.decision:
         labelled.append(("Decision", run.decision))
     elif run.notice:

@@ -89,6 +89,12 @@ class TargetForm(FormDialog):
             Choice(old.get("protected", []), self._pick_protected, ", ".join),
             "Entities that no task may ever change.",
         )
+        side_effects = Field(
+            "side_effects",
+            "Side effects",
+            Choice(old.get("side_effects", []), self._pick_side_effects, ", ".join),
+            "Tables that triggers may delete from. Undo does not bring those rows back.",
+        )
         links = Field(
             "links",
             "Links",
@@ -100,9 +106,10 @@ class TargetForm(FormDialog):
         )
         holds = self._target_driver.holds
         protected.display = holds != "nothing"
+        side_effects.display = holds == "tables"
         links.display = holds == "tables"
         lock_timeout.display = holds == "tables"
-        return [read_only, protected, links, lock_timeout]
+        return [read_only, protected, side_effects, links, lock_timeout]
 
     def buttons(self) -> list[ActionButton]:
         return [ActionButton("Test connection", "test"), *super().buttons()]
@@ -137,7 +144,7 @@ class TargetForm(FormDialog):
 
     def _target_to_browse(self) -> Target:
         """Return a target to read the schema from, whether or not its settings still fit it."""
-        return self._target_to_test().replace(protected=(), links=())
+        return self._target_to_test().replace(protected=(), side_effects=(), links=())
 
     async def _save(self, entries: PlainData) -> str:
         target = self._build_target(entries["name"])
@@ -179,14 +186,20 @@ class TargetForm(FormDialog):
         return column_options(table.columns)
 
     async def _pick_protected(self, current: list[str]) -> list[str] | None:
-        """Let the user mark entities. Protected ones that are gone are listed too, to unmark."""
+        return await self._pick_entities("Protected entities", current)
+
+    async def _pick_side_effects(self, current: list[str]) -> list[str] | None:
+        return await self._pick_entities("Tables that triggers may delete from", current)
+
+    async def _pick_entities(self, title: str, current: list[str]) -> list[str] | None:
+        """Let the user mark entities. Marked ones that are gone are listed too, to unmark."""
 
         async def load(_again: bool) -> list[Option]:
             existing = await self._load_entities()
             gone = sorted(set(current) - {option.value for option in existing})
             return [*(Option(name, name, "not in the target") for name in gone), *existing]
 
-        return await self.dialog(Picker("Protected entities", load, current, several=True))
+        return await self.dialog(Picker(title, load, current, several=True))
 
     async def _edit_links(self, current: list[PlainData]) -> list[PlainData] | None:
         return await edit_links(self, current, self._load_entities, self._load_columns)

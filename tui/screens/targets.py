@@ -116,6 +116,7 @@ class TargetsScreen(Page[None]):
             ("Password", _describe_password(state)),
             ("Read-only", "yes" if target.read_only else ""),
             ("Protected", ", ".join(target.protected)),
+            ("Side effects", ", ".join(target.side_effects)),
             ("Links", counted(len(target.links), "declared link") if target.links else ""),
             ("Used by", listed(state.used_by, _MAX_USERS_LISTED) or "no task"),
         ]
