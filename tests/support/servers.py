@@ -244,9 +244,9 @@ class OxigraphServer:
 
 
 class _Daemon:
-    def serve(self, command):
+    def serve(self, command, **options):
         self.process = subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=(self.folder / "log").open("a")
+            command, stdout=subprocess.DEVNULL, stderr=(self.folder / "log").open("a"), **options
         )
         for _ in range(600):
             with socket.socket() as probe:
@@ -284,6 +284,43 @@ class RedisServer(_Daemon):
                 "s3cret",
             ]
         )
+
+
+class PgBouncer(_Daemon):
+    """A pooler in front of a `PostgreSQLServer`. `pools` maps names to their connection strings."""
+
+    def __init__(self, server, pools, *settings):
+        command, self.port = program("pgbouncer"), free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="besom-test-"))
+        self.folder.chmod(0o755)
+        (self.folder / "users").write_text(f'"{server.admin}" ""\n')
+        lines = [
+            "[databases]",
+            *(f"{name} = host=127.0.0.1 port={server.port} {pool}" for name, pool in pools.items()),
+            "[pgbouncer]",
+            "listen_addr = 127.0.0.1",
+            f"listen_port = {self.port}",
+            "unix_socket_dir =",
+            "auth_type = trust",
+            f"auth_file = {self.folder}/users",
+            f"admin_users = {server.admin}",
+            *settings,
+        ]
+        (self.folder / "pgbouncer.ini").write_text("\n".join(lines) + "\n")
+        self._account = server.admin
+        as_nobody = {"user": "nobody"} if os.geteuid() == 0 else {}  # It does not run as root.
+        self.serve([command, self.folder / "pgbouncer.ini"], **as_nobody)
+
+    def url(self, pool):
+        return f"postgresql://{self._account}@127.0.0.1:{self.port}/{pool}"
+
+    def connect(self, pool):
+        return psycopg.connect(self.url(pool), autocommit=True, prepare_threshold=None)
+
+    def set(self, setting):
+        """Change a setting while it runs, as in "pool_mode = 'transaction'"."""
+        with self.connect("pgbouncer") as console:
+            console.execute(f"SET {setting}")
 
 
 class SshServer(_Daemon):

@@ -3,6 +3,7 @@
 The tables end with the connection.
 """
 
+import os
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -49,6 +50,8 @@ class Scratch(Part):
     def __init__(self, connection: Connection, dialect: Dialect) -> None:
         super().__init__(connection, dialect)
         self._table_numbers = count(1)
+        self._token = os.urandom(4).hex()
+        """This is in every name, so that no table of another connection is taken for ours."""
 
     # Creating tables
 
@@ -107,8 +110,9 @@ class Scratch(Part):
 
     def _new_entity(self, like: Entity) -> Entity:
         """Name a new table. The name ends like its model's, which helps whoever reads the SQL."""
-        suffix = re.sub(r"^besom_[0-9]+_|[^A-Za-z0-9_]", "", like.table)
-        name = f"besom_{next(self._table_numbers)}_{suffix[:_LONGEST_NAME_SUFFIX].lower()}"
+        suffix = re.sub(r"^besom_[0-9]+_[0-9a-f]{8}_|[^A-Za-z0-9_]", "", like.table)
+        prefix = f"besom_{next(self._table_numbers)}_{self._token}"
+        name = f"{prefix}_{suffix[:_LONGEST_NAME_SUFFIX].lower()}"
         return Entity(f"temporary {name}", self._schema(), name)
 
     def _run_ddl(self, table: Table, statements: Sequence[Sql]) -> Entity:

@@ -2,11 +2,13 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
 
 import psycopg
+from psycopg import pq
 from psycopg.conninfo import make_conninfo
 
 from ...model.definitions.address import Address
@@ -16,6 +18,7 @@ from ..base.capabilities import Capabilities
 from ..base.connection import LOCKED, TIMED_OUT
 from ..base.database import Database
 from ..base.sql import Sql, bound, number, percent_style
+from . import pooler
 from .building import PostgreSQLBuilder
 from .catalog import PostgreSQLCatalog
 from .change_counter import PostgreSQLChangeCounter
@@ -82,7 +85,11 @@ class PostgreSQL(Database):
         reads_own_rows_as_any_type=True,
     )
 
+    _pooled_backend: int | None = None
+    """Behind a pooler, this is the process id of the backend that holds the session."""
+
     def _connect(self, address: Address) -> psycopg.Connection[Any]:
+        self._address = address
         from_url = {
             "host": address.host,
             "port": address.port,
@@ -102,6 +109,10 @@ class PostgreSQL(Database):
         return psycopg.connect(make_conninfo(**options), autocommit=True, prepare_threshold=None)
 
     def _start(self) -> None:
+        with self.translating_errors():
+            self._pooled_backend = pooler.find_pooled_backend(
+                self.driver_connection, lambda: self._connect(self._address)
+            )
         self._pin_settings()
         self.statement_time_limit = adapt_time_limits(self)
         # Clones of a server share a system identifier, but never a start time.
@@ -167,6 +178,31 @@ class PostgreSQL(Database):
             f"LOCK TABLE {self.dialect.source(entity)} IN EXCLUSIVE MODE" for entity in exclusive
         ]
         return ["BEGIN", *locks]
+
+    @contextmanager
+    def _transaction(self, beginning: Sequence[Sql]) -> Iterator[None]:
+        with super()._transaction(beginning):
+            # No pooler changes the backend within a transaction, so one check covers all of it.
+            if self._pooled_backend and not self._has_pooled_backend():
+                raise TargetError(
+                    "The connection pooler has moved the session to another backend, which lacks"
+                    f" Besom's settings and temporary tables. {pooler.ADVICE}"
+                )
+            yield
+
+    def _has_pooled_backend(self) -> bool:
+        with self.translating_errors():
+            return pooler.backend_of(self.driver_connection) == self._pooled_backend
+
+    def close(self) -> None:
+        """Close the connection. Behind a pooler, first reset the session for its next client."""
+        is_idle = self.driver_connection.pgconn.transaction_status == pq.TransactionStatus.IDLE
+        # A pooler itself ends a backend whose client leaves in the middle of a transaction.
+        if self._pooled_backend and is_idle:
+            with suppress(TargetError):
+                if self._has_pooled_backend():
+                    self.execute("DISCARD ALL")
+        super().close()
 
     def cancel(self) -> None:
         with self.translating_errors():
