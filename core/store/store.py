@@ -14,7 +14,7 @@ from ..model.schema import STORE_SCHEMA
 from . import tables
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
-_POSTGRESQL_SCHEMES = ("postgresql", "postgres", "postgresql+psycopg")
+_POSTGRESQL_SCHEMES = ("postgresql", "postgres")
 _SQLITE_PRAGMAS = (
     "busy_timeout = 30000",
     "synchronous = NORMAL",
@@ -36,7 +36,7 @@ def server_url(text: str) -> sa.URL:
         url = sa.make_url(text.strip())
     except (ArgumentError, ValueError):
         url = None
-    if url is None or url.drivername not in _POSTGRESQL_SCHEMES or not url.database:
+    if url is None or url.get_backend_name() not in _POSTGRESQL_SCHEMES or not url.database:
         raise Refused(
             "BESOM_STORE_URL must be a PostgreSQL URL, such as postgresql://besom@db.internal/besom"
         )

@@ -216,7 +216,8 @@ def _server_address(scheme: str, entries: PlainData) -> Address:
     problems: list[tuple[str, str]] = []
     if port and not (port.isdecimal() and 1 <= int(port) <= _MAX_PORT):
         problems.append(("port", f"must be a number from 1 to {_MAX_PORT}"))
-    if not entries["database"]:
+    options = parse_options(entries["url"])
+    if not entries["database"] and "service" not in options:
         problems.append(("database", "this is needed"))
     if "://" in host or "@" in host:
         problems.append(("host", "give the host alone, not a URL"))
@@ -228,5 +229,5 @@ def _server_address(scheme: str, entries: PlainData) -> Address:
         host,
         int(port) if port else None,
         entries["user"],
-        options=tuple(parse_options(entries["url"]).items()),
+        options=tuple(options.items()),
     )

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
+from .host_lists import with_hosts_as_options
+
 
 @dataclass(frozen=True)
 class Driver:
@@ -34,6 +36,7 @@ DRIVERS = (
     Driver("http", "HTTP", ("https", "http"), 443, "nothing", web=True),
 )
 _DRIVER_BY_SCHEME = {scheme: driver for driver in DRIVERS for scheme in driver.schemes}
+_LIBRARY_SUFFIX = re.compile(r"^(postgresql|postgres|mysql|mariadb)\+\w+$")
 _SECRET_WORDS = ("passw", "pwd", "secret", "token", "apikey", "api_key", "api-key")
 _FILE_OPTION = re.compile(r".*file|service|ssl[-_]?(root)?(ca|cert|key|crl|crldir)")
 _REDIRECTING_OPTIONS = {"host", "hostaddr", "port", "user", "service", "unix_socket"}
@@ -47,7 +50,10 @@ class Address:
 
     scheme: str
     database: str
-    """A database's name, a file's path, or the path of a web address as it was written."""
+    """A database's name, a file's path, or the path of a web address as it was written.
+
+    It is empty where a PostgreSQL service names the database.
+    """
     host: str = ""
     port: int | None = None
     user: str = ""
@@ -58,7 +64,8 @@ class Address:
     def parse(cls, url: str) -> Self:
         """Take a URL apart, or raise `ValueError` with a message that does not repeat it."""
         scheme, separator, rest = url.strip().partition("://")
-        scheme = scheme.lower()
+        # SQLAlchemy's URLs name a Python library after a plus sign. Besom brings its own.
+        scheme = _LIBRARY_SUFFIX.sub(r"\1", scheme.lower())
         if not separator or scheme not in _DRIVER_BY_SCHEME:
             beginnings = ", ".join(f"{known}://" for known in _DRIVER_BY_SCHEME)
             raise ValueError(f"a URL starts with one of {beginnings}")
@@ -73,6 +80,9 @@ class Address:
     @classmethod
     def _parse_server(cls, scheme: str, rest: str) -> Self:
         """Parse what follows `scheme://` in the URL of a database server or a web service."""
+        is_postgresql = _DRIVER_BY_SCHEME[scheme].name == "postgresql"
+        if is_postgresql:
+            rest = with_hosts_as_options(rest)
         try:
             parts = urlsplit(f"//{rest}")
             port = parts.port
@@ -90,7 +100,10 @@ class Address:
         path = parts.path[1:]
         if is_web and not parts.hostname:
             raise ValueError("the URL names no host")
-        if not is_web and not path:
+        if is_postgresql and not path:
+            path = quote(options.pop("dbname", ""))
+        service_names_it = is_postgresql and options.get("service")
+        if not (is_web or path or service_names_it):
             raise ValueError("the URL names no database. Add /NAME after the host")
         return cls(
             scheme=scheme,

@@ -1,6 +1,7 @@
 """A connection to PostgreSQL."""
 
 import math
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -102,9 +103,16 @@ class PostgreSQL(Database):
             **_KEEPALIVE,
             **{key: value for key, value in from_url.items() if value},
             **dict(address.options),
-            "dbname": address.database,
+            "dbname": address.database or None,
             "client_encoding": "UTF8",
         }
+        # psycopg resolves PGHOST before libpq reads the service, so it would go to that host.
+        host_is_the_service_s = "service" in options and not {"host", "hostaddr"} & options.keys()
+        if host_is_the_service_s and os.environ.get("PGHOST"):
+            raise Refused(
+                "PGHOST is set, and would take the place of the service's host."
+                " Unset it, or write the host into the URL."
+            )
         # The options go through a conninfo string, so that a URL can only ever set those of libpq.
         return psycopg.connect(make_conninfo(**options), autocommit=True, prepare_threshold=None)
 
@@ -229,7 +237,9 @@ class PostgreSQL(Database):
         )
 
     def may_be_at(self, address: Address) -> bool:
-        return super().may_be_at(address) and address.database == self.target.address.database
+        # A URL with a service may leave the database's name to that service.
+        names = {address.database, self.target.address.database} - {""}
+        return super().may_be_at(address) and len(names) <= 1
 
     def clock(self) -> datetime:
         return self.value("SELECT now()")
