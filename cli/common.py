@@ -108,7 +108,14 @@ def option(name: str, metavar: str, description: str) -> Any:
 
 def print_json(document: Any) -> None:
     """Print the one document that --json promises on standard output."""
-    print(json.dumps(document, indent=2))
+    print_file(json.dumps(document, indent=2) + "\n")
+
+
+def print_file(content: str) -> None:
+    """Print text that a program will read back. It is UTF-8, whatever the locale says."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(content.encode(errors="surrogateescape"))
+    sys.stdout.buffer.flush()
 
 
 def add_command(app: typer.Typer, function: Callable[..., None], name: str | None = None) -> None:

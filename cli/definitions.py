@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .common import Job, Json, open_workspace, print_json
+from .common import Job, Json, open_workspace, print_file, print_json
 
 
 def apply(
@@ -38,7 +38,7 @@ def dump(as_json: Json = False) -> None:
     if as_json:
         print_json(open_workspace().definitions.active().to_dict())
     else:
-        print(open_workspace().definitions.dump(), end="")
+        print_file(open_workspace().definitions.dump())
 
 
 def schema(as_json: Json = False) -> None:

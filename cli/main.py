@@ -155,12 +155,17 @@ _add_group(
 _add_group("store", "The workspace's store.", operations.STORE_COMMANDS)
 
 
+def _set_encodings() -> None:
+    """Leave a terminal the encoding of its locale, and use UTF-8 for every file and pipe."""
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A terminal that cannot show ✓ must not turn a success into a crash.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+
+
 def main() -> None:
     """Run the command in `sys.argv`, and exit with its status."""
-    # A terminal that cannot show ✓ must not turn a success into a crash.
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    _set_encodings()
     gc.set_threshold(_GC_THRESHOLD)
     arguments = sys.argv[1:]
     try:

@@ -6,6 +6,7 @@ mislead.
 """
 
 import fcntl
+import io
 import json
 import os
 import socket
@@ -89,7 +90,7 @@ def release(directory: WorkspaceDirectory, name: str) -> None:
 def dead_worker_output(directory: WorkspaceDirectory, name: str) -> str | None:
     """Return the end of what the worker with this lock printed, or None if it is still alive."""
     try:
-        with (directory.locks / name).open(errors="replace") as file:
+        with (directory.locks / name).open(encoding="utf-8", errors="replace") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             return file.read()[-_MAX_OUTPUT_CHARACTERS:]
     except BlockingIOError:
@@ -118,6 +119,8 @@ def _fork(
         os.dup2(os.open(os.devnull, os.O_RDONLY), _STDIN)
         os.dup2(output, _STDOUT)
         os.dup2(output, _STDERR)
+        if isinstance(sys.stderr, io.TextIOWrapper):
+            sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
         # Close all other descriptors, except the one that an export is written to.
         last_kept = worker_input.output or _STDERR
         os.closerange(_STDERR + 1, last_kept)
@@ -138,6 +141,7 @@ def _spawn(
     """
     worker = subprocess.Popen(
         [sys.executable, "-P", "-m", "besom.core.workspace.worker", directory.path, *arguments],
+        env=os.environ | {"PYTHONIOENCODING": "utf-8"},  # Its output is read back as that.
         stdin=subprocess.PIPE,
         stdout=output,
         stderr=output,

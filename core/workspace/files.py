@@ -56,7 +56,10 @@ class FileService(Service):
     def read_text(self, name: str) -> str:
         """Return the start of a text file, which is enough for an SSH key."""
         path = self._directory.user_file(name)
-        with _translate_os_errors("read", path), path.open(errors="replace") as file:
+        with (
+            _translate_os_errors("read", path),
+            path.open(encoding="utf-8", errors="replace") as file,
+        ):
             return file.read(_MAX_TEXT_CHARACTERS)
 
     def _exchange_path(self, name: str) -> Path:

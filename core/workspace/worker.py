@@ -72,5 +72,5 @@ if __name__ == "__main__":
     main(
         Path(sys.argv[1]),
         sys.argv[2] if len(sys.argv) > 2 else None,
-        WorkerInput(**json.loads(sys.stdin.read() or "{}")),
+        WorkerInput(**json.loads(sys.stdin.buffer.read() or "{}")),
     )
