@@ -3,10 +3,15 @@
 A failure to send is written into the run's log and tried again later. It never fails the run.
 """
 
+import logging
 import os
+import re
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -17,12 +22,27 @@ from ..store.runs import Runs
 from .workspace_directory import WorkspaceDirectory
 
 _GIVE_UP_AFTER = timedelta(days=7)
+_NOT_ACCEPTED = "a service could not be reached, or did not accept it"
 _APPRISE_TYPES = {
     "suspended": "warning",
     "error": "failure",
     "recovered": "success",
     "success": "success",
 }
+_BETWEEN_URLS = re.compile(r"\n|[\s,;]+(?=[a-z0-9]+(?::/|//))", re.IGNORECASE)
+"""A URL may hold spaces and commas, so only a new line or a scheme, even mistyped, ends one."""
+
+
+@dataclass
+class _Attempt:
+    """The outcome of one attempt to send a notification. Addresses go by their positions."""
+
+    delivered: list[int]
+    """The addresses that have accepted the notification, at this attempt or an earlier one."""
+    invalid: list[int] = field(default_factory=list)
+    """The addresses that Apprise cannot read. Trying again would not help them."""
+    failure: str | None = None
+    """Why the notification has to be tried again, or None if it is done."""
 
 
 def deliver(directory: WorkspaceDirectory) -> None:
@@ -34,10 +54,9 @@ def deliver(directory: WorkspaceDirectory) -> None:
         with directory.store.writing() as connection:
             if not Outbox(connection).claim(notification.id):
                 continue
-        delivered = list(notification.delivered)
-        failure = _send(notification, delivered, unreachable_by_variable[notification.url_env])
+        attempt = _send(notification, unreachable_by_variable[notification.url_env])
         with directory.store.writing() as connection:
-            _record_attempt(connection, notification, delivered, failure)
+            _record_attempt(connection, notification, attempt)
 
 
 def has_untried_notifications(directory: WorkspaceDirectory, run_ids: Collection[int]) -> bool:
@@ -49,50 +68,67 @@ def has_untried_notifications(directory: WorkspaceDirectory, run_ids: Collection
     )
 
 
-def _send(
-    notification: NotificationRecord, delivered: list[int], unreachable: set[int]
-) -> str | None:
-    """Send a notification to the addresses in its variable. Return why that failed, or None.
+def _send(notification: NotificationRecord, unreachable: set[int]) -> _Attempt:
+    """Send a notification to each address in its variable. No address can keep it from another.
 
-    The position of each address is added to `delivered` or to `unreachable`. An address that is in
-    either is left out, so that no notification overtakes an earlier one. The addresses are secret,
-    and so is whatever Apprise might say about them, so the reason quotes neither.
+    An address that fails is added to `unreachable`, and one that is there already is left out, so
+    that no notification overtakes an earlier one. The addresses are secret, and so is whatever
+    Apprise might say about them, so the outcome quotes neither.
     """
+    attempt = _Attempt(list(notification.delivered))
     urls = os.environ.get(notification.url_env, "").strip()
     if not urls:
-        return "that variable is not set"
-    try:
-        import apprise
-
-        services = apprise.Apprise()
-        if not services.add(urls):
-            return "that variable holds no Apprise URL"
-        notify_type = apprise.NotifyType(_APPRISE_TYPES[notification.event])
-        for position in range(len(services)):
-            if position in delivered or position in unreachable:
-                continue
-            accepted = apprise.Apprise(services[position]).notify(
-                notification.body,
-                notification.title,
-                notify_type,
-                body_format=apprise.NotifyFormat.TEXT,
-            )
-            if accepted:
-                delivered.append(position)
-            else:
+        attempt.failure = "that variable is not set"
+        return attempt
+    services = _services(urls)
+    if all(service is None for service in services):
+        attempt.failure = "that variable holds no Apprise URL"
+        return attempt
+    for position, service in enumerate(services):
+        if service is None:
+            attempt.invalid.append(position)
+        elif position not in attempt.delivered:
+            failure = _NOT_ACCEPTED if position in unreachable else _notify(service, notification)
+            if failure:
                 unreachable.add(position)
+                attempt.failure = failure
+            else:
+                attempt.delivered.append(position)
+    return attempt
+
+
+def _services(urls: str) -> list[Any]:
+    """Return Apprise's service for each of the URLs, or None for one that it cannot read."""
+    import apprise
+
+    logging.getLogger("apprise").propagate = False  # It would quote them in a Celery worker's log.
+    services: list[Any] = []
+    for url in filter(None, map(str.strip, _BETWEEN_URLS.split(urls))):
+        parsed = apprise.Apprise()
+        with suppress(Exception):  # Each of Apprise's plugins parses its own URLs.
+            parsed.add(url)
+        services.append(parsed[0] if len(parsed) else None)
+    return services
+
+
+def _notify(service: Any, notification: NotificationRecord) -> str | None:
+    """Send a notification to one service. Return why that failed, or None."""
+    import apprise
+
+    try:
+        accepted = apprise.Apprise(service).notify(
+            notification.body,
+            notification.title,
+            apprise.NotifyType(_APPRISE_TYPES[notification.event]),
+            body_format=apprise.NotifyFormat.TEXT,
+        )
     except Exception as error:
         return f"Apprise raised {type(error).__name__}"
-    if len(delivered) < len(services):
-        return "a service could not be reached, or did not accept it"
-    return None
+    return None if accepted else _NOT_ACCEPTED
 
 
 def _record_attempt(
-    connection: sa.Connection,
-    notification: NotificationRecord,
-    delivered: list[int],
-    failure: str | None,
+    connection: sa.Connection, notification: NotificationRecord, attempt: _Attempt
 ) -> None:
     """Update the outbox. The run's log is told of the first failure, and of how the matter ends."""
     outbox = Outbox(connection)
@@ -100,6 +136,11 @@ def _record_attempt(
     run_id = notification.run_id
     subject = f"The notification '{notification.event}' to ${notification.url_env}"
     is_retry = notification.attempts > 0
+    failure = attempt.failure
+    if not is_retry:
+        for position in attempt.invalid:
+            problem = f"left out address {position + 1}, which is no valid Apprise URL"
+            runs.add_warning(run_id, f"{subject} {problem}.")
     if failure is None:
         outbox.remove(notification.id)
         if is_retry:
@@ -108,6 +149,6 @@ def _record_attempt(
         outbox.remove(notification.id)
         runs.add_warning(run_id, f"{subject} failed: {failure}. It is given up.")
     else:
-        outbox.put_back(notification.id, delivered)
+        outbox.put_back(notification.id, attempt.delivered)
         if not is_retry:
             runs.add_warning(run_id, f"{subject} failed: {failure}. It is tried again later.")
