@@ -101,7 +101,7 @@ def _services(urls: str) -> list[Any]:
     """Return Apprise's service for each of the URLs, or None for one that it cannot read."""
     import apprise
 
-    logging.getLogger("apprise").propagate = False  # It would quote them in a Celery worker's log.
+    logging.getLogger("apprise").disabled = True  # It would quote them in a Celery worker's log.
     services: list[Any] = []
     for url in filter(None, map(str.strip, _BETWEEN_URLS.split(urls))):
         parsed = apprise.Apprise()
