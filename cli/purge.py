@@ -34,7 +34,8 @@ def purge(
         str | None, option("--epoch", "UNIT", "For numbers: seconds or milliseconds.")
     ] = None,
     timezone: Annotated[
-        str | None, option("--timezone", "ZONE", "Of times that have none. Default: UTC.")
+        str | None,
+        option("--timezone", "ZONE", "Of times that have none. Default: UTC or the server's."),
     ] = None,
     where: Annotated[
         list[str] | None, option("--where", "FILTER", "Such as \"status = 'DONE'\".")

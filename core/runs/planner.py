@@ -118,7 +118,7 @@ def check_in_turn(
         )
         work = work_for(task, context)
         with connections, logging_failures(work.log):
-            work.plan()
+            work.prepare()
         emptied = (emptied | work.log.access.empties.keys()) - work.log.access.writes.keys()
         written = written | work.log.access.writes.keys()
         logs[task.name] = work.log

@@ -41,7 +41,7 @@ def run_task(
             observers = [observer, journal]
             context = Context(connections, state, log, worker_input, observers=observers)
             work = work_for(task, context)
-            work.plan()
+            work.prepare()
             group.check_approval(record.request, task, log)
             if not log.errors:
                 observer.after_checks()

@@ -6,11 +6,13 @@ from zoneinfo import ZoneInfo
 
 from ..model.definitions.purge import KeepLast, OlderThan, Purge
 from ..model.errors import Refused
+from ..model.filters.parser import Filter
 from ..model.schema import NUMBERS, TIMES, Column, Entity
 from ..targets.base.conditions import matching
 from ..targets.base.database import Database
 from ..targets.base.scratch import STEP_SQL
 from ..targets.base.sql import FALSE, Sql, all_of, any_of, bound, number, where
+from ..targets.base.zones import Assumed, ColumnZone
 from .keys import KeyCondition, KeySet
 
 _TICKS_PER_SECOND = {"seconds": 1, "milliseconds": 1000}
@@ -22,7 +24,9 @@ class Age:
     def __init__(self, database: Database, entity: Entity, older_than: OlderThan) -> None:
         """Raise `Refused` if the column's type does not fit `older_than`."""
         self._dialect = database.dialect
-        self._zone = ZoneInfo(older_than.timezone)
+        self._server_zone = database.zone
+        self._entity = entity
+        self._zone = _zone_of_cutoff(older_than)
         self.column = database.catalog.table(entity).column(older_than.column)
         self._expression: Sql = _expression_for(database, entity, self.column)
         self._ticks_per_second = _TICKS_PER_SECOND[older_than.epoch] if older_than.epoch else None
@@ -62,9 +66,8 @@ class Age:
     def before(self, instant: datetime) -> Sql:
         """Return the condition for the rows whose date lies before the instant."""
         if not self._ticks_per_second:
-            return self._dialect.compare_time(
-                self._expression, self.column, "<", instant, self._zone
-            )
+            zone = self._server_zone.resolve(self._zone, self._entity, self.column, instant)
+            return self._dialect.compare_time(self._expression, self.column, "<", instant, zone)
         ticks = Decimal(str(instant.timestamp())) * self._ticks_per_second
         limit = int(ticks) if ticks == int(ticks) else ticks
         return f"{self.value} < {bound(limit)}"
@@ -82,11 +85,14 @@ class Roots:
         self.entity = entity
         self._instant = instant
         older_than = purge.older_than
-        self._zone = ZoneInfo(older_than.timezone if older_than else "UTC")
+        self._zones: list[ColumnZone] = [Assumed.UTC, Assumed.SERVER]
+        """The zones in which times without one may be. A row goes only if it would in each."""
+        if older_than and older_than.timezone:
+            self._zones = [ZoneInfo(older_than.timezone)]
         self.age = Age(database, entity, older_than) if older_than else None
         self.cutoff = older_than.cutoff(instant) if older_than else None
 
-        passes_filter = matching(database, entity, purge.where, None, instant, self._zone)
+        passes_filter = all_of(self._readings_of(purge.where))
         self.due: Sql = passes_filter
         """The condition for the rows that are old enough and pass the filter."""
         self.undated: Sql = FALSE
@@ -96,9 +102,12 @@ class Roots:
             self.undated = all_of([f"{self.age.value} IS NULL", passes_filter])
 
         # The query is written now, so that a mistake in `keep_last` shows before anything runs.
-        self._ranking: Sql | None = None
+        self._last_rows: Sql | None = None
         if purge.keep_last:
-            self._ranking = self._ranking_query(purge.keep_last)
+            self._last_rows = " UNION ".join(
+                self._last_rows_query(purge.keep_last, ranked)
+                for ranked in self._readings_of(purge.keep_last.where)
+            )
         self._spared: KeyCondition | None = None
         self.released: KeyCondition | None = None
         """When a notice is released, the rows that it counted. No other row is a root then."""
@@ -115,7 +124,7 @@ class Roots:
 
     def find_spared_rows(self) -> None:
         """Put the rows that `keep_last` spares into a key set. A run does this as it starts."""
-        if not self._ranking:
+        if not self._last_rows:
             return
         database = self.database
         keys = KeySet.of_rows(database, self.entity, indexed=True)
@@ -123,13 +132,21 @@ class Roots:
         columns = ", ".join(map(database.dialect.quote, keys.names))
         database.execute(
             f"INSERT INTO {database.dialect.name(table)} ({columns}, {STEP_SQL})"
-            f" SELECT {columns}, 1 FROM ({self._ranking}) AS besom_ranked WHERE besom_last"
+            f" SELECT {columns}, 1 FROM ({self._last_rows}) AS besom_spared"
         )
         database.scratch.analyze(table)
         self._spared = keys.rows_of(self.entity)
 
-    def _ranking_query(self, keep_last: KeepLast) -> Sql:
-        """Return a query for each row's identity and `besom_last`, which says if it is spared."""
+    def _readings_of(self, filter_: Filter | None) -> list[Sql]:
+        """Return the filter's condition, or two conditions if the zone makes a difference."""
+        conditions: list[Sql] = [
+            matching(self.database, self.entity, filter_, None, self._instant, zone)
+            for zone in self._zones
+        ]
+        return list(dict.fromkeys(conditions))
+
+    def _last_rows_query(self, keep_last: KeepLast, ranked: Sql) -> Sql:
+        """Return a query for the identity of the last rows among those that meet `ranked`."""
         database = self.database
         dialect = database.dialect
         column = self._ranking_column(keep_last)
@@ -141,9 +158,9 @@ class Roots:
             f"{value} AS {dialect.quote(key_column.name)}"
             for value, key_column in database.transfer.identifying_fields(self.entity)
         )
-        ranked = matching(database, self.entity, keep_last.where, None, self._instant, self._zone)
         source = dialect.source(self.entity)
-        return f"SELECT {identity}, {is_last} AS besom_last FROM {source}{where(ranked)}"
+        ranking = f"SELECT {identity}, {is_last} AS besom_last FROM {source}{where(ranked)}"
+        return f"SELECT * FROM ({ranking}) AS besom_ranked WHERE besom_last"
 
     def _ranking_column(self, keep_last: KeepLast) -> Column:
         table = self.database.catalog.table(self.entity)
@@ -191,6 +208,15 @@ class Roots:
             groups = ", ".join(dialect.columns(dialect.name(self.entity), names))
             window = f"PARTITION BY {groups} {window}"
         return f"row_number() OVER ({window}) <= {number(keep_last.count)}"
+
+
+def _zone_of_cutoff(older_than: OlderThan) -> ColumnZone:
+    """Return the zone in which a column without one is compared with the cutoff."""
+    if older_than.timezone:
+        return ZoneInfo(older_than.timezone)
+    if older_than.before and not older_than.before.value.tzinfo:
+        return Assumed.UTC  # Neither has a zone, so they are compared as they are written.
+    return Assumed.EARLIER
 
 
 def _expression_for(database: Database, entity: Entity, column: Column) -> Sql:

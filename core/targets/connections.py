@@ -68,6 +68,10 @@ class Connections:
             with suppress(BesomError):
                 database.cancel()
 
+    def zone_doubts(self) -> list[str]:
+        """Return a warning for each column whose time zone had to be assumed so far."""
+        return [doubt for database in self._open_databases for doubt in database.zone.doubts]
+
     def target(self, name: str) -> Target:
         """Return the definition of the named target. Raise `Refused` if there is none."""
         return self.targets[find(name, self.targets, "target")]

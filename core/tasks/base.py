@@ -121,6 +121,12 @@ class Work(ABC):
         self.log = context.log
         self.writer = TargetWriter(context)
 
+    def prepare(self) -> None:
+        """Make the plan, and add the warnings that every kind of task may have."""
+        self.plan()
+        for doubt in self.context.connections.zone_doubts():
+            self.log.warn(doubt)
+
     @abstractmethod
     def plan(self) -> None:
         """Check everything and write nothing. For a preview, also count the rows."""

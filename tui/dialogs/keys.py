@@ -90,7 +90,11 @@ async def edit_older_than(
         Field("column", "Column", column_choice, "Rows with no readable date stay."),
         Field("epoch", "Holds numbers", epoch_choice, "Needed for a column of numbers."),
         text_field(
-            old, "timezone", "Time zone", "UTC", "Of values that have none, such as Europe/Berlin."
+            old,
+            "timezone",
+            "Time zone",
+            "UTC or the server's",
+            "Of values that have none, such as Europe/Berlin.",
         ),
     ]
     return await _edit_optional_group(view, "Age", OlderThan, fields, ("age", "before"))

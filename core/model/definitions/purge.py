@@ -46,7 +46,8 @@ class OlderThan(Definition):
     before: Moment | None = None
     epoch: Literal["seconds", "milliseconds"] | None = None
     """The unit of a column that holds its times as numbers, counted from 1970."""
-    timezone: Zone = "UTC"
+    timezone: Zone | None = None
+    """The zone of times that have none. By default they may be in UTC or in the server's zone."""
 
     @model_validator(mode="after")
     def _check_one_cutoff(self) -> Self:
@@ -59,7 +60,7 @@ class OlderThan(Definition):
         if self.before:
             cutoff = self.before.value
             if not cutoff.tzinfo:
-                cutoff = cutoff.replace(tzinfo=ZoneInfo(self.timezone))
+                cutoff = cutoff.replace(tzinfo=ZoneInfo(self.timezone or "UTC"))
             return cutoff.astimezone(UTC)
         return self.age.before(instant) if self.age else instant
 

@@ -5,7 +5,6 @@ A `qualifier`, `child` or `parent` is the name or alias by which the statement r
 
 from dataclasses import replace
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from ...model.filters.parser import Filter
 from ...model.schema import Entity, Link
@@ -13,8 +12,7 @@ from ...model.units import now
 from .database import Database
 from .filter_compiler import FilterCompiler
 from .sql import TRUE, Sql, all_of, bound
-
-_UTC = ZoneInfo("UTC")
+from .zones import Assumed, ColumnZone
 
 
 def matching(
@@ -23,7 +21,7 @@ def matching(
     filter_: Filter | None,
     qualifier: Sql | None = None,
     instant: datetime | None = None,
-    zone: ZoneInfo = _UTC,
+    zone: ColumnZone = Assumed.EARLIER,
 ) -> Sql:
     """Return the condition for the entity's rows that match a filter. All rows match no filter.
 
@@ -39,6 +37,7 @@ def matching(
         qualifier=qualifier or database.dialect.name(entity),
         instant=instant or now(),
         zone=zone,
+        server_zone=database.zone,
         exact=False,
     )
     by_collation = compiler.compile(filter_.tree)

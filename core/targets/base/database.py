@@ -25,6 +25,7 @@ from .scratch import Scratch
 from .sql import TRUE, Sql, number
 from .statements import Statements
 from .transfer import Transfer
+from .zones import ServerZone
 
 
 class Database(Connection):
@@ -40,6 +41,7 @@ class Database(Connection):
     conversion: Conversion
     builder: TableBuilder
     changes: ChangeCounter
+    zone: ServerZone
     version: str
     """The engine's name and version, for people to read."""
     instance: str

@@ -2,9 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import ClassVar, TypeAlias
-from zoneinfo import ZoneInfo
 
 from ...model.errors import Refused
 from ...model.schema import NUMBERS, TIMES, Column, Entity, Link
@@ -148,6 +147,6 @@ class Dialect(ABC):
 
     @abstractmethod
     def compare_time(
-        self, expression: Sql, column: Column, operator: Sql, instant: datetime, zone: ZoneInfo
+        self, expression: Sql, column: Column, operator: Sql, instant: datetime, zone: tzinfo
     ) -> Sql:
         """Compare a value with an instant. A value that has no zone is taken to be in `zone`."""

@@ -3,16 +3,16 @@
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from decimal import Decimal, InvalidOperation
 from typing import NoReturn
-from zoneinfo import ZoneInfo
 
 from ...model.errors import Refused
 from ...model.filters.tree import COMPARISONS, ColumnName, Condition, Node, Now, Value, value_text
 from ...model.schema import NUMBERS, TIMES, Column, Kind, Table
 from .dialect import Dialect
 from .sql import Sql, all_of, any_of, bound
+from .zones import Assumed, ColumnZone, ServerZone
 
 _COMPARISON_SQL: dict[str, Sql] = {operator: operator for operator in COMPARISONS}
 _EQUALITY_OPERATORS = ("=", "<>")
@@ -35,8 +35,9 @@ class FilterCompiler:
     """The statement refers to the table by this name or alias."""
     instant: datetime
     """This is the time that `now()` means."""
-    zone: ZoneInfo
+    zone: ColumnZone
     """A time that has no zone is taken to be in this one."""
+    server_zone: ServerZone
     exact: bool
     """If this is set, equality and `like` ignore collations and go by the exact text."""
 
@@ -91,11 +92,23 @@ class FilterCompiler:
 
     def _compare(self, column: Column, operator: Sql, value: Value) -> Sql:
         if self._is_time(column, value):
-            instant = self._time(column, value)
-            name = self._name(column)
-            return self.dialect.compare_time(name, column, operator, instant, self.zone)
+            try:
+                return self._compare_time(column, operator, self._time(column, value))
+            except OverflowError:
+                self._refuse(column, value, "Write a time in the years 1 to 9999")
         left, right = self._operands(column, operator, value)
         return f"{left} {operator} {right}"
+
+    def _compare_time(self, column: Column, operator: Sql, time: datetime) -> Sql:
+        zone: tzinfo
+        if time.tzinfo:
+            zone = self.server_zone.resolve(self.zone, self.table.entity, column, time)
+        else:
+            # A column without a zone is compared with such a time as both are written.
+            zone = UTC if isinstance(self.zone, Assumed) else self.zone
+            time = time.replace(tzinfo=zone)
+        instant = time.astimezone(UTC)
+        return self.dialect.compare_time(self._name(column), column, operator, instant, zone)
 
     def _is_time(self, column: Column, value: Value) -> bool:
         """Tell whether the value is to be read as a time when it is compared with the column."""
@@ -151,11 +164,8 @@ class FilterCompiler:
         if isinstance(value, Now):
             return self._relative_time(column, value)
         if isinstance(value, str):
-            with suppress(ValueError, OverflowError):
-                time = datetime.fromisoformat(value)
-                if time.tzinfo is None:
-                    time = time.replace(tzinfo=self.zone)
-                return time.astimezone(UTC)
+            with suppress(ValueError):
+                return datetime.fromisoformat(value)
         self._refuse(column, value, "Write a time as '2026-01-31' or '2026-01-31 12:00:00'")
 
     def _relative_time(self, column: Column, value: Now) -> datetime:

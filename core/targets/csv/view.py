@@ -5,9 +5,8 @@ Filters and routes then work on the file as on any other table.
 
 import sqlite3
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import NoReturn
-from zoneinfo import ZoneInfo
 
 from ...model.errors import TargetError
 from ...model.schema import Column, Entity, Kind
@@ -36,7 +35,7 @@ class _CsvDialect(SQLiteDialect):
         return f"besom_number({expression})"
 
     def compare_time(
-        self, expression: Sql, column: Column, operator: Sql, instant: datetime, zone: ZoneInfo
+        self, expression: Sql, column: Column, operator: Sql, instant: datetime, zone: tzinfo
     ) -> Sql:
         # The comparison is NULL for a value that is no time. That is an error, unless it is blank.
         comparison = super().compare_time(expression, column, operator, instant, zone)

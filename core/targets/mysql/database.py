@@ -29,6 +29,7 @@ from .scratch import MySQLScratch, copy_repeated_tables
 from .statements import LINK_CHECKS_ON, MySQLStatements
 from .time_limits import adapt_time_limits
 from .transfer import LENIENT_SQL_MODE, MySQLTransfer
+from .zones import MySQLZone
 
 _LOCK_WAIT_TIMEOUT = 1205
 _DEADLOCK = 1213
@@ -98,6 +99,7 @@ class MySQL(Database):
         self.statements = MySQLStatements(self, dialect, grants)
         self.rights = MySQLRights(self, dialect, self.statements, grants, mariadb=self.mariadb)
         self.paging = MySQLPaging(self, dialect)
+        self.zone = MySQLZone(self, dialect)
         self.scratch = MySQLScratch(self, dialect)
         self.transfer = MySQLTransfer(self, dialect)
         self.conversion = MySQLConversion(self, dialect, self.transfer)

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
-from zoneinfo import ZoneInfo
+from datetime import UTC, datetime, tzinfo
 
 from ...model.schema import Column, Entity, Table
 from ..base.dialect import Dialect
@@ -81,7 +80,7 @@ class MySQLDialect(Dialect):
         return f"TO_SECONDS({self.as_time(expression, column)}) - TO_SECONDS('1970-01-01')"
 
     def compare_time(
-        self, expression: Sql, column: Column, operator: Sql, instant: datetime, zone: ZoneInfo
+        self, expression: Sql, column: Column, operator: Sql, instant: datetime, zone: tzinfo
     ) -> Sql:
         # The session's zone is UTC, so a TIMESTAMP column is read in that.
         column_zone = UTC if column.kind == "instant" else zone

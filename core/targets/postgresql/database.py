@@ -31,6 +31,7 @@ from .scratch import PostgreSQLScratch
 from .statements import PostgreSQLStatements
 from .time_limits import adapt_time_limits
 from .transfer import PostgreSQLTransfer
+from .zones import PostgreSQLZone
 
 _SETTINGS: dict[Sql, Sql] = {
     # The text of a value must not depend on the server's settings.
@@ -137,6 +138,7 @@ class PostgreSQL(Database):
         self.statements = PostgreSQLStatements(self, self.dialect)
         self.rights = PostgreSQLRights(self, self.dialect, self.statements)
         self.paging = PostgreSQLPaging(self, self.dialect)
+        self.zone = PostgreSQLZone(self, self.dialect)
         self.scratch = PostgreSQLScratch(self, self.dialect)
         self.transfer = PostgreSQLTransfer(self, self.dialect)
         self.conversion = PostgreSQLConversion(self, self.dialect, self.transfer)

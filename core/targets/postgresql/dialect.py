@@ -1,8 +1,7 @@
 """How PostgreSQL writes names and comparisons."""
 
 from collections.abc import Sequence
-from datetime import datetime
-from zoneinfo import ZoneInfo
+from datetime import datetime, tzinfo
 
 from ...model.schema import Column, Entity
 from ..base.dialect import Dialect
@@ -47,7 +46,7 @@ class PostgreSQLDialect(Dialect):
         return f"extract(epoch FROM {expression})"
 
     def compare_time(
-        self, expression: Sql, column: Column, operator: Sql, instant: datetime, zone: ZoneInfo
+        self, expression: Sql, column: Column, operator: Sql, instant: datetime, zone: tzinfo
     ) -> Sql:
         if column.kind == "instant":
             return f"{expression} {operator} {bound(instant.isoformat())}::timestamptz"

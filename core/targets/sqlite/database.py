@@ -25,6 +25,7 @@ from .rights import SQLiteRights
 from .scratch import SQLiteScratch
 from .statements import SQLiteStatements
 from .transfer import SQLiteTransfer
+from .zones import SQLiteZone
 
 _MIN_VERSION = (3, 37)
 """The catalog needs the pragma `table_list`, which came with this version."""
@@ -86,6 +87,7 @@ class SQLite(Database):
         self.statements = SQLiteStatements(self, self.dialect)
         self.rights = SQLiteRights(self, self.dialect, self.statements)
         self.paging = SQLitePaging(self, self.dialect)
+        self.zone = SQLiteZone(self, self.dialect)
         self.scratch = SQLiteScratch(self, self.dialect)
         self.transfer = SQLiteTransfer(self, self.dialect)
         self.conversion = SQLiteConversion(self, self.dialect, self.transfer)

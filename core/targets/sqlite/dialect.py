@@ -6,7 +6,6 @@ is compared as a number or a time, it is turned into NULL if it is not one.
 
 import re
 from datetime import UTC, datetime, tzinfo
-from zoneinfo import ZoneInfo
 
 from ...model.schema import TIMES, Column, Entity, Link
 from ..base.dialect import Dialect
@@ -65,7 +64,7 @@ class SQLiteDialect(Dialect):
         return f"({self.as_time(expression, column)} - {_JULIAN_DAY_OF_1970}) * {_SECONDS_PER_DAY}"
 
     def compare_time(
-        self, expression: Sql, column: Column, operator: Sql, instant: datetime, zone: ZoneInfo
+        self, expression: Sql, column: Column, operator: Sql, instant: datetime, zone: tzinfo
     ) -> Sql:
         """Compare in UTC where a stored value has a zone, and by the clock of `zone` elsewhere."""
         in_utc = _julian_day(instant, UTC)

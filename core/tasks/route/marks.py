@@ -1,6 +1,6 @@
 """The mark by which a route deactivates a row: a flag, or the time of the run."""
 
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 
 from ...model.definitions.route import Deactivation
 from ...model.errors import Refused
@@ -30,9 +30,13 @@ class Mark:
             raise Refused(
                 f"{described} is NOT NULL. Say what a row in scope holds, with 'otherwise'."
             )
+        self.zone: tzinfo = UTC
+        """The zone in which the time of the run is written."""
         if self._is_timestamp:
             pattern = "%Y-%m-%d" if column.kind == "date" else "%Y-%m-%d %H:%M:%S"
-            self.inactive_value: int | str = instant.strftime(pattern)
+            if column.kind != "instant":
+                self.zone = database.zone.of_now(instant)
+            self.inactive_value: int | str = instant.astimezone(self.zone).strftime(pattern)
         else:
             self.inactive_value = self._fit(definition.value)
         self.inactive: Sql = bound(self.inactive_value)

@@ -5,7 +5,7 @@ are equal.
 """
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 
 from ...model.definitions.route import Route
@@ -81,6 +81,11 @@ class TableWriter(Destination):
                     " so it cannot mark a row."
                 )
             updated.append(self.mark.column.name)
+            if self.mark.zone != UTC:
+                warn(
+                    f"{entity.name}.{self.mark.column.name} has no time zone, so now() is written"
+                    f" in the server's, {self.mark.zone}."
+                )
         check_insert(database, entity, warn)
         own_values = database.dialect.columns(database.dialect.name(entity), updated)
         check_update(database, entity, dict(zip(updated, own_values, strict=True)), warn)
