@@ -195,5 +195,5 @@ def redacted_findings(log: Log, redact: Callable[[str], str]) -> dict[str, Any]:
 
 def fingerprint(task: Runnable, targets: Mapping[str, Target]) -> str:
     """Return a hash that changes whenever the task or one of its targets is edited."""
-    used_targets = [targets[name].to_dict() for name in task.targets if name in targets]
+    used_targets = [targets[name].whole_dict() for name in task.targets if name in targets]
     return hashlib.sha256(json.dumps([task.to_dict(), used_targets]).encode()).hexdigest()

@@ -17,6 +17,7 @@ from ..model.errors import Forbidden, Invalid, Refused
 from ..model.people import check_person_name
 from ..store.definitions import DefinitionStore
 from ..store.moving import MOVED
+from ..store.sealed_urls import seal_plain_urls
 from ..store.store import Store, put_setting, server_url, setting
 from ..targets.connections import Connections
 
@@ -94,6 +95,7 @@ class WorkspaceDirectory:
             raise Refused(f"There is no workspace in {self.path}: its store is empty.")
         self.key = self._load_key(key_fingerprint)
         self._open_archives(workspace_id)
+        seal_plain_urls(self.store, self.key)
         self.locks.mkdir(mode=0o700, exist_ok=True)
 
     def _open_store(self) -> Store:

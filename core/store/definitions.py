@@ -22,6 +22,7 @@ from ..model.results.guard import GuardHistory
 from ..model.units import now
 from .notices import Notices
 from .records import SnapshotRecord, TaskRecord, read_records
+from .sealed_urls import body_of_target, target_of_body
 from .store import put_setting, setting
 from .tables import packages, processes, runs, snapshots, targets, tasks
 
@@ -124,7 +125,7 @@ class DefinitionStore:
             password = None
             if sealed_password:
                 password = SecretStr(self.key.unseal(sealed_password, _PASSWORD_PURPOSE).decode())
-            by_name[body["name"]] = validate(Target, body).replace(password=password)
+            by_name[body["name"]] = target_of_body(body, self.key).replace(password=password)
         return dict(sorted(by_name.items()))
 
     def put_target(self, target: Target) -> None:
@@ -135,12 +136,13 @@ class DefinitionStore:
             sealed_password = self.key.seal(password, _PASSWORD_PURPOSE)
         is_this_target = targets.c.name == target.name
         query = sa.select(snapshots.c.body).join(targets).where(is_this_target)
-        if self.connection.scalar(query) == target.to_dict():
+        old_body = self.connection.scalar(query)
+        if old_body and target_of_body(old_body, self.key).whole_dict() == target.whole_dict():
             update = targets.update().where(is_this_target)
             self.connection.execute(update.values(password=sealed_password))
             return
         self.remove_target(target.name)
-        snapshot_id = self._add_snapshot("target", target.name, target.to_dict())
+        snapshot_id = self._add_snapshot("target", target.name, body_of_target(target, self.key))
         values = {"name": target.name, "snapshot_id": snapshot_id, "password": sealed_password}
         self.connection.execute(targets.insert().values(values))
 

@@ -1,7 +1,7 @@
 """This module opens the store, brings its tables up to date, and provides its transactions."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +88,18 @@ class Store:
                 yield connection
         except DBAPIError as error:
             raise StoreError(f"The workspace's store failed: {str(error.orig).strip()}") from error
+
+    def erase_old_content(self) -> None:
+        """Rewrite a SQLite store's files, so that nothing overwritten lingers in them.
+
+        It does what it can while others are reading. PostgreSQL has its autovacuum for this.
+        """
+        if self.engine.dialect.name != "sqlite":
+            return
+        with self.engine.connect() as connection:
+            for statement in ("VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):
+                with suppress(DBAPIError):
+                    connection.exec_driver_sql(statement)
 
     def close(self) -> None:
         """Close the idle connections. The store connects again if it is used afterwards."""

@@ -19,14 +19,12 @@ from ..model.errors import BesomError, Refused, TargetError
 from ..model.names import find
 from .base.database import Database
 from .base.documents import DocumentTarget
+from .redaction import blanking
 
 if TYPE_CHECKING:
     from .csv.folder import CsvFolder
     from .http import Endpoint
     from .rdf.graphs import GraphTarget
-
-_SHORTEST_REDACTED_PASSWORD = 4
-"""Blanking every 'a' in a message would hide the message, and give a password of 'a' away."""
 
 
 class Connections:
@@ -247,13 +245,4 @@ def redactor(targets: Mapping[str, Target]) -> Callable[[str], str]:
             passwords.add(target.password.get_secret_value())
         if target.password_env:
             passwords.add(os.environ.get(target.password_env, ""))
-    # The longest goes first, since one password may contain another.
-    secrets = [password for password in passwords if len(password) >= _SHORTEST_REDACTED_PASSWORD]
-    secrets.sort(key=len, reverse=True)
-
-    def redact(text: str) -> str:
-        for secret in secrets:
-            text = text.replace(secret, "***")
-        return text
-
-    return redact
+    return blanking(passwords)

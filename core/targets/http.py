@@ -3,6 +3,7 @@
 A redirect is never followed to another host, which would then get the data and the credentials.
 """
 
+import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -13,9 +14,11 @@ import httpx
 from ..model.cancellation import Cancellation
 from ..model.definitions.address import Address
 from ..model.definitions.target import Target
-from ..model.errors import TargetError
+from ..model.definitions.web_query import HIDDEN, spellings_of_values
+from ..model.errors import Refused, TargetError
 from ..model.units import now
 from ..model.wording import elapsed
+from .redaction import Redact, blanking
 
 ATTEMPTS = 5
 FIRST_WAIT_SECONDS = 0.5
@@ -23,8 +26,13 @@ _MAX_WAIT_SECONDS = 300
 _MAX_REDIRECTS = 3
 _TRANSIENT_STATUSES = (408, 425, 429, 500, 502, 503, 504)
 _REDIRECTS_THAT_KEEP_THE_BODY = (307, 308)
-_EXCERPT_BYTES = 300
+_EXCERPT_CHARACTERS = 300
+_EXCERPT_READ_BYTES = 16_000
+"""More is read than is shown, so that a secret is blanked whole before the excerpt is cut."""
 _EXCERPT_SECONDS = 1
+
+# httpx logs the whole URL of each request, and a Celery worker would write that into its log.
+logging.getLogger("httpx").setLevel(logging.WARNING)
 
 
 class _TransientError(TargetError):
@@ -43,6 +51,11 @@ class Endpoint:
         self.cancellation = cancellation
         self.on_retry: Callable[[str], None] = lambda message: None
         """This is called before each wait for a retry, with a message for the user."""
+        secrets = {address.password or ""}
+        for url in target.urls_with_queries.values():
+            secrets |= spellings_of_values(Address.parse(url).web_query)
+        self.redact = blanking(secrets)
+        """This takes the target's secrets out of a text that the server has sent."""
         headers = {"User-Agent": "besom"}
         basic_auth = None
         if address.user:
@@ -94,6 +107,11 @@ class Endpoint:
 
         `make_body` is called again after each redirect. `url` defaults to the target's.
         """
+        if self.target.lacks_query_values:
+            raise Refused(
+                f"Its URL has {HIDDEN} for a value that is not stored here. Write the value into"
+                " the URL. Stored values are dropped when the host, port or user changes."
+            )
         original_url = httpx.URL(url or self.url)
         current_url = original_url
         for _ in range(_MAX_REDIRECTS + 1):
@@ -108,8 +126,8 @@ class Endpoint:
                     yield response
                     return
                 if not response.has_redirect_location:
-                    raise _status_error(response)
-                current_url = _checked_redirect_url(response, original_url)
+                    raise _status_error(response, self.redact)
+                current_url = _checked_redirect_url(response, original_url, self.redact)
         raise TargetError("It redirects in a circle.")
 
     @contextmanager
@@ -124,8 +142,8 @@ class Endpoint:
                 limit = self.target.request_timeout
             raise _TransientError(f"It did not answer within {limit}.") from error
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            reason = str(error).rstrip(".") or type(error).__name__
-            raise _TransientError(f"The request failed: {reason}.") from error
+            reason = self.redact(str(error)).rstrip(".") or type(error).__name__
+            raise _TransientError(f"The request failed: {reason}.") from None
 
 
 def _bearer_authorization(token: str) -> str:
@@ -136,9 +154,11 @@ def _bearer_authorization(token: str) -> str:
     return f"Bearer {token.strip()}"
 
 
-def _checked_redirect_url(response: httpx.Response, original_url: httpx.URL) -> httpx.URL:
+def _checked_redirect_url(
+    response: httpx.Response, original_url: httpx.URL, redact: Redact
+) -> httpx.URL:
     """Return where a redirect leads. Raise if it leaves the host, or would turn POST into GET."""
-    status = _describe_status(response)
+    status = _describe_status(response, redact)
     url = response.url.join(response.headers["Location"])
     if (url.scheme, url.netloc) != (original_url.scheme, original_url.netloc):
         raise TargetError(
@@ -146,15 +166,16 @@ def _checked_redirect_url(response: httpx.Response, original_url: httpx.URL) -> 
         )
     if response.status_code not in _REDIRECTS_THAT_KEEP_THE_BODY:
         raise TargetError(
-            f"{status}, to {url.path}, which would drop the request. Correct the target's URL."
+            f"{status}, to {redact(url.path)}, which would drop the request."
+            " Correct the target's URL."
         )
     return url
 
 
-def _status_error(response: httpx.Response) -> TargetError:
+def _status_error(response: httpx.Response, redact: Redact) -> TargetError:
     """Return the error for a response that is neither a success nor a redirect."""
-    status = _describe_status(response)
-    excerpt = _read_excerpt(response)
+    status = _describe_status(response, redact)
+    excerpt = _read_excerpt(response, redact)
     message = f"{status}: {excerpt}." if excerpt else f"{status}."
     if response.status_code not in _TRANSIENT_STATUSES:
         return TargetError(message)
@@ -163,20 +184,20 @@ def _status_error(response: httpx.Response) -> TargetError:
     return error
 
 
-def _describe_status(response: httpx.Response) -> str:
-    return f"It answered {response.status_code} {response.reason_phrase}".rstrip()
+def _describe_status(response: httpx.Response, redact: Redact) -> str:
+    return f"It answered {response.status_code} {redact(response.reason_phrase)}".rstrip()
 
 
-def _read_excerpt(response: httpx.Response) -> str:
+def _read_excerpt(response: httpx.Response, redact: Redact) -> str:
     """Return the start of the response's body as one line. A slow body is not read to its end."""
     body = b""
     deadline = time.monotonic() + _EXCERPT_SECONDS
     with suppress(httpx.HTTPError):
         for chunk in response.iter_bytes():
             body += chunk
-            if len(body) > _EXCERPT_BYTES or time.monotonic() > deadline:
+            if len(body) > _EXCERPT_READ_BYTES or time.monotonic() > deadline:
                 break
-    words = body[:_EXCERPT_BYTES].decode(errors="replace").split()
+    words = redact(body.decode(errors="replace"))[:_EXCERPT_CHARACTERS].split()
     return " ".join(words).rstrip(".")
 
 

@@ -23,7 +23,7 @@ class DefinitionService(Service):
     def active(self) -> Definitions:
         """Return the active definitions, without their passwords."""
         with self._reading() as store:
-            targets = tuple(target.replace(password=None) for target in store.targets().values())
+            targets = tuple(target.without_secrets() for target in store.targets().values())
             processes = tuple(
                 stored.active for stored in store.processes().values() if stored.active
             )
@@ -60,8 +60,8 @@ class DefinitionService(Service):
         Either all definitions are applied or none is, and no target is connected to. `prune` also
         removes the definitions that are not given. `seed` only adds those that do not exist yet.
         """
-        if any(target.password for target in definitions.targets):
-            self._require(TARGETS, to="A file with a password")
+        if any(target.has_secrets for target in definitions.targets):
+            self._require(TARGETS, to="A file with a password, or with values in a web URL,")
         # A dry run activates nothing, so it cannot make a schedule run anything.
         waived = [RUN] if dry_run else []
         with self._changing_definitions(dry_run, waived) as store:
@@ -116,9 +116,7 @@ def _apply_targets(
     for name in _names_to_apply(targets, old_targets, prune):
         old = old_targets.get(name)
         new = targets.get(name)
-        change = _describe_change(
-            "target", name, _mask_password(old, old), _mask_password(new, old)
-        )
+        change = _describe_change("target", name, _mask_secrets(old, old), _mask_secrets(new, old))
         if change is None:
             continue
         changes.append(change)
@@ -189,14 +187,21 @@ def _as_dict(definition: Process | Package | None) -> dict[str, Any] | None:
     return None if definition is None else definition.to_dict()
 
 
-def _mask_password(target: Target | None, previous: Target | None) -> dict[str, Any] | None:
-    """Return a target for a diff, which shows that a password is new or gone but not what it is."""
+def _mask_secrets(target: Target | None, previous: Target | None) -> dict[str, Any] | None:
+    """Return a target for a diff, which shows that a secret is new or gone but not what it is."""
     if target is None:
         return None
-    if target.password is None:
-        return target.to_dict()
-    unchanged = previous is not None and previous.password == target.password
-    return target.to_dict() | {"password": "(stored)" if unchanged else "(new)"}
+    fields = target.to_dict()
+    if target.password is not None:
+        unchanged = previous is not None and previous.password == target.password
+        fields["password"] = "(stored)" if unchanged else "(new)"
+    urls = target.urls_with_queries
+    if urls:
+        state = "stored" if previous is not None and previous.urls_with_queries == urls else "new"
+        if target.lacks_query_values:
+            state += ", but some are missing"
+        fields["query values"] = f"({state})"
+    return fields
 
 
 def _describe_change(

@@ -57,7 +57,7 @@ class RunService(Service):
                 for target in file.targets
             }
             process, tasks = _resolve_job(store, job, file.processes)
-        if targets != saved_targets or any(target.password for target in file.targets):
+        if targets != saved_targets or any(target.has_secrets for target in file.targets):
             self._require(TARGETS, to="A file that changes a target")
         require_targets(process, targets)
         connections = Connections(targets, self._directory.owns, cancellation)

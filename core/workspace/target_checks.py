@@ -16,7 +16,8 @@ def prepare_target(
     """Check a target, and return it as it is to be stored, with absolute paths.
 
     A target without a password keeps that of `previous`, but only for the same account. So a stored
-    password is never sent to another host, or as another user.
+    password is never sent to another host, or as another user. The same holds for the values that
+    `***` stands for in a web URL.
     """
     target = target.with_absolute_path(directory.exchange if directory.guest else Path.cwd())
     address = target.address
@@ -31,6 +32,8 @@ def prepare_target(
             f"target '{target.name}' is one of the workspace's own files, which cannot be a target"
         )
         raise Invalid([("url", problem)])
+    if previous:
+        target = target.with_query_values_of(previous)
     if target.password is None and previous and previous.account == target.account:
         target = target.replace(password=previous.password)
     if target.password_env or not target.password:

@@ -38,7 +38,7 @@ class TargetService(Service):
             users = _users_of_targets(store)
             return [
                 TargetOverview(
-                    target.replace(password=None),
+                    target.without_secrets(),
                     target.password is not None,
                     tuple(users.get(name, ())),
                 )
@@ -67,7 +67,7 @@ class TargetService(Service):
                 stored_fields = stored.to_dict() if stored else None
                 editor = self._last_editor(store, f"target {replacing}")
                 combined = validate(
-                    Target, merge_edits(target.to_dict(), stored_fields, basis, editor)
+                    Target, merge_edits(target.whole_dict(), stored_fields, basis, editor)
                 )
                 # A password that was typed for one account must not go to another.
                 password = target.password if combined.account == target.account else None

@@ -56,9 +56,15 @@ class TaskExportService(Service):
         task_export = TaskExport(
             task=task,
             exported_at=now(),
-            targets=tuple(target.replace(password=None) for target in targets),
+            targets=tuple(targets),
             passwords=passwords if encrypted else {},
-        )
+        ).with_urls_apart()
+        if task_export.urls and not encrypted:
+            notes.append(
+                f"The values after ? in the URL of {listed(list(task_export.urls))} are left out, "
+                "as the file has no password of its own."
+            )
+            task_export = task_export.replace(urls={})
         return task_export, notes
 
     @needs(*ANY)
@@ -77,7 +83,7 @@ class TaskExportService(Service):
             self._require(TARGETS, to="Including targets")
         file = resolve_output(self._directory, file, output)
         content: dict[str, Any] = task_export.model_dump(
-            mode="json", exclude_defaults=True, exclude={"passwords"}
+            mode="json", exclude_defaults=True, exclude={"passwords", "urls"}
         )
         audit_detail = f"to {file}"
         if task_export.targets:
@@ -88,6 +94,15 @@ class TaskExportService(Service):
                 name: secret.get_secret_value() for name, secret in task_export.passwords.items()
             }
             audit_detail += " and passwords"
+        if any(target.urls_with_queries for target in task_export.targets):
+            # Even if empty, this key makes an older Besom refuse the file, and not send ***.
+            content["urls"] = {}
+        if password and task_export.urls:
+            content["urls"] = {
+                name: {key: url.get_secret_value() for key, url in urls.items()}
+                for name, urls in task_export.urls.items()
+            }
+            audit_detail += " and the values in their URLs"
         with files.open_for_writing(file, output) as stream:
             writer = Writer(stream, Password(password) if password else None)
             writer.write_part(files.heading("task", content))
@@ -105,7 +120,7 @@ class TaskExportService(Service):
         with files.open_for_reading(path, password, "task", TaskExport) as (reader, task_export):
             if next(reader.parts(), None):
                 raise reader.damage_error("it holds more than a task")
-        return task_export
+        return task_export.with_urls_apart()  # Release 0.1.0 left the values in the targets.
 
     @needs(EDIT)
     def suggest_targets(self, task_export: TaskExport) -> dict[str, str | None]:
@@ -171,13 +186,15 @@ class TaskExportService(Service):
         ).items():
             name_here = name_here or ""
             if name_here in targets:
-                url = targets[name_here].url
+                url = targets[name_here].without_secrets().url
                 notes.append(f"Its target {name_in_file} is {name_here} here: {url}")
             else:
                 target = self._carried_target(task_export, name_in_file, name_here)
                 store.put_target(target)
                 targets[name_here] = target
-                notes.append(f"The target {name_here} was created: {target.url}")
+                notes.append(f"The target {name_here} was created: {target.without_secrets().url}")
+                if target.lacks_query_values:
+                    notes.append(f"Edit {name_here}, and write the values in place of its ***.")
             names[name_in_file] = name_here
         return names, notes
 
@@ -189,10 +206,9 @@ class TaskExportService(Service):
                 f"carry it. Map it to one that exists (--map {name_in_file}=TARGET)"
             )
             raise Invalid([(name_in_file, problem)])
-        target = validate(
-            Target, task_export.targets_by_name[name_in_file].to_dict() | {"name": name_here}
-        )
-        target = target.replace(password=task_export.passwords.get(name_in_file))
+        carried = task_export.whole_target(name_in_file)
+        target = validate(Target, carried.whole_dict() | {"name": name_here})
+        target = target.replace(password=carried.password)
         return prepare_target(self._directory, target, None)
 
 

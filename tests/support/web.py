@@ -15,6 +15,7 @@ class Web:
     def __init__(self, forward_to=None, demanding=None):
         """With `forward_to`, it is a gate before another server, for requests with that Authorization."""
         self.script, self.requests, self.accepted = [], [], []
+        self.error_body = b"nope"
         web = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -31,11 +32,12 @@ class Web:
                 status, headers = step if isinstance(step, tuple) else (step, {})
                 if status == 200:
                     web.accepted.append(body)
+                answer = web.error_body if status >= 400 else b"fine"
                 self.send_response(status)
-                for pair in (*headers.items(), ("Content-Length", "4")):
+                for pair in (*headers.items(), ("Content-Length", str(len(answer)))):
                     self.send_header(*pair)
                 self.end_headers()
-                self.wfile.write(b"nope" if status >= 400 else b"fine")
+                self.wfile.write(answer)
 
             def forward(self, content):
                 if self.headers["Authorization"] != demanding:

@@ -173,7 +173,7 @@ def _draw_exported_targets(export: TaskExport, encrypted: bool, width: int) -> l
     if encrypted:
         caution += " Whoever has the file and its password gets all."
     else:
-        caution += " Only the passwords are left out here."
+        caution += " Only the passwords, and the values after ? in web URLs, are left out here."
     return [pairs(rows, width), "", hanging(text("! ", "alert"), text(caution, "alert"), width)]
 
 

@@ -74,6 +74,8 @@ def _url_fields(driver: Driver, old: PlainData) -> list[Field]:
         "With a user in the URL, the token is that user's password. Without one, it is a bearer"
         " token."
     )
+    if "?" in old.get("url", ""):
+        hint = "Each *** stands for a stored value. Leave it, or type a new value over it."
     fields = [Field("url", "URL", url, hint)]
     if driver.name == "sparql":
         fields.append(text_field(old, "update_url", "Update URL", "the same", "Where updates go."))

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from .host_lists import with_hosts_as_options
+from .web_query import hide_values
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,9 @@ class Address:
     user: str = ""
     password: str | None = field(default=None, repr=False)
     options: tuple[tuple[str, str], ...] = ()
+    """The options of a database server's URL."""
+    web_query: str = field(default="", repr=False)
+    """What follows the `?` of a web address, as it was written. Its values are secrets."""
 
     @classmethod
     def parse(cls, url: str) -> Self:
@@ -94,9 +98,14 @@ class Address:
             raise ValueError(f"the URL cannot be read. {_ENCODING_ADVICE}")
         password = unquote(parts.password) if parts.password else None
         password = options.pop("password", password)
+        is_web = _DRIVER_BY_SCHEME[scheme].web
+        web_query = ""
+        if is_web:
+            items = parts.query.split("&")
+            web_query = "&".join(item for item in items if "password" not in parse_options(item))
+            options = {}
         _refuse_secrets(options)
 
-        is_web = _DRIVER_BY_SCHEME[scheme].web
         path = parts.path[1:]
         if is_web and not parts.hostname:
             raise ValueError("the URL names no host")
@@ -113,16 +122,17 @@ class Address:
             user=unquote(parts.username or ""),
             password=password,
             options=tuple(options.items()),
+            web_query=web_query,
         )
 
     def __str__(self) -> str:
-        """Return the URL without its password."""
+        """Return the URL without its password, but with the values of a web address's query."""
         if self.driver.port is None:
             return f"{self.scheme}:///{self.database}"
         user = f"{quote(self.user, safe='')}@" if self.user else ""
         host = f"[{self.host}]" if ":" in self.host else quote(self.host, safe="")
         port = "" if self.port is None else f":{self.port}"
-        query = f"?{self.query}" if self.options else ""
+        query = f"?{self.query}" if self.query else ""
         path = self.database if self.driver.web else quote(self.database, safe="")
         return f"{self.scheme}://{user}{host}{port}/{path}{query}"
 
@@ -144,7 +154,11 @@ class Address:
     @property
     def query(self) -> str:
         """The options as the query string of a URL."""
-        return urlencode(self.options, safe="/:,", quote_via=quote)
+        return self.web_query or _encode_options(self.options)
+
+    def with_values_hidden(self) -> Self:
+        """Return the address as it may be shown, with `***` for each value of a web query."""
+        return replace(self, web_query=hide_values(self.web_query))
 
     @property
     def account(self) -> tuple[object, ...]:
@@ -167,7 +181,10 @@ class Address:
         if self.driver.port is None:
             return os.path.realpath(self.database)
         if self.driver.web:
-            return self.endpoint
+            # Ledgers record this text, so two spellings of one query have to give the same.
+            items = map(parse_options, self.web_query.split("&"))
+            query = _encode_options([pair for item in items for pair in item.items()])
+            return replace(self, web_query=query).endpoint
         options = dict(self.options)
         host = (
             options.get("unix_socket")
@@ -201,6 +218,10 @@ class Address:
         if path.parts[:1] == ("~",):
             path = path.expanduser()
         return replace(self, database=str(folder.resolve() / path))
+
+
+def _encode_options(options: Sequence[tuple[str, str]]) -> str:
+    return urlencode(options, safe="/:,", quote_via=quote)
 
 
 def _refuse_secrets(options: Iterable[str]) -> None:

@@ -4,12 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, Field, PlainSerializer, SecretStr, model_validator
 
 from ..base import Definition, Identifier, Name
 from ..filters.parser import Filter
 from ..units import Duration, PositiveDuration
 from .address import Address
+from .web_query import has_hidden_values, hide_values, restore_values
 
 _DRIVER_OF_KEY = {"update_url": "sparql", "encoding": "csv", "separator": "csv"}
 """The keys that apply to one driver alone."""
@@ -22,6 +23,10 @@ def _check_variable(name: str) -> str:
 
 
 Variable = Annotated[str, AfterValidator(_check_variable)]
+
+
+_Url = Annotated[str, PlainSerializer(lambda url: str(Address.parse(url).with_values_hidden()))]
+"""Like the password, the values in a web URL's query are in no dump of the model."""
 
 
 def _check_update_url(url: str) -> str:
@@ -71,8 +76,8 @@ class Target(Definition):
     """A database, a file, a folder or a web service that tasks work on."""
 
     name: Name
-    url: Annotated[str, AfterValidator(lambda url: str(Address.parse(url)))]
-    update_url: Annotated[str, AfterValidator(_check_update_url)] | None = None
+    url: Annotated[_Url, AfterValidator(lambda url: str(Address.parse(url)))] = Field(repr=False)
+    update_url: Annotated[_Url, AfterValidator(_check_update_url)] | None = Field(None, repr=False)
     """The URL to which SPARQL updates are sent. By default it is `url`."""
     encoding: Annotated[str, AfterValidator(_check_encoding)] = "utf-8"
     separator: Annotated[str, AfterValidator(_read_separator)] | None = None
@@ -113,6 +118,49 @@ class Target(Definition):
         if misplaced:
             raise ValueError(f"'{misplaced[0]}' does not apply to the driver {driver.label}")
         return self
+
+    @property
+    def urls_with_queries(self) -> dict[str, str]:
+        """The web URLs that have a query, by their keys. Unlike `to_dict`, this has the values."""
+        urls = {"url": self.url, "update_url": self.update_url}
+        return {key: url for key, url in urls.items() if url and Address.parse(url).web_query}
+
+    def whole_dict(self) -> dict[str, Any]:
+        """Return `to_dict` with the values of the queries. It must never be shown or stored."""
+        return self.to_dict() | self.urls_with_queries
+
+    def _web_queries(self) -> list[str]:
+        return [Address.parse(url).web_query for url in self.urls_with_queries.values()]
+
+    @property
+    def has_secrets(self) -> bool:
+        """Whether the definition holds a password, or a value in a web URL's query."""
+        has_values = any(query != hide_values(query) for query in self._web_queries())
+        return has_values or self.password is not None
+
+    @property
+    def lacks_query_values(self) -> bool:
+        """Whether a web URL has `***` in place of a value."""
+        return any(map(has_hidden_values, self._web_queries()))
+
+    def without_secrets(self) -> Self:
+        """Return the target as a front end may have it."""
+        shown = self.to_dict()
+        return self.replace(password=None, **{key: shown[key] for key in self.urls_with_queries})
+
+    def with_query_values_of(self, stored: "Target") -> Self:
+        """Replace each `***` in a web URL by the stored value, if that goes to the same account."""
+        stored_urls = stored.urls_with_queries
+        restored: dict[str, str] = {}
+        for key, url in self.urls_with_queries.items():
+            if key not in stored_urls:
+                continue
+            address = Address.parse(url)
+            stored_address = Address.parse(stored_urls[key])
+            if address.account == stored_address.account:
+                query = restore_values(address.web_query, stored_address.web_query)
+                restored[key] = str(replace(address, web_query=query))
+        return self.replace(**restored)
 
     @property
     def account(self) -> tuple[object, ...]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from ..base import Model, Name, require_unique
+from ..base import Model, Name, require_unique, validate
 from ..names import unused_name
 from .process import Task
 from .target import Target
@@ -20,6 +20,8 @@ class TaskExport(Model):
     targets: tuple[Target, ...] = Field(default=(), max_length=1000)
     passwords: dict[Name, SecretStr] = {}
     """The passwords by the name of their target. Only an encrypted file has any."""
+    urls: dict[Name, dict[Literal["url", "update_url"], SecretStr]] = {}
+    """The whole web URLs of the targets that have `***` in them, if the file is encrypted."""
 
     @model_validator(mode="after")
     def _check_consistent(self) -> Self:
@@ -33,6 +35,22 @@ class TaskExport(Model):
         """The targets whose definitions are in the file, by name."""
         return {target.name: target for target in self.targets}
 
+    def with_urls_apart(self) -> Self:
+        """Move the values in the targets' web URLs to `urls`, so that the targets can be shown."""
+        urls = {
+            target.name: {key: SecretStr(url) for key, url in target.urls_with_queries.items()}
+            for target in self.targets
+            if target.urls_with_queries and target.has_secrets
+        }
+        targets = tuple(target.without_secrets() for target in self.targets)
+        return self.replace(targets=targets, urls=self.urls | urls)
+
+    def whole_target(self, name: str) -> Target:
+        """Return a target of the file with the secrets that the file has for it."""
+        urls = {key: url.get_secret_value() for key, url in self.urls.get(name, {}).items()}
+        target = validate(Target, self.targets_by_name[name].to_dict() | urls)
+        return target.replace(password=self.passwords.get(name))
+
     def suggest_target_names(self, known: Mapping[str, Target]) -> dict[str, str | None]:
         """Suggest a name in this workspace for each of the task's targets.
 
@@ -42,10 +60,12 @@ class TaskExport(Model):
         """
         names: dict[str, str | None] = {}
         for name in self.task.targets:
-            carried = self.targets_by_name.get(name)
-            if carried is None:
+            if name not in self.targets_by_name:
                 names[name] = name if name in known else None
                 continue
+            carried = self.whole_target(name)
+            if name in known:
+                carried = carried.with_query_values_of(known[name])
             at_same_location = [
                 target.name
                 for target in known.values()

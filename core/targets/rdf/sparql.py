@@ -79,8 +79,9 @@ class SparqlStore(GraphTarget):
         try:
             self._send_update(io.BytesIO(b"INSERT DATA { }"))
         except TargetError as error:
+            shown_url = Address.parse(self._update_url).with_values_hidden()
             raise TargetError(
-                f"It takes no updates at {self._update_url}. Check 'update_url'. {error}"
+                f"It takes no updates at {shown_url}. Check 'update_url'. {error}"
             ) from error
         return []
 
@@ -158,8 +159,8 @@ class SparqlStore(GraphTarget):
             except SyntaxError as error:
                 raise TargetError(
                     f"Its answer is not {media_type}. Is that the URL for SPARQL queries?"
-                    f" {error.msg}"
-                ) from error
+                    f" {self._endpoint.redact(error.msg)}"
+                ) from None
 
     def _send_update(self, request: IO[bytes]) -> None:
         length = request.seek(0, io.SEEK_END)
