@@ -91,10 +91,7 @@ def remove_generated_children(
     The children that the rows really had are staged too, and are inserted in their place.
     """
     database = transaction.database
-    filled_by_trigger: set[Entity] = set()
-    for trigger in staging.live.triggers:
-        if "insert" in trigger.events:
-            filled_by_trigger |= database.catalog.only_inserted_by(trigger)
+    filled_by_trigger = filled_by_insert_triggers(staging)
     for link in database.catalog.links_into(staging.entity):
         if link.child not in filled_by_trigger or link.child not in tables:
             continue
@@ -103,10 +100,35 @@ def remove_generated_children(
         child = database.dialect.name(link.child)
         points_to_row = joined(database, replace(link, parent_partitions=()), child, staging.name)
         parents = f"SELECT 1 FROM {staging.name} WHERE {all_of([inserted, points_to_row])}"
-        statements = database.statements.deleting({link.child: f"EXISTS ({parents})"})
-        removed = transaction.execute(statements, [link.child])
-        transaction.audit.expect(link.child, "insert", removed)
-        transaction.audit.expect(link.child, "delete", removed)
+        _remove_generated(transaction, link.child, f"EXISTS ({parents})")
+
+
+def remove_generated_copies(transaction: Transaction, staging: StagingTable) -> None:
+    """Delete the live rows that a trigger has just made, and that are identical to staged ones.
+
+    A trigger that keeps a copy of one table in another would otherwise take the staged rows' keys.
+    """
+    if staging.key:
+        identical = staging.identical_to_live(staging.writable)
+        is_staged = all_of([staging.same_key_as_live(), identical])
+        copies = f"EXISTS (SELECT 1 FROM {staging.name} WHERE {is_staged})"
+        _remove_generated(transaction, staging.entity, copies)
+
+
+def filled_by_insert_triggers(staging: StagingTable) -> set[Entity]:
+    """Return the tables that inserting these rows adds rows to, by the text of their triggers."""
+    filled: set[Entity] = set()
+    for trigger in staging.live.triggers:
+        if "insert" in trigger.events:
+            filled |= staging.database.catalog.only_inserted_by(trigger)
+    return filled
+
+
+def _remove_generated(transaction: Transaction, entity: Entity, condition: Sql) -> None:
+    statements = transaction.database.statements.deleting({entity: condition})
+    removed = transaction.execute(statements, [entity])
+    transaction.audit.expect(entity, "insert", removed)
+    transaction.audit.expect(entity, "delete", removed)
 
 
 def _differs(staging: StagingTable, among: Sql) -> Sql:

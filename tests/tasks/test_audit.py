@@ -99,7 +99,7 @@ def test_listed_side_effects_are_committed_and_reported(besom, tables):
 def test_side_effects_are_in_the_json_and_the_log(besom, tables):
     besom.define(trigger(tables, "INSERT INTO trail VALUES (old.id)"), purge())
     assert "trail: 2 inserted" in besom.cli("run", "p", "--yes").stdout
-    assert besom.json("log", 1)["runs"][0]["side_effects"] == [
+    assert besom.json("log", 1)["side_effects"] == [
         {"target": "db", "entity": "trail", "inserted": 2, "updated": 0, "deleted": 0}
     ]
     assert "Undo does not reverse these" in besom.cli("log", 1).stdout
@@ -136,6 +136,16 @@ def test_a_cleaner_archives_a_listed_table_before_a_trigger_deletes_from_it(beso
     if undo != "none":
         besom.undo(run)
         assert tables.contents() == before
+
+
+def test_a_copy_that_triggers_keep_comes_back_once(besom, tables):
+    tables.run("DELETE FROM note; INSERT INTO note SELECT id, id FROM job")
+    trigger(tables, "DELETE FROM note WHERE id = old.id")
+    trigger(tables, "INSERT INTO note VALUES (new.id, new.id)", on="INSERT", name="copying")
+    before = tables.contents()
+    run = besom.define(tables, cleaner("job", "note", undo="7 days")).succeed()
+    assert counts(besom.undo(run), "written") == counts(run) == {"job": 3, "note": 3}
+    assert tables.contents() == before
 
 
 @pytest.mark.engines(*COUNT_BY_TABLE)

@@ -15,7 +15,7 @@ from ...model.wording import counted, listed
 from ...targets.base.sql import Sql, with_values_inlined
 from ...writes.checks import check_insert
 from ...writes.errors import errors_about
-from ...writes.exact_values import verify_values
+from ...writes.exact_values import filled_by_insert_triggers, verify_values
 from ...writes.insert import Expect, can_stream_into, insert_rows, stream_stored
 from ...writes.rejected_rows import RowsRejected
 from ...writes.sequences import advance_sequences
@@ -255,12 +255,9 @@ class ImportWork(Work):
         catalog = self._database.catalog
         fillers: dict[Entity, list[Entity]] = {entity: [] for entity in tables}
         for entity, rows in tables.items():
-            for trigger in rows.live.triggers:
-                if "insert" not in trigger.events:
-                    continue
-                for filled in catalog.only_inserted_by(trigger) & tables.keys():
-                    if not self._resolver.links_from[filled] and not catalog.links_into(filled):
-                        fillers[filled].append(entity)
+            for filled in filled_by_insert_triggers(rows) & tables.keys():
+                if not self._resolver.links_from[filled] and not catalog.links_into(filled):
+                    fillers[filled].append(entity)
         return fillers
 
     def _create_indexes(self) -> None:

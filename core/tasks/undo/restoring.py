@@ -10,7 +10,7 @@ from ...targets.base.conditions import has_parent
 from ...targets.base.scratch import NUMBER_SQL
 from ...targets.base.sql import Sql, all_of
 from ...writes.errors import errors_about
-from ...writes.exact_values import verify_values
+from ...writes.exact_values import filled_by_insert_triggers, remove_generated_copies, verify_values
 from ...writes.insert import Expect, insert_rows
 from ...writes.staging import column_holds
 from ...writes.transaction import Transaction
@@ -36,9 +36,14 @@ def restore_batch(transaction: Transaction, batch: StagedBatch) -> Restored:
     """
     filled = batch.filled
     groups = children_first(batch.database, [rows.entity for rows in filled])
-    for group in reversed(groups):
+    generated = {entity for rows in filled for entity in filled_by_insert_triggers(rows)}
+    # A table that a trigger fills comes after the trigger's table, unless others point to it.
+    copies = {entity for entity in generated if not batch.database.catalog.links_into(entity)}
+    for group in sorted(reversed(groups), key=lambda group: group[0] in copies):
         with errors_about(group[0]):
             tables = [batch.deleted[entity] for entity in group]
+            if group[0] in copies:
+                remove_generated_copies(transaction, tables[0])
             insert_rows(transaction, tables, Expect.VALUES, filled_along=batch.deleted)
     restored = Restored()
     for updated in batch.updated:
