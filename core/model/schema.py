@@ -1,6 +1,6 @@
 """What a target's catalog says. These are plain dataclasses, since a catalog can hold very many."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from .filters.parser import Filter
@@ -48,6 +48,33 @@ class Entity:
 
 
 @dataclass(frozen=True)
+class Equality:
+    """How the database compares two values of a key or a link. The default is a plain `=`.
+
+    Every text in it is SQL that the database's own catalog has supplied.
+    """
+
+    operator: str = "="
+    left_type: str = ""
+    right_type: str = ""
+    """These two are the types that the values are cast to first, if any."""
+    left_collation: str = ""
+    right_collation: str = ""
+    """These two are the collations in which each side is looked up. They agree on what is equal."""
+    of_arrays: bool = False
+
+    def reversed(self) -> "Equality":
+        """Return the same equality with its sides exchanged."""
+        return replace(
+            self,
+            left_type=self.right_type,
+            right_type=self.left_type,
+            left_collation=self.right_collation,
+            right_collation=self.left_collation,
+        )
+
+
+@dataclass(frozen=True)
 class Column:
     """A column of a table. `type` is the engine's own type, and `kind` is its family."""
 
@@ -64,6 +91,10 @@ class Column:
     """The labels of an enum, or of the enum that an array's elements have."""
     numbered: bool = False
     """Whether the database numbers new rows in this column."""
+    refuses_new_nulls: bool = False
+    """Whether a `nullable` column only holds old NULLs, under a NOT NULL that is NOT VALID."""
+    equality: Equality = field(default=Equality(), compare=False)
+    """How a key compares the column's values with each other."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +134,8 @@ class Table:
     """Whether the table may have CHECK constraints."""
     caveats: tuple[str, ...] = ()
     """Warnings for someone who deletes from the table."""
+    unsupported: tuple[str, ...] = ()
+    """What Besom does not understand of the table. No task may change a table that has any."""
     has_conflict_clause: bool = False
     """Whether a constraint has SQLite's ON CONFLICT clause, which can skip or replace rows."""
 
@@ -152,6 +185,25 @@ class Link:
     parent_partitions: tuple[int, ...] = ()
     """These two are set if the foreign key belongs to some partitions, and not to a whole table."""
     on_update: LinkAction = "no action"
+    cleared_columns: tuple[str, ...] = ()
+    """The columns that ON DELETE SET NULL or SET DEFAULT lists. Without a list it sets them all."""
+    match_full: bool = False
+    """Whether the columns must be NULL all together or not at all."""
+    temporal: bool = False
+    """Whether the last column is a PERIOD, so that a row points to all parents that it overlaps."""
+    has_gaps: bool = False
+    """Whether an `enforced` link goes unchecked for some rows, such as those of some partitions."""
+    equalities: tuple[Equality, ...] = field(default=(), compare=False)
+    """How the foreign key compares each reference, on the left, with its column."""
+    caveat: str = field(default="", compare=False)
+    """What the plan of a task that follows the link has to say about it."""
+    unsupported: str = field(default="", compare=False)
+    """What Besom does not understand of the link. A task that has to follow it is refused."""
+
+    @property
+    def always_checked(self) -> bool:
+        """Whether the database checks the link for every row that is written."""
+        return self.enforced and not self.has_gaps
 
     def __str__(self) -> str:
         return f"{self.child.name}({', '.join(self.columns)})"

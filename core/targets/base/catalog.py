@@ -148,9 +148,18 @@ class Catalog(ABC):
         return self._load_links().by_child[entity]
 
     def nullable_columns(self, link: Link) -> list[str]:
-        """Return the link's columns that can be set to NULL. One is enough to cut the link."""
-        columns = map(self.table(link.child).column, link.columns)
-        return [column.name for column in columns if column.nullable and not column.generated]
+        """Return the link's columns that can be set to NULL, or none if that cannot cut it.
+
+        One NULL is enough to cut a link, unless it is MATCH FULL.
+        """
+        names = [
+            column.name
+            for column in map(self.table(link.child).column, link.columns)
+            if column.nullable and not (column.generated or column.refuses_new_nulls)
+        ]
+        if link.match_full and len(names) < len(link.columns):
+            return []
+        return names
 
     def _load_links(self) -> _LinkIndex:
         if self._link_index is None:

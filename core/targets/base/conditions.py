@@ -65,9 +65,7 @@ def joined(database: Database, link: Link, child: Sql, parent: Sql) -> Sql:
     dialect = database.dialect
     references = dialect.columns(parent, link.references)
     columns = dialect.link_columns(link, child)
-    conditions: list[Sql] = [
-        f"{reference} = {column}" for reference, column in zip(references, columns, strict=True)
-    ]
+    conditions = dialect.all_equal(references, columns, dialect.link_equalities(link))
     conditions.append(link_applies(database, link, child))
     conditions.append(dialect.in_partitions(parent, link.parent_partitions))
     return all_of(conditions)
@@ -128,6 +126,6 @@ def first_row(database: Database, entity: Entity, condition: Sql) -> Sql | None:
     if not rows:
         return None
     return all_of(
-        f"{expression} = {bound(value)}"
-        for (expression, _), value in zip(identity, rows[0], strict=True)
+        dialect.equal(expression, bound(value), column.equality)
+        for (expression, column), value in zip(identity, rows[0], strict=True)
     )

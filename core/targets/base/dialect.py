@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 from typing import ClassVar, TypeAlias
 
 from ...model.errors import Refused
-from ...model.schema import NUMBERS, TIMES, Column, Entity, Link
+from ...model.schema import NUMBERS, TIMES, Column, Entity, Equality, Link
 from .catalog import Catalog
 from .sql import TRUE, Bindable, Sql, bound, row, trusted, where
 
@@ -78,6 +78,35 @@ class Dialect(ABC):
         Only a statement's leading condition may ask for that.
         """
         return f"{row(values)} IN (SELECT {', '.join(keys)} FROM {source})"
+
+    def equal(self, left: Sql, right: Sql, equality: Equality) -> Sql:
+        """Return the condition that two values are equal, as a key or a link compares them."""
+        return f"{left} = {right}"
+
+    def all_equal(
+        self, lefts: Sequence[Sql], rights: Sequence[Sql], equalities: Sequence[Equality]
+    ) -> list[Sql]:
+        """Return the condition that two values are equal, for each pair of them."""
+        return [self.equal(*pair) for pair in zip(lefts, rights, equalities, strict=True)]
+
+    def equal_to_any(
+        self,
+        values: Sequence[Sql],
+        keys: Sequence[Sql],
+        source: Sql,
+        sought: bool,
+        equalities: Sequence[Equality],
+    ) -> Sql:
+        """Do as `in_key_set` does, but compare by `equalities`, which have the keys on the left."""
+        return self.in_key_set(values, keys, source, sought)
+
+    def key_equalities(self, entity: Entity, names: Sequence[str]) -> list[Equality]:
+        """Return how each of these columns compares with a copy of itself."""
+        return [column.equality for column in map(self.catalog.table(entity).column, names)]
+
+    def link_equalities(self, link: Link) -> list[Equality]:
+        """Return how the link compares each reference, on the left, with its column."""
+        return [Equality()] * len(link.columns)
 
     def as_bindable(self, expression: Sql, column: Column) -> Sql:
         """Select a value in a form that equals the original when it is read and bound again."""

@@ -3,13 +3,18 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 
-from ...model.schema import TIMES, Entity, Kind
+from ...model.schema import TIMES, Column, Entity, Kind
 from .dialect import Field
 from .part import Part
 from .sql import Bindable
 
 SORTABLE_KINDS: tuple[Kind, ...] = ("integer", "decimal", "text", "uuid", "binary", *TIMES)
 """Values of these kinds sort as they compare, and survive being read and bound again."""
+
+
+def _is_sortable(column: Column) -> bool:
+    """Where `=` does not find a type's own operator, `<` does not either, but ORDER BY does."""
+    return column.kind in SORTABLE_KINDS and column.equality.operator == "="
 
 
 class Paging(Part):
@@ -21,7 +26,7 @@ class Paging(Part):
         They are the table's key if that suits, and otherwise anything that the engine can seek to.
         """
         key = self.dialect.fields(entity, self.catalog.table(entity).key)
-        if key and all(column.kind in SORTABLE_KINDS for _, column in key):
+        if key and all(_is_sortable(column) for _, column in key):
             return key
         return self._position_without_key(entity)
 
