@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
-from ..model.schema import Column, Entity
+from ..model.schema import Column, Entity, Equality
 from ..targets.base.database import Database
 from ..targets.base.scratch import STEP, STEP_SQL
 from ..targets.base.sql import TRUE, Sql, all_of, number
@@ -155,7 +155,8 @@ class KeySet:
         ]
         rows = dialect.rows_where(entity, all_of([condition, *not_null]))
         select: Sql = "SELECT"
-        if self.distinct and database.capabilities.hashes_key_sets and not ending:
+        is_plain = all(column.equality == Equality() for column in self.columns)
+        if self.distinct and database.capabilities.hashes_key_sets and is_plain and not ending:
             select = "SELECT DISTINCT"  # This is quicker than a conflict for each duplicate.
         step = number(self.last_step + 1)
         query = f"{select} {', '.join(values)}, {step} FROM {rows}{ending}"
@@ -227,6 +228,12 @@ class KeyCondition:
 
     This takes effect inside `Database.index_lookups` only, and suits one condition per statement.
     """
+    link_equalities: Sequence[Equality] = ()
+    """How the keys compare with the values, if not as the set's own columns say."""
+
+    @property
+    def _equalities(self) -> Sequence[Equality]:
+        return self.link_equalities or [column.equality for column in self.keys.columns]
 
     def matching_rows(self, after_step: int = 0) -> Sql:
         """Return the SQL for the rows that match a key. Keys up to `after_step` are ignored."""
@@ -243,7 +250,8 @@ class KeyCondition:
             and self.keys.size < _MAX_INDEX_LOOKUPS
         )
         key_columns = dialect.columns(key_table, self.keys.names)
-        in_set = dialect.in_key_set(self.values(qualifier), key_columns, source, by_index)
+        values = self.values(qualifier)
+        in_set = dialect.equal_to_any(values, key_columns, source, by_index, self._equalities)
         return all_of([in_set, self.applies(qualifier)])
 
     def other_rows(self, qualifier: Sql | None = None) -> Sql:
@@ -255,9 +263,6 @@ class KeyCondition:
         qualifier = qualifier or dialect.name(self.entity)
         key_table = dialect.name(self.keys.create_table())
         key_columns = dialect.columns(key_table, self.keys.names)
-        equal: list[Sql] = [
-            f"{key} = {value}"
-            for key, value in zip(key_columns, self.values(qualifier), strict=True)
-        ]
+        equal = dialect.all_equal(key_columns, self.values(qualifier), self._equalities)
         matches = all_of([*equal, self.applies(qualifier)])
         return f"NOT EXISTS (SELECT 1 FROM {key_table} WHERE {matches})"

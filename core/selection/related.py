@@ -174,9 +174,8 @@ class RelatedRows:
         key_table = dialect.name(keys.table)
         key_columns = dialect.columns(key_table, keys.names)
         values = row_set.pins[entity].values(dialect.name(entity))
-        same_row = all_of(
-            f"{key} = {value}" for key, value in zip(key_columns, values, strict=True)
-        )
+        equalities = [column.equality for column in keys.columns]
+        same_row = all_of(dialect.all_equal(key_columns, values, equalities))
         step = database.value(
             f"SELECT min({STEP_SQL}) FROM {dialect.source(entity)}"
             f" JOIN {key_table} ON {same_row} WHERE {condition}"

@@ -58,6 +58,7 @@ class RowKeys:
         dialect = self.database.dialect
         other_name = dialect.name(other)
         own_values = self.values(alias or dialect.name(table))
-        pairs = zip(dialect.columns(other_name, self.names), own_values, strict=True)
-        same_key = all_of(f"{other_value} = {value}" for other_value, value in pairs)
+        other_values = dialect.columns(other_name, self.names)
+        equalities = dialect.key_equalities(self.entity, self.names)
+        same_key = all_of(dialect.all_equal(other_values, own_values, equalities))
         return f"NOT EXISTS (SELECT 1 FROM {other_name} WHERE {same_key})"

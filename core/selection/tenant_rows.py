@@ -69,7 +69,7 @@ class TenantRows:
 
     def _never_dangles(self, link: Link) -> bool:
         """Return whether the database guarantees a parent for every row that uses the link."""
-        if link.child_partitions or link.parent_partitions:
+        if link.child_partitions or link.parent_partitions or link.has_gaps:
             return False
         return self._database.capabilities.always_checks_links and link.enforced and link.validated
 
@@ -78,7 +78,7 @@ class TenantRows:
         if entity in self._tenants.columns:
             return None if self._tenant_may_be_null(entity) else self._has_tenant_id(entity)
         link, *other_links = self._tenants.links_towards_tenant(entity)
-        if other_links or entity in visited:
+        if other_links or link.temporal or entity in visited:
             return None
         if not self._never_dangles(link) or self._database.catalog.nullable_columns(link):
             return None
@@ -86,11 +86,12 @@ class TenantRows:
         if not parent_condition:
             return None
         dialect = self._database.dialect
-        return dialect.in_key_set(
+        return dialect.equal_to_any(
             dialect.link_columns(link, dialect.name(entity)),
             dialect.columns(dialect.name(link.parent), link.references),
             dialect.rows_where(link.parent, parent_condition),
             sought=False,
+            equalities=dialect.link_equalities(link),
         )
 
     def gather(self) -> None:

@@ -174,6 +174,7 @@ class Walk:
             values=lambda qualifier: database.dialect.link_columns(link, qualifier),
             applies=lambda qualifier: link_applies(database, link, qualifier),
             drives_lookup=True,
+            link_equalities=database.dialect.link_equalities(link),
         )
         if target:
             target.link_terms[link.child].append(term)
@@ -208,8 +209,14 @@ class Walk:
         parent_table = database.catalog.table(link.parent)
         # The values come from the child, but have to compare as the parent's columns do.
         columns = [
-            replace(child_table.column(name), collation=parent_table.column(reference).collation)
-            for name, reference in zip(link.columns, link.references, strict=True)
+            replace(
+                child_table.column(name),
+                collation=parent_table.column(reference).collation,
+                equality=equality.reversed(),
+            )
+            for name, reference, equality in zip(
+                link.columns, link.references, dialect.link_equalities(link), strict=True
+            )
         ]
         is_new = (target, link) not in self._key_sets
         keys = self._key_set((target, link), link.child, columns)

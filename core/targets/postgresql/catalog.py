@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ...model.schema import Column, Entity, Index, Kind, Link, Table, Trigger
+from ...model.schema import Column, Entity, Equality, Kind, Link, Table, Trigger
 from ..base.catalog import Catalog
 from ..base.sql import Sql, number
-from .catalog_sql import column_names
+from .catalog_sql import collation_sql, fires, hidden_equality, under_domains
+from .indexes import read_indexes
 from .links import LinkReader
+from .obstacles import find_obstacles
 
 _KIND_BY_BASE_TYPE: dict[str, Kind] = {
     "int2": "integer",
@@ -58,6 +60,10 @@ class _Attribute(NamedTuple):
     generated: bool
     enum_labels: list[str]
     numbered: bool
+    has_unvalidated_not_null: bool
+    operator: str | None
+    collation: str | None
+    is_deterministic: bool | None
 
 
 class PostgreSQLCatalog(Catalog):
@@ -158,13 +164,15 @@ class PostgreSQLCatalog(Catalog):
 
     def _read_table(self, entity: Entity) -> Table:
         oid = number(self.oid(entity))
-        caveats = self._inheritance_caveats(entity)
+        partitions = self.leaves(entity) if self.partitioned(entity) else ()
+        obstacles = find_obstacles(self._rows, self.oid(entity))
         return Table(
             entity,
             self._columns(oid),
-            self._indexes(oid),
+            read_indexes(self._rows, self.oid(entity), partitions),
             (*self._triggers(oid), *self._rules(oid)),
-            caveats=caveats,
+            caveats=(*self._inheritance_caveats(entity), *obstacles.caveats),
+            unsupported=obstacles.unsupported,
         )
 
     def _inheritance_caveats(self, entity: Entity) -> tuple[str, ...]:
@@ -179,15 +187,20 @@ class PostgreSQLCatalog(Catalog):
         rows = self._rows(
             f"""SELECT a.attname, format_type(a.atttypid, a.atttypmod),
                 b.typname, b.typcategory::text,
-                NOT (a.attnotnull OR t.typnotnull),
-                pg_get_expr(d.adbin, d.adrelid),
+                NOT (a.attnotnull OR base.not_null),
+                coalesce(pg_get_expr(d.adbin, d.adrelid), pg_get_expr(t.typdefaultbin, 0)),
                 a.attgenerated <> '',
                 ARRAY(SELECT enumlabel::text FROM pg_enum
                     WHERE enumtypid IN (b.oid, b.typelem) ORDER BY enumsortorder),
                 a.attidentity <> ''
-                    OR coalesce(pg_get_expr(d.adbin, d.adrelid) ~ '^nextval[(]', false)
+                    OR coalesce(pg_get_expr(d.adbin, d.adrelid) ~ '^nextval[(]', false),
+                EXISTS (SELECT 1 FROM pg_constraint WHERE conrelid = a.attrelid
+                    AND contype = 'n' AND NOT convalidated AND conkey[1] = a.attnum),
+                {hidden_equality("b.oid")},
+                CASE WHEN l.oid IS NOT NULL THEN {collation_sql("l")} END, l.collisdeterministic
             FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
-            JOIN pg_type b ON b.oid = CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END
+            CROSS JOIN {under_domains("t.oid")} base JOIN pg_type b ON b.oid = base.oid
+            LEFT JOIN pg_collation l ON l.oid = a.attcollation AND l.collprovider <> 'd'
             LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
             WHERE a.attrelid = {oid} AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum"""
         )
@@ -196,54 +209,48 @@ class PostgreSQLCatalog(Catalog):
                 attribute.name,
                 attribute.declared_type,
                 kind_of(attribute.base_type, attribute.category),
-                nullable=attribute.nullable,
+                nullable=attribute.nullable or attribute.has_unvalidated_not_null,
                 default=attribute.default,
                 generated=attribute.generated,
                 choices=tuple(attribute.enum_labels),
                 numbered=attribute.numbered,
+                refuses_new_nulls=attribute.has_unvalidated_not_null,
+                # Only a nondeterministic collation bears on what the column's values mean.
+                collation=None if attribute.is_deterministic else attribute.collation,
+                equality=Equality(
+                    attribute.operator or "=",
+                    left_collation=attribute.collation or "",
+                    right_collation=attribute.collation or "",
+                    of_arrays=attribute.category == "A",
+                ),
             )
             for attribute in map(_Attribute._make, rows)
         )
 
-    def _indexes(self, oid: Sql) -> tuple[Index, ...]:
-        """Return the indexes that can find rows by equality on plain columns.
-
-        A partial index counts only if it merely leaves out NULLs, and it never counts as unique.
-        """
-        rows = self._rows(
-            f"""SELECT {column_names("indrelid", "(indkey::int2[])[0:indnkeyatts - 1]")},
-                indisunique AND indpred IS NULL, indisprimary,
-                (to_jsonb(pg_index) ->> 'indnullsnotdistinct')::boolean IS TRUE
-            FROM pg_index WHERE indrelid = {oid} AND indisvalid
-                AND (SELECT amname FROM pg_class c, pg_am a
-                    WHERE c.oid = indexrelid AND a.oid = relam) IN ('btree', 'hash')
-                AND (indpred IS NULL
-                    OR pg_get_expr(indpred, indrelid) ~ '^\\([^ ]+ IS NOT NULL\\)$')
-            ORDER BY indexrelid"""
-        )
-        return tuple(
-            Index(tuple(names), unique, primary, nulls_equal=nulls_equal)
-            for names, unique, primary, nulls_equal in rows
-            if None not in names  # An expression has no name.
-        )
-
     def _triggers(self, oid: Sql) -> Iterator[Trigger]:
-        """Yield the enabled triggers of a table and of its partitions."""
+        """Yield the enabled triggers of a table and of its partitions.
+
+        Up to version 14, a partition's copy of its table's trigger counts as internal.
+        """
         rows = self._rows(
             f"""SELECT DISTINCT t.tgname, t.tgtype, p.prosrc
             FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid
             WHERE (t.tgrelid = {oid} OR t.tgrelid IN (SELECT relid FROM pg_partition_tree({oid})))
-                AND NOT t.tgisinternal AND t.tgenabled IN ('O', 'A') ORDER BY 1"""
+                AND (NOT t.tgisinternal OR t.tgparentid <> 0 AND t.tgconstraint = 0)
+                AND {fires("t.tgenabled")} ORDER BY 1"""
         )
         for name, type_bits, body in rows:
             events = [event for event, bit in _TRIGGER_EVENT_BITS.items() if type_bits & bit]
             yield Trigger(name, frozenset(events), body)
 
     def _rules(self, oid: Sql) -> Iterator[Trigger]:
-        """Yield a table's enabled rules as triggers, since they too act on a write."""
+        """Yield a table's enabled rules as triggers, since they too act on a write.
+
+        The rules of a partition do not apply to a statement that names its table.
+        """
         rows = self._rows(
             f"""SELECT rulename, ev_type::text, pg_get_ruledef(oid) FROM pg_rewrite
-            WHERE ev_class = {oid} AND ev_type <> '1' AND ev_enabled IN ('O', 'A') ORDER BY 1"""
+            WHERE ev_class = {oid} AND ev_type <> '1' AND {fires("ev_enabled")} ORDER BY 1"""
         )
         for name, event_code, definition in rows:
             yield Trigger(name, frozenset([_RULE_EVENTS[event_code]]), definition)

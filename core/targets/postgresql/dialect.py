@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
-from ...model.schema import Column, Entity
+from ...model.errors import Refused
+from ...model.schema import Column, Entity, Equality, Link
 from ..base.dialect import Dialect
-from ..base.sql import TRUE, Sql, bound, number
+from ..base.sql import TRUE, Sql, all_of, bound, number, trusted
 from .catalog import PostgreSQLCatalog
+from .equality import between, equal, operand
 
 
 class PostgreSQLDialect(Dialect):
@@ -23,13 +25,49 @@ class PostgreSQLDialect(Dialect):
             return self.name(entity)
         return f"ONLY {self.name(entity)}"
 
-    def in_key_set(
-        self, values: Sequence[Sql], keys: Sequence[Sql], source: Sql, sought: bool
+    def equal(self, left: Sql, right: Sql, equality: Equality) -> Sql:
+        return equal(left, right, equality)
+
+    def equal_to_any(
+        self,
+        values: Sequence[Sql],
+        keys: Sequence[Sql],
+        source: Sql,
+        sought: bool,
+        equalities: Sequence[Equality],
     ) -> Sql:
-        if sought and len(values) == 1:
+        """Compare in the collation of the values, since it is their index that finds the rows."""
+        values = [
+            operand(value, equality.right_type, equality.right_collation)
+            for value, equality in zip(values, equalities, strict=True)
+        ]
+        keys = [
+            operand(key, equality.left_type) for key, equality in zip(keys, equalities, strict=True)
+        ]
+        operators: list[Sql] = [trusted(equality.operator) for equality in equalities]
+        if sought and len(values) == 1 and not equalities[0].of_arrays:
             # An array leaves the planner no choice but the index, and is looked up in its order.
-            return f"{values[0]} = ANY(ARRAY(SELECT {keys[0]} FROM {source}))"
-        return super().in_key_set(values, keys, source, sought)
+            return f"{values[0]} {operators[0]} ANY(ARRAY(SELECT {keys[0]} FROM {source}))"
+        if all(operator == "=" for operator in operators):
+            return self.in_key_set(values, keys, source, sought)
+        # IN takes no other operator. The keys are renamed, as `source` may be the values' table.
+        names: list[Sql] = [f"k{number(position)}" for position in range(len(keys))]
+        matches = all_of(
+            f"{value} {operator} besom_keys.{name}"
+            for value, operator, name in zip(values, operators, names, strict=True)
+        )
+        return (
+            f"EXISTS (SELECT 1 FROM (SELECT {', '.join(keys)} FROM {source})"
+            f" AS besom_keys ({', '.join(names)}) WHERE {matches})"
+        )
+
+    def link_equalities(self, link: Link) -> list[Equality]:
+        if link.unsupported:
+            raise Refused(f"{link} cannot be followed. {link.unsupported}")
+        parents = map(self.catalog.table(link.parent).column, link.references)
+        children = map(self.catalog.table(link.child).column, link.columns)
+        of_foreign_key = link.equalities or [None] * len(link.columns)
+        return list(map(between, parents, children, of_foreign_key))
 
     def as_bindable(self, expression: Sql, column: Column) -> Sql:
         return expression if column.kind == "integer" else f"{expression}::text"

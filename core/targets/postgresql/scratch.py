@@ -12,6 +12,7 @@ from ..base.scratch import (
     temporary_name,
 )
 from ..base.sql import Sql, trusted
+from .equality import operand
 
 
 class PostgreSQLScratch(Scratch):
@@ -45,7 +46,10 @@ class PostgreSQLScratch(Scratch):
             return f"NULL::text AS {trusted(column.name)}"
         if column in (STEP, DIGEST):
             return f"NULL::{trusted(column.type)} AS {trusted(column.name)}"
-        return self.dialect.quote(column.name)
+        name = self.dialect.quote(column.name)
+        # A set of keys must not take two of them for the same that their link tells apart.
+        compared = operand(name, column.equality.left_type, column.equality.left_collation)
+        return name if compared == name else f"{compared} AS {name}"
 
     def inserting_new_keys(self, table: Entity, columns: Sql, query: Sql) -> Sql:
         return f"INSERT INTO {self.dialect.name(table)} ({columns}) {query} ON CONFLICT DO NOTHING"
