@@ -5,6 +5,7 @@ the name that users see depends on a connection's default schema.
 """
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self, TypeAlias
 
 from ..model.base import Model
@@ -60,7 +61,12 @@ class ArchivedLink(Model):
         """Return the link between today's tables."""
         child = catalog.entity_at(*self.child)
         parent = catalog.entity_at(*self.parent)
-        return Link(child, self.columns, parent, self.references, enforced=False, where=self.where)
+        link = Link(child, self.columns, parent, self.references, enforced=False, where=self.where)
+        for known in catalog.links_from(child):
+            ends = (known.columns, known.parent, known.references)
+            if known.equalities and ends == (self.columns, parent, self.references):
+                return replace(link, equalities=known.equalities)
+        return link
 
 
 class ColumnChange(Model):

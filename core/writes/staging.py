@@ -153,8 +153,9 @@ class StagingTable:
         dialect = self.database.dialect
         link = Link(self.table, tuple(columns), self.entity, tuple(columns))
         live_values = dialect.columns(dialect.name(self.entity), columns)
-        pairs = zip(live_values, dialect.link_columns(link, self.name), strict=True)
-        return all_of(f"{live} = {staged}" for live, staged in pairs)
+        staged_values = dialect.link_columns(link, self.name)
+        equalities = dialect.key_equalities(self.entity, columns)
+        return all_of(dialect.all_equal(live_values, staged_values, equalities))
 
     def collides_with_live(self, unique_key: tuple[str, ...]) -> Sql:
         """Return the condition that this unique key forbids a staged row beside a live row."""

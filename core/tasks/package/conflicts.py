@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ...model.errors import TargetError
 from ...model.graph import components
-from ...model.schema import Entity, Link
+from ...model.schema import Column, Entity, Link
 from ...model.wording import counted
 from ...targets.base.conditions import dangling, has_parent
 from ...targets.base.sql import FALSE, Sql, all_of, unless
@@ -17,8 +17,15 @@ from ...writes.errors import errors_about
 from .destination import ImportDestination
 from .staging import ImportedRows
 
-_LOOSE_COLLATION = re.compile("(?i)_ci$|nocase|rtrim")
-"""Matches the collations that ignore case or trailing spaces."""
+_LOOSE_COLLATION = re.compile("(?i)_ci$|nocase|rtrim|[.]")
+"""Matches the collations that ignore case or trailing spaces.
+
+A name with a schema is PostgreSQL's, of which a file names only the nondeterministic collations.
+"""
+
+
+def _compares_loosely(column: Column) -> bool:
+    return column.type.endswith("citext") or bool(_LOOSE_COLLATION.search(column.collation or ""))
 
 
 class ConflictResolver:
@@ -154,9 +161,7 @@ class ConflictResolver:
         if not parent or not parent.has(link.references):
             return
         packed = dict(zip(parent.columns, parent.packed_columns, strict=True))
-        is_loose = [
-            bool(_LOOSE_COLLATION.search(packed[name].collation or "")) for name in link.references
-        ]
+        is_loose = [_compares_loosely(packed[name].column) for name in link.references]
         if not any(is_loose):
             return
 

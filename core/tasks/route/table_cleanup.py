@@ -67,7 +67,10 @@ class TableDestination(TableWriter):
                 continue
             live_values = dialect.columns(dialect.name(self.entity), columns)
             staged_values = dialect.columns(staging.name, columns)
-            is_wanted = dialect.in_key_set(live_values, staged_values, staging.name, sought=False)
+            equalities = dialect.key_equalities(self.entity, columns)
+            is_wanted = dialect.equal_to_any(
+                live_values, staged_values, staging.name, sought=False, equalities=equalities
+            )
             if self.database.exists(self.entity, all_of([self._live_rows(departed), is_wanted])):
                 return True
         return False
@@ -110,11 +113,12 @@ class TableDestination(TableWriter):
     def _live_rows(self, departed: StagingTable, span: Span | None = None) -> Sql:
         """Return the condition for the destination's rows that have the departed keys."""
         dialect = self.database.dialect
-        return dialect.in_key_set(
+        return dialect.equal_to_any(
             self.keys.values(dialect.name(self.entity)),
             dialect.columns(departed.name, self.mapping.key),
             dialect.rows_where(departed.table, departed.within(span) if span else TRUE),
             sought=self.database.uses_index_lookups,
+            equalities=dialect.key_equalities(self.entity, self.mapping.key),
         )
 
     def _stays(self, departed: StagingTable) -> Sql:

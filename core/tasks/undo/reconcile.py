@@ -11,7 +11,7 @@ from ...archive.rowfile import reading
 from ...archive.undo import Archive, Batch, BatchState
 from ...model.errors import Refused
 from ...model.schema import Entity
-from ...targets.base.sql import TRUE, Sql, row
+from ...targets.base.sql import TRUE, Sql
 from ...targets.connections import Connections
 from ..log import Log
 from ..state import target_at
@@ -68,6 +68,10 @@ def reconcile_batch(
 def _has_staged_key(rows: DeletedRows) -> Sql:
     """Return the condition for the live rows whose key is among the staged rows."""
     dialect = rows.database.dialect
-    live_key = row(dialect.columns(dialect.name(rows.entity), rows.key))
-    staged_key = ", ".join(dialect.columns(rows.name, rows.key))
-    return f"{live_key} IN (SELECT {staged_key} FROM {rows.name})"
+    return dialect.equal_to_any(
+        dialect.columns(dialect.name(rows.entity), rows.key),
+        dialect.columns(rows.name, rows.key),
+        rows.name,
+        sought=False,
+        equalities=dialect.key_equalities(rows.entity, rows.key),
+    )
