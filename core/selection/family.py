@@ -140,7 +140,7 @@ class Family:
         return [
             link.child
             for link in self.tree.links("delete")
-            if not link.enforced and self.database.catalog.links_into(link.child)
+            if not link.always_checked and self.database.catalog.links_into(link.child)
         ]
 
     def _follow_links_up_to_orphans(self) -> None:

@@ -105,17 +105,23 @@ class LinkTree:
     def unlink_values(self, link: Link) -> dict[str, Sql]:
         """Return the new value for each column that unlinks a row, or nothing if none can."""
         table = self._catalog.table(link.child)
-        columns = [table.column(name) for name in link.columns]
+        columns = [table.column(name) for name in link.cleared_columns or link.columns]
         all_have_defaults = all(column.nullable or column.default for column in columns)
         if link.on_delete == "set default" and all_have_defaults:
             return {column.name: self.database.statements.default_of(column) for column in columns}
-        # One NULL is enough to break a link. So a column that another link needs too, such as a
-        # tenant's id, is left alone where that is possible.
+        nullable = self._catalog.nullable_columns(link)
+        if link.match_full:
+            return dict.fromkeys(nullable, "NULL")
+        if link.on_delete == "set null" and all(column.name in nullable for column in columns):
+            return {column.name: "NULL" for column in columns}
+        if link.cleared_columns:
+            return {}
+        # The database has no rule that could be followed, and one NULL is enough to break the link.
+        # So a column that another link needs too, such as a tenant's id, is left alone if possible.
         in_other_links: set[str] = set()
         for other in self._catalog.links_from(link.child):
             if other != link:
                 in_other_links.update(other.columns)
-        nullable = self._catalog.nullable_columns(link)
         unshared = [name for name in nullable if name not in in_other_links]
         return dict.fromkeys(unshared or nullable, "NULL")
 
@@ -148,6 +154,8 @@ class LinkTree:
             if self.unlink_values(link):
                 return "unlink", rule
             return None, f"{rule}, but NOT NULL"
+        if link.temporal:
+            return None, "PERIOD"
         if link.on_delete != "no action":
             return None, rule
         table = self._catalog.table(link.child)

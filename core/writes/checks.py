@@ -63,7 +63,7 @@ def check_update(database: Database, entity: Entity, values: Mapping[str, Sql], 
         if follows_updates(link):
             warn(f"A change to {columns} changes {link} too: ON UPDATE {link.on_update.upper()}.")
             check_changeable(database, link.child, "update", warn)
-        elif not link.enforced:
+        if not link.always_checked:
             warn(f"A change to {columns} leaves the rows of {link} pointing to nothing.")
 
 
@@ -87,6 +87,8 @@ def check_changeable(
     table = catalog.table(entity)
     if entity in catalog.protected:
         raise protected_error(catalog.protected[entity])
+    if table.unsupported:
+        raise Refused(f"Besom cannot safely change {entity.name}. {' '.join(table.unsupported)}")
     if must_roll_back and not table.transactional:
         raise Refused(
             "Its engine cannot roll back, so a failure would leave the work half done. Use InnoDB."

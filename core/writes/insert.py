@@ -166,7 +166,7 @@ class _Insertion:
         by_entity = {staging.entity: staging for staging in spans}
         for child, span in spans.items():
             for link in database.catalog.links_from(child.entity):
-                if not link.enforced or link.child_partitions or not child.has(link.columns):
+                if not link.always_checked or link.child_partitions or not child.has(link.columns):
                     continue
                 to_live = replace(link, child=child.table)
                 conditions: list[Sql] = [child.within(span), dangling(database, to_live)]

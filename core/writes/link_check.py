@@ -57,6 +57,8 @@ def effect_of_deleting(link: Link) -> str:
     """Say what deleting a row would do to the rows that point to it through the link."""
     if not link.enforced:
         return "would be left pointing to nothing"
+    if link.has_gaps:
+        return "would be changed, make it fail, or be left pointing to nothing"
     return _EFFECTS_OF_DELETING.get(link.on_delete, "would make it fail")
 
 
@@ -68,7 +70,8 @@ def in_use_error(link: Link, advice: str, pointed_to: str = "it") -> Refused:
 def deletion_must_fail(database: Database, link: Link) -> bool:
     """Return whether the database refuses to delete a row that the link points to."""
     if link.on_delete in ("set null", "set default"):
-        return len(database.catalog.nullable_columns(link)) < len(link.columns)
+        cleared = link.cleared_columns or link.columns
+        return not set(cleared) <= set(database.catalog.nullable_columns(link))
     return link.enforced and link.on_delete != "cascade"
 
 

@@ -189,7 +189,7 @@ def _age_label(older_than: dict[str, Any]) -> str:
 
 
 def _build_action_menu(branch: Branch) -> Menu:
-    refusal = "protected" if branch.choices == ("keep",) else "NOT NULL"
+    refusal = branch.why if branch.choices == ("keep",) else "NOT NULL"
     entries = []
     for action, presentation in _LINK_ACTIONS.items():
         label = presentation.label

@@ -58,6 +58,10 @@ class ExportWork(Work):
         for entity in subset.filters:
             for consequence in describe_import_effects(database, entity, subset.entities):
                 self.log.warn(consequence)
+        for entity in subset.entities:
+            for link in database.catalog.links_from(entity):
+                if link.caveat and link.parent in subset.entities:
+                    self.log.warn(link.caveat)
         if subset.tenant and subset.tenants:
             self._warn_of_shared_rows(subset.tenants)
         without_snapshot = [

@@ -10,7 +10,7 @@ from ...model.definitions.package import Import
 from ...model.errors import BesomError, InDoubt, Refused, Rejected, TargetError
 from ...model.graph import components
 from ...model.results.run import Progress
-from ...model.schema import Entity
+from ...model.schema import Entity, Link
 from ...model.wording import counted, listed
 from ...targets.base.sql import Sql, with_values_inlined
 from ...writes.checks import check_insert
@@ -223,7 +223,7 @@ class ImportWork(Work):
 
     def _insert_parents_first(self, transaction: Transaction) -> None:
         tables = {rows.entity: rows for rows in self._tables if rows.rows}
-        links_from = self._resolver.links_from
+        links_from = {entity: self._ordering_links(entity) for entity in tables}
         fillers = self._tables_that_fill_others(tables)
 
         def comes_after(entity: Entity) -> list[Entity]:
@@ -247,6 +247,12 @@ class ImportWork(Work):
             for rows in reversed(tables.values()):
                 if not rows.is_new:
                     verify_values(transaction, rows)
+
+    def _ordering_links(self, entity: Entity) -> list[Link]:
+        """Return the links whose parents go in first, even those of some partitions only."""
+        in_target = self._database.catalog.links_from(entity)
+        of_partitions = [link for link in in_target if link.child_partitions]
+        return [*self._resolver.links_from[entity], *of_partitions]
 
     def _tables_that_fill_others(
         self, tables: dict[Entity, ImportedRows]

@@ -89,11 +89,13 @@ class PackedLink(Model):
     @classmethod
     def of(cls, catalog: Catalog, link: Link) -> Self:
         """Describe a link of the source."""
+        # A file cannot list the columns of a rule, and the rule without them would set too many.
+        sets_some_columns = 0 < len(link.cleared_columns) < len(link.columns)
         return cls(
             columns=link.columns,
             parent=Place.of(catalog, link.parent),
             references=link.references,
-            on_delete=link.on_delete,
+            on_delete="no action" if sets_some_columns else link.on_delete,
             enforced=link.enforced,
             where=link.where,
         )
@@ -109,9 +111,16 @@ class PackedTable(Model):
 
     @classmethod
     def of(cls, catalog: Catalog, entity: Entity) -> Self:
-        """Describe an entity of the source, without links that hold for some partitions only."""
+        """Describe an entity of the source.
+
+        A file cannot describe a PERIOD link, or one that holds for some partitions only.
+        """
         table = catalog.table(entity)
-        links = [link for link in catalog.links_from(entity) if not link.child_partitions]
+        links = [
+            link
+            for link in catalog.links_from(entity)
+            if not link.child_partitions and not link.temporal
+        ]
         return cls(
             place=Place.of(catalog, entity),
             columns=tuple(map(PackedColumn.of, table.columns)),

@@ -31,6 +31,9 @@ def check_purge(purge: Purge, scope: Scope, context: Context) -> None:
         with context.logging_errors(target, link.child.name):
             database.rights.check_readable(link.child)
             link_applies(database, link, database.dialect.name(link.child))  # Checks its `where`.
+            database.dialect.link_equalities(link)  # Refuses a link that is not understood.
+            if link.caveat:
+                context.warn(link.caveat)
             if tree.effective_action(step) in ("delete", "unlink"):
                 _check_parent_is_unique(tree, link)
             if tree.effective_action(step) == "unlink":
@@ -51,7 +54,9 @@ def _check_every_link_has_a_choice(tree: LinkTree) -> None:
     for step in tree.steps:
         if tree.effective_action(step) is not None:
             continue
-        if tree.unlink_values(step.link):
+        if step.link.temporal:
+            lines.append(f"  {step.link}: keep   # {step.reason}")
+        elif tree.unlink_values(step.link):
             lines.append(f"  {step.link}: unlink   # {step.reason}; or keep, or delete")
         else:
             lines.append(f"  {step.link}: keep   # {step.reason}; or delete")
@@ -61,6 +66,11 @@ def _check_every_link_has_a_choice(tree: LinkTree) -> None:
 
 
 def _check_parent_is_unique(tree: LinkTree, link: Link) -> None:
+    if link.temporal:
+        raise Refused(
+            f"{link} is a PERIOD foreign key, so one row may point to several rows of"
+            f" {link.parent.name}, of which some stay. Choose 'keep'."
+        )
     indexes = tree.database.catalog.table(link.parent).indexes
     if not any(index.unique and set(index.columns) <= set(link.references) for index in indexes):
         raise Refused(

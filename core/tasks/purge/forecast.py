@@ -51,7 +51,7 @@ def outline(tree: LinkTree) -> Forecast:
 
 
 def _possible_actions(tree: LinkTree, step: Step) -> tuple[Action, ...]:
-    if step.reason == "protected":
+    if step.reason == "protected" or step.link.temporal:
         return ("keep",)
     if tree.unlink_values(step.link):
         return ("delete", "unlink", "keep")

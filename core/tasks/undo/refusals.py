@@ -123,7 +123,7 @@ class Refusals:
                     all_of([parent_not_staged, went_later]),
                     f"run {run_id} has since removed their row in {parent_name}. Undo that first",
                 )
-        if link.enforced:
+        if link.always_checked:
             parent_not_live = dangling(database, _from_staging(link, child, link.parent))
             is_orphan = all_of([parent_not_staged, parent_not_live])
             self.refuse(child, is_orphan, f"their row in {parent_name} is gone")
