@@ -31,7 +31,15 @@ def purge(
         str | None, option("--before", "TIME", "A fixed cutoff, in place of an age.")
     ] = None,
     epoch: Annotated[
-        str | None, option("--epoch", "UNIT", "For numbers: seconds or milliseconds.")
+        str | None,
+        option(
+            "--epoch",
+            "UNIT",
+            "For numbers: seconds, milliseconds, microseconds, nanoseconds or ticks.",
+        ),
+    ] = None,
+    date_format: Annotated[
+        str | None, option("--format", "PATTERN", "For numbers such as 20270104: %Y%m%d.")
     ] = None,
     timezone: Annotated[
         str | None,
@@ -109,7 +117,12 @@ def purge(
         target=target,
         entity=entity,
         older_than=_without_unset(
-            column=column, age=older_than, before=before, epoch=epoch, timezone=timezone
+            column=column,
+            age=older_than,
+            before=before,
+            epoch=epoch,
+            format=date_format,
+            timezone=timezone,
         ),
         where=filters[0] if filters else None,
         related=dict(link_action.rsplit("=", 1) for link_action in link_actions),

@@ -1,76 +1,18 @@
 """The roots of a purge: the rows that are old enough, pass its filter and are not spared."""
 
 from datetime import datetime
-from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-from ..model.definitions.purge import KeepLast, OlderThan, Purge
-from ..model.errors import Refused
+from ..model.definitions.purge import KeepLast, Purge
 from ..model.filters.parser import Filter
-from ..model.schema import NUMBERS, TIMES, Column, Entity
+from ..model.schema import TIMES, Column, Entity
 from ..targets.base.conditions import matching
 from ..targets.base.database import Database
 from ..targets.base.scratch import STEP_SQL
-from ..targets.base.sql import FALSE, Sql, all_of, any_of, bound, number, where
+from ..targets.base.sql import FALSE, Sql, all_of, any_of, number, where
 from ..targets.base.zones import Assumed, ColumnZone
+from .ages import age_of
 from .keys import KeyCondition, KeySet
-
-_TICKS_PER_SECOND = {"seconds": 1, "milliseconds": 1000}
-
-
-class Age:
-    """The column that tells how old a row is. It holds times, or numbers that count from 1970."""
-
-    def __init__(self, database: Database, entity: Entity, older_than: OlderThan) -> None:
-        """Raise `Refused` if the column's type does not fit `older_than`."""
-        self._dialect = database.dialect
-        self._server_zone = database.zone
-        self._entity = entity
-        self._zone = _zone_of_cutoff(older_than)
-        self.column = database.catalog.table(entity).column(older_than.column)
-        self._expression: Sql = _expression_for(database, entity, self.column)
-        self._ticks_per_second = _TICKS_PER_SECOND[older_than.epoch] if older_than.epoch else None
-        """The unit of an epoch column, or None for a column of times."""
-        self._check_type()
-
-    def _check_type(self) -> None:
-        subject = f"The column '{self.column.name}' ({self.column.type})"
-        if self._ticks_per_second:
-            if not self._dialect.holds_numbers(self.column):
-                raise Refused(f"{subject} holds no numbers, so 'epoch' does not apply to it.")
-        elif self.column.kind in NUMBERS:
-            raise Refused(
-                f"{subject} holds numbers."
-                " Say what they count: 'epoch: seconds' or 'epoch: milliseconds'."
-            )
-        elif not self._dialect.holds_times(self.column):
-            raise Refused(f"{subject} holds no times, so it cannot tell a row's age.")
-
-    @property
-    def value(self) -> Sql:
-        """A row's date in a form that sorts by time, or NULL if the row has none.
-
-        An epoch of 0 counts as no date, since that is how programs write "not yet".
-        """
-        if self._ticks_per_second:
-            return f"NULLIF({self._dialect.as_number(self._expression)}, 0)"
-        return self._dialect.as_time(self._expression, self.column)
-
-    @property
-    def seconds(self) -> Sql:
-        """A row's date as seconds since 1970. This is rough, since time zones are ignored."""
-        if self._ticks_per_second:
-            return f"{self.value} / {number(self._ticks_per_second)}"
-        return self._dialect.as_seconds(self._expression, self.column)
-
-    def before(self, instant: datetime) -> Sql:
-        """Return the condition for the rows whose date lies before the instant."""
-        if not self._ticks_per_second:
-            zone = self._server_zone.resolve(self._zone, self._entity, self.column, instant)
-            return self._dialect.compare_time(self._expression, self.column, "<", instant, zone)
-        ticks = Decimal(str(instant.timestamp())) * self._ticks_per_second
-        limit = int(ticks) if ticks == int(ticks) else ticks
-        return f"{self.value} < {bound(limit)}"
 
 
 class Roots:
@@ -89,10 +31,11 @@ class Roots:
         """The zones in which times without one may be. A row goes only if it would in each."""
         if older_than and older_than.timezone:
             self._zones = [ZoneInfo(older_than.timezone)]
-        self.age = Age(database, entity, older_than) if older_than else None
+        self.age = age_of(database, entity, older_than) if older_than else None
         self.cutoff = older_than.cutoff(instant) if older_than else None
 
         passes_filter = all_of(self._readings_of(purge.where))
+        self._passes_filter: Sql = passes_filter
         self.due: Sql = passes_filter
         """The condition for the rows that are old enough and pass the filter."""
         self.undated: Sql = FALSE
@@ -121,6 +64,11 @@ class Roots:
         if self.released:
             conditions.append(self.released.matching_rows())
         return all_of(conditions)
+
+    def check_dates(self) -> None:
+        """Raise `Refused` if a sample of the rows shows that their dates would be misread."""
+        if self.age:
+            self.age.check_values(self._passes_filter)
 
     def find_spared_rows(self) -> None:
         """Put the rows that `keep_last` spares into a key set. A run does this as it starts."""
@@ -208,15 +156,6 @@ class Roots:
             groups = ", ".join(dialect.columns(dialect.name(self.entity), names))
             window = f"PARTITION BY {groups} {window}"
         return f"row_number() OVER ({window}) <= {number(keep_last.count)}"
-
-
-def _zone_of_cutoff(older_than: OlderThan) -> ColumnZone:
-    """Return the zone in which a column without one is compared with the cutoff."""
-    if older_than.timezone:
-        return ZoneInfo(older_than.timezone)
-    if older_than.before and not older_than.before.value.tzinfo:
-        return Assumed.UTC  # Neither has a zone, so they are compared as they are written.
-    return Assumed.EARLIER
 
 
 def _expression_for(database: Database, entity: Entity, column: Column) -> Sql:

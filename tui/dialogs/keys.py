@@ -11,7 +11,9 @@ from typing import Any
 from ...core.model.base import NONE, Definition, validate
 from ...core.model.definitions.guard import Guard
 from ...core.model.definitions.purge import KeepLast, OlderThan, Pace
+from ...core.model.numeric_dates import EPOCHS, FORMATS, Reading
 from ...core.model.schema import NUMBERS, TIMES, Column
+from ...core.model.units import now
 from ..view import View
 from ..widgets.form import Choice, Field, Input, Toggle
 from .entities import ChosenEntity
@@ -65,6 +67,21 @@ def _dates_first(column: Column) -> tuple[bool, bool]:
     return column.kind not in TIMES, column.kind not in (*NUMBERS, "text", "any")
 
 
+def _reading_choice(
+    view: View[Any], title: str, readings: Mapping[str, Reading], current: str
+) -> Choice:
+    """Return a choice of ways to read a number as a date. Each is shown with its number for now."""
+
+    async def pick(chosen: str) -> str | None:
+        present = now()
+        choices = [Option("", "none")]
+        for name, reading in readings.items():
+            choices.append(Option(name, name, f"now is {int(reading.number_at(present))}"))
+        return await view.dialog(Picker(title, choices, chosen))
+
+    return Choice(current, pick, empty="none")
+
+
 async def edit_older_than(
     view: View[Any], subject: ChosenEntity, old: PlainData
 ) -> PlainData | None:
@@ -75,20 +92,18 @@ async def edit_older_than(
     if not column:
         return None
 
-    async def pick_epoch(current: str) -> str | None:
-        units = [Option("", "no, times"), *options(["seconds", "milliseconds"])]
-        return await view.dialog(Picker("Numbers since 1970", units, current))
-
+    epoch_choice = _reading_choice(view, "What the numbers count", EPOCHS, old.get("epoch", ""))
+    format_choice = _reading_choice(view, "The date's digits", FORMATS, old.get("format", ""))
     age_hint = "Months and years follow the calendar. Clear this and the next field for no cutoff."
     column_choice = Choice(column, partial(subject.pick_column, order=_dates_first))
-    epoch_choice = Choice(old.get("epoch", ""), pick_epoch, empty="no, times")
     fields = [
         text_field(old, "age", "Older than", "e.g. 12 months", age_hint),
         text_field(
             old, "before", "Or before", "e.g. 2026-01-01", "A fixed cutoff, in place of an age."
         ),
         Field("column", "Column", column_choice, "Rows with no readable date stay."),
-        Field("epoch", "Holds numbers", epoch_choice, "Needed for a column of numbers."),
+        Field("epoch", "Counts in", epoch_choice, "For numbers such as 1799064000."),
+        Field("format", "Or has digits", format_choice, "For numbers such as 20270104."),
         text_field(
             old,
             "timezone",

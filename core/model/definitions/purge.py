@@ -5,10 +5,11 @@ from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from typing import Literal, Self, TypeAlias
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from ..base import NONE, Definition, Identifier, Name, Parsed
 from ..filters.parser import Filter
+from ..numeric_dates import EPOCHS, FORMATS, Reading
 from ..units import Duration, PositiveDuration, Zone
 from .guard import Guard
 from .task import WEEK, BaseTask, Guarding, Retention
@@ -44,8 +45,10 @@ class OlderThan(Definition):
     column: Identifier
     age: PositiveDuration | None = None
     before: Moment | None = None
-    epoch: Literal["seconds", "milliseconds"] | None = None
-    """The unit of a column that holds its times as numbers, counted from 1970."""
+    epoch: Literal["seconds", "milliseconds", "microseconds", "nanoseconds", "ticks"] | None = None
+    """The unit of a column that holds its times as numbers since 1970, or as .NET's ticks."""
+    format: str | None = None
+    """The pattern of a column that holds dates as numbers, such as %Y%m%d for 20270104."""
     timezone: Zone | None = None
     """The zone of times that have none. By default they may be in UTC or in the server's zone."""
 
@@ -54,6 +57,26 @@ class OlderThan(Definition):
         if (self.age is None) == (self.before is None):
             raise ValueError("give either an age, such as '12 months', or a time for 'before'")
         return self
+
+    @field_validator("format")
+    @classmethod
+    def _check_format(cls, pattern: str | None) -> str | None:
+        if pattern is not None and pattern not in FORMATS:
+            raise ValueError(f"must be one of {', '.join(FORMATS)}")
+        return pattern
+
+    @model_validator(mode="after")
+    def _check_one_reading(self) -> Self:
+        if self.epoch and self.format:
+            raise ValueError("give either 'epoch' or 'format'")
+        return self
+
+    @property
+    def reading(self) -> Reading | None:
+        """How the column's numbers stand for dates, or None if it holds dates or times."""
+        if self.epoch:
+            return EPOCHS[self.epoch]
+        return FORMATS[self.format] if self.format else None
 
     def cutoff(self, instant: datetime) -> datetime:
         """Return the time before which rows are old, for a run that starts at `instant`."""

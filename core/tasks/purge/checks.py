@@ -1,4 +1,4 @@
-"""All that can be known to be wrong with a purge, or worth a warning, before any row is read."""
+"""All that can be known to be wrong with a purge, or worth a warning, before it counts its rows."""
 
 from ...model.definitions.purge import Purge
 from ...model.errors import Refused, TargetError
@@ -26,6 +26,7 @@ def check_purge(purge: Purge, scope: Scope, context: Context) -> None:
         _check_every_link_has_a_choice(tree)
         due_rows = database.dialect.rows_where(scope.root, scope.roots.due)
         database.rows(f"SELECT 1 FROM {due_rows} LIMIT 0")
+        scope.roots.check_dates()
     for step in tree.steps:
         link = step.link
         with context.logging_errors(target, link.child.name):

@@ -1,16 +1,14 @@
 """The rows of a purge's root entity by age, as its plan draws them."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from ...model.results.forecast import Bucket
-from ...selection.roots import Age
-from ...targets.base.sql import Sql, number, trusted, where
+from ...selection.ages import Age
+from ...targets.base.sql import Sql, number, where
 from .scope import Scope
 
 _BUCKETS = 10
 _SECONDS_PER_DAY = 86400
-_YEAR_ONE = -62_000_000_000
-"""Roughly the earliest time that Python can represent, in seconds since 1970."""
 
 
 def histogram(scope: Scope) -> tuple[Bucket, ...]:
@@ -23,7 +21,7 @@ def histogram(scope: Scope) -> tuple[Bucket, ...]:
     cutoff = scope.roots.cutoff
     if not age or not cutoff:
         return ()
-    edges = _edges(scope, age, cutoff)
+    edges = _edges(age, cutoff)
     if not edges:
         return ()
     bucket_number = _bucket_number(age, edges, 0, len(edges))
@@ -41,23 +39,19 @@ def histogram(scope: Scope) -> tuple[Bucket, ...]:
     )
 
 
-def _edges(scope: Scope, age: Age, cutoff: datetime) -> list[datetime]:
+def _edges(age: Age, cutoff: datetime) -> list[datetime]:
     """Return the times between the buckets, evenly spaced from the oldest row to the newest.
 
     Dates in the future or before the year 1 are ignored here, or one of them could set the scale.
     """
-    database = scope.database
-    present = trusted(repr(datetime.now(UTC).timestamp()))  # This is a float's digits.
-    ((oldest, newest),) = database.rows(
-        f"SELECT min({age.seconds}), max({age.seconds}) FROM {database.dialect.source(scope.root)}"
-        f" WHERE {age.seconds} BETWEEN {number(_YEAR_ONE)} AND {present}"
-    )
-    if oldest is None:
+    extent = age.extent()
+    if extent is None:
         return []
-    width = _bucket_width(float(newest) - float(oldest))
+    oldest, newest = extent
+    width = _bucket_width(newest - oldest)
     # Edges are counted in widths from the cutoff, which is always one of them.
-    first_edge = int((float(oldest) - cutoff.timestamp()) // width) + 1
-    last_edge = int((float(newest) - cutoff.timestamp()) // width)
+    first_edge = int((oldest - cutoff.timestamp()) // width) + 1
+    last_edge = int((newest - cutoff.timestamp()) // width)
     steps = {0, *range(first_edge, last_edge + 1)}
     return [cutoff + timedelta(seconds=step * width) for step in sorted(steps)]
 
