@@ -22,6 +22,7 @@ from .dialect import Dialect
 from .paging import Paging
 from .rights import Rights
 from .scratch import Scratch
+from .sequences import Sequences
 from .sql import TRUE, Sql, number
 from .statements import Statements
 from .transfer import Transfer
@@ -42,6 +43,7 @@ class Database(Connection):
     builder: TableBuilder
     changes: ChangeCounter
     zone: ServerZone
+    sequences: Sequences
     version: str
     """The engine's name and version, for people to read."""
     instance: str

@@ -128,10 +128,3 @@ class Transfer(Part):
         The context's value says whether the engine and the account allowed that.
         """
         return nullcontext(False)
-
-    def advance_sequences(self, entity: Entity) -> list[str]:
-        """Have new rows numbered above the existing ones, as most engines do by themselves.
-
-        Return the names of the sequences that the account is not allowed to move.
-        """
-        return []

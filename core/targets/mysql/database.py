@@ -15,6 +15,7 @@ from ...model.schema import Entity
 from ..base.capabilities import Capabilities
 from ..base.connection import LOCKED, TIMED_OUT
 from ..base.database import Database
+from ..base.sequences import Sequences
 from ..base.sql import Sql, number, percent_style
 from .building import MySQLBuilder
 from .catalog import MySQLCatalog
@@ -100,6 +101,7 @@ class MySQL(Database):
         self.rights = MySQLRights(self, dialect, self.statements, grants, mariadb=self.mariadb)
         self.paging = MySQLPaging(self, dialect)
         self.zone = MySQLZone(self, dialect)
+        self.sequences = Sequences(self, dialect)
         self.scratch = MySQLScratch(self, dialect)
         self.transfer = MySQLTransfer(self, dialect)
         self.conversion = MySQLConversion(self, dialect, self.transfer)

@@ -28,6 +28,7 @@ from .dialect import PostgreSQLDialect
 from .paging import PostgreSQLPaging
 from .rights import PostgreSQLRights
 from .scratch import PostgreSQLScratch
+from .sequences import PostgreSQLSequences
 from .statements import PostgreSQLStatements
 from .time_limits import adapt_time_limits
 from .transfer import PostgreSQLTransfer
@@ -139,6 +140,7 @@ class PostgreSQL(Database):
         self.rights = PostgreSQLRights(self, self.dialect, self.statements)
         self.paging = PostgreSQLPaging(self, self.dialect)
         self.zone = PostgreSQLZone(self, self.dialect)
+        self.sequences = PostgreSQLSequences(self, self.dialect)
         self.scratch = PostgreSQLScratch(self, self.dialect)
         self.transfer = PostgreSQLTransfer(self, self.dialect)
         self.conversion = PostgreSQLConversion(self, self.dialect, self.transfer)

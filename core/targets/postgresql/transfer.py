@@ -10,7 +10,7 @@ from psycopg.pq import ExecStatus
 from ...model.schema import Column, Entity
 from ..base.connection import STATEMENT_TAG
 from ..base.dialect import Field
-from ..base.sql import Sql, bound, number, percent_style, where
+from ..base.sql import Sql, number, percent_style, where
 from ..base.transfer import CHUNK_BYTES, SHOWN_CHARACTERS, Transfer
 
 _WITHOUT_WAITING = 1
@@ -117,49 +117,3 @@ class PostgreSQLTransfer(Transfer):
         self.connection.execute("SET LOCAL session_replication_role = replica")
         yield True
         self.connection.execute("SET LOCAL session_replication_role = DEFAULT")
-
-    def advance_sequences(self, entity: Entity) -> list[str]:
-        """Move each of the entity's sequences up to the highest number in its column.
-
-        A sequence is only ever moved forwards, because setval is not rolled back, and a number that
-        was once given out may be in use elsewhere.
-        """
-        connection = self.connection
-        source = self.dialect.source(entity)
-        left_behind: list[str] = []
-        for column, sequence, start, may_read, may_update in self._rising_sequences(entity):
-            highest = connection.value(f"SELECT max({self.dialect.quote(column)}) FROM {source}")
-            regclass = f"{bound(sequence)}::regclass"
-            last_used = None
-            if may_read:
-                last_used = connection.value(f"SELECT pg_sequence_last_value({regclass})")
-            if last_used is None:
-                last_used = start - 1
-            if highest is None or highest <= last_used:
-                continue
-            if may_read and may_update:
-                connection.value(f"SELECT setval({regclass}, {number(highest)})")
-            else:
-                left_behind.append(sequence)
-        return left_behind
-
-    def _rising_sequences(self, entity: Entity) -> list[tuple[str, str, int, bool, bool]]:
-        """Find the ascending sequences that number the entity's integer columns.
-
-        A row has the column, the sequence, its start, and whether the account may read and set it.
-        """
-        return self.connection.rows(
-            f"""SELECT a.attname, s.seqrelid::regclass::text, s.seqstart,
-                has_sequence_privilege(s.seqrelid, 'SELECT, USAGE'),
-                has_sequence_privilege(s.seqrelid, 'UPDATE')
-            FROM pg_attribute a JOIN pg_sequence s
-            ON s.seqrelid = pg_get_serial_sequence(a.attrelid::regclass::text, a.attname)::regclass
-                OR s.seqrelid IN (
-                    SELECT d.refobjid FROM pg_depend d JOIN pg_attrdef f ON f.oid = d.objid
-                    WHERE d.classid = 'pg_attrdef'::regclass
-                        AND f.adrelid = a.attrelid AND f.adnum = a.attnum)
-            WHERE a.attrelid = {bound(self.dialect.name(entity))}::regclass
-                AND a.attnum > 0 AND NOT a.attisdropped
-                AND a.atttypid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype)
-                AND s.seqincrement > 0"""
-        )

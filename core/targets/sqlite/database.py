@@ -14,6 +14,7 @@ from ...model.errors import Contention, Rejected, TargetError
 from ...model.schema import Entity
 from ..base.capabilities import Capabilities
 from ..base.database import Database
+from ..base.sequences import Sequences
 from ..base.sql import Sql, split
 from .building import SQLiteBuilder
 from .catalog import SQLiteCatalog
@@ -88,6 +89,7 @@ class SQLite(Database):
         self.rights = SQLiteRights(self, self.dialect, self.statements)
         self.paging = SQLitePaging(self, self.dialect)
         self.zone = SQLiteZone(self, self.dialect)
+        self.sequences = Sequences(self, self.dialect)
         self.scratch = SQLiteScratch(self, self.dialect)
         self.transfer = SQLiteTransfer(self, self.dialect)
         self.conversion = SQLiteConversion(self, self.dialect, self.transfer)

@@ -13,7 +13,7 @@ from ...writes.insert import Expect, can_stream_into, insert_rows, stream_source
 from ...writes.link_check import first_link_in_use, in_use_error
 from ...writes.loading import load_source
 from ...writes.row_source import RowSource
-from ...writes.sequences import advance_sequences
+from ...writes.sequences import advance_sequences, announce_sequences
 from ...writes.staging import StagingTable
 from ...writes.transaction import Transaction
 from ..base import place_of
@@ -70,6 +70,8 @@ class TableLoad(LoadWork[_TableInput]):
         pairs = pair_columns(definition.columns, source.table, destination)
         staging = StagingTable(self._database, self._entity, list(pairs)).create()
         staging.on_progress = self.report_read
+        if self.context.preview:
+            announce_sequences(self._database, self._entity, staging.columns, self.log.warn)
         return _TableInput(source, list(pairs.values()), staging)
 
     def count_destination(self) -> int:

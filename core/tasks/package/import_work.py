@@ -18,7 +18,7 @@ from ...writes.errors import errors_about
 from ...writes.exact_values import filled_by_insert_triggers, verify_values
 from ...writes.insert import Expect, can_stream_into, insert_rows, stream_stored
 from ...writes.rejected_rows import RowsRejected
-from ...writes.sequences import advance_sequences
+from ...writes.sequences import advance_sequences, announce_sequences
 from ...writes.transaction import Transaction
 from ..base import Context, Work
 from . import files
@@ -118,6 +118,8 @@ class ImportWork(Work):
                 f"The target computes {listed(computed)}, so it cannot take the file's values."
             )
         check_insert(self._database, rows.entity, self.log.warn)
+        if self.context.preview:
+            announce_sequences(self._database, rows.entity, rows.columns, self.log.warn, rows.table)
         unfilled = self._destination.unfilled_columns(rows.entity)
         if unfilled and not rows.live.triggers:
             raise Refused(

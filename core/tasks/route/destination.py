@@ -8,6 +8,7 @@ from typing import Any
 from ...model.definitions.purge import Pace
 from ...model.definitions.route import Route
 from ...model.results.notice import Sample
+from ...model.schema import Entity
 from ...selection.row_keys import RowKeys
 from ...targets.base.database import Database
 from ...targets.base.sql import FALSE, Sql
@@ -67,6 +68,12 @@ class Destination(ABC):
     @abstractmethod
     def compare(self) -> int:
         """Return how many of the staged rows are new or changed."""
+
+    def check_write(self, ledger_table: Entity) -> None:  # noqa: B027
+        """Raise if the rows that `compare` counted may not be written, and warn of their effects.
+
+        `ledger_table` holds the keys that the route has transmitted so far.
+        """
 
     @abstractmethod
     def write(self) -> None:

@@ -25,6 +25,8 @@ DIGESTS = "digests"
 """Marks a file that holds digests of sent rows, for a destination that cannot be read back."""
 MEMO = "memo"
 """Marks a file with no rows, whose subject holds the checksums of the last run."""
+FIRST_IDS = "first ids"
+"""Marks a file with no rows, whose subject holds the range of ids after the first insert."""
 
 Subject: TypeAlias = dict[str, Any]
 
@@ -65,7 +67,7 @@ class Ledger:
         """The number of keys in each file that `add_batch` has written in this run."""
 
     def subject(self, holds: str) -> Subject:
-        """Return the subject for a new file that holds `KEYS`, `DIGESTS` or the `MEMO`."""
+        """Return the subject for a new file that holds `KEYS` or one of the other kinds."""
         return {
             "holds": holds,
             "key": self._key,
@@ -146,6 +148,12 @@ class Ledger:
         self._store.remove(self.files(MEMO))
         if memo:
             self.add((), MEMO, memo=memo)
+
+    def first_ids(self) -> list[int] | None:
+        """Return the destination's lowest and highest id after the first insert, if recorded."""
+        for subject in self._subjects(FIRST_IDS).values():
+            return subject["ids"]
+        return None
 
     def keys_of_other_routes(self) -> Iterator[tuple[list[str], Iterator[bytes]]]:
         """Yield the key columns and the keys of each other route that has written to this table."""

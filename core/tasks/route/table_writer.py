@@ -10,7 +10,7 @@ from functools import partial
 
 from ...model.definitions.route import Route
 from ...model.errors import Refused
-from ...model.schema import Table
+from ...model.schema import Entity, Table
 from ...selection.emptying import links_among
 from ...selection.row_keys import RowKeys
 from ...targets.base.sql import FALSE, TRUE, Sql, all_of, any_of, unless
@@ -19,7 +19,7 @@ from ...writes.insert import Expect, insert_rows
 from ...writes.pace import BatchSizer
 from ...writes.rejected_rows import write_or_name_row
 from ...writes.row_source import RowSource
-from ...writes.sequences import advance_sequences
+from ...writes.sequences import advance_sequences, announce_sequences
 from ...writes.staging import Span, StagingTable
 from ...writes.transaction import TargetWriter, Transaction
 from ...writes.update import update_rows
@@ -28,6 +28,7 @@ from ..column_mapping import map_columns
 from .buckets import Side
 from .destination import Destination
 from .ledger import DestinationId, Ledger
+from .local_rows import check_no_local_row_is_overwritten, remember_first_ids
 from .marks import Mark
 
 _FIRST_BATCH_SIZE = 500
@@ -154,6 +155,18 @@ class TableWriter(Destination):
         self._new_rows = staging.rows - found
         return self._new_rows + self._changed_rows
 
+    def check_write(self, ledger_table: Entity) -> None:
+        staging = self.staging
+        if self._changed_rows:
+            conditions: list[Sql] = [staging.same_key_as_live(), self._differs(staging)]
+            if self.mark:  # A row that the route has deactivated is no longer in its ledger.
+                conditions.append(self.mark.needs_marking)
+            overwrites = staging.has_live_row(all_of(conditions))
+            check_no_local_row_is_overwritten(self, ledger_table, overwrites)
+        if self._new_rows and self.context.preview:
+            warn = self.log.warn
+            announce_sequences(self.database, self.entity, staging.columns, warn, staging.table)
+
     # Writing
 
     def write(self) -> None:
@@ -172,6 +185,7 @@ class TableWriter(Destination):
             self._write_in_batches(new, self._insert)
         if new:
             advance_sequences(self.database, self.entity, self.log.warn)
+            remember_first_ids(self)
 
     def _subset(self, rows: int, condition: Sql) -> StagingTable | None:
         """Return the staged rows that meet the condition. `rows` says how many they are."""

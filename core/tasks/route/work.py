@@ -196,6 +196,7 @@ class RouteWork(Work):
             self._ledger_size = self._memo["total"]
         else:
             self._rows_to_write = destination.compare()
+            destination.check_write(transmitted.load_ledger())
             self._departed_rows = transmitted.find_departed(self._was_read, self._released)
             self._ledger_size = transmitted.count_ledger()
         self.log.details = RouteDetails(transmitted=self._ledger_size)

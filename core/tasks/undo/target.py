@@ -16,7 +16,7 @@ from ...selection.row_keys import RowKeys
 from ...targets.base.sql import TRUE
 from ...writes.checks import check_insert, check_update
 from ...writes.rejected_rows import RowsRejected
-from ...writes.sequences import advance_sequences
+from ...writes.sequences import advance_sequences, announce_sequences
 from ...writes.transaction import TargetWriter
 from ..base import Context
 from ..state import UndoRequest, target_at
@@ -70,6 +70,9 @@ class TargetUndo:
             with self._context.logging_errors(target, entity.name):
                 if entity in staged.deleted:
                     check_insert(self._database, entity, self._log.warn)
+                    if self._context.preview and self._may_have_restarted_sequences:
+                        columns = staged.deleted[entity].columns
+                        announce_sequences(self._database, entity, columns, self._log.warn)
                 for rows in staged.updated:
                     if rows.entity == entity:
                         check_update(self._database, entity, rows.values_set, self._log.warn)
@@ -208,13 +211,16 @@ class TargetUndo:
             if rows.entity == entity and rows.rows
         )
 
+    @property
+    def _may_have_restarted_sequences(self) -> bool:
+        """Only a cleaner restarts sequences, and only a cleaner's archive tracks no keys."""
+        return self._staged.manifest.watch is None
+
     def finish(self) -> None:
         """Complete the tallies and the sequences, after the last batch."""
-        # Only a cleaner restarts sequences, and only a cleaner's archive tracks no keys.
-        may_have_restarted = self._staged.manifest.watch is None
         for entity, tally in self._tallies.items():
             self._log.update_tally(tally, cleaned=not self._log.tallies[tally].skipped)
-            if may_have_restarted:
+            if self._may_have_restarted_sequences:
                 with self._context.logging_errors(self._name, entity.name):
                     advance_sequences(self._database, entity, self._log.warn)
 

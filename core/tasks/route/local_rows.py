@@ -1,0 +1,59 @@
+"""The rows that a route's destination has numbered itself.
+
+When a route inserts ids, the table's own numbering moves on past them, which is where the source's
+next ids will be. The two sides can then give one id to different rows, and the route must not take
+the destination's row for an outdated copy.
+"""
+
+from ...model.errors import Refused
+from ...model.schema import Entity
+from ...targets.base.sql import Sql, all_of, any_of, number, unless
+from .destination import Destination
+from .ledger import FIRST_IDS
+
+
+def remember_first_ids(destination: Destination) -> None:
+    """Record the range of the table's ids, after the route's first insert into a numbered key."""
+    staging, database = destination.staging, destination.database
+    if len(staging.key) > 1 or not staging.live.column(staging.key[0]).numbered:
+        return
+    if destination.ledger.files(FIRST_IDS):
+        return
+    key = database.dialect.quote(staging.key[0])
+    table = database.dialect.source(staging.entity)
+    ((lowest, highest),) = database.rows(
+        f"SELECT (SELECT min({key}) FROM {table}), (SELECT max({key}) FROM {table})"
+    )
+    if lowest is not None and not isinstance(lowest, str):
+        destination.ledger.add((), FIRST_IDS, ids=[int(lowest), int(highest)])
+
+
+def check_no_local_row_is_overwritten(
+    destination: Destination, ledger_table: Entity, overwrites: Sql
+) -> None:
+    """Raise if a staged row meets `overwrites` with an id that the table has given out since.
+
+    Such an id lies outside the recorded range, and no route has sent it.
+    """
+    first_ids = destination.ledger.first_ids()
+    if first_ids is None:
+        return
+    staging, database = destination.staging, destination.database
+    (key,) = staging.values(staging.key).values()
+    is_later = f"{key} NOT BETWEEN {number(first_ids[0])} AND {number(first_ids[1])}"
+    never_sent = destination.keys.missing_from(staging.table, ledger_table)
+    is_suspect = all_of([is_later, never_sent, overwrites])
+    if not database.exists(staging.table, is_suspect):
+        return
+    suspects = staging.subset(is_suspect)
+    sent_by_others = any_of(
+        destination.sent_by_other_route(suspects, other_key, other_keys)
+        for other_key, other_keys in destination.ledger.keys_of_other_routes()
+    )
+    if database.exists(suspects.table, unless(sent_by_others)):
+        raise Refused(
+            f"{suspects.describe_row(unless(sent_by_others))} was made in the destination, and the"
+            " source now has a different row with that key. Give the destination's row another id,"
+            " or delete it. Let the table number its own rows in a range or a series that the"
+            " source does not use."
+        )
