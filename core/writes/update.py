@@ -58,6 +58,15 @@ def update_rows(
     culprit = suspected_triggers(table, "update")
     if updated < expected:
         raise Rejected(f"{culprit} skips the UPDATE of {entity.name}")
+    still_outdated = False
+    if table.triggers or sets_defaults:
+        still_outdated = _count(database, entity, outdated, staged) > 0
+    if still_outdated and not as_application:
+        culprit = "a trigger or a default" if sets_defaults else culprit
+        raise Rejected(
+            f"{entity.name}({', '.join(values)}) did not take its new value in the UPDATE:"
+            f" {culprit} keeps or changes it."
+        )
     if table.triggers and intended:
         as_intended = _count(database, entity, intended, staged)
         if as_intended < already_as_intended + expected:
@@ -65,13 +74,7 @@ def update_rows(
                 f"{entity.name} is not as the UPDATE should have left it:"
                 f" {culprit} changes a row's key, or overrides a value that has to be exact."
             )
-    if (table.triggers or sets_defaults) and _count(database, entity, outdated, staged):
-        if not as_application:
-            culprit = "a trigger or a default" if sets_defaults else culprit
-            raise Rejected(
-                f"{entity.name}({', '.join(values)}) did not take its new value in the UPDATE:"
-                f" {culprit} keeps or changes it."
-            )
+    if still_outdated:
         transaction.warn(
             f"{entity.name}: {culprit} stores other values than the source has."
             " Such rows are written again whenever they are compared."

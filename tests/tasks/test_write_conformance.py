@@ -181,7 +181,7 @@ def test_a_load_accepts_a_rewritten_key(job):
 
 def columns_that_must_be_exact(operation):
     """Return the columns in which a trigger may not store another value, if there are any."""
-    if operation.event == "delete" or operation.kind not in ("route", "import", "undo"):
+    if operation.event == "delete" or operation.kind == "load":
         return []
     if operation.kind == "route":
         return ["id", "active"]
@@ -189,7 +189,7 @@ def columns_that_must_be_exact(operation):
 
 
 @cases(lambda operation, engine: columns_that_must_be_exact(operation))
-def test_a_rewritten_key_or_mark_or_restored_link_is_an_error(job):
+def test_a_rewritten_key_or_mark_or_link_is_an_error(job):
     job.prepare()
     for column in columns_that_must_be_exact(job.operation):
         rewrite(job, column, 7)

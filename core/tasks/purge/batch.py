@@ -10,6 +10,7 @@ from ...selection.walk import TooManyRows
 from ...targets.base.sql import Sql, all_of
 from ...writes.delete import Deletion, Group
 from ...writes.errors import errors_about
+from ...writes.staging import column_holds
 from ...writes.transaction import Transaction
 from ...writes.update import update_rows
 from .scope import Scope
@@ -42,6 +43,14 @@ class FamilyPurger:
             if ways[entity] > 1 and database.catalog.table(entity).key:
                 self._unlinked_keys[entity] = KeySet.of_rows(database, entity, distinct=True)
                 self._unlinked_keys[entity].create_table()
+
+        # Where a trigger could rewrite an unlinked row, the row is found again by its key.
+        self._keys_to_read_back: dict[Entity, KeySet] = {}
+        for entity in tree.unlinked:
+            table = database.catalog.table(entity)
+            if table.key and table.triggers:
+                self._keys_to_read_back[entity] = KeySet.of_rows(database, entity)
+                self._keys_to_read_back[entity].create_table()
 
     def purge(self, transaction: Transaction, window: Sql, most_rows: int | None) -> int:
         """Purge the roots that meet the condition `window`. Return how many roots went.
@@ -100,11 +109,21 @@ class FamilyPurger:
         newly_unlinked: int | None = None
         if entity in self._unlinked_keys:
             newly_unlinked = self._unlinked_keys[entity].add_rows(entity, condition, lock=True)
+        intended: Sql | None = None
+        if entity in self._keys_to_read_back:
+            keys = self._keys_to_read_back[entity]
+            keys.clear()
+            keys.add_rows(entity, condition, lock=True)
+            is_cut: list[Sql] = [
+                column_holds(family.database, entity, *pair) for pair in values.items()
+            ]
+            intended = all_of([keys.rows_of(entity).matching_rows(), *is_cut])
         updated = update_rows(
             transaction,
             entity,
             values,
             condition,
+            intended=intended,
             archive_as=number,
             sets_defaults=any(value != "NULL" for value in values.values()),
         )
