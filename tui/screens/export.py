@@ -34,6 +34,7 @@ _PANEL_FRAME_WIDTH = 4
 class _OverviewTable(Table):
     """The entities of the export. The value of each row is the entity's `Tally`."""
 
+    LEAVES_AT_TOP = True
     BINDINGS = [
         key(
             "w,enter",
@@ -42,13 +43,6 @@ class _OverviewTable(Table):
             "Why is a row of this entity exported, or not?",
         )
     ]
-
-    def action_move(self, by: int) -> None:
-        """Move the cursor. Moving up from the first row leaves the table for the form above it."""
-        if by == -1 and self.cursor == 0:
-            self.screen.focus_previous()
-        else:
-            super().action_move(by)
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
         """Describe the filters of the entity under the mouse in a tooltip."""
@@ -275,11 +269,11 @@ def _tally_row(tally: Tally, titles: Sequence[str], values: Sequence[str]) -> Ro
     return Row(tally.entity, cells, tally)
 
 
-def _row_option(columns: Sequence[str], row: Sequence[Any], key_length: int) -> Option:
+def _row_option(columns: Sequence[str], row: Sequence[str | None], key_length: int) -> Option:
     """Offer a sample row by its key, which is in its first columns, with the rest as a note."""
     row_key = ", ".join(str(value) for value in row[:key_length])
     others = zip(columns[key_length:], row[key_length:], strict=True)
-    note = ", ".join(f"{column} {value}" for column, value in others if value)
+    note = ", ".join(f"{column} {value}" for column, value in others if value not in (None, ""))
     return Option(row_key, row_key, note)
 
 

@@ -14,6 +14,8 @@ class PackageList(Table):
     `edited_package` returns the whole package as it stands in the editor.
     """
 
+    LEAVES_AT_TOP = True
+
     def __init__(
         self,
         columns: list[Column],
@@ -32,10 +34,3 @@ class PackageList(Table):
     def require_target(self) -> str:
         """Return the package's target. Raise `Refused` if none has been chosen yet."""
         return ChosenEntity(self.view, lambda: (self._edited_package().get("target"), None)).target
-
-    def action_move(self, by: int) -> None:
-        """Move the cursor. Moving up from the first row leaves the list for the tabs above it."""
-        if by == -1 and self.cursor == 0:
-            self.screen.focus_previous()
-        else:
-            super().action_move(by)

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from rich.cells import cell_len
 from textual import events
@@ -64,6 +64,8 @@ class Row:
 class Table(ScrollView, can_focus=True, inherit_bindings=False):
     """This list renders only the lines in sight. It shows `empty` while it has no rows."""
 
+    LEAVES_AT_TOP: ClassVar[bool] = False
+    """Whether moving up from the first row gives the focus to the widget above the table."""
     ALLOW_SELECT = False
     COMPONENT_CLASSES = {"table--cursor"}
     BINDINGS = [
@@ -293,7 +295,10 @@ class Table(ScrollView, can_focus=True, inherit_bindings=False):
             self.post_message(self.Highlighted(self))
 
     def action_move(self, by: int) -> None:
-        self.go_to(self.cursor + by)
+        if self.LEAVES_AT_TOP and by == -1 and self.cursor == 0:
+            self.screen.focus_previous()
+        else:
+            self.go_to(self.cursor + by)
 
     def action_page(self, by: int) -> None:
         self.go_to(self.cursor + by * self.page_size)
