@@ -112,6 +112,7 @@ class Picker(Dialog[Any]):
             self.action_reload(again=False)
         else:
             self._options = self._source
+            self._table.empty = self._empty_message
             self._show_matches()
 
     @exclusive_worker
