@@ -103,7 +103,10 @@ def key(
             file=sys.stderr,
         )
     line = workspace.people.authorized_keys_line(name, str(public_key), program)
-    print_json({"line": line}) if as_json else print(line)
+    if as_json:
+        print_json({"line": line})
+    else:
+        print(line)
 
 
 def audit(

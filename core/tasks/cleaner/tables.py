@@ -1,4 +1,4 @@
-"""From the rows of a cleaner's definition to the tables that they mean."""
+"""This module finds the tables that the rows of a cleaner's definition mean."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from ..base import place_of
 
 
 class Position(NamedTuple):
-    """Where in a cleaner an error belongs."""
+    """A position says where in a cleaner an error belongs."""
 
     target: str
     entity: str

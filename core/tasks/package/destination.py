@@ -1,4 +1,4 @@
-"""Where the tables of a package file go in a target.
+"""This module decides where the tables of a package file go in a target.
 
 Each table of the file goes into the target's table of the same name. If there is none, a new table
 is planned and added to the catalog, so that the rest of the import can treat both alike. Nothing
