@@ -80,6 +80,15 @@ def test_every_link_leads_somewhere():
             ], (path, file, anchor)
 
 
+def test_every_source_path_exists():
+    """A path counts if it starts with a top-level folder. Capitals make it a placeholder."""
+    pattern = r"(?<![\w./-])(?:bench|cli|core|docs|tests|themes|tui|\.ci)/[\w./-]*"
+    named = {path.rstrip(".") for path in re.findall(pattern, MANUAL)}
+    named.discard("bench/.peers")  # A benchmark creates it.
+    assert len(named) > 50
+    assert {path for path in named if path.islower() and not (ROOT / path).exists()} == set()
+
+
 @pytest.mark.parametrize("block", blocks("yaml"))
 def test_an_example_of_definitions_is_valid(block):
     """One that shows a task, or some keys of a task or a process, is put into a whole file."""
