@@ -5,6 +5,7 @@ from collections import Counter
 from ...model.schema import Entity
 from ..base.change_counter import ChangeCounter, Changes, RowCounts, counts_by_table
 from ..base.sql import Sql
+from .catalog import PostgreSQLCatalog
 
 _COUNTS: Sql = (
     "pg_stat_get_xact_tuples_inserted(c.oid), pg_stat_get_xact_tuples_updated(c.oid),"
@@ -39,6 +40,7 @@ def _row_counts(inserted: int, updated: int, deleted: int) -> RowCounts:
 class PostgreSQLChangeCounter(ChangeCounter):
     """Counts by table, with no special right. A partition counts as its table."""
 
+    catalog: PostgreSQLCatalog
     _at_begin: dict[int, RowCounts]
 
     def blind_spot(self) -> str | None:

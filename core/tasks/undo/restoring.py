@@ -35,11 +35,11 @@ def restore_batch(transaction: Transaction, batch: StagedBatch) -> Restored:
     If some deleted rows cannot go in, this raises `RowsRejected`.
     """
     filled = batch.filled
-    groups = children_first(batch.database, [rows.entity for rows in filled])
+    parents_first = children_first(batch.database, [rows.entity for rows in filled])[::-1]
     generated = {entity for rows in filled for entity in filled_by_insert_triggers(rows)}
     # A table that a trigger fills comes after the trigger's table, unless others point to it.
     copies = {entity for entity in generated if not batch.database.catalog.links_into(entity)}
-    for group in sorted(reversed(groups), key=lambda group: group[0] in copies):
+    for group in sorted(parents_first, key=lambda group: group[0] in copies):
         with errors_about(group[0]):
             tables = [batch.deleted[entity] for entity in group]
             if group[0] in copies:
