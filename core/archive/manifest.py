@@ -116,6 +116,8 @@ class TargetManifest(Model):
 
     location: str
     """Where the target's URL led."""
+    identity: str | None = None
+    """The `Database.identity` of the database that the rows came from. Release 0.1.0 has none."""
     tables: tuple[ArchivedTable, ...]
     cuts: tuple[ColumnChange, ...] = ()
     family: tuple[ArchivedLink, ...] = ()
@@ -129,9 +131,16 @@ class TargetManifest(Model):
         """Describe an archive of rows that are deleted from these tables."""
         return cls(
             location=database.target.address.location,
+            identity=database.identity,
             tables=tuple(ArchivedTable.of(database.catalog.table(entity)) for entity in entities),
             root=_table_name(root) if root else None,
         )
+
+    def is_of_same_database_as(self, other: "TargetManifest") -> bool:
+        """Tell whether both archives are of one database: by identity, or else by location."""
+        if self.identity and other.identity:
+            return self.identity == other.identity
+        return self.location == other.location
 
     def has(self, entity: Entity) -> bool:
         """Return whether the archive may hold rows that were deleted from the table."""

@@ -18,6 +18,14 @@ class Forbidden(Refused):
     """The person lacks a permission."""
 
 
+class Untrusted(Refused):
+    """The URL of the named `target` leads to another server than before."""
+
+    def __init__(self, message: str, target: str) -> None:
+        super().__init__(message)
+        self.target = target
+
+
 class PasswordNeeded(Refused):
     """A file is encrypted, and no password was given."""
 

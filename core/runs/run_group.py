@@ -56,7 +56,7 @@ class RunGroup:
         return fingerprint(task, self._targets)
 
     def new_connections(self, cancellation: Cancellation) -> Connections:
-        return Connections(self._targets, self.directory.owns, cancellation)
+        return self.directory.connections_to(self._targets, cancellation)
 
     def new_journal(self, record: RunRecord, log: Log) -> Journal:
         return Journal(self.directory, record.id, log, self._redact)

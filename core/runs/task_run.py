@@ -36,7 +36,7 @@ def run_task(
     stopped = False
     try:
         with connections, logging_failures(log):
-            _clear_up_after_earlier_runs(group.directory, record.of_task)
+            _clear_up_after_earlier_runs(group.directory, record)
             state = group.load_state(record, task)
             observers = [observer, journal]
             context = Context(connections, state, log, worker_input, observers=observers)
@@ -67,16 +67,17 @@ def run_task(
     journal.finish(status, conclude)
 
 
-def _clear_up_after_earlier_runs(directory: WorkspaceDirectory, of_task: int) -> None:
+def _clear_up_after_earlier_runs(directory: WorkspaceDirectory, record: RunRecord) -> None:
     """Reconcile the batches that earlier runs of the task left in doubt, or refuse to go on.
 
     Once this run has deleted the same rows, nobody could tell whether an earlier run had done so.
     """
     with directory.store.reading() as connection:
-        run_ids = Archives(connection).runs_to_clear_up(of_task)
+        run_ids = Archives(connection).runs_to_clear_up(record.of_task)
     for run_id in run_ids:
+        into = record.request.into if run_id == record.about.undoes else None
         try:
-            clear_up_after(directory, run_id)
+            clear_up_after(directory, run_id, into=into)
         except BesomError as error:
             raise Refused(
                 f"Run {run_id} has to be cleared up after first, which failed: {error}"

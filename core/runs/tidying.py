@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 
 from ..archive.undo import Archive, Batch
 from ..model.base import NONE
-from ..model.errors import BesomError
+from ..model.errors import BesomError, Refused
 from ..model.units import now
 from ..store.archives import Archives
 from ..store.runs import Runs
@@ -76,11 +76,14 @@ def erase_archive(directory: WorkspaceDirectory, run_id: int) -> bool:
     return True
 
 
-def clear_up_after(directory: WorkspaceDirectory, run_id: int, live_log: Log | None = None) -> None:
+def clear_up_after(
+    directory: WorkspaceDirectory, run_id: int, live_log: Log | None = None, into: str | None = None
+) -> None:
     """Reconcile a run's pending batches, drop its temporary indexes, and erase an empty archive.
 
     A batch is pending if it was archived, but nobody recorded whether it was committed. A worker
-    that clears up after its own run passes that run's log, which then gets the counts.
+    that clears up after its own run passes that run's log, which then gets the counts. `into` is
+    the target that a person has named for an undo of the run.
     """
     with _clear_up_lock(directory, run_id):
         with directory.store.reading() as connection:
@@ -99,10 +102,11 @@ def clear_up_after(directory: WorkspaceDirectory, run_id: int, live_log: Log | N
             from ..tasks.undo.reconcile import drop_temporary_index
 
             log = live_log or Log(list(tallies), batch=record.batch)
-            with Connections(targets, directory.owns) as connections:
+            with directory.connections_to(targets) as connections:
                 if archive:
+                    warn = live_log is None
                     _reconcile(
-                        directory, run_id, connections, archive, pending, log, warn=live_log is None
+                        directory, run_id, connections, archive, pending, log, into, warn=warn
                     )
                 for index in indexes:
                     drop_temporary_index(connections, index)
@@ -116,6 +120,7 @@ def _reconcile(
     archive: Archive,
     pending: Sequence[Batch],
     log: Log,
+    into: str | None,
     *,
     warn: bool,
 ) -> None:
@@ -123,12 +128,20 @@ def _reconcile(
 
     With `warn`, the answer is also added to the run's stored log.
     """
+    from ..tasks.undo.origin import OtherDatabase
     from ..tasks.undo.reconcile import reconcile_batch
 
     # The batch that is already counted comes first, because counting another batch overwrites the
     # record of which one that was.
     for batch in sorted(pending, key=lambda batch: batch.number != log.batch):
-        state = reconcile_batch(connections, archive, batch, log)
+        try:
+            state = reconcile_batch(connections, archive, batch, log, into)
+        except OtherDatabase as error:
+            raise Refused(
+                f"{error} Only that database can tell whether a batch was committed. Name its"
+                f" target with 'besom undo {run_id} --target TARGET', or give up the archive with"
+                f" 'besom forget {run_id}'."
+            ) from None
         with directory.store.writing() as connection:
             runs = Runs(connection)
             runs.save_reconciled(run_id, log.tallies, log.batch)

@@ -4,7 +4,7 @@ import fcntl
 import getpass
 import os
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from ..archive.key import KEY_BYTES, Key
 from ..model.cancellation import Cancellation
+from ..model.definitions.target import Target
 from ..model.errors import Forbidden, Invalid, Refused
 from ..model.people import check_person_name
 from ..store.definitions import DefinitionStore
@@ -20,6 +21,7 @@ from ..store.moving import MOVED
 from ..store.sealed_urls import seal_plain_urls
 from ..store.store import Store, put_setting, server_url, setting
 from ..targets.connections import Connections
+from .trust import StoredTrust
 
 if TYPE_CHECKING:
     from ..archive.undo import Archive
@@ -179,7 +181,13 @@ class WorkspaceDirectory:
     def connections(self, cancellation: Cancellation | None = None) -> Connections:
         """Return connections to the saved targets. Each is opened when it is first needed."""
         with self.store.reading() as connection:
-            return Connections(self.definitions(connection).targets(), self.owns, cancellation)
+            return self.connections_to(self.definitions(connection).targets(), cancellation)
+
+    def connections_to(
+        self, targets: Mapping[str, Target], cancellation: Cancellation | None = None
+    ) -> Connections:
+        """Return connections to these targets, which refuse any database that is not trusted."""
+        return Connections(targets, self.owns, cancellation, StoredTrust(self.store))
 
     def archive(self, name: str) -> "Archive":
         """Return the undo archive with this name, which need not exist yet."""

@@ -25,6 +25,7 @@ from .records import SnapshotRecord, TaskRecord, read_records
 from .sealed_urls import body_of_target, target_of_body
 from .store import put_setting, setting
 from .tables import packages, processes, runs, snapshots, targets, tasks
+from .trust import put_reached, reached_by
 
 _PASSWORD_PURPOSE = b"password"
 
@@ -129,7 +130,10 @@ class DefinitionStore:
         return dict(sorted(by_name.items()))
 
     def put_target(self, target: Target) -> None:
-        """Save a target. Any change but that of its password withdraws the notices about it."""
+        """Save a target. Any change but that of its password withdraws the notices about it.
+
+        The target goes on trusting the same database, unless its URL has changed.
+        """
         sealed_password = None
         if target.password:
             password = target.password.get_secret_value().encode()
@@ -141,10 +145,13 @@ class DefinitionStore:
             update = targets.update().where(is_this_target)
             self.connection.execute(update.values(password=sealed_password))
             return
+        reached = reached_by(self.connection, target)
         self.remove_target(target.name)
         snapshot_id = self._add_snapshot("target", target.name, body_of_target(target, self.key))
         values = {"name": target.name, "snapshot_id": snapshot_id, "password": sealed_password}
         self.connection.execute(targets.insert().values(values))
+        if reached:
+            put_reached(self.connection, target.name, reached)
 
     def remove_target(self, name: str) -> None:
         """Remove a target, and withdraw the open notices about it."""

@@ -20,7 +20,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-VERSION = "0001"
+VERSION = "0002"
 """The revision of the newest migration."""
 _MAX_INTEGER = 2**31 - 1
 
@@ -74,6 +74,8 @@ targets = Table(
     Column("snapshot_id", ForeignKey("snapshots.id"), nullable=False),
     # The password is encrypted with the workspace's key, and is in no snapshot.
     Column("password", LargeBinary),
+    # This is the `ReachedDatabase` that the target's present URL has led to.
+    Column("reached", Document),
 )
 
 packages = Table(

@@ -1,7 +1,8 @@
 """Opening targets by name, with their passwords and with the rules of their twins.
 
 A target's twins are the other targets that reach the same database or files. What a twin protects
-is protected under every name. Drivers are imported only when needed, which keeps start-up fast.
+is protected under every name, and what is read-only for a twin is read-only under every name.
+Drivers are imported only when needed, which keeps start-up fast.
 """
 
 import importlib
@@ -10,13 +11,14 @@ from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, Protocol, Self, cast
 
 from ..model.cancellation import Cancellation
 from ..model.definitions.address import Address
 from ..model.definitions.target import Target
 from ..model.errors import BesomError, Refused, TargetError
 from ..model.names import find
+from ..model.trust import ReachedDatabase
 from .base.database import Database
 from .base.documents import DocumentTarget
 from .redaction import blanking
@@ -27,11 +29,22 @@ if TYPE_CHECKING:
     from .rdf.graphs import GraphTarget
 
 
+class Trust(Protocol):
+    """Remembers which database each saved target has reached."""
+
+    def check(self, target: Target, reached: ReachedDatabase) -> None:
+        """Raise `Untrusted` if the target is pinned to another database. Remember a first one."""
+
+    def remembered(self, target: Target) -> ReachedDatabase | None:
+        """Return the database that the target has reached before, if any."""
+
+
 class Connections:
     """Opens each target at its first use, and closes them all at the end of the `with` block.
 
     A request to the `cancellation` interrupts the statements that are running. `off_limits` tells
-    whether a path is one of the workspace's own files, which no target may reach.
+    whether a path is one of the workspace's own files, which no target may reach. Without
+    `trust`, a target may lead to any database. Tasks get theirs from `WorkspaceDirectory`.
     """
 
     def __init__(
@@ -39,9 +52,11 @@ class Connections:
         targets: Mapping[str, Target],
         off_limits: Callable[[Path], bool],
         cancellation: Cancellation | None = None,
+        trust: Trust | None = None,
     ) -> None:
         self.targets = targets
         self._off_limits = off_limits
+        self._trust = trust
         self._databases_by_name: dict[str, Database] = {}
         self._documents_by_name: dict[str, DocumentTarget] = {}
         self._open_databases: list[Database] = []
@@ -94,7 +109,7 @@ class Connections:
         target = self.target(name)
         if target.name not in self._databases_by_name:
             self.cancellation.check()
-            database = self.adopt(self._connect(target))
+            database = self.adopt(self._connect_trusted(target))
             database.catalog.twins = self._twins_of(database)
             self._databases_by_name[target.name] = database
         return self._databases_by_name[target.name]
@@ -103,6 +118,8 @@ class Connections:
         """Open a further connection to the named database, for another thread to use."""
         main = self.open(name)
         database = self.adopt(self._connect(main.target))
+        if database.instance != main.instance:
+            raise TargetError(f"A second connection to '{name}' has reached another database.")
         database.catalog.twins = main.catalog.twins
         return database
 
@@ -118,11 +135,22 @@ class Connections:
 
     def open_uninterruptible(self, name: str) -> Database:
         """Open a connection that no stop interrupts, for cleaning up. The caller closes it."""
-        return self._connect(self.target(name))
+        return self._connect_trusted(self.target(name))
 
     def adopt(self, database: Database) -> Database:
         """Have a connection interrupted and closed with the others, and return it."""
         self._open_databases.append(database)
+        return database
+
+    def _connect_trusted(self, target: Target) -> Database:
+        """Connect, and refuse a database that the target does not trust."""
+        database = self._connect(target)
+        try:
+            if self._trust:
+                self._trust.check(target, database.as_reached())
+        except BaseException:
+            database.close()
+            raise
         return database
 
     def _connect(self, target: Target) -> Database:
@@ -135,22 +163,34 @@ class Connections:
         return driver.DATABASE(target, address)
 
     def _twins_of(self, database: Database) -> list[tuple[Target, str]]:
-        """Find the twins that declare protections or links, each with its default schema."""
+        """Find the twins that have rules for this database, each with its default schema."""
         twins: list[tuple[Target, str]] = []
         for other in self.targets.values():
-            if other is database.target or not (other.protected or other.links):
+            adds_read_only = other.read_only and not database.target.read_only
+            if other is database.target or not (other.protected or other.links or adds_read_only):
                 continue
-            if not database.may_be_at(other.address):
-                continue
-            try:
-                with closing(self._connect(other)) as candidate:
-                    if candidate.instance == database.instance:
-                        twins.append((other, candidate.catalog.default_schema))
-            except BesomError:
-                # A wrong password in the other target must not lift a protection in this one.
-                if _server_of(other.address) == _server_of(database.target.address):
-                    twins.append((other, database.default_schema_at(other.address)))
+            if other.address.driver == database.target.address.driver:
+                schema = self._default_schema_of_twin(other, database)
+                if schema is not None:
+                    twins.append((other, schema))
         return twins
+
+    def _default_schema_of_twin(self, other: Target, database: Database) -> str | None:
+        """Return the other target's default schema if it reaches this database, and else None."""
+        remembered = self._trust.remembered(other) if self._trust else None
+        had_same_name = remembered is not None and remembered.database == database.name
+        if not had_same_name and not database.may_be_at(other.address):
+            return None
+        try:
+            with closing(self._connect(other)) as candidate:
+                if candidate.instance == database.instance:
+                    return candidate.catalog.default_schema
+        except BesomError:
+            # A wrong password in the other target must not lift a protection in this one.
+            was_here = remembered is not None and remembered.instance == database.instance
+            if was_here or other.address.server == database.target.address.server:
+                return database.default_schema_at(other.address)
+        return None
 
     # Files and graphs
 
@@ -179,9 +219,10 @@ class Connections:
         return self.documents(name)
 
     def _add_protecting_targets(self, documents: DocumentTarget, target: Target) -> None:
-        """Give the documents, as twins, all targets of their driver that protect something."""
+        """Give the documents, as twins, all targets of their driver that forbid some change."""
         for other in self.targets.values():
-            if not other.protected or other.address.driver != target.address.driver:
+            forbids_changes = other.protected or other.read_only
+            if not forbids_changes or other.address.driver != target.address.driver:
                 continue
             if other is target:
                 documents.twins.append(documents)
@@ -228,13 +269,6 @@ class Connections:
 def _is_local_path(address: Address) -> bool:
     """Tell whether the address names a file or a folder, and not a server."""
     return address.driver.port is None
-
-
-def _server_of(address: Address) -> str:
-    """Return the address's location without the database's name. A file is its own server."""
-    if _is_local_path(address):
-        return address.location
-    return replace(address, database="").location
 
 
 def redactor(targets: Mapping[str, Target]) -> Callable[[str], str]:

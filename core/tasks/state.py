@@ -11,10 +11,8 @@ from typing import NoReturn
 from ..archive.key_files import KeyFileStore
 from ..archive.undo import Archive
 from ..guard.stage import GuardState
-from ..model.definitions.target import Target
 from ..model.errors import Refused
 from ..model.results.run import Run
-from ..targets.connections import Connections
 
 
 def _refuse_in_a_plan(*_: object) -> NoReturn:
@@ -50,15 +48,3 @@ class TaskState:
     new_archive: Callable[[], Archive] = _refuse_in_a_plan
     register_temporary_index: Callable[[dict[str, str]], None] = _refuse_in_a_plan
     """Records an index before it is created, so that it is dropped however the run ends."""
-
-
-def target_at(connections: Connections, name: str, location: str) -> Target:
-    """Return the target that leads to the location where the target `name` once led.
-
-    The name alone is not enough: rows must not end up in another database because of an edit.
-    """
-    targets = connections.targets.values()
-    fitting = [target for target in targets if target.address.location == location]
-    if not fitting:
-        raise Refused(f"No target leads to {location} any more, where '{name}' led at the time.")
-    return min(fitting, key=lambda target: (target.name != name, target.read_only))

@@ -27,6 +27,7 @@ from .schedules import ScheduleService
 from .snapshots import SnapshotService
 from .targets import TargetService
 from .task_exports import TaskExportService
+from .trust import TrustService
 from .undo import UndoService
 
 
@@ -61,6 +62,7 @@ class Workspace:
         self.path = directory.path
         self.definitions = DefinitionService(directory)
         self.targets = TargetService(directory)
+        self.trust = TrustService(directory)
         self.processes = ProcessService(directory)
         self.snapshots = SnapshotService(directory)
         self.runs = RunService(directory)

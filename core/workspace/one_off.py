@@ -14,7 +14,6 @@ from ..model.names import find
 from ..model.results.run import Plan, Run
 from ..runs import planner
 from ..runs.starting import start_standalone_task
-from ..targets.connections import Connections
 from .service import EDIT, RUN, TARGETS, Service, needs
 from .target_checks import prepare_target
 
@@ -64,13 +63,9 @@ class OneOffService(Service):
                 "Name a variable with --password-env, or save a target."
             )
         address = prepare_target(self._directory, target, None).address
-        same_database = [
-            other for other in saved_targets.values() if other.address.location == address.location
-        ]
-        if same_database and all(other.read_only for other in same_database):
-            raise Refused(
-                f"That URL leads to target '{same_database[0].name}', which is read-only."
-            )
+        for other in saved_targets.values():
+            if other.read_only and other.address.location == address.location:
+                raise Refused(f"That URL leads to target '{other.name}', which is read-only.")
         return target.replace(
             name=_database_name(address), url=str(replace(address, password=None))
         )
@@ -79,7 +74,7 @@ class OneOffService(Service):
     def plan(self, task: Task, unsaved: list[Target]) -> list[Plan]:
         """Return what a prepared purge would do now."""
         with self._reading() as store:
-            connections = Connections(store.targets(unsaved), self._directory.owns)
+            connections = self._directory.connections_to(store.targets(unsaved))
         return planner.plan(
             self._directory,
             Process.model_construct(name=ONE_OFF),

@@ -15,7 +15,6 @@ from ..runs.recovery import recover
 from ..runs.starting import queue_tasks, start
 from ..store.definitions import DefinitionStore, StoredProcess
 from ..store.runs import Runs
-from ..targets.connections import Connections
 from ..tasks.cleaner.tables import missing_referrers, sort_by_dependencies
 from ..tasks.registry import kind_named
 from .service import EDIT, READ, RUN, TARGETS, Service, find_process, needs
@@ -60,7 +59,7 @@ class RunService(Service):
         if targets != saved_targets or any(target.has_secrets for target in file.targets):
             self._require(TARGETS, to="A file that changes a target")
         require_targets(process, targets)
-        connections = Connections(targets, self._directory.owns, cancellation)
+        connections = self._directory.connections_to(targets, cancellation)
         return self._hide_samples(
             planner.plan(self._directory, process, tasks, connections, preview=True)
         )

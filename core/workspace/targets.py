@@ -17,6 +17,7 @@ from ..model.schema import Entity, Link, Table
 from ..model.wording import counted, listed
 from ..selection.samples import frequent_values
 from ..store.definitions import DefinitionStore
+from ..store.trust import put_reached, reached_by
 from ..targets.base.sql import TRUE
 from ..targets.connections import Connections
 from ..tasks.sources import TabularSource
@@ -41,6 +42,7 @@ class TargetService(Service):
                     target.without_secrets(),
                     target.password is not None,
                     tuple(users.get(name, ())),
+                    reached_by(store.connection, target),
                 )
                 for name, target in store.targets().items()
             ]
@@ -75,8 +77,12 @@ class TargetService(Service):
             if target.name != replacing and target.name in saved_targets:
                 raise Invalid([("name", f"there is already a target named '{target.name}'")])
             previous = saved_targets.get(password_of or "")
-            store.put_target(prepare_target(self._directory, target, previous))
+            target = prepare_target(self._directory, target, previous)
+            store.put_target(target)
             if replacing is not None and replacing != target.name:
+                reached = reached_by(store.connection, target.replace(name=replacing))
+                if reached:
+                    put_reached(store.connection, target.name, reached)
                 _rename_target(store, replacing, target.name)
 
     @needs(TARGETS)
@@ -201,7 +207,7 @@ class TargetService(Service):
         else:
             self._require(TARGETS)
             target = prepare_target(self._directory, target, saved_targets.get(password_of or ""))
-        with Connections({target.name: target}, self._directory.owns, cancellation) as connections:
+        with self._directory.connections_to({target.name: target}, cancellation) as connections:
             yield connections, target.name
 
 

@@ -16,7 +16,6 @@ from ..store.notices import Notices
 from ..store.records import RunRecord
 from ..store.request import RunAbout, RunRequest
 from ..store.runs import Runs
-from ..targets.connections import Connections
 from ..tasks.registry import kind_named
 from .service import RUN, Service, needs
 
@@ -36,8 +35,8 @@ class UndoService(Service):
             state = task_state.state_for_plan(self._directory, store, record.of_task, "")
             undoing = task_state.load_undo_request(self._directory, store, run_id, into)
             state = replace(state, undoing=undoing)
-            connections = Connections(
-                store.targets(record.request.targets), self._directory.owns, cancellation
+            connections = self._directory.connections_to(
+                store.targets(record.request.targets), cancellation
             )
         log = planner.check_in_turn([(task, state)], connections, preview=True)[task.name]
         return planner.as_plan(run.task, task, log, connections).replace(

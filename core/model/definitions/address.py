@@ -198,6 +198,13 @@ class Address:
         return f"{self.driver.name}://{host}:{port}/{self.database}"
 
     @property
+    def server(self) -> str:
+        """The location without the database's name. A file is its own server."""
+        if self.driver.port is None:
+            return self.location
+        return replace(self, database="").location
+
+    @property
     def files(self) -> list[str]:
         """The files on this machine that connecting would read or write."""
         if self.driver.port is None:

@@ -85,6 +85,10 @@ class Target(Definition):
     password: SecretStr | None = Field(default=None, exclude=True)
     password_env: Variable | None = None
     read_only: bool = False
+    production: bool = False
+    """Whether a change to the target is marked in red wherever it is confirmed."""
+    pin: bool = True
+    """Whether tasks are refused when the URL leads to another server than before."""
     protected: tuple[Identifier, ...] = ()
     side_effects: tuple[Identifier, ...] = ()
     """The tables that triggers may delete from. No undo brings those rows back."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..definitions.process import Process, Task
 from ..definitions.target import Target
+from ..trust import ReachedDatabase
 from .notice import Notice
 from .run import Run, Status
 
@@ -49,6 +50,8 @@ class TargetOverview:
     definition: Target
     has_password: bool
     used_by: tuple[str, ...]
+    reached: ReachedDatabase | None = None
+    """The database that the target remembers, once it has been used."""
 
 
 @dataclass(frozen=True)

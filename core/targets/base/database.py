@@ -13,6 +13,8 @@ from ...model.definitions.address import Address
 from ...model.definitions.target import Target
 from ...model.errors import BesomError, Refused
 from ...model.schema import Entity
+from ...model.trust import ReachedDatabase
+from ...model.units import now
 from .building import TableBuilder
 from .catalog import Catalog
 from .change_counter import ChangeCounter
@@ -46,6 +48,8 @@ class Database(Connection):
     sequences: Sequences
     version: str
     """The engine's name and version, for people to read."""
+    name: str
+    """The database's name as its server knows it, or the real path of its file."""
     instance: str
     """Two connections have the same instance exactly if a table means the same rows in both."""
 
@@ -65,9 +69,33 @@ class Database(Connection):
     # Which database this is
 
     @property
+    @abstractmethod
+    def server(self) -> str:
+        """The server's identity, which outlasts a restart, in words. A file has no server."""
+
+    @property
+    @abstractmethod
     def identity(self) -> str:
-        """A name for the database like `instance`, but one that outlasts a server's restart."""
-        return self.instance
+        """A value that stands for this exact database, under any URL and after a restart.
+
+        Whatever is recorded about a database's rows belongs to this value. It is stored, so its
+        form must not change. As far as the engine can tell, it stays when the database is renamed,
+        and another database that takes the name has another one.
+        """
+
+    def identity_of(self, entity: Entity) -> str:
+        """Return the `identity` of the database that holds the entity."""
+        return self.identity
+
+    def as_reached(self) -> ReachedDatabase:
+        """Return what a target remembers of this database."""
+        return ReachedDatabase(
+            server=self.server,
+            database=self.name,
+            version=self.version,
+            instance=self.instance,
+            since=now(),
+        )
 
     def may_be_at(self, address: Address) -> bool:
         """Return False if the address is certain to reach another database."""

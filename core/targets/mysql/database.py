@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 import pymysql
@@ -87,6 +88,7 @@ class MySQL(Database):
             "SELECT version(), database(),"
             " concat_ws(':', @@hostname, @@port, @@server_id, @@datadir)"
         )[0]
+        self.name = schema
         self.mariadb = "MariaDB" in version
         product = "MariaDB" if self.mariadb else "MySQL"
         self.version = f"{product} {version.partition('-')[0]}"
@@ -173,6 +175,27 @@ class MySQL(Database):
 
     def clock(self) -> datetime:
         return self.value("SELECT utc_timestamp()").replace(tzinfo=UTC)
+
+    @cached_property
+    def server(self) -> str:  # pyright: ignore[reportIncompatibleMethodOverride]
+        """Use MySQL's UUID. MariaDB has none, so use what tells its installations apart.
+
+        MariaDB's `server_uid` is no substitute. It is a hash of the port and a network card's
+        address, which a container gets anew at each start.
+        """
+        if not self.mariadb:
+            return f"UUID {self.value('SELECT @@server_uuid')}"
+        host, server_id, folder = self.rows("SELECT @@hostname, @@server_id, @@datadir")[0]
+        return f"host name {host}, server_id {server_id} and data directory {folder}"
+
+    @property
+    def identity(self) -> str:
+        """Add the name to the server's identity. A database has nothing else to be known by."""
+        return f"{self.server}:{self.name}"
+
+    def identity_of(self, entity: Entity) -> str:
+        """Go by the entity's schema, since each schema is a database."""
+        return f"{self.server}:{entity.schema}"
 
     def default_schema_at(self, address: Address) -> str:
         return address.database

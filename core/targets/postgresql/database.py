@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import psycopg
@@ -126,9 +127,10 @@ class PostgreSQL(Database):
         self._pin_settings()
         self.statement_time_limit = adapt_time_limits(self)
         # Clones of a server share a system identifier, but never a start time.
-        ((schema, instance, version, store_schema),) = self.rows(
+        ((schema, instance, version, store_schema, self.name, self._oid),) = self.rows(
             "SELECT current_schema(), concat(pg_postmaster_start_time(), current_database()),"
-            f" current_setting('server_version'), to_regnamespace('{STORE_SCHEMA}')"
+            f" current_setting('server_version'), to_regnamespace('{STORE_SCHEMA}'),"
+            " datname, oid FROM pg_database WHERE datname = current_database()"
         )
         if store_schema:
             raise Refused("That database holds a workspace's store, so it cannot be a target.")
@@ -230,20 +232,29 @@ class PostgreSQL(Database):
         self.execute(f"SET enable_seqscan = {value}")
         self.execute(f"SET enable_bitmapscan = {value}")
 
+    @cached_property
+    def _system_identifier(self) -> str | None:
+        """What `initdb` called the cluster. Every account may read it, unless that was revoked."""
+        if not self.value("SELECT has_function_privilege('pg_control_system()', 'EXECUTE')"):
+            return None
+        return self.value("SELECT system_identifier::text FROM pg_control_system()")
+
+    @property
+    def server(self) -> str:
+        """Use the system identifier, which a standby shares, so that it outlasts a failover."""
+        if self._system_identifier is None:
+            return "a system identifier that the account may not read"
+        return f"system identifier {self._system_identifier}"
+
     @property
     def identity(self) -> str:
-        """The system identifier and the database's OID, if the account may read the former."""
-        if not self.value("SELECT has_function_privilege('pg_control_system()', 'EXECUTE')"):
-            return self.instance
-        return self.value(
-            "SELECT concat(system_identifier, ':', oid) FROM pg_control_system(), pg_database"
-            " WHERE datname = current_database()"
-        )
+        """Add the database's OID to the system identifier, or else to the server's address."""
+        return f"{self._system_identifier or self.target.address.server}:{self._oid}"
 
     def may_be_at(self, address: Address) -> bool:
-        # A URL with a service may leave the database's name to that service.
-        names = {address.database, self.target.address.database} - {""}
-        return super().may_be_at(address) and len(names) <= 1
+        # Behind a pooler, the name in the URL need not be the database's own.
+        names = (self.name, self.target.address.database)
+        return super().may_be_at(address) and address.database in names
 
     def clock(self) -> datetime:
         return self.value("SELECT now()")

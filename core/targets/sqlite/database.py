@@ -1,5 +1,6 @@
 """Connect to a SQLite file, or to a private database that only holds temporary tables."""
 
+import os
 import re
 import sqlite3
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from .catalog import SQLiteCatalog
 from .change_counter import SQLiteChangeCounter
 from .conversion import SQLiteConversion
 from .dialect import SQLiteDialect
+from .file_identity import file_identity
 from .paging import SQLitePaging
 from .rights import SQLiteRights
 from .scratch import SQLiteScratch
@@ -81,7 +83,7 @@ class SQLite(Database):
             raise TargetError("This SQLite cannot enforce foreign keys.")
         # Connecting reads nothing, so this is what fails if the file is not a database.
         self.value("SELECT count(*) FROM sqlite_schema")
-        self.instance = self._read_instance()
+        self._identify()
         self.version = f"SQLite {sqlite3.sqlite_version}"
         self.catalog = SQLiteCatalog(self.rows, self.target, "main")
         self.dialect = self.dialect_class(self.catalog)
@@ -96,15 +98,20 @@ class SQLite(Database):
         self.changes = SQLiteChangeCounter(self, self.dialect)
         self.builder = SQLiteBuilder(self, self.dialect, self.scratch)
 
-    def _read_instance(self) -> str:
-        """Identify the file by its inode, which is the same under all of its paths."""
+    def _identify(self) -> None:
+        """Note which file was opened. Its inode is the same under all of its paths."""
         status = self._path.stat()
-        return f"sqlite:{status.st_dev}:{status.st_ino}"
+        self.name = os.path.realpath(self._path)
+        self.instance = f"sqlite:{status.st_dev}:{status.st_ino}"
+        self._identity = f"sqlite:{file_identity(self._path)}"
+
+    @property
+    def server(self) -> str:
+        return ""
 
     @property
     def identity(self) -> str:
-        """Use the file's location, because a new file can get the inode of a removed one."""
-        return self.target.address.location
+        return self._identity
 
     def _parameters(self, statement: Sql) -> tuple[str, list[Any]]:
         texts, values = split(statement)
@@ -152,8 +159,8 @@ class PrivateSQLite(SQLite):
     def _connect(self, address: Address) -> sqlite3.Connection:
         return sqlite3.connect("", isolation_level=None, check_same_thread=False)
 
-    def _read_instance(self) -> str:
-        return f"private:{id(self)}"
+    def _identify(self) -> None:
+        self.name = self.instance = self._identity = f"private:{id(self)}"
 
 
 def create_file(path: Path, script: str) -> None:

@@ -216,6 +216,7 @@ class PurgeWork(Work):
                 {
                     "target": database.target.name,
                     "location": database.target.address.location,
+                    "identity": database.identity,
                     "name": index.name,
                     "schema": index.schema,
                     "table": index.table,

@@ -2,7 +2,7 @@
 
 A route may only clean up rows that it sent itself, so it keeps their keys in encrypted files in the
 workspace. Each file has a *subject*, which names the destination, the key columns and what the file
-holds. A route that is pointed at another destination, or given another key, starts a new ledger.
+holds. A route that reaches another database or table, or is given another key, starts a new ledger.
 """
 
 import fcntl
@@ -12,11 +12,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from ...archive.key_files import KeyFileStore
 from ...archive.rowfile import file_errors
 from ...model.cancellation import Cancellation
+from ...model.schema import Entity
+from ...targets.base.database import Database
 from ..state import TaskState
 
 KEYS = "keys"
@@ -30,6 +32,8 @@ FIRST_IDS = "first ids"
 
 Subject: TypeAlias = dict[str, Any]
 
+_EXACT = "exact"
+"""Marks a subject whose identity alone decides. In release 0.1.0 the location was enough."""
 _SECONDS_BETWEEN_LOCK_TRIES = 0.1
 
 
@@ -40,14 +44,42 @@ class DestinationId:
     location: str
     """Where the target's URL leads."""
     identity: str
-    """What the database there says that it is."""
+    """The `Database.identity` of the table's database. An HTTP endpoint has only its location."""
     place: tuple[str, str]
     """The schema and the name of the table."""
+    instance: str = ""
+    """The `Database.instance`, which release 0.1.0 recorded as the identity on some engines."""
+
+    @classmethod
+    def of(cls, database: Database, entity: Entity) -> Self:
+        """Identify a table of a SQL database."""
+        location = database.target.address.location
+        place = (entity.schema, entity.table)
+        return cls(location, database.identity_of(entity), place, database.instance)
+
+    def to_subject(self) -> Subject:
+        """Return the part of a file's subject that says which table the file is about."""
+        return {
+            "location": self.location,
+            "identity": self.identity,
+            "place": list(self.place),
+            _EXACT: True,
+        }
 
     def matches(self, subject: Mapping[str, Any]) -> bool:
-        """Return whether a file is about this table, by the database's location or identity."""
-        same_database = subject["location"] == self.location or subject["identity"] == self.identity
-        return same_database and tuple(subject["place"]) == self.place
+        """Return whether a file is about this table in this exact database."""
+        if _EXACT not in subject and (
+            self.has_address_of(subject) or self._has_place_in(self.instance, subject)
+        ):
+            return True
+        return self._has_place_in(self.identity, subject)
+
+    def has_address_of(self, subject: Mapping[str, Any]) -> bool:
+        """Return whether a file is about the table that was then found where this one is now."""
+        return subject["location"] == self.location and tuple(subject["place"]) == self.place
+
+    def _has_place_in(self, identity: str, subject: Mapping[str, Any]) -> bool:
+        return subject["identity"] == identity and tuple(subject["place"]) == self.place
 
 
 class Ledger:
@@ -68,13 +100,20 @@ class Ledger:
 
     def subject(self, holds: str) -> Subject:
         """Return the subject for a new file that holds `KEYS` or one of the other kinds."""
-        return {
-            "holds": holds,
-            "key": self._key,
-            "location": self._destination.location,
-            "identity": self._destination.identity,
-            "place": list(self._destination.place),
-        }
+        return {"holds": holds, "key": self._key} | self._destination.to_subject()
+
+    def has_inexact_files(self) -> bool:
+        """Tell whether some keys are not yet bound to the exact database."""
+        return any(_EXACT not in subject for subject in self._subjects(KEYS).values())
+
+    def destination_was_replaced(self) -> bool:
+        """Tell whether the route has sent rows to this address, but none to this database."""
+        subjects = [
+            subject for subject in self._store.subjects().values() if subject["holds"] == KEYS
+        ]
+        if any(map(self._destination.matches, subjects)):
+            return False
+        return any(map(self._destination.has_address_of, subjects))
 
     def _subjects_in(self, store: KeyFileStore, holds: str) -> dict[str, Subject]:
         """Return a route's files of that kind for this destination, under any key columns."""

@@ -54,10 +54,13 @@ class TableWriter(Destination):
         self.mapping = mapping = map_columns(route, source, self.table)
         self.staging = StagingTable(database, entity, mapping.names, key=mapping.key)
         self.keys = RowKeys(database, entity, mapping.key)
-        destination = DestinationId(
-            database.target.address.location, database.identity, (entity.schema, entity.table)
-        )
-        self.ledger = Ledger(context.state, destination, mapping.key)
+        self.ledger = Ledger(context.state, DestinationId.of(database, entity), mapping.key)
+        if self.ledger.destination_was_replaced():
+            self.log.warn(
+                f"Target '{database.target.name}' leads to another database than the one that this"
+                " route has sent rows to. Their cleanup is refused here: the route starts afresh,"
+                " and cleans up only the rows that it sends from now on."
+            )
         self.mark: Mark | None = None
         if route.on_missing.mark:
             self.mark = Mark(database, entity, route.on_missing.mark, instant)

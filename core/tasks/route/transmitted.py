@@ -141,6 +141,6 @@ class TransmittedKeys:
             current = keys.load(ledger.content(), indexed=False).table
             remaining = all_of(keys.missing_from(current, rows.table) for rows in gone)
             ledger.replace(keys.read(current, remaining))
-        elif len(ledger.files()) > _MOST_LEDGER_FILES:
+        elif len(ledger.files()) > _MOST_LEDGER_FILES or ledger.has_inexact_files():
             ledger.replace(ledger.content())
         return sum(rows.rows for rows in gone)

@@ -25,7 +25,7 @@ class LaterRuns:
     """Reads the archives of later runs, as far as an undo needs them."""
 
     def __init__(
-        self, database: Database, location: str, archives: Sequence[tuple[int, Archive]]
+        self, database: Database, undone: TargetManifest, archives: Sequence[tuple[int, Archive]]
     ) -> None:
         self._database = database
         self._staged: dict[Entity, dict[int, DeletedRows]] = {}
@@ -38,7 +38,7 @@ class LaterRuns:
             except ArchiveError:
                 continue  # It has just been erased, or it is damaged and its own undo will say so.
             for target, contents in manifest.targets.items():
-                if contents.location == location:
+                if contents.is_of_same_database_as(undone):
                     self._runs.append(_LaterRun(run_id, archive, target, contents))
 
     def deleting_from(self, entity: Entity) -> list[int]:

@@ -9,36 +9,50 @@ from collections.abc import Mapping
 from ...archive.manifest import Manifest
 from ...archive.rowfile import reading
 from ...archive.undo import Archive, Batch, BatchState
-from ...model.errors import Refused
+from ...model.errors import BesomError, Refused
 from ...model.schema import Entity
 from ...targets.base.sql import TRUE, Sql
 from ...targets.connections import Connections
 from ..log import Log
-from ..state import target_at
+from .origin import OtherDatabase, open_origin
 from .staging import DeletedRows, StagedBatch
 
 
 def drop_temporary_index(connections: Connections, index: Mapping[str, str]) -> None:
     """Drop an index that a purge registered, if it exists."""
-    target = target_at(connections, index["target"], index["location"])
-    database = connections.open(target.name)
+    name, location = index["target"], index["location"]
+    try:
+        # No other database has an index of that random name, so the location is enough.
+        database = open_origin(connections, name, location, identity=None)
+    except OtherDatabase:
+        database = open_origin(connections, name, location, index.get("identity"))
     database.statements.drop_index(Entity(index["name"], index["schema"], index["table"]))
 
 
 def reconcile_batch(
-    connections: Connections, archive: Archive, batch: Batch, log: Log
+    connections: Connections, archive: Archive, batch: Batch, log: Log, into: str | None
 ) -> BatchState | None:
     """Find out whether a pending batch was committed, and if it was, add its counts to the log.
 
-    Return the state that the batch should get, or None if it was rolled back.
+    Return the state that the batch should get, or None if it was rolled back. Only the database
+    that the run changed can tell. If a person has named another for an undo, as the target `into`,
+    the batch stays in the archive uncounted, and the undo puts back whichever rows are missing.
     """
     if batch.number == log.batch:
         return "done"  # The log has its counts, and it gets those only after the commit.
     with reading(batch.path, archive.key) as reader:
         heading = reader.read_heading()
         manifest = Manifest.model_validate(archive.read_manifest()).targets[heading["target"]]
-        target = target_at(connections, heading["target"], manifest.location)
-        database = connections.open(target.name)
+        try:
+            database = open_origin(
+                connections, heading["target"], manifest.location, manifest.identity
+            )
+        except BesomError:
+            if into is None:
+                raise
+            database = connections.open(into)
+            if database.identity != manifest.identity:
+                return "open"
         try:
             staged = StagedBatch(database, manifest)
             staged.load(reader)

@@ -19,11 +19,25 @@ from ...writes.rejected_rows import RowsRejected
 from ...writes.sequences import advance_sequences, announce_sequences
 from ...writes.transaction import TargetWriter
 from ..base import Context
-from ..state import UndoRequest, target_at
+from ..route.ledger import DestinationId
+from ..state import UndoRequest
 from .later_runs import LaterRuns
+from .origin import OtherDatabase, open_origin
 from .refusals import Refusals
 from .restoring import Restored, restore_batch
 from .staging import StagedBatch, UpdatedRows
+
+
+def _origin_of(context: Context, name: str, manifest: TargetManifest) -> str:
+    """Return the name of a target that leads to the database that the archived rows came from."""
+    try:
+        database = open_origin(context.connections, name, manifest.location, manifest.identity)
+    except OtherDatabase as error:
+        raise Refused(
+            f"{error} If the database has moved, or the rows are to go into another one,"
+            " name its target with --target."
+        ) from None
+    return database.target.name
 
 
 class TargetUndo:
@@ -42,15 +56,10 @@ class TargetUndo:
         self._context = context
         self._log = context.log
         self._writer = writer
-        try:
-            target = request.into or target_at(context.connections, name, manifest.location).name
-        except Refused as error:
-            raise Refused(
-                f"{error} If the database has moved, name its target with --target."
-            ) from None
+        target = request.into or _origin_of(context, name, manifest)
         self._database = context.open_writable(target)
         self._staged = StagedBatch(self._database, manifest)
-        self._later_runs = LaterRuns(self._database, manifest.location, request.later)
+        self._later_runs = LaterRuns(self._database, manifest, request.later)
         self._refusals = Refusals(self._staged, self._later_runs)
         self._tallies: dict[Entity, int] = {}
         self._plan_tables(request)
@@ -146,7 +155,10 @@ class TargetUndo:
                 restored = restore_batch(transaction, staged)
                 if tracking and tracking.ledger:
                     # A route takes for its own again only the rows that are put back.
-                    self._record_keys(self._context.state.transmitted, tracking.ledger)
+                    # They belong to the database that they are in now, which a person may name.
+                    table = DestinationId.of(database, next(iter(self._tallies)))
+                    subject = tracking.ledger | table.to_subject()
+                    self._record_keys(self._context.state.transmitted, subject)
                 for count, amounts in [
                     ("written", present),
                     ("written", {rows.entity: rows.rows for rows in staged.filled}),
