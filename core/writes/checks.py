@@ -23,6 +23,8 @@ def check_target(database: Database) -> None:
     """Raise unless the target and its server accept writes, and its definition fits its schema."""
     if database.target.read_only:
         raise Refused("The target is read-only.")
+    if database.catalog.read_only_twin:
+        raise read_only_error(database.catalog.read_only_twin)
     database.rights.check_writable()
     database.catalog.check_names()
     blind_spot = database.changes.blind_spot()
@@ -170,11 +172,22 @@ def check_replace(documents: DocumentTarget, entity: Entity, warn: Warn) -> None
     """Check that a CSV file or a graph may be replaced."""
     if documents.target.read_only:
         raise Refused("The target is read-only.")
+    read_only_twin = documents.read_only_twin(entity)
+    if read_only_twin:
+        raise read_only_error(read_only_twin)
     protector = documents.protectors.get(documents.place(entity))
     if protector:
         raise protected_error(protector)
     for warning in documents.check_writable(entity):
         warn(warning)
+
+
+def read_only_error(target: str) -> Refused:
+    """Return the error for a change to data that the named, read-only target reaches too."""
+    return Refused(
+        f"Target '{target}' leads to the same place and is read-only, which holds under every"
+        f" address. To allow changes, set 'read_only: false' on '{target}'."
+    )
 
 
 def protected_error(target: str) -> Refused:

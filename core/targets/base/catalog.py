@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from ...model.definitions.target import DeclaredLink, Target
 from ...model.errors import Refused
@@ -28,6 +28,9 @@ class _Write(NamedTuple):
 
 class Catalog(ABC):
     """What the database says of its schema, with the links and protections that targets declare."""
+
+    schemas_are_databases: ClassVar[bool] = False
+    """Whether a target stands for its default schema alone, though it can reach the others."""
 
     def __init__(
         self, rows: Callable[[Sql], list[Any]], target: Target, default_schema: str
@@ -212,6 +215,25 @@ class Catalog(ABC):
         except Refused as error:
             raise Refused(f"In 'side_effects' of target '{self._target.name}': {error}") from None
 
+    @property
+    def read_only_twin(self) -> str | None:
+        """The name of another target that makes this whole database read-only, if there is one."""
+        for twin, schema in self.twins:
+            if twin.read_only and (schema == self.default_schema or not self.schemas_are_databases):
+                return twin.name
+        return None
+
+    def _in_read_only_databases(self) -> dict[Entity, str]:
+        """Return the entities in the server's other databases that a twin makes read-only."""
+        if not self.schemas_are_databases:
+            return {}
+        twins_by_schema = {schema: twin.name for twin, schema in self.twins if twin.read_only}
+        return {
+            entity: twins_by_schema[entity.schema]
+            for entity in self.entities.values()
+            if entity.schema in twins_by_schema
+        }
+
     def check_names(self) -> None:
         """Raise `Refused` if the target or a twin names a table or a column that is not there."""
         self._load_protected()
@@ -220,7 +242,7 @@ class Catalog(ABC):
 
     def _load_protected(self) -> dict[Entity, str]:
         if self._protected is None:
-            self._protected = {
+            self._protected = self._in_read_only_databases() | {
                 self._resolve_protected(name, target, schema): target.name
                 for target, schema in [*self._visible_twins(), (self._target, self.default_schema)]
                 for name in target.protected

@@ -32,7 +32,7 @@ class DocumentTarget(ABC):
     def __init__(self, target: Target) -> None:
         self.target = target
         self.twins: list[DocumentTarget] = []
-        """These are the targets of this driver that protect anything. This one may be among them.
+        """These are the targets of this driver that forbid a change. This one may be among them.
 
         Two targets can lead to the same file or graph, and a protection holds under both names.
         """
@@ -89,6 +89,18 @@ class DocumentTarget(ABC):
             for twin in self.twins
             for entity in twin.protected_entities(strict=twin is self)
         }
+
+    def holds(self, place: Place) -> bool:
+        """Tell whether an entity at that place is one of this target's, or would be."""
+        return self.place(document_entity(place[2])) == place
+
+    def read_only_twin(self, entity: Entity) -> str | None:
+        """Return the name of a read-only target that reaches the entity too, if there is one."""
+        place = self.place(entity)
+        for twin in self.twins:
+            if twin.target.read_only and twin.holds(place):
+                return twin.target.name
+        return None
 
     def protected_entities(self, strict: bool) -> list[Entity]:
         """List the entities that this target protects.

@@ -96,6 +96,9 @@ class CsvFolder(DocumentTarget):
     def place(self, entity: Entity) -> Place:
         return "file", self._real_path(entity), ""
 
+    def holds(self, place: Place) -> bool:
+        return Path(place[1]).parent == self._folder
+
     def listed_entity_at(self, place: Hashable) -> Entity | None:
         if not isinstance(place, tuple):
             return None

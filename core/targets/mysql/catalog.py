@@ -89,6 +89,8 @@ class _ForeignKeyColumn(NamedTuple):
 class MySQLCatalog(Catalog):
     """The tables and links that the account can see, in all databases of the server."""
 
+    schemas_are_databases = True
+
     def __init__(
         self,
         rows: Callable[[Sql], list[Any]],

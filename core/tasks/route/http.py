@@ -5,9 +5,10 @@ acknowledged, and compares the source's rows with those digests in a private dat
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ...model.definitions.route import Route
+from ...model.definitions.target import Target
 from ...model.errors import Refused
 from ...model.lines import rows_of
 from ...model.results.notice import Sample
@@ -19,7 +20,7 @@ from ...targets.base.dialect import Field
 from ...targets.base.scratch import DIGEST
 from ...targets.base.sql import TRUE, Sql, bound
 from ...targets.sqlite.database import PrivateSQLite
-from ...writes.checks import protected_error
+from ...writes.checks import protected_error, read_only_error
 from ...writes.loading import load_text
 from ...writes.pace import BatchSizer
 from ...writes.row_source import RowSource
@@ -48,7 +49,7 @@ class HttpDestination(Destination):
         self._endpoint = context.connections.endpoint(route.destination.target)
         self._endpoint.on_retry = self._report_retry
         self.label = route.destination.entity or route.source.entity
-        self._check_target()
+        self._check_target(context.connections.targets.values())
 
         self.database = database = context.connections.adopt(PrivateSQLite())
         self.mapping = mapping = map_columns(route, source, None)
@@ -62,10 +63,13 @@ class HttpDestination(Destination):
         self._acknowledged = KeySet(database, stand_in, [*self.keys.columns, DIGEST])
         """The key and the digest of each row that the endpoint is known to have."""
 
-    def _check_target(self) -> None:
+    def _check_target(self, all_targets: Iterable[Target]) -> None:
         target = self._endpoint.target
         if target.read_only:
             raise Refused("The target is read-only.")
+        for other in all_targets:
+            if other.read_only and other.address.location == target.address.location:
+                raise read_only_error(other.name)
         if self.label in target.protected:
             raise protected_error(target.name)
         if target.address.scheme == "http" and not target.address.is_local:
