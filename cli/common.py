@@ -170,14 +170,18 @@ def require_redirected_output() -> None:
         )
 
 
-def confirm(question: str) -> None:
+def confirm(question: str, warning: str = "") -> None:
     """Ask a question, and refuse unless the answer is "yes".
 
-    The whole word is needed, so that no single key deletes data.
+    The whole word is needed, so that no single key deletes data. A `warning` comes first, in red.
     """
     from ..core.model.errors import Refused
     from ..core.model.wording import visible
 
+    if warning:
+        from .render import console, text
+
+        console(stderr=True).print(text(f"\n{warning}", "bold red", lines=True), end="")
     print(f"\n{visible(question)} Type yes to go on: ", end="", file=sys.stderr, flush=True)
     with suppress(KeyboardInterrupt):
         if sys.stdin.readline().strip().lower() == "yes":

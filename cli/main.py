@@ -24,6 +24,7 @@ from . import (
     runs,
     schedules,
     task_exports,
+    trust,
     undo,
 )
 from .common import (
@@ -135,6 +136,7 @@ def _add_group(name: str, description: str, commands: Mapping[str, Callable[...,
 add_command(app, demo)
 for module in (
     definitions,
+    trust,
     runs,
     purge,
     undo,

@@ -49,6 +49,7 @@ def decide(
     A release acts on the counted rows that still qualify, and on no others. A discard changes no
     data.
     """
+    from ..core.display.trust import production_warning
     from .render_notices import show_notice
     from .watch import watch
 
@@ -57,7 +58,10 @@ def decide(
         notice = workspace.notices.get_open(notice_id)
         require_terminal(f"{answer} it")
         show_notice(notice, before_question=True)
-        confirm(f"{answer.capitalize()} the cleanup of {notice.rows:,} of {notice.total:,} rows?")
+        confirm(
+            f"{answer.capitalize()} the cleanup of {notice.rows:,} of {notice.total:,} rows?",
+            production_warning(notice.production) if answer == "release" else "",
+        )
     if answer == "release":
         runs = workspace.notices.release(notice_id, reason)
     else:

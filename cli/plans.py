@@ -38,11 +38,13 @@ def confirm_plans(plans: "list[Plan]") -> None:
     Plans with errors need no question, because their runs will only log the errors.
     """
     from ..core.display.confirmation import question
+    from ..core.display.trust import production_warning
     from .render import show_plans
 
     if not any(plan.errors for plan in plans):
         show_plans(plans, sql=False, stderr=True)
-        confirm(question(plans))
+        production = (target for plan in plans for target in plan.production)
+        confirm(question(plans), production_warning(production))
 
 
 def _print_plans_as_json(plans: "list[Plan]") -> None:

@@ -1,12 +1,16 @@
 """This module adds to a notice what only the store knows: earlier runs, and the last edit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..model.definitions.file import difference
+from ..model.definitions.process import Runnable
+from ..model.definitions.target import Target
 from ..model.results.guard import GuardHistory
 from ..model.results.notice import Edit, Notice
 from ..store.definitions import DefinitionStore
 from ..store.records import SnapshotRecord
+from ..tasks.log import Log
+from ..tasks.registry import kind_named
 
 _FILTER = "The filter"
 _FILTER_KEYS = ("where", "older_than")
@@ -31,6 +35,21 @@ def with_evidence(
         definition_changed=bool(edit and history.definition),
         edit=edit,
         sizes=history.sizes,
+    )
+
+
+def production_targets(task: Runnable, log: Log, targets: Mapping[str, Target]) -> tuple[str, ...]:
+    """Return the production targets that a task changes, by their own name or by their address."""
+    if not kind_named(task.kind).changes_targets:
+        return ()
+    changed = {tally.target.casefold() for tally in log.tallies}
+    locations = {
+        target.address.location for name, target in targets.items() if name.casefold() in changed
+    }
+    return tuple(
+        name
+        for name, target in targets.items()
+        if target.production and target.address.location in locations
     )
 
 

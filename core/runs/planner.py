@@ -18,7 +18,7 @@ from ..tasks.base import Context, WorkerInput
 from ..tasks.log import Log
 from ..tasks.registry import work_for
 from ..tasks.state import TaskState
-from .evidence import with_evidence
+from .evidence import production_targets, with_evidence
 from .task_order import Order, resolve_order
 from .task_state import state_for_plan
 from .workspace_directory import WorkspaceDirectory
@@ -175,6 +175,7 @@ def as_plan(
         undo=str(task.retention) if task.retention and log.undoable else None,
         notice=log.guard.notice,
         unordered=tuple(unordered),
+        production=production_targets(task, log, connections.targets),
         fingerprint=fingerprint(task, connections.targets),
         **redacted_findings(log, redactor(connections.targets)),
         **dict(log.details),
@@ -194,6 +195,13 @@ def redacted_findings(log: Log, redact: Callable[[str], str]) -> dict[str, Any]:
 
 
 def fingerprint(task: Runnable, targets: Mapping[str, Target]) -> str:
-    """Return a hash that changes whenever the task or one of its targets is edited."""
-    used_targets = [targets[name].whole_dict() for name in task.targets if name in targets]
+    """Return a hash that changes whenever the task or one of its targets is edited.
+
+    The keys `production` and `pin` do not count, since they have no say in which rows go.
+    """
+    used_targets = [
+        targets[name].replace(production=False, pin=True).whole_dict()
+        for name in task.targets
+        if name in targets
+    ]
     return hashlib.sha256(json.dumps([task.to_dict(), used_targets]).encode()).hexdigest()

@@ -21,7 +21,7 @@ from ..store.records import RunRecord
 from ..store.runs import Runs
 from ..tasks.log import Log
 from ..tasks.state import TaskState, UndoRequest
-from .evidence import with_evidence
+from .evidence import production_targets, with_evidence
 from .workspace_directory import WorkspaceDirectory
 
 
@@ -130,6 +130,9 @@ def save_task_state(
     counts = log.guard.counts
     if counts and not request.is_release:
         history = history.with_size(counts, now(), suspended=log.guard.notice is not None)
+        if log.guard.notice:
+            production = production_targets(task, log, store.targets(request.targets))
+            log.guard.notice = log.guard.notice.replace(production=production)
         _update_notice(store, record, log.guard, history, definition, unedited=unedited)
     if counts and log.complete and status == Status.SUCCESS:
         history = history.with_cleanup(counts, record.id, definition, record.snapshot_id, now())

@@ -125,6 +125,8 @@ class TaskKind:
     wording: Wording
     can_be_undone: bool = True
     """False if no run of this kind can be undone. Otherwise each definition decides."""
+    changes_targets: bool = True
+    """False if it only reads the targets that its tallies name."""
     audit_action: str = "ran"
     """What the audit trail says that a person did who started it."""
     history_process: str | None = None

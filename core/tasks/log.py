@@ -8,7 +8,7 @@ from typing import Any
 
 from ..guard.stage import GuardReport
 from ..model.base import Model
-from ..model.errors import BesomError
+from ..model.errors import BesomError, Untrusted
 from ..model.results.order import EntityAccess
 from ..model.results.run import Problem, Progress, SideEffect, Tally
 from ..writes.transaction import Counts
@@ -92,6 +92,10 @@ class Log:
         message = str(error)
         if not isinstance(error, BesomError):
             message = f"{type(error).__name__}: {error}"
-        self.errors.append(Problem(target=target, entity=entity, message=message, row=row))
+        problem = Problem(target=target, entity=entity, message=message, row=row)
+        for cause in (error, error.__cause__):
+            if isinstance(cause, Untrusted):
+                problem = problem.replace(untrusted=cause.target)
+        self.errors.append(problem)
         if not self.stack_trace:
             self.stack_trace = "".join(traceback.format_exception(error))

@@ -84,6 +84,7 @@ _ALL = (
         _export_work,
         ExportWording(),
         can_be_undone=False,
+        changes_targets=False,
         audit_action="exported",
         history_process=EXPORTS,
     ),

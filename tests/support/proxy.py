@@ -23,6 +23,10 @@ class Proxy:
         self._cut_after = words
         self._bytes_to_pass = bytes_to_pass
 
+    def lead_to(self, server):
+        """Send new connections to another server, as a tunnel or a DNS record may."""
+        self._port = server.port
+
     def lose_next_commit(self):
         """Let the server take the next COMMIT, and then drop that connection without its answer."""
         self.cut_next_answer(b"*/ COMMIT", 0)

@@ -64,6 +64,8 @@ class Notice(Model):
     scope: str = ""
     """The task's filter, with its cutoff."""
     targets: tuple[str, ...] = ()
+    production: tuple[str, ...] = ()
+    """The production targets that a release changes."""
     edit: Edit | None = None
     sizes: tuple[SourceSize, ...] = ()
     """The size of the source in recent runs, ending with the run that was suspended."""

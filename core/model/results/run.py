@@ -41,6 +41,8 @@ class Problem(Model):
     message: str
     row: int | None = Field(default=None, exclude=True)
     """The row of the definition, counted from 0, beside which an editor shows the error."""
+    untrusted: str | None = Field(default=None, exclude_if=lambda name: name is None)
+    """The target that has to be trusted anew, if that is what the error asks for."""
 
     def __str__(self) -> str:
         place = ".".join(part for part in (self.target, self.entity) if part)
@@ -188,6 +190,8 @@ class Plan(Outcome):
     """The pairs of tasks without an order in which this task is the one that clears."""
     transmitted: int | None = None
     """For a route, the number of rows that it has sent and not cleaned up."""
+    production: tuple[str, ...] = ()
+    """The production targets that the task would change."""
     fingerprint: str = Field(default="", exclude=True)
     """A hash of the definitions, by which a run can tell that they changed since the preview."""
 
