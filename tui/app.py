@@ -171,9 +171,9 @@ class BesomApp(App[str]):
         )
 
     def on_log_dialog_undo_requested(self, message: "LogDialog.UndoRequested") -> None:
-        from .dialogs.run import undo_dialog  # This is lazy to keep the first frame quick.
+        from .dialogs.run import UndoDialog  # This is lazy to keep the first frame quick.
 
-        self.push_screen(undo_dialog(self.workspace, message.run))
+        self.push_screen(UndoDialog(message.run))
 
     def on_log_dialog_history_requested(self, message: "LogDialog.HistoryRequested") -> None:
         """Show the task's history, unless closing the log has just led back to a history."""

@@ -16,6 +16,7 @@ Cell: TypeAlias = str | Content
 _TONE_STYLES = {
     "good": "$success",
     "bad": "$error",
+    "danger": "bold $error",
     "alert": "$warning",
     "busy": "$accent",
     "accent": "$accent",

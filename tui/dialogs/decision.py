@@ -7,6 +7,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from ...core.display.evidence import answers, notice_facts, sample_grid
+from ...core.display.trust import production_warning
 from ...core.model.people import Permission
 from ...core.model.results.notice import Notice, Sample
 from ..background import call_in_thread, exclusive_worker
@@ -50,7 +51,7 @@ class DecisionDialog(Dialog[Any]):
         self._sample = sample_grid(notice.sample or Sample())
         self._evidence = Document(self._draw_evidence)
         self._table = Table([], "Its sample rows were erased.", classes="rows")
-        self._answers = Document(lambda width: pairs(answers(notice), width))
+        self._answers = Document(self._draw_answers)
         for widget in (self._evidence, self._table, self._answers):
             widget.can_focus = False
         self._reason = Input("", "optional; it is kept with your decision")
@@ -83,6 +84,12 @@ class DecisionDialog(Dialog[Any]):
         if notice.definition_changed and notice.edit:
             changes = [diff_line for diff_line in notice.edit.diff if diff_line[0] in "+-"]
             parts.append(diff(changes[:_MAX_DIFF_LINES], width))
+        return block(parts)
+
+    def _draw_answers(self, width: int) -> Content:
+        parts = [pairs(answers(self._notice), width)]
+        if self._notice.production:
+            parts.append(text(production_warning(self._notice.production), "danger"))
         return block(parts)
 
     def on_mount(self) -> None:

@@ -19,6 +19,7 @@ from ..widgets.document import Document
 from ..widgets.form import ActionButton, Buttons, Field, Input
 from .dialog import Dialog, Question
 from .form import FormDialog
+from .trust import NOTHING_TO_TRUST, TRUST, offer_trust, untrusted_target
 
 _POLL_SECONDS = 0.4
 _PLAIN_TEXT_WIDTH = 200
@@ -36,7 +37,7 @@ class LogDialog(Dialog[None]):
         " saving always works."
     )
     AUTO_FOCUS = "Document"
-    NEEDS = {Permission.RUN: ("stop", "undo", "forget")}
+    NEEDS = {Permission.RUN: ("stop", "undo", "forget"), Permission.TARGETS: ("trust",)}
     BINDINGS = [
         key("h", "history", "whole history", "Show whole history"),
         key("y", "copy", "copy trace", "Copy the stack trace, or the log if there is none"),
@@ -44,6 +45,7 @@ class LogDialog(Dialog[None]):
         key("s", "stop", "stop", "Stop this run"),
         key("u", "undo", "undo", "Put back what this run removed"),
         key("F", "forget", "forget", "Erase its undo archive and sample rows now", bar=False),
+        TRUST,
         key("escape,q", "back", "close", "Close this dialog"),
     ]
 
@@ -78,6 +80,8 @@ class LogDialog(Dialog[None]):
 
     def why_not(self, action: str) -> str | None:
         run = self._run
+        if action == "trust" and not untrusted_target([run]):
+            return NOTHING_TO_TRUST
         if action == "stop" and not run.status.active:
             return "The run has ended."
         if action in ("undo", "forget") and run.status.active:
@@ -135,6 +139,12 @@ class LogDialog(Dialog[None]):
         if await self.dialog(question):
             await call_in_thread(self.workspace.undo.forget, self._run.id)
             self._reload()
+
+    @exclusive_worker
+    async def action_trust(self) -> None:
+        target = untrusted_target([self._run])
+        if target:
+            await offer_trust(self, target)
 
     def action_copy(self) -> None:
         self.app.copy_to_clipboard(self._run.stack_trace or self._plain_text())

@@ -8,23 +8,26 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from ...core.display.confirmation import button_label, question
+from ...core.display.trust import production_warning
 from ...core.model.cancellation import Cancellation
 from ...core.model.errors import BesomError
 from ...core.model.people import Permission
 from ...core.model.results.run import Plan, Run, Status, overall
-from ...core.workspace import Workspace
 from ..background import call_cancellable, call_in_thread, exclusive_worker
 from ..forecast import plan_view
 from ..outcomes import progress_view, status
-from ..text import Cell, line, text
+from ..text import Cell, block, line, text
 from ..view import View, key
 from ..widgets.document import Document
 from ..widgets.form import ActionButton, Buttons
 from .decision import DecisionDialog
 from .dialog import Dialog
 from .log import LogDialog
+from .picker import Option, Picker
+from .trust import NOTHING_TO_TRUST, TRUST, offer_trust, untrusted_target
 
 _POLL_SECONDS = 0.25
+_PLANNING = "Checking the targets and counting rows…"
 
 
 class RunDialog(Dialog[None]):
@@ -40,13 +43,14 @@ class RunDialog(Dialog[None]):
         " terminal, does not stop it."
     )
     AUTO_FOCUS = "#close"
-    NEEDS = {Permission.RUN: ("start", "stop", "decide", "undo")}
+    NEEDS = {Permission.RUN: ("start", "stop", "decide", "undo"), Permission.TARGETS: ("trust",)}
     BINDINGS = [
         key("v", "sql", "SQL", "Show or hide the SQL"),
         key("s", "stop", "stop", "Stop after rolling back the open transaction"),
         key("l", "log", "log", "Open the log"),
         key("u", "undo", "undo", "Put back what this run removed"),
         key("d", "decide", "decide", "Decide the suspended cleanup"),
+        TRUST,
         key("down,j", "scroll(1)", "scroll", "Scroll down"),
     ]
 
@@ -68,9 +72,7 @@ class RunDialog(Dialog[None]):
         self._showing_sql = False
         self._starting = False
 
-        self._document = Document(
-            lambda _: text("Checking the targets and counting rows…", "quiet")
-        )
+        self._document = Document(lambda _: text(_PLANNING, "quiet"))
         self._document.can_focus = False
         self._summary = Static(classes="summary")
         self._close_button = ActionButton("Cancel", "back", id="close")
@@ -78,10 +80,12 @@ class RunDialog(Dialog[None]):
         self._stop_button = ActionButton("Stop", "stop")
         self._decide_button = ActionButton("Decide", "decide")
         self._log_button = ActionButton("Open log", "log")
+        self._trust_button = ActionButton("Trust…", "trust")
 
     def body(self) -> Iterable[Widget]:
         buttons = Buttons(
             self._close_button,
+            self._trust_button,
             self._start_button,
             self._stop_button,
             self._decide_button,
@@ -112,6 +116,8 @@ class RunDialog(Dialog[None]):
             return "Nothing waits for a decision."
         if action == "undo" and len(self._undoable_runs) != 1:
             return "It takes one ended run with an archive. See the logs."
+        if action == "trust" and not untrusted_target(self._runs or self._plans):
+            return NOTHING_TO_TRUST
         if action == "stop" and not self._has_active_run:
             return "Nothing is running."
         if action == "log" and not self._runs:
@@ -150,6 +156,7 @@ class RunDialog(Dialog[None]):
         self._stop_button.display = may_run and self._has_active_run
         self._decide_button.display = may_run and self._open_notice_id is not None
         self._log_button.display = bool(self._runs)
+        self._trust_button.display = not (self.why_not("trust") or self.permission_refusal("trust"))
         self.refresh_bindings()
 
     def _show_runs(self) -> None:
@@ -164,13 +171,19 @@ class RunDialog(Dialog[None]):
         if failing:
             self._show_summary(text("It cannot run like this.", "bad"))
         elif self.has_permission(Permission.RUN):
-            self._show_summary(text(question(self._plans), "strong"))
+            self._show_summary(self._question())
         else:
             self._show_summary(text(f"To run it takes {Permission.RUN}.", "quiet"))
         self._start_button.relabel(
             "Record this in the log" if failing else button_label(self._plans)
         )
         self._start_button.set_class(not failing and not self._custom_plan, "danger")
+
+    def _question(self) -> Content:
+        """Return the question about the plans, below a warning if they change production."""
+        asking = text(question(self._plans), "strong")
+        warning = production_warning(target for plan in self._plans for target in plan.production)
+        return block([text(warning, "danger"), asking]) if warning else asking
 
     def _show_summary(self, summary: Content) -> None:
         """Change the line above the buttons, but redraw it only if it differs."""
@@ -227,9 +240,25 @@ class RunDialog(Dialog[None]):
             await decide(self, notice_id)
             self.close()
 
+    @exclusive_worker
+    async def action_trust(self) -> None:
+        """Offer to trust the target that was refused, and then plan again unless it has run."""
+        target = untrusted_target(self._runs or self._plans)
+        if target and await offer_trust(self, target) and not self._runs:
+            self._plan_again()
+
+    def _plan_again(self) -> None:
+        """Drop the plans, so that nobody can agree to them any more, and make new ones."""
+        self._plans = []
+        self._document.show(lambda _: text(_PLANNING, "quiet"))
+        self._show_summary(text(""))
+        self._close_button.focus()
+        self._show_state()
+        self._load_plans()
+
     def action_undo(self) -> None:
         self.close()
-        self.app.push_screen(undo_dialog(self.workspace, self._undoable_runs[0]))
+        self.app.push_screen(UndoDialog(self._undoable_runs[0]))
 
     def action_log(self) -> None:
         """Open the log of the first run that has the worst status."""
@@ -249,11 +278,35 @@ async def decide(view: View[Any], notice_id: int) -> None:
         view.notify("Discarded. Nothing was changed, and the next run counts again.")
 
 
-def undo_dialog(workspace: Workspace, run: Run) -> RunDialog:
-    """Build the dialog that plans the undo of a run, and offers to start it."""
-    return RunDialog(
-        run.task,
-        title=f"Undo run {run.id} · {run.task}",
-        plan=lambda cancellation: workspace.undo.plan(run.id, cancellation=cancellation),
-        start=lambda _: workspace.undo.start(run.id),
-    )
+class UndoDialog(RunDialog):
+    """This dialog plans the undo of a run, and offers to start it."""
+
+    BINDINGS = [key("i", "into", "into…", "Name the target that the rows are to go into")]
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(
+            run.task,
+            title=f"Undo run {run.id} · {run.task}",
+            plan=lambda cancellation: self.workspace.undo.plan(run.id, self._into, cancellation),
+            start=lambda _: self.workspace.undo.start(run.id, self._into),
+        )
+        self._into: str | None = None
+
+    def why_not(self, action: str) -> str | None:
+        if action == "into" and self._runs:
+            return "The undo has been started."
+        return super().why_not(action)
+
+    @exclusive_worker
+    async def action_into(self) -> None:
+        """Let the user name a target, as `besom undo --target` does, and plan again."""
+        targets = [state.definition for state in await call_in_thread(self.workspace.targets.all)]
+        choices = [
+            Option(target.name, target.name, target.url)
+            for target in targets
+            if not target.read_only
+        ]
+        picked = await self.dialog(Picker("Put the rows into", choices, self._into))
+        if picked:
+            self._into = picked
+            self._plan_again()

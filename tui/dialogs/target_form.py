@@ -83,6 +83,14 @@ class TargetForm(FormDialog):
         read_only = Field(
             "read_only", "Read-only", Toggle(old.get("read_only", False), "no task may change it")
         )
+        production = Field(
+            "production",
+            "Production",
+            Toggle(old.get("production", False), "mark changes to it in red"),
+        )
+        pin = Field(
+            "pin", "Pinned", Toggle(old.get("pin", True), "refuse any server but the first")
+        )
         protected = Field(
             "protected",
             "Protected",
@@ -107,9 +115,10 @@ class TargetForm(FormDialog):
         holds = self._target_driver.holds
         protected.display = holds != "nothing"
         side_effects.display = holds == "tables"
+        pin.display = holds == "tables"
         links.display = holds == "tables"
         lock_timeout.display = holds == "tables"
-        return [read_only, protected, side_effects, links, lock_timeout]
+        return [read_only, production, pin, protected, side_effects, links, lock_timeout]
 
     def buttons(self) -> list[ActionButton]:
         return [ActionButton("Test connection", "test"), *super().buttons()]
@@ -117,7 +126,7 @@ class TargetForm(FormDialog):
     def _build_target(self, name: str) -> Target:
         """Return the target that the form describes, under this name, or raise `Invalid`."""
         entries = strip_strings(self.form.entries)
-        keys = {"name": name.strip()}
+        keys = {"name": name.strip(), "pin": entries.get("pin", True)}
         for field_name, value in entries.items():
             if value and field_name not in ("name", *_FORM_ONLY_FIELDS):
                 keys[field_name] = value

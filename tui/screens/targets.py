@@ -6,13 +6,14 @@ from typing import NamedTuple
 from textual.content import Content
 from textual.widget import Widget
 
-from ...core.model.errors import BesomError
+from ...core.model.errors import BesomError, Untrusted
 from ...core.model.names import unused_name
 from ...core.model.people import Permission
 from ...core.model.results.overview import TargetOverview
 from ...core.model.wording import counted, listed
 from ..background import call_in_thread, exclusive_worker
 from ..dialogs.target_form import TargetForm, add_target
+from ..dialogs.trust import TRUST, offer_trust
 from ..text import Cell, pairs, text
 from ..view import key
 from ..widgets.document import Document
@@ -45,12 +46,13 @@ class TargetsScreen(Page[None]):
 
     HELP = "A target is a named connection that tasks use. Changes to a target take effect at once."
     AUTO_FOCUS = "Table"
-    NEEDS = {Permission.TARGETS: ("new", "edit", "test", "duplicate", "remove")}
+    NEEDS = {Permission.TARGETS: ("new", "edit", "test", "trust", "duplicate", "remove")}
     BINDINGS = [
         key("enter", "browse", "browse", "Browse its entities"),
         key("n", "new", "new", "New target"),
         key("e", "edit", "edit", "Edit this target"),
         key("t", "test", "test", "Test the connection"),
+        TRUST,
         key("c", "duplicate", "duplicate", "Duplicate this target"),
         key("d,delete", "remove", "remove", "Remove this target"),
         BACK,
@@ -70,6 +72,8 @@ class TargetsScreen(Page[None]):
         state: TargetOverview | None = self._table.current
         if state is None and action not in ("new", "back"):
             return "There is no target yet. Press n to add one."
+        if action == "trust" and state and state.definition.address.driver.holds != "tables":
+            return "Only a SQL target remembers its database."
         if action == "remove" and state and state.used_by:
             return f"It is used by {listed(state.used_by)}."
         return None
@@ -87,16 +91,20 @@ class TargetsScreen(Page[None]):
 
     def _target_row(self, state: TargetOverview) -> Row:
         target = state.definition
-        rules = []
+        rules: list[Content] = []
+        if target.production:
+            rules.append(text("production", "danger"))
         if target.read_only:
-            rules.append("read-only")
+            rules.append(text("read-only"))
+        if not target.pin:
+            rules.append(text("not pinned"))
         if target.protected:
-            rules.append(f"{len(target.protected)} protected")
+            rules.append(text(f"{len(target.protected)} protected"))
         cells = (
             target.name,
             target.address.driver.label,
             self._tests.get(target.name, _NOT_TESTED).mark,
-            ", ".join(rules),
+            Content(", ").join(rules),
             text(target.url, "quiet"),
         )
         return Row(target.name, cells, state)
@@ -114,6 +122,8 @@ class TargetsScreen(Page[None]):
             ("Connection", self._tests.get(target.name, _NOT_TESTED).message),
             ("URL", target.url),
             ("Password", _describe_password(state)),
+            ("Trusts" if target.pin else "Last reached", str(state.reached or "")),
+            ("Production", text("yes", "danger") if target.production else ""),
             ("Read-only", "yes" if target.read_only else ""),
             ("Protected", ", ".join(target.protected)),
             ("Side effects", ", ".join(target.side_effects)),
@@ -139,11 +149,20 @@ class TargetsScreen(Page[None]):
         self._show()
         try:
             message = await call_in_thread(self.workspace.targets.test, state.definition, name)
+        except Untrusted as error:
+            self._tests[name] = _ConnectionTest(text("✗ not trusted", "bad"), str(error))
         except BesomError as error:
             self._tests[name] = _ConnectionTest(text("✗ failed", "bad"), str(error))
         else:
             self._tests[name] = _ConnectionTest(text("✓ connected", "good"), message)
         self._show()
+
+    @exclusive_worker
+    async def action_trust(self) -> None:
+        name = self._table.current.definition.name
+        if await offer_trust(self, name):
+            self._tests.pop(name, None)
+            self._reload(name)
 
     @exclusive_worker
     async def action_new(self) -> None:
