@@ -1,6 +1,6 @@
 """The source of a load or a route: a table or a CSV file, which are read alike."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -13,6 +13,7 @@ from ..targets.base.conditions import matching
 from ..targets.base.database import Database
 from ..targets.base.sql import TRUE, Sql
 from ..targets.connections import Connections
+from ..writes.large_objects import check_no_objects_in
 from ..writes.row_source import RowSource
 from .base import place_of
 
@@ -79,6 +80,12 @@ class TabularSource:
         self.entity = view.entity
         self.name = self._file.name
         self.place = self._folder.place(self._file)
+
+    def check_copyable(self, columns: Iterable[Column]) -> None:
+        """Raise if the values of these columns would mean nothing in another table or file."""
+        names = [column.name for column in columns]
+        advice = "List the other columns in 'columns'."
+        check_no_objects_in(self.database, self.entity, names, advice)
 
     def prepare_for_queries(self) -> None:
         """Load a file into its private database. Until then, a query would find no rows."""

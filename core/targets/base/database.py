@@ -21,6 +21,7 @@ from .change_counter import ChangeCounter
 from .connection import Connection
 from .conversion import Conversion
 from .dialect import Dialect
+from .large_objects import LargeObjects
 from .paging import Paging
 from .rights import Rights
 from .scratch import Scratch
@@ -45,6 +46,7 @@ class Database(Connection):
     builder: TableBuilder
     changes: ChangeCounter
     zone: ServerZone
+    large_objects: LargeObjects
     sequences: Sequences
     version: str
     """The engine's name and version, for people to read."""

@@ -16,6 +16,7 @@ from ...model.schema import Entity
 from ..base.capabilities import Capabilities
 from ..base.connection import LOCKED, TIMED_OUT
 from ..base.database import Database
+from ..base.large_objects import LargeObjects
 from ..base.sequences import Sequences
 from ..base.sql import Sql, number, percent_style
 from .building import MySQLBuilder
@@ -103,6 +104,7 @@ class MySQL(Database):
         self.rights = MySQLRights(self, dialect, self.statements, grants, mariadb=self.mariadb)
         self.paging = MySQLPaging(self, dialect)
         self.zone = MySQLZone(self, dialect)
+        self.large_objects = LargeObjects(self, dialect)
         self.sequences = Sequences(self, dialect)
         self.scratch = MySQLScratch(self, dialect)
         self.transfer = MySQLTransfer(self, dialect)

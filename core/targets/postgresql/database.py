@@ -26,6 +26,7 @@ from .catalog import PostgreSQLCatalog
 from .change_counter import PostgreSQLChangeCounter
 from .conversion import PostgreSQLConversion
 from .dialect import PostgreSQLDialect
+from .large_objects import PostgreSQLLargeObjects
 from .paging import PostgreSQLPaging
 from .rights import PostgreSQLRights
 from .scratch import PostgreSQLScratch
@@ -142,6 +143,7 @@ class PostgreSQL(Database):
         self.rights = PostgreSQLRights(self, self.dialect, self.statements)
         self.paging = PostgreSQLPaging(self, self.dialect)
         self.zone = PostgreSQLZone(self, self.dialect)
+        self.large_objects = PostgreSQLLargeObjects(self, self.dialect)
         self.sequences = PostgreSQLSequences(self, self.dialect)
         self.scratch = PostgreSQLScratch(self, self.dialect)
         self.transfer = PostgreSQLTransfer(self, self.dialect)

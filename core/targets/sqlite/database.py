@@ -15,6 +15,7 @@ from ...model.errors import Contention, Rejected, TargetError
 from ...model.schema import Entity
 from ..base.capabilities import Capabilities
 from ..base.database import Database
+from ..base.large_objects import LargeObjects
 from ..base.sequences import Sequences
 from ..base.sql import Sql, split
 from .building import SQLiteBuilder
@@ -91,6 +92,7 @@ class SQLite(Database):
         self.rights = SQLiteRights(self, self.dialect, self.statements)
         self.paging = SQLitePaging(self, self.dialect)
         self.zone = SQLiteZone(self, self.dialect)
+        self.large_objects = LargeObjects(self, self.dialect)
         self.sequences = Sequences(self, self.dialect)
         self.scratch = SQLiteScratch(self, self.dialect)
         self.transfer = SQLiteTransfer(self, self.dialect)

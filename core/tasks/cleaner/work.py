@@ -18,6 +18,7 @@ from ...targets.base.documents import DocumentTarget, Place
 from ...targets.base.sql import with_values_inlined
 from ...writes.audit import UncountedDeletion
 from ...writes.checks import check_changeable
+from ...writes.large_objects import check_objects_go_with_rows
 from ..base import Context, Work, place_of
 from .documents import ListedDocument, documents_of_row
 from .group import TableGroup
@@ -157,6 +158,9 @@ class CleanerWork(Work):
                     database, entity, "update", warn, must_roll_back=False, spared=spared
                 )
             database.rights.check_deletable(entity)
+        check_objects_go_with_rows(
+            database, entity, keeps_undo=self._keeps_undo, truncates=table.mode == "truncate"
+        )
         if self.context.preview:
             self.log.update_tally(table.tally, deleted=database.count(entity))
 

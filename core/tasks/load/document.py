@@ -82,6 +82,7 @@ class CsvLoad(_DocumentLoad[_RowsInput]):
         source = TabularSource(connections, target, entity, definition.where, self.instant)
         header = self._header or self.documents.table(self.entity)
         pairs = pair_columns(definition.columns, source.table, header if header.columns else None)
+        source.check_copyable(pairs.values())
         if not header.columns:  # The first input gives a new file its header.
             header = Table(self.entity, tuple(Column(name, "", "any") for name in pairs))
         self._header = header

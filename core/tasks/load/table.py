@@ -10,6 +10,7 @@ from ...targets.base.documents import Place
 from ...writes.checks import check_delete, check_insert
 from ...writes.delete import delete_rows, whole_tables
 from ...writes.insert import Expect, can_stream_into, insert_rows, stream_source
+from ...writes.large_objects import check_objects_go_with_rows
 from ...writes.link_check import first_link_in_use, in_use_error
 from ...writes.loading import load_source
 from ...writes.row_source import RowSource
@@ -50,6 +51,7 @@ class TableLoad(LoadWork[_TableInput]):
         self.writer.schema.watch(database, [entity])
         if self.clears:
             check_delete(database, entity, self.log.warn)
+            check_objects_go_with_rows(database, entity, keeps_undo=False)
             self._check_links()
         if self.has_inputs:
             check_insert(database, entity, self.log.warn)
@@ -68,6 +70,7 @@ class TableLoad(LoadWork[_TableInput]):
         source = TabularSource(connections, target, entity, definition.where, self.instant)
         destination = self._database.catalog.table(self._entity)
         pairs = pair_columns(definition.columns, source.table, destination)
+        source.check_copyable(pairs.values())
         staging = StagingTable(self._database, self._entity, list(pairs)).create()
         staging.on_progress = self.report_read
         if self.context.preview:

@@ -15,6 +15,7 @@ from ...selection.subset import Subset
 from ...selection.tenancy import Tenants
 from ...targets.base.sql import TRUE
 from ...writes.errors import errors_about
+from ...writes.large_objects import check_no_objects_in
 from ..base import Context, Work
 from . import files
 from .explaining import describe_filters, describe_import_effects
@@ -44,6 +45,9 @@ class ExportWork(Work):
             for entity in subset.entities:
                 with errors_about(entity):
                     database.rights.check_readable(entity)
+                    columns = [column.name for column in database.catalog.table(entity).columns]
+                    advice = "List the other tables in the package's 'entities'."
+                    check_no_objects_in(database, entity, columns, advice)
                 self.log.add_tally(
                     self._target, entity.name, filters=describe_filters(subset, entity)
                 )

@@ -8,6 +8,7 @@ from ...selection.keys import KeySet
 from ...selection.tree import LinkTree
 from ...targets.base.conditions import link_applies
 from ...writes.checks import Warn, check_changeable, check_delete, check_update
+from ...writes.large_objects import check_objects_go_with_rows
 from ..base import Context
 from .scope import Scope
 
@@ -20,6 +21,7 @@ def check_purge(purge: Purge, scope: Scope, context: Context) -> None:
     for entity in dict.fromkeys([*tree.deleted, *tree.orphans]):
         with context.logging_errors(target, entity.name):
             _check_deleting(tree, entity, context.warn)
+            check_objects_go_with_rows(database, entity, keeps_undo=purge.retention is not None)
             if purge.retention:
                 _warn_of_obstacles_to_undo(tree, entity, context.warn)
     with context.logging_errors(target, scope.root.name):

@@ -16,6 +16,7 @@ from ...selection.row_keys import RowKeys
 from ...targets.base.sql import FALSE, TRUE, Sql, all_of, any_of, unless
 from ...writes.checks import check_delete, check_insert, check_update
 from ...writes.insert import Expect, insert_rows
+from ...writes.large_objects import check_no_objects_in, check_objects_go_with_rows
 from ...writes.pace import BatchSizer
 from ...writes.rejected_rows import write_or_name_row
 from ...writes.row_source import RowSource
@@ -93,8 +94,10 @@ class TableWriter(Destination):
         check_insert(database, entity, warn)
         own_values = database.dialect.columns(database.dialect.name(entity), updated)
         check_update(database, entity, dict(zip(updated, own_values, strict=True)), warn)
+        check_no_objects_in(database, entity, updated, "Leave it out of 'columns'.")
         if action == "delete":
             check_delete(database, entity, warn)
+            check_objects_go_with_rows(database, entity, keeps_undo=bool(self.route.retention))
             database.rights.check_lockable(entity)
         if not any(index.unique and set(index.columns) <= set(key) for index in self.table.indexes):
             warn(

@@ -101,6 +101,7 @@ class RouteWork(Work):
     def _plan_destination(self) -> None:
         route, log = self._route, self.log
         self._destination = destination = self._open_destination()
+        self._source.check_copyable(destination.mapping.sources)
         database, staging = destination.database, destination.staging
         self._transmitted = TransmittedKeys(destination)
         self._guard = GuardStage(
