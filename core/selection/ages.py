@@ -36,7 +36,8 @@ class Age:
         self._entity = entity
         self._zone = _zone_of_cutoff(older_than)
         self.column = database.catalog.table(entity).column(older_than.column)
-        ((self._expression, _),) = self._dialect.fields(entity, [self.column.name])
+        ((expression, _),) = self._dialect.fields(entity, [self.column.name])
+        self._expression: Sql = expression
         self._subject = f"The column '{self.column.name}' ({self.column.type})"
         self._check_type()
 

@@ -15,11 +15,12 @@ from .ledger import FIRST_IDS
 def remember_first_ids(destination: Destination) -> None:
     """Record the range of the table's ids, after the route's first insert into a numbered key."""
     staging, database = destination.staging, destination.database
-    if len(staging.key) > 1 or not staging.live.column(staging.key[0]).numbered:
+    key_column, *other_key_columns = staging.key
+    if other_key_columns or not staging.live.column(key_column).numbered:
         return
     if destination.ledger.files(FIRST_IDS):
         return
-    key = database.dialect.quote(staging.key[0])
+    key = database.dialect.quote(key_column)
     table = database.dialect.source(staging.entity)
     ((lowest, highest),) = database.rows(
         f"SELECT (SELECT min({key}) FROM {table}), (SELECT max({key}) FROM {table})"
