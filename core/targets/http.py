@@ -3,7 +3,10 @@
 A redirect is never followed to another host, which would then get the data and the credentials.
 """
 
+import itertools
 import logging
+import os
+import ssl
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -22,6 +25,8 @@ from .redaction import Redact, blanking
 
 ATTEMPTS = 5
 FIRST_WAIT_SECONDS = 0.5
+_CONFLICT_PATIENCE = 2
+"""A request that meets its own earlier try gets this many times the usual attempts."""
 _MAX_WAIT_SECONDS = 300
 _MAX_REDIRECTS = 3
 _TRANSIENT_STATUSES = (408, 425, 429, 500, 502, 503, 504)
@@ -40,6 +45,10 @@ class _TransientError(TargetError):
 
     retry_after: float | None = None
     """The server asked for a wait of this many seconds."""
+
+
+class _Conflict(_TransientError):
+    """A 409. To a retry, it is how a server says that it is still working on an earlier try."""
 
 
 class Endpoint:
@@ -65,7 +74,9 @@ class Endpoint:
         timeout = httpx.Timeout(
             target.request_timeout.seconds, connect=target.connect_timeout.seconds
         )
-        self._client = httpx.Client(headers=headers, auth=basic_auth, timeout=timeout)
+        self._client = httpx.Client(
+            headers=headers, auth=basic_auth, timeout=timeout, verify=_tls_context()
+        )
 
     def close(self) -> None:
         self._client.close()
@@ -76,11 +87,16 @@ class Endpoint:
         The request must therefore do no harm if it arrives twice.
         """
         headers = {**headers, "Content-Length": str(len(body))}
-        for attempt in range(1, attempts + 1):
+        for attempt in itertools.count(1):
             try:
                 with self.post(lambda: [body], headers):
                     return
             except _TransientError as error:
+                limit = attempts
+                if isinstance(error, _Conflict):
+                    if attempt == 1:
+                        raise TargetError(str(error)) from error
+                    limit = attempts * _CONFLICT_PATIENCE
                 wait = error.retry_after
                 if wait is None:
                     wait = FIRST_WAIT_SECONDS * 2 ** (attempt - 1)
@@ -88,10 +104,10 @@ class Endpoint:
                     raise TargetError(
                         f"{error} It asks for a wait of {elapsed(wait)}, which is too long."
                     ) from error
-                if attempt == attempts:
+                if attempt >= limit:
                     message = str(error)
-                    if attempts > 1:
-                        message += f" It was tried {attempts} times."
+                    if attempt > 1:
+                        message += f" It was tried {attempt} times."
                     raise TargetError(message) from error
                 self.on_retry(f"{error} Trying again in {elapsed(wait)}")
                 self.cancellation.sleep(wait)
@@ -146,6 +162,14 @@ class Endpoint:
             raise _TransientError(f"The request failed: {reason}.") from None
 
 
+def _tls_context() -> ssl.SSLContext:
+    """Trust the system's authorities beside the public ones, unless the environment names some."""
+    context = httpx.create_ssl_context()
+    if not (os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR")):
+        context.load_default_certs()
+    return context
+
+
 def _bearer_authorization(token: str) -> str:
     if not (token.isascii() and token.isprintable()):
         raise TargetError(
@@ -177,9 +201,12 @@ def _status_error(response: httpx.Response, redact: Redact) -> TargetError:
     status = _describe_status(response, redact)
     excerpt = _read_excerpt(response, redact)
     message = f"{status}: {excerpt}." if excerpt else f"{status}."
-    if response.status_code not in _TRANSIENT_STATUSES:
+    if response.status_code == httpx.codes.CONFLICT:
+        error = _Conflict(message)
+    elif response.status_code in _TRANSIENT_STATUSES:
+        error = _TransientError(message)
+    else:
         return TargetError(message)
-    error = _TransientError(message)
     error.retry_after = _parse_retry_after(response.headers.get("Retry-After", ""))
     return error
 

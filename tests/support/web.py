@@ -12,7 +12,7 @@ import httpx
 class Web:
     """`script` has what to do with the next requests: a status, (status, headers), or seconds to stall."""
 
-    def __init__(self, forward_to=None, demanding=None):
+    def __init__(self, forward_to=None, demanding=None, tls=None):
         """With `forward_to`, it is a gate before another server, for requests with that Authorization."""
         self.script, self.requests, self.accepted = [], [], []
         self.error_body = b"nope"
@@ -53,7 +53,9 @@ class Web:
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.port = self._server.server_port
-        self.url = f"http://127.0.0.1:{self.port}/sync"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/sync"
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
 
     def close(self):
