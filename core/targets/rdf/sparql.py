@@ -8,8 +8,8 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
 from typing import IO, Any
+from urllib.parse import urlencode
 
 from pyoxigraph import (
     NamedNode,
@@ -18,20 +18,23 @@ from pyoxigraph import (
     Triple,
     parse,
     parse_query_results,
-    serialize,
 )
 
-from ...model.definitions.address import Address
+from ...model.definitions.address import Address, parse_options
 from ...model.errors import Refused, TargetError
 from ...model.schema import Entity
 from ..base.documents import BeforeReplace, Place, document_entity
 from ..http import Endpoint
 from .graphs import DEFAULT_GRAPH, GraphTarget, graph_of
+from .sparql_update import write_update
 
 _MAX_LISTED_GRAPHS = 10_000
 _UNION_SAMPLE_TRIPLES = 1000
-_TRIPLES_PER_WRITE = 5000
 _UPLOAD_CHUNK_BYTES = 1 << 16
+_GRAPH_PARAMETER = re.compile(r"(.*-)?(graph|context)(-uri)?", re.IGNORECASE)
+"""The protocol's parameters that choose graphs, such as `default-graph-uri`, and vendors' own."""
+_SYSTEM_GRAPHS = {"http://www.openlinksw.com/schemas/virtrdf#"}
+"""Virtuoso keeps its own settings in a graph, which `all` must not reach."""
 
 
 class SparqlStore(GraphTarget):
@@ -52,8 +55,8 @@ class SparqlStore(GraphTarget):
                 f"It has more than {_MAX_LISTED_GRAPHS:,} graphs, which are too many to list."
                 " Name the graph."
             )
-        iris = sorted(graph.value for graph in graphs if isinstance(graph, NamedNode))
-        return [document_entity(name) for name in (DEFAULT_GRAPH, *iris)]
+        iris = {graph.value for graph in graphs if isinstance(graph, NamedNode)} - _SYSTEM_GRAPHS
+        return [document_entity(name) for name in (DEFAULT_GRAPH, *sorted(iris))]
 
     def place(self, entity: Entity) -> Place:
         """Identify the store by the folder of its query URL.
@@ -71,6 +74,7 @@ class SparqlStore(GraphTarget):
 
     def check_writable(self, entity: Entity) -> list[str]:
         """Send an empty update, to see whether the endpoint takes updates from this account."""
+        self._refuse_graph_parameters()
         if entity.name == DEFAULT_GRAPH and self._default_graph_may_be_union():
             raise Refused(
                 "Its default graph holds what the named graphs do, so it may be their union,"
@@ -108,7 +112,7 @@ class SparqlStore(GraphTarget):
         It has to be a single request, because a blank node's name means nothing in the next one.
         """
         with tempfile.TemporaryFile() as request:
-            written = _write_update(request, entity, clear, content)
+            written = write_update(request, entity, clear, content)
             cleared = self.count(entity) if clear else 0
             ready(cleared, written)
             self._send_update(request)
@@ -118,6 +122,17 @@ class SparqlStore(GraphTarget):
                 raise TargetError(
                     f"It accepted the update, but {entity.name} still has {remaining:,} triples."
                 )
+
+    def _refuse_graph_parameters(self) -> None:
+        """Refuse a URL that chooses graphs. A count would heed that, but a CLEAR would not."""
+        for key, url in self.target.urls_with_queries.items():
+            for name in parse_options(Address.parse(url).web_query):
+                if _GRAPH_PARAMETER.fullmatch(name):
+                    raise Refused(
+                        f"Its '{key}' has the parameter {name}, so Besom could count one graph and"
+                        " change another. Remove it, and name the graph as the entity instead:"
+                        " entity: THE-GRAPH-IRI"
+                    )
 
     def _default_graph_may_be_union(self) -> bool:
         """Return whether the default graph holds all of a sample of the named graphs' triples."""
@@ -142,9 +157,11 @@ class SparqlStore(GraphTarget):
 
         A `SyntaxError` from the block is taken to mean that the answer is not of that media type.
         """
-        body = query.encode()
+        self._refuse_graph_parameters()
+        # The query goes as a form, since Virtuoso 7.2 never answers one that is posted directly.
+        body = urlencode({"query": query}).encode()
         headers = {
-            "Content-Type": "application/sparql-query",
+            "Content-Type": "application/x-www-form-urlencoded",
             "Accept": media_type,
             "Content-Length": str(len(body)),
         }
@@ -179,42 +196,3 @@ def _all_triples(entity: Entity) -> str:
     if entity.name == DEFAULT_GRAPH:
         return "?s ?p ?o"
     return f"GRAPH {graph_of(entity)} {{ ?s ?p ?o }}"
-
-
-def _write_update(
-    request: IO[bytes], entity: Entity, clear: bool, content: Iterable[Triple]
-) -> int:
-    """Write the update that adds the triples, after a CLEAR if asked. Return their number."""
-    if entity.name == DEFAULT_GRAPH:
-        graph = "DEFAULT"
-        opening = ""
-        closing = ""
-    else:
-        graph = f"GRAPH {graph_of(entity)}"
-        opening = f"{graph} {{ "
-        closing = " }"
-    if clear:
-        request.write(f"CLEAR SILENT {graph} ;\n".encode())
-    request.write(f"INSERT DATA {{ {opening}\n".encode())
-    written = 0
-    triples = iter(content)
-    while batch := list(islice(triples, _TRIPLES_PER_WRITE)):
-        written += len(batch)
-        request.write(_serialize_for_update(batch))
-    request.write(f"{closing} }}".encode())
-    return written
-
-
-def _serialize_for_update(triples: list[Triple]) -> bytes:
-    r"""Return the triples as N-Triples that every endpoint reads alike.
-
-    Some endpoints replace `\u` and `\U` escapes before they parse, even where the backslash is
-    itself escaped. So a `u` or `U` that follows an escaped backslash is written as an escape too.
-    """
-
-    def escape_letter(match: re.Match[bytes]) -> bytes:
-        letter = match[1]
-        return rb"\\\u00%x" % ord(letter) if letter else match[0]
-
-    text = serialize(triples, format=RdfFormat.N_TRIPLES) or b""
-    return re.sub(rb"\\\\([uU])|\\.", escape_letter, text)
