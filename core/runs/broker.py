@@ -63,6 +63,9 @@ def application(directory: WorkspaceDirectory) -> "Celery":
         task_acks_late=False,
         worker_prefetch_multiplier=1,
         worker_disable_prefetch=url.startswith("redis"),
+        # RabbitMQ sends a busy worker one more message, and closes the channel if that waits beyond
+        # its consumer time-out. The message goes back into the queue, and the worker must go on.
+        broker_channel_error_retry=True,
         worker_enable_remote_control=False,
         broker_connection_timeout=_TIMEOUT_SECONDS,
         broker_connection_max_retries=None,
