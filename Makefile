@@ -1,14 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+ENGINES_DIR ?= $(HOME)/.cache/besom-engines
+VERSIONS ?= pg13 pg18 my84 my9
+TESTS ?= -n 2
 
-.PHONY: demo test lint install lock
+.PHONY: demo test test-versions lint install lock
 
 demo: $(READY)
 	$(BIN)/besom demo
 
 test: $(READY)
 	$(BIN)/pytest -n 2
+
+# Needs micromamba, unless ENGINES_DIR holds the versions already.
+test-versions: $(READY)
+	tests/versions.sh "$(ENGINES_DIR)" "$(VERSIONS)" $(TESTS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

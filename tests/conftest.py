@@ -1,4 +1,6 @@
+import inspect
 import os
+import re
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -36,6 +38,33 @@ def pytest_configure(config):
         "NO_COLOR",
     ):
         os.environ.pop(name, None)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--engine", choices=ENGINES[1:], help="Run only the tests that use this server."
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    engine = config.getoption("--engine")
+    if engine:
+        uses = {item: _uses_engine(item, engine) for item in items}
+        config.hook.pytest_deselected(items=[item for item in items if not uses[item]])
+        items[:] = [item for item in items if uses[item]]
+
+
+def _uses_engine(item, engine):
+    """A test gets a server by a parameter, a fixture, the mark `store`, or by its name in code."""
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    if engine in item.fixturenames or any(isinstance(p, str) and p == engine for p in parameters):
+        return True
+    if engine == "postgresql" and item.get_closest_marker("store"):
+        return True
+    fixtures = [definitions[-1].func for definitions in item._fixtureinfo.name2fixturedefs.values()]
+    in_module = [function for function in fixtures if inspect.getmodule(function) is item.module]
+    source = "".join(map(inspect.getsource, [item.function, *in_module]))
+    return bool(re.search(rf'(new_db|Db)\(\s*"{engine}"', source))
 
 
 def pytest_generate_tests(metafunc):

@@ -111,6 +111,7 @@ class PostgreSQLServer(Server):
         )
         settings = [
             "listen_addresses=127.0.0.1",
+            "password_encryption=scram-sha-256",  # Before version 14 the default is md5.
             "unix_socket_directories=",
             *([] if self.durable else ["fsync=off"]),
         ]
