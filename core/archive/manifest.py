@@ -9,11 +9,16 @@ from dataclasses import replace
 from typing import Any, Self, TypeAlias
 
 from ..model.base import Model
+from ..model.errors import Refused
 from ..model.filters.parser import Filter
 from ..model.schema import Entity, Link, Table
 from ..targets.base.catalog import Catalog
 from ..targets.base.database import Database
 from ..targets.base.sql import Sql
+from .undo import Archive
+
+MANIFEST_VERSION = 2
+"""The version of the archives that this Besom writes. Those of release 0.1.0 have version 1."""
 
 TableName: TypeAlias = tuple[str, str]
 """A table's schema and name."""
@@ -154,4 +159,17 @@ class TargetManifest(Model):
 class Manifest(Model):
     """What an archive holds, by the name that each target had during the run."""
 
+    version: int = MANIFEST_VERSION
     targets: dict[str, TargetManifest]
+
+    @classmethod
+    def read(cls, archive: Archive) -> Self:
+        """Read an archive's manifest. Refuse one that a newer Besom wrote."""
+        stored = {"version": 1, **archive.read_manifest()}
+        if stored["version"] > MANIFEST_VERSION:
+            raise Refused(
+                f"The undo archive {archive.path} was written by a newer Besom (its format is"
+                f" {stored['version']}, and this one reads up to {MANIFEST_VERSION})."
+                " Upgrade Besom to use it."
+            )
+        return cls.model_validate(stored)

@@ -34,7 +34,7 @@ class LaterRuns:
             if all(batch.state == "restored" for batch in archive.batches()):
                 continue
             try:
-                manifest = Manifest.model_validate(archive.read_manifest())
+                manifest = Manifest.read(archive)
             except ArchiveError:
                 continue  # It has just been erased, or it is damaged and its own undo will say so.
             for target, contents in manifest.targets.items():

@@ -42,7 +42,7 @@ def reconcile_batch(
         return "done"  # The log has its counts, and it gets those only after the commit.
     with reading(batch.path, archive.key) as reader:
         heading = reader.read_heading()
-        manifest = Manifest.model_validate(archive.read_manifest()).targets[heading["target"]]
+        manifest = Manifest.read(archive).targets[heading["target"]]
         try:
             database = open_origin(
                 connections, heading["target"], manifest.location, manifest.identity

@@ -23,7 +23,7 @@ class UndoWork(Work):
         if request.archive is None:
             self.log.warn(f"Run {request.run.id} removed nothing, so there is nothing to put back.")
             return
-        manifest = Manifest.model_validate(request.archive.read_manifest())
+        manifest = Manifest.read(request.archive)
         if request.into and len(manifest.targets) > 1:
             raise Refused(
                 "The run removed rows from several targets, so one cannot stand in for them."
