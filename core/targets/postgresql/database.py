@@ -256,7 +256,8 @@ class PostgreSQL(Database):
     def may_be_at(self, address: Address) -> bool:
         # Behind a pooler, the name in the URL need not be the database's own.
         names = (self.name, self.target.address.database)
-        return super().may_be_at(address) and address.database in names
+        named_by_service = not address.database
+        return super().may_be_at(address) and (named_by_service or address.database in names)
 
     def clock(self) -> datetime:
         return self.value("SELECT now()")
