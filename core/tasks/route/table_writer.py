@@ -31,6 +31,7 @@ from .destination import Destination
 from .ledger import DestinationId, Ledger
 from .local_rows import check_no_local_row_is_overwritten, remember_first_ids
 from .marks import Mark
+from .respelling import Respelling
 
 _FIRST_BATCH_SIZE = 500
 
@@ -66,6 +67,7 @@ class TableWriter(Destination):
         if route.on_missing.mark:
             self.mark = Mark(database, entity, route.on_missing.mark, instant)
         self._value_columns = [name for name in mapping.names if name not in mapping.key]
+        self._respelling = Respelling(self.table, mapping.key)
         self._new_rows = 0
         self._changed_rows = 0
         self._was_empty = False
@@ -136,7 +138,7 @@ class TableWriter(Destination):
         if self._value_columns:
             other_values = unless(staging.identical_to_live(self._value_columns))
         inactive = unless(self.mark.is_active) if self.mark and self._reactivation else FALSE
-        return any_of([other_values, inactive])
+        return any_of([other_values, inactive, self._respelling.differs(staging)])
 
     def compare(self) -> int:
         database, staging = self.database, self.staging
@@ -159,6 +161,8 @@ class TableWriter(Destination):
             row = staging.describe_row(f"(SELECT count(*) FROM {live_table} WHERE {same_key}) > 1")
             raise Refused(f"{row} is in the destination more than once.")
         self._new_rows = staging.rows - found
+        if self._changed_rows:
+            self._respelling.check(staging, self.log.warn)
         return self._new_rows + self._changed_rows
 
     def check_write(self, ledger_table: Entity) -> None:
@@ -231,7 +235,8 @@ class TableWriter(Destination):
         write_or_name_row(rows, span, partial(self._update_span, transaction, rows))
 
     def _update_span(self, transaction: Transaction, rows: StagingTable, span: Span) -> None:
-        values: dict[str, Sql] = {**rows.values(self._value_columns), **self._reactivation}
+        columns = [*self._value_columns, *self._respelling.columns]
+        values: dict[str, Sql] = {**rows.values(columns), **self._reactivation}
         routed = all_of([rows.within(span), rows.same_key_as_live()])
         # A trigger may adjust the values, but the row has to keep its key, and has to be active.
         is_active = self.mark.is_active if self.mark and self._reactivation else TRUE
