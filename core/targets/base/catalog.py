@@ -76,6 +76,10 @@ class Catalog(ABC):
         """Name the tables that the entity points to, but that are hidden from this account."""
         return []
 
+    def _read_other_relations(self) -> Iterable[tuple[str, str, str]]:
+        """Return the schema, the name and the kind of each view and the like."""
+        return []
+
     def _part_of(self, name: str) -> Entity | None:
         """If the name is that of a partition, return the entity that the partition belongs to."""
         return None
@@ -109,7 +113,24 @@ class Catalog(ABC):
             schema, dot, table = name.partition(".")
             if dot and schema.casefold() == self.default_schema.casefold():
                 name = table
+            if name not in self.entities:
+                self._refuse_other_relation(name)
         return self.entities[find(name, self.entities, "entity", f"target '{self._target.name}'")]
+
+    @cached_property
+    def _other_relations(self) -> dict[str, str]:
+        """The kind of each view and the like, by the name that users would write."""
+        return {
+            _relative_name(schema, relation, self.default_schema): kind
+            for schema, relation, kind in self._read_other_relations()
+        }
+
+    def _refuse_other_relation(self, name: str) -> None:
+        """Raise if the name means a view or the like, and not a table in another letter case."""
+        fits_a_table = name.casefold() in map(str.casefold, self.entities)
+        for relation, kind in self._other_relations.items():
+            if relation == name or (relation.casefold() == name.casefold() and not fits_a_table):
+                raise Refused(f"'{relation}' is a {kind}, and Besom works only on tables.")
 
     def entity_at(self, schema: str, table: str) -> Entity:
         """Return the entity with exactly this schema and table. Raise `Refused` if it is gone."""

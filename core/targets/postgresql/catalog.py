@@ -130,6 +130,14 @@ class PostgreSQLCatalog(Catalog):
             if not self._is_partition(oid)
         ]
 
+    def _read_other_relations(self) -> Iterable[tuple[str, str, str]]:
+        return self._rows(
+            """SELECT n.nspname, c.relname, CASE c.relkind WHEN 'v' THEN 'view'
+                WHEN 'm' THEN 'materialized view' WHEN 'f' THEN 'foreign table' ELSE 'sequence' END
+            FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+            WHERE c.relkind IN ('v', 'm', 'f', 'S')"""
+        )
+
     def _part_of(self, name: str) -> Entity | None:
         full_names = (name, f"{self.default_schema}.{name}")
         for oid, relation in self._relations.items():

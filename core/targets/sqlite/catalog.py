@@ -76,6 +76,9 @@ class SQLiteCatalog(Catalog):
             if not is_internal and _has_own_rows(table_type, definitions.get(name, "")):
                 yield "main", name, True
 
+    def _read_other_relations(self) -> list[tuple[str, str, str]]:
+        return self._rows("SELECT 'main', name, type FROM sqlite_schema WHERE type = 'view'")
+
     def estimates(self) -> dict[Entity, int]:
         """Count the rows of a small table, and take the span of a large table's rowids."""
         tables_with_rowid = {
