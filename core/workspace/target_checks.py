@@ -1,6 +1,7 @@
 """These checks apply wherever a target is defined or named."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from ..model.definitions.process import Process
@@ -8,6 +9,8 @@ from ..model.definitions.target import Target
 from ..model.errors import Invalid, Refused
 from ..model.names import find
 from ..runs.workspace_directory import WorkspaceDirectory
+
+_NO_OPTION_FILE = ("my_cnf", "false")
 
 
 def prepare_target(
@@ -17,7 +20,7 @@ def prepare_target(
 
     A target without a password keeps that of `previous`, but only for the same account. So a stored
     password is never sent to another host, or as another user. The same holds for the values that
-    `***` stands for in a web URL.
+    `***` stands for in a web URL. Nor can a guest direct the password in the owner's `~/.my.cnf`.
     """
     target = target.with_absolute_path(directory.exchange if directory.guest else Path.cwd())
     address = target.address
@@ -37,8 +40,33 @@ def prepare_target(
     if target.password is None and previous and previous.account == target.account:
         target = target.replace(password=previous.password)
     if target.password_env or not target.password:
-        return target.replace(password=None)
+        target = target.replace(password=None)
+    read_it_before = (
+        previous and previous.account == target.account and _reads_option_file(previous)
+    )
+    if directory.guest and _reads_option_file(target) and not read_it_before:
+        return _without_option_file(target)
     return target
+
+
+def _reads_option_file(target: Target) -> bool:
+    """Tell whether connecting could use the password in the owner's `~/.my.cnf`."""
+    address = target.address
+    if address.driver.name != "mysql" or target.password or target.password_env:
+        return False
+    settings = [option for option in address.options if _is_option_file_switch(option[0])]
+    return settings != [_NO_OPTION_FILE]
+
+
+def _without_option_file(target: Target) -> Target:
+    """Say in the URL that `~/.my.cnf` is not for it, since a run cannot tell who defined it."""
+    address = target.address
+    others = [option for option in address.options if not _is_option_file_switch(option[0])]
+    return target.replace(url=str(replace(address, options=(*others, _NO_OPTION_FILE))))
+
+
+def _is_option_file_switch(name: str) -> bool:
+    return name.replace("-", "_") == _NO_OPTION_FILE[0]
 
 
 def require_targets(process: Process, targets: Collection[str]) -> None:

@@ -3,6 +3,7 @@
 The URL may use the TLS options of PyMySQL, or the `ssl-mode` of the mysql client.
 """
 
+import ssl
 from typing import Any
 
 import pymysql
@@ -11,9 +12,10 @@ from pymysql.constants import CLIENT
 from ...model.definitions.address import Address
 from ...model.errors import Refused
 from ...model.names import suggestion
+from .option_file import with_option_file
 
 _PATH_OPTIONS = ("unix_socket", "ssl_ca", "ssl_cert", "ssl_key")
-_BOOLEAN_OPTIONS = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
+_BOOLEAN_OPTIONS = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity", "my_cnf")
 _TRUTH_VALUES = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _SSL_MODES: dict[str, dict[str, Any]] = {
     "disabled": {"ssl_disabled": True},
@@ -26,6 +28,8 @@ _SSL_MODES: dict[str, dict[str, Any]] = {
 
 def connect(address: Address, timeout: float) -> Any:
     """Connect within `timeout` seconds. Later statements have no time limit."""
+    if address.password is None and _parse_options(address).get("my_cnf", True):
+        address = with_option_file(address)
     connection = pymysql.connect(
         host=address.host or "localhost",
         port=address.port or 3306,
@@ -47,7 +51,34 @@ def connect(address: Address, timeout: float) -> Any:
 
 
 def _driver_options(address: Address) -> dict[str, Any]:
-    """Translate the URL's options into arguments for PyMySQL. Refuse any that is unknown."""
+    """Translate the URL's options into arguments for PyMySQL."""
+    options = _parse_options(address)
+    options.pop("my_cnf", None)
+    if "ssl_ca" in options:
+        # PyMySQL would accept any certificate, even with an authority given.
+        options.setdefault("ssl_verify_cert", True)
+    if options.get("ssl_verify_identity"):
+        if options.get("ssl_disabled"):
+            raise Refused("The URL both disables TLS and asks to verify the server's identity.")
+        return {"unix_socket": options.get("unix_socket"), "ssl": _verifying_context(options)}
+    return options
+
+
+def _verifying_context(options: dict[str, Any]) -> ssl.SSLContext:
+    """Check the certificate and its host name, by `ssl_ca` or else by the system's authorities.
+
+    PyMySQL's own context would leave the host name unchecked when there is no `ssl_ca`.
+    """
+    context = ssl.create_default_context(cafile=options.get("ssl_ca"))
+    # The certificates that MySQL's own tools make do not pass the strict checks of Python 3.13.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if "ssl_cert" in options:
+        context.load_cert_chain(options["ssl_cert"], options.get("ssl_key"))
+    return context
+
+
+def _parse_options(address: Address) -> dict[str, Any]:
+    """Return the URL's options under PyMySQL's names. Refuse any that is unknown."""
     options: dict[str, Any] = {}
     for name, value in address.options:
         key = name.replace("-", "_")
@@ -68,7 +99,4 @@ def _driver_options(address: Address) -> dict[str, Any]:
             raise Refused(
                 f"The URL option '{name}' is not one of {', '.join(known)}.{suggestion(key, known)}"
             )
-    if "ssl_ca" in options:
-        # PyMySQL would accept any certificate, even with an authority given.
-        options.setdefault("ssl_verify_cert", True)
     return options
