@@ -1,10 +1,12 @@
 """Create the temporary tables of MySQL and MariaDB.
 
-They are InnoDB tables, so that they roll back with a batch.
+They are InnoDB tables, so that they roll back with a batch. Each has a primary key, since
+`sql_require_primary_key` and `innodb_force_primary_key` hold for temporary tables too.
 """
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 from ...model.schema import Column, Entity, Index, Table
 from ..base.connection import Connection
@@ -18,6 +20,7 @@ _TEMPORARY_TABLE_USE = re.compile(
     r"`(?P<name>besom_[0-9]+_\w*)`(?!\.)(?P<alias> AS \w+)?"
 )
 _RAW_TYPE: Sql = "longtext CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
+_HIDDEN_KEY: Sql = "besom_hidden_key bigint AUTO_INCREMENT PRIMARY KEY INVISIBLE"
 _HELPER_COLUMN_TYPES: dict[Column, Sql] = {
     NUMBER: "bigint AUTO_INCREMENT PRIMARY KEY",
     STEP: "int NOT NULL DEFAULT 0",
@@ -34,6 +37,9 @@ class MySQLScratch(Scratch):
     def _schema(self) -> str:
         return ""
 
+    def create_declared_table(self, like: Table, declarations: Sequence[Sql]) -> Entity:
+        return super().create_declared_table(like, [*declarations, _HIDDEN_KEY])
+
     def _creating(self, table: Table, like: Entity) -> list[Sql]:
         parts: list[Sql] = []
         copied_names: list[str] = []
@@ -43,6 +49,8 @@ class MySQLScratch(Scratch):
                 parts.append(f"{name} {_HELPER_COLUMN_TYPES.get(column, _RAW_TYPE)}")
             else:
                 copied_names.append(column.name)
+        if NUMBER not in table.columns:
+            parts.append(_HIDDEN_KEY)
         for index in table.indexes:
             if not index.primary:
                 parts.append(self._index_definition(table, index))
