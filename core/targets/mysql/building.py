@@ -27,6 +27,7 @@ _KNOWN_TYPE = re.compile(
     r"|geometry(collection)?|(multi)?(point|linestring|polygon))"
     r"(\([0-9]{1,5}(,[0-9]{1,2})?\))?( unsigned)?( zerofill)?"
 )
+_VECTOR_TYPE = re.compile(r"vector\([0-9]{1,5}\)")
 _MARIADB_TYPES = ("uuid", "inet4", "inet6")
 _TYPES_WITH_LABELS: tuple[Sql, ...] = ("enum", "set")
 _LONG_TYPE = re.compile(r"\w*(text|blob)|var\w+\([0-9]{3}")
@@ -69,6 +70,11 @@ class MySQLBuilder(TableBuilder):
         rows = self.connection.rows("SELECT collation_name FROM information_schema.collations")
         return {name for (name,) in rows}
 
+    @cached_property
+    def _has_vectors(self) -> bool:
+        """A server reads such a comment from that version on: MySQL 9, and MariaDB 11.7."""
+        return bool(self.connection.value("SELECT FALSE /*!90000 OR TRUE */ /*M!110700 OR TRUE */"))
+
     @property
     def _exact_collation(self) -> str:
         """Under this collation, texts that differed in another engine are not equal here."""
@@ -85,6 +91,8 @@ class MySQLBuilder(TableBuilder):
     def _is_known_type(self, declared_type: str) -> bool:
         if _base_type(declared_type) in _TYPES_WITH_LABELS:
             return bool(parse_labels(declared_type))
+        if _VECTOR_TYPE.fullmatch(declared_type):
+            return self._has_vectors
         if declared_type in _MARIADB_TYPES:
             return self._mariadb
         return _KNOWN_TYPE.fullmatch(declared_type) is not None
@@ -162,7 +170,7 @@ def _type_sql(declared_type: str) -> Sql:
         if _base_type(declared_type) == base_type:
             # The labels are free text from a file, so they are bound.
             return f"{base_type}({', '.join(map(bound, parse_labels(declared_type)))})"
-    return trusted(declared_type)  # It matches `_KNOWN_TYPE`, or is one of `_MARIADB_TYPES`.
+    return trusted(declared_type)  # `_is_known_type` has matched it with a fixed pattern.
 
 
 def _auto_increment_column(table: Table) -> str | None:

@@ -45,6 +45,8 @@ class MySQLDialect(Dialect):
     def as_bindable(self, expression: Sql, column: Column) -> Sql:
         if column.type.startswith("bit"):
             return f"{expression} + 0"
+        if column.type.startswith("vector"):  # PyMySQL would read it as text.
+            return f"CAST({expression} AS BINARY)"
         if column.kind in ("integer", "decimal", "binary"):
             return expression
         return f"CAST({expression} AS CHAR)"

@@ -68,6 +68,8 @@ class MySQLTransfer(Transfer):
         return f"sum(CAST(CONV(LEFT(SHA1({self.exact_text(fields)}), 15), 16, 10) AS UNSIGNED))"
 
     def display_text(self, expression: Sql, column: Column) -> Sql:
+        if column.type.startswith("vector"):
+            expression = _bytes_sql(expression, column)
         if column.kind == "binary" or column.type.startswith("bit"):
             return f"CONCAT('0x', HEX(LEFT({expression}, {number(SHOWN_CHARACTERS // 2)})))"
         return f"LEFT(CAST({expression} AS CHAR), {number(SHOWN_CHARACTERS)})"
@@ -174,6 +176,8 @@ def _mark_null(expression: Sql, column: Column, null_mark: Sql, otherwise: Sql) 
     """
     if not column.nullable:
         return otherwise
+    if column.type.startswith("vector"):  # Few operators take a vector.
+        expression = _bytes_sql(expression, column)
     return f"IF({expression} <=> NULL, _binary'{null_mark}', {otherwise})"
 
 
