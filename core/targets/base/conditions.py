@@ -110,7 +110,10 @@ def linked_to_row(database: Database, link: Link, row: Sql, is_child: bool) -> S
     else:
         source = dialect.rows_where(link.parent, row)
         join = joined(database, link, child=dialect.name(link.child), parent="besom_one")
-    return f"EXISTS (SELECT 1 FROM (SELECT * FROM {source}) AS besom_one WHERE {join})"
+    # A star would leave out MySQL's invisible columns.
+    table = database.catalog.table(link.child if is_child else link.parent)
+    columns = dialect.quote_list(column.name for column in table.columns)
+    return f"EXISTS (SELECT 1 FROM (SELECT {columns} FROM {source}) AS besom_one WHERE {join})"
 
 
 def first_row(database: Database, entity: Entity, condition: Sql) -> Sql | None:

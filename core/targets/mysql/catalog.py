@@ -5,20 +5,22 @@ A link can lead from one database to another, so the whole server is read.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from ...model.definitions.target import Target
-from ...model.schema import Column, Entity, Index, Kind, Link, LinkAction, Table, Trigger
+from ...model.errors import Refused
+from ...model.schema import NUMBERS, Column, Entity, Index, Kind, Link, LinkAction, Table, Trigger
 from ..base.catalog import Catalog
 from ..base.sql import Sql, bound
+from .fingerprints import Fingerprints
 from .grants import Grants
 from .routines import Routines
+from .variables import Variables
 
 _SYSTEM_SCHEMAS: Sql = "('mysql', 'sys', 'information_schema', 'performance_schema')"
-_MAX_TABLES_TO_STAMP_LINKS = 300
-"""MariaDB opens every table to list links. With more tables, that is too slow for every batch."""
 _KINDS_BY_PATTERN: dict[str, Kind] = {
     "(tiny|small|medium|big)?int|year|bit": "integer",
     "decimal": "decimal",
@@ -26,7 +28,8 @@ _KINDS_BY_PATTERN: dict[str, Kind] = {
     "(var)?char|(tiny|medium|long)?text|set": "text",
     "enum": "enum",
     "uuid": "uuid",
-    "(var)?binary|(tiny|medium|long)?blob|geom.*|(multi)?(point|linestring|polygon)": "binary",
+    "(var)?binary|(tiny|medium|long)?blob|vector": "binary",
+    "geom.*|(multi)?(point|linestring|polygon)": "binary",
     "date": "date",
     "datetime": "timestamp",
     "timestamp": "instant",
@@ -39,6 +42,10 @@ class _Storage(NamedTuple):
     system_versioned: bool
     engine: str
     transactional: bool
+
+    @property
+    def is_merge_table(self) -> bool:
+        return self.engine.upper() == "MRG_MYISAM"
 
 
 class _ColumnRow(NamedTuple):
@@ -53,14 +60,14 @@ class _ColumnRow(NamedTuple):
     generation_expression: str | None
     collation: str | None
 
-    def to_column(self) -> Column:
+    def to_column(self, *, mariadb: bool) -> Column:
         kind = kind_of(self.base_type)
         return Column(
             self.name,
             self.declared_type,
             kind,
             nullable=self.is_nullable == "YES",
-            default=None if self.default == "NULL" else self.default,
+            default=self._default_as_sql(kind, mariadb),
             generated=bool(self.generation_expression),
             self_updating="on update" in self.extra.lower(),
             collation=self.collation,
@@ -68,9 +75,30 @@ class _ColumnRow(NamedTuple):
             numbered="auto_increment" in self.extra.lower(),
         )
 
+    def _default_as_sql(self, kind: Kind, mariadb: bool) -> str | None:
+        """MariaDB lists a default as SQL. MySQL lists a text or a time without its quotes."""
+        if mariadb or self.default is None:
+            return None if self.default == "NULL" else self.default
+        if "DEFAULT_GENERATED" in self.extra or kind in (*NUMBERS, "binary"):
+            return self.default
+        return "'" + self.default.replace("\\", "\\\\").replace("'", "''") + "'"
 
-class _ForeignKeyColumn(NamedTuple):
-    """A row of information_schema.key_column_usage. The rows sort by foreign key and position."""
+
+class _IndexColumn(NamedTuple):
+    """A row of information_schema.statistics."""
+
+    index: str
+    unique: int
+    invisible: int
+    column: str | None
+    """This is None for an expression."""
+
+
+class _KeyColumn(NamedTuple):
+    """A row of information_schema.key_column_usage. The rows sort by constraint and position.
+
+    Only the column of a foreign key has a parent and a reference.
+    """
 
     schema: str
     table: str
@@ -97,13 +125,17 @@ class MySQLCatalog(Catalog):
         target: Target,
         default_schema: str,
         grants: Grants,
+        variables: Variables,
         *,
         mariadb: bool,
     ) -> None:
         super().__init__(rows, target, default_schema)
         self._grants = grants
         self._routines = Routines(rows)
+        self._variables = variables
         self._mariadb = mariadb
+        self._fingerprints = Fingerprints(rows, grants, variables, mariadb=mariadb)
+        self._index_columns: dict[Entity, list[_IndexColumn]] = {}
 
     @cached_property
     def _storage(self) -> dict[tuple[str, str], _Storage]:
@@ -118,14 +150,43 @@ class MySQLCatalog(Catalog):
         return {
             (schema, table): _Storage(
                 system_versioned=table_type == "SYSTEM VERSIONED",
-                engine=engine,
+                engine=engine or "",
                 transactional=transactions == "YES",
             )
             for schema, table, table_type, engine, transactions in rows
         }
 
     def _read_entities(self) -> Iterable[tuple[str, str, bool]]:
-        return [(schema, table, schema == self.default_schema) for schema, table in self._storage]
+        return [
+            (schema, table, schema == self.default_schema and not storage.is_merge_table)
+            for (schema, table), storage in self._storage.items()
+        ]
+
+    def _read_other_relations(self) -> Iterable[tuple[str, str, str]]:
+        return self._rows(
+            "SELECT table_schema, table_name, lower(table_type) FROM information_schema.tables"
+            f" WHERE table_type IN ('VIEW', 'SEQUENCE') AND table_schema NOT IN {_SYSTEM_SCHEMAS}"
+        )
+
+    def is_system_versioned(self, entity: Entity) -> bool:
+        """Tell whether MariaDB keeps the history of the table's rows."""
+        return self._storage[entity.schema, entity.table].system_versioned
+
+    def is_merge_table(self, entity: Entity) -> bool:
+        """Tell whether the table only shows, and changes, the rows of other tables."""
+        return self._storage[entity.schema, entity.table].is_merge_table
+
+    @cached_property
+    def _entities_by_folded_location(self) -> dict[tuple[str, str], Entity]:
+        fold = self._variables.fold
+        return {
+            (fold(entity.schema), fold(entity.table)): entity for entity in self.entities.values()
+        }
+
+    def _linked_entity(self, schema: str, table: str) -> Entity | None:
+        """Find an end of a link. Where case is ignored, the link may spell it differently."""
+        fold = self._variables.fold
+        return self._entities_by_folded_location.get((fold(schema), fold(table)))
 
     def estimates(self) -> dict[Entity, int]:
         rows = self._rows(
@@ -147,22 +208,29 @@ class MySQLCatalog(Catalog):
             " referenced_table_schema, referenced_table_name,"
             " ordinal_position, column_name, referenced_column_name"
             " FROM information_schema.key_column_usage"
-            f" WHERE referenced_table_name IS NOT NULL AND table_schema NOT IN {_SYSTEM_SCHEMAS}"
+            f" WHERE table_schema NOT IN {_SYSTEM_SCHEMAS}"
         )
-        all_columns = sorted(map(_ForeignKeyColumn._make, rows))
+        key_columns = list(map(_KeyColumn._make, rows))
+        known_names = {(column.schema, column.table, column.name) for column in key_columns}
+        all_columns = sorted(column for column in key_columns if column.parent_table)
         for constraint, group in groupby(all_columns, lambda column: column.constraint):
             columns = list(group)
             first = columns[0]
-            child = self._entities_by_location.get((first.schema, first.table))
-            parent = self._entities_by_location.get((first.parent_schema, first.parent_table))
+            child = self._linked_entity(first.schema, first.table)
+            parent = self._linked_entity(first.parent_schema, first.parent_table)
             if child is None or parent is None:
                 continue
             on_delete, on_update = actions.get(constraint, ("unknown", "unknown"))
+            references = [column.reference for column in columns]
+            if any((parent.schema, parent.table, name) not in known_names for name in references):
+                # A link that was made before its parent has the letter case that its author typed.
+                with suppress(Refused):
+                    references = [self.table(parent).column(name).name for name in references]
             yield Link(
                 child,
                 tuple(column.name for column in columns),
                 parent,
-                tuple(column.reference for column in columns),
+                tuple(references),
                 on_delete=on_delete,
                 on_update=on_update,
             )
@@ -189,7 +257,7 @@ class MySQLCatalog(Catalog):
         return [
             f"{schema}.{table}"
             for schema, table in parents
-            if (schema, table) not in self._entities_by_location
+            if self._linked_entity(schema, table) is None
         ]
 
     def _read_table(self, entity: Entity) -> Table:
@@ -197,7 +265,8 @@ class MySQLCatalog(Catalog):
         # The views compare names without regard to case, but two tables may differ only in that.
         this_table = f"{names_table(entity)} AND CAST(table_name AS BINARY) = {bound(entity.table)}"
         columns = self._read_columns(this_table)
-        indexes = self._read_indexes(this_table, columns)
+        self._index_columns[entity] = self._read_index_columns(this_table)
+        indexes = _to_indexes(self._index_columns[entity], columns)
         triggers = self._read_triggers(entity)
         checks = self._rows(
             "SELECT 1 FROM information_schema.table_constraints"
@@ -210,7 +279,7 @@ class MySQLCatalog(Catalog):
             caveats.append(f"Its engine, {storage.engine}, cannot roll back.")
         return Table(
             entity,
-            tuple(column.to_column() for column in columns),
+            tuple(column.to_column(mariadb=self._mariadb) for column in columns),
             tuple(indexes),
             tuple(triggers),
             transactional=storage.transactional,
@@ -226,26 +295,28 @@ class MySQLCatalog(Catalog):
         )
         return [_ColumnRow._make(row) for row in rows]
 
-    def _read_indexes(self, this_table: Sql, columns: Sequence[_ColumnRow]) -> list[Index]:
-        """Return the indexes over plain columns, without the columns of system versioning."""
-        period_columns = {
-            column.name
-            for column in columns
-            if column.generation_expression in ("ROW START", "ROW END")
-        }
+    def _read_index_columns(self, this_table: Sql) -> list[_IndexColumn]:
+        invisible = "is_visible = 'NO'"
+        if self._mariadb:  # Only from 10.6 on does it read the comment, and have ignored indexes.
+            invisible = "FALSE /*M!100600 OR ignored = 'YES' */"
         rows = self._rows(
-            "SELECT index_name, non_unique, column_name FROM information_schema.statistics"
-            f" WHERE {this_table} AND index_type NOT IN ('FULLTEXT', 'SPATIAL')"
+            f"SELECT index_name, non_unique = 0, {invisible}, column_name"
+            f" FROM information_schema.statistics WHERE {this_table}"
+            " AND index_type NOT IN ('FULLTEXT', 'SPATIAL', 'VECTOR')"
             " ORDER BY index_name, seq_in_index"
         )
-        indexes: list[Index] = []
-        for (name, non_unique), group in groupby(rows, lambda row: row[:2]):
-            names = tuple(column for _, _, column in group if column not in period_columns)
-            has_expression = None in names
-            if names and not has_expression:
-                unique = not int(non_unique)
-                indexes.append(Index(names, unique, primary=name == "PRIMARY", name=name))
-        return indexes
+        return [_IndexColumn._make(row) for row in rows]
+
+    def indexed_columns(self, entity: Entity) -> set[str]:
+        """Return the columns that a link could point to: those of any index, even an unused one."""
+        self.table(entity)
+        return {part.column for part in self._index_columns.get(entity, ()) if part.column}
+
+    def has_invisible_index(self, entity: Entity, column: str) -> bool:
+        """Tell whether the column is in an index that is invisible or, in MariaDB, ignored."""
+        self.table(entity)
+        parts = self._index_columns.get(entity, ())
+        return any(part.invisible and part.column == column for part in parts)
 
     def _read_triggers(self, entity: Entity) -> list[Trigger]:
         rows = self._rows(
@@ -262,25 +333,7 @@ class MySQLCatalog(Catalog):
         ]
 
     def fingerprints(self, entities: Sequence[Entity]) -> dict[Entity, object]:
-        """Use an entity's columns as its stamp, with the links into it where that is cheap."""
-        links: list[Any] = []
-        if len(self.entities) <= _MAX_TABLES_TO_STAMP_LINKS:
-            for schema in {entity.schema for entity in entities}:
-                links += self._rows(
-                    "SELECT constraint_schema, referenced_table_name,"
-                    " table_name, constraint_name, delete_rule"
-                    " FROM information_schema.referential_constraints"
-                    f" WHERE constraint_schema = {bound(schema)}"
-                )
-        stamps: dict[Entity, object] = {}
-        for entity in entities:
-            columns = self._rows(
-                "SELECT column_name, column_type FROM information_schema.columns"
-                f" WHERE {names_table(entity)}"
-            )
-            links_into = [link for link in links if link[:2] == (entity.schema, entity.table)]
-            stamps[entity] = (sorted(columns), sorted(links_into))
-        return stamps
+        return self._fingerprints.read(entities)
 
 
 def names_table(entity: Entity) -> Sql:
@@ -302,6 +355,27 @@ def parse_labels(declared_type: str) -> tuple[str, ...]:
     return tuple(literal.replace("''", "'").replace("\\\\", "\\") for literal in literals)
 
 
+def _to_indexes(parts: Sequence[_IndexColumn], columns: Sequence[_ColumnRow]) -> list[Index]:
+    """Return the indexes over plain columns, without the columns of system versioning.
+
+    An invisible index finds no rows. It is listed only if it is unique, and then without a name.
+    """
+    period_columns = {
+        column.name
+        for column in columns
+        if column.generation_expression in ("ROW START", "ROW END")
+    }
+    indexes: list[Index] = []
+    for (name, unique, invisible), group in groupby(parts, lambda part: part[:3]):
+        listed = [part.column for part in group if part.column not in period_columns]
+        names = tuple(column for column in listed if column is not None)
+        has_expression = len(names) < len(listed)
+        if names and not has_expression and (unique or not invisible):
+            usable_name = "" if invisible else name
+            indexes.append(Index(names, bool(unique), primary=name == "PRIMARY", name=usable_name))
+    return indexes
+
+
 def _link_action(rule: LinkAction) -> LinkAction:
-    """Treat RESTRICT as NO ACTION, since MySQL makes no difference between them."""
-    return "no action" if rule == "restrict" else rule
+    """Return what InnoDB does: to it, RESTRICT and SET DEFAULT both mean NO ACTION."""
+    return "no action" if rule in ("restrict", "set default") else rule

@@ -27,15 +27,17 @@ from .conversion import MySQLConversion
 from .dialect import MySQLDialect
 from .grants import Grants
 from .paging import MySQLPaging
-from .rights import MySQLRights
+from .rights import LOGS_STATEMENTS, MySQLRights
 from .scratch import MySQLScratch, copy_repeated_tables
 from .statements import LINK_CHECKS_ON, MySQLStatements
 from .time_limits import adapt_time_limits
 from .transfer import LENIENT_SQL_MODE, MySQLTransfer
+from .variables import Variables
 from .zones import MySQLZone
 
 _LOCK_WAIT_TIMEOUT = 1205
 _DEADLOCK = 1213
+_CANNOT_LOG_AS_STATEMENT = 1665
 _STATEMENT_TIMEOUTS = (
     1969,  # MariaDB's max_statement_time has passed.
     3024,  # MySQL's max_execution_time has passed.
@@ -57,6 +59,7 @@ class MySQL(Database):
 
     driver_error = pymysql.Error
     mariadb = False
+    catalog: MySQLCatalog
     capabilities = Capabilities(
         copies_from_snapshot=False,
         checks_links_row_by_row=True,
@@ -96,12 +99,19 @@ class MySQL(Database):
         if not self.mariadb:  # MySQL would answer from a cache of row counts and counters.
             self.execute("SET SESSION information_schema_stats_expiry = 0")
         self.statement_time_limit = adapt_time_limits(self, self.mariadb)
-        grants = Grants(self)
-        self.catalog = MySQLCatalog(self.rows, self.target, schema, grants, mariadb=self.mariadb)
+        self._variables = variables = Variables.read(self)
+        if variables.hides_generated_keys:  # Such a key would be missing from an undo archive.
+            self.execute("SET SESSION show_gipk_in_create_table_and_information_schema = ON")
+        grants = Grants(self, variables)
+        self.catalog = MySQLCatalog(
+            self.rows, self.target, schema, grants, variables, mariadb=self.mariadb
+        )
         dialect = MySQLDialect(self.catalog)
         self.dialect = dialect
         self.statements = MySQLStatements(self, dialect, grants)
-        self.rights = MySQLRights(self, dialect, self.statements, grants, mariadb=self.mariadb)
+        self.rights = MySQLRights(
+            self, dialect, self.statements, grants, variables, mariadb=self.mariadb
+        )
         self.paging = MySQLPaging(self, dialect)
         self.zone = MySQLZone(self, dialect)
         self.large_objects = LargeObjects(self, dialect)
@@ -117,7 +127,7 @@ class MySQL(Database):
         lock_wait = number(math.ceil(self.target.lock_timeout.seconds))
         self.execute(
             f"SET SESSION time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,{LENIENT_SQL_MODE}',"
-            " foreign_key_checks = 1,"
+            " foreign_key_checks = 1, sql_quote_show_create = 1,"
             f" lock_wait_timeout = {lock_wait}, innodb_lock_wait_timeout = {lock_wait},"
             " sql_safe_updates = 0, sql_select_limit = 18446744073709551615,"
             " group_concat_max_len = CAST(LEAST(@@max_allowed_packet - 1024, 16000000) AS UNSIGNED)"
@@ -131,6 +141,8 @@ class MySQL(Database):
 
     def _translate_error(self, error: pymysql.Error) -> TargetError:
         code, message = error.args if len(error.args) == 2 else (0, str(error))
+        if code == _CANNOT_LOG_AS_STATEMENT:
+            return TargetError(LOGS_STATEMENTS)
         if code == _DEADLOCK:
             return Contention(message)
         if code == _LOCK_WAIT_TIMEOUT:
@@ -156,13 +168,19 @@ class MySQL(Database):
         return list(dict.fromkeys(statements))
 
     def _locking_referenced_indexes(self, entity: Entity) -> Iterator[Sql]:
-        """Yield reads that lock each index which a link refers to, since it is checked there."""
+        """Yield reads that lock each index which a link refers to, since it is checked there.
+
+        No statement can use an invisible index. In that case, the pointing table is locked.
+        """
         table = self.dialect.name(entity)
         for link in self.catalog.links_into(entity):
             for index in self.catalog.table(entity).indexes:
-                if index.columns[: len(link.references)] == link.references:
+                if index.name and index.columns[: len(link.references)] == link.references:
                     index_name = self.dialect.quote(index.name)
                     yield f"SELECT count(*) FROM {table} FORCE INDEX ({index_name}) FOR UPDATE"
+            if link.enforced and self.catalog.has_invisible_index(entity, link.references[0]):
+                child = self.dialect.name(link.child)
+                yield f"SELECT count(*) FROM {child} USE INDEX () LOCK IN SHARE MODE"
 
     def _enable_link_checks(self) -> None:
         self.execute(LINK_CHECKS_ON)
@@ -200,7 +218,7 @@ class MySQL(Database):
         return f"{self.server}:{entity.schema}"
 
     def default_schema_at(self, address: Address) -> str:
-        return address.database
+        return self._variables.fold(address.database)
 
     def lag_behind(self, primary: Database) -> float:
         if self.mariadb:
