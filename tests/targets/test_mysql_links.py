@@ -153,7 +153,7 @@ def test_a_change_to_an_unrelated_table_does_not_end_the_run(besom, job, more):
 def assert_refused(besom, url, db):
     for task in (cleaner("job"), purge()):
         message = besom.define(url, task).run().errors[0].message
-        assert "cannot see" in message or "has to read note" in message
+        assert "cannot see" in message
     assert db.counts("job") == [4]
 
 
@@ -183,6 +183,8 @@ def test_a_partial_revoke_hides_children(besom, job):
     ids=["a right that shows no columns", "a pattern that a closer grant overrides"],
 )
 def test_a_grant_that_does_not_show_the_links_is_not_enough(besom, job, grants):
+    if grants[0].startswith("DELETE") and not job.server.mysqld:
+        pytest.skip("MariaDB shows a table's links to an account with any right on it")
     with_notes(job, CASCADE.format(job.name))
     grants = [grant.format(name=job.name) for grant in grants]
     assert_refused(besom, job.account("secret", ["SELECT, DELETE ON job", *grants]), job)

@@ -87,7 +87,7 @@ class _ColumnRow(NamedTuple):
 class _IndexColumn(NamedTuple):
     """A row of information_schema.statistics."""
 
-    index: str
+    index_name: str
     unique: int
     invisible: int
     column: str | None

@@ -51,7 +51,7 @@ class InnoDBLinks:
         parent, child = self._decoded("ref_name"), self._decoded("for_name")
         condition = TRUE
         if parents:
-            names = [f"LOWER({bound(self.name_of(entity))})" for entity in parents]
+            names: list[Sql] = [f"LOWER({bound(self.name_of(entity))})" for entity in parents]
             condition = f"LOWER({parent}) IN ({', '.join(names)})"
         rows = self._rows(
             f"SELECT {parent}, {child}, id, type, for_name LIKE '%/#sql%'"
@@ -67,11 +67,12 @@ class InnoDBLinks:
         """MariaDB lists names as they are in the file system, where `ü` is `@1o`."""
         if not self._mariadb:
             return f"CONVERT({column} USING utf8mb4)"
-        schema, table = (
-            f"CONVERT(CONVERT(CAST(SUBSTRING_INDEX({column}, '/', {end}) AS BINARY)"
-            " USING filename) USING utf8mb4)"
-            for end in ("1", "-1")
-        )
+        schema = _from_file_name(f"SUBSTRING_INDEX({column}, '/', 1)")
+        table = _from_file_name(f"SUBSTRING_INDEX({column}, '/', -1)")
         needs_decoding = f"{column} LIKE '%@%' AND {column} NOT LIKE '%/#sql%'"
         plain = f"CONVERT({column} USING utf8mb4)"
         return f"IF({needs_decoding}, CONCAT({schema}, '/', {table}), {plain})"
+
+
+def _from_file_name(name: Sql) -> Sql:
+    return f"CONVERT(CONVERT(CAST({name} AS BINARY) USING filename) USING utf8mb4)"
