@@ -2,7 +2,6 @@
 
 import threading
 import time
-from contextlib import closing
 
 import pytest
 
@@ -41,16 +40,15 @@ def limit_statements(db, limit, postgresql="statement_timeout"):
 
 
 def purge_past_a_lock(besom, db):
-    with closing(db.connect()) as application:
-        release = threading.Timer(1.1, application.commit)
+    """The lock is held by the test's own session, which is older than the limit."""
+    release = threading.Timer(1.1, db.run, ["COMMIT"])
 
-        def lock():
-            application.cursor().execute("BEGIN")
-            application.cursor().execute("SELECT * FROM job WHERE id = 1 FOR UPDATE")
-            release.start()
+    def lock():
+        db.run("BEGIN").run("SELECT * FROM job WHERE id = 1 FOR UPDATE")
+        release.start()
 
-        besom.define(db, purge()).when("after_checks", lock).succeed()
-        release.join()
+    besom.define(db, purge()).when("after_checks", lock).succeed()
+    release.join()
     assert db.ids("job") == [2, 4, 6]
 
 
