@@ -102,8 +102,8 @@ async def edit_older_than(
             old, "before", "Or before", "e.g. 2026-01-01", "A fixed cutoff, in place of an age."
         ),
         Field("column", "Column", column_choice, "Rows with no readable date stay."),
-        Field("epoch", "Counts in", epoch_choice, "For numbers such as 1799064000."),
-        Field("format", "Or has digits", format_choice, "For numbers such as 20270104."),
+        Field("epoch", "Epoch", epoch_choice, "For numbers such as 1799064000."),
+        Field("format", "Or format", format_choice, "For numbers such as 20270104."),
         text_field(
             old,
             "timezone",
