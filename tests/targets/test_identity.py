@@ -6,8 +6,9 @@ from contextlib import closing
 import pytest
 
 from besom.core.model.definitions.target import Target
-from besom.core.model.errors import Forbidden, Refused, Untrusted
+from besom.core.model.errors import Forbidden, Refused, TargetError, Untrusted
 from besom.core.runs.planner import fingerprint
+from besom.core.targets.connections import Connections
 from support.besom import COMMAND, cleaner, counts, load, purge, route
 from support.databases import Db
 from support.proxy import Proxy
@@ -154,6 +155,16 @@ def test_every_kind_of_task_is_refused_on_another_server(besom, tunnel, shop):
     with pytest.raises(Untrusted):
         besom.workspace.targets.entities("db")
     assert tunnel.second.counts("job") == shop.counts("job") == [3]
+
+
+@pytest.mark.engines("postgresql")
+def test_all_connections_of_a_task_reach_one_database(tunnel):
+    target = Target(name="db", url=tunnel.url, pin=False)
+    with Connections({"db": target}, lambda path: False) as connections:
+        connections.open("db")
+        tunnel.switch()
+        with pytest.raises(TargetError, match="another database"):
+            connections.open_another("db")
 
 
 @pytest.mark.engines("sqlite")

@@ -195,6 +195,16 @@ def test_the_route_still_knows_what_it_sent(old):
     assert inactive == [5, 19, 20]  # The route never sent row 100, so that stays active.
 
 
+def test_what_the_route_sent_is_bound_to_its_database_by_the_next_run(old):
+    old.succeed("nightly/prices")
+    webshop = old.databases["webshop"].path
+    shutil.copy(webshop, webshop.with_suffix(".copy")).replace(webshop)
+    old.databases["erp"].run("DELETE FROM price WHERE id = 5")
+    run = old.succeed("nightly/prices")
+    assert run.removed == 0
+    assert any("cleanup is refused" in warning for warning in run.warnings)
+
+
 def test_the_route_s_deactivations_are_undone(old, restored):
     assert counts(old.undo(old.last_run("nightly/prices")), "written") == {"price": 2}
     assert old.databases["webshop"].contents() == restored("webshop")

@@ -244,7 +244,8 @@ class RunDialog(Dialog[None]):
     async def action_trust(self) -> None:
         """Offer to trust the target that was refused, and then plan again unless it has run."""
         target = untrusted_target(self._runs or self._plans)
-        if target and await offer_trust(self, target) and not self._runs:
+        has_run = bool(self._runs)
+        if target and await offer_trust(self, target, notify=has_run) and not has_run:
             self._plan_again()
 
     def _plan_again(self) -> None:

@@ -24,8 +24,11 @@ def untrusted_target(outcomes: Iterable[Outcome]) -> str | None:
     return next((problem.untrusted for problem in problems if problem.untrusted), None)
 
 
-async def offer_trust(view: View[Any], target: str) -> bool:
-    """Show what has changed at the target's URL, and ask. Return whether it is trusted now."""
+async def offer_trust(view: View[Any], target: str, *, notify: bool = True) -> bool:
+    """Show what has changed at the target's URL, and ask. Return whether it is trusted now.
+
+    A view that is about to ask a question of its own does without `notify`, which would cover that.
+    """
     service = view.workspace.trust
     request = await call_cancellable(partial(service.examine, target))
     if request.has_changed:
@@ -34,7 +37,8 @@ async def offer_trust(view: View[Any], target: str) -> bool:
         if not await view.dialog(question):
             return False
     await call_in_thread(service.accept, request)
-    view.notify(trust_outcome(request))
+    if notify:
+        view.notify(trust_outcome(request))
     return True
 
 
