@@ -158,7 +158,7 @@ async def test_targets_are_edited_copied_and_removed(besom, shop):
     async with opened(besom.define(shop, cleaner("line"))) as user:
         await user.press("t", "t")
         await user.sees("✓ connected", "3 entities")
-        await user.press("e", "down", "down", "down", "enter", "space", "enter", "down", "enter")
+        await user.press("e", *["down"] * 5, "enter", "space", "enter", "down", "down", "enter")
         await user.press(
             "enter", "o", "r", "enter", "down", "enter", "enter", "down", "enter", "l", "enter"
         )
