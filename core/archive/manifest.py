@@ -5,7 +5,6 @@ the name that users see depends on a connection's default schema.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any, Self, TypeAlias
 
 from ..model.base import Model
@@ -67,11 +66,7 @@ class ArchivedLink(Model):
         child = catalog.entity_at(*self.child)
         parent = catalog.entity_at(*self.parent)
         link = Link(child, self.columns, parent, self.references, enforced=False, where=self.where)
-        for known in catalog.links_from(child):
-            ends = (known.columns, known.parent, known.references)
-            if known.equalities and ends == (self.columns, parent, self.references):
-                return replace(link, equalities=known.equalities)
-        return link
+        return catalog.as_compared_here(link)
 
 
 class ColumnChange(Model):

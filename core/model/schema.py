@@ -95,6 +95,10 @@ class Column:
     """Whether a `nullable` column only holds old NULLs, under a NOT NULL that is NOT VALID."""
     equality: Equality = field(default=Equality(), compare=False)
     """How a key compares the column's values with each other."""
+    link_collation: str | None = None
+    """The collation of links into the column. In SQLite, it need not be that of its key."""
+    strict: bool = False
+    """Whether the column is in one of SQLite's STRICT tables, where ANY converts no value."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +111,18 @@ class Index:
     name: str = ""
     nulls_equal: bool = False
     """Whether a unique index takes NULL for equal to NULL, as with NULLS NOT DISTINCT."""
+    collations: tuple[str, ...] = field(default=(), compare=False)
+    """The collation of each column, on an engine where an index has its own."""
+
+
+@dataclass(frozen=True)
+class TriggerWrite:
+    """A statement of a trigger that inserts, updates or deletes."""
+
+    table: str
+    event: str
+    on_conflict: bool = False
+    """Whether it happens only to a row that is in the way of another write."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +134,8 @@ class Trigger:
     """The events on which it fires, out of insert, update, delete and truncate."""
     body: str | None = ""
     """The trigger's source. It is None if the account may not read it."""
+    writes: tuple[TriggerWrite, ...] | None = None
+    """What the trigger writes. It is None if that can only be guessed from its source."""
 
 
 @dataclass(frozen=True)
@@ -157,6 +175,20 @@ class Table:
         """Return the column that a person means by `name`, or raise `Refused`."""
         columns = {column.name: column for column in self.columns}
         return columns[find(name, columns, "column", f"'{self.entity.name}'")]
+
+    def is_unique(self, columns: tuple[str, ...]) -> bool:
+        """Return whether a link to these columns can match one row at most."""
+
+        def tells_rows_apart(index: Index) -> bool:
+            return all(
+                self.column(name).link_collation in (None, "BINARY", collation)
+                for name, collation in zip(index.columns, index.collations, strict=False)
+            )
+
+        return any(
+            index.unique and set(index.columns) <= set(columns) and tells_rows_apart(index)
+            for index in self.indexes
+        )
 
     def indexed(self, columns: tuple[str, ...]) -> bool:
         """Return whether an index can find rows by these columns, without a scan of the table."""
@@ -199,6 +231,8 @@ class Link:
     """What the plan of a task that follows the link has to say about it."""
     unsupported: str = field(default="", compare=False)
     """What Besom does not understand of the link. A task that has to follow it is refused."""
+    declared: bool = field(default=False, compare=False)
+    """Whether no foreign key says how the columns compare, so that Besom's own rules do."""
 
     @property
     def always_checked(self) -> bool:

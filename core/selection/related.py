@@ -116,8 +116,7 @@ class RelatedRows:
         ways_in = [descent for descent in descents if descent.child == link.child]
         if ways_in != [link]:
             return False
-        indexes = self.database.catalog.table(link.parent).indexes
-        return any(index.unique and set(index.columns) <= set(link.references) for index in indexes)
+        return self.database.catalog.table(link.parent).is_unique(link.references)
 
     def conditions(self, entity: Entity) -> list[Sql]:
         """Return conditions that together select the entity's related rows, each row once."""

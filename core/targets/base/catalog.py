@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -10,7 +11,7 @@ from ...model.definitions.target import DeclaredLink, Target
 from ...model.errors import Refused
 from ...model.graph import reachable
 from ...model.names import find
-from ...model.schema import Entity, Link, Table, Trigger
+from ...model.schema import Entity, Link, Table, Trigger, TriggerWrite
 from .sql import Sql
 from .trigger_text import named_writes
 
@@ -24,6 +25,7 @@ class _Write(NamedTuple):
     entity: Entity
     event: str
     """The event is insert, update or delete."""
+    on_conflict: bool = False
 
 
 class Catalog(ABC):
@@ -185,6 +187,15 @@ class Catalog(ABC):
             return []
         return names
 
+    def as_compared_here(self, link: Link) -> Link:
+        """Have a link from a file compare like its foreign key here, or else as a declared one."""
+        for known in self.links_into(link.parent):
+            if not known.declared and _column_pairs(known) == _column_pairs(link):
+                by_column = dict(zip(known.columns, known.equalities, strict=False))
+                equalities = tuple(by_column[name] for name in link.columns if by_column)
+                return replace(link, equalities=equalities)
+        return replace(link, declared=not link.enforced)
+
     def _load_links(self) -> _LinkIndex:
         if self._link_index is None:
             index = _LinkIndex(defaultdict(list), defaultdict(list))
@@ -195,13 +206,27 @@ class Catalog(ABC):
         return self._link_index
 
     def _enforced_and_declared_links(self) -> list[Link]:
-        """Return each link once. A declared link that repeats a foreign key is left out."""
+        """Return each link once. A declared link that repeats a foreign key is left out.
+
+        With a filter, it takes the place of a foreign key that the database does not enforce.
+        """
         links = list(self._read_links())
-        enforced = {(link.child, link.columns, link.parent, link.references) for link in links}
+        foreign_keys = set(map(_column_pairs, links))
+        enforced = {_column_pairs(link) for link in links if link.enforced}
         for target, schema in [(self._target, self.default_schema), *self._visible_twins()]:
             for declared in target.links:
                 link = self._resolve_link(declared, target, schema)
-                if (link.child, link.columns, link.parent, link.references) not in enforced:
+                pairs = _column_pairs(link)
+                if link.where and pairs in enforced:
+                    raise Refused(
+                        f"A link declared in target '{target.name}' does not fit: {link} is a"
+                        f" foreign key to {link.parent.name}, which holds for every row, so 'where'"
+                        " cannot limit it. Remove the link from 'links'."
+                    )
+                if pairs not in foreign_keys:
+                    links.append(link)
+                elif link.where:
+                    links = [old for old in links if old.declared or _column_pairs(old) != pairs]
                     links.append(link)
         return list(dict.fromkeys(links))
 
@@ -216,6 +241,7 @@ class Catalog(ABC):
                 tuple(parent.column(name).name for name in link.references),
                 enforced=False,
                 where=link.where,
+                declared=True,
             )
         except Refused as error:
             raise Refused(
@@ -309,16 +335,20 @@ class Catalog(ABC):
 
     def only_inserted_by(self, trigger: Trigger) -> set[Entity]:
         """Return the entities that a trigger's own text inserts into, and does nothing else to."""
-        writes = list(self._writes_of(trigger))
+        writes = [write for write in self._writes_of(trigger) if not write.on_conflict]
         inserted = {write.entity for write in writes if write.event == "insert"}
         changed = {write.entity for write in writes if write.event != "insert"}
         return inserted - changed
 
     def _writes_of(self, trigger: Trigger) -> Iterator[_Write]:
-        for name, event in named_writes(trigger.body or ""):
+        writes = trigger.writes
+        if writes is None:
+            writes = [TriggerWrite(*write) for write in named_writes(trigger.body or "")]
+        for write in writes:
+            name = write.table.casefold()
             for entity in self.entities.values():
                 if name in (entity.table.casefold(), f"{entity.schema}.{entity.table}".casefold()):
-                    yield _Write(entity, event)
+                    yield _Write(entity, write.event, write.on_conflict)
 
     def _writes_set_off_by(self, write: _Write) -> Iterator[_Write]:
         for trigger in self.table(write.entity).triggers:
@@ -329,6 +359,11 @@ class Catalog(ABC):
                 if link.enforced and link.on_delete not in ("no action", "restrict"):
                     event = "update" if link.on_delete.startswith("set") else "delete"
                     yield _Write(link.child, event)
+
+
+def _column_pairs(link: Link) -> tuple[Entity, Entity, frozenset[tuple[str, str]]]:
+    """Return what two links have in common if they join the same columns, in whatever order."""
+    return link.child, link.parent, frozenset(zip(link.columns, link.references, strict=True))
 
 
 def _relative_name(schema: str, table: str, default_schema: str) -> str:

@@ -183,7 +183,8 @@ class ImportDestination:
         all_nullable = all(child_table.column(name).nullable for name in columns)
         if on_delete == "set null" and not all_nullable:
             on_delete = "no action"
-        return Link(entity, columns, parent, references, on_delete, enforced, where=packed.where)
+        link = Link(entity, columns, parent, references, on_delete, enforced, where=packed.where)
+        return self._catalog.as_compared_here(link)
 
     @property
     def new_links(self) -> list[Link]:
