@@ -5,22 +5,33 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import NamedTuple, cast
 
-from ...model.schema import Column, Entity, Index, Kind, Link, LinkAction, Table, Trigger
+from ...model.graph import reachable
+from ...model.schema import (
+    Column,
+    Entity,
+    Index,
+    Kind,
+    Link,
+    LinkAction,
+    Table,
+    Trigger,
+    TriggerWrite,
+)
 from ..base.catalog import Catalog
 from ..base.sql import bound, number
+from .definitions import TableDefinition, is_only_without_nulls, read_trigger
 from .dialect import SQLiteDialect
 
 _MAX_COUNTED_ROWS = 20_000
 """SQLite keeps no row counts. A table with fewer rows than this is counted for its estimate."""
 _HIDDEN_IN_VIRTUAL_TABLE = 1
 """The pragma `table_xinfo` marks hidden columns with this value, and generated ones with more."""
-_QUOTED_OR_COMMENT = re.compile(
-    r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL
-)
-_TRIGGER_EVENT = re.compile(r"\b(delete|insert|update)\s+(?:on|of)\b", re.IGNORECASE)
+_MODULES_WITH_ROWS = ("fts3", "fts4", "fts5", "rtree", "rtree_i32")
+_VEC_SHADOW_SUFFIX = re.compile(rb"info|chunks|rowids|auxiliary|[a-z_]+[0-9]{2}")
+"""sqlite-vec keeps a virtual table's rows in tables that have its name and one of these endings."""
 _KINDS_BY_PATTERN: dict[str, Kind] = {
     "BOOL": "boolean",
     "DATETIME|TIMESTAMP": "timestamp",
@@ -55,6 +66,10 @@ class _IndexColumn(NamedTuple):
     name: str | None
     """This is None for an expression."""
     collation: str
+    origin: str
+    """This is "pk" for the index of a primary key."""
+    partial_definition: str | None
+    """This is the CREATE INDEX of a partial index, and None for any other."""
 
 
 class SQLiteCatalog(Catalog):
@@ -69,12 +84,41 @@ class SQLiteCatalog(Catalog):
         return SQLiteDialect(self)
 
     def _read_entities(self) -> Iterator[tuple[str, str, bool]]:
-        definitions = dict(self._rows("SELECT name, sql FROM sqlite_schema WHERE type = 'table'"))
+        """Leave out the shadow tables, in which a virtual table keeps its rows or its index.
+
+        SQLite knows them only if the module is loaded. A table that may be the shadow of an unknown
+        module is an entity, but has to be named.
+        """
         tables = self._rows("SELECT name, type FROM pragma_table_list WHERE schema = 'main'")
-        for name, table_type in tables:
-            is_internal = name.lower().startswith("sqlite_")
-            if not is_internal and _has_own_rows(table_type, definitions.get(name, "")):
-                yield "main", name, True
+        virtual = {
+            _fold_case(name): self._definition(name) for name, kind in tables if kind == "virtual"
+        }
+        for name, kind in tables:
+            folded = _fold_case(name)
+            if kind == "virtual":
+                definition = virtual[folded]
+                if definition.module in _MODULES_WITH_ROWS and not definition.indexes_other_content:
+                    yield "main", name, True
+            elif kind != "view" and not folded.startswith(b"sqlite_"):
+                owners = {
+                    folded.removeprefix(owner + b"_"): definition
+                    for owner, definition in virtual.items()
+                    if folded.startswith(owner + b"_")
+                }
+                if not owners or self._has_foreign_keys(name):
+                    yield "main", name, True
+                elif not _is_shadow(kind, owners):
+                    known = (*_MODULES_WITH_ROWS, "vec0")
+                    yield "main", name, all(owner.module in known for owner in owners.values())
+
+    def _has_foreign_keys(self, table: str) -> bool:
+        return bool(self._rows(f"SELECT 1 FROM pragma_foreign_key_list({bound(table)})"))
+
+    def _definition(self, table: str) -> TableDefinition:
+        rows = self._rows(
+            f"SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = {bound(table)}"
+        )
+        return TableDefinition(rows[0][0] if rows else "")
 
     def _read_other_relations(self) -> list[tuple[str, str, str]]:
         return self._rows("SELECT 'main', name, type FROM sqlite_schema WHERE type = 'view'")
@@ -136,34 +180,32 @@ class SQLiteCatalog(Catalog):
         return tuple(spellings.get(_fold_case(name), name) for name in names)
 
     def _read_table(self, entity: Entity) -> Table:
-        columns, primary_key = self._read_columns(entity)
-        indexes, collations = self._read_indexes(entity)
-        for name, collation in collations.items():
-            columns[name] = replace(columns[name], collation=collation)
-        if primary_key:
-            indexes.insert(0, Index(primary_key, unique=True, primary=True))
-            first = columns[primary_key[0]]
-            is_rowid = len(primary_key) == 1 and first.type.upper() == "INTEGER"
-            if is_rowid:
-                columns[first.name] = replace(first, numbered=True)
+        definition = self._definition(entity.table)
+        columns, primary_key = self._read_columns(entity, definition.is_strict)
+        indexes = list(self._read_indexes(entity))
+        if primary_key and not any(index.primary for index in indexes):
+            # A primary key without an index is the rowid.
+            indexes.append(Index(primary_key, unique=True, primary=True))
+            columns[primary_key[0]] = replace(columns[primary_key[0]], numbered=True)
+        indexes.sort(key=lambda index: not index.primary)
         # SQLite lets a primary key hold NULL. It counts as a key only while it does not.
         nullable = [name for name in primary_key if columns[name].nullable]
         if nullable and not self._holds_null(entity, nullable):
             for name in nullable:
                 columns[name] = replace(columns[name], nullable=False)
-        mentions_check = self._rows(
-            f"SELECT 1 FROM sqlite_schema WHERE name = {bound(entity.table)} AND sql LIKE '%check%'"
-        )
-        return Table(
+        table = Table(
             entity,
             tuple(columns.values()),
             tuple(indexes),
-            tuple(self._read_triggers(entity)),
-            has_checks=bool(mentions_check),
-            has_conflict_clause=self._has_conflict_clause(entity),
+            tuple(map(self._through_views, self._read_triggers(entity.table))),
+            has_checks=definition.has_checks,
+            has_conflict_clause=definition.has_conflict_clause,
         )
+        return _with_collations(table, definition.collations)
 
-    def _read_columns(self, entity: Entity) -> tuple[dict[str, Column], tuple[str, ...]]:
+    def _read_columns(
+        self, entity: Entity, strict: bool
+    ) -> tuple[dict[str, Column], tuple[str, ...]]:
         """Return the columns by name, and the names in the primary key."""
         rows = self._rows(
             'SELECT name, type, "notnull", dflt_value, hidden, pk'
@@ -180,34 +222,39 @@ class SQLiteCatalog(Catalog):
                     nullable=not not_null,
                     default=default,
                     generated=hidden > _HIDDEN_IN_VIRTUAL_TABLE,
+                    strict=strict,
                 )
             if key_position:
                 key_positions[name] = key_position
         return columns, tuple(sorted(key_positions, key=lambda name: key_positions[name]))
 
-    def _read_indexes(self, entity: Entity) -> tuple[list[Index], dict[str, str]]:
-        """Return the indexes over plain columns and all rows, and the collations of unique columns.
+    def _read_indexes(self, entity: Entity) -> Iterator[Index]:
+        """Yield the indexes that can find rows by equality on plain columns.
 
-        No pragma shows a column's collation, so it is taken from the column's first unique index.
+        An index counts up to its first expression, and a partial one only if it merely leaves out
+        NULLs. Neither counts as unique.
         """
         rows = self._rows(
-            'SELECT l.name, l."unique", x.name, x.coll'
+            'SELECT l.name, l."unique", x.name, upper(x.coll), l.origin,'
+            " CASE WHEN l.partial THEN"
+            " (SELECT sql FROM sqlite_schema m WHERE m.type = 'index' AND m.name = l.name) END"
             f" FROM pragma_index_list({bound(entity.table)}) l JOIN pragma_index_xinfo(l.name) x"
-            " WHERE x.key AND NOT l.partial ORDER BY l.seq, x.seqno"
+            " WHERE x.key ORDER BY l.seq, x.seqno"
         )
-        indexes: list[Index] = []
-        collations: dict[str, str] = {}
         for _, group in groupby(map(_IndexColumn._make, rows), lambda column: column.index_name):
             columns = list(group)
-            names = tuple(column.name for column in columns if column.name is not None)
-            if len(names) < len(columns):
+            first = columns[0]
+            plain = list(takewhile(lambda column: column.name is not None, columns))
+            names = tuple(column.name or "" for column in plain)
+            partial = first.partial_definition
+            if not names or (partial and not is_only_without_nulls(partial, names[0])):
                 continue
-            unique = bool(columns[0].unique)
-            indexes.append(Index(names, unique))
-            if unique:
-                for name, column in zip(names, columns, strict=True):
-                    collations.setdefault(name, column.collation)
-        return indexes, collations
+            yield Index(
+                names,
+                unique=bool(first.unique) and plain == columns and not partial,
+                primary=first.origin == "pk",
+                collations=tuple(column.collation for column in plain),
+            )
 
     def _holds_null(self, entity: Entity, columns: Sequence[str]) -> bool:
         """Tell whether any row has NULL in any of the columns."""
@@ -215,28 +262,27 @@ class SQLiteCatalog(Catalog):
         table = self._dialect.name(entity)
         return bool(self._rows(f"SELECT 1 FROM {table} t WHERE {any_null} LIMIT 1"))
 
-    def _read_triggers(self, entity: Entity) -> Iterator[Trigger]:
+    def _read_triggers(self, table: str) -> list[Trigger]:
         rows = self._rows(
             "SELECT name, sql FROM sqlite_schema"
-            f" WHERE type = 'trigger' AND tbl_name = {bound(entity.table)} COLLATE NOCASE"
+            f" WHERE type = 'trigger' AND tbl_name = {bound(table)} COLLATE NOCASE"
         )
-        for name, definition in rows:
-            event = _TRIGGER_EVENT.search(definition)
-            if event:
-                yield Trigger(name, frozenset([event[1].lower()]), definition[event.end() :])
+        return [read_trigger(name, definition) for name, definition in rows]
 
-    def _has_conflict_clause(self, entity: Entity) -> bool:
-        """Tell whether the table's definition has an ON CONFLICT clause, which no pragma shows."""
-        definitions = self._rows(
-            f"SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = {bound(entity.table)}"
-        )
-        if not definitions:
-            return False
-        keywords = _QUOTED_OR_COMMENT.sub(" ", definitions[0][0]).upper()
-        # A virtual table has no constraints. Its arguments are free text for its module.
-        if re.match(r"CREATE\s+VIRTUAL\b", keywords):
-            return False
-        return re.search(r"\bON\s+CONFLICT\b", keywords) is not None
+    def _through_views(self, trigger: Trigger) -> Trigger:
+        """Add what is written by the INSTEAD OF triggers of the views that a trigger writes to."""
+
+        def written_instead(write: TriggerWrite) -> Iterator[TriggerWrite]:
+            is_view = self._rows(
+                "SELECT 1 FROM sqlite_schema"
+                f" WHERE type = 'view' AND name = {bound(write.table)} COLLATE NOCASE"
+            )
+            if is_view:
+                for instead in self._read_triggers(write.table):
+                    if write.event in instead.events:
+                        yield from instead.writes or ()
+
+        return replace(trigger, writes=tuple(reachable(trigger.writes or (), written_instead)))
 
     def fingerprints(self, entities: Sequence[Entity]) -> dict[Entity, object]:
         """Use the definitions as stamps. They are read again only if the schema has changed."""
@@ -268,17 +314,41 @@ def kind_of(declared_type: str) -> Kind:
     return "any"
 
 
-def _has_own_rows(table_type: str, definition: str) -> bool:
-    """Tell whether an entry of the pragma `table_list` is an entity.
+def _is_shadow(kind: str, owners: Mapping[bytes, TableDefinition]) -> bool:
+    """Tell whether a table belongs to a virtual table whose name it starts with.
 
-    A shadow table belongs to its virtual table. Full-text and R-tree tables are entities, unless
-    they only index another table's content.
+    `kind` is what the pragma `table_list` says. `owners` has those virtual tables, each under what
+    remains of the table's name.
     """
-    if table_type != "virtual":
-        return table_type == "table"
-    if not re.search(r"(?i)using\s+(fts[345]|rtree(_i32)?)\s*\(", definition):
-        return False
-    return not re.search(r"(?i)\bcontent\s*=", definition)
+    for suffix, owner in owners.items():
+        if owner.module == "vec0" and _VEC_SHADOW_SUFFIX.fullmatch(suffix):
+            return True
+        if suffix == b"content" and owner.indexes_other_content:
+            return False  # SQLite goes by the name alone, but the user has made this table.
+    return kind == "shadow"
+
+
+def _with_collations(table: Table, declared: Mapping[str, str]) -> Table:
+    """Give each column the collation of its unique index, and that of the links into it.
+
+    A foreign key compares by the column's declared collation. Where the column declares none, and
+    only an index with a collation makes it unique, a link finds its parent by that one.
+    """
+    unique = [index for index in table.indexes if index.unique and index.collations]
+    unique.sort(key=lambda index: index.columns != table.key)
+    in_indexes: dict[str, list[str]] = defaultdict(list)
+    for index in unique:
+        for name, collation in zip(index.columns, index.collations, strict=True):
+            in_indexes[name].append(collation)
+    columns: list[Column] = []
+    for column in table.columns:
+        collations = in_indexes[column.name]
+        of_links = declared.get(column.name, "BINARY").upper()
+        if of_links == "BINARY" and collations and "BINARY" not in collations:
+            of_links = collations[0]
+        of_key = collations[0] if collations else None
+        columns.append(replace(column, collation=of_key, link_collation=of_links))
+    return replace(table, columns=tuple(columns))
 
 
 def _fold_case(name: str) -> bytes:
