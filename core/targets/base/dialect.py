@@ -8,6 +8,7 @@ from typing import ClassVar, TypeAlias
 from ...model.errors import Refused
 from ...model.schema import NUMBERS, TIMES, Column, Entity, Equality, Link
 from .catalog import Catalog
+from .readings import Readings
 from .sql import TRUE, Bindable, Sql, bound, row, trusted, where
 
 Field: TypeAlias = tuple[Sql, Column]
@@ -89,6 +90,10 @@ class Dialect(ABC):
         """Return the condition that two values are equal, for each pair of them."""
         return [self.equal(*pair) for pair in zip(lefts, rights, equalities, strict=True)]
 
+    def in_list(self, value: Sql, candidates: Sequence[Sql], equality: Equality) -> Sql:
+        """Return the condition that a column equals one of the candidates, by its own rules."""
+        return f"{value} IN ({', '.join(candidates)})"
+
     def equal_to_any(
         self,
         values: Sequence[Sql],
@@ -121,6 +126,18 @@ class Dialect(ABC):
     def link_columns(self, link: Link, qualifier: Sql) -> list[Sql]:
         """Write the link's columns so that they compare with its references as the engine does."""
         return self.columns(qualifier, link.columns)
+
+    def referenced_columns(self, link: Link, qualifier: Sql) -> list[Sql]:
+        """Write the columns that the link refers to, so that they compare as it does."""
+        return self.columns(qualifier, link.references)
+
+    def key_values(self, entity: Entity, names: Sequence[str], qualifier: Sql) -> list[Sql]:
+        """Write columns so that they compare as the entity's unique index on them does."""
+        return self.link_columns(Link(entity, tuple(names), entity, tuple(names)), qualifier)
+
+    @abstractmethod
+    def readings(self, link: Link, child: Column, parent: Column) -> Readings:
+        """Say how a column of the link and its reference are read before they are compared."""
 
     def in_partitions(self, qualifier: Sql, partitions: Sequence[int]) -> Sql:
         """Return the condition that a row is in one of the partitions. No partitions means any."""

@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
 
-from ...model.schema import Column, Entity, Table
+from ...model.schema import Column, Entity, Link, Table
 from ..base.dialect import Dialect
+from ..base.readings import Readings
 from ..base.sql import Bindable, Sql, all_of, any_of, bound, leader, led_by, number
+from .readings import readings
 
 MAX_DECIMAL_DIGITS = 65
 MAX_DECIMAL_SCALE = 30
@@ -41,6 +43,9 @@ class MySQLDialect(Dialect):
             f"{value} = besom_keys.k{number(position)}" for position, value in enumerate(values)
         )
         return led_by(f"(SELECT DISTINCT {key_list} FROM {source}) AS besom_keys", condition)
+
+    def readings(self, link: Link, child: Column, parent: Column) -> Readings:
+        return readings(link, child, parent) if link.declared else Readings()
 
     def as_bindable(self, expression: Sql, column: Column) -> Sql:
         if column.type.startswith("bit"):

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from ...model.schema import Column, Entity, Index, Table
 from ..base.connection import Connection
 from ..base.conversion import RAW
+from ..base.readings import ComputedColumn
 from ..base.scratch import DIGEST, NUMBER, STEP, Scratch
 from ..base.sql import Sql, number, trusted
 from .dialect import MySQLDialect
@@ -47,6 +48,12 @@ class MySQLScratch(Scratch):
             if column in _HELPER_COLUMN_TYPES or column.type == RAW:
                 name = trusted(column.name)  # Besom names these columns itself.
                 parts.append(f"{name} {_HELPER_COLUMN_TYPES.get(column, _RAW_TYPE)}")
+            elif isinstance(column, ComputedColumn):
+                # Besom or the catalog wrote the type.
+                definition = f"{self.dialect.quote(column.name)} {trusted(column.type)}"
+                if column.collation:
+                    definition += f" COLLATE {self.dialect.quote(column.collation)}"
+                parts.append(definition)
             else:
                 copied_names.append(column.name)
         if NUMBER not in table.columns:

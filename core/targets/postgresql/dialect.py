@@ -6,9 +6,11 @@ from datetime import datetime, tzinfo
 from ...model.errors import Refused
 from ...model.schema import Column, Entity, Equality, Link
 from ..base.dialect import Dialect
+from ..base.readings import Readings
 from ..base.sql import TRUE, Sql, all_of, bound, number, trusted
 from .catalog import PostgreSQLCatalog
 from .equality import between, equal, operand
+from .readings import readings
 
 
 class PostgreSQLDialect(Dialect):
@@ -27,6 +29,10 @@ class PostgreSQLDialect(Dialect):
 
     def equal(self, left: Sql, right: Sql, equality: Equality) -> Sql:
         return equal(left, right, equality)
+
+    def in_list(self, value: Sql, candidates: Sequence[Sql], equality: Equality) -> Sql:
+        value = operand(value, equality.left_type, equality.left_collation)
+        return f"{value} {trusted(equality.operator)} ANY(ARRAY[{', '.join(candidates)}])"
 
     def equal_to_any(
         self,
@@ -68,6 +74,9 @@ class PostgreSQLDialect(Dialect):
         children = map(self.catalog.table(link.child).column, link.columns)
         of_foreign_key = link.equalities or [None] * len(link.columns)
         return list(map(between, parents, children, of_foreign_key))
+
+    def readings(self, link: Link, child: Column, parent: Column) -> Readings:
+        return readings(link, child, parent) if link.declared else Readings()
 
     def as_bindable(self, expression: Sql, column: Column) -> Sql:
         return expression if column.kind == "integer" else f"{expression}::text"

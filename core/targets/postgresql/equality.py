@@ -5,7 +5,7 @@ from dataclasses import replace
 from ...model.schema import Column, Equality
 from ..base.sql import Sql, all_of, trusted
 
-_DEFAULT_COLLATION = 'pg_catalog."default"'
+DEFAULT_COLLATION = 'pg_catalog."default"'
 
 
 def between(parent: Column, child: Column, of_foreign_key: Equality | None) -> Equality:
@@ -27,8 +27,8 @@ def between(parent: Column, child: Column, of_foreign_key: Equality | None) -> E
     deciding = parent.collation or child.collation
     return replace(
         equality,
-        left_collation=deciding or parent_collation or _DEFAULT_COLLATION,
-        right_collation=deciding or child_collation or _DEFAULT_COLLATION,
+        left_collation=deciding or parent_collation or DEFAULT_COLLATION,
+        right_collation=deciding or child_collation or DEFAULT_COLLATION,
     )
 
 

@@ -2,6 +2,7 @@
 
 from ...model.schema import Column, Entity, Table
 from ..base.conversion import RAW
+from ..base.readings import ComputedColumn
 from ..base.scratch import (
     DIGEST,
     NUMBER,
@@ -47,8 +48,9 @@ class PostgreSQLScratch(Scratch):
         if column in (STEP, DIGEST):
             return f"NULL::{trusted(column.type)} AS {trusted(column.name)}"
         name = self.dialect.quote(column.name)
+        value = f"NULL::{trusted(column.type)}" if isinstance(column, ComputedColumn) else name
         # A set of keys must not take two of them for the same that their link tells apart.
-        compared = operand(name, column.equality.left_type, column.equality.left_collation)
+        compared = operand(value, column.equality.left_type, column.equality.left_collation)
         return name if compared == name else f"{compared} AS {name}"
 
     def inserting_new_keys(self, table: Entity, columns: Sql, query: Sql) -> Sql:

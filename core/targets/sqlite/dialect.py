@@ -5,11 +5,14 @@ is compared as a number or a time, it is turned into NULL if it is not one.
 """
 
 import re
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, tzinfo
 
 from ...model.schema import TIMES, Column, Entity, Link
 from ..base.dialect import Dialect
+from ..base.readings import Readings
 from ..base.sql import Sql, bound
+from .readings import link_collation, readings
 
 _JULIAN_DAY_OF_1970: Sql = "2440587.5"
 _SECONDS_PER_DAY: Sql = "86400"
@@ -26,15 +29,40 @@ class SQLiteDialect(Dialect):
 
     def link_columns(self, link: Link, qualifier: Sql) -> list[Sql]:
         """Give each column the collation of the parent's column, as a foreign key does."""
-        parent = self.catalog.table(link.parent)
-        expressions: list[Sql] = []
-        columns = self.columns(qualifier, link.columns)
-        for expression, reference in zip(columns, link.references, strict=True):
-            collation = parent.column(reference).collation
-            if collation:
-                expression += f" COLLATE {self.quote(collation)}"
-            expressions.append(expression)
-        return expressions
+        child, parent = self.catalog.table(link.child), self.catalog.table(link.parent)
+        collations: list[str | None] = []
+        for name, reference in zip(link.columns, link.references, strict=True):
+            ends = (child.column(name), parent.column(reference))
+            if any(end.collation or link_collation(end) != "BINARY" for end in ends):
+                collations.append(link_collation(parent.column(reference)))
+            else:
+                collations.append(None)
+        return self._collated(qualifier, link.columns, collations)
+
+    def referenced_columns(self, link: Link, qualifier: Sql) -> list[Sql]:
+        to_itself = Link(link.parent, link.references, link.parent, link.references)
+        return self.link_columns(to_itself, qualifier)
+
+    def key_values(self, entity: Entity, names: Sequence[str], qualifier: Sql) -> list[Sql]:
+        """Use the collations of the index, which need not be those of its columns."""
+        table = self.catalog.table(entity)
+        collations = [table.column(name).collation for name in names]
+        for index in table.indexes:
+            if index.unique and index.columns == tuple(names) and index.collations:
+                return self._collated(qualifier, names, index.collations)
+        return self._collated(qualifier, names, collations)
+
+    def _collated(
+        self, qualifier: Sql, names: Sequence[str], collations: Iterable[str | None]
+    ) -> list[Sql]:
+        columns = zip(self.columns(qualifier, names), collations, strict=True)
+        return [column + self._collate_clause(collation) for column, collation in columns]
+
+    def _collate_clause(self, collation: str | None) -> Sql:
+        return f" COLLATE {self.quote(collation)}" if collation else ""
+
+    def readings(self, link: Link, child: Column, parent: Column) -> Readings:
+        return readings(link, child, parent, self._collate_clause(link_collation(parent)))
 
     def as_number(self, expression: Sql) -> Sql:
         return f"CASE WHEN typeof({expression}) IN ('integer', 'real') THEN {expression} END"

@@ -4,6 +4,7 @@ from ...model.schema import Column, Entity, Table
 from ..base.conversion import RAW
 from ..base.scratch import DIGEST, NUMBER, NUMBER_SQL, Scratch
 from ..base.sql import Sql, trusted
+from .readings import affinity
 
 
 class SQLiteScratch(Scratch):
@@ -22,7 +23,7 @@ class SQLiteScratch(Scratch):
         if column is NUMBER:
             return f"{NUMBER_SQL} INTEGER PRIMARY KEY AUTOINCREMENT"
         quote = self.dialect.quote
-        untyped = column is DIGEST or column.type == RAW or column.type.upper() in ("", "ANY")
+        untyped = column is DIGEST or column.type == RAW or affinity(column) == "none"
         type_name = "" if untyped else quote(column.type)
         definition = f"{quote(column.name)} {type_name}"
         if column.collation:
