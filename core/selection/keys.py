@@ -14,6 +14,7 @@ from typing import Self, TypeAlias
 
 from ..model.schema import Column, Entity, Equality
 from ..targets.base.database import Database
+from ..targets.base.link_ends import LinkEnd
 from ..targets.base.scratch import STEP, STEP_SQL
 from ..targets.base.sql import TRUE, Sql, all_of, number
 from ..targets.base.transfer import chunks
@@ -228,12 +229,14 @@ class KeyCondition:
 
     This takes effect inside `Database.index_lookups` only, and suits one condition per statement.
     """
-    link_equalities: Sequence[Equality] = ()
-    """How the keys compare with the values, if not as the set's own columns say."""
+    link_end: LinkEnd | None = None
+    """The end of the link that the `values` come from, if they do."""
 
     @property
     def _equalities(self) -> Sequence[Equality]:
-        return self.link_equalities or [column.equality for column in self.keys.columns]
+        if self.link_end:
+            return self.link_end.equalities
+        return [column.equality for column in self.keys.columns]
 
     def matching_rows(self, after_step: int = 0) -> Sql:
         """Return the SQL for the rows that match a key. Keys up to `after_step` are ignored."""
@@ -250,9 +253,13 @@ class KeyCondition:
             and self.keys.size < _MAX_INDEX_LOOKUPS
         )
         key_columns = dialect.columns(key_table, self.keys.names)
+        near: Sql = TRUE
+        if self.link_end and self.link_end.is_converted:  # No index holds converted values.
+            near = self.link_end.near_key_set(qualifier, key_columns, source, by_index)
+            by_index = False
         values = self.values(qualifier)
         in_set = dialect.equal_to_any(values, key_columns, source, by_index, self._equalities)
-        return all_of([in_set, self.applies(qualifier)])
+        return all_of([near, in_set, self.applies(qualifier)])
 
     def other_rows(self, qualifier: Sql | None = None) -> Sql:
         """Return the SQL for all other rows, including those whose values are NULL.

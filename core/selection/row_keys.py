@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..model.schema import Column, Entity, Link
+from ..model.schema import Column, Entity
 from ..targets.base.database import Database
 from ..targets.base.dialect import Field
 from ..targets.base.sql import TRUE, Sql, all_of
@@ -28,8 +28,7 @@ class RowKeys:
         """Return the key's values in the table that goes by `qualifier`, with their columns."""
         if not self.names:
             return self.database.transfer.identifying_fields(self.entity, qualifier)
-        to_itself = Link(self.entity, self.names, self.entity, self.names)
-        values = self.database.dialect.link_columns(to_itself, qualifier)
+        values = self.database.dialect.key_values(self.entity, self.names, qualifier)
         table = self.database.catalog.table(self.entity)
         return list(zip(values, map(table.column, self.names), strict=True))
 

@@ -16,6 +16,7 @@ from ..model.graph import reachable
 from ..model.names import find, suggestion
 from ..model.schema import Entity, Link
 from ..targets.base.database import Database
+from ..targets.base.link_ends import link_ends
 from ..targets.base.sql import Sql
 from .emptying import children_first, links_among
 
@@ -85,6 +86,12 @@ class LinkTree:
         changing = self.links("delete") + self.links("unlink")
         ways_in = [self.root, *(link.child for link in changing)]
         return len(set(ways_in)) < len(ways_in) or bool(self.in_cycles)
+
+    @property
+    def beyond_indexes(self) -> list[Link]:
+        """The links whose columns are compared in a way that no index on them can serve."""
+        links = [step.link for step in self.steps]
+        return [link for link in links if link_ends(self.database.dialect, link)[0].defeats_indexes]
 
     @cached_property
     def unindexed(self) -> list[Link]:

@@ -24,12 +24,13 @@ A walk is first described, then opened, and then spread as often as needed:
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ..model.graph import components
 from ..model.schema import Column, Entity, Link
 from ..targets.base.conditions import link_applies
 from ..targets.base.database import Database
+from ..targets.base.link_ends import LinkEnd, link_ends
 from ..targets.base.sql import TRUE, Sql, all_of
 from .keys import ConditionOf, KeyCondition, KeySet, every_row, identity_of
 
@@ -120,7 +121,7 @@ class _ReferencedColumns:
 
     rows: RowSet
     parent: Entity
-    columns: tuple[str, ...]
+    columns: tuple[Column, ...]
     partitions: tuple[int, ...]
 
 
@@ -168,31 +169,35 @@ class Walk:
         Pin entities before calling this.
         """
         database = self.database
+        child_end, parent_end = link_ends(database.dialect, link)
         term = KeyCondition(
-            self._referenced_keys(source, link),
+            self._referenced_keys(source, parent_end),
             link.child,
-            values=lambda qualifier: database.dialect.link_columns(link, qualifier),
+            values=child_end.values,
+            link_end=child_end,
             applies=lambda qualifier: link_applies(database, link, qualifier),
             drives_lookup=True,
-            link_equalities=database.dialect.link_equalities(link),
         )
         if target:
             target.link_terms[link.child].append(term)
         return term
 
-    def _referenced_keys(self, source: RowSet, link: Link) -> KeySet:
+    def _referenced_keys(self, source: RowSet, parent_end: LinkEnd) -> KeySet:
         """Return the set for the values that the link refers to, in the parents of `source`."""
         dialect = self.database.dialect
+        link = parent_end.link
         table = self.database.catalog.table(link.parent)
         pin = source.pins.get(link.parent)
-        if pin and link.references == table.key and not link.parent_partitions:
+        is_key = link.references == table.key and not parent_end.is_converted
+        if pin and is_key and not link.parent_partitions:
             return pin.keys  # The pin holds exactly these values already.
-        name = _ReferencedColumns(source, link.parent, link.references, link.parent_partitions)
-        keys = self._key_set(name, link.parent, list(map(table.column, link.references)))
+        columns = parent_end.key_columns()
+        name = _ReferencedColumns(source, link.parent, tuple(columns), link.parent_partitions)
+        keys = self._key_set(name, link.parent, columns)
         parent = dialect.name(link.parent)
         self._projections[source, keys] = _Projection(
             link.parent,
-            dialect.columns(parent, link.references),
+            parent_end.keys(parent),
             dialect.in_partitions(parent, link.parent_partitions),
         )
         return keys
@@ -205,33 +210,23 @@ class Walk:
         """
         database = self.database
         dialect = database.dialect
-        child_table = database.catalog.table(link.child)
+        child_end, parent_end = link_ends(dialect, link)
         parent_table = database.catalog.table(link.parent)
-        # The values come from the child, but have to compare as the parent's columns do.
-        columns = [
-            replace(
-                child_table.column(name),
-                collation=parent_table.column(reference).collation,
-                equality=equality.reversed(),
-            )
-            for name, reference, equality in zip(
-                link.columns, link.references, dialect.link_equalities(link), strict=True
-            )
-        ]
         is_new = (target, link) not in self._key_sets
-        keys = self._key_set((target, link), link.child, columns)
+        keys = self._key_set((target, link), link.child, child_end.key_columns())
         keys.distinct = True  # Many children point to the same parent.
         if source:
             child = dialect.name(link.child)
             self._projections[source, keys] = _Projection(
                 link.child,
-                dialect.columns(child, link.columns),
+                child_end.keys(child),
                 link_applies(database, link, child),
             )
         term = KeyCondition(
             keys,
             link.parent,
-            values=lambda qualifier: dialect.columns(qualifier, link.references),
+            values=parent_end.values,
+            link_end=parent_end,
             applies=lambda qualifier: dialect.in_partitions(qualifier, link.parent_partitions),
             drives_lookup=parent_table.indexed(link.references),
         )
@@ -302,7 +297,8 @@ class Walk:
         Return how many parents they point to that the link had not reached before.
         """
         dialect = self.database.dialect
-        values = dialect.columns(dialect.name(link.child), link.columns)
+        child_end, _ = link_ends(dialect, link)
+        values = child_end.keys(dialect.name(link.child))
         return self._key_sets[target, link].add(link.child, values, condition)
 
     def spread(self, *, lock: bool = False, most: int | None = None) -> int:

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
 
-from ..model.schema import Column, Entity, Link
+from ..model.schema import Column, Entity
 from ..targets.base.database import Database
 from ..targets.base.scratch import NUMBER_SQL
 from ..targets.base.sql import FALSE, Sql, all_of, any_of, number
@@ -151,9 +151,8 @@ class StagingTable:
         The values are compared as a unique index compares them, so 'a' may equal 'A'.
         """
         dialect = self.database.dialect
-        link = Link(self.table, tuple(columns), self.entity, tuple(columns))
         live_values = dialect.columns(dialect.name(self.entity), columns)
-        staged_values = dialect.link_columns(link, self.name)
+        staged_values = dialect.key_values(self.entity, columns, self.name)
         equalities = dialect.key_equalities(self.entity, columns)
         return all_of(dialect.all_equal(live_values, staged_values, equalities))
 

@@ -11,6 +11,7 @@ from ...model.schema import Entity, Link
 from ...model.units import now
 from .database import Database
 from .filter_compiler import FilterCompiler
+from .link_ends import link_ends
 from .sql import TRUE, Sql, all_of, bound
 from .zones import Assumed, ColumnZone
 
@@ -63,9 +64,12 @@ def link_applies(database: Database, link: Link, child: Sql) -> Sql:
 def joined(database: Database, link: Link, child: Sql, parent: Sql) -> Sql:
     """Return the condition that a row of `child` points to a row of `parent` through the link."""
     dialect = database.dialect
-    references = dialect.columns(parent, link.references)
-    columns = dialect.link_columns(link, child)
-    conditions = dialect.all_equal(references, columns, dialect.link_equalities(link))
+    child_end, parent_end = link_ends(dialect, link)
+    references = parent_end.values(parent)
+    columns = child_end.values(child)
+    conditions = dialect.all_equal(references, columns, child_end.equalities)
+    conditions.append(child_end.near(child, references))
+    conditions.append(parent_end.near(parent, columns))
     conditions.append(link_applies(database, link, child))
     conditions.append(dialect.in_partitions(parent, link.parent_partitions))
     return all_of(conditions)

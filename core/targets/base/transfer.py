@@ -9,7 +9,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
-from ...model.schema import Column, Entity, Link
+from ...model.schema import Column, Entity
 from .dialect import Field
 from .part import Part
 from .scratch import DIGEST
@@ -71,8 +71,7 @@ class Transfer(Part):
         table = self.catalog.table(entity)
         key = table.key
         if key:
-            # A link from the key to itself makes the columns compare as the key compares them.
-            expressions = self.dialect.link_columns(Link(entity, key, entity, key), qualifier)
+            expressions = self.dialect.key_values(entity, key, qualifier)
             return list(zip(expressions, map(table.column, key), strict=True))
         stored: list[Field] = [
             (expression, column)

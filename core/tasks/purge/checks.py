@@ -74,8 +74,7 @@ def _check_parent_is_unique(tree: LinkTree, link: Link) -> None:
             f"{link} is a PERIOD foreign key, so one row may point to several rows of"
             f" {link.parent.name}, of which some stay. Choose 'keep'."
         )
-    indexes = tree.database.catalog.table(link.parent).indexes
-    if not any(index.unique and set(index.columns) <= set(link.references) for index in indexes):
+    if not tree.database.catalog.table(link.parent).is_unique(link.references):
         raise Refused(
             f"{link} points to {link.parent.name}({', '.join(link.references)}), which is not"
             " unique, so a row that stays may share these rows. Give it a unique index, or"
@@ -152,6 +151,11 @@ def _warn_of_obstacles_to_undo(tree: LinkTree, entity: Entity, warn: Warn) -> No
 
 
 def _warn_of_unindexed_links(purge: Purge, tree: LinkTree, warn: Warn) -> None:
+    for link in tree.beyond_indexes:
+        warn(
+            f"{link} has another collation than {link.parent.name}({', '.join(link.references)}),"
+            " so no index finds its rows, which makes a purge slow. Give both the same collation."
+        )
     for link in tree.unindexed:
         if purge.temporary_indexes:
             warn(f"{link} has no index. One is made for the run, and dropped after it.")
