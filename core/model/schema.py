@@ -152,6 +152,8 @@ class Table:
     """Whether the table may have CHECK constraints."""
     caveats: tuple[str, ...] = ()
     """Warnings for someone who deletes from the table."""
+    inheritance_caveat: str = ""
+    """The warning for someone who changes the table, but not the tables that inherit from it."""
     unsupported: tuple[str, ...] = ()
     """What Besom does not understand of the table. No task may change a table that has any."""
     has_conflict_clause: bool = False

@@ -1,5 +1,6 @@
 """The roots of a purge: the rows that are old enough, pass its filter and are not spared."""
 
+from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -84,6 +85,13 @@ class Roots:
         )
         database.scratch.analyze(table)
         self._spared = keys.rows_of(self.entity)
+
+    def narrow_like(self, other: "Roots") -> None:
+        """Take over the spared and the released rows of an entity whose rows include these."""
+        if other._spared:
+            self._spared = replace(other._spared, entity=self.entity)
+        if other.released:
+            self.released = replace(other.released, entity=self.entity)
 
     def _readings_of(self, filter_: Filter | None) -> list[Sql]:
         """Return the filter's condition, or two conditions if the zone makes a difference."""

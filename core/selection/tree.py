@@ -6,7 +6,7 @@ link's own definition may give a default. Only the catalog is read here, and no 
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,14 +41,20 @@ class LinkTree:
     """The links that a purge meets on its way down from the root entity, each with its action."""
 
     def __init__(
-        self, database: Database, root: Entity, related: Mapping[str, Action], orphans: list[Entity]
+        self,
+        database: Database,
+        root: Entity,
+        related: Mapping[str, Action],
+        orphans: list[Entity],
+        all_roots: Sequence[Entity] = (),
     ) -> None:
+        """`all_roots` are the root entities of all trees that share the choices in `related`."""
         self.database = database
         self.root = root
         self.orphans = orphans
         """The parent entities whose rows go too, once the purge has removed their last referrer."""
         self._catalog = database.catalog
-        self._choices: dict[Link, Action] = self._resolve_choices(related)
+        self._choices: dict[Link, Action] = self._resolve_choices(related, all_roots or [root])
         self.steps = list(self._descend())
         """The links in depth-first order, as a plan shows them."""
         self.deleted = list(dict.fromkeys([root, *(link.child for link in self.links("delete"))]))
@@ -171,12 +177,12 @@ class LinkTree:
             return None, f"nullable{declared}"
         return "delete", f"NOT NULL{declared}"
 
-    def _resolve_choices(self, related: Mapping[str, Action]) -> dict[Link, Action]:
+    def _resolve_choices(
+        self, related: Mapping[str, Action], roots: Sequence[Entity]
+    ) -> dict[Link, Action]:
         """Turn the names in `related` into links. A link's own choice beats its entity's."""
         catalog = self._catalog
-        below = reachable(
-            [self.root], lambda entity: (link.child for link in catalog.links_into(entity))
-        )
+        below = reachable(roots, lambda entity: (link.child for link in catalog.links_into(entity)))
         candidates = [link for entity in below for link in catalog.links_into(entity)]
         by_entity: dict[Link, Action] = {}
         by_columns: dict[Link, Action] = {}

@@ -42,10 +42,17 @@ def check_insert(database: Database, entity: Entity, warn: Warn) -> None:
 
 
 def check_delete(
-    database: Database, entity: Entity, warn: Warn, deleted_along: Collection[Entity] = ()
+    database: Database,
+    entity: Entity,
+    warn: Warn,
+    deleted_along: Collection[Entity] = (),
+    *,
+    with_heirs: bool = False,
 ) -> None:
     """Check that rows may be deleted from the table. The rows that point to them are not read."""
-    check_changeable(database, entity, "delete", warn, deleted_along=deleted_along)
+    check_changeable(
+        database, entity, "delete", warn, with_heirs=with_heirs, deleted_along=deleted_along
+    )
     database.rights.check_deletable(entity)
 
 
@@ -77,13 +84,14 @@ def check_changeable(
     *,
     must_roll_back: bool = True,
     spared: Collection[Entity] = (),
+    with_heirs: bool = False,
     deleted_along: Collection[Entity] = (),
 ) -> None:
     """Refuse a protected table, and report the triggers that fire on the event.
 
     The event is insert, update, delete or truncate. A trigger may not write to a protected table,
     nor to one of the `spared` tables. `deleted_along` are the other tables that the task itself
-    deletes from.
+    deletes from. `with_heirs` says that it also changes the tables that inherit from this one.
     """
     catalog = database.catalog
     table = catalog.table(entity)
@@ -95,6 +103,8 @@ def check_changeable(
         raise Refused(
             "Its engine cannot roll back, so a failure would leave the work half done. Use InnoDB."
         )
+    if table.inheritance_caveat and not with_heirs:
+        warn(f"{entity.name}: {table.inheritance_caveat}")
     for caveat in table.caveats:
         warn(f"{entity.name}: {caveat}")
     for trigger in table.triggers:

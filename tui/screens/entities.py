@@ -105,7 +105,7 @@ def _draw_structure(table: schema.Table, links: list[schema.Link], width: int) -
     for trigger in table.triggers:
         events = ", ".join(sorted(trigger.events))
         parts.append(line(trigger.name, text(f"  on {events}", "quiet")))
-    for caveat in table.caveats:
+    for caveat in filter(None, (table.inheritance_caveat, *table.caveats)):
         parts.append(hanging(text("! ", "alert"), caveat, width))
     return block(parts)
 

@@ -82,6 +82,18 @@ class Catalog(ABC):
         """Return the schema, the name and the kind of each view and the like."""
         return []
 
+    def heirs(self, entity: Entity) -> list[Entity]:
+        """Return the entities that inherit from the entity, at any depth."""
+        return []
+
+    def foreign_heirs(self, entity: Entity) -> list[str]:
+        """Name the tables that inherit from the entity, but whose rows are in another server."""
+        return []
+
+    def with_heirs(self, entity: Entity) -> Entity:
+        """Return an entity without links, for reading the rows of the entity and of its heirs."""
+        return entity
+
     def _part_of(self, name: str) -> Entity | None:
         """If the name is that of a partition, return the entity that the partition belongs to."""
         return None

@@ -1,10 +1,13 @@
 """PostgreSQL's catalog, read by OID across all schemas."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+from ...model.graph import reachable
 from ...model.schema import Column, Entity, Equality, Kind, Link, Table, Trigger
+from ...model.wording import listed
 from ..base.catalog import Catalog
 from ..base.sql import Sql, number
 from .catalog_sql import collation_sql, fires, hidden_equality, under_domains
@@ -46,6 +49,10 @@ class _Relation(NamedTuple):
     partitioned: bool
     belongs_to_extension: bool
     estimated_rows: float
+
+
+class _WithHeirs(Entity):
+    """A table with the tables that inherit from it. Its class keeps it unequal to the table."""
 
 
 class _Attribute(NamedTuple):
@@ -161,6 +168,39 @@ class PostgreSQLCatalog(Catalog):
                 estimates[entity] = estimates.get(entity, 0) + rows
         return estimates
 
+    # Inheritance
+
+    @cached_property
+    def _direct_heirs(self) -> dict[int, list[int]]:
+        """The OIDs of the tables that inherit from each table. Partitions are not among them."""
+        return dict(
+            self._rows(
+                """SELECT inhparent, array_agg(inhrelid ORDER BY relname) FROM pg_inherits
+                JOIN pg_class c ON c.oid = inhrelid WHERE NOT relispartition GROUP BY 1"""
+            )
+        )
+
+    def _heir_oids(self, entity: Entity) -> list[int]:
+        return reachable([self.oid(entity)], lambda oid: self._direct_heirs.get(oid, ()))[1:]
+
+    def heirs(self, entity: Entity) -> list[Entity]:
+        return [self._entity_of(oid) for oid in self._heir_oids(entity) if oid in self._relations]
+
+    def foreign_heirs(self, entity: Entity) -> list[str]:
+        oids = ", ".join(map(number, [self.oid(entity), *self._heir_oids(entity)]))
+        rows = self._rows(
+            f"SELECT oid::regclass::text FROM pg_class WHERE oid IN ({oids}) AND relkind = 'f'"
+        )
+        return [name for (name,) in rows]
+
+    def with_heirs(self, entity: Entity) -> Entity:
+        whole = _WithHeirs(entity.name, entity.schema, entity.table)
+        return self.register(replace(self.table(entity), entity=whole))
+
+    def includes_heirs(self, entity: Entity) -> bool:
+        """Tell whether `with_heirs` made the entity."""
+        return isinstance(entity, _WithHeirs)
+
     # Links
 
     def _read_links(self) -> Iterable[Link]:
@@ -179,17 +219,16 @@ class PostgreSQLCatalog(Catalog):
             self._columns(oid),
             read_indexes(self._rows, self.oid(entity), partitions),
             (*self._triggers(oid), *self._rules(oid)),
-            caveats=(*self._inheritance_caveats(entity), *obstacles.caveats),
+            caveats=obstacles.caveats,
+            inheritance_caveat=self._inheritance_caveat(entity),
             unsupported=obstacles.unsupported,
         )
 
-    def _inheritance_caveats(self, entity: Entity) -> tuple[str, ...]:
-        oid = number(self.oid(entity))
-        rows = self._rows(f"SELECT inhrelid FROM pg_inherits WHERE inhparent = {oid} ORDER BY 1")
-        heirs = [self._entity_of(heir).name for (heir,) in rows if heir in self._relations]
-        if not heirs or self.partitioned(entity):  # pg_inherits lists partitions too.
-            return ()
-        return (f"Tables that inherit from it are entities of their own: {', '.join(heirs)}.",)
+    def _inheritance_caveat(self, entity: Entity) -> str:
+        heirs = [heir.name for heir in self.heirs(entity)]
+        if not heirs:
+            return ""
+        return f"Tables that inherit from it are entities of their own: {listed(heirs)}."
 
     def _columns(self, oid: Sql) -> tuple[Column, ...]:
         rows = self._rows(

@@ -23,7 +23,7 @@ class PostgreSQLDialect(Dialect):
 
         A partitioned table goes without, since with ONLY it would have no rows.
         """
-        if self.catalog.partitioned(entity):
+        if self.catalog.partitioned(entity) or self.catalog.includes_heirs(entity):
             return self.name(entity)
         return f"ONLY {self.name(entity)}"
 
