@@ -86,6 +86,9 @@ def purge(
         list[str] | None, option("--replicas", "TARGET", "Wait while it lags. Repeatable.")
     ] = None,
     max_lag: Annotated[str | None, option("--max-lag", "DURATION", "Default: 5 seconds.")] = None,
+    inherited: Annotated[
+        bool, typer.Option("--inherited", help="Also purge the tables that inherit from it.")
+    ] = False,
     temporary_indexes: Annotated[
         bool, typer.Option("--temporary-indexes", help="Index unindexed links for the run.")
     ] = False,
@@ -116,6 +119,7 @@ def purge(
     definition = _without_unset(
         target=target,
         entity=entity,
+        inherited=inherited,
         older_than=_without_unset(
             column=column,
             age=older_than,

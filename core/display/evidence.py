@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..model.results.forecast import Branch, Bucket
+from ..model.results.forecast import Branch, Bucket, Forecast
 from ..model.results.notice import Notice, Sample
 from ..model.results.run import Plan, Tally
 from ..model.wording import counted, in_utc, size
@@ -23,9 +23,14 @@ def plan_facts(plan: Plan) -> list[tuple[str, str]]:
     if plan.cutoff:
         facts.append(("Cutoff", in_utc(plan.cutoff)))
 
-    root = plan.entities[0]
-    roots = f"{root.deleted:,} of {forecast.total:,} in {forecast.entity}"
-    staying = _staying_roots(root)
+    root_tables = {forecast.entity, *forecast.heirs}
+    tallies = [tally for tally in plan.entities if tally.entity in root_tables]
+    roots = (
+        f"{sum(tally.deleted for tally in tallies):,} of {forecast.total:,} in {forecast.entity}"
+    )
+    if forecast.heirs:
+        roots += f" and {counted(len(forecast.heirs), 'table')} below it"
+    staying = _staying_roots(tallies)
     facts.append(("Roots", f"{roots}; these stay: {staying}" if staying else roots))
 
     if plan.notice:
@@ -43,10 +48,30 @@ def plan_facts(plan: Plan) -> list[tuple[str, str]]:
     return facts
 
 
-def _staying_roots(root: Tally) -> str:
+def _staying_roots(tallies: Sequence[Tally]) -> str:
     """List the roots that stay by their reason, such as '3 held, 1 undated'."""
-    by_reason = {"held": root.held, "spared": root.spared, "undated": root.undated}
+    by_reason = {
+        "held": sum(tally.held for tally in tallies),
+        "spared": sum(tally.spared for tally in tallies),
+        "undated": sum(tally.undated for tally in tallies),
+    }
     return ", ".join(f"{rows:,} {reason}" for reason, rows in by_reason.items() if rows)
+
+
+def branches_by_root(forecast: Forecast) -> dict[str, list[Branch]]:
+    """Return the root entity and each table that inherits from it, with the branches below each."""
+    by_root: dict[str, list[Branch]] = {root: [] for root in (forecast.entity, *forecast.heirs)}
+    root = forecast.entity
+    for branch in forecast.branches:
+        if branch.depth == 1:
+            root = branch.parent
+        by_root[root].append(branch)
+    return by_root
+
+
+def root_reason(forecast: Forecast, root: str) -> str:
+    """Say why the rows of one of those tables go."""
+    return "the roots" if root == forecast.entity else "inherited roots"
 
 
 def tree_prefixes(branches: Sequence[Branch]) -> list[str]:
@@ -77,13 +102,13 @@ def tree_grid(plan: Plan) -> Grid:
     forecast = plan.forecast
     if not forecast:
         return Grid((), [])
-    rows: list[tuple[str, ...]] = [
-        (forecast.entity, "delete", f"{plan.entities[0].deleted:,}", "the roots")
-    ]
-    for prefix, branch in zip(tree_prefixes(forecast.branches), forecast.branches, strict=True):
-        why = branch.why if branch.action == branch.default else f"chosen; {branch.why}"
-        rows.append((prefix + branch.link, branch.action or "?", branch_effect(branch), why))
     deleted = {tally.entity: tally.deleted for tally in plan.entities}
+    rows: list[tuple[str, ...]] = []
+    for root, branches in branches_by_root(forecast).items():
+        rows.append((root, "delete", f"{deleted[root]:,}", root_reason(forecast, root)))
+        for prefix, branch in zip(tree_prefixes(branches), branches, strict=True):
+            why = branch.why if branch.action == branch.default else f"chosen; {branch.why}"
+            rows.append((prefix + branch.link, branch.action or "?", branch_effect(branch), why))
     for entity in forecast.orphans:
         rows.append((entity, "delete", f"{deleted[entity]:,}", "orphans"))
     return Grid(("Entity and link", "Action", "Rows", "Why"), rows, numbers=frozenset({2}))

@@ -4,7 +4,7 @@ A task calls `review` after counting. If that returns False, it calls `suspend` 
 A release is a later run of the same task, which removes only rows among `released_keys`.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -75,6 +75,8 @@ class Cleanup:
     """A table with the rows that would go, or with their keys. It may be None if no row would."""
     condition: Sql = TRUE
     """Selects those rows in `table`."""
+    in_heirs: Mapping[Entity, Sql] = field(default_factory=dict)
+    """Selects further such rows, in tables that inherit from `table`."""
 
 
 class GuardStage:
@@ -114,7 +116,8 @@ class GuardStage:
         self._report.counts = counts = cleanup.counts
         if self._settings is None or cleanup.table is None or not counts.rows:
             return True
-        doubted = self._unreleased.count_among(cleanup.table, cleanup.condition)
+        going: dict[Entity, Sql] = {cleanup.table: cleanup.condition, **cleanup.in_heirs}
+        doubted = sum(self._unreleased.count_among(*rows) for rows in going.items())
         self._report.counts = counts = counts.replace(doubted=doubted)
         reason = objection(self._settings, counts, self._state.history)
         if reason is None and self._state.promised_to_ask:

@@ -120,6 +120,8 @@ class Purge(BaseTask):
     kind: Literal["purge"]
     target: Name
     entity: Identifier
+    inherited: bool = False
+    """Whether to take the rows of the PostgreSQL tables that inherit from the entity too."""
     older_than: OlderThan | None = None
     where: Filter | None = None
     related: dict[Identifier, Action] = {}
@@ -140,6 +142,8 @@ class Purge(BaseTask):
             )
         if self.keep_last and not (self.keep_last.by or self.older_than):
             raise ValueError("keep_last needs 'by': the column that tells which rows are the last")
+        if self.inherited and self.orphans:
+            raise ValueError("'orphans' cannot be combined with 'inherited'")
         return self
 
     @property
@@ -153,7 +157,10 @@ class Purge(BaseTask):
             conditions.append(str(self.older_than))
         if self.where:
             conditions.append(f"({self.where})")
-        return f"Deletes from {self.target}.{self.entity} where {' and '.join(conditions)}"
+        tables = f"{self.target}.{self.entity}"
+        if self.inherited:
+            tables += " and the tables that inherit from it"
+        return f"Deletes from {tables} where {' and '.join(conditions)}"
 
     @property
     def retention(self) -> Duration | None:

@@ -45,6 +45,8 @@ class Forecast(Model):
     """The number of rows in the root entity, or None if they were not counted."""
     branches: tuple[Branch, ...] = ()
     """The links in depth-first order, starting from the root entity."""
+    heirs: tuple[str, ...] = ()
+    """The tables that inherit from the root entity, if their rows are roots too."""
     orphans: tuple[str, ...] = ()
     histogram: tuple[Bucket, ...] = ()
     sample: Sample | None = None

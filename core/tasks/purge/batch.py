@@ -20,12 +20,16 @@ class FamilyPurger:
     """Deletes roots with their families, on one connection."""
 
     def __init__(
-        self, scope: Scope, tallies: Mapping[Entity, int], unindexed: Sequence[Link]
+        self, scope: Scope, tallies: Mapping[Entity, int], unindexed: Sequence[Link], first_cut: int
     ) -> None:
-        """`tallies` gives the number of each table's tally in the log."""
+        """`tallies` gives the number of each table's tally in the log.
+
+        `first_cut` is the position of the scope's first `unlink` link in the manifest.
+        """
         self.scope = scope
         self.has_all_indexes = not unindexed
         self._tallies = tallies
+        self._first_cut = first_cut
         database, tree = scope.database, scope.tree
 
         # The walk counts the rows that it goes on from. It does not count the rows at its ends.
@@ -76,7 +80,7 @@ class FamilyPurger:
             deletion = Deletion(transaction, groups, also_updated=tree.unlinked)
             deletion.read_ahead()
             self._uncount_unlinked_rows_that_go(transaction, family)
-            for number, link in enumerate(tree.links("unlink")):
+            for number, link in enumerate(tree.links("unlink"), self._first_cut):
                 with errors_about(link.child):
                     self._unlink(transaction, family, link, number)
         deleted = deletion.execute()

@@ -20,7 +20,7 @@ def check_purge(purge: Purge, scope: Scope, context: Context) -> None:
     tree, database, target = scope.tree, scope.database, purge.target
     for entity in dict.fromkeys([*tree.deleted, *tree.orphans]):
         with context.logging_errors(target, entity.name):
-            _check_deleting(tree, entity, context.warn)
+            _check_deleting(purge, tree, entity, context.warn)
             check_objects_go_with_rows(database, entity, keeps_undo=purge.retention is not None)
             if purge.retention:
                 _warn_of_obstacles_to_undo(tree, entity, context.warn)
@@ -120,10 +120,11 @@ def _check_orphans(tree: LinkTree, entity: Entity) -> None:
         tree.database.rights.check_readable(link.child)
 
 
-def _check_deleting(tree: LinkTree, entity: Entity, warn: Warn) -> None:
+def _check_deleting(purge: Purge, tree: LinkTree, entity: Entity, warn: Warn) -> None:
     database = tree.database
     table = database.catalog.table(entity)
-    check_delete(database, entity, warn, deleted_along=[*tree.deleted, *tree.orphans])
+    with_heirs = purge.inherited and entity == tree.root
+    check_delete(database, entity, warn, [*tree.deleted, *tree.orphans], with_heirs=with_heirs)
     if tree.steps or tree.orphans or table.triggers:
         database.rights.check_lockable(entity)
     if entity not in tree.in_cycles:

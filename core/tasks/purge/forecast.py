@@ -21,6 +21,8 @@ from ...targets.base.database import Database
 from ...targets.base.sql import TRUE, Sql, all_of, number, with_values_inlined
 from ...writes.delete import delete_statements
 from ..base import Context
+from ..log import Log
+from .hierarchy import Hierarchy
 from .histogram import histogram
 from .scope import Scope, Survey
 
@@ -31,9 +33,18 @@ _ROWS_WEIGHED = 500
 _DISK_WARNING_SHARE = 0.8
 
 
-def outline(tree: LinkTree) -> Forecast:
+def outline(hierarchy: Hierarchy) -> Forecast:
     """Return the tree of links without counts. An editor needs it even if the plan is refused."""
-    branches = tuple(
+    return Forecast(
+        entity=hierarchy.entity.name,
+        branches=tuple(branch for scope in hierarchy.scopes for branch in _branches(scope.tree)),
+        heirs=tuple(heir.name for heir in hierarchy.heirs),
+        orphans=tuple(entity.name for entity in hierarchy.whole.tree.orphans),
+    )
+
+
+def _branches(tree: LinkTree) -> tuple[Branch, ...]:
+    return tuple(
         Branch(
             link=str(step.link),
             entity=step.link.child.name,
@@ -46,8 +57,6 @@ def outline(tree: LinkTree) -> Forecast:
         )
         for step in tree.steps
     )
-    orphans = tuple(entity.name for entity in tree.orphans)
-    return Forecast(entity=tree.root.name, branches=branches, orphans=orphans)
 
 
 def _possible_actions(tree: LinkTree, step: Step) -> tuple[Action, ...]:
@@ -83,7 +92,11 @@ def batch_statements(scope: Scope) -> list[str]:
 
 
 def forecast(
-    scope: Scope, survey: Survey, context: Context, tallies: Mapping[Entity, int], archived: bool
+    hierarchy: Hierarchy,
+    surveys: Mapping[Scope, Survey],
+    context: Context,
+    tallies: Mapping[Entity, int],
+    archived: bool,
 ) -> Forecast:
     """Count what the purge would do now. Put the counts and any warnings into the context's log.
 
@@ -91,19 +104,17 @@ def forecast(
     purge keeps an undo archive.
     """
     log = context.log
-    family = scope.family
-    result = outline(scope.tree).replace(total=survey.total, histogram=histogram(scope))
-    deletions: _Deletions = {scope.root: [scope.is_root]}
-    log.update_tally(tallies[scope.root], deleted=survey.roots)
-    if family:
-        family.gather(TRUE)
-        entities = [entity for group in family.tree.groups for entity in group]
-        deletions = {entity: family.rows.conditions(entity) for entity in entities}
-        for entity in entities:
-            log.update_tally(tallies[entity], deleted=family.rows.count(entity))
-        for entity in family.tree.unlinked:
-            log.update_tally(tallies[entity], unlinked=_count_unlinked(family, entity))
-        result = result.replace(branches=_with_counts(result.branches, scope, family, survey))
+    branches: list[Branch] = []
+    deletions: _Deletions = {}
+    for scope, survey in surveys.items():
+        deletions |= _count_changes(scope, survey, log, tallies)
+        if scope.family:
+            branches += _with_counts(_branches(scope.tree), scope, scope.family, survey)
+    result = outline(hierarchy).replace(
+        total=sum(survey.total for survey in surveys.values()),
+        histogram=histogram(hierarchy.whole),
+        branches=tuple(branches),
+    )
     if not archived:
         return result
 
@@ -111,12 +122,29 @@ def forecast(
     for entity, conditions in deletions.items():
         if conditions:
             rows = log.tallies[tallies[entity]].deleted
-            needed += rows * _archive_bytes_per_row(scope.database, entity, conditions[0])
+            needed += rows * _archive_bytes_per_row(hierarchy.database, entity, conditions[0])
     free = shutil.disk_usage(context.state.archives).free
     if needed > _DISK_WARNING_SHARE * free:
         log.warn(f"The undo archive needs about {size(needed)}, and {size(free)} are free.")
-    _warn_of_dangling_rows(scope.database, deletions, context)
+    _warn_of_dangling_rows(hierarchy.database, deletions, context)
     return result.replace(archive_bytes=round(needed), free_bytes=free)
+
+
+def _count_changes(
+    scope: Scope, survey: Survey, log: Log, tallies: Mapping[Entity, int]
+) -> _Deletions:
+    """Walk from all of a scope's roots, and log the counts. Return the rows that would go."""
+    family = scope.family
+    if family is None:
+        log.update_tally(tallies[scope.root], deleted=survey.roots)
+        return {scope.root: [scope.is_root]}
+    family.gather(TRUE)
+    entities = [entity for group in family.tree.groups for entity in group]
+    for entity in entities:
+        log.update_tally(tallies[entity], deleted=family.rows.count(entity))
+    for entity in family.tree.unlinked:
+        log.update_tally(tallies[entity], unlinked=_count_unlinked(family, entity))
+    return {entity: family.rows.conditions(entity) for entity in entities}
 
 
 def _count_unlinked(family: Family, entity: Entity) -> int:

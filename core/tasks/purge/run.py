@@ -18,7 +18,6 @@ from ...writes.pace import BatchSizer, Pacer
 from ...writes.transaction import TargetWriter
 from ..base import Context
 from .batch import FamilyPurger
-from .scope import Survey
 
 _MOST_JOINED_WINDOWS = 12
 _SECONDS_BEFORE_ESTIMATING = 0.5
@@ -36,7 +35,7 @@ class PurgeRun:
         context: Context,
         pace: Pace,
         writer: TargetWriter,
-        survey: Survey,
+        expected_roots: int,
         most_roots: int | None,
         started: float,
     ) -> None:
@@ -45,8 +44,8 @@ class PurgeRun:
         self._log = context.log
         self._pace = pace
         self._pacer = Pacer(pace, context.connections, started, self._report)
-        self._windows = deque(survey.windows)
-        self._expected_roots = survey.roots
+        self._windows = deque[Window]()
+        self._expected_roots = expected_roots
         self._most_roots = most_roots
         self._lock = Lock()
         self._reserved_roots = 0
@@ -55,8 +54,11 @@ class PurgeRun:
         self._changed_rows = 0
         self._first_batch_at = time.monotonic()
 
-    def run(self, purgers: Sequence[FamilyPurger]) -> bool:
-        """Run all batches, with one thread for each purger. Return False if it stopped early."""
+    def run(self, purgers: Sequence[FamilyPurger], windows: Sequence[Window]) -> bool:
+        """Purge one table's windows, with a thread for each purger. Return False if it stopped."""
+        self._windows = deque(windows)
+        if not self._deleted_roots:  # The time for making indexes is no part of the rate.
+            self._first_batch_at = time.monotonic()
         self._report("")
         if len(purgers) == 1:
             self._work(purgers[0])

@@ -1,6 +1,6 @@
 """What a purge reaches, and the count that it makes before it deletes anything."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -37,27 +37,38 @@ class Survey:
 class Scope:
     """A purge's definition, resolved against its database: its roots, links and windows.
 
-    Creating a scope reads the catalog only. `open` then creates its temporary tables, so each
-    connection of a run has a scope of its own.
+    Creating a scope reads the catalog only. `narrow_roots` and `open_walk` then create temporary
+    tables, so each connection of a run has a scope of its own.
     """
 
-    def __init__(self, purge: Purge, database: Database, instant: datetime) -> None:
+    def __init__(
+        self,
+        purge: Purge,
+        database: Database,
+        instant: datetime,
+        root: Entity,
+        all_roots: Sequence[Entity],
+    ) -> None:
+        """`root` is one of `all_roots`, which are the purge's entity and the heirs it takes."""
         self.database = database
-        self.root = database.catalog.entity(purge.entity)
+        self.root = root
         orphans = list(dict.fromkeys(map(database.catalog.entity, purge.orphans)))
-        self.tree = LinkTree(database, self.root, purge.related, orphans)
+        self.tree = LinkTree(database, self.root, purge.related, orphans, all_roots)
         self.roots = Roots(database, self.root, purge, instant)
         self.windows = Windows(database, self.root)
         self.family: Family | None = None
         """The walk over the links. It stays None for a purge of one table, which needs no walk."""
 
-    def open(self, released: Iterable[bytes] | None) -> None:
-        """Create and fill the temporary tables. `released` holds the keys of a released notice."""
+    def narrow_roots(self, released: Iterable[bytes] | None) -> None:
+        """Apply `keep_last`, and `released`, which holds the keys of a released notice."""
         self.roots.find_spared_rows()
         if released is not None:
             keys = KeySet.of_rows(self.database, self.root, indexed=True)
             keys.load(released)
             self.roots.released = keys.rows_of(self.root)
+
+    def open_walk(self) -> None:
+        """Create the walk's temporary tables, once the roots have been narrowed."""
         if self.tree.steps or self.tree.orphans:
             holds = None
             if blocking_links(self.tree):

@@ -6,15 +6,16 @@ go with it along links.
 
 import time
 import uuid
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import partial
-from itertools import chain
 
 from ...archive.manifest import ArchivedLink, ColumnChange, KeyTracking, Manifest, TargetManifest
 from ...guard.stage import Cleanup, GuardStage
 from ...model.definitions.purge import Purge
 from ...model.results.forecast import Forecast
 from ...model.results.guard import CleanupCounts
+from ...model.results.notice import Sample
 from ...model.results.run import Progress
 from ...model.schema import Entity, Link
 from ...model.units import now
@@ -26,6 +27,7 @@ from ..log import Details
 from .batch import FamilyPurger
 from .checks import check_purge
 from .forecast import batch_statements, forecast, outline
+from .hierarchy import Hierarchy
 from .run import PurgeRun
 from .scope import Scope, Survey
 
@@ -41,7 +43,7 @@ class PurgeDetails(Details):
 class PurgeWork(Work):
     """Plans and runs one purge."""
 
-    _scope: Scope
+    _hierarchy: Hierarchy
     _keys: RowKeys
     _guard: GuardStage
 
@@ -52,6 +54,7 @@ class PurgeWork(Work):
         """The moment from which ages count. It is the same for the whole run."""
         self._started = time.monotonic()
         self._tallies: dict[Entity, int] = {}
+        self._surveys: dict[Scope, Survey] = {}
 
     # Planning
 
@@ -60,18 +63,21 @@ class PurgeWork(Work):
         with context.logging_errors(purge.target, purge.entity):
             database = context.open_writable(purge.target)
             self._distrust_fast_clock(database)
-            self._scope = scope = Scope(purge, database, self._instant)
-            self.writer.schema.watch(database, scope.changed_entities)
-            self._keys = RowKeys(database, scope.root)
-            self._guard = self._new_guard(database, scope.root)
-            log.details = PurgeDetails(cutoff=scope.roots.cutoff, forecast=outline(scope.tree))
-            for entity in scope.changed_entities:
+            self._hierarchy = hierarchy = Hierarchy(purge, database, self._instant)
+            self.writer.schema.watch(database, hierarchy.changed_entities)
+            self._keys = RowKeys(database, hierarchy.entity)
+            self._guard = self._new_guard(database, hierarchy.entity)
+            cutoff = hierarchy.whole.roots.cutoff
+            log.details = PurgeDetails(cutoff=cutoff, forecast=outline(hierarchy))
+            for entity in hierarchy.changed_entities:
                 self._tallies[entity] = log.add_tally(purge.target, entity.name)
-            check_purge(purge, scope, context)
+            hierarchy.check()
+            for scope in hierarchy.scopes:
+                check_purge(purge, scope, context)
             if log.errors:
                 return
-            scope.open(self._guard.released_keys())
-            log.sql = batch_statements(scope)
+            hierarchy.open(self._guard.released_keys())
+            log.sql = [line for scope in hierarchy.scopes for line in batch_statements(scope)]
             if context.preview:
                 self._preview()
 
@@ -89,22 +95,39 @@ class PurgeWork(Work):
         key = database.catalog.table(root).key
         subject = {"place": [root.schema, root.table], "key": list(key)}
         state = self.context.state.guard
+        all_rows = self._hierarchy.whole.root
         return GuardStage(
-            self._purge.guard, state, self.log.guard, self._keys, subject, lambda: root
+            self._purge.guard, state, self.log.guard, self._keys, subject, lambda: all_rows
         )
 
     def _preview(self) -> None:
-        scope = self._scope
-        survey = self._survey()
-        self._guard.review(self._cleanup(survey))
+        hierarchy = self._hierarchy
+        self._survey()
+        self._guard.review(self._cleanup())
         keeps_undo = self._purge.retention is not None
-        expected = forecast(scope, survey, self.context, self._tallies, archived=keeps_undo)
-        expected = expected.replace(sample=scope.sample(survey, _SAMPLE_ROWS_IN_PLAN))
-        self.log.details = PurgeDetails(cutoff=scope.roots.cutoff, forecast=expected)
+        expected = forecast(hierarchy, self._surveys, self.context, self._tallies, keeps_undo)
+        expected = expected.replace(sample=self._sample(_SAMPLE_ROWS_IN_PLAN))
+        self.log.details = PurgeDetails(cutoff=hierarchy.whole.roots.cutoff, forecast=expected)
+        heirs_left = hierarchy.describe_heirs_left()
+        if heirs_left:
+            self.log.warn(heirs_left)
 
-    def _survey(self) -> Survey:
-        """Count the roots, and log those that have to stay."""
-        scope, log = self._scope, self.log
+    @property
+    def _roots(self) -> int:
+        """How many roots the surveys have counted, in all tables."""
+        return sum(survey.roots for survey in self._surveys.values())
+
+    def _sample(self, rows: int) -> Sample:
+        """Read that many of the first roots, from the first table that has any."""
+        scope = max(self._surveys, key=lambda scope: self._surveys[scope].roots > 0)
+        return scope.sample(self._surveys[scope], rows)
+
+    def _survey(self) -> None:
+        self._surveys = {scope: self._survey_table(scope) for scope in self._hierarchy.scopes}
+
+    def _survey_table(self, scope: Scope) -> Survey:
+        """Count one table's roots, and log those that have to stay."""
+        log = self.log
         second_connection = partial(self.context.connections.try_open_another, self._purge.target)
         survey = scope.survey(self.context.check_not_stopped, second_connection)
         log.update_tally(
@@ -123,15 +146,20 @@ class PurgeWork(Work):
             )
         return survey
 
-    def _cleanup(self, survey: Survey) -> Cleanup:
+    def _cleanup(self) -> Cleanup:
         """Describe the purge to the guard."""
-        purge, scope, tree = self._purge, self._scope, self._scope.tree
-        effect = f"deletes those of the {counted(survey.roots, 'row')} that still qualify"
-        related = [entity.name for entity in (*tree.deleted[1:], *tree.orphans)]
+        purge, hierarchy = self._purge, self._hierarchy
+        scope, *heir_scopes = hierarchy.scopes
+        trees = [scope.tree for scope in hierarchy.scopes]
+        total = sum(survey.total for survey in self._surveys.values())
+        effect = f"deletes those of the {counted(self._roots, 'row')} that still qualify"
+        related = [entity.name for tree in trees for entity in (*tree.deleted[1:], *tree.orphans)]
         if related:
             effect += f", with their rows in {listed(related, 3)}"
-        if tree.unlinked:
-            effect += f", and unlinks {listed([entity.name for entity in tree.unlinked], 3)}"
+        unlinked = [entity.name for tree in trees for entity in tree.unlinked]
+        if unlinked:
+            effect += f", and unlinks {listed(unlinked, 3)}"
+        tables = listed([tree.root.name for tree in trees], 3)
         conditions: list[str] = []
         if purge.older_than:
             conditions.append(f"{purge.older_than.column} < {in_utc(scope.roots.cutoff)}")
@@ -139,76 +167,93 @@ class PurgeWork(Work):
             conditions.append(f"({purge.where})")
         return Cleanup(
             counts=CleanupCounts(
-                rows=survey.roots,
-                total=survey.total,
-                source_rows=survey.total,
-                reach=tuple(entity.name for entity in scope.changed_entities),
+                rows=self._roots,
+                total=total,
+                source_rows=total,
+                reach=tuple(entity.name for entity in hierarchy.changed_entities),
             ),
-            subject=f"rows of {scope.root.name} are due to be purged",
+            subject=f"rows of {tables} are due to be purged",
             effect=effect,
             scope=" and ".join(conditions),
             targets=purge.targets,
             undo=purge.retention,
             table=scope.root,
             condition=scope.is_root,
+            in_heirs={heir.root: heir.is_root for heir in heir_scopes},
         )
 
     # Running
 
     def execute(self) -> None:
-        scope, log = self._scope, self.log
-        with self.context.logging_errors(self._purge.target, scope.root.name):
-            log.progress = Progress(activity=f"Counting {scope.root.name}")
-            survey = self._survey()
-            if not self._guard.review(self._cleanup(survey)):
-                keys = chain.from_iterable(
-                    self._keys.read(scope.root, roots, ordered=True)
-                    for roots in scope.root_conditions(survey)
-                )
-                self._guard.suspend(partial(scope.sample, survey), keys)
+        hierarchy, log = self._hierarchy, self.log
+        with self.context.logging_errors(self._purge.target, hierarchy.entity.name):
+            log.progress = Progress(activity=f"Counting {hierarchy.entity.name}")
+            self._survey()
+            if not self._guard.review(self._cleanup()):
+                self._guard.suspend(self._sample, self._keys_of_roots())
                 return
-            if survey.roots and not self._delete(survey):
+            if self._roots and not self._delete():
                 return
             log.complete = True
-            if scope.roots.released:
-                self._guard.complete_release(scope.roots.released.keys)
+            if hierarchy.whole.roots.released:
+                self._guard.complete_release(hierarchy.whole.roots.released.keys)
             for tally in self._tallies.values():
                 log.update_tally(tally, cleaned=True)
 
-    def _delete(self, survey: Survey) -> bool:
+    def _keys_of_roots(self) -> Iterator[bytes]:
+        for scope, survey in self._surveys.items():
+            for roots in scope.root_conditions(survey):
+                yield from self._keys.read(scope.root, roots, ordered=True)
+
+    def _delete(self) -> bool:
         """Run all batches. Return False if the run stopped before the last one."""
         purge = self._purge
-        unindexed = self._scope.tree.unindexed
-        if purge.temporary_indexes:
+        if purge.retention:
+            self.writer.keep_undo(self._manifest())
+        hierarchies = self._open_workers()
+        most_roots = self._guard.most_rows()
+        run = PurgeRun(
+            self.context, purge.pace, self.writer, self._roots, most_roots, self._started
+        )
+        first_cut = 0
+        for scopes in zip(*(hierarchy.scopes for hierarchy in hierarchies), strict=True):
+            if self._surveys[scopes[0]].roots and not self._purge_table(run, scopes, first_cut):
+                return False
+            first_cut += len(scopes[0].tree.links("unlink"))
+        return True
+
+    def _purge_table(self, run: PurgeRun, scopes: Sequence[Scope], first_cut: int) -> bool:
+        """Run the batches of one root table, given its scope on each worker's connection."""
+        first = scopes[0]
+        unindexed = first.tree.unindexed
+        if self._purge.temporary_indexes:
             for link in unindexed:
                 self._create_temporary_index(link)
             unindexed = []
-        if purge.retention:
-            self.writer.keep_undo(self._manifest())
-        scopes = self._open_worker_scopes(survey)
-        run = PurgeRun(
-            self.context, purge.pace, self.writer, survey, self._guard.most_rows(), self._started
-        )
-        complete = run.run([FamilyPurger(scope, self._tallies, unindexed) for scope in scopes])
+        purgers = [FamilyPurger(scope, self._tallies, unindexed, first_cut) for scope in scopes]
+        complete = run.run(purgers, self._surveys[first].windows)
         held = max(scope.count_held() for scope in scopes)
-        self.log.update_tally(self._tallies[self._scope.root], held=held)
+        self.log.update_tally(self._tallies[first.root], held=held)
         return complete
 
-    def _open_worker_scopes(self, survey: Survey) -> list[Scope]:
-        """Return one scope for each worker. Each has a connection of its own."""
-        purge, first = self._purge, self._scope
-        scopes = [first]
-        if first.database.capabilities.one_writer or first.tree.families_overlap:
-            return scopes
-        while len(scopes) < min(purge.pace.workers, len(survey.windows)):
-            scope = Scope(purge, self.context.connections.open_another(purge.target), self._instant)
-            scope.open(self._guard.released_keys())
-            scopes.append(scope)
-        return scopes
+    def _open_workers(self) -> list[Hierarchy]:
+        """Return the scopes of each worker. Each worker has a connection of its own."""
+        purge, first = self._purge, self._hierarchy
+        hierarchies = [first]
+        families_overlap = any(scope.tree.families_overlap for scope in first.scopes)
+        if first.database.capabilities.one_writer or families_overlap:
+            return hierarchies
+        most_windows = max(len(survey.windows) for survey in self._surveys.values())
+        while len(hierarchies) < min(purge.pace.workers, most_windows):
+            database = self.context.connections.open_another(purge.target)
+            hierarchy = Hierarchy(purge, database, self._instant)
+            hierarchy.open(self._guard.released_keys())
+            hierarchies.append(hierarchy)
+        return hierarchies
 
     def _create_temporary_index(self, link: Link) -> None:
         self.log.progress = Progress(activity=f"Indexing {link}")
-        database = self._scope.database
+        database = self._hierarchy.database
         name = f"besom_tmp_{uuid.uuid4().hex[:12]}"
         statements = database.statements.indexing(link.child, link.columns, name)
         for index, statement in statements.items():
@@ -225,14 +270,17 @@ class PurgeWork(Work):
             database.execute(statement)
 
     def _manifest(self) -> Manifest:
-        database, tree = self._scope.database, self._scope.tree
+        database = self._hierarchy.database
+        trees = [scope.tree for scope in self._hierarchy.scopes]
+        deleted = [entity for tree in trees for entity in (*tree.deleted, *tree.orphans)]
         unlinkings = [
             ColumnChange.unlinking(database, link, tree.unlink_values(link))
+            for tree in trees
             for link in tree.links("unlink")
         ]
-        contents = TargetManifest.of(database, [*tree.deleted, *tree.orphans], tree.root).replace(
+        contents = TargetManifest.of(database, deleted, self._hierarchy.entity).replace(
             cuts=tuple(unlinkings),
-            family=tuple(map(ArchivedLink.of, tree.links("delete"))),
+            family=tuple(ArchivedLink.of(link) for tree in trees for link in tree.links("delete")),
             watch=KeyTracking(doubts=self._guard.subject),
         )
         return Manifest(targets={database.target.name: contents})

@@ -62,7 +62,7 @@ def reconcile_batch(
     archived = sum(rows.rows for rows in staged.filled)
     present = 0
     for rows in staged.filled:
-        is_root = rows is staged.roots
+        is_root = rows is staged.roots or rows in staged.heirs_of_roots
         within: Sql = heading["within"] if is_root else TRUE
         # The dead worker's commit may still be under way. A locking read waits for it.
         if rows.key:

@@ -108,6 +108,18 @@ class StagedBatch:
                 self.deleted[rows.entity].present.unlinked_values.update(rows.values_set)
 
     @property
+    def heirs_of_roots(self) -> list[DeletedRows]:
+        """The tables of the roots that a purge with `inherited` took beside its entity's own."""
+        if self.roots is None:
+            return []
+        related = {link.child for link in self.manifest.family if link.child != link.parent}
+        return [
+            self.deleted[heir]
+            for heir in self.database.catalog.heirs(self.roots.entity)
+            if heir in self.deleted and (heir.schema, heir.table) not in related
+        ]
+
+    @property
     def filled(self) -> list[DeletedRows]:
         """The tables of deleted rows that hold any rows now."""
         return [rows for rows in self._deleted_by_number if rows.rows]

@@ -188,9 +188,11 @@ class TargetUndo:
         """Add the keys of the staged rows that the task had selected to a store of keys."""
         staged = self._staged
         rows = staged.roots or next(iter(staged.updated), None)
-        if rows and rows.rows and staged.manifest.watch:
+        if rows and staged.manifest.watch:
             keys = RowKeys(self._database, rows.entity, staged.manifest.watch.key)
-            store.add(subject, keys.read(rows.table))
+            for selected in (rows, *staged.heirs_of_roots):
+                if selected.rows:
+                    store.add(subject, keys.read(selected.table))
 
     def _explain_rows_left_alone(self, restored: Restored) -> list[tuple[Entity, str]]:
         """Warn of updated rows that could not be reversed. Return those cases that are errors.
