@@ -26,7 +26,7 @@ async def test_a_purge_is_built_by_picking_run_and_undone(besom, jobs):
         await user.sees("status in ('done')", "3 of 6 rows match")
         await user.press("ctrl+s")
         await user.sees("▲ choose", "No default is safe for account(job_id)")
-        await user.press(*["tab"] * 6, "down", "enter", "u")
+        await user.press(*["tab"] * 7, "down", "enter", "u")
         await user.sees("It deletes 21 rows from 3 entities, and unlinks 1")
         await user.press("ctrl+s", "enter", "r")
         await user.sees("It can be undone for 7", "[▸Cancel◂]")
@@ -98,3 +98,19 @@ async def test_a_schedule_is_set_and_paused_and_home_tells_that_nothing_serves_i
         await user.press("p")
         await user.sees("‖ paused")
         assert "Start one" not in user.text
+
+
+@pytest.mark.engines("postgresql")
+async def test_a_purge_is_extended_to_the_tables_that_inherit(besom, db):
+    db.run(
+        "CREATE TABLE log (id int); CREATE TABLE log_w1 () INHERITS (log); INSERT INTO log_w1 VALUES (1)"
+    )
+    besom.define(db, purge("log", where="id = 1"))
+    async with opened(besom) as user:
+        await user.press("e")
+        await user.click("child tables too")
+        await user.sees("inherited roots")
+        await user.press("ctrl+s")
+        await user.sees("+ inherited: true")
+        await user.press("enter")
+    assert besom.succeed().deleted == 1

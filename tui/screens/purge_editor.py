@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from textual.widget import Widget
 
-from ...core.display.evidence import branch_effect, tree_prefixes
+from ...core.display.evidence import branch_effect, branches_by_root, root_reason, tree_prefixes
 from ...core.model.base import validate
 from ...core.model.definitions.purge import OlderThan
 from ...core.model.errors import Invalid
@@ -22,7 +22,7 @@ from ..forecast import plan_summary
 from ..text import Cell, block, line, text
 from ..view import key
 from ..widgets.document import Document
-from ..widgets.form import Choice, Field, Form
+from ..widgets.form import Choice, Field, Form, Toggle
 from ..widgets.table import Column, Row, Table
 from .page import list_with_detail, panel
 from .task_editor import EditedTask, TaskEditor
@@ -102,13 +102,19 @@ class PurgeEditor(TaskEditor):
         ]
 
     def _safety_fields(self, task: dict[str, Any]) -> list[Field]:
-        """Build the fields for undo, the guard and the pace."""
+        """Build the fields for undo, the guard, the pace and inheritance."""
         # The pace form also edits `temporary_indexes`, which the definition has beside `pace`.
         pace_keys = dict(task.get("pace", {}))
         if task.get("temporary_indexes"):
             pace_keys["temporary_indexes"] = True
         pace = Choice(pace_keys, self._edit_pace, keys.keys_label, "full speed")
-        return [*self.undo_and_guard_fields(), Field("pace", "Pace", pace)]
+        inherited = Toggle(task.get("inherited", False), "child tables too")
+        hint = "Also purge the PostgreSQL tables that inherit from the entity."
+        return [
+            *self.undo_and_guard_fields(),
+            Field("pace", "Pace", pace),
+            Field("inherited", "Inherited", inherited, hint, beside=True),
+        ]
 
     def body(self) -> Iterable[Widget]:
         yield panel(self.form, "Purge")
@@ -124,6 +130,7 @@ class PurgeEditor(TaskEditor):
         pace = dict(self.form["pace"])
         temporary_indexes = pace.pop("temporary_indexes", None)
         entries["related"] = dict(self._chosen_actions)
+        entries["inherited"] = self.form["inherited"] or None
         entries["pace"] = pace
         entries["temporary_indexes"] = temporary_indexes
         return keys.without_blanks(entries)
@@ -212,11 +219,13 @@ def _tree_rows(forecast: Forecast, plan: Plan | None) -> list[Row]:
         cells = (text(entity, "strong"), text("delete", "bad"), count, text(why, "quiet"))
         return Row(entity, cells)
 
-    rows = [entity_row(forecast.entity, "the roots")]
-    tree_lines = tree_prefixes(forecast.branches)
-    for index, branch in enumerate(forecast.branches):
-        cells = _branch_cells(branch, tree_lines[index], has_counts)
-        rows.append(Row((branch.link, branch.parent, index), cells, branch))
+    rows: list[Row] = []
+    for root, branches in branches_by_root(forecast).items():
+        rows.append(entity_row(root, root_reason(forecast, root)))
+        for index, tree_line in enumerate(tree_prefixes(branches)):
+            branch = branches[index]
+            cells = _branch_cells(branch, tree_line, has_counts)
+            rows.append(Row((branch.link, branch.parent, index), cells, branch))
     rows += [entity_row(entity, "orphans") for entity in forecast.orphans]
     return rows
 
