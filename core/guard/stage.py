@@ -6,23 +6,30 @@ A release is a later run of the same task, which removes only rows among `releas
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 from ..archive.key_files import KeyFileStore
 from ..model.base import NONE
 from ..model.definitions.guard import Guard
 from ..model.errors import Refused
-from ..model.results.guard import CleanupCounts, GuardHistory
+from ..model.results.guard import CleanupCounts, GuardHistory, TableLoss, UncascadedLink
 from ..model.results.notice import Notice, Sample
 from ..model.schema import Entity
 from ..model.units import Duration
+from ..model.wording import counted
 from ..selection.keys import KeySet
 from ..selection.row_keys import RowKeys
 from ..targets.base.sql import TRUE, Sql
-from .rules import most_rows_allowed, objection
+from .consent import consent_objection
+from .rules import most_rows_allowed, objection, overwrite_objection, total_if_large
 from .unreleased_keys import UnreleasedKeys
 
-_SAMPLE_ROWS = 1000
+SAMPLE_ROWS = 1000
+PROMISED_TO_ASK = "The preview said that it would ask."
+LOST_RELEASE = (
+    "The rows that the notice counted can no longer be told. Run the task, and decide anew."
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,13 @@ class GuardState:
     """Whether this run carries out a person's release of that notice."""
     promised_to_ask: bool = False
     """Whether a person started the run on a preview which said that it would be suspended."""
+    confirmed: tuple[str, ...] = ()
+    """The tables that the plan or the notice named, which a person agreed to for this run."""
+
+    @property
+    def consented(self) -> set[str]:
+        """The tables from which a purge may delete along links that do not cascade."""
+        return {*self.history.consented_tables, *self.confirmed}
 
 
 @dataclass
@@ -51,6 +65,8 @@ class GuardReport:
     """The file with the keys of the notice's rows. A plan writes none."""
     key_digest: str = ""
     """A digest of those keys, by which a later run can tell that it found the same rows."""
+    needs_consent: tuple[UncascadedLink, ...] = ()
+    """In a plan, the links that a person consents to by confirming it."""
 
     @property
     def suspended(self) -> bool:
@@ -77,6 +93,22 @@ class Cleanup:
     """Selects those rows in `table`."""
     in_heirs: Mapping[Entity, Sql] = field(default_factory=dict)
     """Selects further such rows, in tables that inherit from `table`."""
+    losses: tuple[TableLoss, ...] = ()
+    """What would happen to each table, starting with the one that `counts` is about."""
+    needs_consent: tuple[UncascadedLink, ...] = ()
+    """The links without consent along which rows would go."""
+
+
+@dataclass(frozen=True)
+class Overwrites:
+    """The rows that a route is about to overwrite, and that it never sent."""
+
+    destination: Entity
+    rows: int
+    staged: Entity
+    """A table with the keys of those rows, and of no others."""
+    undo: Duration | None
+    """For how long their old values could be put back."""
 
 
 class GuardStage:
@@ -96,6 +128,8 @@ class GuardStage:
         self._state = state
         self._report = report
         self._unreleased = UnreleasedKeys(state.key_files, keys, subject, all_rows)
+        self._database = keys.database
+        self._doubts_rows = True
         # A release is not judged again: it is limited to the rows that a person has seen.
         self._settings = None if settings == NONE or state.releasing else settings
 
@@ -104,15 +138,13 @@ class GuardStage:
         if not self._state.releasing:
             return None
         notice_file = self._state.open_notice_file
-        if notice_file is None or notice_file not in self._unreleased.files():
-            raise Refused(
-                "The rows that the notice counted can no longer be told."
-                " Run the task, and decide anew."
-            )
+        if notice_file is None or not self._unreleased.has_file(notice_file):
+            raise Refused(LOST_RELEASE)
         return self._state.key_files.content([notice_file])
 
     def review(self, cleanup: Cleanup) -> bool:
         """Return whether the cleanup may go ahead. If it may not, the report gets a notice."""
+        self._report.notice = None
         self._report.counts = counts = cleanup.counts
         if self._settings is None or cleanup.table is None or not counts.rows:
             return True
@@ -121,12 +153,17 @@ class GuardStage:
         self._report.counts = counts = counts.replace(doubted=doubted)
         reason = objection(self._settings, counts, self._state.history)
         if reason is None and self._state.promised_to_ask:
-            reason = "The preview said that it would ask."
-        if reason is None:
+            reason = PROMISED_TO_ASK
+        # Where only consent is lacking, the rows are beyond doubt, and go once it is given.
+        self._doubts_rows = reason is not None
+        reason = " ".join(filter(None, [reason, consent_objection(cleanup.needs_consent)]))
+        if not reason:
             return True
         self._report.notice = Notice(
             rows=counts.rows,
             total=counts.total,
+            tables=cleanup.losses,
+            needs_consent=cleanup.needs_consent,
             reason=reason,
             subject=cleanup.subject,
             effect=cleanup.effect,
@@ -136,13 +173,48 @@ class GuardStage:
         )
         return False
 
+    def review_overwrites(self, overwrites: Overwrites, cleanup: Cleanup) -> bool:
+        """Return whether a route may write. If not, the report's notice covers its cleanup too.
+
+        Call it after `review`.
+        """
+        if self._settings is None:
+            return True
+        table, rows = overwrites.destination, overwrites.rows
+        count_up_to = partial(self._database.count, table, TRUE)
+        total = total_if_large(self._settings, rows, count_up_to)
+        loss = TableLoss(entity=table.name, rows=rows, total=total, action="overwritten")
+        doubted = self._unreleased.count_among(overwrites.staged, TRUE)
+        reason = overwrite_objection(self._settings, loss, doubted)
+        if reason is None:
+            return True
+        if self._report.notice:
+            reason += f" As for its cleanup: {self._report.notice.reason}"
+        effect = f"overwrites those {counted(rows, 'row')}, and writes the rest"
+        if cleanup.counts.rows:
+            effect += f". It also {cleanup.effect}"
+        self._doubts_rows = True
+        self._report.notice = Notice(
+            kind="overwriting",
+            rows=rows,
+            total=total or self._database.count(table),
+            tables=(loss, *cleanup.losses),
+            reason=reason,
+            subject=f"rows of {table.name} would be overwritten, which the route never sent",
+            effect=effect,
+            undo=str(overwrites.undo) if overwrites.undo else None,
+            targets=cleanup.targets,
+            scope=cleanup.scope,
+        )
+        return False
+
     def suspend(self, sample: Callable[[int], Sample], ordered_keys: Iterable[bytes]) -> None:
         """Keep what a person needs to decide: a sample of the rows, and the keys of all of them."""
         report = self._report
         assert report.notice is not None
-        report.notice = report.notice.replace(sample=sample(_SAMPLE_ROWS))
+        report.notice = report.notice.replace(sample=sample(SAMPLE_ROWS))
         report.key_file, report.key_digest = self._unreleased.add(
-            ordered_keys, self._state.open_notice_file
+            ordered_keys, self._state.open_notice_file, doubted=self._doubts_rows
         )
 
     def most_rows(self) -> int | None:

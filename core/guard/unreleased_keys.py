@@ -28,6 +28,7 @@ class UnreleasedKeys:
         self._store = store
         self._keys = keys
         self._subject = subject
+        self._undoubted_subject = subject | {"doubted": False}
         self._all_rows = all_rows
         self._files: list[str] | None = None
         self._loaded: KeySet | None = None
@@ -39,20 +40,37 @@ class UnreleasedKeys:
             self._files = [name for name in subjects if subjects[name] == self._subject]
         return self._files
 
+    def has_file(self, name: str) -> bool:
+        """Tell whether a notice's key file exists, and holds keys of this subject."""
+        return self._store.subjects().get(name) in (self._subject, self._undoubted_subject)
+
     def count_among(self, table: Entity, condition: Sql) -> int:
         """Count the unreleased rows among those of the table that meet the condition."""
         if not self.files():
             return 0
         return self._keys.database.count(table, all_of([self._is_unreleased(table), condition]))
 
-    def add(self, content: Iterable[bytes], open_notice_file: str | None) -> tuple[str, str]:
-        """Keep the keys of a new notice. Return the name of their file, and their digest."""
+    def add(
+        self, content: Iterable[bytes], open_notice_file: str | None, *, doubted: bool
+    ) -> tuple[str, str]:
+        """Keep the keys of a new notice. Return the name of their file, and their digest.
+
+        Keys that are not `doubted` only limit the release, and hold up no later run.
+        """
         self._merge_files(keep_file=open_notice_file)
-        return self._store.add(self._subject, content)
+        self.remove_undoubted_files(keep_file=open_notice_file)
+        return self._store.add(self._subject if doubted else self._undoubted_subject, content)
+
+    def remove_undoubted_files(self, keep_file: str | None = None) -> None:
+        """Delete the keys that served only to limit the release of an earlier notice."""
+        subjects = self._store.subjects()
+        names = [name for name in subjects if subjects[name] == self._undoubted_subject]
+        self._store.remove([name for name in names if name != keep_file])
 
     def forget(self, released: KeySet) -> None:
         """Forget the keys that a person has released."""
         self._merge_files(without=released)
+        self.remove_undoubted_files()
 
     def _is_unreleased(self, table: Entity) -> Sql:
         if self._loaded is None:

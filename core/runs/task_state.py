@@ -82,6 +82,7 @@ def state_for_run(
             state.guard,
             releasing=record.request.is_release,
             promised_to_ask=record.request.promised_to_ask,
+            confirmed=record.request.confirmed_entities,
         )
         return replace(
             state,
@@ -134,9 +135,13 @@ def save_task_state(
             production = production_targets(task, log, store.targets(request.targets))
             log.guard.notice = log.guard.notice.replace(production=production)
         _update_notice(store, record, log.guard, history, definition, unedited=unedited)
+    if counts and not request.promised_to_ask:
+        history = history.with_consent(request.confirmed_entities)
     if counts and log.complete and status == Status.SUCCESS:
+        history = history.with_consent(tally.entity for tally in log.tallies if tally.deleted)
         history = history.with_cleanup(counts, record.id, definition, record.snapshot_id, now())
         if request.release is not None:
+            history = history.after_release()
             Notices(store.connection).close_as_released(request.release)
     store.put_guard_history(record.of_task, history)
 

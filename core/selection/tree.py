@@ -64,6 +64,10 @@ class LinkTree:
         """Return the links along which the purge takes that action."""
         return [step.link for step in self.steps if self.effective_action(step) == action]
 
+    def is_chosen(self, link: Link) -> bool:
+        """Tell whether `related` names the link."""
+        return link in self._choices
+
     def effective_action(self, step: Step) -> Action | None:
         """Return the action that is really taken: a protected entity always keeps its root."""
         if step.link.child in self._catalog.protected:

@@ -92,6 +92,11 @@ class RunRequest(Model):
         """Whether a person confirmed a preview which said that the cleanup would be suspended."""
         return self.approved is not None and self.approved.suspends
 
+    @property
+    def confirmed_entities(self) -> tuple[str, ...]:
+        """The entities in the plan that a person confirmed, or in the notice that one released."""
+        return tuple(entity for _, entity in self.approved.entities) if self.approved else ()
+
     def to_dict(self) -> dict[str, Any]:
         """Return the request as it is stored."""
         return self.model_dump(mode="json", exclude_none=True)

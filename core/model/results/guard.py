@@ -1,18 +1,47 @@
 """The guard: whether a cleanup is conspicuous enough to wait for a person."""
 
-from datetime import datetime
-from typing import Self
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Literal, Self
 
 from ..base import Model
 
 _REMEMBERED_RUNS = 20
+_RAMP_PERIOD = timedelta(weeks=1)
+_TIME_BETWEEN_PEAKS = timedelta(hours=6)
+"""This keeps the history small for a route that loses a few rows every minute."""
+
+
+class TableLoss(Model):
+    """The rows that a cleanup would take from one table."""
+
+    entity: str
+    rows: int
+    total: int | None = None
+    """The size of the table. It is None where counting stopped, as `rows` are too few to matter."""
+    action: Literal["deleted", "unlinked", "deactivated", "overwritten"] = "deleted"
+
+    @property
+    def percent(self) -> int:
+        """The share of the table that would go, rounded down. It is 0 without a `total`."""
+        return self.rows * 100 // self.total if self.total else 0
+
+
+class UncascadedLink(Model):
+    """A link that a purge would delete along without consent, and that does not cascade."""
+
+    entity: str
+    """The table that would lose rows."""
+    name: str
+    """What to write under `related` for this link."""
 
 
 class CleanupCounts(Model):
     """What a cleanup has counted before it starts."""
 
+    kind: Literal["purge", "route", "load"] = "purge"
     rows: int
-    """The number of rows that would go."""
+    """The number of rows that would go. For a load, it is by how many the content would shrink."""
     total: int
     """The number of rows that they are a share of."""
     source_rows: int
@@ -23,6 +52,8 @@ class CleanupCounts(Model):
     """How many of `rows` an undo restored, or an earlier notice counted and nobody released."""
     reach: tuple[str, ...] = ()
     """The entities that the cleanup can change."""
+    related: tuple[TableLoss, ...] = ()
+    """What a purge would delete from other tables than that of its roots."""
 
     @property
     def size(self) -> int:
@@ -44,6 +75,16 @@ class CompletedCleanup(Model):
 
     run: int
     rows: int
+    total: int | None = None
+    """The number that `rows` were a share of. Release 0.1.0 stored neither it nor `related`."""
+    related: tuple[TableLoss, ...] = ()
+
+
+class Peak(Model):
+    """How many rows a route had transmitted just before a cleanup."""
+
+    at: datetime
+    rows: int
 
 
 class GuardHistory(Model):
@@ -59,6 +100,39 @@ class GuardHistory(Model):
     reach: tuple[str, ...] | None = None
     """The entities that the last cleanup could change. It is None until a run has completed."""
     sizes: tuple[SourceSize, ...] = ()
+    peaks: tuple[Peak, ...] = ()
+    """A route's sizes since its last release, oldest first. Each is larger than all later ones."""
+    consented: tuple[str, ...] | None = None
+    """The tables that a purge has consent to delete from. Release 0.1.0 stored only `reach`."""
+
+    @property
+    def consented_tables(self) -> tuple[str, ...]:
+        """The tables that a person has agreed to, or that a completed run has deleted from."""
+        if self.consented is None:
+            return self.reach or ()
+        return self.consented
+
+    def with_consent(self, tables: Iterable[str]) -> Self:
+        """Return the history with consent to these tables too."""
+        return self.replace(consented=tuple(dict.fromkeys([*self.consented_tables, *tables])))
+
+    def recent_peak(self, at: datetime) -> Peak | None:
+        """Return a route's largest size before a cleanup in the week up to `at`, if it had one."""
+        return next((peak for peak in self.peaks if at - peak.at <= _RAMP_PERIOD), None)
+
+    def _with_peak(self, latest: Peak) -> Self:
+        peaks = [
+            peak
+            for peak in self.peaks
+            if peak.rows > latest.rows and latest.at - peak.at <= _RAMP_PERIOD
+        ]
+        if not peaks or latest.at - peaks[-1].at >= _TIME_BETWEEN_PEAKS:
+            peaks.append(latest)
+        return self.replace(peaks=tuple(peaks))
+
+    def after_release(self) -> Self:
+        """Return the history without the losses so far, which a person has now accepted."""
+        return self.replace(peaks=())
 
     def for_definition(self, definition: str) -> Self:
         """Return the history that holds for a definition. Cleanups under another do not count."""
@@ -89,9 +163,12 @@ class GuardHistory(Model):
         if history.sizes and history.sizes[-1].suspended:
             # A person has accepted that size, so later runs are compared with it alone.
             history = history.replace(sizes=(history.sizes[-1].replace(suspended=False),))
-        cleanups = (*history.cleanups, CompletedCleanup(run=run, rows=counts.rows))[
-            -_REMEMBERED_RUNS:
-        ]
+        if counts.kind == "route":
+            history = history._with_peak(Peak(at=at, rows=counts.total))
+        latest = CompletedCleanup(
+            run=run, rows=counts.rows, total=counts.total, related=counts.related
+        )
+        cleanups = (*history.cleanups, latest)[-_REMEMBERED_RUNS:]
         return history.replace(cleanups=cleanups, has_cleaned=True, reach=counts.reach)
 
     def without_cleanup(self, run: int) -> Self:

@@ -7,12 +7,15 @@ from typing import Literal, TypeAlias
 from pydantic import Field, computed_field
 
 from ..base import Model
-from ..wording import absolute
-from .guard import SourceSize
+from ..wording import absolute, listed
+from .guard import SourceSize, TableLoss, UncascadedLink
 
 State: TypeAlias = Literal[
     "open", "releasing", "released", "discarded", "replaced", "withdrawn", "resolved"
 ]
+NoticeKind: TypeAlias = Literal["cleanup", "shrinking", "overwriting"]
+"""What waits: the removal of rows, a load's smaller content, or a route's first overwrites."""
+_TABLES_IN_HEADLINE = 3
 _FAR_FEWER = 0.8
 """A source counts as shrunk below this fraction of its usual size."""
 _CLOSED_WITHOUT_DECISION = {
@@ -38,14 +41,24 @@ class Edit(Model):
     diff: tuple[str, ...]
 
 
+def describe_loss(loss: TableLoss) -> str:
+    """Say how many rows of which table are meant, such as '8,044 in payment'."""
+    action = "" if loss.action == "deleted" else f" {loss.action}"
+    return f"{loss.rows:,}{action} in {loss.entity}"
+
+
 class Notice(Model):
     """A cleanup that the guard has suspended, which waits for a person to release or discard it."""
 
     id: int | None = None
     """It is None in a plan, which only foresees the notice."""
     task: str = ""
+    kind: NoticeKind = "cleanup"
     rows: int
     total: int
+    tables: tuple[TableLoss, ...] = ()
+    """What would happen to each table, starting with that of `rows`. Release 0.1.0 stored none."""
+    needs_consent: tuple[UncascadedLink, ...] = ()
     reason: str
     raised_at: datetime | None = None
     first_cleanup: bool = False
@@ -74,7 +87,19 @@ class Notice(Model):
     @property
     def headline(self) -> str:
         """The numbers and what they count, in one line."""
-        return f"{self.rows:,} of {self.total:,} {self.subject}"
+        headline = f"{self.rows:,} of {self.total:,} {self.subject}"
+        others = [describe_loss(loss) for loss in self.tables[1:]]
+        return f"{headline}, with {listed(others, _TABLES_IN_HEADLINE)}" if others else headline
+
+    @property
+    def stops_task(self) -> bool:
+        """Whether the task has written nothing either, so that later tasks cannot build on it."""
+        return self.kind != "cleanup"
+
+    @property
+    def affected_rows(self) -> int:
+        """The number of rows of which the sample shows the first. A load clears all old rows."""
+        return self.total if self.kind == "shrinking" else self.rows
 
     @computed_field
     @property
@@ -90,6 +115,11 @@ class Notice(Model):
         *earlier, latest = self.sizes
         if latest.matches is None:
             return None
+        if self.kind == "shrinking":
+            usual = round(median(size.rows for size in earlier))
+            if latest.rows >= usual * _FAR_FEWER:
+                return None
+            return f"Its inputs are far smaller than usual: {latest.rows:,}, and not {usual:,}."
         usual_rows = round(median(size.rows for size in earlier))
         if latest.rows < usual_rows * _FAR_FEWER:
             return (
@@ -114,6 +144,12 @@ class Notice(Model):
             return f"{edit} Also: {shrinkage}" if shrinkage else edit
         if shrinkage:
             return shrinkage
+        if self.kind == "shrinking":
+            return "An input may be incomplete, such as a file that was cut off in transfer."
+        if self.kind == "overwriting":
+            return "Something else has filled that table. Check that it is the right destination."
+        if self.first_cleanup and self.needs_consent:
+            return "This is its first cleanup, and it was started without a confirmed plan."
         if self.first_cleanup:
             return (
                 "This is its first cleanup, where a large number is normal:"

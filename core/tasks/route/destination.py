@@ -75,6 +75,13 @@ class Destination(ABC):
         `ledger_table` holds the keys that the route has transmitted so far.
         """
 
+    def first_overwrites(self, ledger_table: Entity) -> Sql:
+        """Return the condition for the staged rows that would overwrite a row that it never sent.
+
+        Call it after `compare`. `ledger_table` holds the keys that the route has transmitted.
+        """
+        return FALSE
+
     @abstractmethod
     def write(self) -> None:
         """Write the rows that `compare` counted."""

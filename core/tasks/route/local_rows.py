@@ -6,7 +6,6 @@ the destination's row for an outdated copy.
 """
 
 from ...model.errors import Refused
-from ...model.schema import Entity
 from ...targets.base.sql import Sql, all_of, any_of, number, unless
 from .destination import Destination
 from .ledger import FIRST_IDS
@@ -29,10 +28,8 @@ def remember_first_ids(destination: Destination) -> None:
         destination.ledger.add((), FIRST_IDS, ids=[int(lowest), int(highest)])
 
 
-def check_no_local_row_is_overwritten(
-    destination: Destination, ledger_table: Entity, overwrites: Sql
-) -> None:
-    """Raise if a staged row meets `overwrites` with an id that the table has given out since.
+def check_no_local_row_is_overwritten(destination: Destination, first_overwrites: Sql) -> None:
+    """Raise if a staged row meets `first_overwrites` with an id that the table gave out since.
 
     Such an id lies outside the recorded range, and no route has sent it.
     """
@@ -42,8 +39,7 @@ def check_no_local_row_is_overwritten(
     staging, database = destination.staging, destination.database
     (key,) = staging.values(staging.key).values()
     is_later = f"{key} NOT BETWEEN {number(first_ids[0])} AND {number(first_ids[1])}"
-    never_sent = destination.keys.missing_from(staging.table, ledger_table)
-    is_suspect = all_of([is_later, never_sent, overwrites])
+    is_suspect = all_of([is_later, first_overwrites])
     if not database.exists(staging.table, is_suspect):
         return
     suspects = staging.subset(is_suspect)

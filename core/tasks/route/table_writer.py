@@ -165,14 +165,20 @@ class TableWriter(Destination):
             self._respelling.check(staging, self.log.warn)
         return self._new_rows + self._changed_rows
 
+    def first_overwrites(self, ledger_table: Entity) -> Sql:
+        if not self._changed_rows:
+            return FALSE
+        staging = self.staging
+        conditions: list[Sql] = [staging.same_key_as_live(), self._differs(staging)]
+        if self.mark:  # A row that the route has deactivated is no longer in its ledger.
+            conditions.append(self.mark.needs_marking)
+        never_sent = self.keys.missing_from(staging.table, ledger_table)
+        return all_of([never_sent, staging.has_live_row(all_of(conditions))])
+
     def check_write(self, ledger_table: Entity) -> None:
         staging = self.staging
         if self._changed_rows:
-            conditions: list[Sql] = [staging.same_key_as_live(), self._differs(staging)]
-            if self.mark:  # A row that the route has deactivated is no longer in its ledger.
-                conditions.append(self.mark.needs_marking)
-            overwrites = staging.has_live_row(all_of(conditions))
-            check_no_local_row_is_overwritten(self, ledger_table, overwrites)
+            check_no_local_row_is_overwritten(self, self.first_overwrites(ledger_table))
         if self._new_rows and self.context.preview:
             warn = self.log.warn
             announce_sequences(self.database, self.entity, staging.columns, warn, staging.table)

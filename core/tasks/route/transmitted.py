@@ -23,6 +23,8 @@ class TransmittedKeys:
         """The keys that have left the scope, and that this run may clean up."""
         self.unreleased = 0
         """In a release: how many more keys have left, which the release does not cover."""
+        self.unwritten = 0
+        """In a release: how many first overwrites are left out, as it does not cover them."""
         self._destination = destination
         self._database = destination.database
         self._keys = destination.keys
@@ -98,6 +100,24 @@ class TransmittedKeys:
                 self._keys.in_set(departed.table, released).other_rows()
             )
         return departed.rows
+
+    def find_first_overwrites(self, released: KeySet | None) -> StagingTable | None:
+        """Return the keys of the rows that would be overwritten and were never sent, if any.
+
+        In a release, those that are not `released` are taken out of the staged rows, and so wait
+        for the next run.
+        """
+        staging = self._destination.staging
+        condition = self._destination.first_overwrites(self.load_ledger())
+        if condition == FALSE:
+            return None
+        overwrites = self._copy_keys(staging.table, condition)
+        if overwrites.rows and released:
+            is_overwrite = f"NOT ({self._keys.missing_from(staging.table, overwrites.table)})"
+            is_unreleased = self._keys.in_set(staging.table, released).other_rows()
+            self.unwritten = staging.remove(all_of([is_overwrite, is_unreleased]))
+            overwrites.remove(self._keys.in_set(overwrites.table, released).other_rows())
+        return overwrites if overwrites.rows else None
 
     def _copy_keys(self, table: Entity, condition: Sql) -> StagingTable:
         """Return a new staging table with the keys of the rows that meet the condition."""

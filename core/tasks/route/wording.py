@@ -10,12 +10,14 @@ class RouteWording(Wording):
 
     def plan_headline(self, plan: Plan) -> str:
         writes = f"writes {counted(plan.total('written'), 'row')}"
+        if plan.notice and plan.notice.stops_task:
+            writes = f"asks before it {writes}, of which {plan.notice.rows:,} replace others' rows"
         if not plan.removed:
             return writes
         cleanup = f"{'deletes' if plan.deleted else 'deactivates'} {plan.removed:,}"
         if plan.transmitted:
             cleanup += f" of the {plan.transmitted:,} that it has transmitted"
-        if plan.notice:
+        if plan.notice and not plan.notice.stops_task:
             return f"{writes}, and asks before it {cleanup}"
         return f"{writes}, and {cleanup}"
 

@@ -6,12 +6,14 @@ departed.
 """
 
 from functools import partial
+from itertools import chain
 from typing import Any
 
-from ...guard.stage import Cleanup, GuardStage
+from ...guard.stage import Cleanup, GuardStage, Overwrites
+from ...model.base import NONE
 from ...model.definitions.route import Route
 from ...model.errors import Refused
-from ...model.results.guard import CleanupCounts
+from ...model.results.guard import CleanupCounts, TableLoss
 from ...model.results.run import Progress
 from ...model.units import now
 from ...model.wording import counted
@@ -20,6 +22,7 @@ from ...targets.base.documents import Place
 from ...targets.base.sql import FALSE, TRUE, Sql, all_of
 from ...writes.checks import check_changeable
 from ...writes.row_source import RowSource
+from ...writes.staging import StagingTable
 from ..base import Context, Work, place_of
 from ..log import Details
 from ..sources import TabularSource
@@ -53,6 +56,8 @@ class RouteWork(Work):
         self._departed_rows = 0
         self._ledger_size = 0
         self._released: KeySet | None = None
+        self._waiting_overwrites: StagingTable | None = None
+        """The keys of the rows that it never sent, if the guard objects to overwriting them."""
         self._buckets: Buckets | None = None
         """The checksums by which a large route passes over the ranges that have not changed."""
         self._memo: dict[str, Any] | None = None
@@ -153,6 +158,9 @@ class RouteWork(Work):
     def _synchronise(self) -> None:
         destination, transmitted, log = self._destination, self._transmitted, self.log
         may_clean_up = self._compare()
+        if self._waiting_overwrites:
+            self._suspend_overwrites(self._waiting_overwrites)
+            return
         departed = transmitted.departed
         if departed and not may_clean_up:
             # This comes before any write. Otherwise new rows, followed by a failure, could make
@@ -176,12 +184,23 @@ class RouteWork(Work):
         self._ledger_size -= transmitted.remove_old_keys(cleaned_up=departed is not None)
 
         if not self._cleans_up:
-            log.update_tally(destination.tally, spared=self._ledger_size - self._rows_in_scope)
-        self._remember_checksums(all_cleaned_up=may_clean_up and not transmitted.unreleased)
+            sent_in_scope = self._rows_in_scope - transmitted.unwritten
+            log.update_tally(destination.tally, spared=self._ledger_size - sent_in_scope)
+        left_over = transmitted.unreleased + transmitted.unwritten
+        self._remember_checksums(all_cleaned_up=may_clean_up and not left_over)
         if self._released:
             self._guard.complete_release(self._released)
         log.complete = may_clean_up
         log.update_tally(destination.tally, cleaned=may_clean_up)
+
+    def _suspend_overwrites(self, overwrites: StagingTable) -> None:
+        """Suspend the whole run, which writes nothing, since the table may be the wrong one."""
+        destination, departed = self._destination, self._transmitted.departed
+        tables = [overwrites.table]
+        if departed and self._cleans_up:
+            tables.append(departed.table)
+        keys = chain.from_iterable(destination.keys.read(table, ordered=True) for table in tables)
+        self._guard.suspend(partial(destination.sample, overwrites), keys)
 
     # Comparing. This changes nothing, so a read that breaks off can never lead to a cleanup.
 
@@ -193,6 +212,7 @@ class RouteWork(Work):
             self._released = destination.keys.load(released_keys)
         self._stage_source()
         self.log.progress = Progress(activity=f"Comparing with {destination.label}")
+        overwrites: StagingTable | None = None
         if self._memo and self._no_range_differs:
             self._ledger_size = self._memo["total"]
         else:
@@ -200,20 +220,57 @@ class RouteWork(Work):
             destination.check_write(transmitted.load_ledger())
             self._departed_rows = transmitted.find_departed(self._was_read, self._released)
             self._ledger_size = transmitted.count_ledger()
+            overwrites = self._find_first_overwrites()
         self.log.details = RouteDetails(transmitted=self._ledger_size)
-        if not self._guard.review(self._cleanup()):
+        cleanup = self._cleanup()
+        may_clean_up = self._guard.review(cleanup)
+        if overwrites and not self._guard.review_overwrites(self._describe(overwrites), cleanup):
+            self._waiting_overwrites = overwrites
+            return False
+        if not may_clean_up:
             return False
         if self._cleans_up and self._departed_rows and transmitted.departed:
             destination.check_cleanup(transmitted.departed)
         return True
+
+    def _find_first_overwrites(self) -> StagingTable | None:
+        """Return the keys of the first overwrites that the guard has to weigh, if there are any."""
+        destination = self._destination
+        place = place_of(destination.database, destination.staging.entity)
+        if self._route.guard == NONE or place in self.context.emptied_earlier:
+            return None
+        overwrites = self._transmitted.find_first_overwrites(self._released)
+        if self._transmitted.unwritten:
+            self._rows_to_write = destination.compare()
+            self.log.warn(
+                f"It left {counted(self._transmitted.unwritten, 'row')} alone that it never sent"
+                " and the notice did not count. The next run counts again."
+            )
+        return overwrites
+
+    def _describe(self, overwrites: StagingTable) -> Overwrites:
+        """Describe the first overwrites to the guard."""
+        return Overwrites(overwrites.entity, overwrites.rows, overwrites.table, undo=None)
 
     def _cleanup(self) -> Cleanup:
         """Describe the cleanup to the guard."""
         route, destination = self._route, self._destination
         rows = f"those of the {counted(self._departed_rows, 'row')} that are still out of scope"
         departed = self._transmitted.departed
+        losses: list[TableLoss] = []
+        if self._cleans_up and self._departed_rows:
+            action = "deleted" if route.on_missing.action == "delete" else "deactivated"
+            losses.append(
+                TableLoss(
+                    entity=destination.label,
+                    rows=self._departed_rows,
+                    total=self._ledger_size,
+                    action=action,
+                )
+            )
         return Cleanup(
             counts=CleanupCounts(
+                kind="route",
                 rows=self._departed_rows if self._cleans_up else 0,
                 total=self._ledger_size,
                 source_rows=self._source_rows,
@@ -226,6 +283,7 @@ class RouteWork(Work):
             targets=route.targets,
             undo=route.retention if destination.is_table else None,
             table=departed.table if departed else None,
+            losses=tuple(losses),
         )
 
     def _stage_source(self) -> None:
