@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ..model.errors import RunLost
-from ..model.results.run import Status
+from ..model.results.run import Run, Status
 from ..model.wording import listed
 from ..store.records import RunRecord
+from ..store.runs import Runs
 from ..tasks.base import WorkerInput
 from ..tasks.observer import RunObserver
 from .notifying import deliver
@@ -22,8 +23,6 @@ from .run_group import RunGroup
 from .task_run import run_task
 from .watchdog import Watchdog
 from .workspace_directory import WorkspaceDirectory
-
-_LETS_LATER_TASKS_RUN = (Status.SUCCESS, Status.SUSPENDED)
 
 
 class Runner:
@@ -82,9 +81,17 @@ class Runner:
 
     def _unsuccessful_predecessors(self, record: RunRecord) -> list[str]:
         """Return the names of the tasks that the run waits for, and that did not succeed."""
-        statuses = {sibling.id: sibling.status for sibling in self._group.records()}
-        return [
-            name
-            for name, run_id in record.request.waits_for.items()
-            if statuses.get(run_id) not in _LETS_LATER_TASKS_RUN
-        ]
+        waits_for = record.request.waits_for
+        if not waits_for:
+            return []
+        with self._group.directory.store.reading() as connection:
+            predecessors = Runs(connection).get_many(list(waits_for.values()))
+        done = {run.id for run in predecessors if _lets_later_tasks_run(run)}
+        return [name for name, run_id in waits_for.items() if run_id not in done]
+
+
+def _lets_later_tasks_run(run: Run) -> bool:
+    """A suspended cleanup holds nothing up. A suspended write does, as later tasks rely on it."""
+    if run.status == Status.SUSPENDED:
+        return not (run.notice and run.notice.stops_task)
+    return run.status == Status.SUCCESS

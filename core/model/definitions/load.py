@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 
 from ..base import Definition, Identifier, Name, OrWord
 from ..filters.parser import Filter
-from .task import BaseTask
+from .guard import Guard
+from .task import BaseTask, Guarding
 
 CLEAR: Final = "clear"
 
@@ -47,6 +48,8 @@ class Load(BaseTask):
     inputs: tuple[InputOrClear, ...] = Field(min_length=1)
     allow_empty: bool = False
     """Whether empty inputs may replace what the entity holds."""
+    guard: Guarding = Guard()
+    """A load with `clear` is suspended if it would shrink the entity by the guard's share."""
 
     @property
     def targets(self) -> tuple[str, ...]:

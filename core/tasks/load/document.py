@@ -3,17 +3,23 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from ...model.definitions.load import Input
 from ...model.errors import Refused
+from ...model.results.notice import Sample
 from ...model.schema import Column, Entity, Kind, Table
+from ...selection.samples import sample
 from ...targets.base.documents import Place
+from ...targets.base.sql import TRUE
+from ...targets.base.transfer import SHOWN_CHARACTERS
 from ...writes.checks import check_replace
 from ...writes.documents import replace_document
 from ...writes.transaction import Counts
 from ..column_mapping import pair_columns
 from ..sources import TabularSource
+from .empty_columns import check_hold_no_values, unfilled_columns
 from .work import InputT, LoadWork
 
 if TYPE_CHECKING:
@@ -42,7 +48,7 @@ class _DocumentLoad(LoadWork[InputT]):
 
     def write(self) -> None:
         def approve(cleared: int, written: int) -> Counts:
-            self.check_not_emptied(cleared, written)
+            self.check_sizes(cleared, written)
             self.context.check_not_stopped()
             return {self.tally: {"cleaned": self.clears, "deleted": cleared, "written": written}}
 
@@ -89,6 +95,22 @@ class CsvLoad(_DocumentLoad[_RowsInput]):
         names = [column.name for column in header.columns if column.name in pairs]
         return _RowsInput(source, {name: pairs[name] for name in names})
 
+    def sample_destination(self, most: int) -> Sample:
+        old = self._open_old_content()
+        return sample(old.database, old.entity, [TRUE], most)
+
+    def check_no_column_is_emptied(self) -> None:
+        written = dict.fromkeys(name for opened in self.inputs for name in opened.columns)
+        unfilled = unfilled_columns(self.documents.table(self.entity), written)
+        if unfilled:
+            old = self._open_old_content()
+            check_hold_no_values(old.database, old.entity, unfilled, written)
+
+    def _open_old_content(self) -> TabularSource:
+        old = TabularSource(self.context.connections, self.load.target, self.label, None)
+        old.prepare_for_queries()
+        return old
+
     def content(self) -> Iterator[tuple[list[str], Iterator[bytes]]]:
         for opened in self.inputs:
             yield list(opened.columns), self._chunks(opened)
@@ -131,6 +153,14 @@ class GraphLoad(_DocumentLoad[_GraphInput]):
         opened = _GraphInput(graphs, graphs.entity(entity))
         opened.count()  # This shows that all of it can be read.
         return opened
+
+    def sample_destination(self, most: int) -> Sample:
+        triples = self.context.connections.graphs(self.load.target).triples(self.entity)
+        rows = tuple(
+            tuple(str(term)[:SHOWN_CHARACTERS] for term in triple)
+            for triple in islice(triples, most)
+        )
+        return Sample(columns=("subject", "predicate", "object"), rows=rows)
 
     def content(self) -> Iterator[Any]:
         triples_read = 0

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 from ...model.definitions.load import Input
 from ...model.errors import Refused, Rejected
+from ...model.results.notice import Sample
 from ...model.schema import Column, Link
+from ...selection.samples import sample
 from ...targets.base.documents import Place
+from ...targets.base.sql import TRUE
 from ...writes.checks import check_delete, check_insert
 from ...writes.delete import delete_rows, whole_tables
 from ...writes.insert import Expect, can_stream_into, insert_rows, stream_source
@@ -20,6 +23,7 @@ from ...writes.transaction import Transaction
 from ..base import place_of
 from ..column_mapping import pair_columns
 from ..sources import TabularSource
+from .empty_columns import check_hold_no_values, unfilled_columns
 from .work import LoadWork
 
 
@@ -80,10 +84,21 @@ class TableLoad(LoadWork[_TableInput]):
     def count_destination(self) -> int:
         return self._database.count(self._entity)
 
+    def sample_destination(self, most: int) -> Sample:
+        return sample(self._database, self._entity, [TRUE], most)
+
+    def check_no_column_is_emptied(self) -> None:
+        written = dict.fromkeys(name for opened in self.inputs for name in opened.staging.columns)
+        unfilled = unfilled_columns(self._database.catalog.table(self._entity), written)
+        check_hold_no_values(self._database, self._entity, unfilled, written)
+
     def write(self) -> None:
         if not self._try_streaming():
             for opened in self.inputs:
                 load_source(opened.staging, opened.open_rows())
+            if self.clears:  # The sizes are known, and not every table can roll a clear back.
+                staged = sum(opened.staging.rows for opened in self.inputs)
+                self.check_sizes(self.count_destination(), staged)
             self._commit(_insert_staged)
         if self.inputs:
             advance_sequences(self._database, self._entity, self.log.warn)
@@ -108,7 +123,7 @@ class TableLoad(LoadWork[_TableInput]):
                 deleted = delete_rows(transaction, whole_tables(database, [entity]), _link_error)
                 cleared = deleted[entity]
             written = sum(write_input(transaction, opened) for opened in self.inputs)
-            self.check_not_emptied(cleared, written)
+            self.check_sizes(cleared, written)
             transaction.counts[self.tally].update(
                 cleaned=self.clears, deleted=cleared, written=written
             )

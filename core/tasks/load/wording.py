@@ -10,6 +10,8 @@ class LoadWording(Wording):
 
     def plan_headline(self, plan: Plan) -> str:
         writes = f"writes {counted(plan.total('written'), 'row')}"
+        if plan.notice:
+            return f"asks before it clears {counted(plan.deleted, 'row')}, and {writes}"
         if plan.deleted:
             return f"clears {counted(plan.deleted, 'row')}, and {writes}"
         return writes

@@ -6,8 +6,10 @@ The inputs are in order, and a `clear` among them wipes whatever came before it.
 from abc import ABC, abstractmethod
 from typing import Generic, Protocol, TypeVar
 
+from ...guard.shrinking import ShrinkGuard
 from ...model.definitions.load import CLEAR, Input, Load
 from ...model.errors import Refused
+from ...model.results.notice import Sample
 from ...model.results.run import Progress
 from ...model.units import now
 from ...model.wording import counted
@@ -25,6 +27,10 @@ class OpenInput(Protocol):
 
 
 InputT = TypeVar("InputT", bound=OpenInput)
+
+
+class _Suspended(Exception):
+    """The guard objects. Raising this undoes whatever the load has not committed."""
 
 
 class LoadWork(Work, ABC, Generic[InputT]):
@@ -60,6 +66,13 @@ class LoadWork(Work, ABC, Generic[InputT]):
         """Count the rows that a clear would remove."""
 
     @abstractmethod
+    def sample_destination(self, most: int) -> Sample:
+        """Read the first of the rows that a clear would remove, for a person to decide on."""
+
+    def check_no_column_is_emptied(self) -> None:
+        """Raise if a column of the destination holds values, and no input has that column."""
+
+    @abstractmethod
     def write(self) -> None:
         """Clear the destination if the load says so, and write all inputs, in one commit."""
 
@@ -79,9 +92,19 @@ class LoadWork(Work, ABC, Generic[InputT]):
             if item != CLEAR:
                 with context.logging_errors(item.target or load.target, item.entity, number):
                     self._plan_input(number, item)
+        if self._replaces_by_column_names() and not log.errors:
+            with context.logging_errors(load.target, self.label):
+                self.check_no_column_is_emptied()
         if context.preview and not log.errors:
             with context.logging_errors(load.target, self.label):
                 self._preview()
+
+    def _replaces_by_column_names(self) -> bool:
+        """Tell whether today's content is replaced by known inputs, not all with `columns`."""
+        written = [item for item in self.load.inputs[self._first_written :] if item != CLEAR]
+        if not self.clears or self.place in self.context.emptied_earlier:
+            return False
+        return len(written) == len(self.inputs) and any(not item.columns for item in written)
 
     def _plan_input(self, number: int, definition: Input) -> None:
         if not definition.target or not definition.entity:
@@ -112,9 +135,33 @@ class LoadWork(Work, ABC, Generic[InputT]):
                 "An earlier task writes what this one reads, so its numbers may differ in a run."
             )
         else:
-            self.check_not_emptied(cleared, written)
+            self._check_not_emptied(cleared, written)
+            changed_earlier = self.context.written_earlier | self.context.emptied_earlier
+            if self.place not in changed_earlier:
+                self._review(cleared, written)
 
-    def check_not_emptied(self, cleared: int, written: int) -> None:
+    def check_sizes(self, cleared: int, written: int) -> None:
+        """Raise unless `written` rows may replace `cleared` rows. Call it before the commit."""
+        self._check_not_emptied(cleared, written)
+        if not self._review(cleared, written):
+            raise _Suspended
+
+    def _review(self, cleared: int, written: int) -> bool:
+        """Ask the guard. A load that ends with a clear is meant to leave nothing, and is exempt."""
+        return not (self.clears and self.inputs) or self._new_guard().review(cleared, written)
+
+    def _new_guard(self) -> ShrinkGuard:
+        return ShrinkGuard(
+            self.load.guard,
+            self.context.state.guard,
+            self.log.guard,
+            entity=self.label,
+            unit=self.unit,
+            targets=self.load.targets,
+            undo=self.load.retention if self.log.undoable else None,
+        )
+
+    def _check_not_emptied(self, cleared: int, written: int) -> None:
         """Raise if empty inputs would replace some rows, unless the load allows that."""
         if cleared and self.inputs and not written and not self.load.allow_empty:
             raise Refused(
@@ -125,7 +172,12 @@ class LoadWork(Work, ABC, Generic[InputT]):
     def execute(self) -> None:
         self.log.progress = Progress(activity=f"Loading {self.label}")
         with self.context.logging_errors(self.load.target, self.label):
-            self.write()
+            try:
+                self.write()
+            except _Suspended:
+                self._new_guard().suspend(self.sample_destination)
+            else:
+                self.log.complete = True
 
     def report_read(self, rows: int) -> None:
         """Show how many rows have been read. A request to stop takes effect here."""
