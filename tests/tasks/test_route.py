@@ -234,7 +234,7 @@ def test_the_destination_decides_which_keys_are_equal(besom, db, new_db):
     assert "The row with code = new is refused: Duplicate entry" in besom.run().errors[0].message
     source.run("UPDATE price SET code = 'abc' WHERE code = 'new'")
     assert "more than once, as the destination compares keys" in besom.run().errors[0].message
-    assert db.rows("SELECT * FROM price ORDER BY 1") == [("abc", "a"), ("other", "taken")]
+    assert db.rows("SELECT * FROM price ORDER BY 1") == [("ABC", "a"), ("other", "taken")]
 
 
 @pytest.mark.parametrize("key", [["id"], ["amount"]])
