@@ -16,6 +16,9 @@ from .grants import Grants
 from .innodb_links import InnoDBLinks
 from .variables import Variables
 
+_COUNTERS: Sql = (
+    "('Open_tables', 'Opened_tables', 'Opened_table_definitions', 'Table_open_cache_overflows')"
+)
 _TABLE_WAS_SKIPPED = 1684
 """With this warning, information_schema leaves out a table that is being altered."""
 
@@ -23,16 +26,17 @@ _Location: TypeAlias = tuple[str, str]
 """A table's location is its schema and its name."""
 
 
-class _DefinitionCache(NamedTuple):
-    """The state of the server's cache of table definitions, which any account may read.
+class _SignsOfChange(NamedTuple):
+    """Two numbers from the server's status, of which any change to a table moves at least one.
 
-    A statement that changes a definition reads it into the cache, if it was not there, and drops it
-    from the cache at its end. So one of the two numbers differs afterwards. The counters of
-    statements would not do: they move when an ALTER TABLE starts, perhaps hours before it ends.
+    The counters of statements would not do, because they move when an ALTER TABLE starts, and that
+    may be hours before it ends.
     """
 
-    size: int
-    reads: int
+    definitions_read_by_others: int
+    """This moves when another session creates a table, or starts to alter one."""
+    tables_closed: int
+    """This moves when a change to a table ends. It leaves out what a full cache has closed."""
 
 
 class Fingerprints:
@@ -53,34 +57,32 @@ class Fingerprints:
         self._innodb = InnoDBLinks(rows, variables, mariadb=mariadb)
         self._kept: dict[Entity, object] = {}
         self._kept_children: dict[_Location, set[_Location]] | None = None
-        self._kept_for: _DefinitionCache | None = None
+        self._kept_for: _SignsOfChange | None = None
 
     def read(self, entities: Sequence[Entity]) -> dict[Entity, object]:
         """Return the fingerprint that each entity has now."""
-        before = self._definition_cache()
-        if before != self._kept_for:
+        signs = self._read_signs()
+        if signs != self._kept_for:
             self._kept = {}
             self._kept_children = None
+            self._kept_for = signs
         missing = [entity for entity in entities if entity not in self._kept]
         if missing:
-            self._kept_for = None
-            own_reads_before = self._own_definition_reads()
             self._kept.update(self._read_afresh(missing))
-            own_reads = self._own_definition_reads() - own_reads_before
-            after = self._definition_cache()
-            # What others changed during the reading may be missing from it.
-            if after == _DefinitionCache(before.size, before.reads + own_reads):
-                self._kept_for = after
         return {entity: self._kept[entity] for entity in entities}
 
-    def _definition_cache(self) -> _DefinitionCache:
-        status = dict(self._rows("SHOW GLOBAL STATUS LIKE 'Open%table_definitions'"))
-        return _DefinitionCache(
-            int(status["Open_table_definitions"]), int(status["Opened_table_definitions"])
+    def _read_signs(self) -> _SignsOfChange:
+        server = self._read_status("GLOBAL")
+        session = self._read_status("SESSION")
+        return _SignsOfChange(
+            server["Opened_table_definitions"] - session["Opened_table_definitions"],
+            server["Opened_tables"] - server["Table_open_cache_overflows"] - server["Open_tables"],
         )
 
-    def _own_definition_reads(self) -> int:
-        return int(self._rows("SHOW SESSION STATUS LIKE 'Opened_table_definitions'")[0][1])
+    def _read_status(self, scope: Sql) -> dict[str, int]:
+        """Any account may read these counters."""
+        rows = self._rows(f"SHOW {scope} STATUS WHERE Variable_name IN {_COUNTERS}")
+        return {name: int(value) for name, value in rows}
 
     def _read_afresh(self, entities: Sequence[Entity]) -> dict[Entity, object]:
         if self._grants.has_on_server("PROCESS"):
