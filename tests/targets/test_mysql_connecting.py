@@ -139,3 +139,8 @@ def test_a_guest_cannot_direct_the_owners_password(besom, login):
     moved = same.replace(url=same.url.replace("127.0.0.1", "localhost"))
     guest.targets.save(moved, replacing="db", password_of="db")
     assert "using password: NO" in besom.run().errors[0].message
+
+
+@pytest.mark.parametrize("scheme", ["mysql+pymysql", "mysql+mysqldb", "mariadb+mariadbconnector"])
+def test_a_url_may_name_a_python_library(besom, new_db, scheme):
+    assert "0 entities" in connect(besom.workspace, new_db("mariadb").url.replace("mysql", scheme))
