@@ -227,6 +227,8 @@ class Link:
     """Whether the last column is a PERIOD, so that a row points to all parents that it overlaps."""
     has_gaps: bool = False
     """Whether an `enforced` link goes unchecked for some rows, such as those of some partitions."""
+    extended_from: tuple[int, ...] = ()
+    """The partitions that have the foreign key, if Besom has extended it to the whole table."""
     equalities: tuple[Equality, ...] = field(default=(), compare=False)
     """How the foreign key compares each reference, on the left, with its column."""
     caveat: str = field(default="", compare=False)

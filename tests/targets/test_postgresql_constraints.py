@@ -92,6 +92,13 @@ def test_a_foreign_key_of_some_partitions_holds_for_the_whole_table(besom, db, s
     assert any("pay_3. The link is followed in the whole table" in text for text in plan.warnings)
 
 
+def test_a_declared_filter_decides_for_the_partitions_without_the_foreign_key(besom, db):
+    link = {"entity": "pay", "columns": ["p_id"], "to": "p", "references": ["id"]}
+    db.run(PARENTS + PAYMENTS + PAID)
+    besom.define(db, purge_first(), links=[link | {"where": "id = 2"}])
+    assert_purges_as(besom, db, f"DELETE FROM pay_2; {DELETE}")
+
+
 def test_a_partition_without_the_foreign_key_holds_roots_too(besom, db):
     db.run(f"{PARENTS} {PAYMENTS} INSERT INTO pay VALUES (3, 1)")
     assert counts(besom.define(db, purge_first(), protected=["pay"]).succeed(), "held") == {"p": 1}

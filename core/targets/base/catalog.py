@@ -221,10 +221,16 @@ class Catalog(ABC):
         """Return each link once. A declared link that repeats a foreign key is left out.
 
         With a filter, it takes the place of a foreign key that the database does not enforce.
+        A foreign key of some partitions then holds in those alone, and the filter decides the rest.
         """
         links = list(self._read_links())
-        foreign_keys = set(map(_column_pairs, links))
-        enforced = {_column_pairs(link) for link in links if link.enforced}
+        of_whole_tables = [link for link in links if not link.child_partitions]
+        foreign_keys = set(map(_column_pairs, of_whole_tables))
+        enforced = {
+            _column_pairs(link)
+            for link in of_whole_tables
+            if link.enforced and not link.extended_from
+        }
         for target, schema in [(self._target, self.default_schema), *self._visible_twins()]:
             for declared in target.links:
                 link = self._resolve_link(declared, target, schema)
@@ -235,10 +241,9 @@ class Catalog(ABC):
                         f" foreign key to {link.parent.name}, which holds for every row, so 'where'"
                         " cannot limit it. Remove the link from 'links'."
                     )
-                if pairs not in foreign_keys:
-                    links.append(link)
-                elif link.where:
-                    links = [old for old in links if old.declared or _column_pairs(old) != pairs]
+                if link.where:
+                    links = [*_making_room_for(link, links), link]
+                elif pairs not in foreign_keys:
                     links.append(link)
         return list(dict.fromkeys(links))
 
@@ -376,6 +381,18 @@ class Catalog(ABC):
 def _column_pairs(link: Link) -> tuple[Entity, Entity, frozenset[tuple[str, str]]]:
     """Return what two links have in common if they join the same columns, in whatever order."""
     return link.child, link.parent, frozenset(zip(link.columns, link.references, strict=True))
+
+
+def _making_room_for(declared: Link, links: list[Link]) -> Iterator[Link]:
+    """Yield the links, with those on the declared link's columns cut down to what is enforced."""
+    for link in links:
+        if link.declared or _column_pairs(link) != _column_pairs(declared):
+            yield link
+        elif link.extended_from:
+            limited = replace(link, child_partitions=link.extended_from, extended_from=())
+            yield replace(limited, caveat="")
+        elif link.enforced:
+            yield link
 
 
 def _relative_name(schema: str, table: str, default_schema: str) -> str:

@@ -223,7 +223,8 @@ class LinkReader:
             return [replace(link, caveat=caveat) for link in variants]
         caveat = f"{lacks_key} The link is followed in the whole table."
         if len(variants) == 1:
-            return [replace(first, child_partitions=(), has_gaps=True, caveat=caveat)]
+            extended = replace(first, child_partitions=(), extended_from=first.child_partitions)
+            return [replace(extended, has_gaps=True, caveat=caveat)]
         # The partitions disagree on the rule, so the others get none.
         rest = replace(
             first,
