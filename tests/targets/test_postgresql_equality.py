@@ -12,7 +12,9 @@ pytestmark = pytest.mark.engines("postgresql")
 TYPES = """CREATE SCHEMA "Ext"; CREATE EXTENSION citext SCHEMA "Ext";
 CREATE DOMAIN address AS "Ext".citext; CREATE DOMAIN email AS address;
 CREATE DOMAIN whole AS int; CREATE TYPE mood AS ENUM ('sad', 'glad');
-CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false);"""
+DO $$ BEGIN IF EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i') THEN
+CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+END IF; END $$;"""
 CITEXT = '"Ext".citext'
 
 # These are the two types, the key that goes, another key, and two ways to write the first one.
@@ -33,9 +35,15 @@ KEYS = {
 }
 
 
+def needs_icu_for(db, column_type):
+    if "blind" in column_type and not db.rows("SELECT FROM pg_collation WHERE collprovider = 'i'"):
+        pytest.skip("this PostgreSQL was built without ICU")
+
+
 def linked(db, name="citext", rule="CASCADE"):
     """Parent 1 has the children 1 and 2, and parent 2 has child 3."""
     parent_type, child_type, going, staying, spellings = KEYS[name]
+    needs_icu_for(db, parent_type + child_type)
     if name in ("blind parent", "blind child"):
         needs_version(db, newest=17)
     return db.run(
@@ -141,6 +149,7 @@ def test_an_export_and_its_import_keep_rows_in_another_spelling(besom, db, new_d
     "column, index", [(CITEXT, "k text_ops"), ("text COLLATE blind", 'k COLLATE "C"')]
 )
 def test_a_unique_index_that_tells_more_apart_than_its_column_is_no_key(besom, db, column, index):
+    needs_icu_for(db, column)
     db.run(
         f"""{TYPES} CREATE TABLE p (k {column} NOT NULL, id int UNIQUE); CREATE UNIQUE INDEX ON p ({index});
         CREATE TABLE c (id int REFERENCES p (id) ON DELETE CASCADE);

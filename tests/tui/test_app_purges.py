@@ -108,7 +108,7 @@ async def test_a_purge_is_extended_to_the_tables_that_inherit(besom, db):
     besom.define(db, purge("log", where="id = 1"))
     async with opened(besom) as user:
         await user.press("e")
-        await user.click("child tables too")
+        await user.click("tables that inherit")
         await user.sees("inherited roots")
         await user.press("ctrl+s")
         await user.sees("+ inherited: true")

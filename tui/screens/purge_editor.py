@@ -108,7 +108,7 @@ class PurgeEditor(TaskEditor):
         if task.get("temporary_indexes"):
             pace_keys["temporary_indexes"] = True
         pace = Choice(pace_keys, self._edit_pace, keys.keys_label, "full speed")
-        inherited = Toggle(task.get("inherited", False), "child tables too")
+        inherited = Toggle(task.get("inherited", False), "tables that inherit")
         hint = "Also purge the PostgreSQL tables that inherit from the entity."
         return [
             *self.undo_and_guard_fields(),
