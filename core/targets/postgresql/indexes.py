@@ -13,13 +13,15 @@ def compares_as_its_columns(index: Sql) -> Sql:
     """Return the condition that an index takes the same values for equal as its columns do.
 
     `index` is the alias of a row of `pg_index`. An operator class or a collation of its own may let
-    a unique index hold both 'a' and 'A', in a column for which the two are the same key.
+    a unique index hold both 'a' and 'A', in a column for which the two are the same key. Ordinary
+    parts of an index are passed over first, which is only for speed.
     """
     return f"""NOT EXISTS (SELECT 1
         FROM unnest({index}.indkey::int2[], {index}.indclass::oid[], {index}.indcollation::oid[])
             AS part(attnum, class, collation_oid)
         JOIN pg_attribute a ON a.attrelid = {index}.indrelid AND a.attnum = part.attnum
-        JOIN pg_opclass used ON used.oid = part.class
+        JOIN pg_opclass used ON used.oid = part.class AND NOT (
+            used.opcdefault AND used.opcintype = a.atttypid AND collation_oid = a.attcollation)
         CROSS JOIN {under_domains("a.atttypid")} base
         WHERE (part.collation_oid <> a.attcollation AND NOT (
                 SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation))
