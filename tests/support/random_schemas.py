@@ -65,7 +65,9 @@ KEY_TYPES = {
         KeyType("char(8)", ("char(10)", "varchar(12)", "text"), word, (same, padded)),
         KeyType("text", ("char(10)",), word),
         KeyType("text COLLATE any_case", ("text COLLATE any_case", "text"), word, CASES),
-        KeyType('text COLLATE "C"', ('text COLLATE "POSIX"', "text COLLATE any_case"), cased_word),
+        KeyType('text COLLATE "C"', ('text COLLATE "POSIX"', "text"), cased_word),
+        # Keys that differ only in case would share the rows of a child that ignores case.
+        KeyType('text COLLATE "C"', ("text COLLATE any_case", "text"), word),
     ],
     "mariadb": [
         KeyType("int", ("int",)),
