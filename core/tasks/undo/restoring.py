@@ -46,7 +46,8 @@ def restore_batch(transaction: Transaction, batch: StagedBatch) -> Restored:
                 remove_generated_copies(transaction, tables[0])
             insert_rows(transaction, tables, Expect.VALUES, filled_along=batch.deleted)
     restored = Restored()
-    for updated in batch.updated:
+    # The last update is reversed first, since two links may share a column.
+    for updated in reversed(batch.updated):
         if updated.rows:
             with errors_about(updated.entity):
                 _reverse_update(transaction, updated, restored)
