@@ -22,6 +22,10 @@ class SchemaWatch:
         """Remember the columns, links and triggers that the tables have now."""
         for entity, stamp in database.catalog.fingerprints(entities).items():
             self._stamps[database.target.name, entity] = stamp
+        # The task has read the catalog before these fingerprints, and it may have changed between.
+        outdated = database.catalog.outdated(entities)
+        if outdated:
+            raise _altered_error(outdated)
 
     def confirm(self, database: Database, entities: Collection[Entity]) -> None:
         """Raise if any of these tables is watched and has been altered.
@@ -34,12 +38,16 @@ class SchemaWatch:
         if not watched:
             return
         altered = [
-            entity.name
+            entity
             for entity, stamp in database.catalog.fingerprints(watched).items()
             if stamp != self._stamps[target, entity]
         ]
         if altered:
-            raise Refused(
-                f"A column, link or trigger of {listed(altered)} was changed during the run."
-                " Run it again."
-            )
+            raise _altered_error(altered)
+
+
+def _altered_error(entities: Sequence[Entity]) -> Refused:
+    names = listed([entity.name for entity in entities])
+    return Refused(
+        f"A column, link or trigger of {names} was changed during the run. Run it again."
+    )

@@ -74,6 +74,19 @@ class Catalog(ABC):
         It differs once the columns have changed, or what a delete from the entity sets off.
         """
 
+    def outdated(self, entities: Sequence[Entity]) -> list[Entity]:
+        """Return those of the entities that have other columns now than when they were read."""
+
+        def columns_of(table: Table) -> list[tuple[str, str]]:
+            return [(column.name, column.type) for column in table.columns]
+
+        return [
+            entity
+            for entity in entities
+            if entity in self._tables
+            and columns_of(self._tables[entity]) != columns_of(self._read_table(entity))
+        ]
+
     def unseen_parents(self, entity: Entity) -> list[str]:
         """Name the tables that the entity points to, but that are hidden from this account."""
         return []

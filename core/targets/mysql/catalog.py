@@ -135,6 +135,8 @@ class MySQLCatalog(Catalog):
         self._variables = variables
         self._mariadb = mariadb
         self._fingerprints = Fingerprints(rows, grants, variables, mariadb=mariadb)
+        self._links_as_read: list[Link] = []
+        self._signs_at_links: object = None
         self._index_columns: dict[Entity, list[_IndexColumn]] = {}
 
     @cached_property
@@ -199,7 +201,20 @@ class MySQLCatalog(Catalog):
             if (schema, table) in self._entities_by_location
         }
 
-    def _read_links(self) -> Iterator[Link]:
+    def _read_links(self) -> list[Link]:
+        self._signs_at_links = self._fingerprints.signs_of_change()
+        self._links_as_read = list(self._query_links())
+        return self._links_as_read
+
+    def outdated(self, entities: Sequence[Entity]) -> list[Entity]:
+        """Compare the links too, since the audit would not see a cascade along a new one."""
+        outdated = super().outdated(entities)
+        if self._signs_at_links not in (None, self._fingerprints.signs_of_change()):
+            differing = set(self._links_as_read) ^ set(self._query_links())
+            outdated += [link.parent for link in differing if link.parent in entities]
+        return list(dict.fromkeys(outdated))
+
+    def _query_links(self) -> Iterator[Link]:
         # The actions have a query of their own. A join of the two views takes quadratic time, and
         # MariaDB hides the actions from an account that may only read.
         actions = self._read_link_actions()

@@ -61,7 +61,7 @@ class Fingerprints:
 
     def read(self, entities: Sequence[Entity]) -> dict[Entity, object]:
         """Return the fingerprint that each entity has now."""
-        signs = self._read_signs()
+        signs = self.signs_of_change()
         if signs != self._kept_for:
             self._kept = {}
             self._kept_children = None
@@ -71,7 +71,8 @@ class Fingerprints:
             self._kept.update(self._read_afresh(missing))
         return {entity: self._kept[entity] for entity in entities}
 
-    def _read_signs(self) -> _SignsOfChange:
+    def signs_of_change(self) -> _SignsOfChange:
+        """Return a value that differs from an earlier one if any table may have been altered."""
         server = self._read_status("GLOBAL")
         session = self._read_status("SESSION")
         return _SignsOfChange(
