@@ -40,6 +40,12 @@ def pytest_configure(config):
         os.environ.pop(name, None)
 
 
+@pytest.fixture(autouse=True)
+def empty_home(tmp_path_factory, monkeypatch):
+    """Keep the developer's own ~/.my.cnf and ~/.pgpass away from the tests' servers."""
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+
+
 def pytest_addoption(parser):
     parser.addoption(
         "--engine", choices=ENGINES[1:], help="Run only the tests that use this server."

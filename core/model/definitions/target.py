@@ -77,7 +77,9 @@ class Target(Definition):
 
     name: Name
     url: Annotated[_Url, AfterValidator(lambda url: str(Address.parse(url)))] = Field(repr=False)
-    update_url: Annotated[_Url, AfterValidator(_check_update_url)] | None = Field(None, repr=False)
+    update_url: Annotated[_Url, AfterValidator(_check_update_url)] | None = Field(
+        default=None, repr=False
+    )
     """The URL to which SPARQL updates are sent. By default it is `url`."""
     encoding: Annotated[str, AfterValidator(_check_encoding)] = "utf-8"
     separator: Annotated[str, AfterValidator(_read_separator)] | None = None
