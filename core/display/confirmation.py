@@ -61,7 +61,8 @@ def _undo_promise(plans: Sequence[Plan], *, also_writes: bool) -> str:
     retentions = [plan.undo for plan in plans if plan.undo]
     if not retentions:
         return "This cannot be undone."
-    if len(retentions) < len(plans):
+    has_gaps = any(tally.no_undo for plan in plans for tally in plan.entities)
+    if has_gaps or len(retentions) < len(plans):
         return "Some of this cannot be undone."
     shortest = min(retentions, key=lambda retention: Duration.parse(retention).seconds)
     return f"{'The cleanup' if also_writes else 'It'} can be undone for {shortest}."

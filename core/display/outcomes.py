@@ -127,7 +127,8 @@ def chart_size(run: Run) -> int | None:
 
 def undoable_rows(run: Run) -> int:
     """Return the number of rows that an undo of the run would put back."""
-    return run.removed if kind_named(run.kind).can_be_undone else 0
+    kind = kind_named(run.kind)
+    return kind.wording.undoable_rows(run) if kind.can_be_undone else 0
 
 
 def describe_dropped_rows(route: Plan) -> str:

@@ -172,7 +172,7 @@ def as_plan(
         status=Status.ERROR if log.errors else Status.PLANNED,
         entities=tuple(log.tallies),
         sql=tuple(log.sql),
-        undo=str(task.retention) if task.retention and log.undoable else None,
+        undo=str(task.retention) if task.retention and log.has_undo else None,
         notice=log.guard.notice,
         unordered=tuple(unordered),
         production=production_targets(task, log, connections.targets),

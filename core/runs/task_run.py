@@ -1,5 +1,7 @@
 """This module carries out one run: it plans the task, executes it, and ends the run."""
 
+from contextlib import suppress
+
 import sqlalchemy as sa
 
 from ..model.definitions.process import Runnable
@@ -15,7 +17,7 @@ from ..tasks.registry import work_for
 from .planner import fingerprint, logging_failures
 from .run_group import RunGroup
 from .task_state import save_task_state
-from .tidying import clear_up_after
+from .tidying import clear_up_after, erase_expired
 from .watchdog import Watchdog
 from .workspace_directory import WorkspaceDirectory
 
@@ -65,6 +67,8 @@ def run_task(
         save_task_state(store, record, task, log, status, definition, unedited=unedited)
 
     journal.finish(status, conclude)
+    with suppress(BesomError):  # The next tidying tries again.
+        erase_expired(group.directory)  # This run's archive may have displaced an older one.
 
 
 def _clear_up_after_earlier_runs(directory: WorkspaceDirectory, record: RunRecord) -> None:

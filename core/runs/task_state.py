@@ -20,6 +20,7 @@ from ..store.notices import Notices
 from ..store.records import RunRecord
 from ..store.runs import Runs
 from ..tasks.log import Log
+from ..tasks.registry import kind_named
 from ..tasks.state import TaskState, UndoRequest
 from .evidence import production_targets, with_evidence
 from .workspace_directory import WorkspaceDirectory
@@ -126,6 +127,9 @@ def save_task_state(
     history = store.guard_history(record.of_task)
     if task.retention:
         Archives(store.connection).keep_until(record.id, task.retention.after(now()))
+    kept_archives = kind_named(task.kind).kept_archives
+    if kept_archives:
+        Archives(store.connection).expire_all_but_last(record.of_task, kept_archives, now())
     if record.about.undoes:
         history = history.without_cleanup(record.about.undoes)
     counts = log.guard.counts

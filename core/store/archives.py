@@ -47,6 +47,17 @@ class Archives:
             archives.update().where(archives.c.run_id == run_id).values(expires_at=expires_at)
         )
 
+    def expire_all_but_last(self, of_task: int, count: int, instant: datetime) -> None:
+        """Let all of a task's archives expire at that instant, except for the last `count`."""
+        older = self.connection.scalars(
+            sa.select(archives.c.run_id)
+            .join(runs, runs.c.id == archives.c.run_id)
+            .where(runs.c.of_task == of_task)
+            .order_by(archives.c.run_id.desc())
+        ).all()[count:]
+        for run_id in older:
+            self.keep_until(run_id, instant)
+
     def remove(self, run_id: int) -> None:
         """Forget the run's archive. The caller erases its files."""
         self.connection.execute(archives.delete().where(archives.c.run_id == run_id))

@@ -23,6 +23,12 @@ class TallyColumn:
 
 TARGET_COLUMN = TallyColumn("Target", lambda tally: tally.target)
 ENTITY_COLUMN = TallyColumn("Entity", lambda tally: tally.entity)
+UNDO_COLUMN = TallyColumn("Undo", lambda tally: "none" if tally.no_undo else "yes")
+
+
+def undo_columns(outcome: Outcome) -> list[TallyColumn]:
+    """Return the column that says which entities have an undo, if some have none."""
+    return [UNDO_COLUMN] if any(tally.no_undo for tally in outcome.entities) else []
 
 
 def count_column(title: str, count: str) -> TallyColumn:
@@ -107,8 +113,17 @@ class Wording(ABC):
         """Say why a run cannot be undone, for a kind whose runs never can."""
         return f"Run {run.id} cannot be undone."
 
+    def undoable_rows(self, run: Run) -> int:
+        """Return the number of rows that an undo of the run would put back."""
+        archived = tuple(tally for tally in run.entities if not tally.no_undo)
+        return run.replace(entities=archived).removed
+
     def missing_archive(self, run: Run) -> str:
         """Say why a run that removed rows may have no undo archive."""
+        changed = [tally for tally in run.entities if tally.deleted or tally.written]
+        if changed and all(tally.no_undo for tally in changed):
+            first = changed[0]
+            return f"Run {run.id} kept no undo archive of {first.entity}, as {first.no_undo}."
         return f"Run {run.id} has no undo archive: it has expired, or was erased with 'forget'."
 
 
@@ -125,6 +140,8 @@ class TaskKind:
     wording: Wording
     can_be_undone: bool = True
     """False if no run of this kind can be undone. Otherwise each definition decides."""
+    kept_archives: int | None = None
+    """How many undo archives a task keeps at most. None keeps each until it expires."""
     changes_targets: bool = True
     """False if it only reads the targets that its tallies name."""
     audit_action: str = "ran"

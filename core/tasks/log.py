@@ -58,6 +58,21 @@ class Log:
         """Overwrite some fields of a tally."""
         self.tallies[number] = self.tallies[number].replace(**fields)
 
+    def keeps_no_undo(self, number: int, reason: str, *, warn: bool = True) -> None:
+        """Record that an entity gets no undo archive. `reason` is a clause that follows "as".
+
+        Where the definition itself has chosen that, there is nothing to `warn` of.
+        """
+        self.update_tally(number, no_undo=reason)
+        if warn:
+            self.warn(f"{self.tallies[number].entity}: there is no undo, as {reason}.")
+
+    @property
+    def has_undo(self) -> bool:
+        """Whether an archive can be kept of at least one entity, if the definition wants that."""
+        all_without = bool(self.tallies) and all(tally.no_undo for tally in self.tallies)
+        return self.undoable and not all_without
+
     def add_counts(self, counts: Counts, batch: int | None = None) -> None:
         """Add the counts of one commit to the tallies."""
         with self.lock:

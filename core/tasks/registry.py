@@ -74,9 +74,9 @@ def _undo_work(_task: Runnable, context: "Context") -> "Work":
 
 
 _ALL = (
-    TaskKind("cleaner", Cleaner, _cleaner_work, CleanerWording()),
+    TaskKind("cleaner", Cleaner, _cleaner_work, CleanerWording(), kept_archives=2),
     TaskKind("purge", Purge, _purge_work, PurgeWording()),
-    TaskKind("load", Load, _load_work, LoadWording()),
+    TaskKind("load", Load, _load_work, LoadWording(), kept_archives=2),
     TaskKind("route", Route, _route_work, RouteWording(), tracks_transmitted=True),
     TaskKind(
         "export",

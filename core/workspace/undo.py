@@ -96,5 +96,8 @@ def _require_undoable(store: DefinitionStore, run_id: int) -> tuple[Run, RunReco
     if not validate(Task, store.snapshot(record.snapshot_id)).retention:
         raise Refused(f"Run {run_id} kept no undo archive: its task had none, or 'undo: none'.")
     if run.removed and (run.undo_until is None or run.undo_until <= now()):
-        raise Refused(kind.wording.missing_archive(run))
+        reason = kind.wording.missing_archive(run)
+        if kind.kept_archives:
+            reason += f" A {kind.name} keeps at most its last {kind.kept_archives} archives."
+        raise Refused(reason)
     return run, record

@@ -152,23 +152,27 @@ class Deletion:
         """Row counts and RETURNING leave out what a trigger or a cascade within a cycle takes."""
         if self._has_triggers or links_among(self._database, list(group)):
             return True
-        keeps_undo = self._transaction.manifest is not None
+        keeps_undo = any(map(self._transaction.manifest_for, group))
         return keeps_undo and not self._database.capabilities.returns_deleted_rows
 
     def _archive_or_count(self, entity: Entity, condition: Sql) -> int:
-        manifest = self._transaction.manifest
+        manifest = self._transaction.manifest_for(entity)
         if manifest is None and condition == TRUE:
             self._transaction.audit.expect_emptying(entity)
             return self._database.count(entity)
         if manifest is None:
             return self._database.lock(entity, condition)
         transfer = self._database.transfer
-        rows = transfer.read(entity, transfer.all_fields(entity), condition, lock=True)
+        # Locking rows takes the UPDATE right on PostgreSQL, which a cleaner does not need.
+        is_locked = (
+            entity in self._transaction.exclusive and self._database.capabilities.locks_whole_tables
+        )
+        rows = transfer.read(entity, transfer.all_fields(entity), condition, lock=not is_locked)
         return self._transaction.archive({"table": manifest.table_number(entity)}, rows)
 
     def _delete_in_one_pass(self, entity: Entity, condition: Sql) -> int:
         """Take the fast path, on which the DELETE itself counts the rows or returns them."""
-        manifest = self._transaction.manifest
+        manifest = self._transaction.manifest_for(entity)
         if manifest is None:
             statements = self._database.statements.deleting({entity: condition})
             return self._transaction.execute(statements, [entity])
@@ -184,7 +188,7 @@ class Deletion:
         reported = self._transaction.execute(delete_statements(database, group), group)
         if in_cycle:
             self._transaction.audit.expect_cycle(group)
-        elif reported > read and self._transaction.manifest:
+        elif reported > read and any(map(self._transaction.manifest_for, group)):
             raise Contention("New rows came between archiving and deleting.")
         elif reported > read:
             (entity,) = group

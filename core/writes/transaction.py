@@ -16,7 +16,7 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import count
+from itertools import chain, count
 from typing import Protocol, TypeAlias
 
 from ..archive.manifest import Manifest, TargetManifest
@@ -77,6 +77,10 @@ class Transaction:
         """What the task adds to its tallies. The log takes these counts only after the commit."""
         self.written_tables: dict[Entity, None] = {}
         """The tables that were written to, in order. Their definitions are checked last."""
+        self.exclusive: Collection[Entity] = ()
+        """The tables that nobody else can write to meanwhile."""
+        self.unarchived: Collection[Entity] = ()
+        """The tables whose rows are deleted without an archive, although the run keeps one."""
         self.archived_rows = 0
         self.last_step: Callable[[], object] | None = None
         """A function to call once nothing but the commit itself is left to fail."""
@@ -90,9 +94,17 @@ class Transaction:
         # A statement that only changes a setting reports -1 rows.
         return sum(max(0, rows) for rows in reported)
 
+    def manifest_for(self, entity: Entity) -> TargetManifest | None:
+        """Return the manifest, if the rows that are deleted from this table have to be archived."""
+        return None if entity in self.unarchived else self.manifest
+
     def archive(self, heading: dict[str, int], content: Iterable[bytes]) -> int:
         """Write rows to this transaction's batch file. Return how many they were."""
-        rows = self._open_batch_file().write_part(heading, content)
+        chunks = iter(content)
+        first_chunk = next(chunks, None)
+        if first_chunk is None:  # A cleaner may meet hundreds of empty tables. They need no file.
+            return 0
+        rows = self._open_batch_file().write_part(heading, chain([first_chunk], chunks))
         self.archived_rows += rows
         return rows
 
@@ -112,6 +124,8 @@ class TargetWriter:
         self.schema = SchemaWatch()
         self.spared: dict[str, Collection[Entity]] = {}
         """By target: the tables that the task must leave alone, beside the protected ones."""
+        self.unarchived: dict[str, Collection[Entity]] = {}
+        """By target: the tables that get no undo archive, although the run keeps one."""
         self._recorder = recorder
         self._manifest: Manifest | None = None
         self._archive: Archive | None = None
@@ -138,12 +152,14 @@ class TargetWriter:
         rows of the first table met; after a crash it tells them from identical rows elsewhere.
         """
         target = database.target.name
-        manifest = self._manifest.targets[target] if self._manifest else None
+        manifest = self._manifest.targets.get(target) if self._manifest else None
         batch_file = _BatchFile(self._next_batch, {"target": target, "within": within})
         audit = Audit(database, self.spared.get(target, ()))
         transaction = Transaction(
             database, self._recorder, description, audit, manifest, batch_file.open
         )
+        transaction.exclusive = exclusive
+        transaction.unarchived = self.unarchived.get(target, ())
         commit_sent = False
         with ExitStack() as until_recorded:
             try:

@@ -4,9 +4,9 @@ from typing import Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from ..base import NONE, Definition, Identifier, Name
+from ..base import Definition, Identifier, Name
 from ..units import Duration
-from .task import BaseTask, Retention
+from .task import AUTO, BaseTask, RetentionOrAuto, period_of
 
 Mode: TypeAlias = Literal["delete", "truncate"]
 _MOST_NAMED_IN_SUMMARY = 3
@@ -45,11 +45,16 @@ class Cleaner(BaseTask):
 
     kind: Literal["cleaner"]
     entities: tuple[CleanerRow, ...] = Field(min_length=1)
-    undo: Retention = NONE
+    undo: RetentionOrAuto = AUTO
 
     @property
     def retention(self) -> Duration | None:
-        return None if self.undo == NONE else self.undo
+        return period_of(self.undo)
+
+    @property
+    def insists_on_undo(self) -> bool:
+        """Whether the task is refused if it cannot keep an archive of all that it changes."""
+        return isinstance(self.undo, Duration)
 
     @property
     def targets(self) -> tuple[str, ...]:

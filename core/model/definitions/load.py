@@ -7,8 +7,9 @@ from pydantic import Field, model_validator
 
 from ..base import Definition, Identifier, Name, OrWord
 from ..filters.parser import Filter
+from ..units import Duration
 from .guard import Guard
-from .task import BaseTask, Guarding
+from .task import AUTO, BaseTask, Guarding, RetentionOrAuto, period_of
 
 CLEAR: Final = "clear"
 
@@ -50,6 +51,16 @@ class Load(BaseTask):
     """Whether empty inputs may replace what the entity holds."""
     guard: Guarding = Guard()
     """A load with `clear` is suspended if it would shrink the entity by the guard's share."""
+    undo: RetentionOrAuto = AUTO
+
+    @property
+    def retention(self) -> Duration | None:
+        return period_of(self.undo)
+
+    @property
+    def insists_on_undo(self) -> bool:
+        """Whether the task is refused if it cannot keep an archive of all that it changes."""
+        return isinstance(self.undo, Duration)
 
     @property
     def targets(self) -> tuple[str, ...]:

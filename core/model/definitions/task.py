@@ -1,17 +1,30 @@
 """What every kind of task has."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Final, Literal, Self, TypeAlias
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
-from ..base import Definition, FreeText, Name, OrNone
+from ..base import NONE, Definition, FreeText, Name, OrNone, OrWord
 from ..units import Duration, PositiveDuration
 from .guard import Guard
 
 Retention: TypeAlias = Annotated[PositiveDuration | Literal["none"], OrNone]
 Guarding: TypeAlias = Annotated[Guard | Literal["none"], OrNone]
 WEEK = Duration.parse("7 days")
+
+AUTO: Final = "auto"
+RetentionOrAuto: TypeAlias = Annotated[
+    Retention | Literal["auto"], OrWord(AUTO, f"or write '{NONE}' to switch it off")
+]
+"""`auto` keeps an archive for a week where that is possible. A period insists on an archive."""
+
+
+def period_of(undo: RetentionOrAuto) -> Duration | None:
+    """Return for how long a task with that value of `undo` keeps an archive, if it keeps one."""
+    if undo == AUTO:
+        return WEEK
+    return None if undo == NONE else undo
 
 
 class BaseTask(Definition):

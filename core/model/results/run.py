@@ -75,6 +75,8 @@ class Tally(Model):
     present: int = 0
     """The rows of an imported file that the target has already."""
     conflicts: int = 0
+    no_undo: str | None = Field(default=None, exclude_if=lambda reason: reason is None)
+    """Why there is no undo for this entity although the task keeps one, as a clause."""
     filters: dict[str, tuple[str, str]] = {}
     """For an export, what each kind of filter does to this entity: in a word, and in a sentence."""
 

@@ -21,6 +21,8 @@ class Capabilities:
     """False where other programs may write rows without having their links checked."""
     one_writer: bool
     """Whether a transaction that writes keeps all other writers out."""
+    locks_whole_tables: bool
+    """Whether a transaction's `exclusive` tables are locked whole, with no lock on each row."""
     returns_deleted_rows: bool
     """Whether `Transfer.delete_and_read` can delete rows and read them in one pass."""
     streams_into_tables: bool

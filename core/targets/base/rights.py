@@ -37,6 +37,10 @@ class Rights(Part):
                 f" which takes the SELECT right on all of it: {error}"
             ) from error
 
+    def check_all_columns_readable(self, entity: Entity) -> None:
+        """Check that the account may read whole rows, as it has to for an undo archive."""
+        self.connection.rows(f"SELECT * FROM {self.dialect.source(entity)} LIMIT 0")
+
     def check_deletable(self, entity: Entity) -> None:
         """Have the database plan a DELETE, so that it checks the rights and the names."""
         self.check_readable(entity)

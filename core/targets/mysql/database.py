@@ -68,6 +68,7 @@ class MySQL(Database):
         truncates_referrers=False,
         always_checks_links=True,
         one_writer=False,
+        locks_whole_tables=False,
         returns_deleted_rows=False,
         streams_into_tables=False,
         hashes_key_sets=False,

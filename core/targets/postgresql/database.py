@@ -82,6 +82,7 @@ class PostgreSQL(Database):
         truncates_referrers=True,
         always_checks_links=True,
         one_writer=False,
+        locks_whole_tables=True,
         returns_deleted_rows=True,
         streams_into_tables=True,
         # Without an index and statistics, the planner takes a set for small and looks each key up.

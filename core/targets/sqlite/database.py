@@ -51,6 +51,7 @@ class SQLite(Database):
         truncates_referrers=False,
         always_checks_links=False,
         one_writer=True,
+        locks_whole_tables=True,
         returns_deleted_rows=False,
         streams_into_tables=False,
         hashes_key_sets=False,

@@ -48,7 +48,7 @@ class TableGroup:
         restarts: list[Sql] = [statement for group in groups for statement in group.restarts]
         return TableGroup(members, restarts=restarts)
 
-    def choose_mode(self, emptied_before: Collection[Place], keeps_undo: bool) -> str | None:
+    def choose_mode(self, emptied_before: Collection[Place], insists_on_undo: bool) -> str | None:
         """Decide between TRUNCATE and DELETE.
 
         If DELETE has to stand in for a TRUNCATE that was asked for, return the reason to warn of.
@@ -64,7 +64,7 @@ class TableGroup:
 
         if not database.capabilities.has_truncate:
             reason = None
-        elif keeps_undo:
+        elif insists_on_undo:
             reason = "only that can be undone"
         elif not blocking and len(truncated) == len(self.members):
             database.rights.check_truncatable([*self.entities, *obstacles])
@@ -106,12 +106,16 @@ class TableGroup:
                 statements += delete_statements(database, cycle)
         return [*statements, *self.restarts]
 
-    def empty(self, writer: TargetWriter, keeps_undo: bool) -> None:
+    def empty(self, writer: TargetWriter) -> None:
         """Empty the tables, and then restart their identities."""
         database = self.database
         entities = self.entities
         # No new row may come after the archive is read, or after the link check.
-        locked = [e for e in entities if keeps_undo or database.catalog.links_into(e)]
+        locked = [
+            member.entity
+            for member in self.members
+            if member.is_archived or database.catalog.links_into(member.entity)
+        ]
         description = f"emptying {self.position.entity}"
         with writer.transaction(
             database, description, exclusive=[*locked, *self.empty_referrers]

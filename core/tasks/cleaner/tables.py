@@ -34,6 +34,8 @@ class ListedTable:
     mode: Mode
     """How it is emptied. That may be `delete` although the definition says `truncate`."""
     tally: int = 0
+    is_archived: bool = False
+    """Whether its rows go into the undo archive."""
 
     @property
     def place(self) -> Place:

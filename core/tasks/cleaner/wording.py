@@ -2,7 +2,7 @@
 
 from ...model.results.run import Outcome, Plan, Run, Status
 from ...model.wording import counted
-from ..kind import ENTITY_COLUMN, TARGET_COLUMN, TallyColumn, Wording, count_column
+from ..kind import ENTITY_COLUMN, TARGET_COLUMN, TallyColumn, Wording, count_column, undo_columns
 
 _ORDER_COLUMN = TallyColumn("Order", lambda tally: str(tally.order), is_number=True)
 _PLAN_COLUMNS = (
@@ -39,7 +39,8 @@ class CleanerWording(Wording):
         return f"{cleaned} of {_entities(run)} cleaned, {rows} deleted"
 
     def columns(self, outcome: Outcome) -> tuple[TallyColumn, ...]:
-        return _RUN_COLUMNS if isinstance(outcome, Run) else _PLAN_COLUMNS
+        columns = _RUN_COLUMNS if isinstance(outcome, Run) else _PLAN_COLUMNS
+        return (*columns, *undo_columns(outcome))
 
     def chart_size(self, run: Run) -> int:
         return run.deleted

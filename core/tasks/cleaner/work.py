@@ -16,6 +16,7 @@ from ...selection.emptying import links_among
 from ...targets.base.database import Database
 from ...targets.base.documents import DocumentTarget, Place
 from ...targets.base.sql import with_values_inlined
+from ...writes.archivable import why_not_archivable
 from ...writes.audit import UncountedDeletion
 from ...writes.checks import check_changeable
 from ...writes.large_objects import check_objects_go_with_rows
@@ -32,7 +33,6 @@ class CleanerWork(Work):
     def __init__(self, cleaner: Cleaner, context: Context) -> None:
         super().__init__(context)
         self._cleaner = cleaner
-        self._keeps_undo = cleaner.retention is not None
         self._tables: dict[Place, ListedTable] = {}
         self._documents: dict[Place, ListedDocument] = {}
         self._groups: list[TableGroup] = []
@@ -81,7 +81,7 @@ class CleanerWork(Work):
         connections = self.context.connections
         if connections.target(target).address.driver.holds == "tables":
             return self.context.open_writable(target)
-        if self._keeps_undo:
+        if self._cleaner.insists_on_undo:
             raise Refused(
                 "Only tables can be archived. Clean this target in a cleaner without 'undo'."
             )
@@ -121,11 +121,13 @@ class CleanerWork(Work):
         for step in self._steps:
             if isinstance(step, ListedDocument):
                 step.tally = log.add_tally(step.position.target, step.entity.name, mode="delete")
+                if self._cleaner.retention:
+                    log.keeps_no_undo(step.tally, "only tables can be archived", warn=False)
                 with context.logging_errors(*step.position):
                     step.check(context, listed_by_name=not self._cleaner.entities[step.row].all)
                 continue
             with context.logging_errors(*step.position):
-                reason = step.choose_mode(emptied, self._keeps_undo)
+                reason = step.choose_mode(emptied, self._cleaner.insists_on_undo)
                 if reason:
                     not_truncated[reason] += [entity.name for entity in step.entities]
                 log.sql += map(with_values_inlined, step.prepare_statements())
@@ -137,16 +139,45 @@ class CleanerWork(Work):
                     self._check_table(table, step)
         for reason, names in not_truncated.items():
             log.warn(f"DELETE stands in for TRUNCATE on {listed(names)}, as {reason}.")
+        self._warn_of_unarchived_parents()
+
+    def _decide_on_undo(self, table: ListedTable) -> None:
+        """Decide whether the table is archived. If the cleaner insists, later checks refuse it."""
+        if not self._cleaner.retention:
+            return
+        if self._cleaner.insists_on_undo:
+            table.is_archived = True
+        elif table.definition.mode == "truncate":
+            self.log.keeps_no_undo(table.tally, "its mode is truncate", warn=False)
+        else:
+            obstacle = why_not_archivable(table.database, table.entity)
+            table.is_archived = obstacle is None
+            if obstacle:
+                self.log.keeps_no_undo(table.tally, obstacle)
+
+    def _warn_of_unarchived_parents(self) -> None:
+        """An archived row cannot go back while the row that it points to is gone."""
+        for table in self._tables.values():
+            if table.is_archived or not self._cleaner.retention or self.log.errors:
+                continue
+            for link in table.database.catalog.links_into(table.entity):
+                child = self._tables.get(place_of(table.database, link.child))
+                if child and child.is_archived and link.always_checked:
+                    self.log.warn(
+                        f"An undo can put back the rows of {link} only once their rows in"
+                        f" {table.entity.name} are there again."
+                    )
 
     def _check_table(self, table: ListedTable, group: TableGroup) -> None:
         database, entity, warn = table.database, table.entity, self.log.warn
         spared = self._spared_tables(database)
+        self._decide_on_undo(table)
         check_changeable(
             database,
             entity,
             table.mode,
             warn,
-            must_roll_back=self._keeps_undo,
+            must_roll_back=table.is_archived,
             spared=spared,
             deleted_along=self._tables_by_database[database],
         )
@@ -158,8 +189,10 @@ class CleanerWork(Work):
                     database, entity, "update", warn, must_roll_back=False, spared=spared
                 )
             database.rights.check_deletable(entity)
+        if self._cleaner.insists_on_undo:
+            database.rights.check_all_columns_readable(entity)
         check_objects_go_with_rows(
-            database, entity, keeps_undo=self._keeps_undo, truncates=table.mode == "truncate"
+            database, entity, keeps_undo=table.is_archived, truncates=table.mode == "truncate"
         )
         if self.context.preview:
             self.log.update_tally(table.tally, deleted=database.count(entity))
@@ -173,12 +206,8 @@ class CleanerWork(Work):
     # Running
 
     def execute(self) -> None:
-        if self._keeps_undo:
-            targets = {
-                database.target.name: TargetManifest.of(database, entities)
-                for database, entities in self._tables_by_database.items()
-            }
-            self.writer.keep_undo(Manifest(targets=targets))
+        if self._cleaner.retention:
+            self._keep_undo()
         for database in self._tables_by_database:
             self.writer.spared[database.target.name] = self._spared_tables(database)
         waiting = list(self._steps)
@@ -200,6 +229,16 @@ class CleanerWork(Work):
         self.log.progress = Progress(done=len(self.log.tallies), total=len(self.log.tallies))
         self._warn_of_refilled_tables()
 
+    def _keep_undo(self) -> None:
+        """Tell the write layer which tables to archive."""
+        targets: dict[str, TargetManifest] = {}
+        for database, entities in self._tables_by_database.items():
+            archived = [e for e in entities if self._tables[place_of(database, e)].is_archived]
+            self.writer.unarchived[database.target.name] = set(entities) - set(archived)
+            if archived:
+                targets[database.target.name] = TargetManifest.of(database, archived)
+        self.writer.keep_undo(Manifest(targets=targets))
+
     def _empty_group(self, group: TableGroup, waiting: list[TableGroup | ListedDocument]) -> None:
         """Empty a group. If its triggers delete from other listed tables, take those along.
 
@@ -208,7 +247,7 @@ class CleanerWork(Work):
         """
         while True:
             try:
-                group.empty(self.writer, self._keeps_undo)
+                group.empty(self.writer)
             except UncountedDeletion as error:
                 reached = set(error.entities) - set(group.entities)
                 along = self._groups_to_take_along(group, reached, waiting)

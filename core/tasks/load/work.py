@@ -83,6 +83,7 @@ class LoadWork(Work, ABC, Generic[InputT]):
         if log.errors:
             return
         self.tally = log.add_tally(load.target, self.label)
+        log.undoable = False
         name = f"{load.target}.{self.label}"
         if self.clears:
             log.access.empties[self.place] = name
