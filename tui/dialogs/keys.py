@@ -11,6 +11,7 @@ from typing import Any
 from ...core.model.base import NONE, Definition, validate
 from ...core.model.definitions.guard import Guard
 from ...core.model.definitions.purge import KeepLast, OlderThan, Pace
+from ...core.model.definitions.task import AUTO, WEEK
 from ...core.model.numeric_dates import EPOCHS, FORMATS, Reading
 from ...core.model.schema import NUMBERS, TIMES, Column
 from ...core.model.units import now
@@ -213,10 +214,12 @@ def keys_label(keys: PlainData) -> str:
     return ", ".join(parts).removeprefix("count ")
 
 
-async def pick_undo(view: View[Any], current: str) -> str | None:
-    """Ask how long undo archives are kept. Return a period, `NONE`, or None if cancelled."""
+async def pick_undo(view: View[Any], current: str, *, with_auto: bool = False) -> str | None:
+    """Ask how long undo archives are kept. Return a period or a word, or None if cancelled."""
     periods = dict.fromkeys([*_USUAL_UNDO_PERIODS, current])
-    choices = options(period for period in periods if period != NONE)
+    choices = options(period for period in periods if period not in (NONE, AUTO))
+    if with_auto:
+        choices.insert(0, Option(AUTO, AUTO, f"{WEEK}, wherever that is possible"))
     choices.append(Option(NONE, NONE, "no way back, and faster"))
     return await view.dialog(
         Picker("Keep an undo archive for", choices, current, typed_note="as typed")

@@ -1,27 +1,25 @@
 """The editor of a cleaner, which is an ordered list of the entities to empty."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import Any
 
 from textual.content import Content
 from textual.widget import Widget
 
-from ...core.model.base import NONE, validate
+from ...core.model.base import validate
 from ...core.model.definitions.address import DRIVERS, Driver
 from ...core.model.definitions.cleaner import CleanerRow
 from ...core.model.results.overview import ProcessOverview
 from ...core.model.results.run import Plan
 from ...core.model.wording import counted, listed
 from ..background import call_in_thread, exclusive_worker
-from ..dialogs.keys import pick_undo
 from ..dialogs.menu import Menu, MenuEntry
 from ..dialogs.picker import Option, Picker
 from ..outcomes import warnings
 from ..text import Cell, block, hanging, line, text
 from ..view import key
 from ..widgets.document import Document
-from ..widgets.form import ActionButton, Buttons, Choice, Field, Form
+from ..widgets.form import ActionButton, Buttons, Form
 from ..widgets.row_list import HANDLE, RowList
 from ..widgets.table import Column, Row, Table
 from .page import panel
@@ -93,8 +91,7 @@ class CleanerEditor(TaskEditor):
         self, edited: EditedTask, processes: Sequence[ProcessOverview], *, unsaved: bool = False
     ) -> None:
         super().__init__(edited, processes, unsaved=unsaved)
-        undo = Choice(edited.task.get("undo", NONE), partial(pick_undo, self))
-        self.form = Form(*self.common_fields(), Field("undo", "Undo", undo), classes="slim")
+        self.form = Form(*self.common_fields(), self.auto_undo_field(), classes="slim")
         self.rows = [validate(CleanerRow, row) for row in edited.task.get("entities", ())]
         self._plan: Plan | None = None
         self._list = _EntityList(

@@ -74,6 +74,7 @@ class LoadEditor(TaskEditor):
             Field("target", "Target", target),
             Field("entity", "Entity", entity, beside=True),
             Field("allow_empty", "If empty", allow_empty),
+            self.auto_undo_field(),
             classes="slim",
         )
         self._list = _InputList(
@@ -90,7 +91,7 @@ class LoadEditor(TaskEditor):
         yield self._findings
 
     def kind_specific_keys(self) -> dict[str, Any]:
-        entries = {name: self.form[name] for name in ("target", "entity", "allow_empty")}
+        entries = {name: self.form[name] for name in ("target", "entity", "allow_empty", "undo")}
         return without_blanks(entries) | {"inputs": list(self.inputs)}
 
     async def _pick_entity(self, current: str | None) -> str | None:

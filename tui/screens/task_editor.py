@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from ...core.model.base import validate
 from ...core.model.definitions.process import Task
-from ...core.model.definitions.task import WEEK
+from ...core.model.definitions.task import AUTO, WEEK
 from ...core.model.errors import Invalid
 from ...core.model.results.overview import ProcessOverview
 from ...core.model.results.run import Plan
@@ -114,6 +114,15 @@ class TaskEditor(Page[tuple[str, str]]):
             task.get("guard", {}), partial(edit_guard, self), guard_label, guard_label({})
         )
         return [Field("undo", "Undo", undo), Field("guard", "Guard", guard, beside=True)]
+
+    def auto_undo_field(self, *, beside: bool = False) -> Field:
+        """Build the field for a kind of task that by default keeps an undo wherever it can."""
+        undo = Choice(
+            self.initial.task.get("undo", AUTO),
+            partial(pick_undo, self, with_auto=True),
+            lambda value: f"auto: {WEEK}" if value == AUTO else value,
+        )
+        return Field("undo", "Undo", undo, beside=beside)
 
     def after_reading_targets(self) -> None:
         """Fill in defaults from `sources.targets`. What is set here does not count as an edit."""
