@@ -45,7 +45,7 @@ class Key:
     def seal(self, content: bytes, purpose: bytes) -> bytes:
         """Encrypt and authenticate a small value. Return a version byte, a nonce and the result."""
         nonce = os.urandom(NONCE_BYTES)
-        ciphertext = AESGCM(self.derive(purpose)).encrypt(nonce, content, _SEAL_VERSION)
+        ciphertext = _cipher(self, purpose).encrypt(nonce, content, _SEAL_VERSION)
         return _SEAL_VERSION + nonce + ciphertext
 
     def unseal(self, sealed: bytes, purpose: bytes) -> bytes:
@@ -54,11 +54,17 @@ class Key:
         nonce = sealed[1 : 1 + NONCE_BYTES]
         ciphertext = sealed[1 + NONCE_BYTES :]
         try:
-            return AESGCM(self.derive(purpose)).decrypt(nonce, ciphertext, version)
+            return _cipher(self, purpose).decrypt(nonce, ciphertext, version)
         except (InvalidTag, ValueError):
             raise Refused(
                 f"A stored {purpose.decode()} cannot be decrypted: it was altered."
             ) from None
+
+
+@lru_cache(16)
+def _cipher(key: Key, purpose: bytes) -> AESGCM:
+    """Return the cipher for one purpose. Setting it up takes longer than a small value does."""
+    return AESGCM(key.derive(purpose))
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from functools import partial
 from typing import IO, cast
 
 from ..tasks.base import WorkerInput
+from .worker_output import read_output
 from .workspace_directory import WorkspaceDirectory
 
 HOST = socket.gethostname()
@@ -92,7 +93,7 @@ def dead_worker_output(directory: WorkspaceDirectory, name: str) -> str | None:
     try:
         with (directory.locks / name).open(encoding="utf-8", errors="replace") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            return file.read()[-_MAX_OUTPUT_CHARACTERS:]
+            return read_output(file.read(), directory.key)[-_MAX_OUTPUT_CHARACTERS:]
     except BlockingIOError:
         return None
     except FileNotFoundError:

@@ -17,6 +17,7 @@ from ..store.people import Audit
 from ..store.records import RunRecord
 from ..store.request import Approval, RunAbout, RunRequest
 from ..store.runs import NewRun, Runs
+from ..store.task_names import stored_task_name
 from ..tasks.base import WorkerInput
 from ..tasks.registry import kind_named
 from . import broker, local
@@ -176,6 +177,7 @@ def queue_tasks(
             requested_by=store.person,
             host=local.HOST,
             request=request,
+            about=RunAbout(filter=task.filter_text),
         )
         run_ids.append(Runs(store.connection).queue(run))
     return run_ids
@@ -195,7 +197,11 @@ def start_standalone_task(
     """
 
     def queue_run(store: DefinitionStore, parent_task_id: str) -> list[int]:
-        of_task, snapshot_id = store.activate_task(process, task.name, task.to_dict())
+        stored_name = stored_task_name(process, task.name, store.key)
+        of_task, snapshot_id = store.activate_task(process, stored_name, task.to_dict())
+        about = RunAbout(file=task.package_file, filter=task.filter_text)
+        if stored_name != task.name:
+            about = about.replace(task=f"{process}/{task.name}")
         approval = Approval.of_plan(approved) if approved else None
         run = NewRun(
             of_task=of_task,
@@ -206,7 +212,7 @@ def start_standalone_task(
             requested_by=store.person,
             host=local.HOST,
             request=RunRequest(targets=tuple(unsaved_targets), approved=approval),
-            about=RunAbout(file=task.package_file),
+            about=about,
         )
         return [Runs(store.connection).queue(run)]
 
@@ -226,6 +232,8 @@ def follow_up_run(
 
     The new run uses the earlier run's definition, and any unsaved targets that it had.
     """
+    if not about.undoes:
+        about = about.replace(filter=earlier.about.filter)
     return NewRun(
         of_task=earlier.of_task,
         snapshot_id=earlier.snapshot_id,

@@ -5,7 +5,7 @@ import getpass
 import os
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,11 +17,12 @@ from ..model.definitions.target import Target
 from ..model.errors import Forbidden, Invalid, Refused
 from ..model.people import check_person_name
 from ..store.definitions import DefinitionStore
-from ..store.moving import MOVED
-from ..store.sealed_urls import seal_plain_urls
+from ..store.moving import empty_moved_store
+from ..store.sealing import is_all_sealed, mark_all_sealed, seal_plain_values
 from ..store.store import Store, put_setting, server_url, setting
 from ..targets.connections import Connections
 from .trust import StoredTrust
+from .worker_output import seal_plain_output
 
 if TYPE_CHECKING:
     from ..archive.undo import Archive
@@ -96,9 +97,24 @@ class WorkspaceDirectory:
         if key_fingerprint is None and not create:
             raise Refused(f"There is no workspace in {self.path}: its store is empty.")
         self.key = self._load_key(key_fingerprint)
+        self.store.unlock(self.key)
         self._open_archives(workspace_id)
-        seal_plain_urls(self.store, self.key)
         self.locks.mkdir(mode=0o700, exist_ok=True)
+        self._remove_plain_values(workspace_id)
+
+    def _remove_plain_values(self, workspace_id: str | None) -> None:
+        """Encrypt or erase the values that release 0.1.0 kept as plain text."""
+        with self.store.reading() as connection:
+            is_done = is_all_sealed(connection)
+        if not is_done:
+            seal_plain_output(self.locks, self.key)
+            seal_plain_values(self.store, self.key)
+        if self.store_url and (self.path / _STORE_FILE).exists():
+            with closing(self._open_store_file()) as moved_store:
+                empty_moved_store(moved_store, workspace_id)
+
+    def _open_store_file(self) -> Store:
+        return Store(sa.URL.create("sqlite", database=str(self.path / _STORE_FILE)))
 
     def _open_store(self) -> Store:
         """Open the store's SQLite file, or the PostgreSQL database that BESOM_STORE_URL names.
@@ -114,9 +130,8 @@ class WorkspaceDirectory:
                 )
             file.touch(mode=0o600)  # SQLite gives its journal files the same mode.
         if file.exists():
-            sqlite_store = Store(sa.URL.create("sqlite", database=str(file)))
-            with sqlite_store.reading() as connection:
-                has_moved = setting(connection, MOVED)
+            sqlite_store = self._open_store_file()
+            has_moved = sqlite_store.has_moved()
             if not has_moved and not self.store_url:
                 return sqlite_store
             sqlite_store.close()
@@ -138,7 +153,7 @@ class WorkspaceDirectory:
             if expected_fingerprint is not None:
                 raise Refused(
                     f"The key {self.key_file} is missing."
-                    " Restore it: passwords and undo archives need it."
+                    " Restore it: the store and the undo archives need it."
                 )
             _create_private_file(self.key_file, Key.generate().secret)
         key = Key(self.key_file.read_bytes())
@@ -161,6 +176,7 @@ class WorkspaceDirectory:
                 with self.store.writing() as connection:
                     put_setting(connection, "key", self.key.fingerprint)
                     put_setting(connection, "workspace", workspace_id)
+                    mark_all_sealed(connection)
             _create_private_file(id_file, workspace_id.encode())
         if workspace_id is None:
             raise Refused(

@@ -5,17 +5,16 @@ import sqlalchemy as sa
 from ..model.errors import Refused
 from . import tables
 from .runs import Runs
-from .store import Store, put_setting, setting
+from .store import MOVED, MOVED_MESSAGE, Store, put_setting, setting
 
-MOVED = "moved"
-"""The setting that marks a SQLite store as having moved."""
 _ROWS_PER_INSERT = 5000
 
 
 def move(source: Store, destination: Store) -> dict[str, int]:
     """Copy the whole store, and return the number of rows in each table.
 
-    The old store keeps its rows, but takes no more writes, not even from an app that has it open.
+    Both stores must be unlocked. The old one is emptied, since `forget` would never reach its copy
+    of a value. It takes no more writes, not even from an app that has it open.
     """
     with source.writing() as old:
         active = Runs(old).active_records()
@@ -31,9 +30,26 @@ def move(source: Store, destination: Store) -> dict[str, int]:
             for table in tables.metadata.sorted_tables:
                 row_counts[table.name] = _copy_rows(table, old, new)
                 _advance_sequence(table, old, new)
-        put_setting(old, MOVED, True)
-        _refuse_writes(old)
+        _empty(old)
+    source.erase_old_content()
     return row_counts
+
+
+def empty_moved_store(old_store: Store, workspace_id: str | None) -> None:
+    """Empty a file that release 0.1.0 has moved, or finish doing so for a move that was cut off.
+
+    `workspace_id` is that of the store in PostgreSQL. A file of another workspace is left alone.
+    """
+    with old_store.reading() as old:
+        if setting(old, "workspace") != workspace_id:
+            return
+        has_rows = sa.inspect(old).has_table(tables.runs.name)
+        has_free_pages = old.exec_driver_sql("PRAGMA freelist_count").scalar()
+    if has_rows:
+        with old_store.writing() as old:
+            _empty(old)
+    if has_rows or has_free_pages:
+        old_store.erase_old_content()
 
 
 def _copy_rows(table: sa.Table, old: sa.Connection, new: sa.Connection) -> int:
@@ -56,12 +72,15 @@ def _advance_sequence(table: sa.Table, old: sa.Connection, new: sa.Connection) -
     new.execute(sa.select(sa.func.setval(sequence, max(last_issued or 1, highest_present or 1))))
 
 
-def _refuse_writes(old: sa.Connection) -> None:
-    """Add triggers that make every later write to the old store fail."""
-    refusal = "SELECT RAISE(ABORT, 'it has moved to PostgreSQL. Start again, with BESOM_STORE_URL')"
-    for table in tables.metadata.tables:
-        for event in ("INSERT", "UPDATE", "DELETE"):
-            old.exec_driver_sql(
-                f"CREATE TRIGGER moved_{table}_{event} BEFORE {event} ON {table}"
-                f" BEGIN {refusal}; END"
-            )
+def _empty(old: sa.Connection) -> None:
+    """Leave only the settings that say that the store has moved, and refuse writes to them."""
+    workspace_id = setting(old, "workspace")
+    tables.metadata.drop_all(old)
+    tables.settings.create(old)
+    put_setting(old, "workspace", workspace_id)
+    put_setting(old, MOVED, True)
+    for event in ("INSERT", "UPDATE", "DELETE"):
+        old.exec_driver_sql(
+            f"CREATE TRIGGER moved_settings_{event} BEFORE {event} ON settings"
+            f" BEGIN SELECT RAISE(ABORT, '{MOVED_MESSAGE}'); END"
+        )

@@ -115,6 +115,10 @@ class RunAbout(Model):
     """The id of the run whose rows an undo puts back."""
     decision: str | None = None
     """Who released or discarded a notice, and why."""
+    filter: str | None = None
+    """The conditions by which the run chose its rows."""
+    task: str | None = None
+    """The PROCESS/TASK of a tenant's export, which the store lists under a name without it."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return the document as it is stored."""

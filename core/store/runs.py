@@ -33,6 +33,7 @@ _FIELDS_IN_COLUMNS = (
     "queued_at",
     "started_at",
     "finished_at",
+    "forgotten_at",
 )
 """These fields of a `Run` have columns of their own. Most others are in `log` or in `about`."""
 _ACTIVE = runs.c.holds_task >= 0
@@ -304,7 +305,7 @@ class Runs:
             about = row.pop("about")
             row["notice"] = notices_by_id.get(row.pop("notice_id"))
             row["entities"] = tallies_by_run[row["id"]]
-            selected.append(Run.model_validate(log | about | row))
+            selected.append(Run.model_validate(log | row | about))
         return selected
 
     def _tallies_by_run(self, ids: Collection[int]) -> defaultdict[int, list[dict[str, Any]]]:

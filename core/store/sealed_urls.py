@@ -41,10 +41,10 @@ def target_of_body(body: dict[str, Any], key: Key) -> Target:
 
 
 def seal_plain_urls(store: Store, key: Key) -> None:
-    """Encrypt the queries that release 0.1.0 stored as plain text, in old snapshots too."""
-    with store.reading() as connection:
-        if not _plain_targets(connection):
-            return
+    """Encrypt the queries that release 0.1.0 stored as plain text, in old snapshots too.
+
+    This searches the columns in SQL, so it has to come before they are sealed.
+    """
     with store.writing() as connection:
         urls: set[str] = set()
         for snapshot_id, target in _plain_targets(connection).items():
@@ -52,10 +52,9 @@ def seal_plain_urls(store: Store, key: Key) -> None:
             connection.execute(update.values(body=body_of_target(target, key)))
             urls.update(target.urls_with_queries.values())
         # The longest goes first, since one URL may be the start of another.
-        for url in sorted(urls, key=len, reverse=True):
-            for column in (runs.c.log, notifications.c.body):
-                _hide_in_messages(connection, column, Address.parse(url))
-    store.erase_old_content()
+        addresses = [Address.parse(url) for url in sorted(urls, key=len, reverse=True)]
+        for column in (runs.c.log, notifications.c.body):
+            _hide_in_messages(connection, column, addresses)
 
 
 def _plain_targets(connection: sa.Connection) -> dict[int, Target]:
@@ -76,13 +75,21 @@ def _plain_targets(connection: sa.Connection) -> dict[int, Target]:
     }
 
 
-def _hide_in_messages(connection: sa.Connection, column: sa.Column[Any], address: Address) -> None:
-    """Hide an address's query wherever an error in this column has quoted it."""
-    plain = f"?{address.query}"
-    hidden = f"?{address.with_values_hidden().query}"
+def _hide_in_messages(
+    connection: sa.Connection, column: sa.Column[Any], addresses: list[Address]
+) -> None:
+    """Hide the queries of these addresses wherever an error in this column has quoted one."""
+    if not addresses:
+        return
     table = column.table
-    quotes_it = sa.cast(column, sa.Text).contains(plain, autoescape=True)
-    for row_id, value in connection.execute(sa.select(table.c.id, column).where(quotes_it)).all():
+    text = sa.cast(column, sa.Text)
+    quotes_one = sa.or_(
+        *(text.contains(f"?{address.query}", autoescape=True) for address in addresses)
+    )
+    for row_id, value in connection.execute(sa.select(table.c.id, column).where(quotes_one)).all():
         # Release 0.1.0 percent-encoded its queries, so JSON escapes nothing in them.
-        cleaned = json.loads(json.dumps(value).replace(plain, hidden))
-        connection.execute(table.update().where(table.c.id == row_id).values({column: cleaned}))
+        dumped = json.dumps(value)
+        for address in addresses:
+            dumped = dumped.replace(f"?{address.query}", f"?{address.with_values_hidden().query}")
+        update = table.update().where(table.c.id == row_id)
+        connection.execute(update.values({column: json.loads(dumped)}))

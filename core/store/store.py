@@ -9,9 +9,15 @@ import sqlalchemy as sa
 from sqlalchemy import event
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
+from ..archive.key import Key
 from ..model.errors import BesomError, Refused
 from ..model.schema import STORE_SCHEMA
 from . import tables
+from .sealed import SealedDocument, use_key
+
+MOVED = "moved"
+"""The setting that marks a SQLite store as having moved."""
+MOVED_MESSAGE = "it has moved to PostgreSQL. Start again, with BESOM_STORE_URL"
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _POSTGRESQL_SCHEMES = ("postgresql", "postgres")
@@ -60,10 +66,22 @@ class Store:
             self._begin_reading = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
             self._begin_writing = "SELECT pg_advisory_xact_lock(hashtext('besom'))"
         with self.reading() as connection:
-            is_up_to_date = _version(connection) == tables.VERSION
-        if not is_up_to_date:
+            version = _version(connection)
+        if version != tables.VERSION and not self.has_moved():
             with self.writing() as connection:
                 _bring_up_to_date(connection)
+
+    def unlock(self, key: Key) -> None:
+        """Give the store the workspace's key, without which its sealed columns cannot be used."""
+        use_key(self.engine, key)
+
+    def has_moved(self) -> bool:
+        """Return whether this is a SQLite file whose rows are in PostgreSQL now."""
+        if self.engine.dialect.name != "sqlite":
+            return False
+        with suppress(DBAPIError), self.engine.connect() as connection:
+            return bool(setting(connection, MOVED))
+        return False
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -87,19 +105,22 @@ class Store:
                 connection.exec_driver_sql(first_statement)
                 yield connection
         except DBAPIError as error:
-            raise StoreError(f"The workspace's store failed: {str(error.orig).strip()}") from error
+            cause = MOVED_MESSAGE if self.has_moved() else str(error.orig).strip()
+            raise StoreError(f"The workspace's store failed: {cause}") from error
 
-    def erase_old_content(self) -> None:
-        """Rewrite a SQLite store's files, so that nothing overwritten lingers in them.
+    def erase_old_content(self) -> bool:
+        """Rewrite the store's files, so that nothing overwritten lingers in them.
 
-        It does what it can while others are reading. PostgreSQL has its autovacuum for this.
+        Return False if that failed, because others were using the store or the disk is full.
         """
-        if self.engine.dialect.name != "sqlite":
-            return
-        with self.engine.connect() as connection:
-            for statement in ("VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):
-                with suppress(DBAPIError):
-                    connection.exec_driver_sql(statement)
+        try:
+            with self.engine.connect() as connection:
+                if self.engine.dialect.name == "sqlite":
+                    return _vacuum_sqlite(connection)
+                _vacuum_postgresql(connection)
+                return True
+        except DBAPIError:
+            return False
 
     def close(self) -> None:
         """Close the idle connections. The store connects again if it is used afterwards."""
@@ -123,6 +144,25 @@ def _set_up_postgresql(connection: Any, _pool_record: object) -> None:
         " SET default_transaction_isolation = 'read committed'"
     )
     connection.commit()
+
+
+def _vacuum_sqlite(connection: sa.Connection) -> bool:
+    """Rebuild the file and empty its write-ahead log. Return False if a reader still needs that."""
+    # secure_delete clears what is deleted, but not the copies that moving a row leaves in a page.
+    connection.exec_driver_sql("VACUUM")
+    is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+    return not is_busy
+
+
+def _vacuum_postgresql(connection: sa.Connection) -> None:
+    """Rewrite the tables, and renew the planner's statistics, which hold samples of values."""
+    connection.execution_options(isolation_level="AUTOCOMMIT")
+    try:
+        # All workers queue behind a VACUUM FULL that waits for its lock, as it does for pg_dump.
+        connection.exec_driver_sql("SET lock_timeout = '3s'")
+        connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {', '.join(tables.metadata.tables)}")
+    finally:
+        connection.invalidate()  # No other work is to inherit that time-out.
 
 
 def _version(connection: sa.Connection) -> str | None:
@@ -168,3 +208,14 @@ def put_setting(connection: sa.Connection, key: str, value: Any) -> None:
     connection.execute(tables.settings.delete().where(tables.settings.c.key == key))
     if value is not None:
         connection.execute(tables.settings.insert().values(key=key, value=value))
+
+
+def sealed_setting(connection: sa.Connection, key: str) -> Any:
+    """Return the value that `put_sealed_setting` has stored under a key, or None."""
+    value = sa.type_coerce(tables.settings.c.value, SealedDocument)
+    return connection.scalar(sa.select(value).where(tables.settings.c.key == key))
+
+
+def put_sealed_setting(connection: sa.Connection, key: str, value: Any) -> None:
+    """Store a JSON value under a key, encrypted. A value of None removes the key."""
+    put_setting(connection, key, None if value is None else sa.literal(value, SealedDocument))

@@ -1,4 +1,7 @@
-"""These are the store's tables. A change to them needs a migration, and a new `VERSION`."""
+"""These are the store's tables. A change to them needs a migration, and a new `VERSION`.
+
+A column that can hold a value from a filter or a row must have one of the types of `sealed.py`.
+"""
 
 from datetime import UTC, datetime
 
@@ -20,7 +23,9 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-VERSION = "0002"
+from .sealed import SealedDocument, SealedIfTenant, SealedText
+
+VERSION = "0003"
 """The revision of the newest migration."""
 _MAX_INTEGER = 2**31 - 1
 
@@ -61,7 +66,7 @@ snapshots = Table(
     Column("kind", Text, nullable=False),
     # This is the id of a task, or the name of any other kind of definition.
     Column("subject", Text, nullable=False),
-    Column("body", Document, nullable=False),
+    Column("body", SealedDocument, nullable=False),
     Column("activated_by", Text, nullable=False),
     Column("activated_at", Instant, nullable=False),
     Index("snapshots_of_subject", "kind", "subject", "id"),
@@ -90,7 +95,7 @@ processes = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("snapshot_id", ForeignKey("snapshots.id")),
-    Column("draft", Document),
+    Column("draft", SealedDocument),
     # This maps the new name of each task that the draft renames to its name in the snapshot.
     Column("renames", Document, nullable=False),
     Column("due_at", Instant),
@@ -104,6 +109,7 @@ tasks = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("process", Text, nullable=False),
+    # For the export of a tenant, this has a digest in the tenant's place. See `task_names.py`.
     Column("name", Text, nullable=False),
     Column("snapshot_id", ForeignKey("snapshots.id")),
     # Home needs only these two: the statuses of the last runs, oldest first, and the newest run.
@@ -111,7 +117,7 @@ tasks = Table(
     Column("last_run_id", Integer),
     Column("paused", Boolean, nullable=False, default=False),
     # This is what the guard remembers of the task's runs, as a `GuardHistory`.
-    Column("past", Document),
+    Column("past", SealedDocument),
     # This lists what people have been told is wrong: "error", "suspended", both or neither.
     Column("incidents", Document),
     UniqueConstraint("process", "name", name="tasks_by_name"),
@@ -136,8 +142,8 @@ runs = Table(
     Column("parent_task_id", Text, nullable=False),
     Column("requested_by", Text, nullable=False),
     # The `RunRequest` is for the run's worker, and the `RunAbout` for whoever reads its log.
-    Column("request", Document, nullable=False),
-    Column("about", Document, nullable=False, default={}),
+    Column("request", SealedDocument, nullable=False),
+    Column("about", SealedDocument, nullable=False, default={}),
     Column("notice_id", Integer),
     Column("queued_at", Instant, nullable=False),
     Column("started_at", Instant),
@@ -149,10 +155,12 @@ runs = Table(
     Column("heartbeat_tick", Float),
     Column("stop_requested", Boolean, nullable=False),
     # This says what was being committed, for as long as it is not known whether that worked.
-    Column("doubt", Text),
+    Column("doubt", SealedText),
     # This is the last batch of the run's undo archive that its tallies include.
     Column("batch", Integer),
-    Column("log", Document, nullable=False),
+    Column("log", SealedDocument, nullable=False),
+    # This is when `forget` erased the values that the run held.
+    Column("forgotten_at", Instant),
     Index("runs_holding_task", "holds_task", unique=True),
     Index("runs_of_task", "of_task", "id"),
     Index("runs_of_task_by_status", "of_task", "status", "id"),
@@ -167,7 +175,7 @@ tallies = Table(
     metadata,
     Column("run_id", ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True),
-    Column("body", Document, nullable=False),
+    Column("body", SealedDocument, nullable=False),
 )
 
 notices = Table(
@@ -182,7 +190,7 @@ notices = Table(
     Column("raised_at", Instant, nullable=False),
     # This is the last run whose cleanup was suspended with this notice.
     Column("run_id", Integer, nullable=False),
-    Column("body", Document, nullable=False),
+    Column("body", SealedDocument, nullable=False),
     Column("sample", LargeBinary),
     # These are the name of the file with the keys of the counted rows, and the digest of the keys.
     Column("counted", Text, nullable=False),
@@ -191,7 +199,7 @@ notices = Table(
     Column("decided_at", Instant),
     # This is the run that carries out the decision.
     Column("decided_in", Integer),
-    Column("decision_reason", Text),
+    Column("decision_reason", SealedText),
     Index("notices_open_for", "open_for", unique=True),
     sqlite_autoincrement=True,
 )
@@ -220,8 +228,8 @@ notifications = Table(
     Column("run_id", Integer, nullable=False),
     Column("event", Text, nullable=False),
     Column("url_env", Text, nullable=False),
-    Column("title", Text, nullable=False),
-    Column("body", Text, nullable=False),
+    Column("title", SealedText, nullable=False),
+    Column("body", SealedText, nullable=False),
     Column("made_at", Instant, nullable=False),
     # Until this time, one sender has claimed the notification, and no other may send it.
     Column("taken_until", Instant, nullable=False),
@@ -245,7 +253,7 @@ audit = Table(
     Column("at", Instant, nullable=False),
     Column("person", Text, nullable=False),
     Column("action", Text, nullable=False),
-    Column("subject", Text, nullable=False),
-    Column("detail", Text, nullable=False),
+    Column("subject", SealedIfTenant, nullable=False),
+    Column("detail", SealedText, nullable=False),
     sqlite_autoincrement=True,
 )

@@ -11,6 +11,7 @@ from ..model.results.run import Run, Status
 from ..runs.notifying import has_untried_notifications
 from ..runs.recovery import recover
 from ..store.runs import Runs
+from ..store.task_names import stored_task_name
 from .service import READ, Service, needs
 
 PAGE_SIZE = 50
@@ -89,4 +90,7 @@ class HistoryService(Service):
         ids_by_name = {identity.name: identity.id for identity in identities}
         if not task:
             return list(ids_by_name.values())
+        stored_name = stored_task_name(process, task, store.key)
+        if stored_name in ids_by_name:
+            return [ids_by_name[stored_name]]
         return [ids_by_name[find(task, ids_by_name, "task", f"process '{process}'")]]

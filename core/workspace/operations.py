@@ -108,6 +108,7 @@ def move_store(path: Path) -> dict[str, int]:
     directory = WorkspaceDirectory(path, create=False, ignore_environment=True)
     recover(directory)
     destination = Store(server_url(url))
+    destination.unlock(directory.key)
     try:
         return move(directory.store, destination)
     finally:

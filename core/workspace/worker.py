@@ -14,6 +14,7 @@ from pathlib import Path
 from ..runs import local
 from ..runs.runner import Runner
 from ..runs.tidying import tidy
+from ..runs.worker_output import seal_own_output
 from ..runs.workspace_directory import WorkspaceDirectory
 from ..tasks.base import WorkerInput
 from ..tasks.observer import RunObserver
@@ -42,6 +43,7 @@ def main(path: Path, parent_task_id: str | None, worker_input: WorkerInput) -> N
     """Carry out the runs under `parent_task_id`, if it is given, and then tidy the workspace."""
     stopping = _listen_for_stop_signals()
     directory = WorkspaceDirectory(path, create=False)
+    seal_own_output(directory.key)
     if parent_task_id:
         work(directory, parent_task_id, stopping, worker_input)
     if worker_input.output is not None:

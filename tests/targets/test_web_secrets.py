@@ -10,6 +10,7 @@ from besom.core.archive.rowfile import Writer
 from besom.core.model.definitions.address import Address
 from besom.core.model.errors import BesomError, Forbidden
 from besom.core.store import tables
+from besom.core.store.store import put_setting
 from besom.core.tasks.package import files
 from besom.core.workspace import Workspace
 from support.app import opened
@@ -188,10 +189,11 @@ def test_what_the_first_release_stored_in_clear_is_sealed_and_still_works(
     run = point_at(url).succeed()
     snapshots, runs = tables.snapshots, tables.runs
     with besom.workspace.targets._directory.store.writing() as connection:
-        plain = snapshots.update().values(body={"name": "shop", "url": url})
+        plain = snapshots.update().values(body=sa.literal({"name": "shop", "url": url}, sa.JSON))
         assert connection.execute(plain.where(snapshots.c.subject == "shop")).rowcount == 2
         log = connection.scalar(sa.select(runs.c.log)) | {"warnings": [f"It failed at {url}."]}
-        connection.execute(runs.update().values(log=log))
+        connection.execute(runs.update().values(log=sa.literal(log, sa.JSON)))
+        put_setting(connection, "sealing", None)
     assert store == "postgresql" or files_with_secret(besom)
 
     besom.workspace.close()

@@ -39,10 +39,11 @@ def test_a_store_from_a_newer_release_is_refused(db, url):
 
 
 def test_a_run_is_queued_once_claimed_once_and_ended_once(url):
-    store = Store(url)
+    store, key = Store(url), Key.generate()
+    store.unlock(key)
     process = validate(Process, {"name": "p", "steps": [{"name": "s", "tasks": [cleaner("x")]}]})
     with store.writing() as connection:
-        definitions, runs = DefinitionStore(connection, Key.generate(), "ann"), Runs(connection)
+        definitions, runs = DefinitionStore(connection, key, "ann"), Runs(connection)
         definitions.put_draft("p", None, {})
         definitions.activate("p", process, {})
         assert definitions.processes()["p"].active == process

@@ -73,6 +73,11 @@ class Load(BaseTask):
         return f"Loads {self.target}.{self.entity}: {', then '.join(steps)}"
 
     @property
+    def filter_text(self) -> str | None:
+        filtered = [item for item in self.inputs if item != CLEAR and item.where]
+        return "; ".join(f"{item.task or item.entity}: {item.where}" for item in filtered) or None
+
+    @property
     def output(self) -> tuple[str, str]:
         return self.target, self.entity
 

@@ -70,6 +70,19 @@ class Export(BaseTask):
         return (self.package.target,)
 
     @property
+    def filter_text(self) -> str | None:
+        parts: list[str] = []
+        if self.tenant:
+            parts.append(f"tenant {self.tenant}")
+        if self.provider:
+            parts.append(f"provider {self.provider}")
+        for custom in self.package.custom_filters:
+            if custom.name == self.filter:
+                parts.append(f"{custom.entity}: {custom.where}")
+        parts += [f"{entity}: {where}" for entity, where in self.package.entity_filters.items()]
+        return "; ".join(parts) or None
+
+    @property
     def package_file(self) -> str:
         return self.file
 

@@ -163,5 +163,11 @@ class Purge(BaseTask):
         return f"Deletes from {tables} where {' and '.join(conditions)}"
 
     @property
+    def filter_text(self) -> str:
+        if self.older_than and self.where:
+            return f"{self.older_than} and ({self.where})"
+        return str(self.older_than or self.where)
+
+    @property
     def retention(self) -> Duration | None:
         return None if self.undo == NONE else self.undo

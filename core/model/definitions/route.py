@@ -138,6 +138,10 @@ class Route(BaseTask):
         return f"Sends {source} to {self.destination}, and {self.on_missing.action}s what leaves"
 
     @property
+    def filter_text(self) -> str | None:
+        return str(self.where) if self.where else None
+
+    @property
     def retention(self) -> Duration | None:
         return None if self.undo == NONE or self.on_missing.action == "keep" else self.undo
 

@@ -51,6 +51,11 @@ class BaseTask(Definition):
         raise NotImplementedError
 
     @property
+    def filter_text(self) -> str | None:
+        """The conditions by which the task chooses its rows, or None if it takes them all."""
+        return None
+
+    @property
     def retention(self) -> Duration | None:
         """For how long a run can be undone, or None if it cannot."""
         return None

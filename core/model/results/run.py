@@ -216,6 +216,10 @@ class Run(Outcome):
     """The roots that a purge counted, or the rows in a route's scope."""
     decision: str | None = None
     """For a release or a discard, who decided and why."""
+    filter: str | None = None
+    """The conditions by which the run chose its rows."""
+    forgotten_at: datetime | None = None
+    """When `forget` erased the values that the log held."""
     undo_until: datetime | None = None
     """When the run's undo archive expires. It is None if there is no archive."""
 
