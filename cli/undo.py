@@ -45,24 +45,27 @@ def undo(
 
 
 def forget(run_id: RunId, yes: Yes = False, as_json: Json = False) -> None:
-    """Erase a run's undo archive and sample rows now."""
-    from ..core.display.outcomes import undoable_rows
+    """Erase a run's undo archive, and the values in its log, for good. Its counts stay."""
+    from ..core.display.outcomes import describe_forgetting, describe_same_filter
 
     workspace = open_workspace()
     run = workspace.history.get(run_id)
+    others = workspace.undo.with_same_filter(run_id)
     if not yes:
         require_terminal("erase them")
         confirm(
-            f"Erase the archive of run {run_id} ({run.task})? "
-            f"Its {undoable_rows(run):,} rows can then never be put back."
+            f"Erase the archive and values of run {run_id} ({run.task})? {describe_forgetting(run)}"
         )
     erased = workspace.undo.forget(run_id)
     if as_json:
-        print_json({"run": run_id, "erased": erased})
-    elif erased:
-        print(f"The archive and samples of run {run_id} are erased.")
+        print_json({"run": run_id, "erased": erased, "same_filter": others})
+        return
+    if erased:
+        print(f"The archive and values of run {run_id} are erased.")
     else:
         print(f"Run {run_id} had nothing to erase.")
+    if others:
+        print(describe_same_filter(others))
 
 
 COMMANDS = (undo, forget)

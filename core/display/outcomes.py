@@ -3,11 +3,13 @@
 What differs between the kinds of task is in the `wording.py` of each kind's folder in `tasks/`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+from ..model.definitions.process import EXPORTS, ONE_OFF
 from ..model.results.run import Outcome, Plan, Run, Status
-from ..model.wording import absolute, elapsed, in_utc, visible
+from ..model.wording import absolute, counted, elapsed, in_utc, listed, visible
 from ..tasks.kind import Wording
 from ..tasks.registry import kind_named
 
@@ -105,6 +107,7 @@ def run_facts(run: Run) -> list[tuple[str, str]]:
         ("Queued", f"{absolute(run.queued_at)} by {run.requested_by}"),
         ("Last executed", absolute(run.started_at) or "not started"),
         ("Duration", elapsed(run.duration)),
+        ("Filter", run.filter),
         ("Cutoff", in_utc(run.cutoff)),
         ("File", run.file),
         ("Result", headline(run)),
@@ -117,6 +120,8 @@ def run_facts(run: Run) -> list[tuple[str, str]]:
         labelled.append(("Decision", f"notice {run.notice.id}: {run.notice.outcome}"))
     if run.undo_until and not run.status.active:
         labelled.append(("Undo", f"possible until {absolute(run.undo_until)}"))
+    if run.forgotten_at:
+        labelled.append(("Forgotten", f"its values were erased on {absolute(run.forgotten_at)}"))
     return [(label, value) for label, value in labelled if value]
 
 
@@ -129,6 +134,26 @@ def undoable_rows(run: Run) -> int:
     """Return the number of rows that an undo of the run would put back."""
     kind = kind_named(run.kind)
     return kind.wording.undoable_rows(run) if kind.can_be_undone else 0
+
+
+def describe_forgetting(run: Run) -> str:
+    """Say what is lost if a run is forgotten."""
+    sentences: list[str] = []
+    if run.undo_until:
+        sentences.append(f"Its {counted(undoable_rows(run), 'row')} can then never be put back.")
+    lost = "messages and sample rows"
+    if run.process_name in (ONE_OFF, EXPORTS):
+        lost = f"filter, {lost}"
+    sentences.append(f"Its log loses its {lost}, and keeps its counts.")
+    if run.process_name == ONE_OFF and run.notice and run.notice.state == "open":
+        sentences.append(f"Notice {run.notice.id} is withdrawn.")
+    return " ".join(sentences)
+
+
+def describe_same_filter(run_ids: Sequence[int]) -> str:
+    """Say which other runs have to be forgotten too, before a filter is gone."""
+    names = listed([f"run {run_id}" for run_id in run_ids])
+    return f"The same filter stays in {names}, until forgotten there too."
 
 
 def describe_dropped_rows(route: Plan) -> str:

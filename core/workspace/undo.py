@@ -8,11 +8,11 @@ from ..model.definitions.process import Task
 from ..model.errors import Refused
 from ..model.results.run import Plan, Run
 from ..model.units import now
-from ..runs import planner, task_state, tidying
+from ..runs import local, planner, task_state, tidying
 from ..runs.recovery import recover
 from ..runs.starting import follow_up_run, start
 from ..store.definitions import DefinitionStore
-from ..store.notices import Notices
+from ..store.forgetting import Forgetting
 from ..store.records import RunRecord
 from ..store.request import RunAbout, RunRequest
 from ..store.runs import Runs
@@ -63,22 +63,45 @@ class UndoService(Service):
 
     @needs(RUN)
     def forget(self, run_id: int) -> bool:
-        """Erase a run's archive and its notice's sample rows. Return whether it had either."""
+        """Erase a run's archive, and the values that the store has of it and of its undos.
+
+        Return whether there was anything to erase. The counts stay.
+        """
         recover(self._directory)
         with self._reading() as store:
-            run = Runs(store.connection).get(run_id)
+            had_archive = Runs(store.connection).get(run_id).undo_until is not None
+            Forgetting(store.connection).runs_of(run_id)  # It refuses before anything is erased.
         if not tidying.erase_archive(self._directory, run_id):
             raise Refused(
                 f"Run {run_id}, or an undo of it, is still running. Wait for it, or stop it."
             )
-        had_archive = run.undo_until is not None
-        had_sample = False
         with self._writing() as store:
-            if run.notice and run.notice.id:
-                had_sample = Notices(store.connection).erase_sample(run.notice.id)
-            if had_archive or had_sample:
-                self._audit(store, "erased", run.task, f"the archive and samples of run {run_id}")
-        return had_archive or had_sample
+            runs = Runs(store.connection)
+            forgetting = Forgetting(store.connection)
+            records = forgetting.runs_of(run_id)
+            erased = forgetting.erase(records) or had_archive
+            if erased:
+                detail = f"the archive and values of run {run_id}"
+                self._audit(store, "erased", runs.get(run_id).task, detail)
+            busy_workers = {active.parent_task_id for active in runs.active_records()}
+        # A worker that crashed after its runs had ended has left its output in its lock file.
+        for parent_task_id in {record.parent_task_id for record in records} - busy_workers:
+            local.release(self._directory, parent_task_id)
+        if not self._directory.store.erase_old_content():
+            raise Refused(
+                f"Run {run_id} is forgotten, but the store's free space may still hold its values:"
+                " the store was busy, or its disk is full."
+                f" Finish it with: besom forget {run_id}"
+            )
+        return erased
+
+    @needs(RUN)
+    def with_same_filter(self, run_id: int) -> list[int]:
+        """Return the one-off runs that will still show this run's filter once it is forgotten."""
+        recover(self._directory)
+        with self._reading() as store:
+            Runs(store.connection).get(run_id)  # It refuses an id that no run has.
+            return Forgetting(store.connection).with_same_filter(run_id)
 
 
 def _require_undoable(store: DefinitionStore, run_id: int) -> tuple[Run, RunRecord]:
@@ -93,6 +116,8 @@ def _require_undoable(store: DefinitionStore, run_id: int) -> tuple[Run, RunReco
     kind = kind_named(run.kind)
     if not kind.can_be_undone:
         raise Refused(kind.wording.undo_refusal(run))
+    if run.forgotten_at:  # The definition of a one-off run is gone too.
+        raise Refused(kind.wording.missing_archive(run))
     if not validate(Task, store.snapshot(record.snapshot_id)).retention:
         raise Refused(f"Run {run_id} kept no undo archive: its task had none, or 'undo: none'.")
     if run.removed and (run.undo_until is None or run.undo_until <= now()):

@@ -9,9 +9,9 @@ from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
 
+from ...core.display.outcomes import describe_forgetting, describe_same_filter
 from ...core.model.people import Permission
 from ...core.model.results.run import Run
-from ...core.model.wording import counted
 from ..background import call_in_thread, exclusive_worker
 from ..outcomes import log_view
 from ..view import key
@@ -44,7 +44,7 @@ class LogDialog(Dialog[None]):
         key("w", "write", "save to file", "Save the log to a file"),
         key("s", "stop", "stop", "Stop this run"),
         key("u", "undo", "undo", "Put back what this run removed"),
-        key("F", "forget", "forget", "Erase its undo archive and sample rows now", bar=False),
+        key("F", "forget", "forget", "Erase its undo archive and the values in its log", bar=False),
         TRUST,
         key("escape,q", "back", "close", "Close this dialog"),
     ]
@@ -86,9 +86,7 @@ class LogDialog(Dialog[None]):
             return "The run has ended."
         if action in ("undo", "forget") and run.status.active:
             return "It is still running."
-        # A run with a notice has sample rows to forget, even if it has no archive.
-        needs_archive = action == "undo" or (action == "forget" and not run.notice)
-        if needs_archive and not run.undo_until:
+        if action == "undo" and not run.undo_until:
             return (
                 "It has no undo archive: it removed nothing or kept none, or the archive has"
                 " expired."
@@ -130,9 +128,13 @@ class LogDialog(Dialog[None]):
 
     @exclusive_worker
     async def action_forget(self) -> None:
+        sentences = [describe_forgetting(self._run)]
+        others = await call_in_thread(self.workspace.undo.with_same_filter, self._run.id)
+        if others:
+            sentences.append(describe_same_filter(others))
         question = Question(
-            f"Erase the archive of run {self._run.id}?",
-            f"The {counted(self._run.removed, 'row')} that it removed can then never be put back.",
+            f"Erase the archive and values of run {self._run.id}?",
+            " ".join(sentences),
             {"erase": "Erase"},
             danger="erase",
         )
