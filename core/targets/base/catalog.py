@@ -28,6 +28,14 @@ class _Write(NamedTuple):
     on_conflict: bool = False
 
 
+class Check(NamedTuple):
+    """A CHECK constraint."""
+
+    name: str
+    condition: Sql
+    """The condition, which names the table's columns without a qualifier."""
+
+
 class Catalog(ABC):
     """What the database says of its schema, with the links and protections that targets declare."""
 
@@ -85,6 +93,19 @@ class Catalog(ABC):
             for entity in entities
             if entity in self._tables
             and columns_of(self._tables[entity]) != columns_of(self._read_table(entity))
+        ]
+
+    @abstractmethod
+    def checks(self, entity: Entity) -> list[Check]:
+        """Return the enforced checks that can be tried on a copy of a row, without side effects."""
+
+    def required_columns(self, entity: Entity) -> list[str]:
+        """Name the columns that an INSERT has to give a value for."""
+        return [
+            column.name
+            for column in self.table(entity).columns
+            if column.refuses_new_nulls or not column.nullable
+            if column.default is None and not column.generated and not column.numbered
         ]
 
     def unseen_parents(self, entity: Entity) -> list[str]:

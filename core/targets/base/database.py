@@ -118,6 +118,19 @@ class Database(Connection):
         """
         raise Refused("It is not a replica.")
 
+    # Commits in doubt
+
+    def transaction_token(self) -> str | None:
+        """Return a name of the open transaction for `has_committed`, if the engine has one."""
+        return None
+
+    def has_committed(self, token: str) -> bool | None:
+        """Tell whether another connection's transaction was committed, or None if that is unknown.
+
+        Raise `Contention` if the transaction does not end within the target's `lock_timeout`.
+        """
+        return None
+
     # Counting and locking rows
 
     def count(self, entity: Entity, condition: Sql = TRUE, most: int | None = None) -> int:

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from ...model.definitions.target import Target
 from ...model.errors import Refused
 from ...model.schema import NUMBERS, Column, Entity, Index, Kind, Link, LinkAction, Table, Trigger
-from ..base.catalog import Catalog
-from ..base.sql import Sql, bound
+from ..base.catalog import Catalog, Check
+from ..base.sql import Sql, bound, trusted
 from .fingerprints import Fingerprints
 from .grants import Grants
 from .routines import Routines
@@ -262,6 +262,30 @@ class MySQLCatalog(Catalog):
             (schema, table, name): (_link_action(on_delete), _link_action(on_update))
             for schema, table, name, on_delete, on_update in rows
         }
+
+    def checks(self, entity: Entity) -> list[Check]:
+        if not self.table(entity).has_checks:
+            return []
+        is_table = f"CAST(table_name AS BINARY) = {bound(entity.table)}"
+        source: Sql = "information_schema.check_constraints"
+        if not self._mariadb:
+            source += (
+                " JOIN information_schema.table_constraints"
+                " USING (constraint_schema, constraint_name)"
+            )
+            is_table += " AND constraint_type = 'CHECK' AND enforced = 'YES'"
+        rows = self._rows(
+            f"SELECT constraint_name, check_clause FROM {source}"
+            f" WHERE constraint_schema = {bound(entity.schema)} AND {is_table} ORDER BY 1"
+        )
+        checks: list[Check] = []
+        for name, clause in rows:
+            if not self._mariadb:  # MySQL escapes the whole clause once more.
+                clause = re.sub(r"\\(['\\])", r"\1", clause)
+            # The view garbles some characters, or shows a question mark for them.
+            if clause.isascii() and "?" not in clause:
+                checks.append(Check(name, trusted(clause)))
+        return checks
 
     def unseen_parents(self, entity: Entity) -> list[str]:
         parents = self._rows(

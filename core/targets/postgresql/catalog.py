@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ...model.graph import reachable
 from ...model.schema import Column, Entity, Equality, Kind, Link, Table, Trigger
 from ...model.wording import listed
-from ..base.catalog import Catalog
-from ..base.sql import Sql, number
+from ..base.catalog import Catalog, Check
+from ..base.sql import Sql, number, trusted
 from .catalog_sql import collation_sql, fires, hidden_equality, under_domains
 from .indexes import read_indexes
 from .links import LinkReader
@@ -301,6 +301,27 @@ class PostgreSQLCatalog(Catalog):
         )
         for name, event_code, definition in rows:
             yield Trigger(name, frozenset([_RULE_EVENTS[event_code]]), definition)
+
+    def checks(self, entity: Entity) -> list[Check]:
+        """Leave out those that read a system column or call a volatile function."""
+        rows = self._rows(
+            f"""SELECT conname, pg_get_expr(conbin, conrelid) FROM pg_constraint c
+            WHERE conrelid = {number(self.oid(entity))} AND contype = 'c' AND 0 < ALL (conkey)
+            AND coalesce(to_jsonb(c) ->> 'conenforced', 'true') = 'true'
+            AND NOT EXISTS (
+                SELECT 1 FROM regexp_matches(conbin::text, 'funcid ([0-9]+)', 'g') AS called (id)
+                JOIN pg_proc p ON p.oid = called.id[1]::oid WHERE p.provolatile = 'v'
+            ) ORDER BY conname"""
+        )
+        return [Check(name, trusted(condition)) for name, condition in rows]
+
+    def required_columns(self, entity: Entity) -> list[str]:
+        """Leave out the columns whose domain has a default."""
+        rows = self._rows(
+            "SELECT attname FROM pg_attribute JOIN pg_type t ON t.oid = atttypid"
+            f" WHERE attrelid = {number(self.oid(entity))} AND t.typdefault IS NOT NULL"
+        )
+        return [name for name in super().required_columns(entity) if (name,) not in rows]
 
     def fingerprints(self, entities: Sequence[Entity]) -> dict[Entity, object]:
         return {entity: self._stamp(entity) for entity in entities}

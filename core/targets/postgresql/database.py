@@ -36,6 +36,10 @@ from .time_limits import adapt_time_limits
 from .transfer import PostgreSQLTransfer
 from .zones import PostgreSQLZone
 
+_SERVER_LIFE: Sql = "concat(pg_postmaster_start_time(), pg_stat_get_bgwriter_stat_reset_time())"
+"""This changes when the server restarts, and when it recovers from the crash of a backend."""
+_SECONDS_BETWEEN_STATUS_QUERIES = 0.05
+
 _SETTINGS: dict[Sql, Sql] = {
     # The text of a value must not depend on the server's settings.
     "DateStyle": "ISO, YMD",
@@ -259,6 +263,31 @@ class PostgreSQL(Database):
         names = (self.name, self.target.address.database)
         named_by_service = not address.database
         return super().may_be_at(address) and (named_by_service or address.database in names)
+
+    def transaction_token(self) -> str:
+        return self.value(f"SELECT concat(txid_current(), ' ', {_SERVER_LIFE})")
+
+    def has_committed(self, token: str) -> bool | None:
+        text, _, life_then = token.partition(" ")
+        transaction = number(int(text))
+        # A server that crashes forgets the ids that had not reached its log, and gives them out
+        # again. Until it has, asking about such an id is an error.
+        next_id = self.value("SELECT txid_current()")
+        if int(text) >= next_id:
+            return False
+        deadline = time.monotonic() + self.target.lock_timeout.seconds
+        while (status := self.value(f"SELECT txid_status({transaction})")) == "in progress":
+            if time.monotonic() > deadline:
+                raise Contention(
+                    f"The transaction {text} of an earlier undo is still open on the server."
+                    " Wait for it, or end its session."
+                )
+            time.sleep(_SECONDS_BETWEEN_STATUS_QUERIES)
+        if status == "aborted":
+            return False
+        if status == "committed" and self.value(f"SELECT {_SERVER_LIFE}") == life_then:
+            return True
+        return None
 
     def clock(self) -> datetime:
         return self.value("SELECT now()")

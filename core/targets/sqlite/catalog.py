@@ -20,8 +20,8 @@ from ...model.schema import (
     Trigger,
     TriggerWrite,
 )
-from ..base.catalog import Catalog
-from ..base.sql import bound, number
+from ..base.catalog import Catalog, Check
+from ..base.sql import bound, number, trusted
 from .definitions import TableDefinition, is_only_without_nulls, read_trigger
 from .dialect import SQLiteDialect
 
@@ -283,6 +283,27 @@ class SQLiteCatalog(Catalog):
                         yield from instead.writes or ()
 
         return replace(trigger, writes=tuple(reachable(trigger.writes or (), written_instead)))
+
+    def checks(self, entity: Entity) -> list[Check]:
+        """Leave out those that would mean something else in a temporary table.
+
+        Such a table has rowids of its own, and collates a column as its unique index does.
+        """
+        table = self.table(entity)
+        if not table.has_checks:
+            return []
+        ((text,),) = self._rows(
+            f"SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = {bound(entity.table)}"
+        )
+        definition = TableDefinition(text)
+        declared = definition.collations
+        unreliable = {"rowid", "oid", "_rowid_"}
+        for column in table.columns:
+            collations = (declared.get(column.name), column.collation)
+            if len({(collation or "binary").lower() for collation in collations}) > 1:
+                unreliable.add(column.name.lower())
+        checks = definition.checks(without=unreliable)
+        return [Check(name, trusted(condition)) for name, condition in checks]
 
     def fingerprints(self, entities: Sequence[Entity]) -> dict[Entity, object]:
         """Use the definitions as stamps. They are read again only if the schema has changed."""

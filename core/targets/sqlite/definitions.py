@@ -24,6 +24,8 @@ class _Token(NamedTuple):
     """This is the token without its quotes."""
     keyword: str
     """This is the text in capitals, or empty if the token is quoted."""
+    span: tuple[int, int]
+    """This says where in its statement the token starts and ends."""
 
 
 def _tokens(definition: str) -> list[_Token]:
@@ -33,9 +35,9 @@ def _tokens(definition: str) -> list[_Token]:
         quoted, bare = match["quoted"], match["bare"]
         if quoted:
             mark = quoted[-1]
-            tokens.append(_Token(quoted[1:-1].replace(mark + mark, mark), ""))
+            tokens.append(_Token(quoted[1:-1].replace(mark + mark, mark), "", match.span()))
         elif bare:
-            tokens.append(_Token(bare, bare.upper() if bare.isascii() else ""))
+            tokens.append(_Token(bare, bare.upper() if bare.isascii() else "", match.span()))
     return tokens
 
 
@@ -62,6 +64,7 @@ class TableDefinition:
     """A CREATE TABLE or a CREATE VIRTUAL TABLE."""
 
     def __init__(self, definition: str) -> None:
+        self._text = definition
         self._tokens = _tokens(definition)
         self._keywords = [token.keyword for token in self._tokens]
 
@@ -93,6 +96,28 @@ class TableDefinition:
     @property
     def has_checks(self) -> bool:
         return "CHECK" in self._keywords
+
+    def checks(self, without: set[str]) -> Iterator[tuple[str, str]]:
+        """Yield the name and the condition of each CHECK without these lower-case words."""
+        for start, keyword in enumerate(self._keywords):
+            if keyword != "CHECK" or self.module:
+                continue
+            inner = self._in_parentheses(start + 1)
+            if without.isdisjoint(token.text.lower() for token in inner):
+                condition = self._text[inner[0].span[0] : inner[-1].span[1]]
+                name = f"({' '.join(condition.split())})"
+                if self._keywords[start - 2] == "CONSTRAINT":
+                    name = self._tokens[start - 1].text
+                yield name, condition
+
+    def _in_parentheses(self, opening: int) -> list[_Token]:
+        """Return the tokens between an opening parenthesis and the one that closes it."""
+        depth = 1
+        end = opening
+        while depth:
+            end += 1
+            depth += {"(": 1, ")": -1}.get(self._keywords[end], 0)
+        return self._tokens[opening + 1 : end]
 
     @property
     def collations(self) -> dict[str, str]:
