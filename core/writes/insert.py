@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from itertools import islice
 
 from ..model.errors import Rejected
 from ..model.schema import Entity, Link
@@ -10,13 +11,16 @@ from ..selection.emptying import links_among
 from ..targets.base.conditions import dangling, has_parent
 from ..targets.base.database import Database
 from ..targets.base.scratch import NUMBER_SQL
-from ..targets.base.sql import Sql, all_of, unless
+from ..targets.base.sql import Sql, all_of, any_of, unless
 from .errors import suspected_triggers
 from .exact_values import correct_values, remove_generated_children
 from .rejected_rows import Rejection, RowsRejected, find_rejected_spans
 from .row_source import RowSource
 from .staging import Span, StagingTable, column_holds
 from .transaction import Transaction
+
+_SPANS_PER_REJECTION = 200
+"""A rejection's condition names at most this many spans, since SQLite limits its depth."""
 
 
 class Expect(Enum):
@@ -43,6 +47,7 @@ def insert_rows(
     cycle: Sequence[Link] | None = None,
     constants: Mapping[str, Sql] | None = None,
     filled_along: Collection[Entity] = (),
+    each_row: bool = False,
 ) -> int:
     """Insert staged rows. Return how many, or raise `RowsRejected` with those that cannot go in.
 
@@ -53,10 +58,12 @@ def insert_rows(
     - `constants` are values for columns that the staged rows lack.
     - `filled_along` are the other tables that the caller fills, with `Expect.VALUES`. Rows that an
       insert trigger makes in them are removed, since the caller has the real ones.
+    - `each_row` asks for every row that cannot go in, and not only for the first. It is for a
+      caller that goes on without them.
     """
     if cycle is None:
         cycle = links_among(transaction.database, [staging.entity for staging in group])
-    insertion = _Insertion(transaction, expect, constants or {}, filled_along)
+    insertion = _Insertion(transaction, expect, constants or {}, filled_along, each_row)
     spans = {staging: span or staging.whole_span() for staging in group}
     if cycle:
         rejections = insertion.insert_cycle(spans, cycle)
@@ -114,21 +121,26 @@ class _Insertion:
     expect: Expect
     constants: Mapping[str, Sql]
     filled_along: Collection[Entity]
+    each_row: bool
     inserted: int = field(default=0, init=False)
 
     def insert_what_fits(
         self, staging: StagingTable, span: Span, nulled: Sequence[str] = ()
     ) -> list[Rejection]:
         """Insert the rows of one table, with the `nulled` columns left NULL. Return the rest."""
+
+        def insert(part: Span) -> None:
+            self.transaction.check_not_stopped()
+            self._insert({staging: part}, (), nulled)
+
+        found = find_rejected_spans(staging.database, span, insert, each_row=self.each_row)
+        rejected = list(found if self.each_row else islice(found, 1))
         rejections: list[Rejection] = []
-        spans = find_rejected_spans(
-            staging.database, span, lambda part: self._insert({staging: part}, (), nulled)
-        )
-        for rejected, error in spans:
-            cause = rejections[0].cause if rejections else str(error)
-            rejections.append(Rejection(staging, staging.within(rejected), cause))
-            if self.expect is not Expect.VALUES:
-                break  # Only an undo goes on without the refused rows, so only it needs them all.
+        for start in range(0, len(rejected), _SPANS_PER_REJECTION):
+            spans = rejected[start : start + _SPANS_PER_REJECTION]
+            condition = any_of(staging.within(part) for part, _ in spans)
+            _, first_error = rejected[0]
+            rejections.append(Rejection(staging, condition, str(first_error)))
         return rejections
 
     def insert_cycle(

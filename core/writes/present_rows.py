@@ -35,7 +35,7 @@ class PresentRows:
         return staging.remove(staging.has_live_row(all_of(conditions)))
 
     def _unstage_without_key(self, within: Sql) -> int:
-        """Let each live row stand for one staged row that is identical to it."""
+        """Let each live row stand for the first staged row that is identical to it."""
         staging = self._staging
         database = staging.database
         if self._matched is None:
@@ -44,7 +44,8 @@ class PresentRows:
         database.scratch.clear(self._matched.table)
         digest = staging.digest(staging.table)
         numbered = (
-            f"SELECT {NUMBER_SQL}, {digest} AS d, row_number() OVER (PARTITION BY {digest}) AS n"
+            f"SELECT {NUMBER_SQL}, {digest} AS d,"
+            f" row_number() OVER (PARTITION BY {digest} ORDER BY {NUMBER_SQL}) AS n"
             f" FROM {staging.name}"
         )
         live_counts = (

@@ -35,11 +35,12 @@ class RowsRejected(TargetError):
 
 
 def find_rejected_spans(
-    database: Database, span: Span, write: Callable[[Span], None]
+    database: Database, span: Span, write: Callable[[Span], None], *, each_row: bool = False
 ) -> Iterator[tuple[Span, Rejected]]:
     """Write as much of the span as the target takes, in order, and yield the rest.
 
     This needs an open transaction, since each attempt is rolled back to a savepoint if it fails.
+    With `each_row`, no row is yielded that could be written, however many attempts that takes.
     """
     waiting = [span]
     reported = 0
@@ -49,7 +50,7 @@ def find_rejected_spans(
             with database.savepoint():
                 write(span)
         except Rejected as error:
-            if span.first < span.last and reported < _MOST_SINGLE_ROWS:
+            if span.first < span.last and (each_row or reported < _MOST_SINGLE_ROWS):
                 middle = (span.first + span.last) // 2
                 waiting += [Span(middle + 1, span.last), Span(span.first, middle)]
             else:

@@ -55,6 +55,10 @@ class RunRecorder(Protocol):
         """Add a warning to the run's log."""
         ...
 
+    def check_not_stopped(self) -> None:
+        """Raise `Stopped` if somebody has asked the run to stop."""
+        ...
+
 
 class Transaction:
     """One open transaction. The operations of the write layer take it as their first argument."""
@@ -82,6 +86,8 @@ class Transaction:
         self.unarchived: Collection[Entity] = ()
         """The tables whose rows are deleted without an archive, although the run keeps one."""
         self.archived_rows = 0
+        self.restored_batch: int | None = None
+        """For an undo, the batch that it puts back. The log takes that number with the counts."""
         self.last_step: Callable[[], object] | None = None
         """A function to call once nothing but the commit itself is left to fail."""
         self._recorder = recorder
@@ -115,6 +121,10 @@ class Transaction:
     def warn(self, text: str) -> None:
         """Add a warning to the run's log."""
         self._recorder.warn(text)
+
+    def check_not_stopped(self) -> None:
+        """Raise `Stopped` if somebody has asked the run to stop."""
+        self._recorder.check_not_stopped()
 
 
 class TargetWriter:
@@ -179,7 +189,8 @@ class TargetWriter:
                 if not commit_sent or isinstance(error, Contention | Rejected):
                     batch_file.discard()
                 raise
-            self._recorder.after_commit(transaction.counts, batch_file.number, side_effects)
+            batch = transaction.restored_batch or batch_file.number
+            self._recorder.after_commit(transaction.counts, batch, side_effects)
             if transaction.archived_rows:
                 batch_file.mark_done()
             else:
