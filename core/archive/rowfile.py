@@ -323,3 +323,17 @@ def writing(path: Path, key: Key) -> Iterator[Writer]:
         finally:
             partial.unlink(missing_ok=True)
         sync_folder(folder)
+
+
+def write_summary(path: Path, key: Key, summary: dict[str, Any]) -> None:
+    """Store a JSON object, as the summary of a row file that has no rows."""
+    with writing(path, key) as writer:
+        writer.end(summary)
+
+
+def read_summary(path: Path, key: Key) -> dict[str, Any]:
+    """Read the summary of one of the workspace's own row files."""
+    with reading(path, key) as reader:
+        for _part in reader.parts():  # The summary is known only at the end of the file.
+            pass
+        return reader.summary

@@ -6,15 +6,18 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from .key import Key
-from .rowfile import PARTIAL_SUFFIX, ArchiveError, file_errors, reading, writing
+from .rowfile import PARTIAL_SUFFIX, ArchiveError, file_errors, read_summary, write_summary
 
 BatchState: TypeAlias = Literal["pending", "done", "open", "restored"]
 """A batch is in one of these states.
 
 - `pending`: The file is written, and its transaction may or may not have been committed.
 - `done`: The transaction was committed.
-- `open`: Some of the batch's rows may be in the target.
-- `restored`: An undo has put the whole batch back.
+- `open`: The target could not tell whether the transaction was committed. Release 0.1.0 also gave
+  this state to a batch that an undo had put back in part.
+- `restored`: An undo of release 0.1.0 has put the whole batch back.
+
+What undos have put back since is in the archive's `Record`.
 """
 
 
@@ -35,16 +38,10 @@ class Batch:
     def state(self) -> str:
         return self.path.suffix.removeprefix(".")
 
-    def in_state(self, state: BatchState) -> "Batch":
-        """Return this batch under the name that it has in that state. No file is renamed."""
-        return Batch(self.path.with_suffix(f".{state}"))
-
-    def mark(self, state: BatchState) -> "Batch":
-        """Rename the file to record a new state, and return the batch under its new name."""
-        renamed = self.in_state(state)
+    def mark(self, state: BatchState) -> None:
+        """Rename the file to record a new state."""
         with file_errors(f"mark {self.path}"):
-            self.path.rename(renamed.path)
-        return renamed
+            self.path.rename(self.path.with_suffix(f".{state}"))
 
     def discard(self) -> None:
         """Delete the file, if it exists."""
@@ -59,18 +56,14 @@ class Archive:
     key: Key
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
-        """Store the manifest, as the summary of a row file that has no rows."""
-        with writing(self.path / "manifest", self.key) as writer:
-            writer.end(manifest)
+        """Store the manifest."""
+        write_summary(self.path / "manifest", self.key, manifest)
 
     def read_manifest(self) -> dict[str, Any]:
         """Read the manifest. Raise if the archive is missing or the manifest is damaged."""
         if not self.path.is_dir():
             raise ArchiveError(f"The undo archive {self.path} is missing.")
-        with reading(self.path / "manifest", self.key) as reader:
-            for _part in reader.parts():  # The summary is known only at the end of the file.
-                pass
-            return reader.summary
+        return read_summary(self.path / "manifest", self.key)
 
     def pending_batch(self, number: int) -> Batch:
         """Return the pending batch with that number. The caller writes its file."""

@@ -73,7 +73,8 @@ class Tally(Model):
     total: int = 0
     """The rows that an export chose from, or that a file holds."""
     present: int = 0
-    """The rows of an imported file that the target has already."""
+    """The rows of an imported file that the target has already, or those of an archive that an
+    undo did not write because they were back already."""
     conflicts: int = 0
     no_undo: str | None = Field(default=None, exclude_if=lambda reason: reason is None)
     """Why there is no undo for this entity although the task keeps one, as a clause."""
