@@ -13,6 +13,7 @@ from ..guard.stage import GuardReport, GuardState
 from ..model.definitions.process import Runnable
 from ..model.results.guard import GuardHistory
 from ..model.results.run import Status
+from ..model.undo import UndoChoices
 from ..model.units import now
 from ..store.archives import Archives
 from ..store.definitions import DefinitionStore
@@ -71,13 +72,21 @@ def state_for_run(
         with directory.store.writing() as connection:
             Archives(connection).add_temporary_index(record.id, index)
 
+    if record.about.undoes:
+        with directory.store.writing() as connection:
+            Archives(connection).expect_leftovers(record.id)  # It may leave a commit in doubt.
     with directory.store.reading() as connection:
         store = directory.definitions(connection)
         undo_request = None
         if record.about.undoes:
             undo_request = load_undo_request(
-                directory, store, record.about.undoes, record.request.into
+                directory,
+                store,
+                record.about.undoes,
+                record.request.into,
+                record.request.choices(directory.key),
             )
+            undo_request = replace(undo_request, undo_id=record.id)
         state = state_for_plan(directory, store, record.of_task, definition)
         guard = replace(
             state.guard,
@@ -95,7 +104,11 @@ def state_for_run(
 
 
 def load_undo_request(
-    directory: WorkspaceDirectory, store: DefinitionStore, run_id: int, into: str | None
+    directory: WorkspaceDirectory,
+    store: DefinitionStore,
+    run_id: int,
+    into: str | None,
+    choices: UndoChoices,
 ) -> UndoRequest:
     """Return what an undo of the run needs: the run, its archive, and those of all later runs."""
     archives = Archives(store.connection)
@@ -105,6 +118,7 @@ def load_undo_request(
         archive=directory.archive(archive_record.name) if archive_record else None,
         into=into,
         later=[(later.run_id, directory.archive(later.name)) for later in archives.after(run_id)],
+        choices=choices,
     )
 
 
@@ -130,7 +144,7 @@ def save_task_state(
     kept_archives = kind_named(task.kind).kept_archives
     if kept_archives:
         Archives(store.connection).expire_all_but_last(record.of_task, kept_archives, now())
-    if record.about.undoes:
+    if record.about.undoes and log.reverses_cleanup:
         history = history.without_cleanup(record.about.undoes)
     counts = log.guard.counts
     if counts and not request.is_release:

@@ -6,14 +6,16 @@ history.
 
 import fcntl
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from ..archive.undo import Archive, Batch
 from ..model.base import NONE
+from ..model.definitions.target import Target
 from ..model.errors import BesomError, Refused
 from ..model.units import now
 from ..store.archives import Archives
+from ..store.records import RunRecord
 from ..store.runs import Runs
 from ..targets.connections import Connections
 from ..tasks.log import Log
@@ -29,6 +31,7 @@ _RECONCILED_WARNINGS = {
     ),
     None: "The batch that was in doubt had been rolled back.",
 }
+_UNDO_COMMITTED = "The batch that was in doubt had been put back, and is in the counts."
 
 
 def tidy(directory: WorkspaceDirectory, notify: bool = True) -> None:
@@ -98,6 +101,9 @@ def clear_up_after(
         batches = archive.batches() if archive else []
         pending = [batch for batch in batches if batch.state == "pending"]
 
+        if record.about.undoes:
+            log = live_log or Log(list(tallies), batch=record.batch)
+            _reconcile_undo(directory, record, targets, log, warn=live_log is None)
         if pending or indexes:
             from ..tasks.undo.reconcile import drop_temporary_index
 
@@ -151,6 +157,39 @@ def _reconcile(
             batch.discard()
         else:
             batch.mark(state)
+
+
+def _reconcile_undo(
+    directory: WorkspaceDirectory,
+    undo: RunRecord,
+    targets: Mapping[str, Target],
+    log: Log,
+    *,
+    warn: bool,
+) -> None:
+    """Settle the commit that an undo left in doubt, if any, and correct the undo's counts."""
+    from ..archive.record import OpenCommit
+    from ..tasks.undo.doubt import reconcile_undo
+
+    assert undo.about.undoes is not None
+    with directory.store.reading() as connection:
+        archive_record = Archives(connection).get(undo.about.undoes)
+    if archive_record is None:
+        return
+    archive = directory.archive(archive_record.name)
+    left = OpenCommit.of_run(archive, undo.id)
+    if left is None:
+        return
+    with directory.connections_to(targets) as connections:
+        committed = reconcile_undo(connections, archive, left, log)
+    if committed is None:
+        return
+    with directory.store.writing() as connection:
+        runs = Runs(connection)
+        runs.save_reconciled(undo.id, log.tallies, log.batch)
+        if warn:
+            runs.add_warning(undo.id, _UNDO_COMMITTED if committed else _RECONCILED_WARNINGS[None])
+    left.close(committed=committed)
 
 
 def _mark_cleared_up(directory: WorkspaceDirectory, run_id: int, archive: Archive | None) -> None:

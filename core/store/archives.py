@@ -13,8 +13,8 @@ from .tables import archives, leftovers, runs
 class Archives:
     """The store's list of undo archives. Their rows are in files, which this class never opens.
 
-    A run that creates an archive or a temporary index also gets a row in `leftovers`. That row
-    stays until the run has been cleared up after, so it outlives a crash.
+    An undo, and a run that creates an archive or a temporary index, gets a row in `leftovers`.
+    That row stays until the run has been cleared up after, so it outlives a crash.
     """
 
     connection: sa.Connection
@@ -24,7 +24,7 @@ class Archives:
         self.connection.execute(
             archives.insert().values(run_id=run_id, name=name, expires_at=expires_at)
         )
-        self._put_leftovers(run_id, self.temporary_indexes(run_id) or [])
+        self.expect_leftovers(run_id)
 
     def get(self, run_id: int) -> ArchiveRecord | None:
         """Return the run's archive, or None if it has none."""
@@ -69,6 +69,10 @@ class Archives:
         return self.connection.scalar(
             sa.select(leftovers.c.indexes).where(leftovers.c.run_id == run_id)
         )
+
+    def expect_leftovers(self, run_id: int) -> None:
+        """Record that the run will have to be cleared up after."""
+        self._put_leftovers(run_id, self.temporary_indexes(run_id) or [])
 
     def add_temporary_index(self, run_id: int, index: dict[str, str]) -> None:
         """Record an index that the run is about to create, so that it is dropped in any case."""

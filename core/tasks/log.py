@@ -43,6 +43,8 @@ class Log:
     """False where no undo archive can be kept, whatever the definition says."""
     complete: bool = False
     """Whether the task got through all its rows."""
+    reverses_cleanup: bool = False
+    """Whether this is an undo in the task's own database, which the guard has to know of."""
     batch: int | None = None
     """The last batch of the undo archive that the tallies include."""
     lock: threading.Lock = field(default_factory=threading.Lock)

@@ -13,6 +13,7 @@ from ..archive.undo import Archive
 from ..guard.stage import GuardState
 from ..model.errors import Refused
 from ..model.results.run import Run
+from ..model.undo import UndoChoices
 
 
 def _refuse_in_a_plan(*_: object) -> NoReturn:
@@ -30,6 +31,9 @@ class UndoRequest:
     """The target that a person named, because the rows' own target is gone or has moved."""
     later: Sequence[tuple[int, Archive]]
     """The archives of all later runs, each with the id of its run."""
+    choices: UndoChoices
+    undo_id: int | None = None
+    """The id of the undo's own run. A plan has none."""
 
 
 @dataclass(frozen=True)

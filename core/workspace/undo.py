@@ -1,5 +1,6 @@
 """This service puts back what a run removed, and erases the archives that allow that."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ..model.base import validate
@@ -7,6 +8,7 @@ from ..model.cancellation import Cancellation
 from ..model.definitions.process import Task
 from ..model.errors import Refused
 from ..model.results.run import Plan, Run
+from ..model.undo import UndoChoices
 from ..model.units import now
 from ..runs import local, planner, task_state, tidying
 from ..runs.recovery import recover
@@ -21,19 +23,30 @@ from .service import RUN, Service, needs
 
 
 class UndoService(Service):
-    """In these methods, `into` names the target to use if the run's own is gone or has moved."""
+    """In these methods, `into` names the target to use if the run's own is gone or has moved.
+
+    `where` is a filter on the archived rows of the run's first table. Each item of `fill` gives a
+    value for a new column, as ENTITY.COLUMN=VALUE.
+    """
 
     @needs(RUN)
     def plan(
-        self, run_id: int, into: str | None = None, cancellation: Cancellation | None = None
+        self,
+        run_id: int,
+        into: str | None = None,
+        cancellation: Cancellation | None = None,
+        *,
+        where: str | None = None,
+        fill: Sequence[str] = (),
     ) -> Plan:
         """Return what undoing a run would put back."""
+        choices = validate(UndoChoices, {"where": where, "fill": fill})
         recover(self._directory)
         with self._reading() as store:
             run, record = _require_undoable(store, run_id)
             task = validate(Task, store.snapshot(record.snapshot_id))
             state = task_state.state_for_plan(self._directory, store, record.of_task, "")
-            undoing = task_state.load_undo_request(self._directory, store, run_id, into)
+            undoing = task_state.load_undo_request(self._directory, store, run_id, into, choices)
             state = replace(state, undoing=undoing)
             connections = self._directory.connections_to(
                 store.targets(record.request.targets), cancellation
@@ -44,8 +57,16 @@ class UndoService(Service):
         )
 
     @needs(RUN)
-    def start(self, run_id: int, into: str | None = None) -> list[Run]:
+    def start(
+        self,
+        run_id: int,
+        into: str | None = None,
+        *,
+        where: str | None = None,
+        fill: Sequence[str] = (),
+    ) -> list[Run]:
         """Start the undo of a run, and return the new run."""
+        choices = validate(UndoChoices, {"where": where, "fill": fill})
 
         def queue(store: DefinitionStore, parent_task_id: str) -> list[int]:
             _, record = _require_undoable(store, run_id)
@@ -54,7 +75,7 @@ class UndoService(Service):
                 record,
                 parent_task_id,
                 kind="undo",
-                request=RunRequest(into=into),
+                request=RunRequest(into=into).with_choices(choices, self._directory.key),
                 about=RunAbout(undoes=run_id),
             )
             return [Runs(store.connection).queue(run)]

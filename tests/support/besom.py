@@ -161,9 +161,11 @@ class Besom:
             for table in before
             if table != "every_type"
         }
-        for _ in range(2):
-            assert counts(self.undo(run), "written") == counts(run)
-            assert db.contents() == before
+        assert counts(self.undo(run), "written") == counts(run)
+        assert db.contents() == before
+        repeat = self.undo(run)
+        assert (counts(repeat, "written", "relinked"), repeat.total("present")) == ({}, run.removed)
+        assert db.contents() == before
         return run, left
 
     def package(self, db, targets=None, **keys):

@@ -288,4 +288,5 @@ def test_a_repeated_undo_leaves_what_the_application_did_since(besom, jobs):
     run = besom.define(db := jobs(), purge()).succeed()
     besom.undo(run)
     db.run("DELETE FROM log WHERE id = 4; UPDATE job SET status = 'new'")
-    assert (besom.undo(run).total("written"), db.counts("log")) == (21, [23])
+    repeat = besom.undo(run)
+    assert (repeat.total("written"), repeat.total("present"), db.counts("log")) == (0, 21, [23])

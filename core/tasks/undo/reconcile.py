@@ -15,7 +15,7 @@ from ...targets.base.sql import TRUE, Sql
 from ...targets.connections import Connections
 from ..log import Log
 from .origin import OtherDatabase, open_origin
-from .staging import DeletedRows, StagedBatch
+from .staging import StagedBatch
 
 
 def drop_temporary_index(connections: Connections, index: Mapping[str, str]) -> None:
@@ -66,7 +66,7 @@ def reconcile_batch(
         within: Sql = heading["within"] if is_root else TRUE
         # The dead worker's commit may still be under way. A locking read waits for it.
         if rows.key:
-            database.lock(rows.entity, _has_staged_key(rows))
+            database.lock(rows.entity, rows.matching_live_rows())
         elif is_root:
             database.lock(rows.entity, within)
         present += rows.present.unstage(within)
@@ -77,15 +77,3 @@ def reconcile_batch(
     counts = {int(tally): amounts for tally, amounts in reader.summary["counts"].items()}
     log.add_counts(counts, batch.number)
     return "done"
-
-
-def _has_staged_key(rows: DeletedRows) -> Sql:
-    """Return the condition for the live rows whose key is among the staged rows."""
-    dialect = rows.database.dialect
-    return dialect.equal_to_any(
-        dialect.columns(dialect.name(rows.entity), rows.key),
-        dialect.columns(rows.name, rows.key),
-        rows.name,
-        sought=False,
-        equalities=dialect.key_equalities(rows.entity, rows.key),
-    )

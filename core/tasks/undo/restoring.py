@@ -1,9 +1,8 @@
 """Putting one staged batch back, inside a transaction."""
 
-from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from ...model.errors import Rejected
+from ...archive.positions import NO_POSITIONS, Positions, RowsByPart
 from ...model.schema import Entity
 from ...selection.emptying import children_first
 from ...targets.base.conditions import has_parent
@@ -12,7 +11,8 @@ from ...targets.base.sql import Sql, all_of
 from ...writes.errors import errors_about
 from ...writes.exact_values import filled_by_insert_triggers, remove_generated_copies, verify_values
 from ...writes.insert import Expect, insert_rows
-from ...writes.staging import column_holds
+from ...writes.rejected_rows import find_rejected_spans
+from ...writes.staging import Span, column_holds
 from ...writes.transaction import Transaction
 from ...writes.update import update_rows
 from .staging import StagedBatch, UpdatedRows
@@ -20,13 +20,30 @@ from .staging import StagedBatch, UpdatedRows
 
 @dataclass
 class Restored:
-    """What became of a batch's updated rows, by table. Its deleted rows have all come back."""
+    """What became of the staged rows of a batch."""
 
-    relinked: Counter[Entity] = field(default_factory=Counter)
-    reactivated: Counter[Entity] = field(default_factory=Counter)
-    left_alone: Counter[Entity] = field(default_factory=Counter)
-    """The rows that are gone, or whose link or mark somebody has set since the run."""
+    written: RowsByPart = field(default_factory=dict)
+    found: RowsByPart = field(default_factory=dict)
+    """The updated rows that had their old values already."""
+    refused: RowsByPart = field(default_factory=dict)
+    """The updated rows that the target would not give their old values, for the `failures`."""
     failures: list[tuple[Entity, str]] = field(default_factory=list)
+    left_alone: list[Entity] = field(default_factory=list)
+    """The tables with updated rows that are gone, or whose link or mark somebody has set since."""
+
+    def add_updated(self, rows: UpdatedRows, *, found: Positions, back: Positions) -> None:
+        """Note which rows had their old values before the update, and which have them after it."""
+        self.found[rows.part] = found
+        self.written[rows.part] = back - found
+        if len(back) + len(self.refused.get(rows.part, ())) < rows.rows:
+            self.left_alone.append(rows.entity)
+
+    def back(self) -> RowsByPart:
+        """Return all the rows that are back once the transaction is committed."""
+        return {
+            part: written | self.found.get(part, NO_POSITIONS)
+            for part, written in self.written.items()
+        }
 
 
 def restore_batch(transaction: Transaction, batch: StagedBatch) -> Restored:
@@ -44,8 +61,10 @@ def restore_batch(transaction: Transaction, batch: StagedBatch) -> Restored:
             tables = [batch.deleted[entity] for entity in group]
             if group[0] in copies:
                 remove_generated_copies(transaction, tables[0])
-            insert_rows(transaction, tables, Expect.VALUES, filled_along=batch.deleted)
-    restored = Restored()
+            insert_rows(
+                transaction, tables, Expect.VALUES, filled_along=batch.deleted, each_row=True
+            )
+    restored = Restored(written={rows.part: rows.positions() for rows in filled})
     # The last update is reversed first, since two links may share a column.
     for updated in reversed(batch.updated):
         if updated.rows:
@@ -59,28 +78,28 @@ def restore_batch(transaction: Transaction, batch: StagedBatch) -> Restored:
 
 def _reverse_update(transaction: Transaction, rows: UpdatedRows, restored: Restored) -> None:
     """Give the rows their old values back, where they still hold what the run left in them."""
-    database, entity = transaction.database, rows.entity
     columns = list(rows.values_set)
-    has_old_values = rows.identical_to_live(rows.link.columns if rows.link else columns)
-    is_restored = all_of([rows.same_key_as_live(), has_old_values])
-    try:
-        with database.savepoint():
-            update_rows(
-                transaction,
-                entity,
-                rows.values(columns),
-                _is_reversible(rows),
-                intended=is_restored,
-                staged=rows.table,
-            )
-    except Rejected as error:
-        restored.failures.append((entity, f"{', '.join(columns)} could not be restored: {error}"))
-    back = database.count(rows.table, rows.has_live_row(is_restored))
-    if rows.link:
-        restored.relinked[entity] += back
-    else:
-        restored.reactivated[entity] += back
-    restored.left_alone[entity] += rows.rows - back
+    is_restored = rows.live_row_has_old_values()
+    found = rows.positions(rows.has_live_row(is_restored))
+
+    def update(span: Span) -> None:
+        transaction.check_not_stopped()
+        update_rows(
+            transaction,
+            rows.entity,
+            rows.values(columns),
+            all_of([rows.within(span), _is_reversible(rows)]),
+            intended=all_of([rows.within(span), is_restored]),
+            staged=rows.table,
+        )
+
+    rejected = list(find_rejected_spans(rows.database, rows.whole_span(), update, each_row=True))
+    if rejected:
+        restored.refused[rows.part] = rows.positions_in(span for span, _ in rejected)
+        _, error = rejected[0]
+        message = f"{', '.join(columns)} could not be restored: {error}"
+        restored.failures.append((rows.entity, message))
+    restored.add_updated(rows, found=found, back=rows.positions(rows.has_live_row(is_restored)))
 
 
 def _is_reversible(rows: UpdatedRows) -> Sql:

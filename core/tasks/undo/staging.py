@@ -1,37 +1,103 @@
-"""One batch of an undo archive, staged beside the tables that its rows came from."""
+"""The batches of an undo archive, staged beside the tables that their rows came from."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TypeAlias
 
 from ...archive.manifest import ArchivedTable, ColumnChange, TargetManifest
-from ...archive.rowfile import Reader
+from ...archive.positions import ALL_POSITIONS, NO_POSITIONS, Positions, RowsByPart
+from ...archive.rowfile import Reader, reading
+from ...archive.undo import Archive, Batch
 from ...model.errors import Refused
+from ...model.schema import Entity
 from ...targets.base.database import Database
 from ...targets.base.scratch import NUMBER_SQL
-from ...targets.base.sql import Sql, bound, number
+from ...targets.base.sql import TRUE, Sql, all_of, bound, number, where
 from ...writes.loading import load_stored
 from ...writes.present_rows import PresentRows
-from ...writes.staging import StagingTable
+from ...writes.staging import Span, StagingTable
+
+Wanted: TypeAlias = Callable[[str], Positions]
+"""Returns the rows that are to be staged, given the name of their part."""
+
+Fields: TypeAlias = Mapping[str, bytes]
+"""Values for some columns, each as a field of a line in the engine's own format."""
+
+_SEARCHABLE_KINDS = ("integer", "date", "timestamp", "instant", "uuid", "text")
 
 
-class ArchivedRows(StagingTable):
-    """The archived rows of one table."""
+def every_row(_part: str) -> Positions:
+    """This is the `Wanted` that leaves nothing out."""
+    return ALL_POSITIONS
+
+
+def part_name(heading: Mapping[str, int]) -> str:
+    """Return the name by which the record knows the part with this heading, such as "table 0"."""
+    ((kind, index),) = heading.items()
+    return f"{kind} {index}"
+
+
+@contextmanager
+def reading_batch(archive: Archive, batch: Batch) -> Iterator[tuple[str, Reader]]:
+    """Open a batch file. Yield the name that its target had, and a reader for its parts."""
+    with reading(batch.path, archive.key) as reader:
+        yield reader.read_heading()["target"], reader
+
+
+class ArchivedRows(StagingTable, ABC):
+    """The rows of one part. They know which positions they have in their batch file."""
+
+    count_name = "written"
+    """The field of the undo's tally that counts these rows when they are put back."""
 
     def __init__(
-        self, database: Database, archived: ArchivedTable, key: Sequence[str] | None = None
+        self,
+        database: Database,
+        part: str,
+        archived: ArchivedTable,
+        key: Sequence[str] | None = None,
+        fill: Fields | None = None,
     ) -> None:
+        """`fill` has values for columns that were added since the run. Every row gets them."""
         entity = database.catalog.entity_at(*archived.place)
-        live_columns = {column.name for column in database.catalog.table(entity).columns}
-        dropped = archived.columns.keys() - live_columns
+        live = database.catalog.table(entity)
+        dropped = archived.columns.keys() - {column.name for column in live.columns}
         if dropped:
             raise Refused(
                 f"{entity.name} no longer has the column '{min(dropped)}'. Add it again, then undo."
             )
-        super().__init__(database, entity, list(archived.columns), key=key)
-        self._types_changed = ArchivedTable.of(self.live, self.columns) != archived
+        if key is None:
+            key = live.key if archived.columns.keys() >= set(live.key) else ()
+        fill = fill or {}
+        super().__init__(database, entity, [*archived.columns, *fill], key=key)
+        self.part = part
+        self.archived_columns = list(archived.columns)
+        self.size = 0
+        """How many rows of the file `load` has been given, including those that it left out."""
+        self._line_ending = b"".join(b"\t" + field for field in fill.values()) + b"\n"
+        self._types_changed = ArchivedTable.of(live, archived.columns) != archived
+        self._loaded = NO_POSITIONS
+        self._numbers = NO_POSITIONS
+        """The numbers that the staging table gave to the `_loaded` rows, in the same order."""
 
-    def load(self, content: Iterable[bytes]) -> None:
+    @abstractmethod
+    def create_table(self) -> None:
+        """Create the temporary table."""
+
+    @abstractmethod
+    def shows_commit(self, identical_before: int) -> bool:
+        """Tell from the live table whether a commit in doubt has written the staged rows.
+
+        The caller has waited for that transaction to end.
+        """
+
+    # Loading
+
+    def load(self, content: Iterable[bytes], wanted: Positions = ALL_POSITIONS) -> None:
         """Stage more rows. Raise if a column's new type would alter one of their values."""
+        content = self._wanted_lines(content, wanted)
         if not self._types_changed:
             load_stored(self, content)
             return
@@ -59,25 +125,119 @@ class ArchivedRows(StagingTable):
                 " which would alter the values."
             )
 
+    def _wanted_lines(self, content: Iterable[bytes], wanted: Positions) -> Iterator[bytes]:
+        """Leave out the lines that are not wanted, and add the filled columns to the others."""
+        for chunk in content:
+            line_count = chunk.count(b"\n")
+            kept = wanted.window(self.size, self.size + line_count)
+            self.size += line_count
+            if not kept:
+                continue
+            if len(kept) < line_count:
+                lines = chunk.split(b"\n")
+                runs = (b"\n".join(lines[start:stop]) for start, stop in kept.ranges)
+                chunk = b"\n".join(runs) + b"\n"
+            yield chunk.replace(b"\n", self._line_ending)
+
+    # Positions
+
+    def note_positions(self, wanted: Positions) -> None:
+        """Note which row has which position. Call this after loading, and before removing any."""
+        self._loaded = wanted.window(0, self.size)
+        self._numbers = self._numbers_of(TRUE) if self.rows else NO_POSITIONS
+
+    def positions(self, condition: Sql = TRUE) -> Positions:
+        """Return the positions in the batch file of the staged rows that meet the condition."""
+        if not self.rows:
+            return NO_POSITIONS
+        if condition == TRUE and self.rows == len(self._loaded):
+            return self._loaded
+        return self._positions_of(self._numbers_of(condition))
+
+    def positions_in(self, spans: Iterable[Span]) -> Positions:
+        """Return the positions in the batch file of the rows that were staged in these spans."""
+        return self._positions_of(Positions((span.first, span.last + 1) for span in spans))
+
+    def _positions_of(self, numbers: Positions) -> Positions:
+        return self._loaded.at_ranks(self._numbers.ranks_of(numbers))
+
+    def _numbers_of(self, condition: Sql) -> Positions:
+        """Have the database gather the numbers of the rows that meet the condition into ranges."""
+        if condition == TRUE:
+            span = self.whole_span()
+            if span.last - span.first + 1 == self.rows:
+                return Positions([(span.first, span.last + 1)])
+        row_number = f"{self.name}.{NUMBER_SQL}"
+        # Consecutive numbers are equally far from their ranks.
+        numbered = (
+            f"SELECT {row_number} AS n, {row_number} - row_number() OVER (ORDER BY {row_number})"
+            f" AS gap FROM {self.name}{where(condition)}"
+        )
+        query = f"SELECT min(n), max(n) FROM ({numbered}) AS besom_numbered GROUP BY gap"
+        return Positions((first, last + 1) for first, last in self.database.rows(query))
+
+    def matching_live_rows(self) -> Sql:
+        """Return the condition for the live rows that have the key of a staged row."""
+        dialect = self.database.dialect
+        return dialect.equal_to_any(
+            dialect.columns(dialect.name(self.entity), self.key),
+            dialect.columns(self.name, self.key),
+            self.name,
+            sought=False,
+            equalities=dialect.key_equalities(self.entity, self.key),
+        )
+
 
 class DeletedRows(ArchivedRows):
     """Rows that the run deleted."""
 
-    def __init__(self, database: Database, archived: ArchivedTable) -> None:
-        super().__init__(database, archived)
+    def __init__(
+        self, database: Database, part: str, archived: ArchivedTable, fill: Fields | None = None
+    ) -> None:
+        super().__init__(database, part, archived, fill=fill)
         self.present = PresentRows(self)
 
     def create_table(self) -> None:
         # The condition of a declared link may name a column that was added since the run.
         self.create(self.unique_keys, all_columns=True)
 
+    def shows_commit(self, identical_before: int) -> bool:
+        if self.key:
+            # Their keys were free before, and the application may have edited some of them since.
+            identical = self.identical_to_live(self.writable)
+            is_back = self.has_live_row(all_of([self.same_key_as_live(), identical]))
+            return self.database.exists(self.table, is_back)
+        return 2 * (self.count_identical() - identical_before) > self.rows
+
+    def count_identical(self) -> int:
+        """Count the live rows that are identical to a staged one, in a table without a key."""
+        database = self.database
+        columns = [name for name in self.archived_columns if name in self.writable]
+        live_digest = database.transfer.digest(database.dialect.fields(self.entity, columns))
+        staged_digest = database.transfer.digest(database.dialect.fields(self.table, columns))
+        is_identical = f"{live_digest} IN (SELECT {staged_digest} FROM {self.name})"
+        return database.count(self.entity, all_of([self._may_be_identical(columns), is_identical]))
+
+    def _may_be_identical(self, columns: Sequence[str]) -> Sql:
+        """Return a condition on one column, which spares most live rows the hashing."""
+        dialect = self.database.dialect
+        searchable = [name for name in columns if self.live.column(name).kind in _SEARCHABLE_KINDS]
+        for name in sorted(searchable, key=lambda name: not self.live.indexed((name,))):
+            staged = self.values([name])[name]
+            if not self.database.exists(self.table, f"{staged} IS NULL"):
+                (live,) = dialect.columns(dialect.name(self.entity), [name])
+                return f"{live} IN (SELECT {staged} FROM {self.name})"
+        return TRUE
+
 
 class UpdatedRows(ArchivedRows):
     """Rows that the run unlinked or deactivated: their keys, and the values that they had."""
 
-    def __init__(self, database: Database, change: ColumnChange) -> None:
-        super().__init__(database, change.table, change.key)
+    def __init__(self, database: Database, part: str, change: ColumnChange) -> None:
+        super().__init__(database, part, change.table, change.key)
         self.link = change.link.resolved(database.catalog) if change.link else None
+        if self.link:
+            self.count_name = "relinked"
         self.values_set: dict[str, Sql] = {}
         """The columns that the run set, with the values that it left in them."""
         for name, to_default in change.to_default.items():
@@ -89,16 +249,39 @@ class UpdatedRows(ArchivedRows):
     def create_table(self) -> None:
         self.create([self.key])
 
+    def live_row_has_old_values(self) -> Sql:
+        """Return the condition that a live row is a staged one, with the values that it had."""
+        columns = self.link.columns if self.link else list(self.values_set)
+        return all_of([self.same_key_as_live(), self.identical_to_live(columns)])
+
+    def shows_commit(self, identical_before: int) -> bool:
+        return self.database.exists(self.table, self.has_live_row(self.live_row_has_old_values()))
+
 
 class StagedBatch:
     """The staging tables for all that an archive holds of one target. Each batch reuses them."""
 
-    def __init__(self, database: Database, manifest: TargetManifest) -> None:
+    def __init__(
+        self,
+        database: Database,
+        manifest: TargetManifest,
+        fills: Mapping[Entity, Fields] | None = None,
+    ) -> None:
         self.database = database
         self.manifest = manifest
-        self._deleted_by_number = [DeletedRows(database, table) for table in manifest.tables]
-        self.deleted = {rows.entity: rows for rows in self._deleted_by_number}
-        self.updated = [UpdatedRows(database, change) for change in manifest.cuts]
+        self.deleted: dict[Entity, DeletedRows] = {}
+        for index, table in enumerate(manifest.tables):
+            entity = database.catalog.entity_at(*table.place)
+            fill = fills.get(entity) if fills else None
+            self.deleted[entity] = DeletedRows(database, part_name({"table": index}), table, fill)
+        self.updated = [
+            UpdatedRows(database, part_name({"cut": index}), change)
+            for index, change in enumerate(manifest.cuts)
+        ]
+        self.parts: dict[str, ArchivedRows] = {
+            rows.part: rows for rows in (*self.deleted.values(), *self.updated)
+        }
+        """Every staging table, by the name of its part."""
         self.roots = (
             self.deleted[database.catalog.entity_at(*manifest.root)] if manifest.root else None
         )
@@ -122,21 +305,67 @@ class StagedBatch:
     @property
     def filled(self) -> list[DeletedRows]:
         """The tables of deleted rows that hold any rows now."""
-        return [rows for rows in self._deleted_by_number if rows.rows]
+        return [rows for rows in self.deleted.values() if rows.rows]
 
-    def load(self, reader: Reader) -> None:
+    def sizes(self) -> dict[str, int]:
+        """Return how many rows each part has in the file, whether they are staged or not."""
+        return {part: rows.size for part, rows in self.parts.items()}
+
+    def positions(self) -> RowsByPart:
+        """Return the rows that are staged now."""
+        return {part: rows.positions() for part, rows in self.parts.items()}
+
+    def load(self, reader: Reader, wanted: Wanted = every_row) -> None:
         """Replace the staged rows by those of a batch file, whose first heading has been read."""
-        for rows in (*self._deleted_by_number, *self.updated):
+        self._clear()
+        self._add(reader, wanted)
+        self._note_positions(wanted)
+
+    def _clear(self) -> None:
+        for rows in self.parts.values():
             if not self._tables_exist:
                 rows.create_table()
             elif rows.rows:
                 rows.clear()
+            rows.size = 0
         self._tables_exist = True
-        for heading, content in reader.parts():
-            self.table_for(heading).load(content)
 
-    def table_for(self, heading: Mapping[str, int]) -> DeletedRows | UpdatedRows:
-        """Return the staging table for the part of a batch file that has this heading."""
-        if "table" in heading:
-            return self._deleted_by_number[heading["table"]]
-        return self.updated[heading["cut"]]
+    def _add(self, reader: Reader, wanted: Wanted) -> None:
+        for heading, content in reader.parts():
+            part = part_name(heading)
+            self.parts[part].load(content, wanted(part))
+
+    def _note_positions(self, wanted: Wanted) -> None:
+        for part, rows in self.parts.items():
+            rows.note_positions(wanted(part))
+
+
+class StagedArchive(StagedBatch):
+    """Several batches that are staged together. A part's positions run on from batch to batch."""
+
+    def load_batches(self, archive: Archive, batches: Iterable[Batch], target: str) -> None:
+        """Stage those of the batches that belong to the target, in the given order."""
+        self._clear()
+        self._starts: dict[int, dict[str, int]] = {}
+        self.batch_sizes: dict[int, dict[str, int]] = {}
+        """For each staged batch, by its number: how many rows each of its parts has."""
+        for batch in batches:
+            with reading_batch(archive, batch) as (batch_target, reader):
+                if batch_target != target:
+                    continue
+                starts = self.sizes()
+                self._add(reader, every_row)
+            self._starts[batch.number] = starts
+            self.batch_sizes[batch.number] = {
+                part: size - starts[part] for part, size in self.sizes().items()
+            }
+        self._note_positions(every_row)
+
+    def in_batch(self, batch: int, rows: RowsByPart) -> RowsByPart:
+        """Return those of the rows that came from one batch, by their positions in its file."""
+        starts = self._starts[batch]
+        sizes = self.batch_sizes[batch]
+        return {
+            part: positions.window(starts[part], starts[part] + sizes[part])
+            for part, positions in rows.items()
+        }

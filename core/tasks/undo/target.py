@@ -6,76 +6,76 @@ from typing import Any
 
 from ...archive.key_files import KeyFileStore
 from ...archive.manifest import TargetManifest
+from ...archive.positions import ALL_POSITIONS, Positions, RowsByPart
+from ...archive.record import Commit, Entry
 from ...archive.rowfile import Reader
-from ...archive.undo import Batch
-from ...model.errors import Refused, Rejected
+from ...archive.undo import Archive, Batch
+from ...model.errors import Contention, Rejected
+from ...model.filters.parser import Filter
 from ...model.results.run import Problem
 from ...model.schema import Entity
-from ...model.wording import counted, listed
+from ...model.wording import counted
 from ...selection.row_keys import RowKeys
 from ...targets.base.sql import TRUE
 from ...writes.checks import check_insert, check_update
 from ...writes.rejected_rows import RowsRejected
 from ...writes.sequences import advance_sequences, announce_sequences
-from ...writes.transaction import TargetWriter
+from ...writes.staging import StagingTable
+from ...writes.transaction import TargetWriter, Transaction
 from ..base import Context
 from ..route.ledger import DestinationId
 from ..state import UndoRequest
+from .destination import Destination
+from .doubt import count_identical_rows, settle_doubts
+from .fill import convert_fills
+from .foresight import foresee_batch, refuse_duplicates
 from .later_runs import LaterRuns
-from .origin import OtherDatabase, open_origin
+from .marks import convert_marks
 from .refusals import Refusals
 from .restoring import Restored, restore_batch
-from .staging import StagedBatch, UpdatedRows
-
-
-def _origin_of(context: Context, name: str, manifest: TargetManifest) -> str:
-    """Return the name of a target that leads to the database that the archived rows came from."""
-    try:
-        database = open_origin(context.connections, name, manifest.location, manifest.identity)
-    except OtherDatabase as error:
-        raise Refused(
-            f"{error} If the database has moved, or the rows are to go into another one,"
-            " name its target with --target."
-        ) from None
-    return database.target.name
+from .selection import select_rows
+from .staging import StagedBatch
 
 
 class TargetUndo:
-    """Restores the batches of one target. Creating it makes the checks."""
+    """Restores the batches of one target. Creating it makes the checks.
+
+    A dry run takes the same steps, except that it foresees each batch's transaction.
+    """
 
     def __init__(
         self,
         name: str,
         manifest: TargetManifest,
+        archive: Archive,
         request: UndoRequest,
         context: Context,
         writer: TargetWriter,
     ) -> None:
         """`name` is the name that the target had during the run."""
         self._name = name
+        self._request = request
         self._context = context
         self._log = context.log
         self._writer = writer
-        target = request.into or _origin_of(context, name, manifest)
-        self._database = context.open_writable(target)
-        self._staged = StagedBatch(self._database, manifest)
-        self._later_runs = LaterRuns(self._database, manifest, request.later)
-        self._refusals = Refusals(self._staged, self._later_runs)
+        self.destination = Destination.open(context, name, manifest, request.into)
+        self._database = self.destination.database
+        self._record = self.destination.record(archive, read_only=context.preview)
+        fills = convert_fills(self._database, manifest, request.choices.fill)
+        self.staged = StagedBatch(self._database, manifest, fills)
+        self._foreseen: dict[Entity, StagingTable] = {}
+        later_runs = LaterRuns(self.destination, manifest, request.later)
+        self._refusals = Refusals(self.staged, later_runs, self._foreseen)
+        self._selected: dict[int, RowsByPart] | None = None
+        self._had_identical_rows: set[Entity] = set()
         self._tallies: dict[Entity, int] = {}
-        self._plan_tables(request)
+        self._check_tables()
 
-    def _plan_tables(self, request: UndoRequest) -> None:
-        staged, target = self._staged, self._database.target.name
-        run_tallies = {t.entity: t for t in request.run.entities if t.target == self._name}
-        for entity in dict.fromkeys([*staged.deleted, *(rows.entity for rows in staged.updated)]):
+    def _check_tables(self) -> None:
+        staged = self.staged
+        target = self._database.target.name
+        for entity in dict.fromkeys(rows.entity for rows in staged.parts.values()):
             self._tallies[entity] = self._log.add_tally(target, entity.name)
-            removed = run_tallies.get(entity.name)
-            if self._context.preview and removed:
-                self._log.update_tally(
-                    self._tallies[entity],
-                    written=removed.deleted + removed.deactivated,
-                    relinked=removed.unlinked,
-                )
             with self._context.logging_errors(target, entity.name):
                 if entity in staged.deleted:
                     check_insert(self._database, entity, self._log.warn)
@@ -86,107 +86,161 @@ class TargetUndo:
                     if rows.entity == entity:
                         check_update(self._database, entity, rows.values_set, self._log.warn)
 
+    @property
+    def first_table(self) -> Entity:
+        """The table that the task selected rows from, or the first one that a cleaner emptied."""
+        return (self.staged.roots or next(iter(self.staged.parts.values()))).entity
+
+    def select(self, filter_: Filter) -> bool:
+        """Limit the undo to the families of the first table's rows that match. Return if any do."""
+        self._selected = select_rows(
+            self._database,
+            self._record.archive,
+            self._name,
+            self.staged.manifest,
+            self.first_table,
+            filter_,
+        )
+        return any(any(rows.values()) for rows in self._selected.values())
+
+    def complete_record(self) -> None:
+        """Make the record say of every batch what is back. Call this before the first batch."""
+        settle_doubts(self._database, self._record)
+        convert_marks(self.destination, self._record, self._name, self.staged.manifest)
+
+    # One batch
+
     def restore(self, batch: Batch, reader: Reader) -> None:
-        """Put back the rows of one batch file, as far as they can go in."""
-        if batch.state == "restored":
-            self._count_restored_batch(reader)
+        """Put back the rows of one batch file that are still missing, as far as they can go in."""
+        entry = self._record.entry(batch.number)
+
+        def selected(part: str) -> Positions:
+            return ALL_POSITIONS if self._selected is None else self._selected[batch.number][part]
+
+        def missing(part: str) -> Positions:
+            return selected(part) - entry.rows_of(part)
+
+        self._count_present({part: back & selected(part) for part, back in entry.back.items()})
+        if entry.is_whole or not any(map(missing, self.staged.parts)):
             return
-        staged, refusals = self._staged, self._refusals
-        staged.load(reader)
-        tracking = staged.manifest.watch
-        if tracking:
+        self.staged.load(reader, missing)
+        tracking = self.staged.manifest.watch
+        if tracking and self._informs_task:
             # The guard doubts every row of the batch, whether it can be put back or not.
             self._record_keys(self._context.state.guard.key_files, tracking.doubts)
-        present = self._unstage_present_rows(batch)
-        refusals.find()
-        skipped: Counter[Entity] = Counter()
-        restored = None
-        while restored is None:
-            skipped.update(refusals.unstage())
-            restored = self._try_to_commit(batch, present, skipped)
+        identical = self._unstage_identical_rows()
+        if any(identical.values()):
+            entry = entry.plus(identical, self.staged.sizes())
+            self._record.put(entry)
+            self._count_present(identical)
 
-        failures = [*restored.failures, *self._explain_rows_left_alone(restored)]
-        for entity, message in failures:
-            problem = Problem(target=self._name, entity=entity.name, message=message)
-            if problem not in self._log.errors:
-                self._log.errors.append(problem)
-        if not failures and not skipped.total():
-            batch.in_state("open").mark("restored")
+        self._refusals.find()
+        restored = self._foresee() if self._context.preview else self._write(entry)
+        self._report(restored)
 
-    def _count_restored_batch(self, reader: Reader) -> None:
-        """Only count the rows. The application may have changed or deleted them since."""
-        counts: dict[int, Counter[str]] = defaultdict(Counter)
-        for heading, content in reader.parts():
-            rows = self._staged.table_for(heading)
-            count = "relinked" if isinstance(rows, UpdatedRows) and rows.link else "written"
-            counts[self._tallies[rows.entity]][count] += sum(c.count(b"\n") for c in content)
-        self._log.add_counts(counts)
+    @property
+    def _informs_task(self) -> bool:
+        """Whether the task's guard and ledger are to learn of the rows."""
+        return not self._context.preview and not self.destination.is_rehearsal
 
-    def _unstage_present_rows(self, batch: Batch) -> Counter[Entity]:
-        """Unstage the rows that the target has already. Return how many, by table."""
-        present: Counter[Entity] = Counter()
-        for rows in self._staged.filled:
-            if rows.key:
-                present[rows.entity] = rows.present.unstage()
-        # If the batch is known to be gone, a live row that looks like one without a key is just
-        # another row with the same values.
-        if batch.state != "done" or present.total():
-            for rows in self._staged.filled:
-                if not rows.key:
-                    present[rows.entity] = rows.present.unstage()
-        return present
+    def _unstage_identical_rows(self) -> RowsByPart:
+        """Unstage the rows that somebody else has put there, with their key and all their values.
 
-    def _try_to_commit(
-        self, batch: Batch, present: Mapping[Entity, int], skipped: Mapping[Entity, int]
-    ) -> Restored | None:
-        """Restore the staged rows. Return None if the target refused some, which are noted."""
-        staged, database = self._staged, self._database
-        tracking = staged.manifest.watch
+        Without a key, an identical row is just another row, unless it belongs to such a parent.
+        """
+        staged = self.staged
+        before = staged.positions()
+        for rows in staged.filled:
+            if rows.key and rows.present.unstage():
+                self._had_identical_rows.add(rows.entity)
+        for rows in staged.filled:
+            parents = {link.parent for link in self._database.catalog.links_from(rows.entity)}
+            if not rows.key and parents & self._had_identical_rows:
+                rows.present.unstage()
+        return {part: before[part] - staying for part, staying in staged.positions().items()}
 
-        def mark_open() -> None:
-            if batch.path.exists():
-                batch.mark("open")
+    def _foresee(self) -> Restored:
+        self._unstage_refused_rows()
+        refuse_duplicates(self.staged, self._refusals)
+        self._unstage_refused_rows()
+        restored = foresee_batch(self.staged, self._refusals, self._foreseen)
+        self._log.add_counts(self._counts_of(restored))
+        return restored
 
+    def _write(self, entry: Entry) -> Restored:
+        """Commit the staged rows. Each time that the target refuses some, try without those."""
+        while True:
+            self._unstage_refused_rows()
+            if not any(rows.rows for rows in self.staged.parts.values()):
+                return Restored()
+            try:
+                return self._commit(entry)
+            except RowsRejected as error:
+                for rejection in error.rejections:
+                    reason = rejection.cause
+                    if rejection.by_constraint:
+                        reason = f"the target refuses them: {reason}"
+                    self._refusals.refuse(rejection.staging, rejection.condition, reason)
+            except Rejected as error:  # A deferred constraint does not say which rows broke it.
+                if not self.staged.filled:
+                    raise
+                for rows in self.staged.filled:
+                    self._refusals.refuse(rows, TRUE, f"the target refuses their batch: {error}")
+
+    def _commit(self, entry: Entry) -> Restored:
+        """Restore the staged rows in one transaction, and record them whatever happens."""
+        database = self._database
         try:
             with (
                 database.transfer.accepting_stored_values(),
                 self._writer.transaction(database, "restoring its last batch") as transaction,
             ):
-                restored = restore_batch(transaction, staged)
-                if tracking and tracking.ledger:
-                    # A route takes for its own again only the rows that are put back.
-                    # They belong to the database that they are in now, which a person may name.
-                    table = DestinationId.of(database, next(iter(self._tallies)))
-                    subject = tracking.ledger | table.to_subject()
-                    self._record_keys(self._context.state.transmitted, subject)
-                for count, amounts in [
-                    ("written", present),
-                    ("written", {rows.entity: rows.rows for rows in staged.filled}),
-                    ("written", restored.reactivated),
-                    ("relinked", restored.relinked),
-                    ("skipped", skipped),
-                ]:
-                    for entity, amount in amounts.items():
-                        transaction.counts[self._tallies[entity]][count] += amount
-                transaction.last_step = mark_open
-        except RowsRejected as error:
-            for rejection in error.rejections:
-                reason = rejection.cause
-                if rejection.by_constraint:
-                    reason = f"the target refuses them: {reason}"
-                self._refusals.refuse(rejection.staging, rejection.condition, reason)
-            return None
-        except Rejected as error:  # A deferred constraint does not say which rows broke it.
-            if not staged.filled:
-                raise
-            for rows in staged.filled:
-                self._refusals.refuse(rows, TRUE, f"the target refuses their batch: {error}")
-            return None
+                token = database.transaction_token()
+                identical_before = {} if token else count_identical_rows(self.staged)
+                restored = restore_batch(transaction, self.staged)
+                self._inform_ledger()
+                transaction.counts.update(self._counts_of(restored))
+                transaction.restored_batch = entry.batch
+                commit = self._describe_commit(transaction, restored, token, identical_before)
+                announced = entry.plus(restored.back(), self.staged.sizes()).replace(commit=commit)
+                transaction.last_step = lambda: self._record.announce(announced)
+        except (Rejected, Contention):  # After any other error the commit may have happened.
+            self._record.withdraw(entry.batch)
+            raise
+        self._record.confirm(entry.batch)
         return restored
+
+    def _describe_commit(
+        self,
+        transaction: Transaction,
+        restored: Restored,
+        token: str | None,
+        identical_before: dict[str, int],
+    ) -> Commit:
+        assert self._request.undo_id is not None
+        return Commit(
+            run=self._request.undo_id,
+            target=self._database.target.name,
+            location=self._database.target.address.location,
+            identity=self._database.identity,
+            is_rehearsal=self.destination.is_rehearsal,
+            transaction=token,
+            written=restored.written,
+            identical_before=identical_before,
+            counts={tally: dict(amounts) for tally, amounts in transaction.counts.items()},
+        )
+
+    def _inform_ledger(self) -> None:
+        """Let a route take the rows that are put back for its own again."""
+        tracking = self.staged.manifest.watch
+        if tracking and tracking.ledger and self._informs_task:
+            # They belong to the database that they are in now, which may have moved.
+            table = DestinationId.of(self._database, self.first_table)
+            self._record_keys(self._context.state.transmitted, tracking.ledger | table.to_subject())
 
     def _record_keys(self, store: KeyFileStore, subject: dict[str, Any]) -> None:
         """Add the keys of the staged rows that the task had selected to a store of keys."""
-        staged = self._staged
+        staged = self.staged
         rows = staged.roots or next(iter(staged.updated), None)
         if rows and staged.manifest.watch:
             keys = RowKeys(self._database, rows.entity, staged.manifest.watch.key)
@@ -194,41 +248,42 @@ class TargetUndo:
                 if selected.rows:
                     store.add(subject, keys.read(selected.table))
 
-    def _explain_rows_left_alone(self, restored: Restored) -> list[tuple[Entity, str]]:
-        """Warn of updated rows that could not be reversed. Return those cases that are errors.
+    # Counts and messages
 
-        It is an error if a later run may have deleted the rows, since undoing that run would
-        bring them back without the link or the mark that this run took.
-        """
-        failures: list[tuple[Entity, str]] = []
-        for entity, rows in restored.left_alone.items():
-            if not rows:
-                continue
-            later_runs = listed([str(run) for run in self._later_runs.deleting_from(entity)])
-            if later_runs and self._lacks_updated_rows(entity):
-                message = (
-                    f"Rows that it changed are gone. Undo run {later_runs} first,"
-                    " and then this again."
-                )
-                failures.append((entity, message))
-            else:
-                self._log.warn(
-                    f"{entity.name}: rows that were changed or removed since the run"
-                    " were left alone."
-                )
-        return failures
+    def _counts_of(self, restored: Restored) -> dict[int, Counter[str]]:
+        counts: dict[int, Counter[str]] = defaultdict(Counter)
+        for part, rows in self.staged.parts.items():
+            tally = counts[self._tallies[rows.entity]]
+            tally[rows.count_name] += len(restored.written.get(part, ()))
+            tally["present"] += len(restored.found.get(part, ()))
+            tally["skipped"] += len(restored.refused.get(part, ()))
+        return counts
 
-    def _lacks_updated_rows(self, entity: Entity) -> bool:
-        return any(
-            self._database.exists(rows.table, f"NOT {rows.has_live_row(rows.same_key_as_live())}")
-            for rows in self._staged.updated
-            if rows.entity == entity and rows.rows
-        )
+    def _count_present(self, present: RowsByPart) -> None:
+        for part, positions in present.items():
+            self._count("present", {self.staged.parts[part].entity: len(positions)})
+
+    def _unstage_refused_rows(self) -> None:
+        self._count("skipped", self._refusals.unstage())
+
+    def _count(self, name: str, amounts: Mapping[Entity, int]) -> None:
+        self._log.add_counts({self._tallies[entity]: {name: n} for entity, n in amounts.items()})
+
+    def _report(self, restored: Restored) -> None:
+        for entity, message in restored.failures:
+            problem = Problem(target=self._name, entity=entity.name, message=message)
+            if problem not in self._log.errors:
+                self._log.errors.append(problem)
+        verb = "are" if self._context.preview else "were"
+        for entity in restored.left_alone:
+            self._log.warn(
+                f"{entity.name}: rows that were changed or removed since the run {verb} left alone."
+            )
 
     @property
     def _may_have_restarted_sequences(self) -> bool:
         """Only a cleaner restarts sequences, and only a cleaner's archive tracks no keys."""
-        return self._staged.manifest.watch is None
+        return self.staged.manifest.watch is None
 
     def finish(self) -> None:
         """Complete the tallies and the sequences, after the last batch."""
@@ -240,10 +295,11 @@ class TargetUndo:
 
     def report_refusals(self) -> None:
         """Log one error for each table and reason for which rows could not be put back."""
+        verb = "cannot" if self._context.preview else "could not"
         for (entity, reason), rows in self._refusals.reasons.items():
             if rows <= 0:
                 continue
-            message = f"{counted(rows, 'row')} could not be put back, as {reason.rstrip('.')}."
+            message = f"{counted(rows, 'row')} {verb} be put back, as {reason.rstrip('.')}."
             example = self._refusals.examples.get((entity, reason))
             if example:
                 message += f" The first has {example}."

@@ -9,16 +9,20 @@ class UndoWording(Wording):
     """An undo speaks of the rows and links that it puts back."""
 
     def plan_headline(self, plan: Plan) -> str:
-        return f"puts back {_rows_and_links(plan)} of run {plan.undoes}"
+        restored = f"puts back {_rows_and_links(plan)} of run {plan.undoes}"
+        return restored + _other_rows(plan, skipped="cannot come back")
 
     def run_headline(self, run: Run) -> str:
         restored = f"{_rows_and_links(run)} of run {run.undoes} put back"
-        skipped = run.total("skipped")
-        return f"{restored}, {skipped:,} not" if skipped else restored
+        return restored + _other_rows(run, skipped="not")
 
     def columns(self, outcome: Outcome) -> list[TallyColumn]:
         counts = count_columns(
-            outcome, written="Restored", relinked="Relinked", skipped="Not restored"
+            outcome,
+            written="Restored",
+            relinked="Relinked",
+            present="Back already",
+            skipped="Not restored",
         )
         return [TARGET_COLUMN, ENTITY_COLUMN, *counts]
 
@@ -44,3 +48,11 @@ def _rows_and_links(undo: Outcome) -> str:
     rows = counted(undo.total("written"), "row")
     links = undo.total("relinked")
     return f"{rows} and {counted(links, 'link')}" if links else rows
+
+
+def _other_rows(undo: Outcome, skipped: str) -> str:
+    """Return the end of a headline, which counts the rows that the undo does not write."""
+    words = {"skipped": skipped, "present": "back already"}
+    return "".join(
+        f", {undo.total(count):,} {word}" for count, word in words.items() if undo.total(count)
+    )

@@ -1,12 +1,14 @@
 """The undo: it puts back what a run removed, batch by batch, the last batch first."""
 
-from ...archive.manifest import Manifest
-from ...archive.rowfile import reading
+from ...archive.manifest import MANIFEST_VERSION, Manifest
 from ...archive.undo import Archive
 from ...model.errors import Refused
+from ...model.filters.parser import Filter
 from ...model.results.run import Progress
 from ..base import Context, Work
 from ..state import UndoRequest
+from .fill import check_entities
+from .staging import reading_batch
 from .target import TargetUndo
 
 
@@ -20,36 +22,83 @@ class UndoWork(Work):
 
     def plan(self) -> None:
         request = self._request
-        if request.archive is None:
+        archive = request.archive
+        if archive is None:
             self.log.warn(f"Run {request.run.id} removed nothing, so there is nothing to put back.")
             return
-        manifest = Manifest.read(request.archive)
+        manifest = Manifest.read(archive)
         if request.into and len(manifest.targets) > 1:
             raise Refused(
                 "The run removed rows from several targets, so one cannot stand in for them."
             )
-        if any(batch.state == "restored" for batch in request.archive.batches()):
-            self.log.warn(
-                "What an earlier undo put back counts as restored, and is not touched again."
-            )
         for name, contents in manifest.targets.items():
             with self.context.logging_errors(name):
-                self._targets[name] = TargetUndo(name, contents, request, self.context, self.writer)
+                target = TargetUndo(name, contents, archive, request, self.context, self.writer)
+                self._targets[name] = target
+        if self.log.errors:
+            return
+        targets = self._targets.values()
+        archived = [entity.name for target in targets for entity in target.staged.deleted]
+        check_entities(request.choices.fill, archived)
+        if any(target.destination.is_rehearsal for target in targets):
+            self.log.warn(
+                f"'{request.into}' is not the task's own database, so this is a rehearsal."
+                " The undo can still be made there, and the task does not learn of these rows."
+            )
+        if request.choices.where:
+            self._select(request.choices.where)
+        if self.context.preview:
+            self._foresee(archive)
+
+    def _select(self, filter_: Filter) -> None:
+        """Limit the undo to some families. The rows of any further target belong to none."""
+        name, target = next(iter(self._targets.items()))
+        self._targets = {name: target}
+        table = target.first_table.name
+        if not target.select(filter_):
+            raise Refused(f"No archived row of {table} matches the filter.")
+        self.log.warn(
+            f"Only the rows of {table} that match the filter are put back, with the rows that"
+            " belong to them and those that they need. The rest stays in the archive."
+        )
+
+    def _foresee(self, archive: Archive) -> None:
+        """Count what the undo would do. It only fails its checks if no row would come back."""
+        self._restore(archive)
+        self.log.progress = None
+        if any(tally.written or tally.relinked for tally in self.log.tallies):
+            for problem in self.log.errors:
+                self.log.warn(str(problem))
+            self.log.errors.clear()
+            self.log.stack_trace = None
 
     def execute(self) -> None:
-        if self._request.archive is None:
+        archive = self._request.archive
+        if archive is None:
             return
+        manifest = Manifest.read(archive)
+        if manifest.version < MANIFEST_VERSION:
+            # An older Besom must not go on with this archive, since it would overlook the record.
+            upgraded = manifest.replace(version=MANIFEST_VERSION)
+            archive.write_manifest(upgraded.model_dump(mode="json"))
+        targets = self._targets.values()
+        self.log.reverses_cleanup = not any(target.destination.is_rehearsal for target in targets)
+        self.log.complete = self._restore(archive)
+        if self.log.complete:
+            for target in targets:
+                target.finish()
+
+    def _restore(self, archive: Archive) -> bool:
+        """Restore all batches. Return False if one failed, in which case the log has the error."""
         try:
-            self.log.complete = self._restore_batches(self._request.archive)
-            if self.log.complete:
-                for target in self._targets.values():
-                    target.finish()
+            for target in self._targets.values():
+                target.complete_record()
+            return self._restore_batches(archive)
         finally:
             for target in self._targets.values():
                 target.report_refusals()
 
     def _restore_batches(self, archive: Archive) -> bool:
-        """Restore all batches. Return False if one failed, in which case the log has the error."""
         batches = archive.batches()
         for done, batch in enumerate(reversed(batches)):
             self.context.check_not_stopped()
@@ -57,11 +106,10 @@ class UndoWork(Work):
                 done=done, total=len(batches), unit="batches", activity="Restoring"
             )
             succeeded = False
-            with reading(batch.path, archive.key) as reader:
-                target = reader.read_heading()["target"]
-                with self.context.logging_errors(target):
-                    self._targets[target].restore(batch, reader)
-                    succeeded = True
+            with reading_batch(archive, batch) as (name, reader), self.context.logging_errors(name):
+                if name in self._targets:
+                    self._targets[name].restore(batch, reader)
+                succeeded = True
             if not succeeded:
                 return False
         return True
