@@ -105,6 +105,8 @@ class Job:
         self.db = db
         self._files = besom.path.with_name("files")
         self._earlier_run = None
+        self.rows_put_back = 0
+        """How many rows an undo has put back before it failed on another."""
 
     def prepare(self, constraint=None):
         """Create the tables, and make whatever earlier run the operation builds on."""

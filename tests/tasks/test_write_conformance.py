@@ -6,6 +6,7 @@ support/operations.py. Each awkward thing happens to item 2, while item 3 could 
 """
 
 import re
+from collections import Counter
 import threading
 
 import pytest
@@ -47,7 +48,7 @@ def succeeds(job, rows=None):
     operation = job.operation
     run = job.run("success")
     assert job.items() == (operation.after if rows is None else rows)
-    assert item_counts(run) == {operation.count: len(operation.changed_ids)}
+    assert item_counts(run) == {operation.count: len(operation.changed_ids) - job.rows_put_back}
     return run
 
 
@@ -73,9 +74,12 @@ def fails_on_item_2(job):
     run = job.run("error")
     if operation.event == "insert":
         assert job.items() == sorted([*rows, *(item for item in operation.after if item.id != 2)])
-        assert item_counts(run) == {"written": 2, "skipped": 1}
     else:
-        assert (job.items(), item_counts(run)) == (rows, {})
+        restored = {item.id: item for item in operation.after if item.id != 2}
+        assert job.items() == [restored.get(item.id, item) for item in rows]
+    written = len(operation.changed_ids) - 1 - job.rows_put_back
+    assert Counter(item_counts(run)) == Counter({operation.count: written, "skipped": 1})
+    job.rows_put_back += written
     return message_of(run)
 
 
