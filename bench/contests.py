@@ -138,6 +138,7 @@ def purge_of_old_rows(entity: str, **fields: Any) -> dict[str, Any]:
         entity,
         older_than={"column": "created_at", "before": f"{CUTOFF}Z"},
         guard={"share": "50%"},
+        related={"step": "delete", "log": "delete"} if entity == "process" else {},
         **fields,
     )
 

@@ -70,7 +70,7 @@ def _error_message(run: Run, command: str) -> _Message:
 
 def _suspension_message(run: Run, notice: Notice, command: str) -> _Message:
     lines = [
-        f"{notice.headline}. {notice.reason}",
+        f"{notice.all_counts}. {notice.reason}",
         notice.cause,
         f"Evidence: {command} notices {notice.id}",
         f"In that workspace, decide with: besom decide {notice.id} release,"

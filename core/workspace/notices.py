@@ -107,4 +107,4 @@ def _describe_decision(verb: str, notice: Notice, person: str, reason: str | Non
         if len(reason) > MAX_REASON or re.search(_UNSTORABLE_CHARACTER, reason):
             raise Refused(f"A reason is text of at most {MAX_REASON:,} characters.")
         decision += f": {reason}"
-    return RunAbout(decision=f"{decision} (notice {notice.id}: {notice.headline})")
+    return RunAbout(decision=f"{decision} (notice {notice.id}: {notice.all_counts})")

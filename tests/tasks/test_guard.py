@@ -15,6 +15,10 @@ def guarded(besom, db, **keys):
     return besom.define(db, purge(**{"guard": {}} | keys))
 
 
+def consented(besom, db, **keys):
+    return guarded(besom, db, related={"step": "delete"}, **keys)
+
+
 def suspended(besom):
     run = besom.run()
     assert run.status == "suspended", run.errors
@@ -111,7 +115,7 @@ def test_a_discard_does_not_wear_off_as_the_table_grows(besom, jobs):
 @pytest.mark.engines("sqlite")
 def test_what_an_undo_restored_and_a_new_table_wait_for_a_person(besom, jobs):
     db = jobs()
-    besom.undo(guarded(besom, db).succeed())
+    besom.undo(consented(besom, db, guard={"min_rows": 20}).succeed())
     assert besom.release(suspended(besom)).deleted == 21
     db.run("CREATE TABLE invoice (job_id int REFERENCES job ON DELETE CASCADE)")
     besom.succeed()
@@ -131,12 +135,14 @@ def test_a_release_reaches_no_table_that_its_notice_did_not_and_the_notice_stays
 @pytest.mark.engines("sqlite")
 def test_a_change_withdraws_the_notice_and_is_the_next_ones_evidence(besom, jobs):
     db = jobs(40)
-    guarded(besom, db, where="id = 1").succeed()
-    notice = suspended(guarded(besom, db, where="id < 30"))
+    consented(besom, db, where="id = 1").succeed()
+    notice = suspended(consented(besom, db, where="id < 30"))
     assert notice.definition_changed
     assert notice.cause.startswith("The filter was changed by")
     assert {"-where: id = 1", "+where: id < 30"} <= set(notice.edit.diff)
-    besom.define(db, purge(guard={}, where="id < 30"), lock_timeout="9 seconds")
+    besom.define(
+        db, purge(guard={}, related={"step": "delete"}, where="id < 30"), lock_timeout="9 seconds"
+    )
     with pytest.raises(Refused, match="withdrawn"):
         besom.release(notice)
 

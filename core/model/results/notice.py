@@ -41,7 +41,7 @@ class Edit(Model):
     diff: tuple[str, ...]
 
 
-def describe_loss(loss: TableLoss) -> str:
+def _describe_loss(loss: TableLoss) -> str:
     """Say how many rows of which table are meant, such as '8,044 in payment'."""
     action = "" if loss.action == "deleted" else f" {loss.action}"
     return f"{loss.rows:,}{action} in {loss.entity}"
@@ -87,9 +87,21 @@ class Notice(Model):
     @property
     def headline(self) -> str:
         """The numbers and what they count, in one line."""
-        headline = f"{self.rows:,} of {self.total:,} {self.subject}"
-        others = [describe_loss(loss) for loss in self.tables[1:]]
-        return f"{headline}, with {listed(others, _TABLES_IN_HEADLINE)}" if others else headline
+        return self._counts(_TABLES_IN_HEADLINE)
+
+    @property
+    def all_counts(self) -> str:
+        """The headline, with the count of every table however many there are."""
+        return self._counts(None)
+
+    def _counts(self, most_tables: int | None) -> str:
+        others = self.describe_other_tables(most_tables)
+        return f"{self.rows:,} of {self.total:,} {self.subject}{others}"
+
+    def describe_other_tables(self, most: int | None = None) -> str:
+        """Return a sentence's ending, such as ', with 8,044 in payment', or "" for one table."""
+        others = [_describe_loss(loss) for loss in self.tables[1:]]
+        return f", with {listed(others, most or len(others))}" if others else ""
 
     @property
     def stops_task(self) -> bool:

@@ -143,11 +143,11 @@ def _count_changes(
     for entity in entities:
         log.update_tally(tallies[entity], deleted=family.rows.count(entity))
     for entity in family.tree.unlinked:
-        log.update_tally(tallies[entity], unlinked=_count_unlinked(family, entity))
+        log.update_tally(tallies[entity], unlinked=count_unlinked(family, entity))
     return {entity: family.rows.conditions(entity) for entity in entities}
 
 
-def _count_unlinked(family: Family, entity: Entity) -> int:
+def count_unlinked(family: Family, entity: Entity) -> int:
     """Count the entity's rows that would lose a link. A row that loses several counts once."""
     terms = [family.terms[link] for link in family.tree.links("unlink") if link.child == entity]
     stays = family.rows.outside(entity)

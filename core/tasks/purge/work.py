@@ -7,14 +7,17 @@ go with it along links.
 import time
 import uuid
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
 from ...archive.manifest import ArchivedLink, ColumnChange, KeyTracking, Manifest, TargetManifest
+from ...guard.consent import links_without_consent
 from ...guard.stage import Cleanup, GuardStage
+from ...model.base import NONE
 from ...model.definitions.purge import Purge
 from ...model.results.forecast import Forecast
-from ...model.results.guard import CleanupCounts
+from ...model.results.guard import CleanupCounts, TableLoss, UncascadedLink
 from ...model.results.notice import Sample
 from ...model.results.run import Progress
 from ...model.schema import Entity, Link
@@ -30,6 +33,7 @@ from .forecast import batch_statements, forecast, outline
 from .hierarchy import Hierarchy
 from .run import PurgeRun
 from .scope import Scope, Survey
+from .weighing import RelatedRows, count_at_most, count_exactly, related_entities, weigh
 
 _TOLERATED_CLOCK_SKEW = timedelta(minutes=5)
 _SAMPLE_ROWS_IN_PLAN = 5
@@ -103,14 +107,26 @@ class PurgeWork(Work):
     def _preview(self) -> None:
         hierarchy = self._hierarchy
         self._survey()
-        self._guard.review(self._cleanup())
         keeps_undo = self._purge.retention is not None
         expected = forecast(hierarchy, self._surveys, self.context, self._tallies, keeps_undo)
+        self._review_forecast()
         expected = expected.replace(sample=self._sample(_SAMPLE_ROWS_IN_PLAN))
         self.log.details = PurgeDetails(cutoff=hierarchy.whole.roots.cutoff, forecast=expected)
         heirs_left = hierarchy.describe_heirs_left()
         if heirs_left:
             self.log.warn(heirs_left)
+
+    def _review_forecast(self) -> None:
+        """Ask the guard about the forecast's counts. To confirm a plan is to consent to it."""
+        related = RelatedRows()
+        for scope in self._hierarchy.scopes:
+            for entity in related_entities(scope):
+                related.deleted[entity] = self.log.tallies[self._tallies[entity]].deleted
+            for entity in scope.tree.unlinked:
+                related.unlinked[entity] = self.log.tallies[self._tallies[entity]].unlinked
+        cleanup = self._cleanup(related)
+        self.log.guard.needs_consent = cleanup.needs_consent
+        self._guard.review(replace(cleanup, needs_consent=()))
 
     @property
     def _roots(self) -> int:
@@ -146,16 +162,16 @@ class PurgeWork(Work):
             )
         return survey
 
-    def _cleanup(self) -> Cleanup:
+    def _cleanup(self, related: RelatedRows) -> Cleanup:
         """Describe the purge to the guard."""
         purge, hierarchy = self._purge, self._hierarchy
         scope, *heir_scopes = hierarchy.scopes
         trees = [scope.tree for scope in hierarchy.scopes]
         total = sum(survey.total for survey in self._surveys.values())
         effect = f"deletes those of the {counted(self._roots, 'row')} that still qualify"
-        related = [entity.name for tree in trees for entity in (*tree.deleted[1:], *tree.orphans)]
-        if related:
-            effect += f", with their rows in {listed(related, 3)}"
+        others = [entity.name for tree in trees for entity in (*tree.deleted[1:], *tree.orphans)]
+        if others:
+            effect += f", with their rows in {listed(others, 3)}"
         unlinked = [entity.name for tree in trees for entity in tree.unlinked]
         if unlinked:
             effect += f", and unlinks {listed(unlinked, 3)}"
@@ -165,12 +181,27 @@ class PurgeWork(Work):
             conditions.append(f"{purge.older_than.column} < {in_utc(scope.roots.cutoff)}")
         if purge.where:
             conditions.append(f"({purge.where})")
+        deletions: tuple[TableLoss, ...] = ()
+        needs_consent: list[UncascadedLink] = []
+        if purge.guard != NONE:
+            deletions = weigh(purge.guard, hierarchy.database, related.deleted)
+            losing = {loss.entity for loss in deletions}
+            for tree in trees:
+                links = links_without_consent(tree, self.context.state.guard.consented)
+                needs_consent += [link for link in links if link.entity in losing]
+        unlinkings = [
+            TableLoss(entity=entity.name, rows=rows, action="unlinked")
+            for entity, rows in related.unlinked.items()
+            if rows
+        ]
+        roots = TableLoss(entity=scope.root.name, rows=self._roots, total=total)
         return Cleanup(
             counts=CleanupCounts(
                 rows=self._roots,
                 total=total,
                 source_rows=total,
                 reach=tuple(entity.name for entity in hierarchy.changed_entities),
+                related=deletions,
             ),
             subject=f"rows of {tables} are due to be purged",
             effect=effect,
@@ -180,6 +211,8 @@ class PurgeWork(Work):
             table=scope.root,
             condition=scope.is_root,
             in_heirs={heir.root: heir.is_root for heir in heir_scopes},
+            losses=(roots, *deletions, *unlinkings),
+            needs_consent=tuple(needs_consent),
         )
 
     # Running
@@ -189,7 +222,7 @@ class PurgeWork(Work):
         with self.context.logging_errors(self._purge.target, hierarchy.entity.name):
             log.progress = Progress(activity=f"Counting {hierarchy.entity.name}")
             self._survey()
-            if not self._guard.review(self._cleanup()):
+            if not self._passes_guard():
                 self._guard.suspend(self._sample, self._keys_of_roots())
                 return
             if self._roots and not self._delete():
@@ -199,6 +232,15 @@ class PurgeWork(Work):
                 self._guard.complete_release(hierarchy.whole.roots.released.keys)
             for tally in self._tallies.values():
                 log.update_tally(tally, cleaned=True)
+
+    def _passes_guard(self) -> bool:
+        """Ask the guard about upper bounds. If it objects, exact counts decide and are noted."""
+        related = RelatedRows()
+        if self._purge.guard != NONE:
+            related = count_at_most(self._surveys, self.context.check_not_stopped)
+        if self._guard.review(self._cleanup(related)):
+            return True
+        return self._guard.review(self._cleanup(count_exactly(self._hierarchy.scopes)))
 
     def _keys_of_roots(self) -> Iterator[bytes]:
         for scope, survey in self._surveys.items():
