@@ -49,6 +49,7 @@ def decide(
     A release acts on the counted rows that still qualify, and on no others. A discard changes no
     data.
     """
+    from ..core.display.evidence import decision_question
     from ..core.display.trust import production_warning
     from .render_notices import show_notice
     from .watch import watch
@@ -59,7 +60,7 @@ def decide(
         require_terminal(f"{answer} it")
         show_notice(notice, before_question=True)
         confirm(
-            f"{answer.capitalize()} the cleanup of {notice.rows:,} of {notice.total:,} rows?",
+            decision_question(notice, answer),
             production_warning(notice.production) if answer == "release" else "",
         )
     if answer == "release":

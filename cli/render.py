@@ -12,7 +12,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from ..core.display.evidence import histogram, plan_facts, sample_grid, tree_grid
+from ..core.display.evidence import guard_verdict, histogram, plan_facts, sample_grid, tree_grid
 from ..core.display.health import health_facts
 from ..core.display.outcomes import (
     SYMBOLS,
@@ -137,6 +137,9 @@ def show_plans(plans: Sequence[Plan], *, sql: bool, stderr: bool = False) -> Non
             _show_forecast(out, plan, plan.forecast)
         elif plan.entities and not plan.errors:
             out.print(table(tally_grid(plan)))
+            verdict = guard_verdict(plan)
+            if verdict:
+                out.print(text(f"  {verdict}", "dark_orange"), soft_wrap=True)
         _show_warnings_and_errors(out, plan)
         if sql and not plan.errors:
             out.print()
@@ -183,7 +186,8 @@ def show_results(runs: Sequence[Run]) -> None:
 def _show_next_steps(out: Console, run: Run) -> None:
     """Print the commands that decide on a run's notice, undo the run, or show its log."""
     if run.notice:
-        out.print(text(f"  {run.notice.reason} Nothing was cleaned up."))
+        out.print(text(f"  {run.notice.reason}"), soft_wrap=True)
+        out.print(f"  Nothing was {'changed' if run.notice.stops_task else 'cleaned up'}.")
         out.print(f"  See the evidence with: besom notices {run.notice.id}")
         out.print(f"  {decide_hint(run.notice)}")
     if run.undo_until and not run.status.active:

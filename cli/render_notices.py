@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..core.display.evidence import answers, notice_facts, sample_grid
+from ..core.display.evidence import answers, loss_grid, notice_facts, sample_grid
 from ..core.display.outcomes import Grid
 from ..core.model.results.notice import Notice
 from ..core.model.wording import absolute
@@ -45,11 +45,14 @@ def show_notice(notice: Notice, *, before_question: bool = False) -> None:
         ("State", notice.outcome),
     ]
     out.print(pairs([*heading, *notice_facts(notice)]))
+    if len(notice.tables) > 1:
+        out.print("\nThe tables", style="bold")
+        out.print(table(loss_grid(notice)))
     if notice.edit and notice.definition_changed:
         out.print("\nThe change", style="bold")
         show_diff(out, notice.edit.diff)
     if notice.sample:
-        out.print(f"\nThe first rows of {notice.rows:,}", style="bold")
+        out.print(f"\nThe first rows of {notice.affected_rows:,}", style="bold")
         sample = notice.sample.replace(rows=notice.sample.rows[:_MAX_SAMPLE_ROWS])
         out.print(table(sample_grid(sample), cut=True))
     if notice.state == "open":

@@ -2,12 +2,12 @@
 
 from textual.content import Content
 
-from ..core.display.evidence import histogram, plan_facts, sample_grid, tree_grid
+from ..core.display.evidence import guard_verdict, histogram, plan_facts, sample_grid, tree_grid
 from ..core.display.outcomes import headline, tally_grid
 from ..core.model.results.forecast import Forecast
 from ..core.model.results.run import Plan
 from .outcomes import errors, grid, split_warnings, warnings
-from .text import Cell, block, fit_to_width, heading, line, pairs, text
+from .text import Cell, block, fit_to_width, hanging, heading, line, pairs, text
 
 _TONES_BY_SYMBOL = {"▲": "alert", "✓": "good"}
 _AGE_LABEL_WIDTH = 12
@@ -35,8 +35,15 @@ def plan_view(plan: Plan, width: int, show_sql: bool) -> Content:
     else:
         if plan.entities:
             parts += ["", grid(tally_grid(plan), width)]
+        parts += guard_lines(plan, width)
         parts += warnings_below
     return block(parts)
+
+
+def guard_lines(plan: Plan, width: int) -> list[Cell]:
+    """Draw the guard's verdict on a route or a load. There is no line if it has no objection."""
+    verdict = guard_verdict(plan)
+    return [hanging("", text(verdict, "alert"), width)] if verdict else []
 
 
 def plan_summary(plan: Plan, width: int) -> Content:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..model.results.run import Plan
 from ..model.units import Duration
 from ..model.wording import counted
+from .evidence import uncascaded_tables
 from .outcomes import wording_of
 
 
@@ -18,7 +19,8 @@ def question(plans: Sequence[Plan]) -> str:
     unsuspended = [plan for plan in plans if not plan.notice]
     removing = [plan for plan in unsuspended if plan.removed]
     deleting = [plan for plan in unsuspended if wording_of(plan).asks_to_delete(plan)]
-    written = sum(plan.total("written") for plan in plans)
+    writing = [plan for plan in plans if not (plan.notice and plan.notice.stops_task)]
+    written = sum(plan.total("written") for plan in writing)
     deactivated = sum(plan.total("deactivated") for plan in unsuspended)
 
     actions = []
@@ -33,7 +35,11 @@ def question(plans: Sequence[Plan]) -> str:
     sentences = [f"{request[0].upper()}{request[1:]}?"]
     if removing or deleting:
         sentences.append(_undo_promise(removing or deleting, also_writes=written > 0))
-    if any(plan.notice for plan in plans):
+    if any(plan.needs_consent for plan in unsuspended):
+        sentences.append(f"That includes {uncascaded_tables(unsuspended)}, now and in later runs.")
+    if len(writing) < len(plans):
+        sentences.append("The guard will suspend the writing until you release it.")
+    elif any(plan.notice for plan in plans):
         sentences.append("The guard will suspend the cleanup until you release it.")
     return " ".join(sentences)
 

@@ -1,17 +1,21 @@
 """A purge's plan and a notice's evidence in words and columns, for the app and the commands."""
 
+import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..model.definitions.process import ONE_OFF
 from ..model.results.forecast import Branch, Bucket, Forecast
 from ..model.results.notice import Notice, Sample
 from ..model.results.run import Plan, Tally
-from ..model.wording import counted, in_utc, size
+from ..model.wording import counted, in_utc, listed, size
 from .outcomes import Grid
 
 _SPARK_BLOCKS = "▁▂▃▄▅▆▇█"
 _LONGEST_FILTER = 119
 """A notice's filter is cut after this many characters."""
+_LONGEST_LABEL = 44
+"""A longer label would not fit beside the other buttons in 80 columns."""
 
 
 def plan_facts(plan: Plan) -> list[tuple[str, str]]:
@@ -33,10 +37,7 @@ def plan_facts(plan: Plan) -> list[tuple[str, str]]:
     staying = _staying_roots(tallies)
     facts.append(("Roots", f"{roots}; these stay: {staying}" if staying else roots))
 
-    if plan.notice:
-        facts.append(("Guard", f"▲ It will suspend the cleanup. {plan.notice.reason}"))
-    else:
-        facts.append(("Guard", "✓ It has no objection."))
+    facts.append(("Guard", guard_verdict(plan) or "✓ It has no objection."))
 
     if plan.undo:
         needed = size(forecast.archive_bytes or 0)
@@ -46,6 +47,27 @@ def plan_facts(plan: Plan) -> list[tuple[str, str]]:
     else:
         facts.append(("Undo", "none"))
     return facts
+
+
+def guard_verdict(plan: Plan) -> str | None:
+    """Say that the guard is off, or what it would hold up. Return None if it has no objection."""
+    if plan.guard_off:
+        return "▲ The guard is off."
+    if plan.notice:
+        held_up = "the task" if plan.notice.stops_task else "the cleanup"
+        return f"▲ It will suspend {held_up}. {plan.notice.reason}"
+    if plan.needs_consent:
+        return (
+            f"▲ The database would not cascade to {uncascaded_tables([plan])}. Confirming this plan"
+            " consents to deleting there. Until then, a run with --yes or on schedule is suspended."
+        )
+    return None
+
+
+def uncascaded_tables(plans: Sequence[Plan]) -> str:
+    """List the tables for which the plans need a person's consent."""
+    names = dict.fromkeys(link.entity for plan in plans for link in plan.needs_consent)
+    return listed(list(names), 3)
 
 
 def _staying_roots(tallies: Sequence[Tally]) -> str:
@@ -166,6 +188,9 @@ def sparkline(values: Sequence[int]) -> str:
 def notice_facts(notice: Notice) -> list[tuple[str, str]]:
     """Return the labelled values that help a person to decide on a notice."""
     facts = [("Why it asks", notice.reason), ("Likely cause", notice.cause)]
+    if notice.needs_consent and notice.task.startswith(f"{ONE_OFF}/"):
+        choices = (shlex.quote(f"{link.name}=delete") for link in notice.needs_consent)
+        facts.append(("As options", " ".join(f"--related {choice}" for choice in choices)))
     if notice.scope and not notice.definition_changed:
         scope = notice.scope
         if len(scope) > _LONGEST_FILTER:
@@ -174,8 +199,38 @@ def notice_facts(notice: Notice) -> list[tuple[str, str]]:
     if len(notice.sizes) > 1:
         counts = [run.rows if run.matches is None else run.matches for run in notice.sizes]
         what = "rows in the table" if notice.sizes[-1].matches is None else "rows match"
+        if notice.kind == "shrinking":
+            what = "in its inputs"
         facts.append(("Last runs", f"{sparkline(counts)}  {counts[-2]:,} → {counts[-1]:,} {what}"))
     return facts
+
+
+def loss_grid(notice: Notice) -> Grid:
+    """Return the table of what a release would do to each entity."""
+    rows = [
+        (loss.entity, loss.action, f"{loss.rows:,}", f"{loss.percent}%" if loss.total else "")
+        for loss in notice.tables
+    ]
+    return Grid(("Entity", "Rows would be", "Rows", "Share"), rows, numbers=frozenset({2, 3}))
+
+
+def release_label(notice: Notice) -> str:
+    """Return the label of the button that releases a notice. It counts the rows of every table."""
+    if len(notice.tables) <= 1:
+        return f"Release {notice.rows:,}"
+    label = f"Release {' + '.join(f'{loss.rows:,}' for loss in notice.tables)}"
+    if len(label) <= _LONGEST_LABEL:
+        return label
+    rows = sum(loss.rows for loss in notice.tables)
+    tables = len({loss.entity for loss in notice.tables})
+    return f"Release {rows:,} in {counted(tables, 'table')}"
+
+
+def decision_question(notice: Notice, answer: str) -> str:
+    """Return the question that confirms the answer "release" or "discard"."""
+    change = {"cleanup": "cleanup", "shrinking": "loss", "overwriting": "overwriting"}[notice.kind]
+    counts = f"{notice.rows:,} of {notice.total:,} rows{notice.describe_other_tables()}"
+    return f"{answer.capitalize()} the {change} of {counts}?"
 
 
 def answers(notice: Notice) -> list[tuple[str, str]]:

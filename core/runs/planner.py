@@ -174,6 +174,8 @@ def as_plan(
         sql=tuple(log.sql),
         undo=str(task.retention) if task.retention and log.has_undo else None,
         notice=log.guard.notice,
+        guard_off=task.guard_is_off,
+        needs_consent=log.guard.needs_consent,
         unordered=tuple(unordered),
         production=production_targets(task, log, connections.targets),
         fingerprint=fingerprint(task, connections.targets),

@@ -6,11 +6,12 @@ from typing import Any, cast
 from textual.content import Content
 from textual.widget import Widget
 
-from ...core.display.evidence import answers, notice_facts, sample_grid
+from ...core.display.evidence import answers, loss_grid, notice_facts, release_label, sample_grid
 from ...core.display.trust import production_warning
 from ...core.model.people import Permission
 from ...core.model.results.notice import Notice, Sample
 from ..background import call_in_thread, exclusive_worker
+from ..outcomes import grid
 from ..text import Cell, block, diff, line, pairs, text
 from ..view import key
 from ..widgets.document import Document
@@ -30,8 +31,9 @@ class DecisionDialog(Dialog[Any]):
     """
 
     HELP = (
-        "Nothing has been cleaned up, and waiting costs nothing: the schedule and the rest of the"
-        " task go on. Cancel leaves the notice standing."
+        "Nothing has been cleaned up or overwritten, and the schedule goes on. A suspended load, or"
+        " a route that asks before it overwrites, writes nothing until you decide. Cancel leaves"
+        " the notice standing."
     )
     AUTO_FOCUS = "#cancel"
     BINDINGS = [
@@ -42,6 +44,7 @@ class DecisionDialog(Dialog[Any]):
             "Page through the affected rows",
         ),
         key("left_square_bracket,pageup", "page(-1)", "back", "Page back", bar=False),
+        key("t", "tables", "tables", "Show the count of every table"),
         key("v", "change", "whole change", "Show the whole change to the definition"),
     ]
 
@@ -62,7 +65,7 @@ class DecisionDialog(Dialog[Any]):
         buttons = Buttons(
             ActionButton("Cancel", "back", id="cancel"),
             ActionButton("Discard", "decide('discard')"),
-            ActionButton(f"Release {self._notice.rows:,}", "decide('release')", danger=True),
+            ActionButton(release_label(self._notice), "decide('release')", danger=True),
         )
         return self._evidence, self._table, self._answers, reason, buttons
 
@@ -75,6 +78,8 @@ class DecisionDialog(Dialog[Any]):
     def why_not(self, action: str) -> str | None:
         if action == "change" and not self._notice.edit:
             return "Its definition was never changed."
+        if action == "tables" and len(self._notice.tables) <= 1:
+            return "It changes one table only."
         return None
 
     def _draw_evidence(self, width: int) -> Content:
@@ -100,17 +105,18 @@ class DecisionDialog(Dialog[Any]):
 
     def _show_sample(self) -> None:
         """Show the sample rows, with as many of their columns as fit."""
-        grid = self._sample
-        if grid.rows:
-            grid = grid.fitted_to(max(_MIN_SAMPLE_WIDTH, self._table.size.width - _SAMPLE_MARGINS))
-        self._table.columns = [Column(title) for title in grid.titles]
-        self._table.show([Row(index, cells) for index, cells in enumerate(grid.rows)])
+        shown = self._sample
+        if shown.rows:
+            width = max(_MIN_SAMPLE_WIDTH, self._table.size.width - _SAMPLE_MARGINS)
+            shown = shown.fitted_to(width)
+        self._table.columns = [Column(title) for title in shown.titles]
+        self._table.show([Row(index, cells) for index, cells in enumerate(shown.rows)])
 
     def on_table_highlighted(self) -> None:
         sample_size = len(self._sample.rows)
         title = "Affected rows"
-        if sample_size < self._notice.rows:
-            title += f", the first {sample_size:,} of {self._notice.rows:,}"
+        if sample_size < self._notice.affected_rows:
+            title += f", the first {sample_size:,} of {self._notice.affected_rows:,}"
         position = f"{self._table.cursor + 1:,} of {sample_size:,}" if sample_size else ""
         self._table.border_title = line(title)
         self._table.border_subtitle = text(position)
@@ -131,6 +137,11 @@ class DecisionDialog(Dialog[Any]):
             title = f"{edit.what}, changed by {edit.by}"
             question = Question(title, lambda width: diff(edit.diff, width), {}, decline="Close")
             self.app.push_screen(question.add_class("wide"))
+
+    def action_tables(self) -> None:
+        losses = loss_grid(self._notice)
+        question = Question("The tables", lambda width: grid(losses, width), {}, decline="Close")
+        self.app.push_screen(question)
 
     def action_decide(self, answer: str) -> None:
         """Release or discard the cleanup. A second key press is ignored."""

@@ -14,6 +14,7 @@ from ..dialogs.entities import ChosenEntity
 from ..dialogs.keys import PlainData, without_blanks
 from ..dialogs.menu import Menu, MenuEntry
 from ..dialogs.picker import Option, Picker
+from ..forecast import guard_lines
 from ..outcomes import errors, warnings
 from ..text import Cell, block, line, text
 from ..view import key
@@ -75,6 +76,7 @@ class LoadEditor(TaskEditor):
             Field("entity", "Entity", entity, beside=True),
             Field("allow_empty", "If empty", allow_empty),
             self.auto_undo_field(),
+            self.guard_field(),
             classes="slim",
         )
         self._list = _InputList(
@@ -91,7 +93,8 @@ class LoadEditor(TaskEditor):
         yield self._findings
 
     def kind_specific_keys(self) -> dict[str, Any]:
-        entries = {name: self.form[name] for name in ("target", "entity", "allow_empty", "undo")}
+        names = ("target", "entity", "allow_empty", "undo", "guard")
+        entries = {name: self.form[name] for name in names}
         return without_blanks(entries) | {"inputs": list(self.inputs)}
 
     async def _pick_entity(self, current: str | None) -> str | None:
@@ -235,4 +238,6 @@ def _draw_findings(plan: Plan | None, width: int) -> Cell:
     verdict = "The checks pass."
     if plan.deleted or plan.total("written"):
         verdict += f" It {headline(plan)}."
-    return block([line(text("✓ ", "good"), verdict), *warnings(plan, width)])
+    return block(
+        [line(text("✓ ", "good"), verdict), *guard_lines(plan, width), *warnings(plan, width)]
+    )

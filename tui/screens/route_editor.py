@@ -15,6 +15,7 @@ from ..dialogs import keys
 from ..dialogs.entities import ChosenEntity
 from ..dialogs.form import FormDialog
 from ..dialogs.route_keys import edit_on_missing, on_missing_label, pick_origin
+from ..forecast import guard_lines
 from ..outcomes import errors, warnings
 from ..text import Cell, block, line, text
 from ..view import key
@@ -261,4 +262,4 @@ def _draw_findings(plan: Plan | None, width: int) -> Cell:
     else:
         parts.append(line(text("✓ ", "good"), f"It {headline(plan)}."))
         parts.append(text(describe_dropped_rows(plan), "alert" if plan.removed else ""))
-    return block([*parts, *warnings(plan, width)])
+    return block([*parts, *guard_lines(plan, width), *warnings(plan, width)])

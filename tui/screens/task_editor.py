@@ -110,10 +110,13 @@ class TaskEditor(Page[tuple[str, str]]):
         """Build the line of fields for a kind of task that by default has undo and a guard."""
         task = self.initial.task
         undo = Choice(task.get("undo", str(WEEK)), partial(pick_undo, self))
-        guard = Choice(
-            task.get("guard", {}), partial(edit_guard, self), guard_label, guard_label({})
-        )
-        return [Field("undo", "Undo", undo), Field("guard", "Guard", guard, beside=True)]
+        return [Field("undo", "Undo", undo), self.guard_field()]
+
+    def guard_field(self) -> Field:
+        """Build the field for the guard, which stands beside the field before it."""
+        keys = self.initial.task.get("guard", {})
+        guard = Choice(keys, partial(edit_guard, self), guard_label, guard_label({}))
+        return Field("guard", "Guard", guard, beside=True)
 
     def auto_undo_field(self, *, beside: bool = False) -> Field:
         """Build the field for a kind of task that by default keeps an undo wherever it can."""

@@ -61,6 +61,11 @@ class BaseTask(Definition):
         return None
 
     @property
+    def guard_is_off(self) -> bool:
+        """Whether the task is of a kind that has a guard, and switches it off."""
+        return getattr(self, "guard", None) == NONE
+
+    @property
     def output(self) -> tuple[str, str] | None:
         """The target and the entity that the task writes, if another task may read them."""
         return None

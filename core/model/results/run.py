@@ -10,6 +10,7 @@ from pydantic import Field, computed_field
 from ..base import Model
 from ..wording import elapsed
 from .forecast import Forecast
+from .guard import UncascadedLink
 from .notice import Notice
 from .order import UnorderedPair
 
@@ -189,6 +190,10 @@ class Plan(Outcome):
     undo: str | None = None
     """For how long the run could be undone."""
     forecast: Forecast | None = None
+    guard_off: bool = False
+    """Whether the definition says `guard: none`."""
+    needs_consent: tuple[UncascadedLink, ...] = ()
+    """The links that a person consents to by confirming the plan. Other runs are suspended."""
     unordered: tuple[UnorderedPair, ...] = ()
     """The pairs of tasks without an order in which this task is the one that clears."""
     transmitted: int | None = None
