@@ -154,7 +154,8 @@ def purge(
         plans = workspace.one_off.plan(task, request)
         confirm_plans(plans)
         approved_plan = plans[0]
-    watch(workspace, workspace.one_off.start(task, request, approved_plan), as_json, detach)
+    runs = workspace.one_off.start(task, request, approved_plan)
+    watch(workspace, runs, as_json, detach, may_ask=not yes)
 
 
 def _without_unset(**values: Any) -> dict[str, Any]:

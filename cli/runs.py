@@ -46,7 +46,7 @@ def run(
         require_terminal("run it")
         approved_plans = workspace.runs.plan(job)
         confirm_plans(approved_plans)
-    watch(workspace, workspace.runs.start(job, approved_plans), as_json, detach)
+    watch(workspace, workspace.runs.start(job, approved_plans), as_json, detach, may_ask=not yes)
 
 
 def stop(run_id: RunId, as_json: Json = False) -> None:

@@ -32,8 +32,18 @@ _EXIT_STATUSES = {
 _ShowProgress = Callable[[list[Run]], None]
 
 
-def watch(workspace: Workspace, runs: list[Run], as_json: bool, detach: bool = False) -> NoReturn:
-    """Wait for runs unless `detach` is set, print their results, and exit with their status."""
+def watch(
+    workspace: Workspace,
+    runs: list[Run],
+    as_json: bool,
+    detach: bool = False,
+    *,
+    may_ask: bool = False,
+) -> NoReturn:
+    """Wait for runs unless `detach` is set, print their results, and exit with their status.
+
+    `may_ask` says that a person is at the terminal, who is then asked about each suspended run.
+    """
     if not detach:
         runs = wait_for_runs(workspace, runs)
         runs.sort(key=lambda run: run.started_at or run.finished_at or run.queued_at)
@@ -43,7 +53,29 @@ def watch(workspace: Workspace, runs: list[Run], as_json: bool, detach: bool = F
         from .render import show_results
 
         show_results(runs)
+        if may_ask and not detach:
+            runs = [_offer_decision(workspace, run) for run in runs]
     raise typer.Exit(_EXIT_STATUSES.get(overall(runs), 0))
+
+
+def _offer_decision(workspace: Workspace, run: Run) -> Run:
+    """Ask about the run's open notice, if any. Return its release, or else the run itself."""
+    if not run.notice or run.notice.id is None:
+        return run
+    notice = workspace.notices.get(run.notice.id)
+    if notice.state != "open":
+        return run
+    from .deciding import ask_for_decision
+    from .render import show_results
+
+    answer = ask_for_decision(notice)
+    if answer == "release":
+        releases = wait_for_runs(workspace, workspace.notices.release(run.notice.id))
+        show_results(releases)
+        return releases[0]
+    if answer == "discard":
+        show_results(workspace.notices.discard(run.notice.id))
+    return run
 
 
 def wait_for_runs(workspace: Workspace, runs: list[Run]) -> list[Run]:

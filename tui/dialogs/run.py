@@ -106,6 +106,10 @@ class RunDialog(Dialog[None]):
         return None
 
     @property
+    def _may_decide(self) -> bool:
+        return self._open_notice_id is not None and self.has_permission(Permission.RUN)
+
+    @property
     def _undoable_runs(self) -> list[Run]:
         return [run for run in self._runs if run.undo_until and not run.status.active]
 
@@ -154,7 +158,7 @@ class RunDialog(Dialog[None]):
             self._show_plans()
         self._start_button.display = may_run and bool(self._plans) and not self._runs
         self._stop_button.display = may_run and self._has_active_run
-        self._decide_button.display = may_run and self._open_notice_id is not None
+        self._decide_button.display = self._may_decide
         self._log_button.display = bool(self._runs)
         self._trust_button.display = not (self.why_not("trust") or self.permission_refusal("trust"))
         self.refresh_bindings()
@@ -223,11 +227,14 @@ class RunDialog(Dialog[None]):
     @exclusive_worker
     async def _reload_runs(self) -> None:
         runs = await call_in_thread(self.workspace.history.get_many, [run.id for run in self._runs])
+        was_active = self._has_active_run
         if runs != self._runs:
             self._runs = runs
             self._show_state()
         if not self._has_active_run:
             self._poll_timer.pause()
+            if was_active and self.is_active and self._may_decide:
+                self.action_decide()
 
     @exclusive_worker
     async def action_stop(self) -> None:
@@ -235,10 +242,16 @@ class RunDialog(Dialog[None]):
 
     @exclusive_worker
     async def action_decide(self) -> None:
-        notice_id = self._open_notice_id
-        if notice_id:
-            await decide(self, notice_id)
+        """Ask about each open notice in turn, until the person cancels."""
+        notices = [run.notice for run in self._runs if run.notice and run.notice.state == "open"]
+        for notice in notices:
+            if notice.id and not await decide(self, notice.id):
+                self._poll_timer.resume()  # This shows the decisions that were made before.
+                return
+        if all(run.status in (Status.SUCCESS, Status.SUSPENDED) for run in self._runs):
             self.close()
+        else:  # The person has yet to see what became of the other tasks.
+            self._poll_timer.resume()
 
     @exclusive_worker
     async def action_trust(self) -> None:
@@ -267,16 +280,17 @@ class RunDialog(Dialog[None]):
         self.app.push_screen(LogDialog(next(run for run in self._runs if run.status == worst)))
 
 
-async def decide(view: View[Any], notice_id: int) -> None:
-    """Ask for the decision on a notice, and watch the runs that a release starts."""
+async def decide(view: View[Any], notice_id: int) -> bool:
+    """Ask for the decision on a notice, and watch its release. Return False if none was made."""
     notice = await call_in_thread(view.workspace.notices.get_open, notice_id)
     runs = await view.dialog(DecisionDialog(notice))
     if not runs:
-        return
+        return False
     if runs[0].status.active:
         await view.dialog(RunDialog(notice.task, runs))
     else:
         view.notify("Discarded. Nothing was changed, and the next run counts again.")
+    return True
 
 
 class UndoDialog(RunDialog):
