@@ -79,6 +79,20 @@ def test_a_row_that_two_ranges_of_roots_share_counts_once(besom, db, monkeypatch
     assert counts(guarded(besom, db, "id <= 4").succeed()) == {"tenant": 4, "deal": 19}
 
 
+def test_the_rows_of_a_root_that_stays_amid_those_that_go_are_not_held_against_them(besom, db):
+    tenants(db, 100, 1000, "CASE WHEN n <= 10 THEN n ELSE 5 END")
+    run = guarded(besom, db, "id <= 10 and id <> 5").succeed()
+    assert counts(run) == {"tenant": 9, "invoice": 9}
+
+
+@pytest.mark.parametrize("where", ["id <= 2", "id in (1, 60)"])
+def test_a_grandchilds_share_is_weighed(besom, jobs, where):
+    db = jobs(100)
+    db.run(f"INSERT INTO log SELECT 1000 + n, 3 FROM {db.numbers(400)}")
+    besom.define(db, purge(where=where, guard={}, related={"step": "delete"}))
+    assert suspended(besom).reason.startswith("51% of log would go")
+
+
 @pytest.mark.parametrize(("size", "total"), [(500, 500), (501, None), (10**9, None)])
 def test_a_table_is_counted_only_as_far_as_its_share_is_in_question(size, total):
     limits = []

@@ -15,8 +15,9 @@ from ...model.results.guard import TableLoss
 from ...model.schema import Entity
 from ...selection.windows import ROWS_PER_WINDOW, Window
 from ...targets.base.database import Database
-from ...targets.base.sql import TRUE
+from ...targets.base.sql import TRUE, all_of
 from .forecast import count_unlinked
+from .key_ranges import bound_by_key_ranges
 from .scope import Scope, Survey
 
 _MOST_JOINED_WINDOWS = 12
@@ -54,7 +55,8 @@ def count_at_most(
 ) -> RelatedRows:
     """Count the rows that would be deleted from each related entity, range by range.
 
-    The numbers are upper bounds, since a row that belongs to roots in two ranges counts twice.
+    The numbers are upper bounds: a row of roots in two ranges counts twice, and a range of ids may
+    include rows that stay.
     """
     rows = RelatedRows()
     for scope, survey in surveys.items():
@@ -76,10 +78,20 @@ def _count_in_ranges(
     ranges = [Window(survey.windows[0].after, survey.windows[-1].up_to)]
     if not at_once:
         ranges = list(_joined(survey.windows))
+    links = tree.links("delete")
+    ranges_serve = not at_once and len(links) == len(entities)
     with scope.database.index_lookups(not tree.unindexed):
         for window in ranges:
             check_cancelled()
-            family.gather(scope.windows.condition(window))
+            among = scope.windows.condition(window)
+            if ranges_serve:
+                roots = all_of([among, scope.is_root])
+                bounds = bound_by_key_ranges(scope.database, scope.root, roots, links)
+                if bounds is not None:
+                    rows.update(bounds)
+                    continue
+                ranges_serve = False  # The other ranges are likely to have gaps too.
+            family.gather(among)
             for entity in entities:
                 rows[entity] += family.rows.count(entity)
     return rows
