@@ -177,7 +177,8 @@ def test_a_change_of_structure_ends_the_run(besom, jobs, ddl):
 def test_a_flood_of_new_matches_does_not_pass_the_guard(besom, jobs):
     db = jobs(200).run("UPDATE job SET status = 'running' WHERE id > 6")
     besom.when("after_commit", lambda: db.run("UPDATE job SET status = 'done'"))
-    assert "More rows have come to match" in besom.define(db, purge(guard={})).succeed().warnings[0]
+    besom.define(db, purge(guard={}, related={"step": "delete"}))
+    assert "More rows have come to match" in besom.succeed().warnings[0]
     assert db.counts("job")[0] >= 187
     assert besom.run().status == "suspended"
 
@@ -250,6 +251,6 @@ def test_it_waits_for_a_replica(besom, jobs, start_server):
 
 @pytest.mark.engines("sqlite")
 def test_new_matches_never_add_up_to_what_the_guard_would_suspend(besom, jobs):
-    db = jobs(19).run("UPDATE job SET status = 'running' WHERE id = 19")
+    db = jobs(19).run("UPDATE job SET status = 'running' WHERE id = 19; DELETE FROM step")
     besom.when("after_commit", lambda: db.run("UPDATE job SET status = 'done'"))
     assert counts(besom.define(db, purge(guard={})).succeed())["job"] <= 9

@@ -178,7 +178,7 @@ def test_filters_compare_numbers_as_numbers_and_refuse_what_is_none(define, fold
     ):
         define(load("t", "clear", {"target": "drop", "entity": "in.csv", "where": where})).succeed()
         assert define.db.ids("t") == ids
-    (folder / "in.csv").write_text("id;name\n1;1,5\n")
+    (folder / "in.csv").write_text("id;name;note\n1;1,5;\n")
     run = define(
         load("t", "clear", {"target": "drop", "entity": "in.csv", "where": "name > 1"})
     ).run()

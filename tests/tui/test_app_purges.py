@@ -12,6 +12,8 @@ async def test_a_purge_is_built_by_picking_run_and_undone(besom, jobs):
     db = jobs().run(
         "CREATE TABLE account (id int PRIMARY KEY, job_id int REFERENCES job); INSERT INTO account VALUES (1, 1)"
     )
+    # The job 2 stays, and has enough lines of log for the guard to let the others go.
+    db.run(f"INSERT INTO log SELECT 100 + n, 4 FROM {db.numbers(100)}")
     before = db.contents()
     besom.define(db, cleaner("log"))
     async with opened(besom) as user:
@@ -76,7 +78,12 @@ async def test_a_notice_leads_to_a_decision_that_enter_alone_never_makes(besom, 
         await user.press("r")
         await user.sees("guard will suspend")
         await user.press("right", "enter")
+        await user.sees("Decide · p/t", "[▸Cancel◂]", "Release 100 + 200 + 400")
+        await user.press("t")
+        await user.sees("The tables", "50%")
+        await user.press("escape", "enter")
         await user.sees("[ Decide ]")
+        assert db.counts("job") == [200]
         await user.press("d", "shift+tab")
         await user.type("agreed")
         await user.press("enter", "right", "right", "enter")
