@@ -45,6 +45,7 @@ processes:
             older_than: {column: created_at, age: 12 months}
             where: status in ('COMPLETED', 'CANCELLED', 'FAILED', 'ERRORS')
             related:
+              step: delete
               legal_hold: keep
               account(last_process_id): unlink
             orphans: [attachment]
