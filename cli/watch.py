@@ -13,7 +13,7 @@ from typing import NoReturn
 import typer
 
 from ..core.model.results.run import Run, Status, overall, report
-from ..core.model.wording import visible
+from ..core.model.wording import listed, visible
 from ..core.workspace import Workspace
 from .common import EXIT_FAILED, EXIT_SUSPENDED, print_json
 
@@ -54,7 +54,13 @@ def watch(
 
         show_results(runs)
         if may_ask and not detach:
-            runs = [_offer_decision(workspace, run) for run in runs]
+            decided = [_offer_decision(workspace, run) for run in runs]
+            skipped = [run.task for run in runs if run.status == Status.SKIPPED]
+            if not skipped:
+                runs = decided
+            elif decided != runs:  # A release does not make up for the tasks that waited for it.
+                print(visible(f"These have yet to be run: {listed(skipped)}."), file=sys.stderr)
+                runs += decided
     raise typer.Exit(_EXIT_STATUSES.get(overall(runs), 0))
 
 

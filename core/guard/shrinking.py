@@ -35,7 +35,7 @@ class ShrinkGuard:
         undo: Duration | None,
     ) -> None:
         """`unit` is what the entity holds, such as "row". `undo` is how long a load is undoable."""
-        self._settings = settings
+        self._settings = None if settings == NONE else settings
         self._state = state
         self._report = report
         self._entity = entity
@@ -52,7 +52,7 @@ class ShrinkGuard:
             kind="load", rows=max(0, old - new), total=old, source_rows=new, source_matches=new
         )
         self._report.counts = counts
-        if self._settings == NONE or not counts.rows:
+        if self._settings is None or not counts.rows:
             return True
         reason = objection(self._settings, counts, self._state.history)
         if self._state.releasing:

@@ -1,6 +1,7 @@
 """This module holds the dialog in which a person decides on a suspended cleanup."""
 
 from collections.abc import Iterable
+from textwrap import shorten
 from typing import Any, cast
 
 from textual.content import Content
@@ -12,7 +13,7 @@ from ...core.model.people import Permission
 from ...core.model.results.notice import Notice, Sample
 from ..background import call_in_thread, exclusive_worker
 from ..outcomes import grid
-from ..text import Cell, block, diff, line, pairs, text
+from ..text import Cell, block, diff, hanging, line, pairs, text
 from ..view import key
 from ..widgets.document import Document
 from ..widgets.form import ActionButton, Buttons, Field, Form, Input
@@ -20,6 +21,8 @@ from ..widgets.table import Column, Row, Table
 from .dialog import Dialog, Question
 
 _MAX_DIFF_LINES = 4
+_REASON_WIDTHS = 2
+"""A reason is cut after this many widths of the dialog, to leave room for rows and buttons."""
 _MIN_SAMPLE_WIDTH = 20
 _SAMPLE_MARGINS = 3
 
@@ -44,7 +47,7 @@ class DecisionDialog(Dialog[Any]):
             "Page through the affected rows",
         ),
         key("left_square_bracket,pageup", "page(-1)", "back", "Page back", bar=False),
-        key("t", "tables", "tables", "Show the count of every table"),
+        key("t", "tables", "tables", "Show the count of every table, and the whole reason"),
         key("v", "change", "whole change", "Show the whole change to the definition"),
     ]
 
@@ -52,7 +55,7 @@ class DecisionDialog(Dialog[Any]):
         super().__init__(f"Decide · {notice.task}", classes="large alert")
         self._notice = notice
         self._sample = sample_grid(notice.sample or Sample())
-        self._evidence = Document(self._draw_evidence)
+        self._evidence = Document(self._draw_evidence, classes="evidence")
         self._table = Table([], "Its sample rows were erased.", classes="rows")
         self._answers = Document(self._draw_answers)
         for widget in (self._evidence, self._table, self._answers):
@@ -78,14 +81,13 @@ class DecisionDialog(Dialog[Any]):
     def why_not(self, action: str) -> str | None:
         if action == "change" and not self._notice.edit:
             return "Its definition was never changed."
-        if action == "tables" and len(self._notice.tables) <= 1:
-            return "It changes one table only."
         return None
 
     def _draw_evidence(self, width: int) -> Content:
         notice = self._notice
         headline = text(f"▲ Cleanup suspended — {notice.headline}", "alert").stylize("bold")
-        parts: list[Cell] = [headline, pairs(notice_facts(notice), width)]
+        reason = shorten(notice.reason, _REASON_WIDTHS * width, placeholder=" … (t shows all)")
+        parts: list[Cell] = [headline, pairs(notice_facts(notice.replace(reason=reason)), width)]
         if notice.definition_changed and notice.edit:
             changes = [diff_line for diff_line in notice.edit.diff if diff_line[0] in "+-"]
             parts.append(diff(changes[:_MAX_DIFF_LINES], width))
@@ -139,9 +141,11 @@ class DecisionDialog(Dialog[Any]):
             self.app.push_screen(question.add_class("wide"))
 
     def action_tables(self) -> None:
-        losses = loss_grid(self._notice)
-        question = Question("The tables", lambda width: grid(losses, width), {}, decline="Close")
-        self.app.push_screen(question)
+        def draw(width: int) -> Content:
+            reason = hanging("", self._notice.reason, width)
+            return block([reason, "", grid(loss_grid(self._notice), width)])
+
+        self.app.push_screen(Question("The tables", draw, {}, decline="Close").add_class("wide"))
 
     def action_decide(self, answer: str) -> None:
         """Release or discard the cleanup. A second key press is ignored."""

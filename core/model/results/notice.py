@@ -161,7 +161,7 @@ class Notice(Model):
         if self.kind == "overwriting":
             return "Something else has filled that table. Check that it is the right destination."
         if self.first_cleanup and self.needs_consent:
-            return "This is its first cleanup, and it was started without a confirmed plan."
+            return "This is its first cleanup, which may be large, and nobody confirmed its plan."
         if self.first_cleanup:
             return (
                 "This is its first cleanup, where a large number is normal:"
