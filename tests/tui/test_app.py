@@ -147,9 +147,9 @@ async def test_processes_steps_and_tasks_are_created_copied_moved_and_removed(be
         assert list(layout()["p"]) == ["x", "s1"]
         await user.press("up", "m", "q", "enter")
         assert layout() == {"p": {"x": [], "s1": ["t-copy"]}, "q": {"s1": ["t"]}}
-        await user.press("d", "enter")
+        await user.press("minus", "enter")
         assert layout()["q"] == {"s1": ["t"]}
-        await user.press("d", "right", "enter", "home", "l")
+        await user.press("delete", "right", "enter", "home", "l")
         assert layout()["q"] == {"s1": []}
         await user.sees("It has not run yet")
 
@@ -171,7 +171,7 @@ async def test_targets_are_edited_copied_and_removed(besom, shop):
             "to": "line",
             "references": ["id"],
         }
-        await user.press("d", "right", "enter", "d")
+        await user.press("minus", "right", "enter", "minus")
         await user.sees("It is used by p/t")
         assert len(besom.workspace.targets.all()) == 1
 

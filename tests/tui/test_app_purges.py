@@ -54,7 +54,7 @@ async def test_the_tree_and_the_text_of_a_filter_edit_each_other(besom, jobs):
         await user.sees("2 of 6 rows match")
         await user.press("shift+tab", "o")
         await user.sees("status = 'done' or id > 1", "6 of 6 rows match")
-        await user.press("down", "n", "end", "d")
+        await user.press("down", "n", "end", "minus")
         await user.sees("not (status = 'done')", "3 of 6 rows match")
         await user.press("escape")
         await user.sees("Your changes are not saved")

@@ -35,7 +35,7 @@ class _FilterTree(Table):
         key("o", "screen.switch", "and/or", "Switch this group between AND and OR"),
         key("n", "screen.negate", "not", "Put NOT around this, or take it away"),
         key("A", "screen.add(True)", "group", "Add a group inside this one"),
-        key("d,delete", "screen.remove", "remove", "Remove this"),
+        key("minus,delete", "screen.remove", "remove", "Remove this"),
     ]
 
 

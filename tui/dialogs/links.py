@@ -16,7 +16,7 @@ from .picker import Option, OptionLoader, Picker
 _ColumnLoader: TypeAlias = Callable[[str], Awaitable[Sequence[Option]]]
 """This loader reads the columns of the named entity."""
 
-_ACTIONS = [MenuEntry("e", "Edit", "edit"), MenuEntry("d", "Remove", "remove")]
+_ACTIONS = [MenuEntry("e", "Edit", "edit"), MenuEntry("-", "Remove", "remove")]
 
 
 async def edit_links(

@@ -58,7 +58,7 @@ class _EntityList(RowList):
     BINDINGS = [
         key("enter,space", "screen.edit_cell", "change", "Change the cell under the cursor"),
         key("a,plus", "screen.add", "add", "Add rows"),
-        key("d,delete", "screen.remove", "remove", "Remove this row"),
+        key("minus,delete", "screen.remove", "remove", "Remove this row"),
         key("s", "screen.sort", "sort", "Sort by dependencies"),
         key(
             "A",

@@ -55,7 +55,7 @@ class GraphScreen(Page[None]):
         key("c", "order(True)", "clear first", "Order this unordered pair: the clear first"),
         key("w", "order(False)", "write first", "Order this unordered pair: the write first"),
         key("plus", "add", "wait for", "Make this task wait for another"),
-        key("minus", "remove", "stop waiting", "Remove one of this task's dependencies"),
+        key("minus,delete", "remove", "stop waiting", "Remove one of this task's dependencies"),
         key("a", "activate", "activate", "Activate the draft"),
         key("r", "run", "run", "Plan and run the process"),
         key("l,enter", "log", "log", "Open this task's last log"),

@@ -90,6 +90,7 @@ class HomeScreen(Page[None]):
     }
     BINDINGS = [
         key("enter", "open", "actions", "Everything you can do with this line"),
+        key("d", "decide", "decide", "Decide its suspended cleanup"),
         key("r", "run", "run", "Plan and run"),
         key("s", "stop", "stop", "Stop its run"),
         key("a", "activate", "activate", "Activate its draft"),
@@ -108,7 +109,7 @@ class HomeScreen(Page[None]):
         key("m", "move", "move", "Move to another step or process"),
         key("K,shift+up", "shift(-1)", "up", "Move up", bar=False),
         key("J,shift+down", "shift(1)", "down", "Move down", bar=False),
-        key("d,delete", "remove", "remove", "Remove"),
+        key("minus,delete", "remove", "remove", "Remove"),
         key("X", "discard", "discard", "Discard its draft", bar=False),
         key("H", "all_history", "all runs", "History of all tasks", bar=False),
         key("comma", "settings", "settings", "Settings of the workspace", bar=False),
@@ -145,6 +146,8 @@ class HomeScreen(Page[None]):
             self.has_permission(Permission.EDIT) or self.has_permission(Permission.TARGETS)
         ):
             return f"It needs {Permission.EDIT}."
+        if action == "decide" and not self._notice_at_cursor():
+            return "Nothing on this line waits for a decision."
         if action in WORKSPACE_ACTIONS or action in ("open_notice", "decide"):
             return None
         if self._notices.has_focus:
@@ -298,9 +301,19 @@ class HomeScreen(Page[None]):
     def action_open_notice(self) -> None:
         self.app.push_screen(DetailScreen(self._notices.current.task, self.overview))
 
+    def _notice_at_cursor(self) -> Notice | None:
+        """Return the notice under the cursor, or the first of the item's tasks that has one."""
+        if self._detail_shows_notice or self._notices.has_focus:
+            return self._notices.current
+        item: Item | None = self._table.current
+        jobs = {task.job for task in item.tasks} if item else set()
+        return next((notice for notice in self.overview.notices if notice.task in jobs), None)
+
     @exclusive_worker
     async def action_decide(self) -> None:
-        await decide(self, self._notices.current.id)
+        notice = self._notice_at_cursor()
+        if notice:
+            await decide(self, notice.id)
 
     # Actions that run or inspect an item
 

@@ -45,7 +45,7 @@ class _InputList(RowList):
         key("enter,space", "screen.edit_cell", "change", "Change the cell under the cursor"),
         key("a,plus", "screen.add", "add", "Add an input"),
         key("f", f"screen.edit_cell({_FILTER})", "filter", "Filter this input"),
-        key("d,delete", f"screen.edit_cell({_REMOVE})", "remove", "Remove this input"),
+        key("minus,delete", f"screen.edit_cell({_REMOVE})", "remove", "Remove this input"),
     ]
 
 

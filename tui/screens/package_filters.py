@@ -25,7 +25,7 @@ class CustomFilterList(PackageList):
     BINDINGS = [
         key("a,n", "add", "add", "Add a custom filter"),
         key("enter,e", "edit", "edit", "Edit this filter"),
-        key("d,delete", "remove", "remove", "Remove this filter"),
+        key("minus,delete", "remove", "remove", "Remove this filter"),
     ]
 
     def __init__(

@@ -48,7 +48,7 @@ class PackagesScreen(Page[None]):
         key("n", "new", "new", "New package"),
         key("e", "edit", "edit", "Edit this package"),
         key("c", "duplicate", "duplicate", "Duplicate this package"),
-        key("d,delete", "remove", "remove", "Remove this package"),
+        key("minus,delete", "remove", "remove", "Remove this package"),
         key("h", f"history({EXPORTS!r})", "exports", "History of exports"),
         key("H", f"history({IMPORTS!r})", "imports", "History of imports"),
         BACK,

@@ -40,7 +40,7 @@ class PeopleScreen(Page[None]):
         key("n", "new", "new", "New person"),
         key("s", "ssh_key", "SSH key", "Make the authorized_keys line for this person's key"),
         key("a", "audit", "audit", "What this person did"),
-        key("d,delete", "remove", "remove", "Revoke all of this person's permissions"),
+        key("minus,delete", "remove", "remove", "Revoke all of this person's permissions"),
         BACK,
     ]
 

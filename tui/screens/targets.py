@@ -54,7 +54,7 @@ class TargetsScreen(Page[None]):
         key("t", "test", "test", "Test the connection"),
         TRUST,
         key("c", "duplicate", "duplicate", "Duplicate this target"),
-        key("d,delete", "remove", "remove", "Remove this target"),
+        key("minus,delete", "remove", "remove", "Remove this target"),
         BACK,
     ]
 
