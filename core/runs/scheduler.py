@@ -21,6 +21,8 @@ from .workspace_directory import WorkspaceDirectory
 
 _PASS_SECONDS = 0.5
 _CLOCK_TOLERANCE = timedelta(minutes=5)
+_CALENDAR_TOLERANCE = timedelta(days=4)
+"""A month after 28 February is 28 March, but a schedule may rightly be due on the 31st."""
 
 
 def due_processes(store: DefinitionStore) -> list[str]:
@@ -70,9 +72,10 @@ def correct_due_times(directory: WorkspaceDirectory) -> None:
         for name, stored in store.processes().items():
             if stored.active is None or stored.active.schedule is None or stored.due_at is None:
                 continue
-            next_time = stored.active.schedule.next_after(instant)
-            if stored.due_at > next_time + _CLOCK_TOLERANCE:
-                store.put_due(name, next_time)
+            schedule = stored.active.schedule
+            tolerance = _CALENDAR_TOLERANCE if schedule.follows_calendar else _CLOCK_TOLERANCE
+            if stored.due_at > schedule.next_after(instant) + tolerance:
+                store.start_schedule(name, schedule, instant)
 
 
 def _queue_if_due(name: str, store: DefinitionStore, parent_task_id: str) -> list[int]:
@@ -88,5 +91,5 @@ def _queue_if_due(name: str, store: DefinitionStore, parent_task_id: str) -> lis
     tasks = [task for task in process.ordered if task.name not in paused]
     if store.running(name) & {task.name for task in tasks}:
         return []  # The process stays due, and starts once when that run has ended.
-    store.put_due(name, process.schedule.next_after(instant, stored.due_at))
+    store.advance_schedule(name, process.schedule, stored.due_at, instant)
     return queue_tasks(replace(store, person=SCHEDULER), process, tasks, parent_task_id)

@@ -17,11 +17,13 @@ from ..model.base import validate
 from ..model.definitions.file import Settings
 from ..model.definitions.package import Package
 from ..model.definitions.process import Process
+from ..model.definitions.schedule import Schedule
 from ..model.definitions.target import Target
 from ..model.results.guard import GuardHistory
 from ..model.units import now
 from .notices import Notices
 from .records import SnapshotRecord, TaskRecord, read_records
+from .schedule_days import put_schedule_day, schedule_day
 from .sealed_urls import body_of_target, target_of_body
 from .store import put_setting, setting
 from .tables import packages, processes, runs, snapshots, targets, tasks
@@ -226,7 +228,10 @@ class DefinitionStore:
         old_version = self.processes(name)[name].active
         old_schedule = old_version.schedule if old_version else None
         if process.schedule != old_schedule:
-            self.put_due(name, process.schedule.next_after(now()) if process.schedule else None)
+            self.start_schedule(name, process.schedule, now())
+        if process.name != name:
+            put_schedule_day(self.connection, process.name, schedule_day(self.connection, name))
+            put_schedule_day(self.connection, name, None)
         snapshot_id = self._add_snapshot("process", process.name, process.to_dict())
         update = processes.update().where(processes.c.name == name)
         self.connection.execute(update.values(name=process.name, snapshot_id=snapshot_id))
@@ -263,6 +268,7 @@ class DefinitionStore:
     def remove_process(self, name: str) -> None:
         """Remove a process. The history of its tasks stays."""
         self.connection.execute(processes.delete().where(processes.c.name == name))
+        put_schedule_day(self.connection, name, None)
         self._retire_tasks(name, sa.true())
 
     def _retire_tasks(self, process: str, condition: sa.ColumnElement[bool]) -> None:
@@ -283,6 +289,23 @@ class DefinitionStore:
             processes.c.due_at.is_not(None), ~processes.c.paused
         )
         return dict(self.connection.execute(query.order_by(processes.c.due_at)).all())
+
+    def start_schedule(self, process: str, schedule: Schedule | None, instant: datetime) -> None:
+        """Let the process's schedule count from this instant. None ends the schedule."""
+        self.put_due(process, schedule.next_after(instant) if schedule else None)
+        day = instant.day if schedule and schedule.follows_calendar else None
+        put_schedule_day(self.connection, process, day)
+
+    def advance_schedule(
+        self, process: str, schedule: Schedule, last_due: datetime, instant: datetime
+    ) -> None:
+        """Move the due time on to the schedule's first time after the instant."""
+        day = None
+        if schedule.follows_calendar:
+            # Release 0.1.0 remembered no day.
+            day = schedule_day(self.connection, process) or last_due.day
+            put_schedule_day(self.connection, process, day)
+        self.put_due(process, schedule.next_after(instant, last_due, day))
 
     def put_due(self, process: str, due_at: datetime | None) -> None:
         """Set when the process is next due. None means that it has no schedule."""

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Self
 from zoneinfo import ZoneInfo
 
+from dateutil.relativedelta import relativedelta
 from pydantic import model_validator
 
 from ..base import Definition
@@ -31,11 +32,19 @@ class Schedule(Definition):
         self.next_after(now())
         return self
 
-    def next_after(self, instant: datetime, last_due: datetime | None = None) -> datetime:
+    @property
+    def follows_calendar(self) -> bool:
+        """Whether the period is months or years, so that it falls on one day of the month."""
+        return self.every is not None and self.every.follows_calendar
+
+    def next_after(
+        self, instant: datetime, last_due: datetime | None = None, day: int | None = None
+    ) -> datetime:
         """Return the first time after `instant` when the process is due.
 
         A period counts from `last_due`, so that late starts do not add up. Times that were missed
-        are skipped.
+        are skipped. Months and years fall on `day`, or on the last day of a month that lacks it.
+        By default, that is the day from which they count.
         """
         if self.every is None:
             return self._next_by_cron(instant)
@@ -43,8 +52,9 @@ class Schedule(Definition):
         if not self.every.follows_calendar:
             period = timedelta(seconds=self.every.seconds)
             return due + period * ((instant - due) // period + 1)
+        same_day = relativedelta(day=day or due.day)
         while due <= instant:
-            due = self.every.after(due)
+            due = self.every.after(due) + same_day
         return due
 
     def _next_by_cron(self, instant: datetime) -> datetime:
