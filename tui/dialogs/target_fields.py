@@ -61,6 +61,8 @@ def _file_fields(driver: Driver, address: Address, old: PlainData, is_new: bool)
         separator_hint = "Needed where a header holds several, such as , and ;"
         fields.append(Field("separator", "Separator", separator, separator_hint))
         fields.append(text_field(old, "encoding", "Encoding", "utf-8", "Such as cp1252 or utf-16."))
+        formulas_hint = "With escape, a cell such as =1+1 gets an apostrophe. With keep, none."
+        fields.append(text_field(old, "formulas", "Formulas", "escape", formulas_hint))
     if driver.name == "sqlite" and is_new:
         create = Toggle(False, "create it now, empty")
         fields.append(Field("create", "New file", create, "Such as for an import."))

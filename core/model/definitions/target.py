@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PlainSerializer, SecretStr, model_validator
 
@@ -12,7 +12,7 @@ from ..units import Duration, PositiveDuration
 from .address import Address
 from .web_query import has_hidden_values, hide_values, restore_values
 
-_DRIVER_OF_KEY = {"update_url": "sparql", "encoding": "csv", "separator": "csv"}
+_DRIVER_OF_KEY = {"update_url": "sparql", "encoding": "csv", "separator": "csv", "formulas": "csv"}
 """The keys that apply to one driver alone."""
 
 
@@ -84,6 +84,8 @@ class Target(Definition):
     encoding: Annotated[str, AfterValidator(_check_encoding)] = "utf-8"
     separator: Annotated[str, AfterValidator(_read_separator)] | None = None
     """The separator of CSV files. By default it is the one that a file's header holds."""
+    formulas: Literal["escape", "keep"] = "escape"
+    """Whether a CSV cell that a spreadsheet would run as a formula gets a leading apostrophe."""
     password: SecretStr | None = Field(default=None, exclude=True)
     password_env: Variable | None = None
     read_only: bool = False

@@ -17,6 +17,7 @@ from ...model.definitions.target import Target
 from ...model.errors import TargetError
 from ...model.lines import split_line
 from ..base.replacing import os_errors
+from .formulas import unescape_formulas
 
 _MEGABYTE = 1 << 20
 BLOCK_BYTES = _MEGABYTE
@@ -53,6 +54,8 @@ class Header:
     """The rows are in this encoding. Its codec neither expects nor writes a byte order mark."""
     unnamed_columns: int = 0
     """This many columns at the end have no name. Spreadsheets often leave such columns."""
+    escapes_formulas: bool = True
+    """Whether a cell that would be a formula has an apostrophe in front of it in the file."""
 
 
 def default_separator(path: Path) -> str:
@@ -81,7 +84,8 @@ def read_header(path: Path, target: Target) -> Header | None:
             f" its first line is longer than {BLOCK_BYTES // _MEGABYTE} MB."
         )
     separator = target.separator or match["separator"] or _detect_separator(path, match["names"])
-    names = _split_names(path, match["names"], separator)
+    escapes_formulas = target.formulas == "escape"
+    names = _split_names(path, match["names"], separator, escapes_formulas)
     unnamed_columns = 0
     while names and not names[-1]:
         names.pop()
@@ -94,6 +98,7 @@ def read_header(path: Path, target: Target) -> Header | None:
         line_end=match["line_end"] or "\n",
         encoding=encoding,
         unnamed_columns=unnamed_columns,
+        escapes_formulas=escapes_formulas,
     )
 
 
@@ -122,7 +127,7 @@ def read_rows(path: Path, header: Header) -> Iterator[bytes]:
         if len(unconverted) > _MAX_LINE_BYTES:
             break
         if lines:
-            yield lines
+            yield unescape_formulas(lines) if header.escapes_formulas else lines
     if unconverted:
         raise TargetError(f"{path.name}, row {rows_read + 1:,}: a quote is never closed.")
 
@@ -215,10 +220,12 @@ def _detect_separator(path: Path, header_line: str) -> str:
     return candidates[0]
 
 
-def _split_names(path: Path, header_line: str, separator: str) -> list[str]:
+def _split_names(path: Path, header_line: str, separator: str, escapes_formulas: bool) -> list[str]:
     line, unconverted = _BlockConverter(separator).convert(header_line.encode() + b"\n")
     if unconverted:
         raise TargetError(f"{path.name}: a quote in the header is never closed.")
+    if escapes_formulas:
+        line = unescape_formulas(line)
     return [(name or "").strip() for name in split_line(line[:-1])]
 
 

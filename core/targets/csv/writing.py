@@ -10,6 +10,8 @@ from pathlib import Path
 
 from ...model.definitions.target import Target
 from ...model.errors import TargetError
+from ...model.lines import as_line, split_line
+from .formulas import escape_formulas
 from .reading import EXCERPT_LENGTH, Header, default_separator, interleave
 
 _NULL = b"\\N"
@@ -21,9 +23,12 @@ def new_header(path: Path, target: Target, names: Sequence[str]) -> Header:
     separator = target.separator or default_separator(path)
     # A name with any of the usual separators is quoted, so that a reader can detect the real one.
     needs_quotes = re.compile(rf'[",;|\t\r\n{re.escape(separator)}]')
-    fields = [_quote(name) if needs_quotes.search(name) else name for name in names]
+    escapes_formulas = target.formulas == "escape"
+    cells = _escape_names(names) if escapes_formulas else names
+    fields = [_quote(cell) if needs_quotes.search(cell) else cell for cell in cells]
     raw = (separator.join(fields) + "\n").encode(target.encoding)
-    return Header(raw, tuple(names), separator, "\n", _without_byte_order_mark(target.encoding))
+    encoding = _without_byte_order_mark(target.encoding)
+    return Header(raw, tuple(names), separator, "\n", encoding, escapes_formulas=escapes_formulas)
 
 
 def to_csv(chunk: bytes, names: Sequence[str], header: Header) -> bytes:
@@ -33,7 +38,14 @@ def to_csv(chunk: bytes, names: Sequence[str], header: Header) -> bytes:
     file_columns = header.names + (None,) * header.unnamed_columns
     if file_columns != tuple(names):
         chunk = _rearrange_columns(chunk, names, file_columns)
+    if header.escapes_formulas:
+        chunk = escape_formulas(chunk)
     return _encode(_format_rows(chunk, header, len(file_columns)), header.encoding)
+
+
+def _escape_names(names: Sequence[str]) -> list[str]:
+    line = escape_formulas(as_line(names))
+    return [cell or "" for cell in split_line(line[:-1])]
 
 
 def _quote(name: str) -> str:
