@@ -85,8 +85,11 @@ def import_(
         str, option("--target", "TARGET", "A SQL target. Missing tables are created in it.")
     ],
     on_conflict: Annotated[
-        Literal["fail", "skip"],
-        typer.Option(help="What to do with a row whose key a different row has."),
+        Literal["fail", "skip", "attach"],
+        typer.Option(
+            help="What to do with a row whose key a different row has: fail the import, skip it"
+            " with all that depends on it, or skip it and attach its dependants to the target's."
+        ),
     ] = "fail",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
     yes: Yes = False,

@@ -105,7 +105,7 @@ def test_a_differing_row_is_a_conflict(besom, db, new_db):
         in besom.import_(status="error").errors[0].message
     )
     assert to.contents() == before
-    run = besom.import_(on_conflict="skip", preview=True)
+    run = besom.import_(on_conflict="attach", preview=True)
     assert (
         counts(run, "conflicts") == {"country": 1}
         and "will point to the target's" in run.warnings[0]

@@ -23,6 +23,11 @@ from .target_form import add_target
 T = TypeVar("T")
 
 _PATH_HINT = "A path on the machine where Besom runs."
+_ON_CONFLICT = {
+    "fail": "Fail the import",
+    "skip": "Skip them, and all that depends on them",
+    "attach": "Attach their dependants to the target's rows",
+}
 _NEW_TARGET = ""
 """This value stands for "New target…" in a picker. No target can have it as its name."""
 
@@ -74,20 +79,17 @@ async def import_package(view: View[Any]) -> None:
     async def submit(entries: dict[str, Any]) -> tuple[Import, str | None]:
         if not entries["target"]:
             raise Invalid([("target", "this is needed")])
-        on_conflict = "skip" if entries["skip"] else "fail"
+        on_conflict = entries["on_conflict"]
         request = await _read_file(packages.prepare_import, entries, entries["target"], on_conflict)
         return request, entries["password"] or None
 
     target = Choice(None, partial(_pick_writable_database, view), empty="choose")
-    skip = Toggle(False, "Skip them, and keep the target's rows")
-    conflict_hint = (
-        "A conflict is a row whose key a different row has. Unless they are skipped, one fails the"
-        " import."
-    )
+    on_conflict = Choice("fail", partial(_pick_on_conflict, view), _ON_CONFLICT.__getitem__)
+    conflict_hint = "A conflict is a row whose key a different row has. The target's row stays."
     fields = [
         *_source_fields(),
         Field("target", "Into target", target, "Missing tables are created."),
-        Field("skip", "Conflicts", skip, conflict_hint),
+        Field("on_conflict", "Conflicts", on_conflict, conflict_hint),
     ]
     answer = await view.dialog(RequestForm("Import a package", fields, submit, "Preview"))
     if not answer:
@@ -100,6 +102,11 @@ async def import_package(view: View[Any]) -> None:
         start=partial(packages.start_import, request, password),
     )
     await view.dialog(run_dialog)
+
+
+async def _pick_on_conflict(view: View[Any], current: str) -> str | None:
+    choices = [Option(value, label) for value, label in _ON_CONFLICT.items()]
+    return await view.dialog(Picker("Conflicts", choices, current))
 
 
 async def _pick_writable_database(view: View[Any], current: str | None) -> str | None:

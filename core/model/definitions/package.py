@@ -8,7 +8,7 @@ from ..base import Definition, FreeText, Identifier, Model, Name, require_unique
 from ..filters.parser import Filter
 from .task import BaseTask
 
-OnConflict: TypeAlias = Literal["fail", "skip"]
+OnConflict: TypeAlias = Literal["fail", "skip", "attach"]
 TO_OUTPUT = "-"
 """The file name that stands for standard output."""
 

@@ -79,6 +79,8 @@ class Tally(Model):
     conflicts: int = 0
     no_undo: str | None = Field(default=None, exclude_if=lambda reason: reason is None)
     """Why there is no undo for this entity although the task keeps one, as a clause."""
+    attached: int = 0
+    """The imported rows that point to the target's row in place of a conflicting one."""
     filters: dict[str, tuple[str, str]] = {}
     """For an export, what each kind of filter does to this entity: in a word, and in a sentence."""
 

@@ -8,8 +8,10 @@ here changes the target: the methods for new tables only return statements.
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 from ...model.errors import Refused
+from ...model.graph import components
 from ...model.names import find
 from ...model.schema import Column, Entity, Index, Link, Table
 from ...model.wording import listed
@@ -185,6 +187,20 @@ class ImportDestination:
             on_delete = "no action"
         link = Link(entity, columns, parent, references, on_delete, enforced, where=packed.where)
         return self._catalog.as_compared_here(link)
+
+    @cached_property
+    def parents_first(self) -> list[list[Entity]]:
+        """The entities in groups, each after those that it points to. A cycle is one group."""
+        parents: dict[Entity, list[Entity]] = {entity: [] for entity in self.packed}
+        for link in self.links:
+            parents[link.child].append(link.parent)
+        return components(list(self.packed), parents.__getitem__)
+
+    @cached_property
+    def cyclic_links(self) -> list[Link]:
+        """The links that are part of a cycle, such as those from a table to itself."""
+        groups = {entity: group for group in self.parents_first for entity in group}
+        return [link for link in self.links if link.parent in groups[link.child]]
 
     @property
     def new_links(self) -> list[Link]:

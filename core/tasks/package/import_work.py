@@ -52,7 +52,7 @@ class ImportWork(Work):
             self._resolver = ConflictResolver(
                 destination,
                 {rows.entity: rows for rows in self._tables},
-                skip_conflicts=request.on_conflict == "skip",
+                on_conflict=request.on_conflict,
                 warn=log.warn,
             )
             for rows in self._tables:

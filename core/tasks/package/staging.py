@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Literal
 
 from ...model.errors import TargetError
 from ...model.schema import Entity, Kind
 from ...selection.keys import KeySet
-from ...targets.base.sql import FALSE, Sql, any_of
+from ...targets.base.sql import FALSE, Sql, all_of, any_of, unless
 from ...writes.loading import load_stored, load_text
 from ...writes.present_rows import PresentRows
 from ...writes.staging import StagingTable
@@ -26,12 +27,16 @@ class ImportedRows(StagingTable):
         self.present = PresentRows(self)
         self._destination = destination
         self._pinned: KeySet | None = None
-        self._unlinked: KeySet | None = None
+        self._marked: dict[str, KeySet] = {}
+        """The rows that count towards a field of the tally if they go in, by that field."""
 
     def load(self, content: Iterable[bytes]) -> None:
         """Create the staging table, and fill it with the file's rows."""
         like = self.database.builder.create_stand_in(self.live) if self.is_new else None
-        self.create(self.unique_keys, like=like, at_once=True)
+        # A chain of rows in a cycle is followed step by step, which needs indexes.
+        cyclic = [link for link in self._destination.cyclic_links if link.child == self.entity]
+        lookups = [*self.unique_keys, *(link.columns for link in cyclic)]
+        self.create(lookups, like=like, at_once=not cyclic)
         file_columns = [packed.column for packed in self.packed_columns]
         try:
             if self._has_types_of_file():
@@ -92,11 +97,25 @@ class ImportedRows(StagingTable):
             return FALSE
         return any_of(self.has_live_row(self.collides_with_live(key)) for key in self.unique_keys)
 
+    def differing(self) -> Sql:
+        """Return the condition for the `conflicts` that the target does not hold just so."""
+        if self.is_new:
+            return FALSE
+        differs = unless(self.identical_to_live(self.writable))
+        return any_of(
+            self.has_live_row(all_of([self.collides_with_live(key), differs]))
+            for key in self.unique_keys
+        )
+
+    def mark(self, count: Literal["unlinked", "attached"], condition: Sql) -> None:
+        """Have the staged rows that meet the condition counted, unless they are skipped later."""
+        if count not in self._marked:
+            self._marked[count] = KeySet.of_rows(self.database, self.table, distinct=True)
+        self._marked[count].add_rows(self.table, condition)
+
     def set_to_null(self, columns: Iterable[str], condition: Sql) -> int:
         """Cut a link in the staged rows that meet the condition. Return how many they are."""
-        if self._unlinked is None:
-            self._unlinked = KeySet.of_rows(self.database, self.table, distinct=True)
-        self._unlinked.add_rows(self.table, condition)
+        self.mark("unlinked", condition)
         nulls: dict[str, Sql] = dict.fromkeys(columns, "NULL")
         return self.database.execute(
             self.database.statements.updating(self.table, nulls, condition)
@@ -104,9 +123,9 @@ class ImportedRows(StagingTable):
 
     def tally_counts(self) -> dict[str, int]:
         """Return the counts for the log, on the assumption that all staged rows go in."""
-        unlinked = 0
-        if self._unlinked and self._unlinked.size:
-            unlinked = self.database.count(
-                self.table, self._unlinked.rows_of(self.table).matching_rows()
+        counts = {**self.counts, "written": self.rows}
+        for count, keys in self._marked.items():
+            counts[count] = self.database.count(
+                self.table, keys.rows_of(self.table).matching_rows()
             )
-        return {**self.counts, "written": self.rows, "unlinked": unlinked}
+        return counts

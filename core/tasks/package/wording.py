@@ -18,6 +18,7 @@ _FILTER_TITLES = {"tenant": "By tenant", "custom": "Custom", "entity": "Own filt
 _FURTHER_COUNTS = {
     "held": "withheld",
     "unlinked": "with a link nulled",
+    "attached": "attached to the target's rows",
     "present": "there already",
     "skipped": "skipped",
 }
@@ -63,6 +64,7 @@ class ImportWording(_PackageWording):
             outcome,
             written="Inserted",
             unlinked="Of them nulled",
+            attached="Of them attached",
             present="There already",
             skipped="Skipped",
             conflicts="Of them conflicts",
