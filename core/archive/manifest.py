@@ -33,13 +33,16 @@ class ArchivedTable(Model):
     place: TableName
     columns: dict[str, str]
     """Maps each column to its type and collation, in the order of the rows' fields."""
+    rowids: bool = False
+    """Whether each row starts with one more field, with SQLite's rowid."""
 
     @classmethod
     def of(cls, table: Table, names: Iterable[str] | None = None) -> Self:
         """Describe the named columns of the table, or all of them."""
         columns = map(table.column, dict.fromkeys(names)) if names else table.columns
         types = {column.name: f"{column.type} {column.collation or ''}" for column in columns}
-        return cls(place=_table_name(table.entity), columns=types)
+        rowids = not names and table.hidden_rowid is not None
+        return cls(place=_table_name(table.entity), columns=types, rowids=rowids)
 
 
 class ArchivedLink(Model):

@@ -99,6 +99,8 @@ class Column:
     """The collation of links into the column. In SQLite, it need not be that of its key."""
     strict: bool = False
     """Whether the column is in one of SQLite's STRICT tables, where ANY converts no value."""
+    hidden: bool = False
+    """Whether a load or a route sends the column only if it is named, as with a rowid."""
 
 
 @dataclass(frozen=True)
@@ -158,6 +160,8 @@ class Table:
     """What Besom does not understand of the table. No task may change a table that has any."""
     has_conflict_clause: bool = False
     """Whether a constraint has SQLite's ON CONFLICT clause, which can skip or replace rows."""
+    hidden_rowid: str | None = None
+    """The name by which SQL reaches SQLite's rowid, if the table has one that no column holds."""
 
     @property
     def key(self) -> tuple[str, ...]:

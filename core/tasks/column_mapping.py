@@ -35,7 +35,7 @@ def pair_columns(
     """
     is_explicit = bool(columns)
     if not is_explicit:
-        columns = {column.name: column.name for column in source.columns}
+        columns = {column.name: column.name for column in source.columns if not column.hidden}
     pairs: dict[str, Column] = {}
     for name, source_name in columns.items():
         if destination:
@@ -72,7 +72,7 @@ def _advice_on_missing_column(source: Table, destination: Table) -> str:
 def map_columns(route: Route, source: Table, destination: Table | None) -> ColumnMapping:
     """Resolve a route's `columns` and `key` against its two tables."""
     pairs = pair_columns(route.columns, source, destination)
-    key_names = route.key or source.key
+    key_names = route.key or [name for name in source.key if not source.column(name).hidden]
     if not key_names:
         raise Refused(
             "The source has no primary key. Say which columns tell its rows apart, with 'key'."

@@ -9,6 +9,7 @@ from ..model.schema import Entity, Link
 from ..model.wording import listed
 from ..selection.emptying import children_first, links_among
 from ..targets.base.database import Database
+from ..targets.base.dialect import Field
 from ..targets.base.sql import FALSE, TRUE, Sql
 from .errors import errors_about, suspected_triggers
 from .link_check import first_link_in_use
@@ -167,7 +168,7 @@ class Deletion:
         is_locked = (
             entity in self._transaction.exclusive and self._database.capabilities.locks_whole_tables
         )
-        rows = transfer.read(entity, transfer.all_fields(entity), condition, lock=not is_locked)
+        rows = transfer.read(entity, self._archived_fields(entity), condition, lock=not is_locked)
         return self._transaction.archive({"table": manifest.table_number(entity)}, rows)
 
     def _delete_in_one_pass(self, entity: Entity, condition: Sql) -> int:
@@ -177,8 +178,12 @@ class Deletion:
             statements = self._database.statements.deleting({entity: condition})
             return self._transaction.execute(statements, [entity])
         transfer = self._database.transfer
-        rows = transfer.delete_and_read(entity, transfer.all_fields(entity), condition)
+        rows = transfer.delete_and_read(entity, self._archived_fields(entity), condition)
         return self._transaction.archive({"table": manifest.table_number(entity)}, rows)
+
+    def _archived_fields(self, entity: Entity) -> list[Field]:
+        transfer = self._database.transfer
+        return [*transfer.rowid_fields(entity), *transfer.all_fields(entity)]
 
     def _delete_as_read(self, group: Group) -> None:
         """Delete a group, and check that the rows which went are those that were read."""

@@ -16,6 +16,7 @@ from .errors import suspected_triggers
 from .exact_values import correct_values, remove_generated_children
 from .rejected_rows import Rejection, RowsRejected, find_rejected_spans
 from .row_source import RowSource
+from .rowids import replace_taken_rowids, rowid_values
 from .staging import Span, StagingTable, column_holds
 from .transaction import Transaction
 
@@ -63,6 +64,8 @@ def insert_rows(
     """
     if cycle is None:
         cycle = links_among(transaction.database, [staging.entity for staging in group])
+    for staging in group:
+        replace_taken_rowids(transaction, staging)
     insertion = _Insertion(transaction, expect, constants or {}, filled_along, each_row)
     spans = {staging: span or staging.whole_span() for staging in group}
     if cycle:
@@ -201,6 +204,7 @@ class _Insertion:
         for staging, span in spans.items():
             values: dict[str, Sql] = {**staging.values(staging.writable), **self.constants}
             values.update(dict.fromkeys(nulled, "NULL"))
+            values.update(rowid_values(staging))
             rows = database.dialect.rows_where(staging.table, staging.within(span))
             selections[staging.entity] = (values, f"{rows} ORDER BY {staging.name}.{NUMBER_SQL}")
 

@@ -25,7 +25,7 @@ def load_source(staging: StagingTable, source: RowSource) -> None:
 def load_stored(staging: StagingTable, content: Iterable[bytes]) -> None:
     """Stage rows that this engine wrote from columns of the same types."""
     database = staging.database
-    database.transfer.write(staging.table, staging.columns, staging.count_arriving(content))
+    database.transfer.write(staging.table, staging.field_names, staging.count_arriving(content))
     database.scratch.analyze(staging.table)
 
 

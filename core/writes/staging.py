@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from ..model.schema import Column, Entity
 from ..targets.base.database import Database
-from ..targets.base.scratch import NUMBER_SQL
+from ..targets.base.scratch import NUMBER_SQL, ROWID
 from ..targets.base.sql import FALSE, Sql, all_of, any_of, number
 
 
@@ -46,6 +46,8 @@ class StagingTable:
         if key is None:
             key = self.live.key if self.has(self.live.key) else ()
         self.key = tuple(key)
+        self.has_rowids = False
+        """Whether each row starts with one more field, with the rowid that it had."""
         self.rows = 0
         self.on_progress: Callable[[int], None] | None = None
         """Is called with the number of rows so far, while rows arrive."""
@@ -67,6 +69,8 @@ class StagingTable:
         `at_once`, and never span by span, need fewer indexes.
         """
         columns = self.live.columns if all_columns else self.column_definitions
+        if self.has_rowids:
+            columns = [*columns, ROWID]
         self._lookups = lookups
         self.table = self.database.scratch.create_staging_table(
             like or self.entity, columns, lookups, at_once=at_once
@@ -81,6 +85,11 @@ class StagingTable:
     @property
     def column_definitions(self) -> list[Column]:
         return [self.live.column(name) for name in self.columns]
+
+    @property
+    def field_names(self) -> list[str]:
+        """The temporary table's columns that the fields of an arriving line go into."""
+        return [ROWID.name, *self.columns] if self.has_rowids else self.columns
 
     def has(self, columns: Iterable[str]) -> bool:
         """Return whether the rows have all these columns."""

@@ -112,6 +112,10 @@ class Catalog(ABC):
         """Name the tables that the entity points to, but that are hidden from this account."""
         return []
 
+    def unmaintained_text_indexes(self, entity: Entity) -> list[str]:
+        """Name the full-text indexes on the entity's rowids that no trigger tells of new rows."""
+        return []
+
     def _read_other_relations(self) -> Iterable[tuple[str, str, str]]:
         """Return the schema, the name and the kind of each view and the like."""
         return []

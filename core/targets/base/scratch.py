@@ -27,6 +27,8 @@ NUMBER = Column(NUMBER_SQL, "bigint", "integer", nullable=False)
 DIGEST_SQL: Sql = "besom_digest"
 DIGEST = Column(DIGEST_SQL, "varchar(32)", "text", nullable=False)
 """This column holds a hash that stands for a row which has no key."""
+ROWID = Column("besom_rowid", "integer", "integer")
+"""This column holds the rowid that a staged row had in its own table."""
 UNBUILT = "unbuilt"
 """An index with this name only says what the key is, and is not created."""
 

@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, nullcontext
 from ...model.schema import Column, Entity
 from .dialect import Field
 from .part import Part
-from .scratch import DIGEST
+from .scratch import DIGEST, ROWID
 from .sql import Sql
 
 CHUNK_BYTES = 1 << 18
@@ -61,6 +61,14 @@ class Transfer(Part):
         """Return a field for every column of the entity."""
         names = [column.name for column in self.catalog.table(entity).columns]
         return self.dialect.fields(entity, names, qualifier)
+
+    def rowid_fields(self, entity: Entity) -> list[Field]:
+        """Return a field for the entity's rowid, if it has one that no column holds."""
+        rowid = self.catalog.table(entity).hidden_rowid
+        if rowid is None:
+            return []
+        (expression,) = self.dialect.columns(self.dialect.name(entity), [rowid])
+        return [(expression, ROWID)]
 
     def identifying_fields(self, entity: Entity, qualifier: Sql | None = None) -> list[Field]:
         """Return the fields that tell the entity's rows apart from one run to the next.

@@ -22,14 +22,21 @@ from ...model.schema import (
 )
 from ..base.catalog import Catalog, Check
 from ..base.sql import bound, number, trusted
-from .definitions import TableDefinition, is_only_without_nulls, read_trigger
+from .definitions import (
+    ROWID_NAMES,
+    TableDefinition,
+    is_only_without_nulls,
+    read_trigger,
+    rowid_name,
+)
 from .dialect import SQLiteDialect
 
 _MAX_COUNTED_ROWS = 20_000
 """SQLite keeps no row counts. A table with fewer rows than this is counted for its estimate."""
 _HIDDEN_IN_VIRTUAL_TABLE = 1
 """The pragma `table_xinfo` marks hidden columns with this value, and generated ones with more."""
-_MODULES_WITH_ROWS = ("fts3", "fts4", "fts5", "rtree", "rtree_i32")
+_FULL_TEXT_MODULES = ("fts3", "fts4", "fts5")
+_MODULES_WITH_ROWS = (*_FULL_TEXT_MODULES, "rtree", "rtree_i32")
 _VEC_SHADOW_SUFFIX = re.compile(rb"info|chunks|rowids|auxiliary|[a-z_]+[0-9]{2}")
 """sqlite-vec keeps a virtual table's rows in tables that have its name and one of these endings."""
 _KINDS_BY_PATTERN: dict[str, Kind] = {
@@ -120,6 +127,23 @@ class SQLiteCatalog(Catalog):
         )
         return TableDefinition(rows[0][0] if rows else "")
 
+    def unmaintained_text_indexes(self, entity: Entity) -> list[str]:
+        maintained = {
+            _fold_case(write.table)
+            for trigger in self.table(entity).triggers
+            if "insert" in trigger.events
+            for write in trigger.writes or ()
+        }
+        names: list[str] = []
+        for (name,) in self._rows("SELECT name FROM pragma_table_list WHERE type = 'virtual'"):
+            definition = self._definition(name)
+            content = definition.option("content") or ""
+            is_of_entity = _fold_case(content) == _fold_case(entity.table)
+            by_rowid = (definition.option("content_rowid") or "rowid").lower() in ROWID_NAMES
+            if is_of_entity and by_rowid and _fold_case(name) not in maintained:
+                names.append(name)
+        return names
+
     def _read_other_relations(self) -> list[tuple[str, str, str]]:
         return self._rows("SELECT 'main', name, type FROM sqlite_schema WHERE type = 'view'")
 
@@ -183,8 +207,16 @@ class SQLiteCatalog(Catalog):
         definition = self._definition(entity.table)
         columns, primary_key = self._read_columns(entity, definition.is_strict)
         indexes = list(self._read_indexes(entity))
+        rowid = rowid_name(columns)
+        if rowid and definition.module in _FULL_TEXT_MODULES:
+            # The rowid is all that ties a text to the row that it describes, so it is the key.
+            columns[rowid] = Column(rowid, "INTEGER", "integer", nullable=False, hidden=True)
+            primary_key = (rowid,)
+        if definition.module or not definition.has_rowid:
+            rowid = None
         if primary_key and not any(index.primary for index in indexes):
             # A primary key without an index is the rowid.
+            rowid = None
             indexes.append(Index(primary_key, unique=True, primary=True))
             columns[primary_key[0]] = replace(columns[primary_key[0]], numbered=True)
         indexes.sort(key=lambda index: not index.primary)
@@ -200,6 +232,7 @@ class SQLiteCatalog(Catalog):
             tuple(map(self._through_views, self._read_triggers(entity.table))),
             has_checks=definition.has_checks,
             has_conflict_clause=definition.has_conflict_clause,
+            hidden_rowid=rowid,
         )
         return _with_collations(table, definition.collations)
 

@@ -1,7 +1,7 @@
 """Read from SQLite's stored CREATE statements what no pragma shows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ _TOKEN = re.compile(
 )
 _TABLE_CONSTRAINTS = ("CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN")
 _EVENTS = ("DELETE", "INSERT", "UPDATE")
+ROWID_NAMES = ("rowid", "_rowid_", "oid")
+"""Each of these names means the rowid, unless the table has a column of that name."""
 
 
 class _Token(NamedTuple):
@@ -83,6 +85,21 @@ class TableDefinition:
             for item in _items(self._tokens)
         )
 
+    def option(self, name: str) -> str | None:
+        """Return the value of a virtual table's option, if it is given."""
+        for item in _items(self._tokens):
+            if len(item) == 3 and [token.text.lower() for token in item[:2]] == [name, "="]:
+                return item[2].text
+        return None
+
+    @property
+    def has_rowid(self) -> bool:
+        return "ROWID" not in self._table_options
+
+    @property
+    def has_autoincrement(self) -> bool:
+        return "AUTOINCREMENT" in self._keywords
+
     @property
     def has_conflict_clause(self) -> bool:
         # A virtual table has no constraints. Its arguments are free text for its module.
@@ -90,8 +107,14 @@ class TableDefinition:
 
     @property
     def is_strict(self) -> bool:
-        options = takewhile(lambda keyword: keyword != ")", reversed(self._keywords))
-        return ")" in self._keywords and "STRICT" in options
+        return "STRICT" in self._table_options
+
+    @property
+    def _table_options(self) -> list[str]:
+        """The keywords that follow the list of columns."""
+        if ")" not in self._keywords:
+            return []
+        return list(takewhile(lambda keyword: keyword != ")", reversed(self._keywords)))
 
     @property
     def has_checks(self) -> bool:
@@ -130,6 +153,12 @@ class TableDefinition:
                 if token.keyword == "COLLATE":  # Of several clauses, the last one counts.
                     collations[item[0].text] = following.text
         return collations
+
+
+def rowid_name(columns: Iterable[str]) -> str | None:
+    """Return a name for the rowid of a table with these columns, if they leave one free."""
+    taken = {name.lower() for name in columns}
+    return next((name for name in ROWID_NAMES if name not in taken), None)
 
 
 def is_only_without_nulls(definition: str, column: str) -> bool:

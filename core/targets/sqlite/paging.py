@@ -3,10 +3,8 @@
 from ...model.schema import Column, Entity
 from ..base.dialect import Field
 from ..base.paging import Paging
-from ..base.sql import Sql, bound
-
-_ROWID_NAMES: tuple[Sql, ...] = ("_rowid_", "rowid", "oid")
-"""Each of these names means the rowid, unless the table has a column of that name."""
+from ..base.sql import bound
+from .definitions import rowid_name
 
 
 class SQLitePaging(Paging):
@@ -20,9 +18,8 @@ class SQLitePaging(Paging):
         )
         if without_rowid:
             return self.dialect.fields(entity, table.key)
-        column_names = {column.name.lower() for column in table.columns}
-        for name in _ROWID_NAMES:
-            if name not in column_names:
-                rowid = Column(name, "INTEGER", "integer", nullable=False)
-                return [(f"{self.dialect.name(entity)}.{name}", rowid)]
-        return []
+        name = rowid_name(column.name for column in table.columns)
+        if name is None:
+            return []
+        (expression,) = self.dialect.columns(self.dialect.name(entity), [name])
+        return [(expression, Column(name, "INTEGER", "integer", nullable=False))]

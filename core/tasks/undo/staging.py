@@ -77,7 +77,8 @@ class ArchivedRows(StagingTable, ABC):
         self.size = 0
         """How many rows of the file `load` has been given, including those that it left out."""
         self._line_ending = b"".join(b"\t" + field for field in fill.values()) + b"\n"
-        self._types_changed = ArchivedTable.of(live, archived.columns) != archived
+        self._types_changed = ArchivedTable.of(live, archived.columns).columns != archived.columns
+        self.has_rowids = archived.rowids
         self._loaded = NO_POSITIONS
         self._numbers = NO_POSITIONS
         """The numbers that the staging table gave to the `_loaded` rows, in the same order."""
@@ -114,7 +115,7 @@ class ArchivedRows(StagingTable, ABC):
         row_number = f"{self.name}.{NUMBER_SQL}"
         for chunk in self.database.transfer.read(
             self.table,
-            self.database.dialect.fields(self.table, self.columns),
+            self.database.dialect.fields(self.table, self.field_names),
             f"{row_number} > {number(last_before)}",
             ending=f" ORDER BY {row_number}",
         ):
