@@ -117,8 +117,9 @@ class Forgetting:
             log["cutoff"] = record.log.get("cutoff")
         had_values = about != record.about or _has_text(record.log)
 
-        # Clearing up after the run may still need its unsaved targets.
-        request = RunRequest(targets=record.request.targets, release=record.request.release)
+        # Clearing up after the run may still need to know its targets.
+        queued = record.request
+        request = RunRequest(targets=queued.targets, into=queued.into, release=queued.release)
         update = runs.update().where(runs.c.id == record.id)
         self.connection.execute(
             update.values(request=request.to_dict(), about=about.to_dict(), log=log, doubt=None)
