@@ -28,7 +28,7 @@ class Fill(Parsed):
 
 
 class UndoChoices(Model):
-    """The choices that may hold values of rows, and so are never stored in clear."""
+    """Which rows an undo puts back, and with which values in new columns."""
 
     where: Filter | None = None
     """Selects archived rows of the run's first table. Only their families are put back."""

@@ -84,7 +84,7 @@ def state_for_run(
                 store,
                 record.about.undoes,
                 record.request.into,
-                record.request.choices(directory.key),
+                record.request.choices or UndoChoices(),
             )
             undo_request = replace(undo_request, undo_id=record.id)
         state = state_for_plan(directory, store, record.of_task, definition)

@@ -115,7 +115,8 @@ class Forgetting:
         if not is_standalone and not record.about.undoes:
             about = about.replace(filter=record.about.filter)
             log["cutoff"] = record.log.get("cutoff")
-        had_values = about != record.about or _has_text(record.log)
+        had_fill = bool(record.request.choices and record.request.choices.fill)
+        had_values = had_fill or about != record.about or _has_text(record.log)
 
         # Clearing up after the run may still need to know its targets.
         queued = record.request

@@ -3,19 +3,15 @@
 The field names are the keys in the store, so they cannot change without a migration.
 """
 
-import base64
 from collections.abc import Iterable
 from typing import Any, Self
 
 from pydantic import field_serializer
 
-from ..archive.key import Key
 from ..model.base import Model
 from ..model.definitions.target import Target
 from ..model.results.run import Plan, Tally
 from ..model.undo import UndoChoices
-
-_CHOICES_PURPOSE = b"choice for an undo"
 
 
 class Approval(Model):
@@ -65,8 +61,8 @@ class RunRequest(Model):
     """The id of the notice that the run releases, if it is a release."""
     into: str | None = None
     """The target that an undo was told to put the rows into, in place of the original one."""
-    sealed_choices: str | None = None
-    """An undo's filter and values for new columns, encrypted with the workspace's key."""
+    choices: UndoChoices | None = None
+    """An undo's filter, and its values for new columns."""
     queue: str | None = None
     """The Celery queue that the run is sent to, or None if a local worker takes it."""
 
@@ -103,20 +99,6 @@ class RunRequest(Model):
     def confirmed_entities(self) -> tuple[str, ...]:
         """The entities in the plan that a person confirmed, or in the notice that one released."""
         return tuple(entity for _, entity in self.approved.entities) if self.approved else ()
-
-    def with_choices(self, choices: UndoChoices, key: Key) -> Self:
-        """Return the request with what a person chose for an undo."""
-        if choices == UndoChoices():
-            return self
-        sealed = key.seal(choices.model_dump_json().encode(), _CHOICES_PURPOSE)
-        return self.replace(sealed_choices=base64.b64encode(sealed).decode())
-
-    def choices(self, key: Key) -> UndoChoices:
-        """Return what a person chose for an undo."""
-        if self.sealed_choices is None:
-            return UndoChoices()
-        content = key.unseal(base64.b64decode(self.sealed_choices), _CHOICES_PURPOSE)
-        return UndoChoices.model_validate_json(content)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the request as it is stored."""

@@ -75,8 +75,8 @@ class UndoService(Service):
                 record,
                 parent_task_id,
                 kind="undo",
-                request=RunRequest(into=into).with_choices(choices, self._directory.key),
-                about=RunAbout(undoes=run_id),
+                request=RunRequest(into=into, choices=choices),
+                about=RunAbout(undoes=run_id, filter=where),
             )
             return [Runs(store.connection).queue(run)]
 

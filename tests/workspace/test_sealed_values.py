@@ -59,11 +59,19 @@ def one_off(besom, where, **keys):
     return besom.finish(lambda: service.start(task, unsaved))[0]
 
 
+def refuse(people, event, row):
+    """Add a PostgreSQL trigger whose error quotes the row."""
+    people.run(
+        f"""CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql
+            AS $$ BEGIN RAISE 'Not %', {row}; END $$;
+        CREATE TRIGGER refuse BEFORE {event} ON person FOR EACH ROW EXECUTE FUNCTION refuse()"""
+    )
+
+
 def fail_to_undo(besom, people, run):
-    """PostgreSQL's error quotes the whole row, which a new constraint refuses."""
-    people.run("ALTER TABLE person ADD CONSTRAINT low CHECK (id < 41)")
+    refuse(people, "INSERT", "NEW")
     undo = besom.undo(run, status="error")
-    people.run("ALTER TABLE person DROP CONSTRAINT low")
+    people.run("DROP FUNCTION refuse CASCADE")
     assert JANE in undo.model_dump_json()
     return undo
 
@@ -320,16 +328,23 @@ def test_a_saved_task_keeps_its_filter_and_its_notice(besom, people):
 
 @pytest.mark.engines("postgresql")
 def test_a_waiting_notification_is_sealed_and_loses_the_row_that_it_quotes(besom, people):
-    people.run(
-        """CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql
-            AS $$ BEGIN RAISE 'Keep %', OLD.email; END $$;
-        CREATE TRIGGER refuse BEFORE DELETE ON person FOR EACH ROW EXECUTE FUNCTION refuse()"""
-    )
+    refuse(people, "DELETE", "OLD")
     process = {"notify": [{"url_env": "BESOM_TEST_UNSET_PAGER"}]}
     run = besom.define(people, purge("person", where="id = 41"), process=process).run()
     assert (stored_with(besom, JANE), in_clear(besom)) == ({"runs.log", "notifications.body"}, [])
     besom.workspace.undo.forget(run.id)
     assert (stored_with(besom, JANE), under_the_key(besom, JANE)) == (set(), [])
+
+
+@pytest.mark.engines("sqlite")
+def test_an_undo_shows_its_filter_and_is_forgotten_with_its_run(besom, people):
+    run = besom.define(people, purge("person", where="id > 39")).succeed()
+    people.run("ALTER TABLE person ADD COLUMN region text")
+    undo = besom.undo(run, where=JANES_FILTER, fill=["person.region=marked-north"])
+    assert people.column("SELECT region FROM person WHERE id > 39") == ["marked-north"]
+    assert (undo.filter, in_clear(besom)) == (JANES_FILTER, [])
+    besom.workspace.undo.forget(run.id)
+    assert (stored_with(besom, MARK), under_the_key(besom, MARK)) == (set(), [])
 
 
 @pytest.mark.engines("sqlite")
