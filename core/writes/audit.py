@@ -9,7 +9,6 @@ from next year's release. The audit does not depend on that picture.
 - Any other insert or update is committed, and reported as a side effect.
 """
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
@@ -168,14 +167,19 @@ class Audit:
 
     def _only_replaces_rows(self) -> bool:
         """Return whether the triggers' deletions can only be those of REPLACE, as in a counter."""
-        bodies = [trigger.body for trigger in self._triggers()]
-        if not bodies or None in bodies or self._written_by_triggers("delete"):
+        triggers = self._triggers()
+        if not triggers or self._has_unreadable_trigger() or self._written_by_triggers("delete"):
             return False
-        return not any(re.search(r"(?i)\bdelete\b", body or "") for body in bodies)
+        writes = [write for trigger in triggers for write in trigger.writes or ()]
+        return all(write.on_conflict for write in writes if write.event == "delete")
+
+    def _has_unreadable_trigger(self) -> bool:
+        set_off_by = self._database.catalog.unreadable_triggers
+        return any(trigger.body is None or any(set_off_by(trigger)) for trigger in self._triggers())
 
     def _written_by_triggers(self, event: str) -> list[Entity]:
         catalog = self._database.catalog
-        if any(trigger.body is None for trigger in self._triggers()):
+        if self._has_unreadable_trigger():
             return []
         tables = (catalog.written_by(trigger, event) for trigger in self._triggers())
         return list(dict.fromkeys(entity for written in tables for entity in written))

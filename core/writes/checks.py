@@ -113,11 +113,13 @@ def check_changeable(
         written = [other for other in _written_by(catalog, entity, trigger) if other != entity]
         _check_trigger(entity, trigger, written, catalog.protected, "is protected")
         _check_trigger(entity, trigger, written, spared, "'except' spares")
+        for other, unreadable in catalog.unreadable_triggers(trigger):
+            _check_trigger(other, unreadable, [], [*catalog.protected, *spared], "is protected")
         warning = f"{entity.name}: the trigger {trigger.name} fires on {event}"
         if written:
             warning += f", and writes to {listed([other.name for other in written])}"
         if trigger.body is None:
-            warning += ". Without the TRIGGER right, what it does cannot be read"
+            warning += ". Without the TRIGGER right and the text of what it uses, it cannot be read"
         warn(f"{warning}.")
         _check_trigger_deletions(database, entity, trigger, deleted_along, warn)
 
@@ -172,9 +174,10 @@ def _check_trigger(
         raise Refused(f"Its trigger {trigger.name} changes {listed(reached)}, which {why}.")
     if kept and trigger.body is None:
         raise Refused(
-            f"The account cannot read its trigger {trigger.name}, which might change"
+            f"The account cannot read the trigger {trigger.name}, which might change"
             f" {listed([other.name for other in kept])}."
-            f" Grant it the TRIGGER right on {entity.name}."
+            f" Grant it the TRIGGER right on {entity.name}. If it has that, let it read the"
+            " routines and views that the trigger uses."
         )
 
 

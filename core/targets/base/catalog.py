@@ -382,11 +382,21 @@ class Catalog(ABC):
     def written_by(self, trigger: Trigger, event: str | None = None) -> list[Entity]:
         """Return the entities that a trigger writes, itself or through links and further triggers.
 
-        `event` limits them to those that it inserts into, updates or deletes from. Only what the
-        trigger's text names is seen. What it builds at run time is left to the audit.
+        `event` limits them to those that it inserts into, updates or deletes from. A REPLACE is no
+        deletion. Only what the trigger's text names is seen. What it builds at run time is left to
+        the audit.
         """
         writes = reachable(self._writes_of(trigger), self._writes_set_off_by)
+        if event == "delete":
+            writes = [write for write in writes if not write.on_conflict]
         return list(dict.fromkeys(write.entity for write in writes if event in (None, write.event)))
+
+    def unreadable_triggers(self, trigger: Trigger) -> Iterator[tuple[Entity, Trigger]]:
+        """Yield each unreadable trigger that this one sets off, with its table."""
+        for write in reachable(self._writes_of(trigger), self._writes_set_off_by):
+            for other in self.table(write.entity).triggers:
+                if other.body is None and write.event in other.events:
+                    yield write.entity, other
 
     def only_inserted_by(self, trigger: Trigger) -> set[Entity]:
         """Return the entities that a trigger's own text inserts into, and does nothing else to."""

@@ -17,7 +17,7 @@ from ..base.catalog import Catalog, Check
 from ..base.sql import Sql, bound, trusted
 from .fingerprints import Fingerprints
 from .grants import Grants
-from .routines import Routines
+from .triggers import TriggerReader
 from .variables import Variables
 
 _SYSTEM_SCHEMAS: Sql = "('mysql', 'sys', 'information_schema', 'performance_schema')"
@@ -131,7 +131,7 @@ class MySQLCatalog(Catalog):
     ) -> None:
         super().__init__(rows, target, default_schema)
         self._grants = grants
-        self._routines = Routines(rows)
+        self._triggers = TriggerReader(rows)
         self._variables = variables
         self._mariadb = mariadb
         self._fingerprints = Fingerprints(rows, grants, variables, mariadb=mariadb)
@@ -304,6 +304,8 @@ class MySQLCatalog(Catalog):
         # The views compare names without regard to case, but two tables may differ only in that.
         this_table = f"{names_table(entity)} AND CAST(table_name AS BINARY) = {bound(entity.table)}"
         columns = self._read_columns(this_table)
+        if not columns:
+            raise Refused(f"The account may not see the columns of {entity.name}. Grant it SELECT.")
         self._index_columns[entity] = self._read_index_columns(this_table)
         indexes = _to_indexes(self._index_columns[entity], columns)
         triggers = self._read_triggers(entity)
@@ -366,10 +368,7 @@ class MySQLCatalog(Catalog):
         # Without the TRIGGER right, MySQL does not even list triggers. So any of them may exist.
         if not self._mariadb and not self._grants.has("TRIGGER", entity.schema, entity.table):
             rows = [("(if any)", event, None) for event in ("insert", "update", "delete")]
-        return [
-            Trigger(name, frozenset([event]), self._routines.with_called_text(body))
-            for name, event, body in rows
-        ]
+        return [self._triggers.read(name, event, entity.schema, body) for name, event, body in rows]
 
     def fingerprints(self, entities: Sequence[Entity]) -> dict[Entity, object]:
         return self._fingerprints.read(entities)
