@@ -86,7 +86,8 @@ class DecisionDialog(Dialog[Any]):
     def _draw_evidence(self, width: int) -> Content:
         notice = self._notice
         headline = text(f"▲ Cleanup suspended — {notice.headline}", "alert").stylize("bold")
-        reason = shorten(notice.reason, _REASON_WIDTHS * width, placeholder=" … (t shows all)")
+        room = _REASON_WIDTHS * max(width, _MIN_SAMPLE_WIDTH)
+        reason = shorten(notice.reason, room, placeholder=" … (t shows all)")
         parts: list[Cell] = [headline, pairs(notice_facts(notice.replace(reason=reason)), width)]
         if notice.definition_changed and notice.edit:
             changes = [diff_line for diff_line in notice.edit.diff if diff_line[0] in "+-"]
