@@ -213,7 +213,9 @@ def _ingestr_command(source: Any, destination: Any) -> list[Any]:
 def _besom_subset(db: Any, besom: Besom) -> tuple[float, Any]:
     """Export one tenant and import it into another database."""
     with fresh("postgresql", db.server) as (destination, _):
-        besom.package(db, {"to": destination}, tenancy={"column": "tenant_id"})
+        besom.package(
+            db, {"to": destination}, tenancy={"column": "tenant_id", "shared": ["products"]}
+        )
         seconds = timed(besom, COMMAND, "export", "k", "--tenant", "1", "-o", besom.file)
         seconds += timed(besom, COMMAND, "import", besom.file, "--target", "to", "--yes")
         return seconds, digest(destination, *db.tables())

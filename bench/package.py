@@ -11,7 +11,7 @@ def main() -> None:
         fill_shop(db, 10)
         # One tenant is imported into every engine, and then all tenants into PostgreSQL.
         for tenant, engines in (("1", ENGINES), (None, ("postgresql",))):
-            besom.package(db, tenancy={"column": "tenant_id"})
+            besom.package(db, tenancy={"column": "tenant_id", "shared": ["products"]})
             export = measured(besom, "export", tenant=tenant, password="secret")
             job = f"Export, encrypted, to {size(besom.file.stat().st_size)}"
             print_row(

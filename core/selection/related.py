@@ -33,7 +33,7 @@ class PathStep:
 
 
 @dataclass(frozen=True)
-class _ReachedRow:
+class ReachedRow:
     """A single row, with the row set that holds it and the time at which the walk reached it."""
 
     row_set: RowSet
@@ -129,7 +129,7 @@ class RelatedRows:
         This needs a traced `gather`. Each step goes to the neighbour that the walk reached first,
         so the path cannot go round in a circle.
         """
-        descended = self._first_reached(self._descended, entity, row) is not None
+        descended = first_reached(self._descended, entity, row) is not None
         steps: list[PathStep] = []
         while not descended or entity != self.root:
             neighbours = self._neighbours(entity, row, descended)
@@ -143,7 +143,7 @@ class RelatedRows:
 
     def _neighbours(
         self, entity: Entity, row: Sql, descended: bool
-    ) -> Iterator[tuple[Link, _ReachedRow]]:
+    ) -> Iterator[tuple[Link, ReachedRow]]:
         """Yield each link that could have brought in the row, with the first row at its other end.
 
         The walk descends to a row from a parent that it descended to. It ascends to a row from any
@@ -159,32 +159,33 @@ class RelatedRows:
             other_end = link.parent if descended else link.child
             linked = linked_to_row(self.database, link, row, is_child=descended)
             for row_set in row_sets:
-                neighbour = self._first_reached(row_set, other_end, linked)
+                neighbour = first_reached(row_set, other_end, linked)
                 if neighbour:
                     yield link, neighbour
 
-    def _first_reached(self, row_set: RowSet, entity: Entity, condition: Sql) -> _ReachedRow | None:
-        """Return the row that the walk reached first, of those in the set that meet a condition."""
-        if entity not in row_set.pins:
-            return None
-        database = self.database
-        dialect = database.dialect
-        keys = row_set.pins[entity].keys
-        key_table = dialect.name(keys.table)
-        key_columns = dialect.columns(key_table, keys.names)
-        values = row_set.pins[entity].values(dialect.name(entity))
-        equalities = [column.equality for column in keys.columns]
-        same_row = all_of(dialect.all_equal(key_columns, values, equalities))
-        step = database.value(
-            f"SELECT min({STEP_SQL}) FROM {dialect.source(entity)}"
-            f" JOIN {key_table} ON {same_row} WHERE {condition}"
-        )
-        if not step:
-            return None
-        in_that_step = (
-            f"EXISTS (SELECT 1 FROM {key_table} WHERE {same_row} AND {STEP_SQL} = {number(step)})"
-        )
-        row = first_row(database, entity, all_of([condition, in_that_step]))
-        if row is None:
-            return None
-        return _ReachedRow(row_set, entity, row, keys.added_at[step - 1])
+
+def first_reached(row_set: RowSet, entity: Entity, condition: Sql) -> ReachedRow | None:
+    """Return the row that the walk reached first, of those in the set that meet a condition."""
+    if entity not in row_set.pins:
+        return None
+    database = row_set.database
+    dialect = database.dialect
+    keys = row_set.pins[entity].keys
+    key_table = dialect.name(keys.table)
+    key_columns = dialect.columns(key_table, keys.names)
+    values = row_set.pins[entity].values(dialect.name(entity))
+    equalities = [column.equality for column in keys.columns]
+    same_row = all_of(dialect.all_equal(key_columns, values, equalities))
+    step = database.value(
+        f"SELECT min({STEP_SQL}) FROM {dialect.source(entity)}"
+        f" JOIN {key_table} ON {same_row} WHERE {condition}"
+    )
+    if not step:
+        return None
+    in_that_step = (
+        f"EXISTS (SELECT 1 FROM {key_table} WHERE {same_row} AND {STEP_SQL} = {number(step)})"
+    )
+    row = first_row(database, entity, all_of([condition, in_that_step]))
+    if row is None:
+        return None
+    return ReachedRow(row_set, entity, row, keys.added_at[step - 1])

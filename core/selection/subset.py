@@ -16,7 +16,10 @@ from ..model.units import now
 from ..targets.base.conditions import matching
 from ..targets.base.database import Database
 from ..targets.base.sql import TRUE, Sql, all_of
+from .private_rows import PrivateRows
 from .related import RelatedRows
+from .sharing import Sharing
+from .sharing_advice import undecided_refusal
 from .tenancy import Tenants
 from .tenant_rows import TenantRows
 
@@ -65,11 +68,19 @@ class Subset:
         self.tenant: str | None = None
         """The id of the tenant that is exported, or None for an export of all tenants."""
         self.tenant_rows: TenantRows | None = None
+        self.sharing: Sharing | None = None
+        self.private_rows: PrivateRows | None = None
         if package.tenancy:
             self.tenants = Tenants(database, package.tenancy, self.entities)
+            self.sharing = Sharing(self.tenants, package.tenancy, self.entities)
             if export.tenant:
                 self.tenant = self.tenants.find(export.tenant, export.provider)
+                if self.sharing.undecided:
+                    raise Refused(undecided_refusal(self.sharing))
                 self.tenant_rows = TenantRows(self.tenants, self.tenant, self.entities)
+                self.private_rows = PrivateRows(
+                    self.sharing, self.tenant_rows, self.filter_conditions
+                )
 
     def _entity_filters(self, package: Package) -> dict[Entity, Filter]:
         filters: dict[Entity, Filter] = {}
@@ -100,6 +111,8 @@ class Subset:
         """
         if self.tenant_rows:
             self.tenant_rows.gather()
+        if self.private_rows:
+            self.private_rows.gather()
         if not self.related:
             yield
             return
@@ -108,7 +121,12 @@ class Subset:
             yield
 
     def tenant_condition(self, entity: Entity) -> Sql:
-        """Return the condition for the rows that the tenant's export may hold."""
+        """Return the condition for the rows that the tenant's export may hold.
+
+        In an entity that `is_narrowed`, all these rows pass the entity filter too.
+        """
+        if self.private_rows and self.is_narrowed(entity):
+            return self.private_rows.reached(entity)
         return self.tenant_rows.allowed(entity) if self.tenant_rows else TRUE
 
     def _allowed(self, entity: Entity) -> Sql:
@@ -123,8 +141,14 @@ class Subset:
             all_of([related, self._allowed(entity)]) for related in self.related.conditions(entity)
         ]
 
+    def is_narrowed(self, entity: Entity) -> bool:
+        """Return whether rows of the entity stay out unless the tenant's rows point to them."""
+        return bool(self.tenant and self.sharing and entity in self.sharing.narrowed)
+
     def may_withhold(self, entity: Entity) -> bool:
-        """Return whether the entity's rows are kept out by their links to other tenants' rows."""
+        """Return whether links, and not a tenant column, keep rows of the entity out."""
         if not self.tenant or not self.tenants:
             return False
+        if self.is_narrowed(entity):
+            return True
         return entity in self.tenants.owned and entity not in self.tenants.columns

@@ -6,7 +6,7 @@ Every entity is one of three kinds:
   themselves counts as this kind, with its id as that column.
 - It has no such column, but its links lead to an entity that has one. Its rows then belong to the
   tenants that they lead to. An order line is the tenant's whose order it points to.
-- Its links lead to no tenant, as with a table of countries. Every tenant's export has all its rows.
+- Its links lead to no tenant, as with a table of countries. `sharing` says which of its rows go.
 
 Entities of the first two kinds are called *owned*. Links count even where they lead out of the
 package, so that leaving out the orders does not make their lines everybody's. `tenant_rows` turns
@@ -182,6 +182,18 @@ class Tenants:
     def links_towards_tenant(self, entity: Entity) -> list[Link]:
         """Return the links that lead from the entity towards a tenant column."""
         return [link for link in self._deciding_links(entity) if link.parent in self.owned]
+
+    def may_be_null(self, entity: Entity) -> bool:
+        """Return whether the entity has a tenant column that allows NULL."""
+        name = self.columns.get(entity)
+        return name is not None and self._catalog.table(entity).column(name).nullable
+
+    def always_has_tenant(self, link: Link) -> bool:
+        """Return whether every row that uses the link has a parent, whose tenant is not NULL."""
+        if link.child_partitions or link.parent_partitions or link.has_gaps:
+            return False
+        is_checked = self.database.capabilities.always_checks_links and link.enforced
+        return is_checked and link.validated and not self.may_be_null(link.parent)
 
     def list_tenants(self, condition: Sql = TRUE) -> list[Tenant]:
         """Return the tenants whose row meets the condition.

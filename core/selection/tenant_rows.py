@@ -62,25 +62,16 @@ class TenantRows:
         (column,) = dialect.columns(dialect.name(entity), [self._tenants.columns[entity]])
         return column
 
-    def _tenant_may_be_null(self, entity: Entity) -> bool:
-        """Return whether the entity has a tenant column that allows NULL."""
-        name = self._tenants.columns.get(entity)
-        return name is not None and self._database.catalog.table(entity).column(name).nullable
-
-    def _never_dangles(self, link: Link) -> bool:
-        """Return whether the database guarantees a parent for every row that uses the link."""
-        if link.child_partitions or link.parent_partitions or link.has_gaps:
-            return False
-        return self._database.capabilities.always_checks_links and link.enforced and link.validated
-
     def _chain_condition(self, entity: Entity, visited: tuple[Entity, ...] = ()) -> Sql | None:
         """Return the condition for this tenant's rows, or None if no unbroken chain gives one."""
         if entity in self._tenants.columns:
-            return None if self._tenant_may_be_null(entity) else self._has_tenant_id(entity)
+            return None if self._tenants.may_be_null(entity) else self._has_tenant_id(entity)
         link, *other_links = self._tenants.links_towards_tenant(entity)
         if other_links or link.temporal or entity in visited:
             return None
-        if not self._never_dangles(link) or self._database.catalog.nullable_columns(link):
+        if not self._tenants.always_has_tenant(link) or self._database.catalog.nullable_columns(
+            link
+        ):
             return None
         parent_condition = self._chain_condition(link.parent, (*visited, entity))
         if not parent_condition:
@@ -153,15 +144,12 @@ class TenantRows:
         """Return the condition for rows whose parents are all gone or have no tenant."""
         database = self._database
         links = self._tenants.links_towards_tenant(entity)
-        if all(
-            self._never_dangles(link) and not self._tenant_may_be_null(link.parent)
-            for link in links
-        ):
+        if all(map(self._tenants.always_has_tenant, links)):
             return FALSE
         conditions: list[Sql] = [any_of(uses_link(database, link) for link in links)]
         for link in links:
             parent_has_tenant = TRUE
-            if self._tenant_may_be_null(link.parent):
+            if self._tenants.may_be_null(link.parent):
                 column = database.dialect.quote(self._tenants.columns[link.parent])
                 parent_has_tenant = f"besom_parent.{column} IS NOT NULL"
             conditions.append(f"NOT {has_parent(database, link, also=parent_has_tenant)}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..model.base import as_name, validate
 from ..model.cancellation import Cancellation
-from ..model.definitions.package import Export, Import, OnConflict, Package, Tenant
+from ..model.definitions.package import Export, Import, OnConflict, Package, SharingChoice, Tenant
 from ..model.definitions.process import EXPORTS, IMPORTS
 from ..model.definitions.revisions import EditBasis, merge_edits
 from ..model.errors import Invalid, Refused
@@ -24,6 +24,7 @@ from .service import ANY, EDIT, RUN, Service, needs
 from .target_checks import require_target
 
 if TYPE_CHECKING:
+    from ..selection.sharing import Sharing
     from ..selection.subset import Subset
 
 
@@ -131,6 +132,40 @@ class PackageService(Service):
         """Return the tenants that the package's target holds."""
         with self._subset(self.prepare_export(package, all_tenants=True), cancellation) as subset:
             return subset.tenants.list_tenants() if subset.tenants else []
+
+    @needs(RUN, EDIT)
+    def sharing_choices(
+        self, package: Package, cancellation: Cancellation | None = None
+    ) -> list[SharingChoice]:
+        """Return the entities that are or have to be shared or private, with the evidence."""
+        from ..selection.sharing_advice import sharing_choices
+
+        with self._sharing(package, cancellation) as sharing:
+            return sharing_choices(sharing) if sharing else []
+
+    @needs(RUN, EDIT)
+    def undecided(self, package: Package, cancellation: Cancellation | None = None) -> list[str]:
+        """Name the entities that the package has yet to list as shared or private."""
+        with self._sharing(package, cancellation) as sharing:
+            return [entity.name for entity in sharing.undecided] if sharing else []
+
+    @contextmanager
+    def _sharing(
+        self, package: Package, cancellation: Cancellation | None
+    ) -> Iterator["Sharing | None"]:
+        """Sort a package's entities. A wrongly listed name is passed over, to be replaced."""
+        from ..selection.sharing import Sharing
+        from ..selection.subset import entities_of
+        from ..selection.tenancy import Tenants
+
+        if not package.tenancy:
+            yield None
+            return
+        with self._directory.connections(cancellation) as connections:
+            database = connections.open(package.target)
+            entities = entities_of(database, package.entities)
+            tenants = Tenants(database, package.tenancy, entities)
+            yield Sharing(tenants, package.tenancy, entities, strict=False)
 
     @needs(EDIT)
     def tenant_column_candidates(

@@ -157,7 +157,7 @@ def test_every_combination_of_filters_agrees_with_a_naive_oracle(besom, db, seed
         besom.package(
             db,
             entities=entities,
-            tenancy={"column": "tenant_id", "via": via},
+            tenancy={"column": "tenant_id", "via": via, "shared": "all"},
             custom_filters=[custom],
             entity_filters=filters,
         )
@@ -180,6 +180,7 @@ def saas(besom, db):
         INSERT INTO line VALUES (1, 1, 1), (2, 1, 2), (3, 2, 1); INSERT INTO note VALUES (1, 3, NULL), (2, NULL, 1), (3, NULL, NULL)"""
     )
     tenancy = {"column": "tenant_id", "entity": "tenant", "label": "name", "provider": "provider"}
+    tenancy["shared"] = "all"
     return besom.package(
         db,
         tenancy=tenancy,
@@ -319,6 +320,9 @@ def test_rows_that_lead_to_no_tenant_go_to_none(besom, db):
     )
     link = {"entity": "audit", "columns": ["object_id"], "to": "orders", "references": ["id"]}
     besom.package(db, tenancy={"column": "tenant_id"}, target={"links": [link]}).export(tenant="1")
+    assert in_file(besom) == [("audit", 1), ("orders", 1)]
+    tenancy = {"column": "tenant_id", "shared": ["audit"]}
+    besom.package(db, tenancy=tenancy, target={"links": [link]}).export(tenant="1")
     assert in_file(besom) == [("audit", 1), ("audit", 4), ("orders", 1)]
 
 

@@ -1,14 +1,16 @@
 """The definition of a package, and the requests to export one and to import a file."""
 
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Final, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from ..base import Definition, FreeText, Identifier, Model, Name, require_unique
+from ..base import Definition, FreeText, Identifier, Model, Name, OrWord, require_unique
 from ..filters.parser import Filter
 from .task import BaseTask
 
 OnConflict: TypeAlias = Literal["fail", "skip", "attach"]
+Visibility: TypeAlias = Literal["shared", "private"]
+ALL: Final = "all"
 TO_OUTPUT = "-"
 """The file name that stands for standard output."""
 
@@ -23,6 +25,12 @@ class Tenancy(Definition):
     provider: Identifier | None = None
     via: dict[Identifier, Identifier] = {}
     """For an entity that lacks `column`, the column of the link that decides who owns its rows."""
+    shared: Annotated[
+        tuple[Identifier, ...] | Literal["all"], OrWord(ALL, f"or write '{ALL}'")
+    ] = ()
+    """The entities that no tenant owns, and that every tenant's export has whole."""
+    private: tuple[Identifier, ...] = ()
+    """The entities of which a tenant's export has only the rows that its rows point to."""
 
 
 class CustomFilter(Definition):
@@ -104,6 +112,15 @@ class Import(BaseTask):
     @property
     def package_file(self) -> str:
         return self.file
+
+
+class SharingChoice(Model):
+    """An entity that is or has to be shared or private, with what its data suggests."""
+
+    entity: str
+    chosen: Visibility | None = None
+    suggested: Visibility
+    evidence: str
 
 
 class Tenant(Model):

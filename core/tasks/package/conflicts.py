@@ -221,7 +221,9 @@ class ConflictResolver:
         if not cycle:
             return {entity: orphans}
         tables = {member: self._tables[member] for member in group}
-        not_taken = {member: unless(self._is_taken(rows)) for member, rows in tables.items()}
+        not_taken: dict[Entity, Sql] = {
+            member: unless(self._is_taken(rows)) for member, rows in tables.items()
+        }
         chains = Dependants(tables, cycle, not_taken)
         chains.add(entity, orphans)
         chains.spread()

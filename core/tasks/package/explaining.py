@@ -6,16 +6,17 @@ from ...model.definitions.package import CustomFilter
 from ...model.errors import Refused
 from ...model.filters.parser import Filter
 from ...model.results.notice import Sample
-from ...model.schema import Entity, Link
+from ...model.schema import Entity
 from ...model.wording import listed
 from ...selection.related import RelatedRows
 from ...selection.samples import sample
+from ...selection.sharing import Sharing
 from ...selection.subset import Subset
 from ...selection.tenancy import Tenants, column_equals
 from ...selection.tenant_rows import TenantRows
 from ...targets.base.conditions import first_row, linked_to_row, matching
 from ...targets.base.database import Database
-from ...targets.base.sql import TRUE, Sql, all_of
+from ...targets.base.sql import Sql, all_of
 
 Description: TypeAlias = tuple[str, str]
 """What a filter does to an entity: a few words for a table's cell, and whole sentences."""
@@ -31,8 +32,8 @@ _COLUMNS_NAMING_A_KEYLESS_ROW = 2
 def describe_filters(subset: Subset, entity: Entity) -> dict[str, Description]:
     """Describe the filters that act on the entity, by kind: "tenant", "custom" and "entity"."""
     descriptions: dict[str, Description] = {}
-    if subset.tenant and subset.tenants:
-        descriptions["tenant"] = _describe_tenancy(subset.tenants, subset.tenant, entity)
+    if subset.tenant and subset.sharing:
+        descriptions["tenant"] = _describe_tenancy(subset.sharing, subset.tenant, entity)
     if subset.custom and subset.related:
         descriptions["custom"] = _describe_custom_filter(subset.custom, subset.related, entity)
     where = subset.filters.get(entity)
@@ -42,18 +43,29 @@ def describe_filters(subset: Subset, entity: Entity) -> dict[str, Description]:
     return descriptions
 
 
-def _describe_tenancy(tenants: Tenants, tenant: str, entity: Entity) -> Description:
+def _describe_tenancy(sharing: Sharing, tenant: str, entity: Entity) -> Description:
+    tenants = sharing.tenants
     if entity in tenants.columns:
         return f"{tenants.columns[entity]} = {tenant}", f"Only the rows of tenant {tenant}."
+    pointed_to = f"It is private, so only the rows go that rows of tenant {tenant} point to."
     if entity not in tenants.owned:
-        return "whole", "Its rows belong to no tenant, so every tenant's export has them."
+        if entity in sharing.private:
+            return "private", pointed_to
+        return "shared", "It is shared, so every tenant's export has all of its rows."
     links = tenants.links_towards_tenant(entity)
     parents = list(dict.fromkeys(link.parent.name for link in links))
     ways = listed([f"{', '.join(link.columns)} → {link.parent.name}" for link in links])
-    return (
-        f"via {listed(parents, _PARENTS_IN_CELL)}",
-        f"A row is withheld if it leads to another tenant's row: {ways}.",
-    )
+    description = f"A row is withheld if it leads to another tenant's row: {ways}."
+    if entity in sharing.private:
+        return "private", f"{pointed_to} {description}"
+    if entity in sharing.shared:
+        description += " As it is shared, rows that lead to no tenant go to every tenant."
+    elif entity in sharing.partly_owned:
+        description += (
+            " A row that leads to no tenant goes only if an exported row points to it. To give"
+            " those to every tenant, list it as shared."
+        )
+    return f"via {listed(parents, _PARENTS_IN_CELL)}", description
 
 
 def _describe_custom_filter(
@@ -171,43 +183,50 @@ def _path_to_tenant(subset: Subset, entity: Entity, row: Sql) -> list[str]:
     tenants = subset.tenants
     if not subset.tenant or not tenants:
         return lines
-    visited: set[_Row] = {(entity, row)}
-    while entity not in tenants.columns:
-        parent = _next_parent(subset, tenants, entity, row, visited)
-        if parent is None:
-            return [*lines, "It leads to no tenant's row, so every tenant's export has it."]
-        link, row = parent
-        entity = link.parent
-        visited.add((entity, row))
-        lines.append(f"→ {link} points to {_row_name(database, entity, row)}")
-    return [*lines, f"→ whose {tenants.columns[entity]} is {subset.tenant}"]
+    if subset.private_rows and subset.is_narrowed(entity):
+        for link, child in subset.private_rows.referrers(entity, row):
+            entity = link.child
+            row = child
+            lines.append(f"→ {_row_name(database, entity, row)} points to it, by {link}")
+    steps = _steps_to_tenant(subset, tenants, entity, row)
+    return [*lines, *(steps or ["It is shared, so every tenant's export has it."])]
 
 
-def _next_parent(
-    subset: Subset, tenants: Tenants, entity: Entity, row: Sql, visited: set[_Row]
-) -> tuple[Link, Sql] | None:
-    """Return a link from the row towards the tenant, and the unvisited parent at its end."""
+def _steps_to_tenant(subset: Subset, tenants: Tenants, entity: Entity, row: Sql) -> list[str]:
+    """Describe a way from a row up to the tenant's id. Without one, return no lines."""
     database = subset.database
-    for link in tenants.links_towards_tenant(entity):
-        of_tenant = subset.tenant_condition(link.parent) if link.parent in tenants.columns else TRUE
-        is_parent = linked_to_row(database, link, row, is_child=True)
-        parent = first_row(database, link.parent, all_of([is_parent, of_tenant]))
-        if parent and (link.parent, parent) not in visited:
-            return link, parent
-    return None
+    steps: dict[_Row, list[str]] = {(entity, row): []}
+    pending: list[_Row] = [(entity, row)]
+    while pending:
+        child, child_row = pending.pop()
+        so_far = steps[child, child_row]
+        if child in tenants.columns:
+            return [*so_far, f"→ whose {tenants.columns[child]} is {subset.tenant}"]
+        for link in reversed(tenants.links_towards_tenant(child)):  # The first is tried first.
+            is_parent = linked_to_row(database, link, child_row, is_child=True)
+            if link.parent in tenants.columns:
+                is_parent = all_of([is_parent, subset.tenant_condition(link.parent)])
+            parent = first_row(database, link.parent, is_parent)
+            if parent and (link.parent, parent) not in steps:
+                step = f"→ {link} points to {_row_name(database, link.parent, parent)}"
+                steps[link.parent, parent] = [*so_far, step]
+                pending.append((link.parent, parent))
+    return []
 
 
 def _reason_left_out(subset: Subset, entity: Entity, row: Sql) -> str:
     """Say which filter keeps a row out. The tenant is tried first, and the custom filter last."""
     database = subset.database
     if subset.tenants and subset.tenant_rows:
-        is_allowed = database.exists(entity, all_of([row, subset.tenant_condition(entity)]))
+        is_allowed = database.exists(entity, all_of([row, subset.tenant_rows.allowed(entity)]))
         if not is_allowed and subset.may_withhold(entity):
             return _reason_withheld(subset.tenants, subset.tenant_rows, entity, row)
         if not is_allowed:
             return f"it is not a row of tenant {subset.tenant}"
     if not database.exists(entity, all_of([row, subset.filter_conditions[entity]])):
         return f"it fails the entity filter {subset.filters[entity]}"
+    if not database.exists(entity, all_of([row, subset.tenant_condition(entity)])):
+        return f"it is private, and no exported row of tenant {subset.tenant} points to it"
     return "the custom filter does not reach it"
 
 

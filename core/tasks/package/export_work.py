@@ -5,14 +5,14 @@ from pathlib import Path
 
 from ...archive.key import Password
 from ...archive.rowfile import Writer
-from ...model.definitions.package import TO_OUTPUT, Export
+from ...model.definitions.package import ALL, TO_OUTPUT, Export
 from ...model.errors import Refused, TargetError
 from ...model.results.run import Progress
 from ...model.schema import Entity
 from ...model.units import now
 from ...model.wording import counted, listed, size
+from ...selection.sharing import Sharing
 from ...selection.subset import Subset
-from ...selection.tenancy import Tenants
 from ...targets.base.sql import TRUE
 from ...writes.errors import errors_about
 from ...writes.large_objects import check_no_objects_in
@@ -66,8 +66,8 @@ class ExportWork(Work):
             for link in database.catalog.links_from(entity):
                 if link.caveat and link.parent in subset.entities:
                     self.log.warn(link.caveat)
-        if subset.tenant and subset.tenants:
-            self._warn_of_shared_rows(subset.tenants)
+        if subset.tenant and subset.sharing:
+            self._warn_of_shared_rows(subset.sharing)
         without_snapshot = [
             entity.name
             for entity in subset.entities
@@ -79,22 +79,33 @@ class ExportWork(Work):
                 " as their engine keeps no snapshot."
             )
 
-    def _warn_of_shared_rows(self, tenants: Tenants) -> None:
-        """Warn of the rows that every tenant's export would have."""
-        subset = self._subset
-        unowned = [entity.name for entity in subset.entities if entity not in tenants.owned]
-        if unowned and not subset.related:
+    def _warn_of_shared_rows(self, sharing: Sharing) -> None:
+        """Warn of shared rows that were not named one by one, or that may be some tenant's."""
+        tenants, tenancy = sharing.tenants, self._export.package.tenancy
+        catalog = self._database.catalog
+        unowned = [entity.name for entity in sharing.shared if entity not in tenants.owned]
+        if unowned and tenancy and tenancy.shared == ALL and not self._subset.related:
             self.log.warn(
-                f"No tenant owns the rows of {listed(unowned, 20)}, so every tenant's export has"
-                " them all. If some are private, such as addresses, filter that entity or leave"
-                " it out."
+                f"No tenant owns the rows of {listed(unowned, 20)}, so with 'shared: all' every"
+                " tenant's export has them all. List those that hold anybody's data as 'private'."
             )
-        for entity in filter(subset.may_withhold, subset.entities):
-            if all(link.where for link in tenants.links_towards_tenant(entity)):
+        for entity in sharing.shared:
+            links = tenants.links_towards_tenant(entity)
+            if links and all(link.where for link in links):
                 self.log.warn(
                     f"Rows of {entity.name} that none of its declared links applies to go to"
                     " every tenant."
                 )
+            for link in catalog.links_from(entity):
+                if link.parent in sharing.private:
+                    effect = (
+                        "sets that link to NULL in" if catalog.nullable_columns(link) else "skips"
+                    )
+                    self.log.warn(
+                        f"{entity.name} is shared, though {link} points to the private"
+                        f" {link.parent.name}. An import {effect} the rows whose"
+                        f" {link.parent.name} is left out."
+                    )
 
     def _preview(self) -> None:
         database, subset = self._database, self._subset
@@ -113,7 +124,11 @@ class ExportWork(Work):
         if subset.may_withhold(entity):
             of_tenant = subset.tenant_condition(entity)
             is_only_filter = conditions == [of_tenant]
-            withheld = total - (exported if is_only_filter else database.count(entity, of_tenant))
+            candidates = total
+            if subset.is_narrowed(entity) and entity in subset.filters:
+                candidates = database.count(entity, subset.filter_conditions[entity])
+            allowed = exported if is_only_filter else database.count(entity, of_tenant)
+            withheld = candidates - allowed
         self.log.update_tally(number, written=exported, total=total, held=withheld)
         if subset.related and subset.custom and entity == subset.related.root and not exported:
             self.log.warn(

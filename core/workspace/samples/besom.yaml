@@ -126,7 +126,7 @@ packages:
   - name: customers
     description: One tenant's customers and orders. Import the file into the empty target sandbox
     target: crm
-    tenancy: {column: tenant_id, entity: tenant, label: name, provider: provider}
+    tenancy: {column: tenant_id, entity: tenant, label: name, provider: provider, shared: [country, product]}
     custom_filters:
       - {name: one-customer, description: For support, entity: customer, where: number = 123456}
     entity_filters:
