@@ -8,16 +8,20 @@ from textual import events
 from textual.widget import Widget
 
 from ...core.display.outcomes import headline, tally_grid
+from ...core.model.base import validate
 from ...core.model.cancellation import Cancellation
 from ...core.model.definitions.package import Export, Package, Tenant
 from ...core.model.errors import BesomError
+from ...core.model.people import Permission
 from ...core.model.results.run import Plan, Run, Tally
 from ..background import call_cancellable, call_in_thread, exclusive_worker
 from ..dialogs.dialog import Question
 from ..dialogs.files import file_fields, new_password
 from ..dialogs.form import RequestForm
+from ..dialogs.overtaken import save_checking_conflicts
 from ..dialogs.picker import Option, Picker, options
 from ..dialogs.run import RunDialog
+from ..dialogs.sharing import ask_sharing
 from ..outcomes import errors, warnings
 from ..text import Cell, block, pairs, text
 from ..view import key
@@ -60,7 +64,12 @@ class ExportScreen(Page[None]):
         " Move onto an entity, or hover over it, for the details of its filters."
     )
     AUTO_FOCUS = ""
-    BINDINGS = [key("ctrl+s,x", "save", "export", "Export these rows to a file"), BACK]
+    NEEDS = {Permission.EDIT: ("share",)}
+    BINDINGS = [
+        key("ctrl+s,x", "save", "export", "Export these rows to a file"),
+        key("s", "share", "shared/private", "Choose which entities are shared, and which private"),
+        BACK,
+    ]
 
     def __init__(self, package: Package) -> None:
         super().__init__(f"Export {package.name}")
@@ -81,6 +90,11 @@ class ExportScreen(Page[None]):
         yield self._form
         yield panel(self._table, "Overview")
         yield panel(self._detail, "", "below")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "share" and not self._package.tenancy:
+            return False
+        return super().check_action(action, parameters)
 
     def why_not(self, action: str) -> str | None:
         if action in ("save", "why") and self._package.tenancy and not self._form["tenant"]:
@@ -174,6 +188,22 @@ class ExportScreen(Page[None]):
             self._show_plan(await call_cancellable(make_plan))
         except BesomError as error:
             self._table.show_empty(text(f"✗ {error}", "bad", lines=True))
+            return
+        if await self._lacks_sharing_choices():
+            self.action_share()
+
+    async def _lacks_sharing_choices(self) -> bool:
+        """Return whether the export is refused for want of choices that this user may make."""
+        is_refused = self._plan and self._plan.errors
+        is_one_tenant = self._form["tenant"] not in (None, _ALL_TENANTS)
+        if not (is_refused and is_one_tenant and self.has_permission(Permission.EDIT)):
+            return False
+        try:
+            return bool(
+                await call_cancellable(partial(self.workspace.packages.undecided, self._package))
+            )
+        except BesomError:
+            return False  # The overview shows what is wrong.
 
     def _show_plan(self, plan: Plan) -> None:
         self._plan = plan
@@ -210,6 +240,19 @@ class ExportScreen(Page[None]):
         self.bottom_bar.update()
 
     # Actions
+
+    @exclusive_worker
+    async def action_share(self) -> None:
+        """Ask which entities are shared and which private, and save that in the package."""
+        lists = await ask_sharing(self, self._package)
+        if lists is None:
+            return
+        opened = self._package.to_dict()
+        package = validate(Package, opened | {"tenancy": opened["tenancy"] | lists})
+        service = self.workspace.packages
+        await save_checking_conflicts(self, opened, partial(service.save, package, package.name))
+        self._package = await call_in_thread(service.get, package.name)
+        self.on_edited()
 
     @exclusive_worker
     async def action_why(self) -> None:
@@ -283,7 +326,7 @@ def _filter_facts(tally: Tally) -> list[tuple[str, Cell]]:
         (kind.capitalize(), sentence) for kind, (_, sentence) in tally.filters.items()
     ]
     if tally.held:
-        sentence = f"{tally.held:,} of its rows lead to another tenant's, or to rows of none."
+        sentence = f"{tally.held:,} of its rows are another tenant's, or may be."
         facts.append(("Withheld", sentence))
     return facts
 

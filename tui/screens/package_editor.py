@@ -12,7 +12,7 @@ from ...core.model.base import validate
 from ...core.model.definitions.package import Package
 from ...core.model.errors import BesomError, Invalid
 from ...core.model.results.run import Plan
-from ...core.model.wording import counted
+from ...core.model.wording import counted, listed
 from ..background import call_cancellable, exclusive_worker
 from ..dialogs.entities import ChosenEntity, TargetCatalog
 from ..dialogs.form import confirm_discard
@@ -129,6 +129,7 @@ class PackageEditor(Page[str]):
         if self._settings["tenants"]:
             entries = {name: self._settings[f"tenancy.{name}"] for name in _TENANCY_KEYS}
             tenancy = {name: value for name, value in entries.items() if value}
+            tenancy |= self._entity_list.sharing
             package["tenancy"] = tenancy | {"via": dict(self._entity_list.tenant_links)}
         filters = self._filter_list.filters if self._settings["custom"] else []
         package["custom_filters"] = list(filters)
@@ -199,7 +200,16 @@ class PackageEditor(Page[str]):
             return
         await asyncio.sleep(DEBOUNCE_SECONDS)
         plans = await call_cancellable(partial(self.workspace.packages.check, package))
-        self._show_findings(self._findings_of(plans))
+        findings = self._findings_of(plans)
+        if not any(plan.errors for plan in plans):
+            undecided = await call_cancellable(partial(self.workspace.packages.undecided, package))
+            if undecided:
+                message = (
+                    f"No tenant owns {listed(undecided)}. Before a tenant can be exported, press s"
+                    " under Entities to choose shared or private."
+                )
+                findings.insert(0, _Finding("!", "alert", message))
+        self._show_findings(findings)
 
     def _findings_of(self, plans: list[Plan]) -> list[_Finding]:
         """List the errors of all the plans, each once, and the warnings of the first plan."""

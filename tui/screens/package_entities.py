@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...core.model.base import validate
-from ...core.model.definitions.package import Package
+from ...core.model.definitions.package import ALL, Package
 from ...core.model.errors import BesomError, Refused
 from ...core.model.schema import Entity
 from ..background import call_in_thread, exclusive_worker
@@ -12,6 +12,7 @@ from ..dialogs.entities import TargetCatalog
 from ..dialogs.filter_editor import FilterEditor
 from ..dialogs.picker import Option, Picker
 from ..dialogs.schema_options import size_label
+from ..dialogs.sharing import ask_sharing
 from ..text import Cell, line, text
 from ..view import key
 from ..widgets.form import Edited
@@ -36,6 +37,7 @@ class EntityList(PackageList):
         key("space", "toggle_member", "in/out", "Put this entity into the package, or take it out"),
         key("f,enter", "filter", "filter", "Filter this entity"),
         key("v", "via", "via", "Choose the one link that says which tenant its rows belong to"),
+        key("s", "share", "shared/private", "Choose which entities are shared, and which private"),
     ]
 
     def __init__(
@@ -50,6 +52,11 @@ class EntityList(PackageList):
         self._entity_filters: dict[str, str] = dict(initial.get("entity_filters", {}))
         self.tenant_links: dict[str, str] = dict(initial.get("tenancy", {}).get("via", {}))
         """For some entities, this names the column of the one link that leads to a row's tenant."""
+        tenancy = initial.get("tenancy", {})
+        self.sharing: dict[str, Any] = {
+            name: tenancy[name] for name in ("shared", "private") if name in tenancy
+        }
+        """These are the tenancy's keys `shared` and `private`."""
         self._entities: dict[str, Entity] = {}
 
     def definition_keys(self) -> dict[str, Any]:
@@ -93,6 +100,9 @@ class EntityList(PackageList):
         narrowing: list[Cell] = []
         if name in self._entity_filters:
             narrowing += [text("▼ ", "alert"), self._entity_filters[name], "  "]
+        for visibility, names in self.sharing.items():
+            if names != ALL and name in names:
+                narrowing += [text(visibility, "quiet"), "  "]
         if name in self.tenant_links:
             narrowing.append(text(f"tenant via {self.tenant_links[name]}", "quiet"))
         size = size_label(self._entities[name]) if name in self._entities else ""
@@ -148,10 +158,22 @@ class EntityList(PackageList):
             _set_or_remove(self._entity_filters, name, where)
             self._announce_edit()
 
-    @exclusive_worker
-    async def action_via(self) -> None:
+    def _require_tenancy(self) -> None:
         if "tenancy" not in self._edited_package():
             raise Refused("Switch tenant filtering on first, under Settings.")
+
+    @exclusive_worker
+    async def action_share(self) -> None:
+        self._require_tenancy()
+        package = validate(Package, self._edited_package() | {"name": "new"})
+        lists = await ask_sharing(self.view, package)
+        if lists is not None:
+            self.sharing = lists
+            self._announce_edit()
+
+    @exclusive_worker
+    async def action_via(self) -> None:
+        self._require_tenancy()
         target = self.require_target()
         name = self._require_entity()
         table, links = await call_in_thread(self.view.workspace.targets.describe, target, name)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from textual.widget import Widget
 
-from ...core.model.definitions.package import Package
+from ...core.model.definitions.package import ALL, Package
 from ...core.model.definitions.process import EXPORTS, IMPORTS
 from ...core.model.names import unused_name
 from ...core.model.people import Permission
@@ -87,7 +87,8 @@ class PackagesScreen(Page[None]):
             self.action_export()
 
     def action_export(self) -> None:
-        self.app.push_screen(ExportScreen(self._table.current))
+        # The export screen may save the package, with its choices of shared and private.
+        self.app.push_screen(ExportScreen(self._table.current), self._reload)
 
     @exclusive_worker
     async def action_import(self) -> None:
@@ -138,6 +139,10 @@ def _draw_details(package: Package, width: int) -> Cell:
     facts = [("Entities", entities)]
     if package.tenancy:
         facts.append(("Tenant", f"by the column {package.tenancy.column}"))
+        lists = {"Shared": package.tenancy.shared, "Private": package.tenancy.private}
+        for label, names in lists.items():
+            if names:
+                facts.append((label, ALL if names == ALL else listed(names, _MAX_ENTITIES_LISTED)))
     for custom in package.custom_filters:
         facts.append(("Custom", f"{custom.name}: {custom.entity} where {custom.where}"))
     for entity, where in package.entity_filters.items():
