@@ -1,7 +1,7 @@
 """This module decides which runs are worth a notification, and puts those into the outbox.
 
-An incident lasts for as long as a task keeps failing or stays suspended. People are told when it
-starts and when it ends, and not about each run in between.
+An incident lasts for as long as a task keeps failing, stays suspended, or has a backlog that keeps
+growing. People are told when it starts and when it ends, and not about each run in between.
 """
 
 import shlex
@@ -17,6 +17,7 @@ from ..store.notices import Notices
 from ..store.outbox import Outbox
 from ..store.runs import Runs
 from ..tasks.registry import kind_named
+from .backlog import backlog_of, growing_backlog
 from .workspace_directory import WorkspaceDirectory
 
 _MAX_ERRORS_SHOWN = 5
@@ -43,6 +44,10 @@ def record_outcome(directory: WorkspaceDirectory, store: DefinitionStore, run_id
         current.add("error")
     if Notices(store.connection).open_record(of_task):
         current.add("suspended")
+    may_be_growing = backlog_of(run) or "backlog" in previous
+    backlogs = growing_backlog(runs, of_task) if may_be_growing else []
+    if backlogs:
+        current.add("backlog")
     store.put_incidents(of_task, sorted(current))
 
     command = f"besom --workspace {shlex.quote(str(directory.path))}"
@@ -52,6 +57,8 @@ def record_outcome(directory: WorkspaceDirectory, store: DefinitionStore, run_id
         messages.append(_error_message(run, command))
     if "suspended" in begun and run.notice:
         messages.append(_suspension_message(run, run.notice, command))
+    if "backlog" in begun:
+        messages.append(_backlog_message(run, backlogs, command))
     if previous and not current:
         body = f"Run {run.id}: {_headline(run)}."
         messages.append(_Message("recovered", f"{run.task} has recovered", body))
@@ -77,6 +84,16 @@ def _suspension_message(run: Run, notice: Notice, command: str) -> _Message:
         f" or besom decide {notice.id} discard",
     ]
     return _Message("suspended", f"{run.task}: cleanup suspended", "\n".join(lines))
+
+
+def _backlog_message(run: Run, backlogs: Sequence[int], command: str) -> _Message:
+    sizes = ", then ".join(f"{size:,}" for size in backlogs)
+    lines = [
+        f"Its last runs left ever more due roots: {sizes}.",
+        f"Run {run.id}: {_headline(run)}.",
+        f"See: {command} log {run.id}",
+    ]
+    return _Message("backlog", f"{run.task}: its backlog grows", "\n".join(lines))
 
 
 def _success_message(last_run: Run, started_together: Sequence[Run]) -> _Message:

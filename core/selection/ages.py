@@ -1,6 +1,6 @@
 """The column that tells how old a row is, and the conditions on it."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
@@ -62,6 +62,17 @@ class Age:
         """Return the condition for the rows whose date lies before the instant."""
         zone = self._database.zone.resolve(self._zone, self._entity, self.column, instant)
         return self._dialect.compare_time(self._expression, self.column, "<", instant, zone)
+
+    def oldest_among(self, condition: Sql) -> Sql:
+        """Return an aggregate for the oldest date of some rows. `read_oldest` reads its value."""
+        seconds = self._dialect.as_seconds(self._expression, self.column)
+        return f"min(CASE WHEN {condition} THEN {seconds} END)"
+
+    def read_oldest(self, value: object) -> datetime | None:
+        """Return the time that `oldest_among` found. It is rough, since time zones are ignored."""
+        if value is None:
+            return None
+        return UNIX_EPOCH + timedelta(seconds=round(max(_YEAR_ONE, float(str(value)))))
 
     def extent(self) -> tuple[float, float] | None:
         """Return the oldest and the newest date in the past, in seconds since 1970, if any.
@@ -173,6 +184,16 @@ class NumericAge(Age):
         zone = self._database.zone.resolve(zone, self._entity, self.column, instant)
         limit = _bound_number(self._reading.number_at(instant.astimezone(zone)))
         return f"{self.value} < {limit}"
+
+    def oldest_among(self, condition: Sql) -> Sql:
+        return f"min(CASE WHEN {condition} THEN {self._number} END)"
+
+    def read_oldest(self, value: object) -> datetime | None:
+        if value is None:
+            return None
+        number_ = Decimal(str(value))
+        time = self._reading.time_of(number_) if number_.is_finite() else None
+        return time or super().read_oldest(_YEAR_ONE)
 
     def extent(self) -> tuple[float, float] | None:
         year_two = _bound_number(self._reading.number_at(datetime(2, 1, 1, tzinfo=UTC)))

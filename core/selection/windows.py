@@ -5,9 +5,10 @@ sorted. A *window* is a range of positions. A purge first counts its roots windo
 then cuts its batches from the windows that have any.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cache
 from itertools import count
 from typing import TypeAlias
@@ -36,6 +37,13 @@ class Window:
     up_to: Position | None
     roots: int = 0
     """How many roots the window had when they were counted."""
+    oldest: datetime | None = None
+    """The date of the oldest of those roots. A part of a window inherits it."""
+
+
+def oldest_of(dates: Iterable[datetime | None]) -> datetime | None:
+    """Return the earliest of the dates that are known, if any is."""
+    return min((date for date in dates if date), default=None)
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,8 @@ class WindowCounts:
     rows: int
     matches: list[int]
     """How many of the rows meet each of the survey's conditions."""
+    aggregate: object = None
+    """The value of the survey's further aggregate, if it has one."""
 
 
 class Windows:
@@ -84,6 +94,7 @@ class Windows:
         conditions: Sequence[Sql],
         check_cancelled: Callable[[], None],
         connect: Callable[[], Database | None],
+        aggregate: Sql | None = None,
     ) -> Iterator[WindowCounts]:
         """Cut the whole table into windows, and count the rows in each that meet each condition.
 
@@ -104,8 +115,8 @@ class Windows:
                 if helper and window.up_to:
                     following = predictor.next_window(window.up_to)
                     if following:
-                        pending = pool.submit(self._count, helper, following, conditions)
-                results = [self._count(self._database, window, conditions)]
+                        pending = pool.submit(self._count, helper, following, conditions, aggregate)
+                results = [self._count(self._database, window, conditions, aggregate)]
                 if pending:
                     results.append(pending.result())
                 for result in results:
@@ -126,11 +137,14 @@ class Windows:
         """Ask the database for the window of the next `ROWS_PER_WINDOW` rows."""
         return Window(after, self._nth_position(Window(after, None), TRUE, ROWS_PER_WINDOW))
 
-    def _count(self, database: Database, window: Window, conditions: Sequence[Sql]) -> WindowCounts:
+    def _count(
+        self, database: Database, window: Window, conditions: Sequence[Sql], aggregate: Sql | None
+    ) -> WindowCounts:
         rows, *matches = database.count_each(
-            self._entity, [TRUE, *conditions], self.condition(window)
+            self._entity, [TRUE, *conditions], self.condition(window), aggregate
         )
-        return WindowCounts(window, rows, matches)
+        value = matches.pop() if aggregate else None
+        return WindowCounts(window, rows, matches, value)
 
     def split(self, window: Window, is_root: Sql, roots: int) -> tuple[Window, Window | None]:
         """Cut a window after that many roots. Return the first part, and the rest or None."""

@@ -59,7 +59,7 @@ class TaskRecord(NamedTuple):
     last_run_id: int | None
     paused: bool
     incidents: list[str] | None
-    """What people have been told is wrong with the task: "error", "suspended", both or neither."""
+    """What people were told is wrong with the task: any of "error", "suspended", "backlog"."""
 
 
 class SnapshotRecord(NamedTuple):

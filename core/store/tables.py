@@ -118,7 +118,7 @@ tasks = Table(
     Column("paused", Boolean, nullable=False, default=False),
     # This is what the guard remembers of the task's runs, as a `GuardHistory`.
     Column("past", SealedDocument),
-    # This lists what people have been told is wrong: "error", "suspended", both or neither.
+    # This lists what people have been told is wrong: any of "error", "suspended" and "backlog".
     Column("incidents", Document),
     UniqueConstraint("process", "name", name="tasks_by_name"),
 )

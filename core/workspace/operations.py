@@ -21,6 +21,7 @@ from ..store.notices import Notices
 from ..store.runs import Runs
 from ..store.store import Store, server_url
 from .service import READ, Service, needs
+from .task_figures import task_figures
 
 _OVERDUE_AFTER = timedelta(minutes=5)
 
@@ -58,7 +59,9 @@ class OperationService(Service):
                 unserved_queues=tuple(sorted(needed_queues.difference(*workers.values()))),
                 running=status_counts[Status.RUNNING],
                 queued=status_counts[Status.QUEUED],
-                failing=_failing_jobs(store),
+                failing=_jobs_with_incident(store, "error"),
+                backlogs=_jobs_with_incident(store, "backlog"),
+                tasks=task_figures(store),
                 notices=tuple(notice.task for notice in Notices(connection).waiting()),
                 archive_bytes=_bytes_used(self._directory.archives),
                 free_bytes=disk.free,
@@ -75,13 +78,13 @@ def _queues_of_active_tasks(store: DefinitionStore) -> set[str]:
     return queues
 
 
-def _failing_jobs(store: DefinitionStore) -> tuple[str, ...]:
-    """Return PROCESS/TASK for each active task that has an unresolved error."""
+def _jobs_with_incident(store: DefinitionStore, incident: str) -> tuple[str, ...]:
+    """Return PROCESS/TASK for each active task that has this unresolved incident."""
     process_names = set(store.process_names())
     return tuple(
         f"{task.process}/{task.name}"
         for task in store.task_records()
-        if task.snapshot_id and task.process in process_names and "error" in (task.incidents or ())
+        if task.snapshot_id and task.process in process_names and incident in (task.incidents or ())
     )
 
 

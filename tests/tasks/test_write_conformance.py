@@ -6,8 +6,8 @@ support/operations.py. Each awkward thing happens to item 2, while item 3 could 
 """
 
 import re
-from collections import Counter
 import threading
+from collections import Counter
 
 import pytest
 from conftest import ENGINES

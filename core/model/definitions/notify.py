@@ -7,7 +7,7 @@ from pydantic import Field
 from ..base import Definition
 from .target import Variable
 
-Event: TypeAlias = Literal["suspended", "error", "recovered", "success"]
+Event: TypeAlias = Literal["suspended", "error", "backlog", "recovered", "success"]
 EVENTS: tuple[Event, ...] = get_args(Event)
 
 
@@ -16,4 +16,6 @@ class Notify(Definition):
 
     url_env: Variable
     """The environment variable that holds the Apprise URLs, which are secrets."""
-    events: tuple[Event, ...] = Field(default=("suspended", "error", "recovered"), min_length=1)
+    events: tuple[Event, ...] = Field(
+        default=("suspended", "error", "backlog", "recovered"), min_length=1
+    )

@@ -11,6 +11,20 @@ from ..wording import absolute, listed, size
 _LOW_FREE_PERCENT = 5
 _LOW_FREE_BYTES = 10**10
 
+GROWING_RUNS = 3
+"""A backlog is a problem once it has grown in this many runs in a row."""
+
+
+class TaskFigures(Model):
+    """What a task's last run did and left. A figure is None if no run has told it."""
+
+    task: str
+    last_success: datetime | None = None
+    removed: int | None = None
+    held: int | None = None
+    remaining: int | None = None
+    oldest_due: datetime | None = None
+
 
 class Health(Model):
     """The state of a workspace's schedulers, workers, runs and disk at one instant."""
@@ -28,6 +42,9 @@ class Health(Model):
     queued: int
     failing: tuple[str, ...]
     """The tasks whose last run ended in error."""
+    backlogs: tuple[str, ...]
+    """The tasks whose backlog keeps growing."""
+    tasks: tuple[TaskFigures, ...]
     notices: tuple[str, ...]
     archive_bytes: int
     free_bytes: int
@@ -47,6 +64,10 @@ class Health(Model):
             problems.append(f"Overdue, since {since}: {listed(list(self.overdue))}.")
         if self.failing:
             problems.append(f"The last run failed: {listed(self.failing)}.")
+        if self.backlogs:
+            problems.append(
+                f"The backlog grew in {GROWING_RUNS} runs in a row: {listed(self.backlogs)}."
+            )
         if self.free_bytes < min(self.disk_bytes * _LOW_FREE_PERCENT / 100, _LOW_FREE_BYTES):
             problems.append(f"The archives' disk has only {size(self.free_bytes)} left.")
         return problems

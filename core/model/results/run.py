@@ -222,6 +222,11 @@ class Run(Outcome):
     progress: Progress | None = None
     size: int | None = None
     """The roots that a purge counted, or the rows in a route's scope."""
+    remaining: int | None = None
+    """The due roots that a purge did not get to, without the held ones. It is None for other kinds
+    of task, and for a purge that ended before it had counted."""
+    oldest_due: datetime | None = None
+    """The date of the oldest root that is held or remains, for a purge with `older_than`."""
     decision: str | None = None
     """For a release or a discard, who decided and why."""
     filter: str | None = None

@@ -8,6 +8,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from typing import Any
 
 from ...model.definitions.address import Address
 from ...model.definitions.target import Target
@@ -140,12 +141,19 @@ class Database(Connection):
             source = f"(SELECT 1 AS one FROM {source} LIMIT {number(most)}) AS besom_some"
         return self.value(f"SELECT count(*) FROM {source}")
 
-    def count_each(self, entity: Entity, conditions: Sequence[Sql], among: Sql = TRUE) -> list[int]:
-        """Count the rows for each condition, in one pass over the rows that meet `among`."""
-        counts = ", ".join(
+    def count_each(
+        self, entity: Entity, conditions: Sequence[Sql], among: Sql = TRUE, also: Sql | None = None
+    ) -> list[Any]:
+        """Count the rows for each condition, in one pass over the rows that meet `among`.
+
+        `also` is one more aggregate for that pass. Its value follows the counts.
+        """
+        counts: Sql = ", ".join(
             "count(*)" if condition == TRUE else f"count(CASE WHEN {condition} THEN 1 END)"
             for condition in conditions
         )
+        if also:
+            counts += f", {also}"
         source = self.dialect.rows_where(entity, among)
         return list(self.rows(f"SELECT {counts} FROM {source}")[0])
 

@@ -8,11 +8,14 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from threading import Lock
 
 from ...model.definitions.purge import Pace
+from ...model.errors import Contention, Refused
 from ...model.results.run import Progress
-from ...selection.windows import Window
+from ...selection.windows import Window, oldest_of
 from ...writes.batches import Batches, BatchResult, run_batches
 from ...writes.pace import BatchSizer, Pacer
 from ...writes.transaction import TargetWriter
@@ -50,14 +53,22 @@ class PurgeRun:
         self._lock = Lock()
         self._reserved_roots = 0
         """The roots that are deleted, or that a batch is about to commit."""
-        self._deleted_roots = 0
+        self.deleted_roots = 0
+        self._limit = ""
+        """Says which limit has ended the run, if one has."""
+        self._waiting = ""
+        """What the run has waited for since its last batch."""
         self._changed_rows = 0
         self._first_batch_at = time.monotonic()
 
     def run(self, purgers: Sequence[FamilyPurger], windows: Sequence[Window]) -> bool:
-        """Purge one table's windows, with a thread for each purger. Return False if it stopped."""
+        """Purge one table's windows, with a thread for each purger. Return False if it stopped.
+
+        A run that a limit stops before it has deleted anything fails, or it could do so every night
+        without anybody noticing.
+        """
         self._windows = deque(windows)
-        if not self._deleted_roots:  # The time for making indexes is no part of the rate.
+        if not self.deleted_roots:  # The time for making indexes is no part of the rate.
             self._first_batch_at = time.monotonic()
         self._report("")
         if len(purgers) == 1:
@@ -65,12 +76,22 @@ class PurgeRun:
         else:
             with ThreadPoolExecutor(len(purgers)) as pool:
                 list(pool.map(self._work, purgers))
+        if self.halted and not self.deleted_roots:
+            raise Refused(f"Nothing was deleted. {self._limit}")
+        if self.halted:
+            self._log.warn(self._limit)
         return not self.halted
 
+    @property
+    def windows_left(self) -> list[Window]:
+        """The windows of the current table that no batch has committed."""
+        return list(self._windows)
+
     def _work(self, purger: FamilyPurger) -> None:
+        batches = _WindowBatches(self, purger)
         try:
             in_time = run_batches(
-                _WindowBatches(self, purger),
+                batches,
                 purger.scope.database,
                 self._pacer,
                 BatchSizer(),
@@ -86,13 +107,27 @@ class PurgeRun:
             raise
         else:
             if not in_time:
-                self._halt(
-                    f"It reached its max_runtime of {self._pace.max_runtime}. The next run goes on."
-                )
+                self._halt(self._describe_time_limit())
+            batches.refresh_oldest()
+        finally:
+            self._put_back(batches.window)
 
-    def _halt(self, warning: str) -> None:
+    def _describe_time_limit(self) -> str:
+        reached = f"It reached its max_runtime of {self._pace.max_runtime}"
+        if self.deleted_roots:
+            return f"{reached}. The next run goes on."
+        if self._waiting:
+            return f"{reached} while it was {self._waiting[0].lower()}{self._waiting[1:]}."
+        return f"{reached} before its first deletion. Give it more time."
+
+    def _halt(self, limit: str) -> None:
         self.halted = True
-        self._log.warn(warning)
+        self._limit = limit
+
+    def _put_back(self, window: Window | None) -> None:
+        if window:
+            with self._lock:
+                self._windows.appendleft(window)
 
     def take_window(self, roots: int) -> Window | None:
         """Take the next window, joined with those right after it while they fit one batch."""
@@ -105,7 +140,10 @@ class PurgeRun:
                 if following.after != window.up_to or window.roots + following.roots > roots:
                     break
                 self._windows.popleft()
-                window = Window(window.after, following.up_to, window.roots + following.roots)
+                oldest = oldest_of([window.oldest, following.oldest])
+                window = Window(
+                    window.after, following.up_to, window.roots + following.roots, oldest
+                )
             return window
 
     def reserve(self, roots: int) -> None:
@@ -122,12 +160,13 @@ class PurgeRun:
 
     def add_progress(self, batch: BatchResult) -> None:
         with self._lock:
-            self._deleted_roots += batch.size
+            self.deleted_roots += batch.size
             self._changed_rows += batch.rows
         self._report("")
 
     def _report(self, activity: str) -> None:
-        done = self._deleted_roots
+        self._waiting = activity
+        done = self.deleted_roots
         total = max(done, self._expected_roots)
         progress = Progress(done=done, total=total, unit="roots", activity=activity)
         seconds = time.monotonic() - self._first_batch_at
@@ -145,27 +184,37 @@ class _WindowBatches(Batches):
     def __init__(self, run: PurgeRun, purger: FamilyPurger) -> None:
         self._run = run
         self._purger = purger
-        self._window: Window | None = None
+        self.window: Window | None = None
         """What is left of the window that this worker took last."""
+        self._is_partly_done = False
 
     def has_next(self, size: int) -> bool:
         if self._run.halted:
             return False
-        if self._window is None:
-            self._window = self._run.take_window(size)
-        return self._window is not None
+        if self.window is None:
+            self.window = self._run.take_window(size)
+            self._is_partly_done = False
+        return self.window is not None
 
     def write_next(self, sizer: BatchSizer) -> BatchResult:
-        assert self._window is not None
+        assert self.window is not None
         scope = self._purger.scope
-        self.attempted_size = self._window.roots
-        window, rest = scope.windows.split(self._window, scope.is_root, sizer.size)
+        self.attempted_size = self.window.roots
+        window, rest = scope.windows.split(self.window, scope.is_root, sizer.size)
         self.attempted_size = window.roots
         can_be_smaller = sizer.size > 1 and scope.windows.can_split
         result = self._commit(window, sizer.most_rows if can_be_smaller else None)
-        self._window = rest
+        self.window = rest
+        self._is_partly_done = True
         self._run.add_progress(result)
         return result
+
+    def refresh_oldest(self) -> None:
+        """Look up the oldest root of a window that is partly done, since it may be gone."""
+        if self.window and self.window.oldest and self._is_partly_done:
+            with suppress(Contention):
+                oldest = self._purger.scope.recount(self.window).oldest
+                self.window = replace(self.window, oldest=oldest)
 
     def _commit(self, window: Window, most_rows: int | None) -> BatchResult:
         scope = self._purger.scope

@@ -14,7 +14,7 @@ from ...selection.samples import sample
 from ...selection.tree import LinkTree
 from ...selection.windows import Window, Windows
 from ...targets.base.database import Database
-from ...targets.base.sql import Sql, all_of
+from ...targets.base.sql import TRUE, Sql, all_of
 
 
 @dataclass
@@ -32,6 +32,9 @@ class Survey:
     """The links through which rows hold a root."""
     windows: list[Window] = field(default_factory=list)
     """The windows that have roots, in the order of the key."""
+    windows_left: list[Window] = field(default_factory=list)
+    """Those of the windows, or their parts, that the run has not worked through."""
+    oldest_held: datetime | None = None
 
 
 class Scope:
@@ -113,31 +116,55 @@ class Scope:
         # A link from an empty table can hold nothing, so the families need not be walked for it.
         blockers = [link for link in blocking_links(self.tree) if database.exists(link.child)]
         conditions: list[Sql] = [self.roots.due, self.roots.undated]
+        age = self.roots.age
+        oldest_due = age.oldest_among(self.roots.due) if age else None
         with database.index_lookups(bool(blockers) and not self.tree.unindexed):
-            for counts in self.windows.survey(conditions, check_cancelled, connect):
+            for counts in self.windows.survey(conditions, check_cancelled, connect, oldest_due):
                 due, undated = counts.matches
-                roots = self._count_roots(counts.window, due)
+                oldest = age.read_oldest(counts.aggregate) if age else None
+                window = replace(counts.window, roots=due, oldest=oldest)
+                if due and self.roots.condition != self.roots.due:
+                    window = self.recount(window)  # `keep_last` or a release narrows the roots.
+                roots = window.roots
                 survey.total += counts.rows
                 survey.undated += undated
                 survey.roots += roots
                 if not self.roots.released:
                     survey.spared += due - roots
                 if roots:
-                    survey.windows.append(replace(counts.window, roots=roots))
+                    survey.windows.append(window)
                 if roots and blockers:
                     holding = self._hold_blocked_roots(counts.window, blockers)
                     survey.held_by += [link for link in holding if link not in survey.held_by]
         survey.held = self.count_held()
         survey.roots = max(0, survey.roots - survey.held)
+        if survey.held:
+            survey.oldest_held = self._oldest_held()
+        if survey.roots:
+            survey.windows_left = list(survey.windows)
         return survey
 
-    def _count_roots(self, window: Window, due: int) -> int:
-        """Return how many of a window's due rows are roots, given `keep_last` and any release."""
-        if not due or self.roots.condition == self.roots.due:
-            return due
-        return self.database.count(
-            self.root, all_of([self.windows.condition(window), self.roots.condition])
+    def recount(self, window: Window) -> Window:
+        """Return the window with the number of roots that it has now, and the oldest one's date."""
+        roots, oldest = self._count(all_of([self.windows.condition(window), self.roots.condition]))
+        return replace(window, roots=roots, oldest=oldest)
+
+    def _oldest_held(self) -> datetime | None:
+        """Return the date of the oldest held root. The held roots are looked up by their keys."""
+        if not self.roots.age or not self.family or not self.family.held_roots:
+            return None
+        with self.database.index_lookups(True):
+            return self._count(self.family.held_roots.roots.matching_rows())[1]
+
+    def _count(self, condition: Sql) -> tuple[int, datetime | None]:
+        """Return how many of the root entity's rows meet the condition, and their oldest date."""
+        age = self.roots.age
+        if not age:
+            return self.database.count(self.root, condition), None
+        rows, oldest = self.database.count_each(
+            self.root, [TRUE], condition, age.oldest_among(TRUE)
         )
+        return rows, age.read_oldest(oldest)
 
     def _hold_blocked_roots(self, window: Window, blockers: list[Link]) -> list[Link]:
         """Record which of a window's roots are held, and return the links that hold them."""

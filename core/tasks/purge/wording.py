@@ -18,11 +18,16 @@ class PurgeWording(Wording):
         return f"deletes {deletion}"
 
     def run_headline(self, run: Run) -> str:
+        staying = _staying(run)
         if not run.removed:
-            return "nothing to delete" if run.status == Status.SUCCESS else "nothing deleted"
+            if run.status == Status.SUCCESS and not staying:
+                return "nothing to delete"
+            return f"nothing deleted{staying}"
         deletion = f"{counted(run.deleted, 'row')} deleted from {self._entities(run)}"
         unlinked = run.total("unlinked")
-        return f"{deletion}, {unlinked:,} unlinked" if unlinked else deletion
+        if unlinked:
+            deletion += f", {unlinked:,} unlinked"
+        return deletion + staying
 
     def columns(self, outcome: Outcome) -> list[TallyColumn]:
         counts = count_columns(
@@ -42,3 +47,10 @@ class PurgeWording(Wording):
     def _entities(self, outcome: Outcome) -> str:
         """Count the entities that lose rows. If none does, the root entity counts."""
         return counted(self.deleting_entities(outcome) or 1, "entity", "entities")
+
+
+def _staying(run: Run) -> str:
+    """Return the end of a headline that counts the roots which are held or left, if any are."""
+    counts = {"held": run.total("held"), "left": run.remaining}
+    parts = [f"{counted(roots, 'root')} {word}" for word, roots in counts.items() if roots]
+    return f"; {', '.join(parts)}" if parts else ""

@@ -27,6 +27,7 @@ from ...selection.row_keys import RowKeys
 from ...targets.base.database import Database
 from ..base import Context, Work
 from ..log import Details
+from .backlog import oldest_left, remaining_roots
 from .batch import FamilyPurger
 from .checks import check_purge
 from .forecast import batch_statements, forecast, outline
@@ -44,6 +45,11 @@ class PurgeDetails(Details):
     forecast: Forecast
 
 
+class PurgeRunDetails(PurgeDetails):
+    remaining: int
+    oldest_due: datetime | None
+
+
 class PurgeWork(Work):
     """Plans and runs one purge."""
 
@@ -59,6 +65,7 @@ class PurgeWork(Work):
         self._started = time.monotonic()
         self._tallies: dict[Entity, int] = {}
         self._surveys: dict[Scope, Survey] = {}
+        self._run: PurgeRun | None = None
 
     # Planning
 
@@ -218,6 +225,23 @@ class PurgeWork(Work):
     # Running
 
     def execute(self) -> None:
+        try:
+            self._count_and_delete()
+        finally:
+            if self._surveys:
+                self._log_backlog()
+
+    def _log_backlog(self) -> None:
+        """Log what the run leaves for later, however it has ended."""
+        deleted = self._run.deleted_roots if self._run else 0
+        held = sum(tally.held for tally in self.log.tallies)
+        self.log.details = PurgeRunDetails(
+            **dict(self.log.details),
+            remaining=remaining_roots(self._surveys, deleted, held),
+            oldest_due=oldest_left(self._surveys),
+        )
+
+    def _count_and_delete(self) -> None:
         hierarchy, log = self._hierarchy, self.log
         with self.context.logging_errors(self._purge.target, hierarchy.entity.name):
             log.progress = Progress(activity=f"Counting {hierarchy.entity.name}")
@@ -254,7 +278,7 @@ class PurgeWork(Work):
             self.writer.keep_undo(self._manifest())
         hierarchies = self._open_workers()
         most_roots = self._guard.most_rows()
-        run = PurgeRun(
+        self._run = run = PurgeRun(
             self.context, purge.pace, self.writer, self._roots, most_roots, self._started
         )
         first_cut = 0
@@ -273,7 +297,11 @@ class PurgeWork(Work):
                 self._create_temporary_index(link)
             unindexed = []
         purgers = [FamilyPurger(scope, self._tallies, unindexed, first_cut) for scope in scopes]
-        complete = run.run(purgers, self._surveys[first].windows)
+        survey = self._surveys[first]
+        try:
+            complete = run.run(purgers, survey.windows)
+        finally:
+            survey.windows_left = run.windows_left
         held = max(scope.count_held() for scope in scopes)
         self.log.update_tally(self._tallies[first.root], held=held)
         return complete
