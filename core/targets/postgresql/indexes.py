@@ -56,9 +56,11 @@ def _read_by_table(
     counts as unique. An index in another collation than its first column's finds no rows by
     equality, so it counts only as a key.
     """
+    # Before version 15, pg_index has no column indnullsnotdistinct. Through JSON it is just NULL.
     listed = rows(
         f"""SELECT i.indrelid, {column_names("i.indrelid", "(indkey::int2[])[0:indnkeyatts - 1]")},
-            indisunique AND indpred IS NULL, indisprimary
+            indisunique AND indpred IS NULL, indisprimary,
+            coalesce((to_jsonb(i) ->> 'indnullsnotdistinct')::boolean, false)
         FROM pg_index i
         JOIN pg_attribute first ON first.attrelid = i.indrelid AND first.attnum = i.indkey[0]
         WHERE i.indrelid IN ({", ".join(map(number, oids))}) AND indisvalid
@@ -71,7 +73,7 @@ def _read_by_table(
         ORDER BY indexrelid"""
     )
     by_table: defaultdict[int, list[Index]] = defaultdict(list)
-    for oid, names, unique, primary in listed:
+    for oid, names, unique, primary, nulls_equal in listed:
         if None not in names:  # An expression has no name.
-            by_table[oid].append(Index(tuple(names), unique, primary))
+            by_table[oid].append(Index(tuple(names), unique, primary, nulls_equal=nulls_equal))
     return by_table
