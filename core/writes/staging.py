@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 from ..model.schema import Column, Entity
 from ..targets.base.database import Database
+from ..targets.base.readings import ComputedColumn
 from ..targets.base.scratch import NUMBER_SQL, ROWID
 from ..targets.base.sql import FALSE, Sql, all_of, any_of, number
 
@@ -61,14 +62,18 @@ class StagingTable:
         like: Entity | None = None,
         all_columns: bool = False,
         at_once: bool = False,
+        base_types: bool = False,
     ) -> Self:
         """Create the temporary table, with an index on each set of columns in `lookups`.
 
         It takes its types from the live table, or from `like` where that does not exist yet. With
         `all_columns` it also has the columns that the rows lack. Rows that are only ever read
-        `at_once`, and never span by span, need fewer indexes.
+        `at_once`, and never span by span, need fewer indexes. With `base_types` it also
+        takes the values that a column's domain refuses.
         """
         columns = self.live.columns if all_columns else self.column_definitions
+        if base_types:
+            columns = self._with_base_types(columns)
         if self.has_rowids:
             columns = [*columns, ROWID]
         self._lookups = lookups
@@ -76,6 +81,15 @@ class StagingTable:
             like or self.entity, columns, lookups, at_once=at_once
         )
         return self
+
+    def _with_base_types(self, columns: Sequence[Column]) -> list[Column]:
+        types = self.database.catalog.base_types(self.entity)
+        return [
+            ComputedColumn(**vars(column) | {"type": types[column.name]})
+            if column.name in types
+            else column
+            for column in columns
+        ]
 
     @property
     def name(self) -> Sql:

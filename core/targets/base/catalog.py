@@ -34,6 +34,8 @@ class Check(NamedTuple):
     name: str
     condition: Sql
     """The condition, which names the table's columns without a qualifier."""
+    validated: bool = False
+    """Whether the database vouches that every stored row meets it."""
 
 
 class Catalog(ABC):
@@ -98,6 +100,10 @@ class Catalog(ABC):
     @abstractmethod
     def checks(self, entity: Entity) -> list[Check]:
         """Return the enforced checks that can be tried on a copy of a row, without side effects."""
+
+    def base_types(self, entity: Entity) -> dict[str, str]:
+        """For each column whose type has constraints of its own, return the type without them."""
+        return {}
 
     def required_columns(self, entity: Entity) -> list[str]:
         """Name the columns that an INSERT has to give a value for."""

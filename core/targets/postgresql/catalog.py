@@ -10,7 +10,14 @@ from ...model.schema import Column, Entity, Equality, Kind, Link, Table, Trigger
 from ...model.wording import listed
 from ..base.catalog import Catalog, Check
 from ..base.sql import Sql, number, trusted
-from .catalog_sql import collation_sql, fires, hidden_equality, under_domains
+from .catalog_sql import (
+    calls_no_volatile_function,
+    collation_sql,
+    fires,
+    hidden_equality,
+    under_domains,
+)
+from .domains import read_base_types, read_domain_checks
 from .indexes import read_indexes
 from .links import LinkReader
 from .obstacles import find_obstacles
@@ -305,15 +312,16 @@ class PostgreSQLCatalog(Catalog):
     def checks(self, entity: Entity) -> list[Check]:
         """Leave out those that read a system column or call a volatile function."""
         rows = self._rows(
-            f"""SELECT conname, pg_get_expr(conbin, conrelid) FROM pg_constraint c
+            f"""SELECT conname, pg_get_expr(conbin, conrelid), convalidated FROM pg_constraint c
             WHERE conrelid = {number(self.oid(entity))} AND contype = 'c' AND 0 < ALL (conkey)
             AND coalesce(to_jsonb(c) ->> 'conenforced', 'true') = 'true'
-            AND NOT EXISTS (
-                SELECT 1 FROM regexp_matches(conbin::text, 'funcid ([0-9]+)', 'g') AS called (id)
-                JOIN pg_proc p ON p.oid = called.id[1]::oid WHERE p.provolatile = 'v'
-            ) ORDER BY conname"""
+            AND {calls_no_volatile_function("conbin")} ORDER BY conname"""
         )
-        return [Check(name, trusted(condition)) for name, condition in rows]
+        checks = [Check(name, trusted(condition), valid) for name, condition, valid in rows]
+        return [*checks, *read_domain_checks(self._rows, number(self.oid(entity)))]
+
+    def base_types(self, entity: Entity) -> dict[str, str]:
+        return read_base_types(self._rows, number(self.oid(entity)))
 
     def required_columns(self, entity: Entity) -> list[str]:
         """Leave out the columns whose domain has a default."""

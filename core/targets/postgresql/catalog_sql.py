@@ -17,6 +17,13 @@ def fires(enabled: Sql) -> Sql:
         WHEN 'replica' THEN 'R' ELSE 'O' END)"""
 
 
+def calls_no_volatile_function(expression: Sql) -> Sql:
+    """Return the condition that a stored expression can be evaluated without side effects."""
+    return f"""NOT EXISTS (
+        SELECT 1 FROM regexp_matches({expression}::text, 'funcid ([0-9]+)', 'g') AS called (id)
+        JOIN pg_proc p ON p.oid = called.id[1]::oid WHERE p.provolatile = 'v')"""
+
+
 def under_domains(type_oid: Sql) -> Sql:
     """Return a lateral subquery for the type that lies under any number of domains.
 

@@ -10,16 +10,18 @@ from typing import TypeAlias
 
 from ...archive.rowfile import compressed_size
 from ...model.definitions.purge import Action
+from ...model.errors import TargetError
 from ...model.results.forecast import Branch, Forecast
 from ...model.schema import Entity, Link
-from ...model.wording import counted, size
+from ...model.wording import counted, listed, size
 from ...selection.family import Family, HeldRoots
 from ...selection.tree import LinkTree, Step
 from ...selection.walk import disjoint
 from ...targets.base.conditions import dangling
 from ...targets.base.database import Database
-from ...targets.base.sql import TRUE, Sql, all_of, number, with_values_inlined
+from ...targets.base.sql import TRUE, Sql, all_of, any_of, number, with_values_inlined
 from ...writes.delete import delete_statements
+from ...writes.staging import column_holds
 from ..base import Context
 from ..log import Log
 from .hierarchy import Hierarchy
@@ -127,6 +129,8 @@ def forecast(
     if needed > _DISK_WARNING_SHARE * free:
         log.warn(f"The undo archive needs about {size(needed)}, and {size(free)} are free.")
     _warn_of_dangling_rows(hierarchy.database, deletions, context)
+    for entity, conditions in deletions.items():
+        _warn_of_invalid_rows(hierarchy.database, entity, conditions, log)
     return result.replace(archive_bytes=round(needed), free_bytes=free)
 
 
@@ -229,3 +233,37 @@ def _warn_of_dangling_rows(database: Database, deletions: _Deletions, context: C
                 context.log.warn(
                     f"{link} points to nothing in {counted(rows, 'row')}. No undo restores those."
                 )
+
+
+def _warn_of_invalid_rows(
+    database: Database, entity: Entity, conditions: Sequence[Sql], log: Log
+) -> None:
+    """Warn of rows that break a constraint already, since an undo could not insert them.
+
+    The constraint may be NOT VALID, or the program that wrote them had switched the checks off.
+    """
+    checks = [check for check in database.catalog.checks(entity) if not check.validated]
+    violations: list[tuple[str, Sql]] = [
+        (f"the check {check.name}", f"NOT ({check.condition})") for check in checks
+    ]
+    for column in database.catalog.table(entity).columns:
+        if column.refuses_new_nulls:
+            is_null = column_holds(database, entity, column.name, "NULL")
+            violations.append((f"the NOT NULL of {column.name}", is_null))
+    if not violations or not conditions:
+        return
+    breaks = [violation for _, violation in violations]
+    try:
+        counts = [
+            database.count_each(entity, [any_of(breaks), *breaks], rows) for rows in conditions
+        ]
+    except TargetError as error:  # A check may raise an error for some values, as in a division.
+        log.warn(f"{entity.name}: an undo may not restore every row, since a check fails: {error}")
+        return
+    total, *by_constraint = map(sum, zip(*counts, strict=True))
+    broken = [name for (name, _), rows in zip(violations, by_constraint, strict=True) if rows]
+    if total:
+        log.warn(
+            f"{entity.name} breaks {listed(broken)} in {counted(total, 'row')}."
+            " While that is in force, no undo restores those, or the rows that belong to them."
+        )

@@ -47,7 +47,7 @@ def _may_be_set_by_trigger(rows: DeletedRows, column: str) -> bool:
 def _failed_checks(rows: DeletedRows) -> Iterable[Violation]:
     """Leave out a check that needs more than the staged values. The insert itself will try it."""
     lacking = [column.name for column in rows.live.columns if not rows.has([column.name])]
-    for name, condition in rows.database.catalog.checks(rows.entity):
+    for name, condition, _ in rows.database.catalog.checks(rows.entity):
         if any(_mentions(condition, column) for column in lacking):
             continue
         fails: Sql = f"NOT ({condition})"

@@ -39,7 +39,7 @@ def foresee_batch(
 def _add_to_foreseen(rows: DeletedRows, foreseen: dict[Entity, StagingTable]) -> None:
     if rows.entity not in foreseen:
         table = StagingTable(rows.database, rows.entity, rows.columns)
-        foreseen[rows.entity] = table.create(rows.unique_keys, all_columns=True)
+        foreseen[rows.entity] = table.create(rows.unique_keys, all_columns=True, base_types=True)
     values = ", ".join(rows.values(rows.columns).values())
     foreseen[rows.entity].add_query(f"SELECT {values} FROM {rows.name}")
 

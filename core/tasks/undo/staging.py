@@ -200,7 +200,7 @@ class DeletedRows(ArchivedRows):
 
     def create_table(self) -> None:
         # The condition of a declared link may name a column that was added since the run.
-        self.create(self.unique_keys, all_columns=True)
+        self.create(self.unique_keys, all_columns=True, base_types=True)
 
     def shows_commit(self, identical_before: int) -> bool:
         if self.key:
@@ -248,7 +248,7 @@ class UpdatedRows(ArchivedRows):
             self.values_set[name] = bound(mark)
 
     def create_table(self) -> None:
-        self.create([self.key])
+        self.create([self.key], base_types=True)
 
     def live_row_has_old_values(self) -> Sql:
         """Return the condition that a live row is a staged one, with the values that it had."""
