@@ -5,7 +5,7 @@ the name that users see depends on a connection's default schema.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, cast
 
 from ..model.base import Model
 from ..model.errors import Refused
@@ -21,6 +21,8 @@ MANIFEST_VERSION = 2
 
 TableName: TypeAlias = tuple[str, str]
 """A table's schema and name."""
+_TABLE_NAME_FIELDS = ("place", "child", "parent", "root")
+"""These are the names of all fields in a manifest that hold a `TableName`."""
 
 
 def _table_name(entity: Entity) -> TableName:
@@ -110,6 +112,34 @@ class KeyTracking(Model):
     """The subject under which a route keeps the keys that it has transmitted."""
 
 
+class KeptRows(Model):
+    """A table with rows that archived rows depend on. `writes/kept_rows.py` says what is kept."""
+
+    table: ArchivedTable
+    """The table's key, and then the columns of which fingerprints are taken."""
+    ends: str
+    """The lines with the fingerprints of the rows that had the lowest and the highest ids."""
+
+
+class SchemaMove(Model):
+    """Says that the rows of one schema are to go into the tables of the same names in another."""
+
+    old: str
+    new: str
+
+    def apply(self, stored: Any) -> Any:
+        """Return the dump of a model, with each `TableName` in it moved."""
+        if isinstance(stored, list | tuple):
+            return [self.apply(item) for item in cast(list[Any], stored)]
+        if not isinstance(stored, dict):
+            return stored
+        moved = {key: self.apply(value) for key, value in cast(dict[str, Any], stored).items()}
+        for key in _TABLE_NAME_FIELDS:
+            if isinstance(moved.get(key), list) and moved[key][0] == self.old:
+                moved[key][0] = self.new
+        return moved
+
+
 class TargetManifest(Model):
     """What the archive holds of one target.
 
@@ -121,6 +151,8 @@ class TargetManifest(Model):
     """Where the target's URL led."""
     identity: str | None = None
     """The `Database.identity` of the database that the rows came from. Release 0.1.0 has none."""
+    default_schema: str | None = None
+    """The target's default schema. Release 0.1.0 has none."""
     tables: tuple[ArchivedTable, ...]
     cuts: tuple[ColumnChange, ...] = ()
     family: tuple[ArchivedLink, ...] = ()
@@ -128,6 +160,8 @@ class TargetManifest(Model):
     root: TableName | None = None
     """The table whose rows the task selected."""
     watch: KeyTracking | None = None
+    kept: tuple[KeptRows, ...] = ()
+    """A part that is headed {"kept": N} has fingerprints of rows that stayed in `kept[N]`."""
 
     @classmethod
     def of(cls, database: Database, entities: Iterable[Entity], root: Entity | None = None) -> Self:
@@ -135,9 +169,21 @@ class TargetManifest(Model):
         return cls(
             location=database.target.address.location,
             identity=database.identity,
+            default_schema=database.catalog.default_schema,
             tables=tuple(ArchivedTable.of(database.catalog.table(entity)) for entity in entities),
             root=_table_name(root) if root else None,
         )
+
+    @property
+    def changed_places(self) -> list[TableName]:
+        """The tables that an undo writes to."""
+        return [table.place for table in (*self.tables, *(change.table for change in self.cuts))]
+
+    def moved(self, move: SchemaMove | None) -> Self:
+        """Return the manifest as it would be if the run had changed the move's new schema."""
+        if move is None:
+            return self
+        return self.model_validate(move.apply(self.model_dump(mode="json")))
 
     def is_of_same_database_as(self, other: "TargetManifest") -> bool:
         """Tell whether both archives are of one database: by identity, or else by location."""

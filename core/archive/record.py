@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ..model.base import Model
 from ..targets.base.replacing import sync_folder
+from .manifest import SchemaMove
 from .positions import NO_POSITIONS, Positions, RowsByPart
 from .rowfile import file_errors, read_summary, write_summary
 from .undo import Archive
@@ -30,6 +31,8 @@ class Commit(Model):
     identity: str
     """These three say where the commit was sent."""
     is_rehearsal: bool
+    move: SchemaMove | None = None
+    """Is set if the rows went into another schema than their own."""
     transaction: str | None
     """The database's `transaction_token`, if its engine has one."""
     written: RowsByPart

@@ -1,9 +1,9 @@
 """The database that an undo writes to, and how it is related to the one that the run changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
-from ...archive.manifest import TargetManifest
+from ...archive.manifest import SchemaMove, TargetManifest
 from ...archive.record import Record
 from ...archive.undo import Archive
 from ...model.errors import Refused, TargetError
@@ -11,6 +11,7 @@ from ...targets.base.database import Database
 from ...targets.connections import Connections
 from ..base import Context
 from .origin import OtherDatabase, open_origin
+from .relocation import find_move
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Destination:
     """Whether it has the identity of the run's database, but is not known to be that."""
     is_copy: bool = False
     """Whether it is such a namesake while the run's database runs elsewhere."""
+    move: SchemaMove | None = None
+    """Is set if the rows go into another schema than the one that they came from."""
 
     @classmethod
     def open(cls, context: Context, name: str, manifest: TargetManifest, into: str | None) -> Self:
@@ -36,6 +39,19 @@ class Destination:
         if into is None:
             return cls(context.open_writable(_origin_of(connections, name, manifest)))
         database = context.open_writable(into)
+        move = find_move(database, manifest)
+        destination = cls._relate(connections, name, manifest, database)
+        if move is None:
+            return destination
+        # Another schema of the task's own database is not the task's either.
+        is_beside = into != name and not database.catalog.schemas_are_databases
+        return replace(destination, move=move, is_rehearsal=destination.is_rehearsal or is_beside)
+
+    @classmethod
+    def _relate(
+        cls, connections: Connections, name: str, manifest: TargetManifest, database: Database
+    ) -> Self:
+        """Find out what a database that a person named is to the one that the run changed."""
         at_old_location = database.target.address.location == manifest.location
         has_identity = database.identity == manifest.identity
         if at_old_location and (has_identity or manifest.identity is None):
@@ -54,6 +70,8 @@ class Destination:
     def record(self, archive: Archive, *, read_only: bool) -> Record:
         """Return what has been put back of an archive into this database."""
         identity = self.database.identity
+        if self.move and not self.database.catalog.schemas_are_databases:
+            identity += f" in {self.move.new}"
         by_location = Record(
             archive,
             f"{identity} at {self.database.target.address.location}",

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ...archive.manifest import Manifest
-from ...archive.positions import NO_POSITIONS, RowsByPart
+from ...archive.positions import NO_POSITIONS
 from ...archive.record import Commit, Entry, OpenCommit, Record
 from ...archive.undo import Archive
 from ...model.errors import Refused, TargetError
@@ -67,15 +67,15 @@ def was_committed(database: Database, archive: Archive, entry: Entry) -> bool:
         committed = database.has_committed(commit.transaction)
         if committed is not None:
             return committed
-    staged = _stage(database, archive, entry.batch, commit.written)
+    staged = _stage(database, archive, entry.batch, commit)
     return _rows_show_commit(staged, commit)
 
 
-def _stage(database: Database, archive: Archive, number: int, rows: RowsByPart) -> StagedBatch:
+def _stage(database: Database, archive: Archive, number: int, commit: Commit) -> StagedBatch:
     (batch,) = [batch for batch in archive.batches() if batch.number == number]
     with reading_batch(archive, batch) as (target, reader):
-        staged = StagedBatch(database, Manifest.read(archive).targets[target])
-        staged.load(reader, lambda part: rows.get(part, NO_POSITIONS))
+        staged = StagedBatch(database, Manifest.read(archive).targets[target].moved(commit.move))
+        staged.load(reader, lambda part: commit.written.get(part, NO_POSITIONS))
     return staged
 
 

@@ -50,7 +50,8 @@ class LaterRuns:
             for target, contents in manifest.targets.items():
                 ran_here = contents.identity == self._database.identity
                 if ran_here or contents.is_of_same_database_as(undone):
-                    self._runs.append(_LaterRun(run_id, record, target, contents))
+                    moved = contents.moved(destination.move)
+                    self._runs.append(_LaterRun(run_id, record, target, moved))
 
     def deleting_from(self, entity: Entity) -> list[int]:
         """Return the ids of the runs that may have deleted rows from the table."""

@@ -61,6 +61,7 @@ class TargetUndo:
         self.destination = Destination.open(context, name, manifest, request.into)
         self._database = self.destination.database
         self._record = self.destination.record(archive, read_only=context.preview)
+        manifest = manifest.moved(self.destination.move)
         fills = convert_fills(self._database, manifest, request.choices.fill)
         self.staged = StagedBatch(self._database, manifest, fills)
         self._foreseen: dict[Entity, StagingTable] = {}
@@ -224,6 +225,7 @@ class TargetUndo:
             location=self._database.target.address.location,
             identity=self._database.identity,
             is_rehearsal=self.destination.is_rehearsal,
+            move=self.destination.move,
             transaction=token,
             written=restored.written,
             identical_before=identical_before,
