@@ -160,6 +160,8 @@ class Table:
     """What Besom does not understand of the table. No task may change a table that has any."""
     has_conflict_clause: bool = False
     """Whether a constraint has SQLite's ON CONFLICT clause, which can skip or replace rows."""
+    reuses_ids: bool = False
+    """Whether the id of a deleted row is given out again, though nobody set a counter back."""
     hidden_rowid: str | None = None
     """The name by which SQL reaches SQLite's rowid, if the table has one that no column holds."""
 

@@ -33,3 +33,5 @@ class UndoChoices(Model):
     where: Filter | None = None
     """Selects archived rows of the run's first table. Only their families are put back."""
     fill: tuple[Fill, ...] = ()
+    trust_ids: bool = False
+    """Whether a row counts as the one that had its id during the run, however much it differs."""

@@ -26,7 +26,8 @@ class UndoService(Service):
     """In these methods, `into` names the target to use if the run's own is gone or has moved.
 
     `where` is a filter on the archived rows of the run's first table. Each item of `fill` gives a
-    value for a new column, as ENTITY.COLUMN=VALUE.
+    value for a new column, as ENTITY.COLUMN=VALUE. With `trust_ids`, rows come back even if the
+    id of their parent seems to belong to another row now.
     """
 
     @needs(RUN)
@@ -38,9 +39,10 @@ class UndoService(Service):
         *,
         where: str | None = None,
         fill: Sequence[str] = (),
+        trust_ids: bool = False,
     ) -> Plan:
         """Return what undoing a run would put back."""
-        choices = validate(UndoChoices, {"where": where, "fill": fill})
+        choices = validate(UndoChoices, {"where": where, "fill": fill, "trust_ids": trust_ids})
         recover(self._directory)
         with self._reading() as store:
             run, record = _require_undoable(store, run_id)
@@ -64,9 +66,10 @@ class UndoService(Service):
         *,
         where: str | None = None,
         fill: Sequence[str] = (),
+        trust_ids: bool = False,
     ) -> list[Run]:
         """Start the undo of a run, and return the new run."""
-        choices = validate(UndoChoices, {"where": where, "fill": fill})
+        choices = validate(UndoChoices, {"where": where, "fill": fill, "trust_ids": trust_ids})
 
         def queue(store: DefinitionStore, parent_task_id: str) -> list[int]:
             _, record = _require_undoable(store, run_id)

@@ -12,6 +12,7 @@ from ..targets.base.database import Database
 from ..targets.base.dialect import Field
 from ..targets.base.sql import FALSE, TRUE, Sql
 from .errors import errors_about, suspected_triggers
+from .kept_rows import archive_parents
 from .link_check import first_link_in_use
 from .transaction import Transaction
 
@@ -124,6 +125,10 @@ class Deletion:
 
     def read_ahead(self) -> None:
         """Archive or count the rows of each group for which its DELETE alone cannot do that."""
+        for group in self._groups:
+            for entity, conditions in group.items():
+                for condition in conditions:
+                    archive_parents(self._transaction, entity, condition)
         for group in filter(self._needs_reading_ahead, self._groups):
             for entity, conditions in group.items():
                 with errors_about(entity):

@@ -7,6 +7,7 @@ from ..model.schema import Entity
 from ..targets.base.database import Database
 from ..targets.base.sql import Sql, all_of, unless
 from .errors import suspected_triggers
+from .kept_rows import archive_fingerprints
 from .transaction import Transaction
 
 
@@ -93,6 +94,7 @@ def _archive_old_values(
     database = transaction.database
     columns = list(transaction.manifest.cuts[change_number].table.columns)
     fields = database.dialect.fields(entity, columns)
+    archive_fingerprints(transaction, entity, condition)
     rows = database.transfer.read(entity, fields, condition, lock=True)
     return transaction.archive({"cut": change_number}, rows)
 

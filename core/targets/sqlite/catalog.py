@@ -232,6 +232,7 @@ class SQLiteCatalog(Catalog):
             tuple(map(self._through_views, self._read_triggers(entity.table))),
             has_checks=definition.has_checks,
             has_conflict_clause=definition.has_conflict_clause,
+            reuses_ids=not definition.has_autoincrement,
             hidden_rowid=rowid,
         )
         return _with_collations(table, definition.collations)

@@ -19,6 +19,7 @@ from ...targets.base.sql import with_values_inlined
 from ...writes.archivable import why_not_archivable
 from ...writes.audit import UncountedDeletion
 from ...writes.checks import check_changeable
+from ...writes.kept_rows import with_kept_rows
 from ...writes.large_objects import check_objects_go_with_rows
 from ..base import Context, Work, place_of
 from .documents import ListedDocument, documents_of_row
@@ -236,7 +237,8 @@ class CleanerWork(Work):
             archived = [e for e in entities if self._tables[place_of(database, e)].is_archived]
             self.writer.unarchived[database.target.name] = set(entities) - set(archived)
             if archived:
-                targets[database.target.name] = TargetManifest.of(database, archived)
+                contents = TargetManifest.of(database, archived)
+                targets[database.target.name] = with_kept_rows(database, contents)
         self.writer.keep_undo(Manifest(targets=targets))
 
     def _empty_group(self, group: TableGroup, waiting: list[TableGroup | ListedDocument]) -> None:

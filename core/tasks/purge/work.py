@@ -25,6 +25,7 @@ from ...model.units import now
 from ...model.wording import counted, in_utc, listed
 from ...selection.row_keys import RowKeys
 from ...targets.base.database import Database
+from ...writes.kept_rows import with_kept_rows
 from ..base import Context, Work
 from ..log import Details
 from .backlog import oldest_left, remaining_roots
@@ -353,4 +354,4 @@ class PurgeWork(Work):
             family=tuple(ArchivedLink.of(link) for tree in trees for link in tree.links("delete")),
             watch=KeyTracking(doubts=self._guard.subject),
         )
-        return Manifest(targets={database.target.name: contents})
+        return Manifest(targets={database.target.name: with_kept_rows(database, contents)})

@@ -10,6 +10,7 @@ from ...selection.row_keys import RowKeys
 from ...selection.samples import sample
 from ...targets.base.sql import TRUE, Sql, all_of
 from ...writes.delete import Group, delete_rows
+from ...writes.kept_rows import with_kept_rows
 from ...writes.link_check import REFERRER, first_link_in_use, in_use_error
 from ...writes.pace import BatchSizer
 from ...writes.staging import Span, StagingTable
@@ -137,7 +138,8 @@ class TableDestination(TableWriter):
         else:
             contents = TargetManifest.of(self.database, [self.entity], self.entity)
         tracking = KeyTracking(key=key, doubts=self.guard_subject, ledger=self.ledger.subject(KEYS))
-        return Manifest(targets={self.database.target.name: contents.replace(watch=tracking)})
+        contents = with_kept_rows(self.database, contents.replace(watch=tracking))
+        return Manifest(targets={self.database.target.name: contents})
 
 
 def _link_error(link: Link) -> Refused:

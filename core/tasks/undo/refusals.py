@@ -11,7 +11,7 @@ from ...model.errors import TargetError
 from ...model.schema import Entity, Link
 from ...selection.keys import KeyCondition
 from ...selection.walk import RowSet, Walk
-from ...targets.base.conditions import dangling, has_parent
+from ...targets.base.conditions import dangling, has_parent, matching
 from ...targets.base.sql import TRUE, Sql, all_of, any_of
 from ...writes.staging import StagingTable, first_values
 from .constraints import Violation, foreseeable_violations
@@ -113,6 +113,9 @@ class Refusals:
         for updated in self._batch.updated:
             if updated.rows:
                 self._refuse_rows_of_later_runs(updated)
+                is_unchanged = is_as_the_run_left_it(updated, updated.entity)
+                to_itself = Link(updated.entity, updated.key, updated.entity, updated.key)
+                self._refuse_rows_of_strangers(updated, to_itself, is_unchanged)
 
     def _refuse_violations(self, staging: DeletedRows) -> None:
         if staging.entity not in self._violations:
@@ -155,11 +158,28 @@ class Refusals:
                     all_of([parent_not_staged, went_later]),
                     f"run {run_id} has since removed their row in {parent_name}. Undo that first",
                 )
+        self._refuse_rows_of_strangers(child, link, parent_not_staged)
         if link.always_checked:
             is_orphan: list[Sql] = [parent_not_staged]
             for table in self.tables_with_rows_of(link.parent):
                 is_orphan.append(dangling(database, from_staging(link, child, table)))
             self.refuse(child, all_of(is_orphan), f"their row in {parent_name} is gone")
+
+    def _refuse_rows_of_strangers(self, rows: StagingTable, link: Link, among: Sql) -> None:
+        """Refuse the rows that the link would attach to another row than the one they knew."""
+        for strangers in self._batch.strangers.values():
+            if (strangers.entity, (strangers.key,)) != (link.parent, link.references):
+                continue
+            (value,) = rows.values(link.columns).values()
+            is_strangers_id = strangers.has_id(value)
+            if is_strangers_id:
+                applies = matching(self._database, rows.table, link.where)
+                self.refuse(
+                    rows,
+                    all_of([among, applies, is_strangers_id]),
+                    f"the {strangers.key} of their row in {link.parent.name} belongs to another"
+                    " row now. If that is the same row after all, undo with --trust-ids",
+                )
 
     def tables_with_rows_of(self, entity: Entity) -> list[Entity]:
         """Return the live table, and in a dry run the one with the rows that it would have got."""

@@ -18,6 +18,7 @@ from ...targets.base.sql import TRUE, Sql, all_of, bound, number, where
 from ...writes.loading import load_stored
 from ...writes.present_rows import PresentRows
 from ...writes.staging import Span, StagingTable
+from .strangers import Strangers
 
 Wanted: TypeAlias = Callable[[str], Positions]
 """Returns the rows that are to be staged, given the name of their part."""
@@ -286,6 +287,8 @@ class StagedBatch:
         self.roots = (
             self.deleted[database.catalog.entity_at(*manifest.root)] if manifest.root else None
         )
+        self.strangers: dict[int, Strangers] = {}
+        """What takes the fingerprints of kept rows. Without it, those parts are passed over."""
         self._tables_exist = False
         for rows in self.updated:
             if rows.entity in self.deleted:
@@ -330,11 +333,16 @@ class StagedBatch:
                 rows.clear()
             rows.size = 0
         self._tables_exist = True
+        for strangers in self.strangers.values():
+            strangers.start_batch()
 
     def _add(self, reader: Reader, wanted: Wanted) -> None:
         for heading, content in reader.parts():
-            part = part_name(heading)
-            self.parts[part].load(content, wanted(part))
+            if "kept" not in heading:
+                part = part_name(heading)
+                self.parts[part].load(content, wanted(part))
+            elif heading["kept"] in self.strangers:
+                self.strangers[heading["kept"]].load(content)
 
     def _note_positions(self, wanted: Wanted) -> None:
         for part, rows in self.parts.items():

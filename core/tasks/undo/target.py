@@ -35,6 +35,7 @@ from .refusals import Refusals
 from .restoring import Restored, restore_batch
 from .selection import select_rows
 from .staging import StagedBatch
+from .strangers import watch_for_strangers
 
 
 class TargetUndo:
@@ -64,6 +65,8 @@ class TargetUndo:
         manifest = manifest.moved(self.destination.move)
         fills = convert_fills(self._database, manifest, request.choices.fill)
         self.staged = StagedBatch(self._database, manifest, fills)
+        if not request.choices.trust_ids:
+            self.staged.strangers = watch_for_strangers(self._database, manifest.kept)
         self._foreseen: dict[Entity, StagingTable] = {}
         later_runs = LaterRuns(self.destination, manifest, request.later)
         self._refusals = Refusals(self.staged, later_runs, self._foreseen)
