@@ -237,7 +237,8 @@ def test_the_upkeep_of_a_full_text_index_is_no_side_effect(besom, tables):
 
 @pytest.mark.engines("mariadb")
 def test_a_partitioned_table_with_an_audit_trigger_is_counted_once(besom, tables):
-    tables.run("ALTER TABLE job PARTITION BY HASH (id) PARTITIONS 2")
+    own_files = "TABLESPACE innodb_file_per_table" if tables.server.mysqld else ""
+    tables.run(f"ALTER TABLE job {own_files} PARTITION BY HASH (id) PARTITIONS 2")
     trigger(tables, "INSERT INTO trail VALUES (old.id)")
     assert counts(besom.define(tables, purge()).succeed()) == {"job": 2}
 
