@@ -123,3 +123,16 @@ def test_the_monthly_payments_of_sakila(besom, db):
     assert counts(run) == {"payment": due // 2, "payment_p2007_01": due // 2}
     besom.undo(run)
     assert db.counts("payment") == [before]
+
+
+def test_a_release_does_not_cover_the_same_key_in_another_heir(besom, db):
+    db.run(
+        """CREATE TABLE log (id int PRIMARY KEY, age int);
+        CREATE TABLE log_w1 () INHERITS (log); CREATE TABLE log_w2 () INHERITS (log);
+        INSERT INTO log_w1 VALUES (1, 80), (2, 80); INSERT INTO log_w2 VALUES (1, 5)"""
+    )
+    notice = besom.define(db, old_logs(guard={"min_rows": 2})).run().notice
+    db.run("UPDATE log_w2 SET age = 40")
+    assert "More rows are due than the notice counted" in besom.release(notice).errors[0].message
+    assert db.counts("log") == [3]
+    assert besom.release(besom.run().notice).deleted == 3

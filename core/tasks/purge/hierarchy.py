@@ -67,6 +67,18 @@ class Hierarchy:
                 scope.roots.narrow_like(self.whole.roots)
             scope.open_walk()
 
+    def check_release(self, roots: int) -> None:
+        """Raise if the released keys select more roots than the notice counted.
+
+        That happens when a row has become due whose key a counted row has in another table.
+        """
+        released = self.whole.roots.released
+        if self.heirs and released and roots > self.database.count(released.keys.table):
+            raise Refused(
+                "More rows are due than the notice counted, and they share their keys with counted"
+                " rows of other tables. Run the task, and decide anew."
+            )
+
     def describe_heirs_left(self) -> str | None:
         """Count the due rows of the heirs that are not purged, and return a warning of any."""
         database, catalog = self.database, self.database.catalog

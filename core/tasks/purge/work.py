@@ -148,6 +148,7 @@ class PurgeWork(Work):
 
     def _survey(self) -> None:
         self._surveys = {scope: self._survey_table(scope) for scope in self._hierarchy.scopes}
+        self._hierarchy.check_release(self._roots)
 
     def _survey_table(self, scope: Scope) -> Survey:
         """Count one table's roots, and log those that have to stay."""
