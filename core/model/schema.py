@@ -99,6 +99,8 @@ class Column:
     """The collation of links into the column. In SQLite, it need not be that of its key."""
     strict: bool = False
     """Whether the column is in one of SQLite's STRICT tables, where ANY converts no value."""
+    ignores_case: bool = False
+    """Whether the type itself ignores case, whatever its collation, as PostgreSQL's citext does."""
     hidden: bool = False
     """Whether a load or a route sends the column only if it is named, as with a rowid."""
 

@@ -171,10 +171,14 @@ class Dialect(ABC):
         """Make a text equal only to the very same text, whatever its collation."""
         return text
 
-    def like(self, text: Sql, pattern: str, exact: bool) -> Sql:
+    def as_exact_column(self, name: Sql, column: Column) -> Sql:
+        """Make a column's text equal only to the very same text."""
+        return self.as_exact_text(name)
+
+    def like(self, text: Sql, column: Column, pattern: str, exact: bool) -> Sql:
         """Match a text with a LIKE pattern. With `exact`, the text's collation is ignored."""
         if exact:
-            text = self.as_exact_text(text)
+            text = self.as_exact_column(text, column)
         return f"{text} LIKE {bound(pattern)}"
 
     # Times

@@ -78,7 +78,7 @@ class FilterCompiler:
         if column.kind not in _TEXT_KINDS:
             self._refuse(column, pattern, "'like' is for text")
         text = self.dialect.as_text(self._name(column), column)
-        return self.dialect.like(text, str(pattern), self.exact)
+        return self.dialect.like(text, column, str(pattern), self.exact)
 
     def _in(self, column: Column, values: tuple[Value, ...]) -> Sql:
         if any(self._is_time(column, value) or isinstance(value, ColumnName) for value in values):
@@ -142,7 +142,7 @@ class FilterCompiler:
         if column.kind in TIMES:
             return self.dialect.as_time(name, column)
         if column.kind in _TEXT_KINDS and self.exact and operator in _EQUALITY_OPERATORS:
-            return self.dialect.as_exact_text(name)
+            return self.dialect.as_exact_column(name, column)
         return name
 
     def _name(self, column: Column) -> Sql:

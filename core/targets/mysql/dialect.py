@@ -74,10 +74,10 @@ class MySQLDialect(Dialect):
     def as_exact_text(self, text: Sql) -> Sql:
         return f"CAST(CONVERT({text} USING utf8mb4) AS BINARY)"
 
-    def like(self, text: Sql, pattern: str, exact: bool) -> Sql:
+    def like(self, text: Sql, column: Column, pattern: str, exact: bool) -> Sql:
         if exact:
             text = f"CONVERT({text} USING utf8mb4) COLLATE utf8mb4_bin"
-        return super().like(text, pattern, exact=False)
+        return super().like(text, column, pattern, exact=False)
 
     def as_time(self, expression: Sql, column: Column) -> Sql:
         """Give NULL for a date with a zero month or day, which would be older than any cutoff."""

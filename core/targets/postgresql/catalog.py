@@ -268,6 +268,7 @@ class PostgreSQLCatalog(Catalog):
                 generated=attribute.generated,
                 choices=tuple(attribute.enum_labels),
                 numbered=attribute.numbered,
+                ignores_case=attribute.base_type == "citext",
                 refuses_new_nulls=attribute.has_unvalidated_not_null,
                 # Only a nondeterministic collation bears on what the column's values mean.
                 collation=None if attribute.is_deterministic else attribute.collation,

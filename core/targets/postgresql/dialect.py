@@ -89,6 +89,14 @@ class PostgreSQLDialect(Dialect):
     def as_text(self, expression: Sql, column: Column) -> Sql:
         return f"{expression}::text" if column.kind == "enum" else expression
 
+    def as_exact_column(self, name: Sql, column: Column) -> Sql:
+        """Leave all other columns alone, since a second condition would mislead the planner."""
+        if column.ignores_case:
+            return f'({name}::text COLLATE "C")'
+        if column.collation:
+            return f'({name} COLLATE "C")'
+        return name
+
     def as_seconds(self, expression: Sql, column: Column) -> Sql:
         return f"extract(epoch FROM {expression})"
 

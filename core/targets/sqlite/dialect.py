@@ -70,7 +70,7 @@ class SQLiteDialect(Dialect):
     def as_exact_text(self, text: Sql) -> Sql:
         return f"{text} COLLATE BINARY"
 
-    def like(self, text: Sql, pattern: str, exact: bool) -> Sql:
+    def like(self, text: Sql, column: Column, pattern: str, exact: bool) -> Sql:
         """Use GLOB for an exact match, since SQLite's LIKE ignores case under any collation."""
         if exact:
             return f"{text} GLOB {bound(_like_to_glob(pattern))}"
