@@ -115,3 +115,17 @@ def test_rows_that_routes_have_sent_are_not_taken_for_local_ones(besom, db):
         db.run(change)
         assert [run.status for run in besom.run_all()] == ["success"] * 2
     assert db.rows("SELECT name, active FROM copy") == [("sent", 1)] * 3
+
+
+@pytest.mark.engines("sqlite")
+def test_a_local_row_that_is_given_the_sources_values_becomes_its_copy(besom, db):
+    tables(db, [1, 2])
+    besom.define(db, route(**ENDS)).succeed()
+    new_local_id(db)
+    db.run("INSERT INTO price VALUES (3, 'sent')")
+    assert "give it the source's values" in besom.run().errors[0].message
+    db.run("UPDATE copy SET name = 'sent' WHERE id = 3")
+    besom.succeed()
+    db.run("UPDATE price SET name = 'changed'")
+    besom.succeed()
+    assert db.column("SELECT DISTINCT name FROM copy") == ["changed"]

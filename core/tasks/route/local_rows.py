@@ -51,6 +51,6 @@ def check_no_local_row_is_overwritten(destination: Destination, first_overwrites
         raise Refused(
             f"{suspects.describe_row(unless(sent_by_others))} was made in the destination, and the"
             " source now has a different row with that key. Give the destination's row another id,"
-            " or delete it. Let the table number its own rows in a range or a series that the"
-            " source does not use."
+            " or delete it. If the two are the same row, give it the source's values. Let the table"
+            " number its own rows in a range or a series that the source does not use."
         )
