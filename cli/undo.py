@@ -1,5 +1,6 @@
 """The commands `undo` and `forget` restore and erase the undo archive of a run."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -21,7 +22,15 @@ from .plans import confirm_plans, report_plans
 def undo(
     run_id: RunId,
     target: Annotated[
-        str | None, option("--target", "TARGET", "Where the database is now, if it has moved.")
+        str | None, option("--target", "TARGET", "The database if it has moved, or a copy of it.")
+    ] = None,
+    where: Annotated[
+        list[str] | None,
+        option("--where", "FILTER", "Only the families of these rows of its first table."),
+    ] = None,
+    fill: Annotated[
+        list[str] | None,
+        option("--fill", "ENTITY.COLUMN=VALUE", "For a column that was added since. Repeatable."),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
     yes: Yes = False,
@@ -32,16 +41,22 @@ def undo(
 
     A family comes back whole or not at all, and no live row is overwritten. It is safe to repeat.
     """
+    from ..core.model.errors import Refused
     from .watch import watch
 
+    if where and len(where) > 1:
+        raise Refused("--where is given twice. Join the filters with 'and' or 'or'.")
+    filter_text = where[0] if where else None
     workspace = open_workspace()
+    plan = partial(workspace.undo.plan, run_id, target, where=filter_text, fill=fill or ())
     if dry_run:
-        report_plans([workspace.undo.plan(run_id, target)], as_json)
+        report_plans([plan()], as_json)
         return
     if not yes:
         require_terminal("undo it")
-        confirm_plans([workspace.undo.plan(run_id, target)])
-    watch(workspace, workspace.undo.start(run_id, target), as_json, detach)
+        confirm_plans([plan()])
+    runs = workspace.undo.start(run_id, target, where=filter_text, fill=fill or ())
+    watch(workspace, runs, as_json, detach)
 
 
 def forget(run_id: RunId, yes: Yes = False, as_json: Json = False) -> None:

@@ -25,6 +25,7 @@ from .dialog import Dialog
 from .log import LogDialog
 from .picker import Option, Picker
 from .trust import NOTHING_TO_TRUST, TRUST, offer_trust, untrusted_target
+from .undo_choices import fill_form, where_form
 
 _POLL_SECONDS = 0.25
 _PLANNING = "Checking the targets and counting rows…"
@@ -296,21 +297,54 @@ async def decide(view: View[Any], notice_id: int) -> bool:
 class UndoDialog(RunDialog):
     """This dialog plans the undo of a run, and offers to start it."""
 
-    BINDINGS = [key("i", "into", "into…", "Name the target that the rows are to go into")]
+    BINDINGS = [
+        key("w", "where", "where…", "Put back only some families"),
+        key("f", "fill", "fill…", "Give a value for a column that was added since the run"),
+        key("i", "into", "into…", "Name the target that the rows are to go into"),
+    ]
 
     def __init__(self, run: Run) -> None:
         super().__init__(
             run.task,
             title=f"Undo run {run.id} · {run.task}",
-            plan=lambda cancellation: self.workspace.undo.plan(run.id, self._into, cancellation),
-            start=lambda _: self.workspace.undo.start(run.id, self._into),
+            plan=lambda cancellation: self.workspace.undo.plan(
+                run.id, self._into, cancellation, where=self._where or None, fill=self._fill
+            ),
+            start=lambda _: self.workspace.undo.start(
+                run.id, self._into, where=self._where or None, fill=self._fill
+            ),
         )
         self._into: str | None = None
+        self._where = ""
+        self._fill: list[str] = []
 
     def why_not(self, action: str) -> str | None:
-        if action == "into" and self._runs:
+        if action in ("where", "fill", "into") and self._runs:
             return "The undo has been started."
         return super().why_not(action)
+
+    def _draw_plans(self, width: int) -> Content:
+        """Show the choices above the plan, which does not repeat their values."""
+        choices = [("Where  ", self._where), *(("Fill   ", fill) for fill in self._fill)]
+        lines = [line(text(label, "quiet"), text(value)) for label, value in choices if value]
+        plans = super()._draw_plans(width)
+        return Content("\n\n").join([block(lines), plans]) if lines else plans
+
+    @exclusive_worker
+    async def action_where(self) -> None:
+        """Let the user give a filter, as `besom undo --where` does, and plan again."""
+        where = await self.dialog(where_form(self._where))
+        if where is not None:
+            self._where = where
+            self._plan_again()
+
+    @exclusive_worker
+    async def action_fill(self) -> None:
+        """Let the user give values, as `besom undo --fill` does, and plan again."""
+        fill = await self.dialog(fill_form(self._fill))
+        if fill is not None:
+            self._fill = fill
+            self._plan_again()
 
     @exclusive_worker
     async def action_into(self) -> None:
