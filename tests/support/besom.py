@@ -149,6 +149,21 @@ class Besom:
         assert undone.status == status, (undone.errors, undone.stack_trace)
         return undone
 
+    def undo_as_planned(self, run, status="success", **options):
+        """Undo a run, and check that a dry run foresaw its counts and changed no file."""
+        files = sorted((self.path / "archives").rglob("*"))
+        plan = self.workspace.undo.plan(run.id, **options)
+        assert sorted((self.path / "archives").rglob("*")) == files
+        undone, names = (
+            self.undo(run, status, **options),
+            ("written", "relinked", "present", "skipped"),
+        )
+        assert counts(plan, *names) == counts(undone, *names), (plan.errors, plan.stack_trace)
+        foreseen = " ".join([*plan.warnings, *map(str, plan.errors)])
+        for problem in undone.errors:
+            assert f"{str(problem).partition(' could not')[0]} cannot be put back" in foreseen
+        return undone
+
     def round_trip(self, db):
         """Plan, purge and undo. Returns the run, and the tables as the purge left them."""
         before, plan = db.contents(), self.plan()
