@@ -1,4 +1,4 @@
-"""An undo that dies around a commit is finished by the next one: every row comes back, once."""
+"""An undo's record stays true when its worker dies, or its server crashes or is copied."""
 
 import multiprocessing
 import os
@@ -11,6 +11,8 @@ from besom.core.archive.record import Record
 from besom.core.runs import local
 from besom.core.selection import windows
 from support.besom import purge
+from support.databases import Db
+from support.servers import PostgreSQLServer
 
 MOMENTS = ["before the commit", "after the commit", "after counting"]
 
@@ -97,3 +99,39 @@ def test_a_commit_whose_answer_is_lost_is_counted_and_recorded(besom, db, new_pr
     broken = besom.when("before_commit", proxy.lose_next_commit).undo(run, "error")
     assert (broken.total("written"), besom.undo(run).total("present")) == (1, 1)
     assert db.counts("job") == [1]
+
+
+@pytest.fixture(scope="module")
+def own_server(start_server):
+    return start_server(PostgreSQLServer, "wal_writer_delay=10s")
+
+
+def test_an_id_that_a_crashed_server_gives_out_again_proves_no_commit(besom, own_server):
+    db = Db("postgresql", own_server)
+    run = purged(besom, db, keyed=True)
+
+    def crash_and_commit_other_work():
+        own_server.stop()
+        own_server.start()
+        db.connection = db.connect()
+        for _ in range(200):
+            db.run("SELECT txid_current()")
+
+    besom.when("before_commit", crash_and_commit_other_work).undo(run, "error")
+    assert (besom.undo(run).total("written"), db.ids("job")) == (7, list(range(7)))
+
+
+def test_a_rehearsal_on_a_physical_copy_does_not_count_for_its_original(besom, own_server):
+    db = Db("postgresql", own_server)
+    run = purged(besom, db, keyed=True)
+    clone = own_server.replica()
+    try:
+        with clone.connect() as connection:
+            connection.execute("SELECT pg_promote()")
+        url = db.url.replace(f":{own_server.port}/", f":{clone.port}/")
+        besom.define(db, purge(), targets=[{"name": "copy", "url": url}])
+        assert besom.undo(run, into="copy").total("written") == 7
+        assert (besom.undo(run).total("written"), db.counts("job")) == (7, [7])
+        assert besom.undo(run, into="copy").total("present") == 7
+    finally:
+        clone.remove()

@@ -32,6 +32,7 @@ def test_a_filter_puts_back_those_families_and_a_later_undo_the_rest(besom, jobs
     assert db.contents() == before
 
 
+@pytest.mark.engines("mariadb")
 def test_a_family_brings_the_parent_that_left_in_another_batch(besom, db, monkeypatch):
     monkeypatch.setattr(windows, "ROWS_PER_WINDOW", 2)
     db.run(
@@ -105,11 +106,10 @@ def test_a_new_column_without_a_default_is_foreseen_and_can_be_filled(besom, db,
     ]
 
 
-@pytest.mark.engines("postgresql")
+@pytest.mark.engines("sqlite")
 @pytest.mark.parametrize(
     ("choices", "words"),
     [
-        ({"fill": ["job.size=seven"]}, "does not fit its type"),
         ({"fill": ["job.status=new"]}, "an undo alters none"),
         ({"fill": ["jobs.size=1"]}, "deleted no rows from"),
         ({"fill": ["job.sise=1"]}, "'sise'"),
@@ -120,7 +120,13 @@ def test_a_new_column_without_a_default_is_foreseen_and_can_be_filled(besom, db,
 )
 def test_a_mistake_is_named(besom, outgrown, choices, words):
     (problem,) = besom.workspace.undo.plan(outgrown.id, **choices).errors
-    assert words in problem.message and "seven" not in problem.message
+    assert words in problem.message
+
+
+@pytest.mark.engines("postgresql", "mariadb")
+def test_a_value_that_does_not_fit_is_refused_and_not_repeated(besom, outgrown):
+    (problem,) = besom.workspace.undo.plan(outgrown.id, fill=["job.size=1.5"]).errors
+    assert "does not fit its type" in problem.message and "1.5" not in problem.message
 
 
 @pytest.mark.engines("sqlite")

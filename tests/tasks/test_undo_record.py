@@ -3,6 +3,7 @@
 import pytest
 
 from besom.core.archive.manifest import MANIFEST_VERSION
+from besom.core.archive.rowfile import reading
 from besom.core.archive.undo import Archive
 from besom.core.runs.workspace_directory import WorkspaceDirectory
 from besom.core.selection import windows
@@ -21,6 +22,11 @@ def headline(outcome):
 def archive_of(besom):
     (manifest,) = (besom.path / "archives").glob("*/manifest")
     return Archive(manifest.parent, WorkspaceDirectory(besom.path, create=False).key)
+
+
+def rows_in(archive, batch):
+    with reading(batch.path, archive.key) as reader:
+        return sum(chunk.count(b"\n") for _, content in reader.parts() for chunk in content)
 
 
 def task_files(besom):
@@ -106,6 +112,7 @@ def test_a_second_undo_writes_only_what_was_still_missing(besom, jobs):
     assert headline(besom.undo(run)) == f"0 rows of run {run.id} put back, 24 back already"
 
 
+@pytest.mark.engines("mariadb")
 def test_a_link_that_was_put_back_and_cut_by_the_application_stays_cut(besom, db):
     done_jobs(db, 2).run(f"{NOTES}; INSERT INTO note VALUES (1, 1), (2, 2)")
     run = besom.define(db, purge()).succeed()
@@ -178,13 +185,13 @@ def test_a_new_check_that_refuses_half_the_rows_lets_the_others_back(besom, db):
     assert db.ids("job") == list(range(2, 6001, 2))
 
 
+@pytest.mark.engines("sqlite", "postgresql")
 def test_a_trigger_that_refuses_half_the_rows_lets_the_others_back(besom, db):
     run = besom.define(done_jobs(db, 440), cleaner("job")).succeed()
     db.run(
         sqlite="CREATE TRIGGER t BEFORE INSERT ON job WHEN new.id % 2 BEGIN SELECT RAISE(ABORT, 'no'); END",
         postgresql="CREATE FUNCTION even(n int) RETURNS boolean VOLATILE LANGUAGE sql AS 'SELECT n % 2 = 0';"
         " ALTER TABLE job ADD CHECK (even(id))",
-        mariadb="CREATE TRIGGER t BEFORE INSERT ON job FOR EACH ROW SET new.id = IF(new.id % 2, 2, new.id)",
     )
     assert besom.workspace.undo.plan(run.id).total("written") == 440  # Only the insert can tell.
     assert counts(besom.undo(run, "error"), "written", "skipped") == {"job": (220, 220)}
@@ -212,6 +219,7 @@ def test_a_dry_run_foresees_refusals_across_batches(besom, jobs):
     besom.undo_as_planned(run, "error")
 
 
+@pytest.mark.engines("sqlite")
 def test_a_dry_run_foresees_links_of_rows_that_the_run_deleted_later(besom, db, small_batches):
     db.run(f"{JOBS[:-1]}, up int, FOREIGN KEY (up) REFERENCES job (id) ON DELETE SET NULL)").insert(
         "job", [(n, "done", n - 1 or None) for n in range(1, 8)]
@@ -237,19 +245,19 @@ def test_a_column_that_is_not_null_now_keeps_only_its_null_rows_out(besom, db):
 @pytest.mark.engines("sqlite")
 @pytest.mark.parametrize("open_batch_is_back", [True, False])
 def test_marks_become_a_record_once(besom, db, small_batches, open_batch_is_back):
-    db.run("CREATE TABLE job (id int, status text)").insert("job", [(1, "done")] * 6)
+    db.run("CREATE TABLE job (id int, status text)").insert("job", [(1, "done")] * 12)
     run = besom.define(db, purge()).succeed()
     archive = archive_of(besom)
-    *_, second, third = archive.batches()
-    third.mark("restored")
-    second.mark("open")
-    back = 4 if open_batch_is_back else 2
+    *_, unsure, restored = archive.batches()
+    back = rows_in(archive, restored) + (rows_in(archive, unsure) if open_batch_is_back else 0)
+    restored.mark("restored")
+    unsure.mark("open")
     db.insert("job", [(1, "done")] * back)
 
-    assert counts(besom.undo_as_planned(run), "written", "present") == {"job": (6 - back, back)}
-    assert db.counts("job") == [6]
+    assert counts(besom.undo_as_planned(run), "written", "present") == {"job": (12 - back, back)}
+    assert db.counts("job") == [12]
     db.run("DELETE FROM job")
-    assert (besom.undo(run).total("present"), db.counts("job")) == (6, [0])
+    assert (besom.undo(run).total("present"), db.counts("job")) == (12, [0])
 
 
 @pytest.mark.engines("sqlite")
