@@ -18,6 +18,7 @@ from ..tasks.base import Context, WorkerInput
 from ..tasks.log import Log
 from ..tasks.registry import work_for
 from ..tasks.state import TaskState
+from .dependence import with_dependence
 from .evidence import production_targets, with_evidence
 from .task_order import Order, resolve_order
 from .task_state import state_for_plan
@@ -73,7 +74,7 @@ def plan(
     for name, log in logs.items():
         unordered = [pair for pair in order.unordered if pair.clear == name]
         plans.append(as_plan(f"{process.name}/{name}", resolved[name], log, connections, unordered))
-    return plans
+    return with_dependence(plans, [log.flow for log in logs.values()])
 
 
 def check_and_order(

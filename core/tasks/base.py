@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ..archive.undo import Archive
 from ..model.errors import BesomError, RunLost, Stopped
+from ..model.results.dependence import RowFlow
 from ..model.results.run import SideEffect
 from ..model.schema import Entity
 from ..targets.base.database import Database
@@ -126,6 +127,18 @@ class Work(ABC):
         self.plan()
         for doubt in self.context.connections.zone_doubts():
             self.log.warn(doubt)
+        if self.context.preview and not self.log.errors:
+            self.log.flow = self.row_flow()
+
+    def row_flow(self) -> RowFlow:
+        """Return where the planned task changes rows, and on which places its counts depend."""
+        access = self.log.access
+        return RowFlow(
+            adds=access.writes.keys(),
+            removes=access.empties.keys(),
+            raised_by=access.empties.keys() | access.reads.keys(),
+            filters=access.reads.keys(),
+        )
 
     @abstractmethod
     def plan(self) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..model.definitions.task import BaseTask
 from ..model.results.run import Outcome, Plan, Run, Status, Tally
+from ..model.wording import listed
 
 if TYPE_CHECKING:
     from .base import Context, Work
@@ -54,6 +55,12 @@ class Confirmation:
     button: str
 
 
+def earlier_tasks(plans: Sequence[Plan]) -> str:
+    """List the tasks that the counts of these plans depend on."""
+    names = (f"'{job.partition('/')[2]}'" for plan in plans for job in plan.depends_on)
+    return listed(list(dict.fromkeys(names)), 3)
+
+
 class Wording(ABC):
     """How the plans and runs of one kind of task are put into words and columns.
 
@@ -81,6 +88,8 @@ class Wording(ABC):
         if isinstance(outcome, Plan):
             if outcome.errors:
                 return "fails its checks, so nothing would be changed"
+            if outcome.depends_on:
+                return f"{self.plan_headline(outcome)}, depending on {earlier_tasks([outcome])}"
             return self.plan_headline(outcome)
         if outcome.status.active:
             return "stopping" if outcome.stop_requested else str(outcome.progress or "")
@@ -107,7 +116,7 @@ class Wording(ABC):
 
     def asks_to_delete(self, plan: Plan) -> bool:
         """Return whether the question before a run speaks of this plan's deletions."""
-        return plan.deleted > 0
+        return plan.deleted > 0 or plan.may_delete_more
 
     def undo_refusal(self, run: Run) -> str:
         """Say why a run cannot be undone, for a kind whose runs never can."""

@@ -9,6 +9,7 @@ from typing import Any
 from ..guard.stage import GuardReport
 from ..model.base import Model
 from ..model.errors import BesomError, Untrusted
+from ..model.results.dependence import RowFlow
 from ..model.results.order import EntityAccess
 from ..model.results.run import Problem, Progress, SideEffect, Tally
 from ..writes.transaction import Counts
@@ -37,6 +38,8 @@ class Log:
     progress: Progress | None = None
     access: EntityAccess = field(default_factory=EntityAccess)
     """What the task empties, writes and reads. The planner orders a process's tasks by it."""
+    flow: RowFlow = field(default_factory=RowFlow)
+    """For a preview, how the task's changes and counts relate to those of other tasks."""
     guard: GuardReport = field(default_factory=GuardReport)
     details: Details = field(default_factory=Details)
     undoable: bool = True

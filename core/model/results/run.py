@@ -8,7 +8,8 @@ from typing import Any, Self
 from pydantic import Field, computed_field
 
 from ..base import Model
-from ..wording import elapsed
+from ..wording import counted, elapsed
+from .dependence import Bound
 from .forecast import Forecast
 from .guard import UncascadedLink
 from .notice import Notice
@@ -200,10 +201,21 @@ class Plan(Outcome):
     """The pairs of tasks without an order in which this task is the one that clears."""
     transmitted: int | None = None
     """For a route, the number of rows that it has sent and not cleaned up."""
+    bound: Bound = Bound.EXACT
+    """How far the counts of written and removed rows hold, given the tasks in `depends_on`."""
+    depends_on: tuple[str, ...] = ()
+    """The earlier tasks of the same run that may change those counts, as PROCESS/TASK."""
+    may_delete_more: bool = Field(default=False, exclude=True)
+    """Whether those tasks may give it rows to delete that it has not counted."""
+    may_write_more: bool = Field(default=False, exclude=True)
     production: tuple[str, ...] = ()
     """The production targets that the task would change."""
     fingerprint: str = Field(default="", exclude=True)
     """A hash of the definitions, by which a run can tell that they changed since the preview."""
+
+    def rows(self, number: int) -> str:
+        """Put one of the plan's counts into words, such as '5 rows' or 'at least 5 rows'."""
+        return self.bound.before(counted(number, "row"))
 
 
 class Run(Outcome):

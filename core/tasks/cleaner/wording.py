@@ -27,7 +27,7 @@ class CleanerWording(Wording):
     """A cleaner speaks of every entity that it lists, even of one that is empty already."""
 
     def plan_headline(self, plan: Plan) -> str:
-        return f"deletes {counted(plan.deleted, 'row')} from {_entities(plan)}"
+        return f"deletes {plan.rows(plan.deleted)} from {_entities(plan)}"
 
     def run_headline(self, run: Run) -> str:
         rows = counted(run.deleted, "row")

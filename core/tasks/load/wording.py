@@ -1,7 +1,6 @@
 """A load's plans and runs in words and columns."""
 
 from ...model.results.run import Outcome, Plan, Run, Status
-from ...model.wording import counted
 from ..kind import ENTITY_COLUMN, TARGET_COLUMN, TallyColumn, Wording, count_columns
 
 
@@ -9,11 +8,11 @@ class LoadWording(Wording):
     """A load speaks of the rows that it writes, and calls those that it deletes cleared."""
 
     def plan_headline(self, plan: Plan) -> str:
-        writes = f"writes {counted(plan.total('written'), 'row')}"
+        writes = f"writes {plan.rows(plan.total('written'))}"
         if plan.notice:
-            return f"asks before it clears {counted(plan.deleted, 'row')}, and {writes}"
-        if plan.deleted:
-            return f"clears {counted(plan.deleted, 'row')}, and {writes}"
+            return f"asks before it clears {plan.rows(plan.deleted)}, and {writes}"
+        if self.asks_to_delete(plan):
+            return f"clears {plan.rows(plan.deleted)}, and {writes}"
         return writes
 
     def run_headline(self, run: Run) -> str:

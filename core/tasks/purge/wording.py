@@ -9,12 +9,14 @@ class PurgeWording(Wording):
     """A purge speaks of the rows that it deletes and unlinks, and of the roots that stay."""
 
     def plan_headline(self, plan: Plan) -> str:
-        deletion = f"{counted(plan.deleted, 'row')} from {self._entities(plan)}"
+        deletion = plan.rows(plan.deleted)
+        if not plan.depends_on:  # Otherwise the number of entities is not known either.
+            deletion += f" from {self._entities(plan)}"
         if plan.notice:
             return f"asks before it deletes {deletion}"
         unlinked = plan.total("unlinked")
         if unlinked:
-            return f"deletes {deletion}, and unlinks {unlinked:,}"
+            return f"deletes {deletion}, and unlinks {plan.bound.before(f'{unlinked:,}')}"
         return f"deletes {deletion}"
 
     def run_headline(self, run: Run) -> str:

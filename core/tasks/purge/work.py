@@ -16,6 +16,7 @@ from ...guard.consent import links_without_consent
 from ...guard.stage import Cleanup, GuardStage
 from ...model.base import NONE
 from ...model.definitions.purge import Purge
+from ...model.results.dependence import RowFlow
 from ...model.results.forecast import Forecast
 from ...model.results.guard import CleanupCounts, TableLoss, UncascadedLink
 from ...model.results.notice import Sample
@@ -31,6 +32,7 @@ from ..log import Details
 from .backlog import oldest_left, remaining_roots
 from .batch import FamilyPurger
 from .checks import check_purge
+from .flow import purge_flow
 from .forecast import batch_statements, forecast, outline
 from .hierarchy import Hierarchy
 from .run import PurgeRun
@@ -92,6 +94,9 @@ class PurgeWork(Work):
             log.sql = [line for scope in hierarchy.scopes for line in batch_statements(scope)]
             if context.preview:
                 self._preview()
+
+    def row_flow(self) -> RowFlow:
+        return purge_flow(self._hierarchy)
 
     def _distrust_fast_clock(self, database: Database) -> None:
         """A clock that is ahead would make rows look older than they are."""

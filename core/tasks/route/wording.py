@@ -1,7 +1,6 @@
 """A route's plans and runs in words and columns."""
 
 from ...model.results.run import Outcome, Plan, Run, Status
-from ...model.wording import counted
 from ..kind import ENTITY_COLUMN, TARGET_COLUMN, TallyColumn, Wording, count_columns
 
 
@@ -9,12 +8,13 @@ class RouteWording(Wording):
     """A route speaks of the rows that it writes, and of those that have left its scope."""
 
     def plan_headline(self, plan: Plan) -> str:
-        writes = f"writes {counted(plan.total('written'), 'row')}"
+        writes = f"writes {plan.rows(plan.total('written'))}"
         if plan.notice and plan.notice.stops_task:
             writes = f"asks before it {writes}, of which {plan.notice.rows:,} replace others' rows"
-        if not plan.removed:
+        if not plan.removed and not plan.may_delete_more:
             return writes
-        cleanup = f"{'deletes' if plan.deleted else 'deactivates'} {plan.removed:,}"
+        verb = "deletes" if self.asks_to_delete(plan) else "deactivates"
+        cleanup = f"{verb} {plan.bound.before(f'{plan.removed:,}')}"
         if plan.transmitted:
             cleanup += f" of the {plan.transmitted:,} that it has transmitted"
         if plan.notice and not plan.notice.stops_task:

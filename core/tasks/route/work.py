@@ -13,6 +13,7 @@ from ...guard.stage import Cleanup, GuardStage, Overwrites
 from ...model.base import NONE
 from ...model.definitions.route import Route
 from ...model.errors import Refused
+from ...model.results.dependence import RowFlow
 from ...model.results.guard import CleanupCounts, TableLoss
 from ...model.results.run import Progress
 from ...model.units import now
@@ -84,6 +85,20 @@ class RouteWork(Work):
                 self._compare()
                 departed = {self._destination.cleanup_count: self._departed_rows}
                 log.update_tally(self._destination.tally, written=self._rows_to_write, **departed)
+
+    def row_flow(self) -> RowFlow:
+        """A route writes more when its source gains rows, and removes more when it loses some."""
+        access = self.log.access
+        destination = set(access.writes) or {self._destination_place}  # A web service has no place.
+        compared = destination | access.reads.keys()
+        return RowFlow(
+            adds=destination,
+            removes=destination if self._route.on_missing.action == "delete" else frozenset(),
+            updates=destination,
+            raised_by=compared,
+            filters=compared,
+            moves_together=False,
+        )
 
     def _plan_without_source(self, source: Place) -> None:
         """Check only the destination. The rest is checked in the route's own turn."""
