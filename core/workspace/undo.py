@@ -55,7 +55,7 @@ class UndoService(Service):
             )
         log = planner.check_in_turn([(task, state)], connections, preview=True)[task.name]
         return planner.as_plan(run.task, task, log, connections).replace(
-            kind="undo", undo=None, undoes=run_id
+            kind="undo", undo=None, undoes=run_id, guard_off=False
         )
 
     @needs(RUN)

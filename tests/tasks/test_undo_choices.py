@@ -93,7 +93,7 @@ def outgrown(besom, db):
 
 def test_a_new_column_without_a_default_is_foreseen_and_can_be_filled(besom, db, outgrown):
     plan = besom.workspace.undo.plan(outgrown.id)
-    assert (plan.status, plan.total("written")) == ("error", 0)
+    assert (plan.status, plan.total("written"), plan.guard_off) == ("error", 0, False)
     assert "--fill job.region=VALUE" in plan.errors[0].message
     assert counts(besom.undo_as_planned(outgrown, "error"), "skipped") == {"job": 2}
     assert db.counts("job") == [0]
