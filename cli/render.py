@@ -106,6 +106,8 @@ def show_changes(changes: Sequence[Change], dry_run: bool) -> None:
     for change in changes:
         out.print(text(f"{change.kind} {change.name}: {change.action}", "bold"))
         show_diff(out, change.diff)
+        for note in change.notes:
+            out.print(text(f"! {note}", "yellow"))
     if not changes:
         out.print("No changes.")
         return

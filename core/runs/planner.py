@@ -40,16 +40,19 @@ def plan(
     connections: Connections,
     *,
     preview: bool,
+    task_ids: Mapping[str, int] | None = None,
 ) -> list[Plan]:
     """Return the plans of some tasks of a process, in the order in which the tasks would run.
 
     `preview` says that a person will read the plans, so that counting all rows is worth its time.
+    `task_ids` says whose memory each task has, if that is not the stored task with its name.
     """
     resolved = {task.name: task.resolved(process.outputs) for task in tasks}
     fingerprints = {name: fingerprint(task, connections.targets) for name, task in resolved.items()}
     with directory.store.reading() as connection:
         store = directory.definitions(connection)
-        task_ids = {record.name: record.id for record in store.task_records(process.name)}
+        if task_ids is None:
+            task_ids = {record.name: record.id for record in store.task_records(process.name)}
         states = {
             name: state_for_plan(directory, store, task_ids.get(name), fingerprints[name])
             for name in resolved

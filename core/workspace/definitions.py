@@ -1,6 +1,7 @@
 """This service handles all definitions at once: it applies a file of them, and dumps one."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from ..model.errors import Invalid
 from ..model.results.overview import Change
 from ..store.definitions import DefinitionStore, StoredProcess
 from .drafts import activate_process
+from .renames import Renames
 from .service import ANY, EDIT, RUN, TARGETS, Service, needs
 from .target_checks import prepare_target, require_target, require_targets
 
@@ -92,7 +94,9 @@ def _only_new(store: DefinitionStore, definitions: Definitions) -> Definitions:
         settings=None if store.settings().to_dict() else definitions.settings,
         targets=tuple(target for target in definitions.targets if target.name not in targets),
         processes=tuple(
-            process for process in definitions.processes if process.name not in processes
+            process
+            for process in definitions.processes
+            if process.name not in processes and process.renamed_from not in processes
         ),
         packages=tuple(package for package in definitions.packages if package.name not in packages),
     )
@@ -132,22 +136,30 @@ def _apply_processes(
 ) -> list[Change]:
     old_processes = store.processes()
     new_processes = {process.name: process for process in processes}
+    renames = Renames(store, list(processes), prune)
+    # All tasks move first, so that none is retired with the process that it leaves.
+    for name in new_processes:
+        task_ids = renames.task_ids(name)
+        if task_ids:
+            store.rename_tasks(renames.stored_name(name), task_ids)
+    not_renamed = [name for name in old_processes if name not in renames.processes.values()]
     changes = []
-    for name in _names_to_apply(new_processes, old_processes, prune):
-        stored = old_processes.get(name, StoredProcess(name))
+    for name in _names_to_apply(new_processes, not_renamed, prune):
+        stored = old_processes.get(renames.stored_name(name), StoredProcess(name))
         new = new_processes.get(name)
         old = stored.active if new else stored.current
         change = _describe_change("process", name, _as_dict(old), _as_dict(new))
-        if change is None:
+        notes = tuple(renames.notes(name))
+        if change is None and not notes:
             continue
-        changes.append(change)
+        changes.append(replace(change or Change("process", name, "changed", ()), notes=notes))
         if new is None:
             store.remove_process(name)
-        elif stored.draft and stored.draft != new:
+        elif stored.draft and stored.draft.to_dict() != new.to_dict():
             problem = "it has a draft, which this would drop. Activate or discard it in the app"
-            raise Invalid([(name, problem)])
+            raise Invalid([(stored.name, problem)])
         else:
-            activate_process(store, stored, new, stored.renames)
+            activate_process(store, stored, new, {})
     return changes
 
 

@@ -17,6 +17,7 @@ from ..store.definitions import DefinitionStore, StoredProcess
 from ..store.runs import Runs
 from ..tasks.cleaner.tables import missing_referrers, sort_by_dependencies
 from ..tasks.registry import kind_named
+from .renames import Renames
 from .service import EDIT, READ, RUN, TARGETS, Service, find_process, needs
 from .target_checks import prepare_target, require_targets
 
@@ -56,12 +57,15 @@ class RunService(Service):
                 for target in file.targets
             }
             process, tasks = _resolve_job(store, job, file.processes)
+            task_ids = _task_ids_after_applying(store, file, process.name)
         if targets != saved_targets or any(target.has_secrets for target in file.targets):
             self._require(TARGETS, to="A file that changes a target")
         require_targets(process, targets)
         connections = self._directory.connections_to(targets, cancellation)
         return self._hide_samples(
-            planner.plan(self._directory, process, tasks, connections, preview=True)
+            planner.plan(
+                self._directory, process, tasks, connections, preview=True, task_ids=task_ids
+            )
         )
 
     @needs(EDIT)
@@ -160,6 +164,17 @@ class RunService(Service):
             with suppress(Refused), broker.sending(self._directory) as send:
                 for parent_task_id in remote_parent_ids:
                     send(parent_task_id)
+
+
+def _task_ids_after_applying(
+    store: DefinitionStore, file: Definitions, process: str
+) -> dict[str, int] | None:
+    """Return the ids that a process's tasks would have, or None if the file has no processes."""
+    if not file.processes:
+        return None
+    renames = Renames(store, file.processes, prune=False)
+    records = store.task_records(renames.stored_name(process))
+    return {record.name: record.id for record in records} | renames.task_ids(process)
 
 
 def _resolve_job(

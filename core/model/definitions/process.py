@@ -56,6 +56,8 @@ class Process(Definition):
     """Steps of tasks that run together, by hand or on a schedule."""
 
     name: Name
+    renamed_from: Name | None = Field(default=None, exclude=True)
+    """The former name of the process. `apply` reads it, and it is not kept."""
     description: FreeText = ""
     schedule: Schedule | None = None
     notify: tuple[Notify, ...] = ()

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Final, Literal, Self, TypeAlias
 
-from pydantic import SerializerFunctionWrapHandler, model_serializer
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
-from ..base import NONE, Definition, FreeText, Name, OrNone, OrWord
+from ..base import NONE, Definition, FreeText, Identifier, Name, OrNone, OrWord
 from ..units import Duration, PositiveDuration
 from .guard import Guard
 
@@ -33,6 +33,8 @@ class BaseTask(Definition):
     name: Name
     description: FreeText = ""
     after: tuple[Name, ...] = ()
+    renamed_from: Identifier | None = Field(default=None, exclude=True)
+    """The task's former name, or PROCESS/TASK if it has moved. `apply` reads it; it is not kept."""
 
     @model_serializer(mode="wrap")
     def _kind_follows_name(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:

@@ -90,3 +90,5 @@ class Change:
     action: str
     """This is 'added', 'changed' or 'removed'."""
     diff: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+    """These sentences say which tasks keep their memory under a new name, and which lose it."""
