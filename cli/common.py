@@ -63,7 +63,7 @@ def require_owner() -> Path:
     return workspace_path(global_options.workspace)
 
 
-def _complete_job(incomplete: str) -> list[str]:
+def complete_job(incomplete: str) -> list[str]:
     """Return the names of the active processes and tasks, for the shell's completion."""
     from ..core.model.errors import BesomError
 
@@ -90,12 +90,12 @@ Yes = Annotated[
 Detach = Annotated[bool, typer.Option("--detach", "-d", help="Start it and return at once.")]
 Job = Annotated[
     str,
-    typer.Argument(metavar="JOB", help="PROCESS or PROCESS/TASK.", autocompletion=_complete_job),
+    typer.Argument(metavar="JOB", help="PROCESS or PROCESS/TASK.", autocompletion=complete_job),
 ]
 OptionalJob = Annotated[
     str | None,
     typer.Argument(
-        metavar="[JOB]", help="PROCESS or PROCESS/TASK. Default: all.", autocompletion=_complete_job
+        metavar="[JOB]", help="PROCESS or PROCESS/TASK. Default: all.", autocompletion=complete_job
     ),
 ]
 RunId = Annotated[int, typer.Argument(metavar="RUN", help="A run's id, as `besom runs` lists it.")]

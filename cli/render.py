@@ -100,14 +100,19 @@ def _show_warnings_and_errors(out: Console, outcome: Outcome) -> None:
         out.print(text(f"  ✗ {problem}", "red", lines=True))
 
 
-def show_changes(changes: Sequence[Change], dry_run: bool) -> None:
-    """Print the diff of each definition that `apply` changed, or would change."""
-    out = console()
+def show_each_change(out: Console, changes: Sequence[Change]) -> None:
+    """Print the diff of each definition, and what happens to the memory of its tasks."""
     for change in changes:
         out.print(text(f"{change.kind} {change.name}: {change.action}", "bold"))
         show_diff(out, change.diff)
         for note in change.notes:
             out.print(text(f"! {note}", "yellow"))
+
+
+def show_changes(changes: Sequence[Change], dry_run: bool) -> None:
+    """Print the diff of each definition that `apply` changed, or would change."""
+    out = console()
+    show_each_change(out, changes)
     if not changes:
         out.print("No changes.")
         return

@@ -9,7 +9,7 @@ from ..model.definitions.file import Definitions, Settings, difference, read_def
 from ..model.definitions.package import Package
 from ..model.definitions.process import Process
 from ..model.definitions.target import Target
-from ..model.errors import Invalid
+from ..model.errors import Invalid, Refused
 from ..model.results.overview import Change
 from ..store.definitions import DefinitionStore, StoredProcess
 from .drafts import activate_process
@@ -56,11 +56,13 @@ class DefinitionService(Service):
         prune: bool = False,
         dry_run: bool = False,
         seed: bool = False,
+        seen: list[Change] | None = None,
     ) -> list[Change]:
         """Replace and activate each definition by its name, and return what changed.
 
         Either all definitions are applied or none is, and no target is connected to. `prune` also
         removes the definitions that are not given. `seed` only adds those that do not exist yet.
+        `seen` is what a dry run returned. If the changes are no longer the same, this refuses.
         """
         if any(target.has_secrets for target in definitions.targets):
             self._require(TARGETS, to="A file with a password, or with values in a web URL,")
@@ -77,12 +79,15 @@ class DefinitionService(Service):
             available_targets = targets if prune else old_targets | targets
             for process in definitions.processes:
                 require_targets(process, available_targets)
-            return [
+            changes = [
                 *_apply_settings(store, definitions.settings, prune),
                 *_apply_targets(store, old_targets, targets, prune),
                 *_apply_processes(store, definitions.processes, prune),
                 *_apply_packages(store, definitions.packages, available_targets, prune),
             ]
+            if seen is not None and seen != changes:
+                raise Refused("Someone changed the definitions just now. Look at the diff again.")
+            return changes
 
 
 def _only_new(store: DefinitionStore, definitions: Definitions) -> Definitions:
@@ -104,12 +109,15 @@ def _only_new(store: DefinitionStore, definitions: Definitions) -> Definitions:
 
 def _apply_settings(store: DefinitionStore, settings: Settings | None, prune: bool) -> list[Change]:
     old_settings = store.settings()
+    is_pruned = prune and settings is None
     if settings is None:
         settings = Settings() if prune else old_settings
     store.put_settings(settings)
     change = _describe_change(
         "settings", "of the workspace", old_settings.to_dict(), settings.to_dict()
     )
+    if change and is_pruned:
+        change = replace(change, action="removed")
     return [change] if change else []
 
 

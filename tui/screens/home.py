@@ -14,6 +14,7 @@ from ..background import call_in_thread, exclusive_worker
 from ..dialogs.activate import offer_activation
 from ..dialogs.files import export_task
 from ..dialogs.log import LogDialog
+from ..dialogs.removed_tasks import bring_back_task
 from ..dialogs.run import RunDialog, decide
 from ..dialogs.target_form import add_target
 from ..text import line, text
@@ -274,6 +275,9 @@ class HomeScreen(Page[None]):
                 self._reload(await edits.edit_step(self, item, None))
             case "import":
                 self._reload(await edits.create_task_from_file(self, self.overview, item))
+            case "removed":
+                back = await bring_back_task(self)
+                self._reload(ItemKey(back.process, task=back.task) if back else None)
             case str(kind):
                 self._reload(await edits.create_task(self, self.overview, item, kind))
 

@@ -73,7 +73,7 @@ def build_item_menu(home: View[Any], item: Item) -> Menu:
 def build_new_menu(home: View[Any], overview: Overview, item: Item | None) -> Menu:
     """Build the menu of things to create.
 
-    It answers with a kind of task, or with "step", "process", "target" or "import".
+    It answers with a kind of task, or with "step", "process", "target", "import" or "removed".
     """
     needs_editing = None if home.has_permission(Permission.EDIT) else f"It needs {Permission.EDIT}."
     needs_targets = (
@@ -90,5 +90,6 @@ def build_new_menu(home: View[Any], overview: Overview, item: Item | None) -> Me
         MenuEntry("P", "Process", "process", why_not=needs_editing),
         MenuEntry("t", "Target", "target", why_not=needs_targets),
         MenuEntry("i", "Import a task from a file", "import", why_not=needs_editing),
+        MenuEntry("b", "Bring back a removed task", "removed", why_not=needs_editing),
     ]
     return Menu("New", entries)

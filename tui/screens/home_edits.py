@@ -241,6 +241,8 @@ async def remove_item(view: View[Any], item: Item) -> None:
         f"This removes the {item.kind} at once{contents}."
         " Its history stays, and no target is touched."
     )
+    if any(task.job for task in item.tasks):
+        consequences += " To bring a task back, press n, then b."
     if await confirm_removal(view, item.name, consequences):
         await call_in_thread(
             view.workspace.processes.remove, item.process.name, item.step, item.task_name
