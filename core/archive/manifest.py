@@ -5,7 +5,7 @@ the name that users see depends on a connection's default schema.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Self, TypeAlias, cast
+from typing import Any, NamedTuple, Self, TypeAlias, cast
 
 from ..model.base import Model
 from ..model.errors import Refused
@@ -75,7 +75,7 @@ class ArchivedLink(Model):
 
 
 class ColumnChange(Model):
-    """An update that a run made to rows which stayed: it unlinked them, or deactivated them.
+    """An update that a run made to rows which stayed: it unlinked, deactivated or overwrote them.
 
     The archived rows hold the key, and the values that the columns had before.
     """
@@ -88,6 +88,8 @@ class ColumnChange(Model):
     """The link's columns that were set: to their default if True, and to NULL if False."""
     marks: dict[str, int | str | None] = {}
     """The columns that a deactivation set, with the value that it gave them."""
+    overwrites: tuple[str, ...] = ()
+    """The columns that a route overwrote. A part headed {"written": N} has their new values."""
 
     @classmethod
     def unlinking(cls, database: Database, link: Link, values: Mapping[str, Sql]) -> Self:
@@ -99,6 +101,31 @@ class ColumnChange(Model):
             key=table.key,
             to_default={name: value != "NULL" for name, value in values.items()},
         )
+
+
+class IdRange(NamedTuple):
+    """The lowest and the highest value of a key that is one column of integers."""
+
+    column: str
+    lowest: int
+    highest: int
+
+
+class AddedPart(Model):
+    """The heading of a part about rows that a load or an import added to a table.
+
+    Either the part holds those rows, or it holds none and has their `checksum`.
+    """
+
+    added: int
+    """The table's position in the manifest's `filled`."""
+    columns: tuple[str, ...]
+    rows_before: int | None = None
+    """How many rows the table had. It is known for an empty table, and a small one with no key."""
+    rows: int = 0
+    checksum: int | None = None
+    ids: IdRange | None = None
+    """With a checksum: a row outside this range is not one of the run's."""
 
 
 class KeyTracking(Model):
@@ -144,7 +171,7 @@ class TargetManifest(Model):
     """What the archive holds of one target.
 
     Each part of a batch file is headed {"table": N} for rows that were deleted from `tables[N]`,
-    or {"cut": N} for rows that `cuts[N]` updated.
+    or {"cut": N} for rows that `cuts[N]` updated, or by an `AddedPart`.
     """
 
     location: str
@@ -162,6 +189,8 @@ class TargetManifest(Model):
     watch: KeyTracking | None = None
     kept: tuple[KeptRows, ...] = ()
     """A part that is headed {"kept": N} has fingerprints of rows that stayed in `kept[N]`."""
+    filled: tuple[ArchivedTable, ...] = ()
+    """The tables that a load or an import may have added rows to, in its one batch."""
 
     @classmethod
     def of(cls, database: Database, entities: Iterable[Entity], root: Entity | None = None) -> Self:
@@ -174,10 +203,19 @@ class TargetManifest(Model):
             root=_table_name(root) if root else None,
         )
 
+    @classmethod
+    def of_addition(
+        cls, database: Database, filled: Iterable[Entity], cleared: Iterable[Entity]
+    ) -> Self:
+        """Describe the archive of a load or an import."""
+        tables = tuple(ArchivedTable.of(database.catalog.table(entity)) for entity in filled)
+        return cls.of(database, cleared).replace(filled=tables)
+
     @property
     def changed_places(self) -> list[TableName]:
         """The tables that an undo writes to."""
-        return [table.place for table in (*self.tables, *(change.table for change in self.cuts))]
+        updated = [change.table for change in self.cuts]
+        return [table.place for table in (*self.tables, *updated, *self.filled)]
 
     def moved(self, move: SchemaMove | None) -> Self:
         """Return the manifest as it would be if the run had changed the move's new schema."""
@@ -194,6 +232,10 @@ class TargetManifest(Model):
     def has(self, entity: Entity) -> bool:
         """Return whether the archive may hold rows that were deleted from the table."""
         return any(table.place == _table_name(entity) for table in self.tables)
+
+    def filled_number(self, entity: Entity) -> int:
+        """Return the table's position in `filled`."""
+        return [table.place for table in self.filled].index(_table_name(entity))
 
     def table_number(self, entity: Entity) -> int:
         """Return the table's position in `tables`."""

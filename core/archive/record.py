@@ -39,6 +39,9 @@ class Commit(Model):
     """The rows that the transaction wrote."""
     identical_before: dict[str, int]
     """For a part without a key: how many live rows were identical to its rows beforehand."""
+    sums_before: list[list[int]] | None = None
+    sums_after: list[list[int]] | None = None
+    """For the undo of a load or an import: checksums of the rows that it changes."""
     counts: dict[int, dict[str, int]]
     """What the commit adds to the undo's tallies."""
 

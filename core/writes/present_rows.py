@@ -1,9 +1,8 @@
 """Finding the staged rows that the live table has already, so that none is inserted twice."""
 
-from ..selection.keys import KeySet
-from ..targets.base.scratch import NUMBER_SQL, STEP_SQL
-from ..targets.base.sql import TRUE, Sql, all_of, any_of, where
+from ..targets.base.sql import TRUE, Sql, all_of, any_of
 from .staging import StagingTable, column_holds
+from .twins import Twins
 
 
 class PresentRows:
@@ -17,7 +16,7 @@ class PresentRows:
         it holds there.
         """
         self._staging = staging
-        self._matched: KeySet | None = None
+        self._twins: Twins | None = None
 
     def unstage(self, within: Sql = TRUE) -> int:
         """Remove those rows from the staging table. Return how many they were.
@@ -36,25 +35,6 @@ class PresentRows:
 
     def _unstage_without_key(self, within: Sql) -> int:
         """Let each live row stand for the first staged row that is identical to it."""
-        staging = self._staging
-        database = staging.database
-        if self._matched is None:
-            self._matched = KeySet.of_rows(database, staging.table)
-            self._matched.create_table()
-        database.scratch.clear(self._matched.table)
-        digest = staging.digest(staging.table)
-        numbered = (
-            f"SELECT {NUMBER_SQL}, {digest} AS d,"
-            f" row_number() OVER (PARTITION BY {digest} ORDER BY {NUMBER_SQL}) AS n"
-            f" FROM {staging.name}"
-        )
-        live_counts = (
-            f"SELECT {staging.digest(staging.entity)} AS d, count(*) AS n"
-            f" FROM {database.dialect.source(staging.entity)}{where(within)} GROUP BY 1"
-        )
-        database.execute(
-            f"INSERT INTO {database.dialect.name(self._matched.table)} ({NUMBER_SQL}, {STEP_SQL})"
-            f" SELECT a.{NUMBER_SQL}, 1 FROM ({numbered}) AS a JOIN ({live_counts}) AS b"
-            " ON a.d = b.d WHERE a.n <= b.n"
-        )
-        return staging.remove(self._matched.rows_of(staging.table).matching_rows())
+        if self._twins is None:
+            self._twins = Twins(self._staging)
+        return self._twins.unstage(self._staging.entity, within)

@@ -52,6 +52,8 @@ class StagingTable:
         self.rows = 0
         self.on_progress: Callable[[int], None] | None = None
         """Is called with the number of rows so far, while rows arrive."""
+        self.on_chunk: Callable[[bytes], object] | None = None
+        """Is called with each chunk of lines that arrives."""
 
     # The temporary table
 
@@ -123,6 +125,8 @@ class StagingTable:
             self.rows += chunk.count(b"\n")
             if self.on_progress:
                 self.on_progress(self.rows)
+            if self.on_chunk:
+                self.on_chunk(chunk)
             yield chunk
 
     def add_query(self, query: Sql) -> None:
@@ -130,6 +134,12 @@ class StagingTable:
         columns = ", ".join(map(self.database.dialect.quote, self.columns))
         self.rows += self.database.execute(f"INSERT INTO {self.name} ({columns}) {query}")
         self.database.scratch.analyze(self.table)
+
+    def add_live_rows(self, condition: Sql) -> None:
+        """Add a copy of the live table's rows that meet the condition."""
+        dialect = self.database.dialect
+        values = ", ".join(dialect.columns(dialect.name(self.entity), self.columns))
+        self.add_query(f"SELECT {values} FROM {dialect.rows_where(self.entity, condition)}")
 
     def subset(self, condition: Sql) -> Self:
         """Return a new staging table with the rows that meet the condition."""

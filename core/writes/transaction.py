@@ -17,7 +17,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import chain, count
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from ..archive.manifest import Manifest, TargetManifest
 from ..archive.rowfile import Writer, writing
@@ -104,7 +104,7 @@ class Transaction:
         """Return the manifest, if the rows that are deleted from this table have to be archived."""
         return None if entity in self.unarchived else self.manifest
 
-    def archive(self, heading: dict[str, int], content: Iterable[bytes]) -> int:
+    def archive(self, heading: dict[str, Any], content: Iterable[bytes]) -> int:
         """Write rows to this transaction's batch file. Return how many they were."""
         chunks = iter(content)
         first_chunk = next(chunks, None)
@@ -113,6 +113,11 @@ class Transaction:
         rows = self._open_batch_file().write_part(heading, chain([first_chunk], chunks))
         self.archived_rows += rows
         return rows
+
+    def archive_note(self, heading: dict[str, Any], rows: int) -> None:
+        """Write a heading to the batch file that stands for so many rows, without holding them."""
+        self._open_batch_file().write_part(heading)
+        self.archived_rows += rows
 
     def expect_implicit_commit(self) -> None:
         """Record that the next statement may not roll back, as with TRUNCATE or MyISAM on MySQL."""

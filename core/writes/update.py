@@ -38,7 +38,7 @@ def update_rows(
     """
     database = transaction.database
     table = database.catalog.table(entity)
-    archived = _archive_old_values(transaction, entity, outdated, archive_as)
+    archived = archive_values(transaction, entity, outdated, archive_as)
     lock = database.dialect.for_update
     expected = 0
     already_as_intended = 0
@@ -85,8 +85,12 @@ def update_rows(
     return updated
 
 
-def _archive_old_values(
-    transaction: Transaction, entity: Entity, condition: Sql, change_number: int | None
+def archive_values(
+    transaction: Transaction,
+    entity: Entity,
+    condition: Sql,
+    change_number: int | None,
+    part: str = "cut",
 ) -> int | None:
     """Lock and archive the rows. Return how many they are, or None if nothing is archived."""
     if transaction.manifest is None or change_number is None:
@@ -96,7 +100,7 @@ def _archive_old_values(
     fields = database.dialect.fields(entity, columns)
     archive_fingerprints(transaction, entity, condition)
     rows = database.transfer.read(entity, fields, condition, lock=True)
-    return transaction.archive({"cut": change_number}, rows)
+    return transaction.archive({part: change_number}, rows)
 
 
 def _count(

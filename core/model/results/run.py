@@ -69,6 +69,8 @@ class Tally(Model):
     spared: int = 0
     """The rows that stay because of a purge's `keep_last`, or a route's `on_missing: keep`."""
     written: int = 0
+    overwritten: int = 0
+    """Of a route's written rows: those that replaced a row which it had never sent."""
     relinked: int = 0
     deactivated: int = 0
     skipped: int = 0
