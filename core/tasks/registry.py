@@ -93,7 +93,6 @@ _ALL = (
         Import,
         _import_work,
         ImportWording(),
-        can_be_undone=False,
         audit_action="imported",
         history_process=IMPORTS,
         needs_run_to_plan=True,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..model.base import validate
 from ..model.cancellation import Cancellation
-from ..model.definitions.process import Task
+from ..model.definitions.process import Runnable
 from ..model.errors import Refused
 from ..model.results.run import Plan, Run
 from ..model.undo import UndoChoices
@@ -46,7 +46,7 @@ class UndoService(Service):
         recover(self._directory)
         with self._reading() as store:
             run, record = _require_undoable(store, run_id)
-            task = validate(Task, store.snapshot(record.snapshot_id))
+            task = validate(Runnable, store.snapshot(record.snapshot_id))
             state = task_state.state_for_plan(self._directory, store, record.of_task, "")
             undoing = task_state.load_undo_request(self._directory, store, run_id, into, choices)
             state = replace(state, undoing=undoing)
@@ -55,7 +55,7 @@ class UndoService(Service):
             )
         log = planner.check_in_turn([(task, state)], connections, preview=True)[task.name]
         return planner.as_plan(run.task, task, log, connections).replace(
-            kind="undo", undo=None, undoes=run_id, guard_off=False
+            kind="undo", file=None, undo=None, undoes=run_id, guard_off=False
         )
 
     @needs(RUN)
@@ -142,9 +142,10 @@ def _require_undoable(store: DefinitionStore, run_id: int) -> tuple[Run, RunReco
         raise Refused(kind.wording.undo_refusal(run))
     if run.forgotten_at:  # The definition of a one-off run is gone too.
         raise Refused(kind.wording.missing_archive(run))
-    if not validate(Task, store.snapshot(record.snapshot_id)).retention:
+    if not validate(Runnable, store.snapshot(record.snapshot_id)).retention:
         raise Refused(f"Run {run_id} kept no undo archive: its task had none, or 'undo: none'.")
-    if run.removed and (run.undo_until is None or run.undo_until <= now()):
+    changed_rows = run.removed or kind.wording.undoable_rows(run)
+    if changed_rows and (run.undo_until is None or run.undo_until <= now()):
         reason = kind.wording.missing_archive(run)
         if kind.kept_archives:
             reason += f" A {kind.name} keeps at most its last {kind.kept_archives} archives."

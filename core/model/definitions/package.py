@@ -6,7 +6,8 @@ from pydantic import Field, model_validator
 
 from ..base import Definition, FreeText, Identifier, Model, Name, OrWord, require_unique
 from ..filters.parser import Filter
-from .task import BaseTask
+from ..units import Duration
+from .task import WEEK, BaseTask
 
 OnConflict: TypeAlias = Literal["fail", "skip", "attach"]
 Visibility: TypeAlias = Literal["shared", "private"]
@@ -108,6 +109,10 @@ class Import(BaseTask):
     @property
     def targets(self) -> tuple[str, ...]:
         return (self.target,)
+
+    @property
+    def retention(self) -> Duration:
+        return WEEK
 
     @property
     def package_file(self) -> str:

@@ -143,7 +143,7 @@ class Route(BaseTask):
 
     @property
     def retention(self) -> Duration | None:
-        return None if self.undo == NONE or self.on_missing.action == "keep" else self.undo
+        return None if self.undo == NONE else self.undo
 
     @property
     def output(self) -> tuple[str, str] | None:

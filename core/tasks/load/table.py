@@ -10,6 +10,7 @@ from ...model.schema import Column, Link
 from ...selection.samples import sample
 from ...targets.base.documents import Place
 from ...targets.base.sql import TRUE
+from ...writes.archivable import why_not_archivable
 from ...writes.checks import check_delete, check_insert
 from ...writes.delete import delete_rows, whole_tables
 from ...writes.insert import Expect, can_stream_into, insert_rows, stream_source
@@ -23,6 +24,7 @@ from ...writes.transaction import Transaction
 from ..base import place_of
 from ..column_mapping import pair_columns
 from ..sources import TabularSource
+from .archiving import LoadArchiving
 from .empty_columns import check_hold_no_values, unfilled_columns
 from .work import LoadWork
 
@@ -43,9 +45,17 @@ class _TableInput:
     def open_rows(self) -> RowSource:
         return self.source.row_source(self.source_columns)
 
+    def has_same_types(self) -> bool:
+        """Tell whether the destination takes the rows as they are stored. This reads no rows."""
+        rows = RowSource(self.source.database, self.source.entity, self.source_columns, TRUE)
+        return rows.has_types_of(self.staging.database, self.staging.column_definitions)
+
 
 class TableLoad(LoadWork[_TableInput]):
     """A load of rows into a SQL table."""
+
+    can_keep_undo = True
+    _archiving: LoadArchiving | None = None
 
     def open_destination(self) -> None:
         self._database = database = self.context.open_writable(self.load.target)
@@ -53,12 +63,43 @@ class TableLoad(LoadWork[_TableInput]):
         self.label = entity.name
         self.place = place_of(database, entity)
         self.writer.schema.watch(database, [entity])
+        self._obstacle = why_not_archivable(database, entity) if self.load.retention else None
         if self.clears:
             check_delete(database, entity, self.log.warn)
-            check_objects_go_with_rows(database, entity, keeps_undo=False)
+            check_objects_go_with_rows(database, entity, keeps_undo=self.load.insists_on_undo)
             self._check_links()
         if self.has_inputs:
             check_insert(database, entity, self.log.warn)
+        if self._obstacle and self.load.insists_on_undo:
+            raise Refused(
+                f"No undo can be kept, as {self._obstacle}. To load anyway, set 'undo: none'."
+            )
+
+    def plan(self) -> None:
+        super().plan()
+        if not self.log.errors and self.load.retention:
+            with self.context.logging_errors(self.load.target, self.label):
+                self._plan_undo()
+
+    def _plan_undo(self) -> None:
+        if self._obstacle:
+            self.log.keeps_no_undo(self.tally, self._obstacle)
+            if self.log.guard.notice:
+                self.log.guard.notice = self.log.guard.notice.replace(undo=None)
+            return
+        self._archiving = LoadArchiving(
+            self.load,
+            self._database,
+            self._entity,
+            [opened.staging for opened in self.inputs],
+            self.log,
+            self.tally,
+            emptied_earlier=self.place in self.context.emptied_earlier,
+            has_same_types=all(opened.has_same_types() for opened in self.inputs),
+        )
+        if self.context.preview:
+            counts = self.log.tallies[self.tally]
+            self._archiving.weigh(counts.deleted, counts.written)
 
     def _check_links(self) -> None:
         """Refuse to clear a table that rows point to, unless an earlier task removes those."""
@@ -94,8 +135,7 @@ class TableLoad(LoadWork[_TableInput]):
 
     def write(self) -> None:
         if not self._try_streaming():
-            for opened in self.inputs:
-                load_source(opened.staging, opened.open_rows())
+            self._stage()
             if self.clears:  # The sizes are known, and not every table can roll a clear back.
                 staged = sum(opened.staging.rows for opened in self.inputs)
                 self.check_sizes(self.count_destination(), staged)
@@ -103,10 +143,22 @@ class TableLoad(LoadWork[_TableInput]):
         if self.inputs:
             advance_sequences(self._database, self._entity, self.log.warn)
 
+    def _stage(self) -> None:
+        if self._archiving:
+            self._archiving.start(self.writer)
+        for opened in self.inputs:
+            load_source(opened.staging, opened.open_rows())
+        if self._archiving:
+            self._archiving.after_staging()
+
     def _try_streaming(self) -> bool:
         """Try the fast path, which skips staging. Return False if it was rolled back or unfit."""
         if not can_stream_into(self._database, self._entity):
             return False
+        if self._archiving:
+            if not self._archiving.allows_streaming:
+                return False
+            self._archiving.start(self.writer)
         try:
             self._commit(_stream)
         except Rejected:
@@ -122,8 +174,12 @@ class TableLoad(LoadWork[_TableInput]):
             if self.clears:
                 deleted = delete_rows(transaction, whole_tables(database, [entity]), _link_error)
                 cleared = deleted[entity]
+            if self._archiving:
+                self._archiving.before_insert(transaction, streaming=write_input is _stream)
             written = sum(write_input(transaction, opened) for opened in self.inputs)
             self.check_sizes(cleared, written)
+            if self._archiving:
+                self._archiving.after_insert(transaction, cleared, written)
             transaction.counts[self.tally].update(
                 cleaned=self.clears, deleted=cleared, written=written
             )

@@ -1,7 +1,7 @@
 """A load's plans and runs in words and columns."""
 
 from ...model.results.run import Outcome, Plan, Run, Status
-from ..kind import ENTITY_COLUMN, TARGET_COLUMN, TallyColumn, Wording, count_columns
+from ..kind import ENTITY_COLUMN, TARGET_COLUMN, TallyColumn, Wording, count_columns, undo_columns
 
 
 class LoadWording(Wording):
@@ -28,7 +28,10 @@ class LoadWording(Wording):
 
     def columns(self, outcome: Outcome) -> list[TallyColumn]:
         counts = count_columns(outcome, written="Written", deleted="Cleared")
-        return [TARGET_COLUMN, ENTITY_COLUMN, *counts]
+        return [TARGET_COLUMN, ENTITY_COLUMN, *counts, *undo_columns(outcome)]
+
+    def undoable_rows(self, run: Run) -> int:
+        return run.deleted + run.total("written")
 
     def chart_size(self, run: Run) -> int:
         return run.total("written")

@@ -40,6 +40,7 @@ class LoadWork(Work, ABC, Generic[InputT]):
     """The destination's name."""
     place: Place
     unit = "row"
+    can_keep_undo = False
 
     def __init__(self, load: Load, context: Context) -> None:
         super().__init__(context)
@@ -83,7 +84,7 @@ class LoadWork(Work, ABC, Generic[InputT]):
         if log.errors:
             return
         self.tally = log.add_tally(load.target, self.label)
-        log.undoable = False
+        log.undoable = self.can_keep_undo
         name = f"{load.target}.{self.label}"
         if self.clears:
             log.access.empties[self.place] = name
@@ -159,7 +160,7 @@ class LoadWork(Work, ABC, Generic[InputT]):
             entity=self.label,
             unit=self.unit,
             targets=self.load.targets,
-            undo=self.load.retention if self.log.undoable else None,
+            undo=self.load.retention if self.log.has_undo else None,
         )
 
     def _check_not_emptied(self, cleared: int, written: int) -> None:

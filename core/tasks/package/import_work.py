@@ -22,6 +22,7 @@ from ...writes.sequences import advance_sequences, announce_sequences
 from ...writes.transaction import Transaction
 from ..base import Context, Work
 from . import files
+from .archiving import ImportArchiving
 from .conflicts import ConflictResolver
 from .destination import ImportDestination
 from .layout import Layout
@@ -49,6 +50,7 @@ class ImportWork(Work):
             self._destination = destination = ImportDestination(self._database, layout, log.warn)
             self._tables = [ImportedRows(destination, entity) for entity in destination.packed]
             """In the order of the file, which is also that of the log's tallies."""
+            self._archiving = ImportArchiving(self._database, self._tables, log)
             self._resolver = ConflictResolver(
                 destination,
                 {rows.entity: rows for rows in self._tables},
@@ -81,6 +83,8 @@ class ImportWork(Work):
             for number, content in layout.parts(reader):
                 rows = self._tables[number]
                 rows.on_progress = partial(self._report, "Reading", rows)
+                if not self.context.preview:
+                    rows.start_checksum()
                 with errors_about(rows.entity):
                     take(rows, content)
 
@@ -118,6 +122,7 @@ class ImportWork(Work):
                 f"The target computes {listed(computed)}, so it cannot take the file's values."
             )
         check_insert(self._database, rows.entity, self.log.warn)
+        self._archiving.check(rows)
         if self.context.preview:
             announce_sequences(self._database, rows.entity, rows.columns, self.log.warn, rows.table)
         unfilled = self._destination.unfilled_columns(rows.entity)
@@ -133,6 +138,7 @@ class ImportWork(Work):
         with self.context.logging_errors(self._request.target):
             if not self._try_streaming():
                 self._stage()
+                self._archiving.prepare(self.writer, streaming=False)
                 self._commit(self._insert_staged)
             for rows, tally in zip(self._tables, self.log.tallies, strict=True):
                 if tally.written:
@@ -150,6 +156,7 @@ class ImportWork(Work):
             return False
         if not all(r.is_new and can_stream_into(self._database, r.entity) for r in self._tables):
             return False
+        self._archiving.prepare(self.writer, streaming=True)
         try:
             self._commit(self._stream)
         except Rejected:
@@ -174,9 +181,11 @@ class ImportWork(Work):
             if database.capabilities.transactional_ddl:
                 for entity in destination.new_tables:
                     self._run_ddl(destination.create_statements(entity))
+            self._archiving.before_insert(transaction)
             write(transaction)
             self.log.progress = Progress(activity="Adding keys and links")
             self._run_ddl(destination.finish_statements())
+            self._archiving.after_insert(transaction)
 
     def _run_ddl(self, statements: Iterable[Sql]) -> None:
         for statement in statements:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
+from ...archive.checksum import RowChecksum
 from ...model.errors import TargetError
 from ...model.schema import Entity, Kind
 from ...selection.keys import KeySet
@@ -25,10 +26,18 @@ class ImportedRows(StagingTable):
         self.counts: Counter[str] = Counter()
         """What became of the rows, by the fields of a tally."""
         self.present = PresentRows(self)
+        self.checksum: RowChecksum | None = None
+        """The checksum of the file's rows, if the table will store them just as they are there."""
         self._destination = destination
         self._pinned: KeySet | None = None
         self._marked: dict[str, KeySet] = {}
         """The rows that count towards a field of the tally if they go in, by that field."""
+
+    def start_checksum(self) -> None:
+        """Sum up the rows that arrive from now on, if that says what the table will hold."""
+        is_replaced = self.entity in self._destination.replaced_types
+        self.checksum = RowChecksum() if self._has_types_of_file() and not is_replaced else None
+        self.on_chunk = self.checksum.add if self.checksum else None
 
     def load(self, content: Iterable[bytes]) -> None:
         """Create the staging table, and fill it with the file's rows."""
@@ -115,6 +124,7 @@ class ImportedRows(StagingTable):
 
     def set_to_null(self, columns: Iterable[str], condition: Sql) -> int:
         """Cut a link in the staged rows that meet the condition. Return how many they are."""
+        self.checksum = None
         self.mark("unlinked", condition)
         nulls: dict[str, Sql] = dict.fromkeys(columns, "NULL")
         return self.database.execute(

@@ -39,12 +39,12 @@ class _PackageWording(Wording):
     def chart_size(self, run: Run) -> int:
         return run.total("written")
 
-    def undo_refusal(self, run: Run) -> str:
-        return f"Run {run.id} is an {run.kind}, which removes nothing and cannot be undone."
-
 
 class ExportWording(_PackageWording):
     """An export shows how many of each entity's rows it takes, and which filters chose them."""
+
+    def undo_refusal(self, run: Run) -> str:
+        return f"Run {run.id} is an export, which removes nothing and cannot be undone."
 
     def columns(self, outcome: Outcome) -> list[TallyColumn]:
         columns = [ENTITY_COLUMN, count_column("Rows", "written"), count_column("Of", "total")]
@@ -70,6 +70,9 @@ class ImportWording(_PackageWording):
             conflicts="Of them conflicts",
         )
         return [TARGET_COLUMN, TallyColumn("Entity", _entity_marked_if_new), *counts]
+
+    def undoable_rows(self, run: Run) -> int:
+        return run.total("written")
 
     def confirmation(self, plan: Plan) -> Confirmation:
         rows = counted(plan.total("written"), "row")

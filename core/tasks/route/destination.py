@@ -82,8 +82,11 @@ class Destination(ABC):
         """
         return FALSE
 
+    def keep_undo(self) -> None:  # noqa: B027
+        """From now on, archive what the route cleans up or overwrites for the first time."""
+
     @abstractmethod
-    def write(self) -> None:
+    def write(self, ledger_table: Entity) -> None:
         """Write the rows that `compare` counted."""
 
     def side(self) -> Side | None:

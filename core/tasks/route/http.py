@@ -110,7 +110,7 @@ class HttpDestination(Destination):
         self._acknowledged.load(self.ledger.content(DIGESTS))
         return self.database.count(self.staging.table, self._is_unsent())
 
-    def write(self) -> None:
+    def write(self, ledger_table: Entity) -> None:
         unsent = self.staging.subset(self._is_unsent())
         # If a request gets no answer, nobody knows what the endpoint holds for its keys.
         self.forget(unsent)

@@ -23,6 +23,11 @@ from ..state import TaskState
 
 KEYS = "keys"
 """Marks a file that holds transmitted keys."""
+DISOWNED = "disowned"
+"""Marks a file with the keys of overwritten rows that an undo has given their old values back.
+
+The route's next run takes them out of its ledger.
+"""
 DIGESTS = "digests"
 """Marks a file that holds digests of sent rows, for a destination that cannot be read back."""
 MEMO = "memo"
@@ -149,6 +154,10 @@ class Ledger:
         self.add(content, holds, **extra)
         self._store.remove(old_files)
 
+    def remove(self, holds: str) -> None:
+        """Delete all files of that kind."""
+        self._store.remove(self.files(holds))
+
     def add_batch(self, content: Iterable[bytes]) -> int:
         """Record the keys of rows that are about to be committed or sent, and return how many.
 
@@ -177,14 +186,16 @@ class Ledger:
         self._store.remove(self._batch_sizes)
 
     def memo(self) -> dict[str, Any] | None:
-        """Return what `put_memo` stored last, or None."""
+        """Return what `put_memo` stored last, or None if nothing stored applies."""
+        if self.files(DISOWNED):
+            return None
         for subject in self._subjects(MEMO).values():
             return subject["memo"]
         return None
 
     def put_memo(self, memo: dict[str, Any] | None) -> None:
         """Store the checksums that let the next run skip unchanged rows. None erases them."""
-        self._store.remove(self.files(MEMO))
+        self.remove(MEMO)
         if memo:
             self.add((), MEMO, memo=memo)
 

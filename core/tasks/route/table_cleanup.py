@@ -8,7 +8,7 @@ from ...model.results.notice import Sample
 from ...model.schema import Link
 from ...selection.row_keys import RowKeys
 from ...selection.samples import sample
-from ...targets.base.sql import TRUE, Sql, all_of
+from ...targets.base.sql import Sql, all_of
 from ...writes.delete import Group, delete_rows
 from ...writes.kept_rows import with_kept_rows
 from ...writes.link_check import REFERRER, first_link_in_use, in_use_error
@@ -80,10 +80,11 @@ class TableDestination(TableWriter):
         rows: list[Sql] = [self._live_rows(departed)]
         return sample(self.database, self.entity, rows, most, self.mapping.key)
 
-    def clean_up(self, departed: StagingTable) -> None:
+    def keep_undo(self) -> None:
         if self.route.retention:
             self.writer.keep_undo(self._manifest())
 
+    def clean_up(self, departed: StagingTable) -> None:
         def commit(span: Span) -> None:
             with self.writer.transaction(self.database, "its last batch") as transaction:
                 rows = self._clean_up_span(transaction, departed, span)
@@ -111,17 +112,6 @@ class TableDestination(TableWriter):
         groups: list[Group] = [{self.entity: [rows]}]
         return delete_rows(transaction, groups, _link_error, self._stays(departed))[self.entity]
 
-    def _live_rows(self, departed: StagingTable, span: Span | None = None) -> Sql:
-        """Return the condition for the destination's rows that have the departed keys."""
-        dialect = self.database.dialect
-        return dialect.equal_to_any(
-            self.keys.values(dialect.name(self.entity)),
-            dialect.columns(departed.name, self.mapping.key),
-            dialect.rows_where(departed.table, departed.within(span) if span else TRUE),
-            sought=self.database.uses_index_lookups,
-            equalities=dialect.key_equalities(self.entity, self.mapping.key),
-        )
-
     def _stays(self, departed: StagingTable) -> Sql:
         """Return the condition for the link check that a row of this same table has not left."""
         return self.keys.missing_from(self.entity, departed.table, REFERRER)
@@ -135,8 +125,12 @@ class TableDestination(TableWriter):
                 marks={self.mark.column.name: self.mark.inactive_value},
             )
             contents = TargetManifest.of(self.database, []).replace(cuts=(deactivation,))
-        else:
+        elif self.route.on_missing.action == "delete":
             contents = TargetManifest.of(self.database, [self.entity], self.entity)
+        else:
+            contents = TargetManifest.of(self.database, [])
+        if self.has_changed_rows:
+            contents = contents.replace(cuts=(*contents.cuts, self.describe_overwrite()))
         tracking = KeyTracking(key=key, doubts=self.guard_subject, ledger=self.ledger.subject(KEYS))
         contents = with_kept_rows(self.database, contents.replace(watch=tracking))
         return Manifest(targets={self.database.target.name: contents})

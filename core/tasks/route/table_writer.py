@@ -8,6 +8,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 
+from ...archive.manifest import ArchivedTable, ColumnChange
 from ...model.definitions.route import Route
 from ...model.errors import Refused
 from ...model.schema import Entity, Table
@@ -23,7 +24,7 @@ from ...writes.row_source import RowSource
 from ...writes.sequences import advance_sequences, announce_sequences
 from ...writes.staging import Span, StagingTable
 from ...writes.transaction import TargetWriter, Transaction
-from ...writes.update import update_rows
+from ...writes.update import archive_values, update_rows
 from ..base import Context
 from ..column_mapping import map_columns
 from .buckets import Side
@@ -179,24 +180,46 @@ class TableWriter(Destination):
         staging = self.staging
         if self._changed_rows:
             check_no_local_row_is_overwritten(self, self.first_overwrites(ledger_table))
+        if self._changed_rows and self.context.preview:
+            overwritten = self.database.count(staging.table, self.first_overwrites(ledger_table))
+            self.log.update_tally(self.tally, overwritten=overwritten)
         if self._new_rows and self.context.preview:
             warn = self.log.warn
             announce_sequences(self.database, self.entity, staging.columns, warn, staging.table)
 
     # Writing
 
-    def write(self) -> None:
+    @property
+    def has_changed_rows(self) -> bool:
+        """Whether `compare` found rows to update."""
+        return self._changed_rows > 0
+
+    def describe_overwrite(self) -> ColumnChange:
+        """Describe the route's update to an undo archive."""
+        columns = [*self._value_columns, *self._respelling.columns, *self._reactivation]
+        stamps = [column.name for column in self.table.columns if column.self_updating]
+        table = ArchivedTable.of(self.table, [*self.mapping.key, *columns, *stamps])
+        return ColumnChange(table=table, key=tuple(self.mapping.key), overwrites=tuple(columns))
+
+    def write(self, ledger_table: Entity) -> None:
         staging = self.staging
         same_key = staging.same_key_as_live()
         is_changed = staging.has_live_row(all_of([same_key, self._differs(staging)]))
-        changed = self._subset(self._changed_rows, is_changed)
+        is_first = self.first_overwrites(ledger_table)
+        first_rows = self.database.count(staging.table, is_first) if self._changed_rows else 0
+        overwritten = self._subset(first_rows, is_first)
+        if overwritten:
+            is_changed = all_of([is_changed, unless(is_first)])
+        changed = self._subset(max(0, self._changed_rows - first_rows), is_changed)
         new = self._subset(self._new_rows, f"NOT {staging.has_live_row(same_key)}")
         if self.points_to_itself:
             # New rows may point to each other in any order, and changed rows may point to them.
             self._write_in_batches(new, self._insert, all_at_once=True)
+            self._write_in_batches(overwritten, self._overwrite, claims_late=True)
             self._write_in_batches(changed, self._update)
         else:
             # An update may free a unique value that a new row takes.
+            self._write_in_batches(overwritten, self._overwrite, claims_late=True)
             self._write_in_batches(changed, self._update)
             self._write_in_batches(new, self._insert)
         if new:
@@ -214,16 +237,27 @@ class TableWriter(Destination):
         rows: StagingTable | None,
         write: Callable[[Transaction, StagingTable, Span], None],
         all_at_once: bool = False,
+        claims_late: bool = False,
     ) -> None:
+        """Write the rows. With `claims_late`, their keys enter the ledger only after each commit.
+
+        A stranger's row must not count as sent while it has its own values, or a later run would
+        overwrite it without asking and without an archive.
+        """
         if rows is None:
             return
+
+        def claim(span: Span) -> int:
+            return self.ledger.add_batch(self.keys.read(rows.table, rows.within(span)))
 
         def commit(span: Span) -> None:
             with self.writer.transaction(self.database, "its last batch") as transaction:
                 write(transaction, rows, span)
-                # The keys are on disk before the commit, so that no kill leaves a row unclaimed.
-                written = self.ledger.add_batch(self.keys.read(rows.table, rows.within(span)))
-                transaction.counts[self.tally]["written"] = written
+                if not claims_late:
+                    # The keys are on disk before the commit, so no kill leaves a row unclaimed.
+                    transaction.counts[self.tally]["written"] = claim(span)
+            if claims_late:
+                claim(span)
 
         self.in_batches(
             rows,
@@ -236,6 +270,28 @@ class TableWriter(Destination):
 
     def _insert(self, transaction: Transaction, rows: StagingTable, span: Span) -> None:
         insert_rows(transaction, [rows], Expect.KEY, span=span, constants=self._reactivation)
+
+    def _live_rows(self, rows: StagingTable, span: Span | None = None) -> Sql:
+        """Return the condition for the destination's rows that have the staged keys."""
+        dialect = self.database.dialect
+        return dialect.equal_to_any(
+            self.keys.values(dialect.name(self.entity)),
+            dialect.columns(rows.name, self.mapping.key),
+            dialect.rows_where(rows.table, rows.within(span) if span else TRUE),
+            sought=self.database.uses_index_lookups,
+            equalities=dialect.key_equalities(self.entity, self.mapping.key),
+        )
+
+    def _overwrite(self, transaction: Transaction, rows: StagingTable, span: Span) -> None:
+        """Update rows that the route never sent, and archive them as they were and as they are."""
+        live_rows = self._live_rows(rows, span)
+        manifest = transaction.manifest
+        change = len(manifest.cuts) - 1 if manifest else None
+        archive_values(transaction, self.entity, live_rows, change)
+        self._update(transaction, rows, span)
+        archive_values(transaction, self.entity, live_rows, change, part="written")
+        written = self.database.count(rows.table, rows.within(span))
+        transaction.counts[self.tally].update(written=written, overwritten=written)
 
     def _update(self, transaction: Transaction, rows: StagingTable, span: Span) -> None:
         write_or_name_row(rows, span, partial(self._update_span, transaction, rows))

@@ -9,6 +9,7 @@ from ...targets.base.scratch import NUMBER_SQL
 from ...targets.base.sql import FALSE, Sql, all_of, any_of
 from ...writes.staging import Span, StagingTable
 from .destination import Destination
+from .ledger import DISOWNED
 
 _MOST_LEDGER_FILES = 20
 """A ledger with more files than this is written anew as one."""
@@ -37,7 +38,21 @@ class TransmittedKeys:
         if self._ledger_table is None:
             content = self._destination.ledger.content()
             self._ledger_table = self._keys.load(content, indexed=False).table
+            self._remove_disowned_keys(self._ledger_table)
         return self._ledger_table
+
+    def _remove_disowned_keys(self, table: Entity) -> None:
+        """Forget the rows whose first overwrite was undone, so that they count as never sent."""
+        ledger = self._destination.ledger
+        if not ledger.files(DISOWNED):
+            return
+        disowned = self._keys.in_set(table, self._keys.load(ledger.content(DISOWNED)))
+        for statement in self._database.statements.deleting({table: disowned.matching_rows()}):
+            self._database.execute(statement)
+        if not self._destination.context.preview:
+            ledger.put_memo(None)
+            ledger.replace(self._keys.read(table))
+            ledger.remove(DISOWNED)
 
     def check_staged_keys(self, source: Table) -> None:
         """Raise if a staged key is NULL or comes twice, as the destination compares keys."""

@@ -35,6 +35,7 @@ class RouteWording(Wording):
         counts = count_columns(
             outcome,
             written="Written",
+            overwritten="Of them never sent",
             deactivated="Deactivated",
             deleted="Deleted",
             spared="Kept",
@@ -45,6 +46,9 @@ class RouteWording(Wording):
     def chart_size(self, run: Run) -> int | None:
         """Return the number of rows in the route's scope."""
         return run.size
+
+    def undoable_rows(self, run: Run) -> int:
+        return run.removed + run.total("overwritten")
 
     def missing_archive(self, run: Run) -> str:
         usual_reasons = super().missing_archive(run).removesuffix(".")

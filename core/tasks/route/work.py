@@ -189,10 +189,11 @@ class RouteWork(Work):
         cleanup_first = bool(
             departed and self._rows_to_write and destination.is_in_the_way(departed)
         )
+        destination.keep_undo()
         if departed and cleanup_first:
             destination.clean_up(departed)
         if self._rows_to_write:
-            destination.write()
+            destination.write(transmitted.load_ledger())
         self._ledger_size += transmitted.record_new_keys()
         if departed and not cleanup_first:
             destination.clean_up(departed)
@@ -265,7 +266,8 @@ class RouteWork(Work):
 
     def _describe(self, overwrites: StagingTable) -> Overwrites:
         """Describe the first overwrites to the guard."""
-        return Overwrites(overwrites.entity, overwrites.rows, overwrites.table, undo=None)
+        undo = self._route.retention
+        return Overwrites(overwrites.entity, overwrites.rows, overwrites.table, undo)
 
     def _cleanup(self) -> Cleanup:
         """Describe the cleanup to the guard."""

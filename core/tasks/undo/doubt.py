@@ -11,8 +11,10 @@ from ...targets.base.database import Database
 from ...targets.base.sql import TRUE
 from ...targets.connections import Connections
 from ..log import Log
+from .addition_doubt import tables_show_undo
 from .origin import OtherDatabase, open_origin
 from .staging import StagedBatch, reading_batch
+from .written_rows import StagedAddition
 
 
 def count_identical_rows(staged: StagedBatch) -> dict[str, int]:
@@ -67,16 +69,14 @@ def was_committed(database: Database, archive: Archive, entry: Entry) -> bool:
         committed = database.has_committed(commit.transaction)
         if committed is not None:
             return committed
-    staged = _stage(database, archive, entry.batch, commit)
-    return _rows_show_commit(staged, commit)
-
-
-def _stage(database: Database, archive: Archive, number: int, commit: Commit) -> StagedBatch:
-    (batch,) = [batch for batch in archive.batches() if batch.number == number]
+    (batch,) = [batch for batch in archive.batches() if batch.number == entry.batch]
     with reading_batch(archive, batch) as (target, reader):
-        staged = StagedBatch(database, Manifest.read(archive).targets[target].moved(commit.move))
+        manifest = Manifest.read(archive).targets[target].moved(commit.move)
+        if manifest.filled:
+            return tables_show_undo(StagedAddition(database, manifest, reader), commit)
+        staged = StagedBatch(database, manifest)
         staged.load(reader, lambda part: commit.written.get(part, NO_POSITIONS))
-    return staged
+    return _rows_show_commit(staged, commit)
 
 
 def _rows_show_commit(staged: StagedBatch, commit: Commit) -> bool:

@@ -8,7 +8,7 @@ from ...writes.staging import StagingTable
 from .links import OTHER_ROW, from_staging, has_equal_row, is_as_the_run_left_it
 from .refusals import Refusals, key_is_taken
 from .restoring import Restored
-from .staging import DeletedRows, StagedBatch, UpdatedRows
+from .staging import DeletedRows, OverwrittenRows, StagedBatch, UpdatedRows
 
 
 def refuse_duplicates(batch: StagedBatch, refusals: Refusals) -> None:
@@ -46,6 +46,8 @@ def _add_to_foreseen(rows: DeletedRows, foreseen: dict[Entity, StagingTable]) ->
 
 def _is_reversible(rows: UpdatedRows, refusals: Refusals) -> Sql:
     """Return the condition that a row would be as the run left it, and its parent there."""
+    if isinstance(rows, OverwrittenRows):
+        return rows.has_live_row(rows.live_row_is_reversible())
     tables = refusals.tables_with_rows_of(rows.entity)
     is_unchanged = any_of(is_as_the_run_left_it(rows, table) for table in tables)
     if rows.link is None:

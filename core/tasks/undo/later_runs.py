@@ -109,6 +109,6 @@ def _load_missing(run: _LaterRun, rows: Rows) -> Rows:
                 continue
             rows.size = 0
             for heading, content in reader.parts():
-                if part_name(heading) == rows.part:
+                if "added" not in heading and part_name(heading) == rows.part:
                     rows.load(content, ALL_POSITIONS - entry.rows_of(rows.part))
     return rows

@@ -6,14 +6,16 @@ was committed. The target itself is asked: it either has the batch's rows or it 
 
 from collections.abc import Mapping
 
-from ...archive.manifest import Manifest
-from ...archive.rowfile import reading
+from ...archive.manifest import Manifest, TargetManifest
+from ...archive.rowfile import Reader, reading
 from ...archive.undo import Archive, Batch, BatchState
 from ...model.errors import BesomError, Refused
 from ...model.schema import Entity
+from ...targets.base.database import Database
 from ...targets.base.sql import TRUE, Sql
 from ...targets.connections import Connections
 from ..log import Log
+from .addition_doubt import state_of_addition
 from .origin import OtherDatabase, open_origin
 from .staging import StagedBatch
 
@@ -53,27 +55,43 @@ def reconcile_batch(
             database = connections.open(into)
             if database.identity != manifest.identity:
                 return "open"
-        try:
-            staged = StagedBatch(database, manifest)
-            staged.load(reader)
-        except Refused:
-            return "open"  # The tables have changed too much to tell.
+        if manifest.filled:
+            state = state_of_addition(database, manifest, reader)
+        else:
+            state = _state_of_cleanup(database, manifest, reader, heading["within"])
+    if state == "done":
+        counts = {int(tally): amounts for tally, amounts in reader.summary["counts"].items()}
+        log.add_counts(counts, batch.number)
+    return state
+
+
+def _state_of_cleanup(
+    database: Database, manifest: TargetManifest, reader: Reader, roots_within: Sql
+) -> BatchState | None:
+    """Tell from the rows of a batch whether it was committed."""
+    try:
+        staged = StagedBatch(database, manifest)
+        staged.load(reader)
+    except Refused:
+        return "open"  # The tables have changed too much to tell.
 
     archived = sum(rows.rows for rows in staged.filled)
     present = 0
     for rows in staged.filled:
         is_root = rows is staged.roots or rows in staged.heirs_of_roots
-        within: Sql = heading["within"] if is_root else TRUE
+        within = roots_within if is_root else TRUE
         # The dead worker's commit may still be under way. A locking read waits for it.
         if rows.key:
             database.lock(rows.entity, rows.matching_live_rows())
         elif is_root:
             database.lock(rows.entity, within)
         present += rows.present.unstage(within)
+    if not archived:  # The batch deactivated rows, or overwrote them.
+        for updated in staged.updated:
+            database.lock(updated.entity, updated.matching_live_rows())
+            archived += updated.rows
+            is_unchanged = updated.has_live_row(updated.live_row_has_old_values())
+            present += database.count(updated.table, is_unchanged)
     if present == archived:
         return None
-    if present:
-        return "open"
-    counts = {int(tally): amounts for tally, amounts in reader.summary["counts"].items()}
-    log.add_counts(counts, batch.number)
-    return "done"
+    return "open" if present else "done"

@@ -198,6 +198,8 @@ class Refusals:
                     has_equal_row(updated, updated.key, deleted.table),
                     f"they have since been removed. Undo run {run_id} first, and then this again",
                 )
+        if updated is self._batch.overwritten:
+            return  # The values themselves show whether a later run has changed them.
         verb = "unlinked" if updated.link else "deactivated"
         for run_id, later in self._later_runs.stage_updated_rows(updated):
             if later.rows and later.has(updated.key):

@@ -15,7 +15,7 @@ from ...writes.rejected_rows import find_rejected_spans
 from ...writes.staging import Span, column_holds
 from ...writes.transaction import Transaction
 from ...writes.update import update_rows
-from .staging import StagedBatch, UpdatedRows
+from .staging import OverwrittenRows, StagedBatch, UpdatedRows
 
 
 @dataclass
@@ -104,6 +104,8 @@ def _reverse_update(transaction: Transaction, rows: UpdatedRows, restored: Resto
 
 def _is_reversible(rows: UpdatedRows) -> Sql:
     """Return the condition that a live row is as the run left it, and that its parent is there."""
+    if isinstance(rows, OverwrittenRows):
+        return rows.live_row_is_reversible()
     database, link = rows.database, rows.link
     conditions: list[Sql] = [rows.same_key_as_live()]
     for name, value in rows.values_set.items():

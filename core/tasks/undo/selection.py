@@ -34,6 +34,8 @@ def select_rows(
     staged.load_batches(archive, archive.batches(), target)
     if entity in staged.deleted:
         conditions = _select_families(staged, entity, filter_)
+        if staged.overwritten:
+            conditions |= _select_deactivated([staged.overwritten], filter_)
     else:
         conditions = _select_deactivated(staged.updated, filter_)
     selected = {rows.part: rows.positions(condition) for rows, condition in conditions.items()}
@@ -83,7 +85,7 @@ def _select_families(
 
 
 def _select_deactivated(updated: Iterable[UpdatedRows], filter_: Filter) -> dict[ArchivedRows, Sql]:
-    """Try the filter on the live rows, since the archive has only their keys and their marks."""
+    """Try the filter on the live rows, since the archive has only some of their columns."""
     conditions: dict[ArchivedRows, Sql] = {}
     for rows in updated:
         matches = matching(rows.database, rows.entity, filter_)

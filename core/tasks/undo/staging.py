@@ -260,6 +260,42 @@ class UpdatedRows(ArchivedRows):
         return self.database.exists(self.table, self.has_live_row(self.live_row_has_old_values()))
 
 
+class OverwrittenRows(UpdatedRows):
+    """Rows that a route overwrote although it had never sent them."""
+
+    def __init__(self, database: Database, part: str, change: ColumnChange) -> None:
+        super().__init__(database, part, change)
+        self._compared = change.overwrites
+        self.new_values = StagingTable(database, self.entity, self.columns, key=self.key)
+        """The same rows as the route left them."""
+        names = [name for name in self.columns if name in self._compared or name not in self.key]
+        live_values = database.dialect.columns(database.dialect.name(self.entity), names)
+        self.values_set = dict(zip(names, live_values, strict=True))
+
+    def create_table(self) -> None:
+        super().create_table()
+        self.new_values.create([self.key])
+
+    def clear(self) -> None:
+        super().clear()
+        self.new_values.clear()
+
+    def live_row_has_old_values(self) -> Sql:
+        return all_of([self.same_key_as_live(), self.identical_to_live(self._compared)])
+
+    def live_row_is_reversible(self) -> Sql:
+        """Return the condition that a live row is a staged one, and holds what the route wrote."""
+        new = self.new_values
+        has_new_values = all_of([new.same_key_as_live(), new.identical_to_live(self._compared)])
+        return all_of(
+            [
+                self.same_key_as_live(),
+                f"NOT ({self.identical_to_live(self._compared)})",
+                f"EXISTS (SELECT 1 FROM {new.name} WHERE {has_new_values})",
+            ]
+        )
+
+
 class StagedBatch:
     """The staging tables for all that an archive holds of one target. Each batch reuses them."""
 
@@ -276,10 +312,16 @@ class StagedBatch:
             entity = database.catalog.entity_at(*table.place)
             fill = fills.get(entity) if fills else None
             self.deleted[entity] = DeletedRows(database, part_name({"table": index}), table, fill)
-        self.updated = [
-            UpdatedRows(database, part_name({"cut": index}), change)
-            for index, change in enumerate(manifest.cuts)
-        ]
+        self.updated: list[UpdatedRows] = []
+        self.overwritten: OverwrittenRows | None = None
+        """Of the `updated` tables, the one with a route's first overwrites."""
+        for index, change in enumerate(manifest.cuts):
+            part = part_name({"cut": index})
+            if change.overwrites:
+                self.overwritten = OverwrittenRows(database, part, change)
+                self.updated.append(self.overwritten)
+            else:
+                self.updated.append(UpdatedRows(database, part, change))
         self.parts: dict[str, ArchivedRows] = {
             rows.part: rows for rows in (*self.deleted.values(), *self.updated)
         }
@@ -291,7 +333,7 @@ class StagedBatch:
         """What takes the fingerprints of kept rows. Without it, those parts are passed over."""
         self._tables_exist = False
         for rows in self.updated:
-            if rows.entity in self.deleted:
+            if rows.entity in self.deleted and rows is not self.overwritten:
                 self.deleted[rows.entity].present.unlinked_values.update(rows.values_set)
 
     @property
@@ -329,7 +371,7 @@ class StagedBatch:
         for rows in self.parts.values():
             if not self._tables_exist:
                 rows.create_table()
-            elif rows.rows:
+            elif rows.rows or rows is self.overwritten:
                 rows.clear()
             rows.size = 0
         self._tables_exist = True
@@ -338,7 +380,9 @@ class StagedBatch:
 
     def _add(self, reader: Reader, wanted: Wanted) -> None:
         for heading, content in reader.parts():
-            if "kept" not in heading:
+            if self.overwritten and "written" in heading:
+                load_stored(self.overwritten.new_values, content)
+            elif "kept" not in heading:
                 part = part_name(heading)
                 self.parts[part].load(content, wanted(part))
             elif heading["kept"] in self.strangers:

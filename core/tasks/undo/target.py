@@ -23,7 +23,7 @@ from ...writes.sequences import advance_sequences, announce_sequences
 from ...writes.staging import StagingTable
 from ...writes.transaction import TargetWriter, Transaction
 from ..base import Context
-from ..route.ledger import DestinationId
+from ..route.ledger import DISOWNED, DestinationId
 from ..state import UndoRequest
 from .destination import Destination
 from .doubt import count_identical_rows, settle_doubts
@@ -203,6 +203,7 @@ class TargetUndo:
                 identical_before = {} if token else count_identical_rows(self.staged)
                 restored = restore_batch(transaction, self.staged)
                 self._inform_ledger()
+                self._disown_overwritten_rows()
                 transaction.counts.update(self._counts_of(restored))
                 transaction.restored_batch = entry.batch
                 commit = self._describe_commit(transaction, restored, token, identical_before)
@@ -243,11 +244,24 @@ class TargetUndo:
             table = DestinationId.of(self._database, self.first_table)
             self._record_keys(self._context.state.transmitted, tracking.ledger | table.to_subject())
 
+    def _disown_overwritten_rows(self) -> None:
+        """Make the rows that have their old values again strangers to the route, and doubted."""
+        rows, tracking = self.staged.overwritten, self.staged.manifest.watch
+        if not (rows and rows.rows and tracking and tracking.ledger and self._informs_task):
+            return
+        keys = RowKeys(self._database, rows.entity, tracking.key)
+        is_back = rows.has_live_row(rows.live_row_has_old_values())
+        table = DestinationId.of(self._database, rows.entity)
+        subject = tracking.ledger | table.to_subject() | {"holds": DISOWNED}
+        state = self._context.state
+        state.guard.key_files.add(tracking.doubts, keys.read(rows.table, is_back))
+        state.transmitted.add(subject, keys.read(rows.table, is_back))
+
     def _record_keys(self, store: KeyFileStore, subject: dict[str, Any]) -> None:
         """Add the keys of the staged rows that the task had selected to a store of keys."""
         staged = self.staged
         rows = staged.roots or next(iter(staged.updated), None)
-        if rows and staged.manifest.watch:
+        if rows and rows is not staged.overwritten and staged.manifest.watch:
             keys = RowKeys(self._database, rows.entity, staged.manifest.watch.key)
             for selected in (rows, *staged.heirs_of_roots):
                 if selected.rows:
@@ -260,6 +274,8 @@ class TargetUndo:
         for part, rows in self.staged.parts.items():
             tally = counts[self._tallies[rows.entity]]
             tally[rows.count_name] += len(restored.written.get(part, ()))
+            if rows is self.staged.overwritten:
+                tally["overwritten"] += len(restored.written.get(part, ()))
             tally["present"] += len(restored.found.get(part, ()))
             tally["skipped"] += len(restored.refused.get(part, ()))
         return counts

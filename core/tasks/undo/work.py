@@ -7,6 +7,7 @@ from ...model.filters.parser import Filter
 from ...model.results.run import Progress
 from ..base import Context, Work
 from ..state import UndoRequest
+from .additions import AdditionUndo
 from .fill import check_entities
 from .staging import reading_batch
 from .target import TargetUndo
@@ -19,6 +20,7 @@ class UndoWork(Work):
         super().__init__(context)
         self._request = request
         self._targets: dict[str, TargetUndo] = {}
+        self._addition: AdditionUndo | None = None
 
     def plan(self) -> None:
         request = self._request
@@ -33,6 +35,11 @@ class UndoWork(Work):
             )
         for name, contents in manifest.targets.items():
             with self.context.logging_errors(name):
+                if contents.filled:  # A load or an import has only this one target.
+                    self._addition = AdditionUndo(
+                        name, contents, archive, request, self.context, self.writer
+                    )
+                    return
                 target = TargetUndo(name, contents, archive, request, self.context, self.writer)
                 self._targets[name] = target
         if self.log.errors:
@@ -73,6 +80,11 @@ class UndoWork(Work):
             self.log.stack_trace = None
 
     def execute(self) -> None:
+        if self._addition:
+            with self.context.logging_errors(self._addition.target):
+                self._addition.execute()
+                self.log.complete = True
+            return
         archive = self._request.archive
         if archive is None:
             return
