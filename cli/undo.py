@@ -54,7 +54,10 @@ def undo(
         return
     if not yes:
         require_terminal("undo it")
-        confirm_plans([plan()])
+        plans = [plan()]
+        if plans[0].errors:  # The undo might get further than its plan, with nobody asked.
+            report_plans(plans, as_json)
+        confirm_plans(plans)
     runs = workspace.undo.start(run_id, target, where=filter_text, fill=fill or ())
     watch(workspace, runs, as_json, detach)
 
