@@ -84,7 +84,9 @@ def test_each_task_goes_to_its_target_s_queue_under_celery_s_ids(
     assert [run["task_id"] in log_of(tmp_path, 1) for run in runs] == [False, True, False]
     assert f"besom.check[{runs[0]['parent_task_id']}]" in log_of(tmp_path, 0)
     assert "s3cret" not in log_of(tmp_path, 0)
-    besom.undo(besom.workspace.history.get(runs[1]["id"]), status="queued")
+    purged = besom.workspace.history.get(runs[1]["id"])
+    assert besom.wait(besom.undo(purged, status="queued", where="id = 3")).total("written") == 7
+    besom.undo(purged, status="queued")
     until(lambda: db.counts("job") == [6])
 
 
