@@ -11,17 +11,14 @@ from ..selection.emptying import links_among
 from ..targets.base.conditions import dangling, has_parent
 from ..targets.base.database import Database
 from ..targets.base.scratch import NUMBER_SQL
-from ..targets.base.sql import Sql, all_of, any_of, unless
+from ..targets.base.sql import Sql, all_of, unless
 from .errors import suspected_triggers
 from .exact_values import correct_values, remove_generated_children
-from .rejected_rows import Rejection, RowsRejected, find_rejected_spans
+from .rejected_rows import Rejection, RowsRejected, as_rejections, find_rejected_spans
 from .row_source import RowSource
 from .rowids import replace_taken_rowids, rowid_values
 from .staging import Span, StagingTable, column_holds
 from .transaction import Transaction
-
-_SPANS_PER_REJECTION = 200
-"""A rejection's condition names at most this many spans, since SQLite limits its depth."""
 
 
 class Expect(Enum):
@@ -137,14 +134,7 @@ class _Insertion:
             self._insert({staging: part}, (), nulled)
 
         found = find_rejected_spans(staging.database, span, insert, each_row=self.each_row)
-        rejected = list(found if self.each_row else islice(found, 1))
-        rejections: list[Rejection] = []
-        for start in range(0, len(rejected), _SPANS_PER_REJECTION):
-            spans = rejected[start : start + _SPANS_PER_REJECTION]
-            condition = any_of(staging.within(part) for part, _ in spans)
-            _, first_error = rejected[0]
-            rejections.append(Rejection(staging, condition, str(first_error)))
-        return rejections
+        return as_rejections(staging, list(found if self.each_row else islice(found, 1)))
 
     def insert_cycle(
         self, spans: Mapping[StagingTable, Span], cycle: Sequence[Link]

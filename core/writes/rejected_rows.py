@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 from ..model.errors import Rejected, TargetError
 from ..targets.base.database import Database
-from ..targets.base.sql import Sql
+from ..targets.base.sql import Sql, any_of
 from .staging import Span, StagingTable
 
 _MOST_SINGLE_ROWS = 200
 """After so many refused rows, spans are reported whole, since each halving costs a statement."""
+_SPANS_PER_REJECTION = 200
+"""A rejection's condition names at most this many spans, since SQLite limits its depth."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,19 @@ def find_rejected_spans(
             else:
                 reported += 1
                 yield span, error
+
+
+def as_rejections(
+    staging: StagingTable, rejected: Sequence[tuple[Span, Rejected]]
+) -> list[Rejection]:
+    """Gather the spans that `find_rejected_spans` yielded. The first error stands for all."""
+    rejections: list[Rejection] = []
+    for start in range(0, len(rejected), _SPANS_PER_REJECTION):
+        spans = rejected[start : start + _SPANS_PER_REJECTION]
+        condition = any_of(staging.within(span) for span, _ in spans)
+        _, first_error = rejected[0]
+        rejections.append(Rejection(staging, condition, str(first_error)))
+    return rejections
 
 
 def write_or_name_row(staging: StagingTable, span: Span, write: Callable[[Span], None]) -> None:

@@ -11,7 +11,7 @@ from ...targets.base.sql import Sql, all_of
 from ...writes.errors import errors_about
 from ...writes.exact_values import filled_by_insert_triggers, remove_generated_copies, verify_values
 from ...writes.insert import Expect, insert_rows
-from ...writes.rejected_rows import find_rejected_spans
+from ...writes.rejected_rows import RowsRejected, as_rejections, find_rejected_spans
 from ...writes.staging import Span, column_holds
 from ...writes.transaction import Transaction
 from ...writes.update import update_rows
@@ -25,9 +25,6 @@ class Restored:
     written: RowsByPart = field(default_factory=dict)
     found: RowsByPart = field(default_factory=dict)
     """The updated rows that had their old values already."""
-    refused: RowsByPart = field(default_factory=dict)
-    """The updated rows that the target would not give their old values, for the `failures`."""
-    failures: list[tuple[Entity, str]] = field(default_factory=list)
     left_alone: list[Entity] = field(default_factory=list)
     """The tables with updated rows that are gone, or whose link or mark somebody has set since."""
 
@@ -35,7 +32,7 @@ class Restored:
         """Note which rows had their old values before the update, and which have them after it."""
         self.found[rows.part] = found
         self.written[rows.part] = back - found
-        if len(back) + len(self.refused.get(rows.part, ())) < rows.rows:
+        if len(back) < rows.rows:
             self.left_alone.append(rows.entity)
 
     def back(self) -> RowsByPart:
@@ -49,7 +46,7 @@ class Restored:
 def restore_batch(transaction: Transaction, batch: StagedBatch) -> Restored:
     """Insert the deleted rows, parents first, and then reverse the updates.
 
-    If some deleted rows cannot go in, this raises `RowsRejected`.
+    If the target refuses some rows, this raises `RowsRejected`, and the transaction is of no use.
     """
     filled = batch.filled
     parents_first = children_first(batch.database, [rows.entity for rows in filled])[::-1]
@@ -95,10 +92,7 @@ def _reverse_update(transaction: Transaction, rows: UpdatedRows, restored: Resto
 
     rejected = list(find_rejected_spans(rows.database, rows.whole_span(), update, each_row=True))
     if rejected:
-        restored.refused[rows.part] = rows.positions_in(span for span, _ in rejected)
-        _, error = rejected[0]
-        message = f"{', '.join(columns)} could not be restored: {error}"
-        restored.failures.append((rows.entity, message))
+        raise RowsRejected(as_rejections(rows, rejected))
     restored.add_updated(rows, found=found, back=rows.positions(rows.has_live_row(is_restored)))
 
 

@@ -17,7 +17,7 @@ from ...targets.base.scratch import NUMBER_SQL
 from ...targets.base.sql import TRUE, Sql, all_of, bound, number, where
 from ...writes.loading import load_stored
 from ...writes.present_rows import PresentRows
-from ...writes.staging import Span, StagingTable
+from ...writes.staging import StagingTable
 from .strangers import Strangers
 
 Wanted: TypeAlias = Callable[[str], Positions]
@@ -154,14 +154,7 @@ class ArchivedRows(StagingTable, ABC):
             return NO_POSITIONS
         if condition == TRUE and self.rows == len(self._loaded):
             return self._loaded
-        return self._positions_of(self._numbers_of(condition))
-
-    def positions_in(self, spans: Iterable[Span]) -> Positions:
-        """Return the positions in the batch file of the rows that were staged in these spans."""
-        return self._positions_of(Positions((span.first, span.last + 1) for span in spans))
-
-    def _positions_of(self, numbers: Positions) -> Positions:
-        return self._loaded.at_ranks(self._numbers.ranks_of(numbers))
+        return self._loaded.at_ranks(self._numbers.ranks_of(self._numbers_of(condition)))
 
     def _numbers_of(self, condition: Sql) -> Positions:
         """Have the database gather the numbers of the rows that meet the condition into ranges."""

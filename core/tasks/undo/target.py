@@ -140,7 +140,7 @@ class TargetUndo:
 
         self._refusals.find()
         restored = self._foresee() if self._context.preview else self._write(entry)
-        self._report(restored)
+        self._warn_of_rows_left_alone(restored)
 
     @property
     def _informs_task(self) -> bool:
@@ -277,7 +277,6 @@ class TargetUndo:
             if rows is self.staged.overwritten:
                 tally["overwritten"] += len(restored.written.get(part, ()))
             tally["present"] += len(restored.found.get(part, ()))
-            tally["skipped"] += len(restored.refused.get(part, ()))
         return counts
 
     def _count_present(self, present: RowsByPart) -> None:
@@ -290,11 +289,7 @@ class TargetUndo:
     def _count(self, name: str, amounts: Mapping[Entity, int]) -> None:
         self._log.add_counts({self._tallies[entity]: {name: n} for entity, n in amounts.items()})
 
-    def _report(self, restored: Restored) -> None:
-        for entity, message in restored.failures:
-            problem = Problem(target=self._name, entity=entity.name, message=message)
-            if problem not in self._log.errors:
-                self._log.errors.append(problem)
+    def _warn_of_rows_left_alone(self, restored: Restored) -> None:
         verb = "are" if self._context.preview else "were"
         for entity in restored.left_alone:
             self._log.warn(
