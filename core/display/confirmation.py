@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from ..model.results.dependence import Bound
-from ..model.results.run import Plan
+from ..model.results.run import Plan, Tally
 from ..model.units import Duration
-from ..model.wording import counted
+from ..model.wording import counted, listed
 from ..tasks.kind import earlier_tasks
 from .evidence import uncascaded_tables
 from .outcomes import wording_of
 
+_MOST_ENTITIES_NAMED = 5
 _DIRECTIONS = {Bound.AT_LEAST: "more", Bound.AT_MOST: "fewer", Bound.ABOUT: "more or fewer"}
 
 
@@ -40,11 +41,12 @@ def question(plans: Sequence[Plan]) -> str:
     bound = Bound.of_sum(plan.bound for plan in plans)
     if bound != Bound.EXACT:
         sentences.append(f"After {earlier_tasks(plans)}, there may be {_DIRECTIONS[bound]}.")
-    if removing or deleting:
-        sentences.append(_undo_promise(removing or deleting, also_writes=bool(writing)))
+    at_stake = [plan for plan in unsuspended if plan in removing or plan in deleting]
+    if any(plan.entities for plan in at_stake):
+        sentences.append(_undo_promise(at_stake, also_writes=bool(writing)))
     if any(plan.needs_consent for plan in unsuspended):
         sentences.append(f"That includes {uncascaded_tables(unsuspended)}, now and in later runs.")
-    if len(writing) < len(plans):
+    if len(unstopped) < len(plans):
         sentences.append("The guard will suspend the writing until you release it.")
     elif any(plan.notice for plan in plans):
         sentences.append("The guard will suspend the cleanup until you release it.")
@@ -80,12 +82,29 @@ def _deletion(plans: Sequence[Plan]) -> str:
 
 
 def _undo_promise(plans: Sequence[Plan], *, also_writes: bool) -> str:
-    """Say whether, and for how long, all that the plans remove can be put back."""
-    retentions = [plan.undo for plan in plans if plan.undo]
+    """Say which entities cannot be brought back, and for how long the others can."""
+    lost: list[str] = []
+    retentions: list[str] = []
+    for plan in plans:
+        for tally in _entities_that_lose_rows(plan):
+            if plan.undo and not tally.no_undo:
+                retentions.append(plan.undo)
+            else:
+                lost.append(f"{tally.target}.{tally.entity}")
+    names = listed(list(dict.fromkeys(lost)), _MOST_ENTITIES_NAMED)
     if not retentions:
-        return "This cannot be undone."
-    has_gaps = any(tally.no_undo for plan in plans for tally in plan.entities)
-    if has_gaps or len(retentions) < len(plans):
-        return "Some of this cannot be undone."
+        return f"This cannot be undone, so nothing brings back the rows of {names}."
     shortest = min(retentions, key=lambda retention: Duration.parse(retention).seconds)
+    if lost:
+        return f"For {names} this cannot be undone. The rest can be undone for {shortest}."
     return f"{'The cleanup' if also_writes else 'It'} can be undone for {shortest}."
+
+
+def _entities_that_lose_rows(plan: Plan) -> Sequence[Tally]:
+    """Return the entities at stake. A cleaner's empty ones count too, since they may yet fill."""
+    changed = [
+        tally for tally in plan.entities if tally.deleted or tally.unlinked or tally.deactivated
+    ]
+    if changed and len(changed) >= wording_of(plan).deleting_entities(plan):
+        return changed
+    return plan.entities

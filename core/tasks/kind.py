@@ -29,6 +29,8 @@ UNDO_COLUMN = TallyColumn("Undo", lambda tally: "none" if tally.no_undo else "ye
 
 def undo_columns(outcome: Outcome) -> list[TallyColumn]:
     """Return the column that says which entities have an undo, if some have none."""
+    if isinstance(outcome, Plan) and outcome.removed and not outcome.undo:
+        return [TallyColumn(UNDO_COLUMN.title, lambda _tally: "none")]
     return [UNDO_COLUMN] if any(tally.no_undo for tally in outcome.entities) else []
 
 

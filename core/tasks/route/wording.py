@@ -1,7 +1,7 @@
 """A route's plans and runs in words and columns."""
 
 from ...model.results.run import Outcome, Plan, Run, Status
-from ..kind import ENTITY_COLUMN, TARGET_COLUMN, TallyColumn, Wording, count_columns
+from ..kind import ENTITY_COLUMN, TARGET_COLUMN, TallyColumn, Wording, count_columns, undo_columns
 
 
 class RouteWording(Wording):
@@ -41,7 +41,7 @@ class RouteWording(Wording):
             spared="Kept",
             skipped="Another route's",
         )
-        return [TARGET_COLUMN, ENTITY_COLUMN, *counts]
+        return [TARGET_COLUMN, ENTITY_COLUMN, *counts, *undo_columns(outcome)]
 
     def chart_size(self, run: Run) -> int | None:
         """Return the number of rows in the route's scope."""
