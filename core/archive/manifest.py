@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self, TypeAlias, cast
 
 from ..model.base import Model
+from ..model.definitions.target import Target
 from ..model.errors import Refused
 from ..model.filters.parser import Filter
 from ..model.schema import Entity, Link, Table
@@ -242,11 +243,23 @@ class TargetManifest(Model):
         return [table.place for table in self.tables].index(_table_name(entity))
 
 
+class FileTargetManifest(Model):
+    """A CSV folder or an RDF file whose old content is archived. See `file_changes.py`."""
+
+    driver: str
+    location: str
+
+    @classmethod
+    def of(cls, target: Target) -> Self:
+        return cls(driver=target.address.driver.name, location=target.address.location)
+
+
 class Manifest(Model):
     """What an archive holds, by the name that each target had during the run."""
 
     version: int = MANIFEST_VERSION
     targets: dict[str, TargetManifest]
+    files: dict[str, FileTargetManifest] = {}
 
     @classmethod
     def read(cls, archive: Archive) -> Self:

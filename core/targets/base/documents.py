@@ -7,6 +7,7 @@ replaced whole, or not at all.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, TypeAlias
 
 from ...model.definitions.target import Target
@@ -19,7 +20,7 @@ Place: TypeAlias = tuple[str, str, str]
 BeforeReplace: TypeAlias = Callable[[int, int], None]
 """This callback gets the numbers of rows cleared and written, just before a change takes effect.
 
-It may raise to prevent the change.
+It may raise to prevent the change. By then, the new content of a file is all in its temporary file.
 """
 
 
@@ -28,6 +29,8 @@ class DocumentTarget(ABC):
 
     unit: ClassVar[str]
     """Messages use this noun for what an entity holds: "row" or "triple"."""
+    has_files: ClassVar[bool] = False
+    """Whether each entity is in a local file, whose bytes an undo archive can keep."""
 
     def __init__(self, target: Target) -> None:
         self.target = target
@@ -76,6 +79,11 @@ class DocumentTarget(ABC):
         self, entity: Entity, clear: bool, content: Iterable[Any], ready: BeforeReplace
     ) -> None:
         """Add the content to the entity in one step. With `clear`, drop what it held before."""
+
+    def file_of(self, entity: Entity) -> Path:
+        """Return the real path of the file that holds the entity, if the target `has_files`."""
+        assert self.has_files
+        return Path(self.place(entity)[1])
 
     def table(self, entity: Entity) -> Table:
         """Describe the entity as a table. It has no columns unless the driver knows of some."""

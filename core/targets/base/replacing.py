@@ -51,16 +51,23 @@ def check_replaceable(path: Path) -> list[str]:
     return []
 
 
+def temporary_path(real_path: Path) -> Path:
+    """Return where the new content of a file is written before it takes that file's place."""
+    return real_path.with_name(f".{real_path.name[:_MAX_NAME_LENGTH]}.besom")
+
+
 @contextmanager
-def replacing(path: Path, new_mode: int = 0o666) -> Iterator[BinaryIO]:
+def replacing(path: Path, new_mode: int = 0o666, *, remove: bool = False) -> Iterator[BinaryIO]:
     """Yield a file for the new content, and put it in place if the block ends without an error.
 
     The content goes into a temporary file beside the one that `path` leads to, so symbolic links
     stay as they are. Its name is fixed, so what a killed writer left there is reused. An existing
     file keeps its mode and, where that is allowed, its owner. A new file gets `new_mode`.
+
+    With `remove`, the file is removed instead, under the same lock and the same check for changes.
     """
     real_path = path.resolve()
-    temporary = real_path.with_name(f".{real_path.name[:_MAX_NAME_LENGTH]}.besom")
+    temporary = temporary_path(real_path)
     flags = os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW
     with os_errors(real_path), os.fdopen(os.open(temporary, flags, new_mode), "wb") as file:
         if not _try_lock(file, temporary):
@@ -78,7 +85,11 @@ def replacing(path: Path, new_mode: int = 0o666) -> Iterator[BinaryIO]:
                 raise Contention(
                     f"Another program changed {real_path.name} meanwhile, so it was left as it is."
                 )
-            temporary.replace(real_path)
+            if remove:
+                temporary.unlink()
+                real_path.unlink()
+            else:
+                temporary.replace(real_path)
         except BaseException:
             temporary.unlink(missing_ok=True)
             raise

@@ -28,6 +28,7 @@ class CsvFolder(DocumentTarget):
     """A target whose entities are the files directly in one folder."""
 
     unit = "row"
+    has_files = True
 
     def __init__(
         self,
@@ -165,6 +166,7 @@ class CsvFolder(DocumentTarget):
                 for chunk in chunks:
                     file.write(to_csv(chunk, column_names, header))
                     written += chunk.count(b"\n")
+            file.flush()
             ready(cleared, written)
 
 

@@ -31,6 +31,8 @@ _FORMATS_BY_SUFFIX = {
 class RdfFile(GraphTarget):
     """The graphs in one Turtle, TriG, N-Triples or N-Quads file."""
 
+    has_files = True
+
     def __init__(self, target: Target, address: Address) -> None:
         super().__init__(target)
         self._path = Path(address.database)
@@ -118,5 +120,6 @@ class RdfFile(GraphTarget):
         self._count_by_graph()  # The serializer needs the prefixes, which this first pass finds.
         with replacing(self._path) as file:
             serialize(new_quads(), file, self._format, prefixes=self._prefixes)
+            file.flush()
             ready(cleared, written)
         self._triple_counts = None
