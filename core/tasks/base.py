@@ -14,6 +14,7 @@ from ..targets.base.database import Database
 from ..targets.base.documents import Place
 from ..targets.connections import Connections
 from ..writes.checks import check_target
+from ..writes.documents import DocumentWriter
 from ..writes.transaction import Counts, TargetWriter
 from .log import Log
 from .observer import RunObserver
@@ -121,6 +122,7 @@ class Work(ABC):
         self.context = context
         self.log = context.log
         self.writer = TargetWriter(context)
+        self.document_writer = DocumentWriter(context, self.writer)
 
     def prepare(self) -> None:
         """Make the plan, and add the warnings that every kind of task may have."""

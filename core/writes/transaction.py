@@ -168,7 +168,7 @@ class TargetWriter:
         """
         target = database.target.name
         manifest = self._manifest.targets.get(target) if self._manifest else None
-        batch_file = _BatchFile(self._next_batch, {"target": target, "within": within})
+        batch_file = _BatchFile(self.next_batch, {"target": target, "within": within})
         audit = Audit(database, self.spared.get(target, ()))
         transaction = Transaction(
             database, self._recorder, description, audit, manifest, batch_file.open
@@ -201,7 +201,11 @@ class TargetWriter:
             else:
                 batch_file.discard()
 
-    def _next_batch(self) -> tuple[Archive, Batch]:
+    def archives_files_of(self, target: str) -> bool:
+        """Tell whether the old content of this target's files has to be archived."""
+        return self._manifest is not None and target in self._manifest.files
+
+    def next_batch(self) -> tuple[Archive, Batch]:
         """Return the undo archive, which is created at first use, and a new batch in it."""
         assert self._manifest is not None
         with self._commit_lock:

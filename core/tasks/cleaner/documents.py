@@ -7,7 +7,7 @@ from ...model.definitions.cleaner import CleanerRow
 from ...model.schema import Entity
 from ...targets.base.documents import DocumentTarget, Place, document_entity
 from ...writes.checks import check_replace
-from ...writes.documents import replace_document
+from ...writes.documents import DocumentWriter
 from ..base import Context
 from .tables import Position
 
@@ -44,9 +44,8 @@ class ListedDocument:
                 " If it should not be, check its name."
             )
 
-    def empty(self, context: Context) -> None:
-        replace_document(
-            context,
+    def empty(self, writer: DocumentWriter) -> None:
+        writer.replace(
             self.documents,
             self.entity,
             (),

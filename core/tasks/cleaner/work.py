@@ -6,7 +6,7 @@ Each table goes in a transaction of its own, unless links tie several together.
 from collections import defaultdict
 from heapq import merge
 
-from ...archive.manifest import Manifest, TargetManifest
+from ...archive.manifest import FileTargetManifest, Manifest, TargetManifest
 from ...model.definitions.cleaner import Cleaner, CleanerRow
 from ...model.errors import Refused
 from ...model.results.run import Progress
@@ -22,6 +22,7 @@ from ...writes.checks import check_changeable
 from ...writes.kept_rows import with_kept_rows
 from ...writes.large_objects import check_objects_go_with_rows
 from ..base import Context, Work, place_of
+from ..documents import decide_on_file_undo
 from .documents import ListedDocument, documents_of_row
 from .group import TableGroup
 from .order import group_by_transaction
@@ -82,10 +83,6 @@ class CleanerWork(Work):
         connections = self.context.connections
         if connections.target(target).address.driver.holds == "tables":
             return self.context.open_writable(target)
-        if self._cleaner.insists_on_undo:
-            raise Refused(
-                "Only tables can be archived. Clean this target in a cleaner without 'undo'."
-            )
         return connections.documents(target)
 
     def _add_tables(self, database: Database, row: CleanerRow, number: int) -> None:
@@ -122,9 +119,8 @@ class CleanerWork(Work):
         for step in self._steps:
             if isinstance(step, ListedDocument):
                 step.tally = log.add_tally(step.position.target, step.entity.name, mode="delete")
-                if self._cleaner.retention:
-                    log.keeps_no_undo(step.tally, "only tables can be archived", warn=False)
                 with context.logging_errors(*step.position):
+                    decide_on_file_undo(self._cleaner, step.documents, log, step.tally)
                     step.check(context, listed_by_name=not self._cleaner.entities[step.row].all)
                 continue
             with context.logging_errors(*step.position):
@@ -222,7 +218,7 @@ class CleanerWork(Work):
             )
             with self.context.logging_errors(*step.position):
                 if isinstance(step, ListedDocument):
-                    step.empty(self.context)
+                    step.empty(self.document_writer)
                 else:
                     self._empty_group(step, waiting)
             if self.log.errors:
@@ -231,7 +227,7 @@ class CleanerWork(Work):
         self._warn_of_refilled_tables()
 
     def _keep_undo(self) -> None:
-        """Tell the write layer which tables to archive."""
+        """Tell the write layer which tables and files to archive."""
         targets: dict[str, TargetManifest] = {}
         for database, entities in self._tables_by_database.items():
             archived = [e for e in entities if self._tables[place_of(database, e)].is_archived]
@@ -239,7 +235,12 @@ class CleanerWork(Work):
             if archived:
                 contents = TargetManifest.of(database, archived)
                 targets[database.target.name] = with_kept_rows(database, contents)
-        self.writer.keep_undo(Manifest(targets=targets))
+        files = {
+            document.position.target: FileTargetManifest.of(document.documents.target)
+            for document in self._documents.values()
+            if document.documents.has_files
+        }
+        self.writer.keep_undo(Manifest(targets=targets, files=files))
 
     def _empty_group(self, group: TableGroup, waiting: list[TableGroup | ListedDocument]) -> None:
         """Empty a group. If its triggers delete from other listed tables, take those along.

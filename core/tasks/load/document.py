@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from ...archive.manifest import FileTargetManifest, Manifest
 from ...model.definitions.load import Input
 from ...model.errors import Refused
 from ...model.results.notice import Sample
@@ -15,9 +16,9 @@ from ...targets.base.documents import Place
 from ...targets.base.sql import TRUE
 from ...targets.base.transfer import SHOWN_CHARACTERS
 from ...writes.checks import check_replace
-from ...writes.documents import replace_document
 from ...writes.transaction import Counts
 from ..column_mapping import pair_columns
+from ..documents import decide_on_file_undo
 from ..sources import TabularSource
 from .empty_columns import check_hold_no_values, unfilled_columns
 from .work import InputT, LoadWork
@@ -39,6 +40,9 @@ class _DocumentLoad(LoadWork[InputT]):
         self.unit = self.documents.unit
         check_replace(self.documents, self.entity, self.log.warn)
 
+    def decide_on_undo(self) -> None:
+        decide_on_file_undo(self.load, self.documents, self.log, self.tally)
+
     def count_destination(self) -> int:
         return self.documents.count(self.entity)
 
@@ -52,8 +56,11 @@ class _DocumentLoad(LoadWork[InputT]):
             self.context.check_not_stopped()
             return {self.tally: {"cleaned": self.clears, "deleted": cleared, "written": written}}
 
-        replace_document(
-            self.context,
+        if self.load.retention and self.documents.has_files:
+            target = self.documents.target
+            files = {target.name: FileTargetManifest.of(target)}
+            self.writer.keep_undo(Manifest(targets={}, files=files))
+        self.document_writer.replace(
             self.documents,
             self.entity,
             self.content(),

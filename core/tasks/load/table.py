@@ -54,7 +54,6 @@ class _TableInput:
 class TableLoad(LoadWork[_TableInput]):
     """A load of rows into a SQL table."""
 
-    can_keep_undo = True
     _archiving: LoadArchiving | None = None
 
     def open_destination(self) -> None:

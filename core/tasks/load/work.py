@@ -40,7 +40,6 @@ class LoadWork(Work, ABC, Generic[InputT]):
     """The destination's name."""
     place: Place
     unit = "row"
-    can_keep_undo = False
 
     def __init__(self, load: Load, context: Context) -> None:
         super().__init__(context)
@@ -70,6 +69,9 @@ class LoadWork(Work, ABC, Generic[InputT]):
     def sample_destination(self, most: int) -> Sample:
         """Read the first of the rows that a clear would remove, for a person to decide on."""
 
+    def decide_on_undo(self) -> None:
+        """Log it if the kind of destination rules out an undo, or raise if the load insists."""
+
     def check_no_column_is_emptied(self) -> None:
         """Raise if a column of the destination holds values, and no input has that column."""
 
@@ -84,7 +86,8 @@ class LoadWork(Work, ABC, Generic[InputT]):
         if log.errors:
             return
         self.tally = log.add_tally(load.target, self.label)
-        log.undoable = self.can_keep_undo
+        with context.logging_errors(load.target, self.label):
+            self.decide_on_undo()
         name = f"{load.target}.{self.label}"
         if self.clears:
             log.access.empties[self.place] = name

@@ -12,6 +12,7 @@ from ...targets.base.sql import TRUE
 from ...targets.connections import Connections
 from ..log import Log
 from .addition_doubt import tables_show_undo
+from .files import FILE_IDENTITY, swap_of
 from .origin import OtherDatabase, open_origin
 from .staging import StagedBatch, reading_batch
 from .written_rows import StagedAddition
@@ -47,6 +48,11 @@ def reconcile_undo(
     assert commit is not None
     if left.entry.batch == log.batch:
         return True  # The log has its counts, and it gets those only after the commit.
+    if commit.identity == FILE_IDENTITY:
+        swapped = swap_of(commit).has_happened()
+        if swapped:
+            log.add_counts(commit.counts, left.entry.batch)
+        return swapped
     try:
         database = open_origin(connections, commit.target, commit.location, commit.identity)
         committed = was_committed(database, archive, left.entry)

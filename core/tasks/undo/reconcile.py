@@ -16,6 +16,7 @@ from ...targets.base.sql import TRUE, Sql
 from ...targets.connections import Connections
 from ..log import Log
 from .addition_doubt import state_of_addition
+from .files import reconcile_file_batch
 from .origin import OtherDatabase, open_origin
 from .staging import StagedBatch
 
@@ -44,6 +45,8 @@ def reconcile_batch(
         return "done"  # The log has its counts, and it gets those only after the commit.
     with reading(batch.path, archive.key) as reader:
         heading = reader.read_heading()
+        if "file" in heading:
+            return reconcile_file_batch(archive, batch, heading["file"], log)
         manifest = Manifest.read(archive).targets[heading["target"]]
         try:
             database = open_origin(

@@ -8,6 +8,7 @@ from ...model.results.run import Progress
 from ..base import Context, Work
 from ..state import UndoRequest
 from .additions import AdditionUndo
+from .files import FileUndo
 from .fill import check_entities
 from .staging import reading_batch
 from .target import TargetUndo
@@ -21,6 +22,7 @@ class UndoWork(Work):
         self._request = request
         self._targets: dict[str, TargetUndo] = {}
         self._addition: AdditionUndo | None = None
+        self._file_targets: list[FileUndo] = []
 
     def plan(self) -> None:
         request = self._request
@@ -29,7 +31,7 @@ class UndoWork(Work):
             self.log.warn(f"Run {request.run.id} removed nothing, so there is nothing to put back.")
             return
         manifest = Manifest.read(archive)
-        if request.into and len(manifest.targets) > 1:
+        if request.into and len(manifest.targets) + len(manifest.files) > 1:
             raise Refused(
                 "The run removed rows from several targets, so one cannot stand in for them."
             )
@@ -42,14 +44,20 @@ class UndoWork(Work):
                     return
                 target = TargetUndo(name, contents, archive, request, self.context, self.writer)
                 self._targets[name] = target
+        for name, files in manifest.files.items():
+            with self.context.logging_errors(name):
+                self._file_targets.append(
+                    FileUndo(name, files, archive, request, self.context, self.document_writer)
+                )
         if self.log.errors:
             return
         targets = self._targets.values()
         archived = [entity.name for target in targets for entity in target.staged.deleted]
         check_entities(request.choices.fill, archived)
-        if any(target.destination.is_rehearsal for target in targets):
+        if self._is_rehearsal:
+            own = "database" if targets else "target"
             self.log.warn(
-                f"'{request.into}' is not the task's own database, so this is a rehearsal."
+                f"'{request.into}' is not the task's own {own}, so this is a rehearsal."
                 " The undo can still be made there, and the task does not learn of these rows."
             )
         if request.choices.where:
@@ -57,8 +65,16 @@ class UndoWork(Work):
         if self.context.preview:
             self._foresee(archive)
 
+    @property
+    def _is_rehearsal(self) -> bool:
+        destinations = [target.destination for target in self._targets.values()]
+        return any(place.is_rehearsal for place in (*destinations, *self._file_targets))
+
     def _select(self, filter_: Filter) -> None:
         """Limit the undo to some families. The rows of any further target belong to none."""
+        if not self._targets:
+            raise Refused("A file can only be put back whole, so no filter applies to it.")
+        self._file_targets = []
         name, target = next(iter(self._targets.items()))
         self._targets = {name: target}
         table = target.first_table.name
@@ -94,7 +110,7 @@ class UndoWork(Work):
             upgraded = manifest.replace(version=MANIFEST_VERSION)
             archive.write_manifest(upgraded.model_dump(mode="json"))
         targets = self._targets.values()
-        self.log.reverses_cleanup = not any(target.destination.is_rehearsal for target in targets)
+        self.log.reverses_cleanup = not self._is_rehearsal
         self.log.complete = self._restore(archive)
         if self.log.complete:
             for target in targets:
@@ -105,6 +121,8 @@ class UndoWork(Work):
         try:
             for target in self._targets.values():
                 target.complete_record()
+            for files in self._file_targets:
+                files.restore()
             return self._restore_batches(archive)
         finally:
             for target in self._targets.values():
