@@ -6,7 +6,7 @@ from ..model.results.dependence import Bound
 from ..model.results.run import Plan, Tally
 from ..model.units import Duration
 from ..model.wording import counted, listed
-from ..tasks.kind import earlier_tasks
+from ..tasks.kind import Confirmation, earlier_tasks
 from .evidence import uncascaded_tables
 from .outcomes import wording_of
 
@@ -16,7 +16,7 @@ _DIRECTIONS = {Bound.AT_LEAST: "more", Bound.AT_MOST: "fewer", Bound.ABOUT: "mor
 
 def question(plans: Sequence[Plan]) -> str:
     """Return the question that asks a person to agree to the plans of one run."""
-    confirmation = wording_of(plans[0]).confirmation(plans[0])
+    confirmation = _own_confirmation(plans)
     if confirmation:
         return confirmation.question
 
@@ -55,7 +55,7 @@ def question(plans: Sequence[Plan]) -> str:
 
 def button_label(plans: Sequence[Plan]) -> str:
     """Return the label of the button that agrees to the plans."""
-    confirmation = wording_of(plans[0]).confirmation(plans[0])
+    confirmation = _own_confirmation(plans)
     if confirmation:
         return confirmation.button
     deleting = [
@@ -68,6 +68,13 @@ def _rows(plans: Sequence[Plan], count: str) -> str:
     """Add up one of the plans' counts, with the words that say how far the sum holds."""
     rows = sum(plan.total(count) for plan in plans)
     return Bound.of_sum(plan.bound for plan in plans).before(counted(rows, "row"))
+
+
+def _own_confirmation(plans: Sequence[Plan]) -> Confirmation | None:
+    """Return the words of a kind that has its own. Several undos are asked about as one."""
+    entities = tuple(tally for plan in plans for tally in plan.entities)
+    together = plans[0].replace(entities=entities) if plans[0].is_undo else plans[0]
+    return wording_of(together).confirmation(together)
 
 
 def _deletion(plans: Sequence[Plan]) -> str:

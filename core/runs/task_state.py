@@ -113,11 +113,22 @@ def load_undo_request(
     """Return what an undo of the run needs: the run, its archive, and those of all later runs."""
     archives = Archives(store.connection)
     archive_record = archives.get(run_id)
+    runs = Runs(store.connection)
+    # Runs that were started together take their turns in another order than that of their ids.
+    together = runs.records(runs.record(run_id).parent_task_id)
+    turns = {record.id: record.request.turn or 0 for record in together}
+    later_archives = [
+        archive for archive in archives.after(min(turns)) if archive.run_id not in turns
+    ]
+    for other_id, turn in turns.items():
+        archive = archives.get(other_id) if turn > turns[run_id] else None
+        if archive:
+            later_archives.append(archive)
     return UndoRequest(
-        run=Runs(store.connection).get(run_id),
+        run=runs.get(run_id),
         archive=directory.archive(archive_record.name) if archive_record else None,
         into=into,
-        later=[(later.run_id, directory.archive(later.name)) for later in archives.after(run_id)],
+        later=[(later.run_id, directory.archive(later.name)) for later in later_archives],
         choices=choices,
     )
 

@@ -34,6 +34,8 @@ class UndoRequest:
     choices: UndoChoices
     undo_id: int | None = None
     """The id of the undo's own run. A plan has none."""
+    only_counts: bool = False
+    """Whether a plan is to take for granted that all missing rows can come back."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from ..model.base import validate
 from ..model.cancellation import Cancellation
 from ..model.definitions.process import Runnable
 from ..model.errors import Refused
-from ..model.results.run import Plan, Run
+from ..model.results.run import Plan, Run, Tally
 from ..model.undo import UndoChoices
 from ..model.units import now
 from ..runs import local, planner, task_state, tidying
@@ -20,6 +20,10 @@ from ..store.request import RunAbout, RunRequest
 from ..store.runs import Runs
 from ..tasks.registry import kind_named
 from .service import RUN, Service, needs
+
+_ONLY_COUNTED = (
+    "Its rows are counted but not tried, since the undos before it change what it will meet."
+)
 
 
 class UndoService(Service):
@@ -44,12 +48,23 @@ class UndoService(Service):
         """Return what undoing a run would put back."""
         choices = validate(UndoChoices, {"where": where, "fill": fill, "trust_ids": trust_ids})
         recover(self._directory)
+        return self._plan(run_id, into, choices, cancellation)
+
+    def _plan(
+        self,
+        run_id: int,
+        into: str | None,
+        choices: UndoChoices,
+        cancellation: Cancellation | None,
+        *,
+        only_counts: bool = False,
+    ) -> Plan:
         with self._reading() as store:
             run, record = _require_undoable(store, run_id)
             task = validate(Runnable, store.snapshot(record.snapshot_id))
             state = task_state.state_for_plan(self._directory, store, record.of_task, "")
             undoing = task_state.load_undo_request(self._directory, store, run_id, into, choices)
-            state = replace(state, undoing=undoing)
+            state = replace(state, undoing=replace(undoing, only_counts=only_counts))
             connections = self._directory.connections_to(
                 store.targets(record.request.targets), cancellation
             )
@@ -82,6 +97,62 @@ class UndoService(Service):
                 about=RunAbout(undoes=run_id, filter=where),
             )
             return [Runs(store.connection).queue(run)]
+
+        return start(self._directory, queue)
+
+    @needs(RUN)
+    def plan_process(
+        self,
+        run_id: int,
+        into: str | None = None,
+        cancellation: Cancellation | None = None,
+        *,
+        trust_ids: bool = False,
+    ) -> list[Plan]:
+        """Return the plans for undoing all runs that were started with this one, the last first."""
+        choices = UndoChoices(trust_ids=trust_ids)
+        recover(self._directory)
+        with self._reading() as store:
+            runs, warnings = _runs_to_undo(store, run_id, into)
+        plans: list[Plan] = []
+        for run in runs:
+            plan = self._plan(run.id, into, choices, cancellation)
+            if plans and (plan.errors or plan.total("skipped")):
+                # What stands in its way may be gone by the time that its turn comes.
+                plan = self._plan(run.id, into, choices, cancellation, only_counts=True)
+                plan = plan.replace(warnings=(*plan.warnings, _ONLY_COUNTED))
+            plans.append(plan)
+        plans[0] = plans[0].replace(warnings=(*warnings, *plans[0].warnings))
+        return plans
+
+    @needs(RUN)
+    def start_process(
+        self, run_id: int, into: str | None = None, *, trust_ids: bool = False
+    ) -> list[Run]:
+        """Start the undos that `plan_process` plans. Each waits for the one before it to succeed."""
+
+        def queue(store: DefinitionStore, parent_task_id: str) -> list[int]:
+            runs = Runs(store.connection)
+            undone, warnings = _runs_to_undo(store, run_id, into)
+            queued: dict[str, int] = {}
+            for turn, run in enumerate(undone):
+                request = RunRequest(
+                    into=into,
+                    choices=UndoChoices(trust_ids=trust_ids),
+                    turn=turn,
+                    waits_for=dict(list(queued.items())[-1:]),
+                    warnings=() if queued else tuple(warnings),
+                )
+                undo = follow_up_run(
+                    store,
+                    runs.record(run.id),
+                    parent_task_id,
+                    kind="undo",
+                    request=request,
+                    about=RunAbout(undoes=run.id),
+                )
+                queued[f"the undo of run {run.id}"] = runs.queue(undo)
+            return list(queued.values())
 
         return start(self._directory, queue)
 
@@ -126,6 +197,45 @@ class UndoService(Service):
         with self._reading() as store:
             Runs(store.connection).get(run_id)  # It refuses an id that no run has.
             return Forgetting(store.connection).with_same_filter(run_id)
+
+
+def _runs_to_undo(
+    store: DefinitionStore, run_id: int, into: str | None
+) -> tuple[list[Run], list[str]]:
+    """Return the runs of one start that have an archive, the last first, and any warnings.
+
+    Refuse them all if one has removed rows that cannot come back, since the others may need those.
+    """
+    runs = Runs(store.connection)
+    named = runs.get(run_id)
+    if not kind_named(named.kind).can_be_undone:
+        raise Refused(kind_named(named.kind).wording.undo_refusal(named))
+    records = sorted(runs.records(named.parent_task_id), key=lambda run: run.request.turn or 0)
+    last_first = [runs.get(record.id) for record in reversed(records)]
+    archived = [run for run in last_first if run.undo_until]
+    warnings: list[str] = []
+    for run in last_first:
+        if run.status.active:
+            _require_undoable(store, run.id)
+        elif run.undo_until or run.removed:
+            try:
+                _require_undoable(store, run.id)
+            except Refused as error:
+                others = [str(other.id) for other in archived if other.id != run.id]
+                advice = f" Undo the others one by one: run {', then '.join(others)}."
+                raise Refused(f"{error}{advice if others else ''}") from None
+        elif run.total("written"):
+            warnings.append(f"What run {run.id} ({run.task}) wrote stays, as it has no archive.")
+    if not archived:
+        raise Refused(f"None of the runs that were started with run {run_id} has an undo archive.")
+    targets = {tally.target for run in archived for tally in run.entities if _has_changed(tally)}
+    if into and len(targets) > 1:
+        raise Refused("The runs changed several targets, so one cannot stand in for them.")
+    return archived, warnings
+
+
+def _has_changed(tally: Tally) -> bool:
+    return any((tally.deleted, tally.unlinked, tally.deactivated, tally.written))
 
 
 def _require_undoable(store: DefinitionStore, run_id: int) -> tuple[Run, RunRecord]:

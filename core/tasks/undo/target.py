@@ -138,6 +138,9 @@ class TargetUndo:
             self._record.put(entry)
             self._count_present(identical)
 
+        if self._request.only_counts:
+            self._log.add_counts(self._counts_of(Restored(written=self.staged.positions())))
+            return
         self._refusals.find()
         restored = self._foresee() if self._context.preview else self._write(entry)
         self._warn_of_rows_left_alone(restored)
