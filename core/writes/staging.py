@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 from ..model.schema import Column, Entity
@@ -87,7 +88,7 @@ class StagingTable:
     def _with_base_types(self, columns: Sequence[Column]) -> list[Column]:
         types = self.database.catalog.base_types(self.entity)
         return [
-            ComputedColumn(**vars(column) | {"type": types[column.name]})
+            replace(ComputedColumn(**vars(column)), type=types[column.name])
             if column.name in types
             else column
             for column in columns
