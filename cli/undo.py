@@ -1,7 +1,6 @@
 """The commands `undo` and `forget` restore and erase the undo archive of a run."""
 
-from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -18,6 +17,9 @@ from .common import (
 )
 from .plans import confirm_plans, report_plans
 
+if TYPE_CHECKING:
+    from ..core.model.results.run import Plan
+
 
 def undo(
     run_id: RunId,
@@ -32,6 +34,12 @@ def undo(
         list[str] | None,
         option("--fill", "ENTITY.COLUMN=VALUE", "For a column that was added since. Repeatable."),
     ] = None,
+    whole_process: Annotated[
+        bool, typer.Option("--whole-process", help="Undo all runs of that start, the last first.")
+    ] = False,
+    trust_ids: Annotated[
+        bool, typer.Option("--trust-ids", help="Take a changed parent for the one that had its id.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
     yes: Yes = False,
     detach: Detach = False,
@@ -46,20 +54,31 @@ def undo(
 
     if where and len(where) > 1:
         raise Refused("--where is given twice. Join the filters with 'and' or 'or'.")
+    if whole_process and (where or fill):
+        raise Refused("--where and --fill are for the tables of one run. Undo that run by itself.")
     filter_text = where[0] if where else None
     workspace = open_workspace()
-    plan = partial(workspace.undo.plan, run_id, target, where=filter_text, fill=fill or ())
+    service = workspace.undo
+    choices: dict[str, Any] = {"trust_ids": trust_ids}
+    if not whole_process:
+        choices |= {"where": filter_text, "fill": fill or ()}
+
+    def make_plans() -> "list[Plan]":
+        if whole_process:
+            return service.plan_process(run_id, target, **choices)
+        return [service.plan(run_id, target, **choices)]
+
     if dry_run:
-        report_plans([plan()], as_json)
+        report_plans(make_plans(), as_json)
         return
     if not yes:
         require_terminal("undo it")
-        plans = [plan()]
-        if plans[0].errors:  # The undo might get further than its plan, with nobody asked.
+        plans = make_plans()
+        if any(plan.errors for plan in plans):  # An undo might get further, with nobody asked.
             report_plans(plans, as_json)
         confirm_plans(plans)
-    runs = workspace.undo.start(run_id, target, where=filter_text, fill=fill or ())
-    watch(workspace, runs, as_json, detach)
+    start = service.start_process if whole_process else service.start
+    watch(workspace, start(run_id, target, **choices), as_json, detach)
 
 
 def forget(run_id: RunId, yes: Yes = False, as_json: Json = False) -> None:

@@ -114,12 +114,10 @@ def load_undo_request(
     archives = Archives(store.connection)
     archive_record = archives.get(run_id)
     runs = Runs(store.connection)
-    # Runs that were started together take their turns in another order than that of their ids.
+    # Runs that were started together may take their turns in another order than their ids.
     together = runs.records(runs.record(run_id).parent_task_id)
     turns = {record.id: record.request.turn or 0 for record in together}
-    later_archives = [
-        archive for archive in archives.after(min(turns)) if archive.run_id not in turns
-    ]
+    later_archives = [archive for archive in archives.after(run_id) if archive.run_id not in turns]
     for other_id, turn in turns.items():
         archive = archives.get(other_id) if turn > turns[run_id] else None
         if archive:

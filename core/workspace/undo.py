@@ -129,7 +129,7 @@ class UndoService(Service):
     def start_process(
         self, run_id: int, into: str | None = None, *, trust_ids: bool = False
     ) -> list[Run]:
-        """Start the undos that `plan_process` plans. Each waits for the one before it to succeed."""
+        """Start the undos that `plan_process` plans. Each needs the one before it to succeed."""
 
         def queue(store: DefinitionStore, parent_task_id: str) -> list[int]:
             runs = Runs(store.connection)

@@ -88,6 +88,10 @@ def test_each_task_goes_to_its_target_s_queue_under_celery_s_ids(
     assert besom.wait(besom.undo(purged, status="queued", where="id = 3")).total("written") == 7
     besom.undo(purged, status="queued")
     until(lambda: db.counts("job") == [6])
+    until(lambda: not besom.workspace.history.get(runs[2]["id"] + 1).status.active)
+    undos = besom.json("undo", runs[0]["id"], "--whole-process", "--yes")["runs"]
+    assert [undo["undoes"] for undo in undos] == [run["id"] for run in reversed(runs)]
+    assert undos[1]["task_id"] in log_of(tmp_path, 1) and shop.counts("orders", "line") == [3, 4]
 
 
 def test_a_message_holds_no_secret_and_runs_once_however_often_it_comes(

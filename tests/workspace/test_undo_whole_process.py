@@ -4,7 +4,10 @@ import pytest
 
 from besom.core.display.confirmation import button_label, question
 from besom.core.model.errors import Forbidden, Refused
-from support.besom import cleaner, counts, load, purge
+from besom.tui.dialogs.run import RunDialog
+from support.app import opened
+from support.besom import COMMAND, cleaner, counts, load, purge, until
+from support.terminal import Terminal
 
 
 def three_runs(besom, shop, **keys):
@@ -95,9 +98,48 @@ def test_one_target_cannot_stand_in_for_several(besom, shop, new_db):
 @pytest.mark.file_store
 def test_it_takes_the_permission_to_run(besom, shop):
     runs = three_runs(besom, shop)
-    reader = besom.guest("ann", "logs.read").undo
+    reader = besom.guest("ann", "execution_read").undo
     for call in (reader.plan_process, reader.start_process):
         with pytest.raises(Forbidden):
             call(runs[0].id)
-    undos = undo_all(besom, runs[0], besom.guest("bob", "jobs.run"))
+    undos = undo_all(besom, runs[0], besom.guest("bob", "execution_full"))
     assert {(undo.status, undo.requested_by) for undo in undos} == {("success", "bob")}
+
+
+def test_the_command_asks_once(besom, shop):
+    before = shop.contents()
+    three_runs(besom, shop)
+    assert "one run" in besom.cli("undo", 1, "--whole-process", "--where", "id = 1").stderr
+    command = [COMMAND, "undo", "1", "--whole-process", "--trust-ids"]
+    with Terminal(command, besom.environment, lines=60) as terminal:
+        terminal.expect("Put back 8 rows?")
+        terminal.send("yes\n")
+        terminal.read(30)
+        assert terminal.process.wait(30) == 0
+    assert shop.contents() == before
+
+
+def test_the_command_starts_nothing_unasked_if_a_later_plan_fails(besom, shop):
+    three_runs(besom, shop)
+    shop.run("DROP TABLE line")
+    with Terminal([COMMAND, "undo", "1", "--whole-process"], besom.environment) as terminal:
+        terminal.expect("is no longer in target")
+        assert terminal.process.wait(30) != 0
+    assert shop.ids("customer") == [2]
+
+
+async def test_the_app_undoes_a_whole_process(besom, shop):
+    before = shop.contents()
+    runs = three_runs(besom, shop)
+    async with opened(besom) as user:
+        user.app.push_screen(RunDialog("p", runs))
+        await user.sees("✓ success")
+        await user.press("u")
+        await user.sees("Put back 8 rows?", "the last first")
+        await user.press("p")
+        await user.sees("It cannot run like this")
+        await user.press("p", "I")
+        await user.sees("Put back 8 rows?", "Trusted")
+        await user.press("right", "enter")
+        await user.sees("✓ success")
+        until(lambda: shop.contents() == before)

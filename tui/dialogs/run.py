@@ -95,6 +95,10 @@ class RunDialog(Dialog[None]):
         return self._document, self._summary, buttons
 
     @property
+    def _can_start(self) -> bool:
+        return bool(self._plans) and not self._runs
+
+    @property
     def _has_active_run(self) -> bool:
         return any(run.status.active for run in self._runs)
 
@@ -119,8 +123,8 @@ class RunDialog(Dialog[None]):
             return "There is no SQL on show."
         if action == "decide" and not self._open_notice_id:
             return "Nothing waits for a decision."
-        if action == "undo" and len(self._undoable_runs) != 1:
-            return "It takes one ended run with an archive. See the logs."
+        if action == "undo" and (not self._undoable_runs or self._has_active_run):
+            return "It takes ended runs, of which one has an archive."
         if action == "trust" and not untrusted_target(self._runs or self._plans):
             return NOTHING_TO_TRUST
         if action == "stop" and not self._has_active_run:
@@ -157,7 +161,7 @@ class RunDialog(Dialog[None]):
             self._show_runs()
         elif self._plans:
             self._show_plans()
-        self._start_button.display = may_run and bool(self._plans) and not self._runs
+        self._start_button.display = may_run and self._can_start
         self._stop_button.display = may_run and self._has_active_run
         self._decide_button.display = self._may_decide
         self._log_button.display = bool(self._runs)
@@ -272,8 +276,9 @@ class RunDialog(Dialog[None]):
         self._load_plans()
 
     def action_undo(self) -> None:
+        runs = self._undoable_runs
         self.close()
-        self.app.push_screen(UndoDialog(self._undoable_runs[0]))
+        self.app.push_screen(UndoDialog(runs[0], whole_process=len(runs) > 1))
 
     def action_log(self) -> None:
         """Open the log of the first run that has the worst status."""
@@ -300,32 +305,77 @@ class UndoDialog(RunDialog):
     BINDINGS = [
         key("w", "where", "where…", "Put back only some families"),
         key("f", "fill", "fill…", "Give a value for a column that was added since the run"),
+        key("p", "process", "process", "Undo all runs that were started with this one, or only it"),
+        key("I", "trust_ids", "ids", "Trust ids, however much a parent has changed", bar=False),
         key("i", "into", "into…", "Name the target that the rows are to go into"),
     ]
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, *, whole_process: bool = False) -> None:
         super().__init__(
             run.task,
             title=f"Undo run {run.id} · {run.task}",
-            plan=lambda cancellation: self.workspace.undo.plan(
-                run.id, self._into, cancellation, where=self._where or None, fill=self._fill
-            ),
-            start=lambda _: self.workspace.undo.start(
-                run.id, self._into, where=self._where or None, fill=self._fill
-            ),
+            plan=self._plan_one,
+            start=self._start_undo,
         )
+        self._undone = run
+        self._whole_process = whole_process
+        self._trust_ids = False
         self._into: str | None = None
         self._where = ""
         self._fill: list[str] = []
 
     def why_not(self, action: str) -> str | None:
-        if action in ("where", "fill", "into") and self._runs:
+        if action in ("where", "fill", "into", "process", "trust_ids") and self._runs:
             return "The undo has been started."
+        if action in ("where", "fill") and self._whole_process:
+            return "That is for one run. Press p to undo only this one."
+        if action == "process" and (self._where or self._fill):
+            return "A filter or a value is for one run. Clear it first."
         return super().why_not(action)
+
+    @property
+    def _can_start(self) -> bool:
+        """Several undos are not started for the log's sake, since the others would write rows."""
+        has_errors = any(plan.errors for plan in self._plans)
+        return super()._can_start and not (self._whole_process and has_errors)
+
+    @property
+    def _choices(self) -> dict[str, Any]:
+        return {"where": self._where or None, "fill": self._fill, "trust_ids": self._trust_ids}
+
+    def _plan_one(self, cancellation: Cancellation) -> Plan:
+        return self.workspace.undo.plan(self._undone.id, self._into, cancellation, **self._choices)
+
+    def _make_plans(self, cancellation: Cancellation) -> list[Plan]:
+        if not self._whole_process:
+            return super()._make_plans(cancellation)
+        return self.workspace.undo.plan_process(
+            self._undone.id, self._into, cancellation, trust_ids=self._trust_ids
+        )
+
+    def _start_undo(self, _plan: Plan) -> list[Run]:
+        service = self.workspace.undo
+        if self._whole_process:
+            return service.start_process(self._undone.id, self._into, trust_ids=self._trust_ids)
+        return service.start(self._undone.id, self._into, **self._choices)
+
+    def action_process(self) -> None:
+        """Switch `besom undo --whole-process` on or off, and plan again."""
+        self._whole_process = not self._whole_process
+        self._plan_again()
+
+    def action_trust_ids(self) -> None:
+        """Switch `besom undo --trust-ids` on or off, and plan again."""
+        self._trust_ids = not self._trust_ids
+        self._plan_again()
 
     def _draw_plans(self, width: int) -> Content:
         """Show the choices above the plan, which does not repeat their values."""
         choices = [("Where  ", self._where), *(("Fill   ", fill) for fill in self._fill)]
+        if self._whole_process:
+            choices.append(("Runs   ", "All that were started together, the last first"))
+        if self._trust_ids:
+            choices.append(("Ids    ", "Trusted, however much a parent has changed"))
         lines = [line(text(label, "quiet"), text(value)) for label, value in choices if value]
         plans = super()._draw_plans(width)
         return Content("\n\n").join([block(lines), plans]) if lines else plans

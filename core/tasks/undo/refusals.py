@@ -178,7 +178,8 @@ class Refusals:
                     rows,
                     all_of([among, applies, is_strangers_id]),
                     f"the {strangers.key} of their row in {link.parent.name} belongs to another"
-                    " row now. If that is the same row after all, undo with --trust-ids",
+                    " row now. If that is the same row after all, undo with --trust-ids"
+                    " (I in the app)",
                 )
 
     def tables_with_rows_of(self, entity: Entity) -> list[Entity]:
