@@ -43,7 +43,6 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(windows, "ROWS_PER_WINDOW", 2)
 
 
-@pytest.mark.engines("sqlite", "postgresql")
 def test_a_rehearsal_on_a_copy_leaves_the_real_undo_and_the_guard_alone(besom, db, new_db):
     copy = new_db(db.engine).run(JOBS)
     besom.define(done_jobs(db, 100), purge(), targets=[{"name": "copy", "url": copy.url}])
