@@ -3,7 +3,7 @@
 import pytest
 
 from besom.core.archive.manifest import Manifest
-from support.besom import cleaner, counts, purge
+from support.besom import cleaner, counts, load, purge
 
 NUMBERED = {
     "sqlite": "integer PRIMARY KEY",
@@ -50,6 +50,16 @@ def test_a_stranger_with_the_parents_id_gets_nothing(besom, db, task):
 
     assert "belongs to another row" in problem.message and "--trust-ids" in problem.message
     assert db.ids("job") == [1, 2]
+    besom.undo(run, trust_ids=True)
+    assert db.ids("job") == [1, 2, 3]
+
+
+def test_the_rows_that_a_load_cleared_go_to_no_stranger(besom, db):
+    customers(db, 3).run("CREATE TABLE fresh AS SELECT * FROM job WHERE id = 1")
+    run = besom.define(db, load("job", "clear", ("db", "fresh"), guard="none")).succeed()
+    remove_customers_above(db, 2)
+    add_customers(db, "new", 1)
+    assert "belongs to another row" in besom.undo(run, "error").errors[0].message
     besom.undo(run, trust_ids=True)
     assert db.ids("job") == [1, 2, 3]
 

@@ -15,6 +15,7 @@ from ...writes.added_rows import (
     AddedRows,
     Method,
 )
+from ...writes.kept_rows import with_kept_rows
 from ...writes.staging import StagingTable
 from ...writes.transaction import TargetWriter, Transaction
 from ..log import Log
@@ -88,6 +89,7 @@ class LoadArchiving:
         """Begin an attempt, before its first row is read. Staging follows a failed stream."""
         cleared = [self._entity] if self._clears else []
         contents = TargetManifest.of_addition(self._database, [self._entity], cleared)
+        contents = with_kept_rows(self._database, contents)
         writer.keep_undo(Manifest(targets={self._database.target.name: contents}))
         self._sent = RowChecksum() if self._sums_in_passing else None
         for rows in self._inputs:

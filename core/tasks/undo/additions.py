@@ -32,6 +32,7 @@ from .destination import Destination
 from .doubt import settle_doubts
 from .fill import check_entities, convert_fills
 from .staging import DeletedRows, reading_batch
+from .strangers import rows_of_strangers, watch_for_strangers
 from .written_rows import StagedAddition, WrittenRows
 
 
@@ -68,8 +69,11 @@ class AdditionUndo:
             return
         self._log.progress = Progress(activity="Reading the archive")
         fills = convert_fills(database, manifest, request.choices.fill)
+        kept = () if request.choices.trust_ids else manifest.kept
+        self._strangers = watch_for_strangers(database, kept)
         with reading_batch(archive, self._batch) as (_, reader):
-            self._staged = staged = StagedAddition(database, manifest, reader, fills)
+            staged = StagedAddition(database, manifest, reader, fills, self._strangers)
+        self._staged = staged
         check_entities(request.choices.fill, [staged.cleared.entity.name] if staged.cleared else [])
         writer.schema.watch(database, staged.entities)
         for entity in staged.entities:
@@ -80,7 +84,7 @@ class AdditionUndo:
         if created:
             self._log.warn(f"The tables that run {self._run.id} created stay: {listed(created)}.")
         if context.preview and not self._log.errors:
-            self._preview(staged)
+            self._preview(staged, only_counts=request.only_counts)
 
     def _check_table(self, staged: StagedAddition, entity: Entity) -> None:
         database, written = self._database, staged.written.get(entity)
@@ -96,8 +100,9 @@ class AdditionUndo:
         if staged.cleared or (written and written.may_have_older_twins):
             check_insert(database, entity, self._log.warn)
 
-    def _preview(self, staged: StagedAddition) -> None:
-        for rows in self._check_rows(staged):
+    def _preview(self, staged: StagedAddition, *, only_counts: bool) -> None:
+        going = staged.written.values() if only_counts else self._check_rows(staged)
+        for rows in going:
             self._log.update_tally(self._tallies[rows.entity], deleted=rows.rows)
         if staged.cleared:
             tally = self._tallies[staged.cleared.entity]
@@ -152,9 +157,10 @@ class AdditionUndo:
                 reason = f"a newer row has its {', '.join(columns)}"
                 obstacles.append((cleared.has_live_row(collides), reason))
         for link in database.catalog.links_from(cleared.entity):
-            if not link.always_checked or link.child_partitions or not cleared.has(link.columns):
+            if link.child_partitions or not cleared.has(link.columns):
                 continue
-            if link.parent != cleared.entity:
+            obstacles += rows_of_strangers(self._strangers.values(), cleared, link)
+            if link.always_checked and link.parent != cleared.entity:
                 is_orphan = dangling(database, replace(link, child=cleared.table))
                 obstacles.append((is_orphan, f"its row in {link.parent.name} is gone"))
         for condition, reason in obstacles:

@@ -11,7 +11,7 @@ from ...model.errors import TargetError
 from ...model.schema import Entity, Link
 from ...selection.keys import KeyCondition
 from ...selection.walk import RowSet, Walk
-from ...targets.base.conditions import dangling, has_parent, matching
+from ...targets.base.conditions import dangling, has_parent
 from ...targets.base.sql import TRUE, Sql, all_of, any_of
 from ...writes.staging import StagingTable, first_values
 from .constraints import Violation, foreseeable_violations
@@ -24,6 +24,7 @@ from .links import (
     links_between_staged,
 )
 from .staging import DeletedRows, StagedBatch, UpdatedRows
+from .strangers import rows_of_strangers
 
 _BELONGS_TO_REFUSED_ROW = "they belong to a row that could not be put back"
 
@@ -167,20 +168,8 @@ class Refusals:
 
     def _refuse_rows_of_strangers(self, rows: StagingTable, link: Link, among: Sql) -> None:
         """Refuse the rows that the link would attach to another row than the one they knew."""
-        for strangers in self._batch.strangers.values():
-            if (strangers.entity, (strangers.key,)) != (link.parent, link.references):
-                continue
-            (value,) = rows.values(link.columns).values()
-            is_strangers_id = strangers.has_id(value)
-            if is_strangers_id:
-                applies = matching(self._database, rows.table, link.where)
-                self.refuse(
-                    rows,
-                    all_of([among, applies, is_strangers_id]),
-                    f"the {strangers.key} of their row in {link.parent.name} belongs to another"
-                    " row now. If that is the same row after all, undo with --trust-ids"
-                    " (I in the app)",
-                )
+        for condition, reason in rows_of_strangers(self._batch.strangers.values(), rows, link):
+            self.refuse(rows, all_of([among, condition]), reason)
 
     def tables_with_rows_of(self, entity: Entity) -> list[Entity]:
         """Return the live table, and in a dry run the one with the rows that it would have got."""

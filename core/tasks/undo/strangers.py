@@ -3,15 +3,17 @@
 `writes/kept_rows.py` takes the fingerprints that the live rows are compared with.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ...archive.manifest import ArchivedTable, KeptRows
-from ...model.schema import Entity
+from ...model.schema import Entity, Link
+from ...targets.base.conditions import matching
 from ...targets.base.conversion import raw_column
 from ...targets.base.database import Database
 from ...targets.base.scratch import STEP_SQL
 from ...targets.base.sql import TRUE, Sql, all_of, any_of, number
 from ...writes.kept_rows import fingerprint, identifies_row
+from ...writes.staging import StagingTable
 
 # These are the verdicts on a live row.
 _SAME: Sql = "0"
@@ -138,6 +140,23 @@ def watch_for_strangers(database: Database, tables: Iterable[KeptRows]) -> dict[
         if entity and catalog.table(entity).key == tuple(kept.table.columns)[:1]:
             watched[index] = Strangers(database, entity, kept)
     return watched
+
+
+def rows_of_strangers(
+    watched: Iterable[Strangers], rows: StagingTable, link: Link
+) -> Iterator[tuple[Sql, str]]:
+    """Yield the condition for the staged rows that the link leads to a stranger, with a reason."""
+    for strangers in watched:
+        if (strangers.entity, (strangers.key,)) != (link.parent, link.references):
+            continue
+        (value,) = rows.values(link.columns).values()
+        is_strangers_id = strangers.has_id(value)
+        if is_strangers_id:
+            reason = (
+                f"the {strangers.key} in {link.parent.name} belongs to another row now."
+                " If that is the same row after all, undo with --trust-ids (I in the app)"
+            )
+            yield all_of([matching(rows.database, rows.table, link.where), is_strangers_id]), reason
 
 
 def _count_true(conditions: Iterable[Sql]) -> Sql:

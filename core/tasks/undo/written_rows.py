@@ -15,6 +15,7 @@ from ...writes.added_rows import has_key_in
 from ...writes.staging import StagingTable
 from ...writes.twins import Twins
 from .staging import DeletedRows, Fields, part_name
+from .strangers import Strangers
 
 
 class WrittenRows(ABC):
@@ -154,6 +155,7 @@ class StagedAddition:
         manifest: TargetManifest,
         reader: Reader,
         fills: Mapping[Entity, Fields] | None = None,
+        strangers: Mapping[int, Strangers] | None = None,
     ) -> None:
         """Stage a batch file whose first heading has been read."""
         self.database = database
@@ -161,7 +163,13 @@ class StagedAddition:
         """The rows that a load cleared, if there were any."""
         summed: list[WrittenRows] = []
         copied: dict[Entity, _CopiedRows] = {}
+        for watched in (strangers or {}).values():
+            watched.start_batch()
         for heading, content in reader.parts():
+            if "kept" in heading:
+                if strangers and heading["kept"] in strangers:
+                    strangers[heading["kept"]].load(content)
+                continue
             if "table" in heading:
                 (table,) = manifest.tables
                 fill = fills.get(database.catalog.entity_at(*table.place)) if fills else None
