@@ -72,8 +72,10 @@ def _rows(plans: Sequence[Plan], count: str) -> str:
 
 def _own_confirmation(plans: Sequence[Plan]) -> Confirmation | None:
     """Return the words of a kind that has its own. Several undos are asked about as one."""
-    entities = tuple(tally for plan in plans for tally in plan.entities)
-    together = plans[0].replace(entities=entities) if plans[0].is_undo else plans[0]
+    together = plans[0]
+    if together.is_undo and len(plans) > 1:
+        entities = tuple(tally for plan in plans for tally in plan.entities)
+        together = together.replace(entities=entities, undoes=None)
     return wording_of(together).confirmation(together)
 
 

@@ -67,6 +67,33 @@ def test_the_order_is_that_in_which_the_runs_took_their_turns(besom, shop):
     assert shop.contents() == before
 
 
+def test_loads_whose_rows_a_later_run_removed_are_undone_too(besom, shop, tmp_path):
+    before = shop.run(
+        "CREATE TABLE seen (id int PRIMARY KEY); INSERT INTO seen VALUES (7)"
+    ).contents()
+    file = tmp_path / "files" / "seen.csv"
+    file.parent.mkdir()
+    file.write_text("id\n7\n")
+    steps = [
+        load("seen", "clear", ("db", "customer")),
+        load("seen.csv", ("db", "customer"), name="u", target="files"),
+        purge("seen", name="v", where="id = 1"),
+        cleaner({"target": "files", "entity": "seen.csv"}, name="w"),
+    ]
+    run = besom.define(
+        shop, *steps, targets=[{"name": "files", "url": f"csv:///{file.parent}"}]
+    ).run()
+
+    plans = besom.workspace.undo.plan_process(run.id)
+    undos = undo_all(besom, run)
+
+    assert question(plans) == "Put back 5 rows, and remove 4 rows that these runs wrote?"
+    assert [counts(plan, "written", "deleted") for plan in plans] == [
+        counts(undo, "written", "deleted") for undo in undos
+    ]
+    assert shop.contents() == before and file.read_text() == "id\n7\n"
+
+
 def test_a_run_that_cannot_be_undone_refuses_the_whole(besom, shop):
     runs = three_runs(besom, shop, undo="none")
     with pytest.raises(Refused, match=f"Run {runs[1].id} kept no undo.*run 3, then 1"):

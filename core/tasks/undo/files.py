@@ -130,7 +130,7 @@ class FileUndo:
         changes = file.changes
         if file.last_is_in_doubt and digest != changes[-1].swap.after:
             changes = changes[:-1]
-        if changes and digest == changes[-1].swap.after:
+        if changes and (digest == changes[-1].swap.after or self._request.only_counts):
             counts = self._counts(changes, restored_as="written", removed_as="deleted")
             if self._context.preview:
                 self._log.add_counts(counts)

@@ -42,6 +42,13 @@ class UndoWording(Wording):
         return "Task"
 
     def confirmation(self, plan: Plan) -> Confirmation:
+        """A plan that names no run stands for the undos of several."""
+        if plan.deleted and plan.undoes is None:
+            return Confirmation(
+                question=f"Put back {_rows_and_links(plan)}, and remove"
+                f" {counted(plan.deleted, 'row')} that these runs wrote?",
+                button="Undo these runs",
+            )
         if plan.deleted:
             return Confirmation(
                 question=f"Remove {_rows_of_run(plan)}{_old_rows(plan, ', and put back {}')}?"
