@@ -14,7 +14,7 @@ from besom.core.display.outcomes import headline, tally_grid
 from besom.core.model.errors import Forbidden, Refused
 from besom.core.runs import local, tidying
 from besom.core.runs.recovery import recover
-from support.besom import Besom, cleaner, counts, load
+from support.besom import Besom, cleaner, counts, load, route
 from support.servers import OxigraphServer
 
 OLD = b'\xef\xbb\xbfid;name\r\n1;"Zo\xc3\xab"\r\n\r\n2;unmistakable'
@@ -278,3 +278,14 @@ def test_a_sparql_endpoint_has_no_undo_and_is_refused_if_one_is_asked_for(
     assert question([plan]).endswith("so nothing brings back the rows of db.urn:x:a.")
     plan = besom.define(url, task | {"undo": "7 days"}, **keys).plan()
     assert "No undo can be kept" in plan.errors[0].message
+
+
+def test_the_plan_and_the_question_name_an_http_destination(besom, new_db, new_web):
+    db = new_db("sqlite").run("CREATE TABLE price (id int PRIMARY KEY)")
+    db.insert("price", [(number,) for number in range(30)])
+    shop = {"name": "shop", "url": new_web().url}
+    besom.define(db, route(guard="none"), targets=[shop]).succeed()
+    db.run("DELETE FROM price WHERE id = 3")
+    plan = besom.plan()
+    assert tally_grid(plan).rows[0][-1] == "none"
+    assert question([plan]).endswith("so nothing brings back the rows of shop.price.")
