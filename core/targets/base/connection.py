@@ -1,9 +1,10 @@
 """Running statements and transactions on one connection to a SQL target."""
 
 import math
+import sys
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, ClassVar
 
@@ -45,6 +46,8 @@ class Connection(ABC):
     def __init__(self, target: Target, address: Address) -> None:
         self.target = target
         self.in_snapshot = False
+        self.unfinished_read: Generator[bytes, None, None] | None = None
+        """A stream of rows that keeps the connection from doing anything else until it ends."""
         self.statement_time_limit = math.inf
         """The server breaks off a statement after this many seconds."""
         self._statement_started = time.monotonic()
@@ -90,6 +93,7 @@ class Connection(ABC):
     @contextmanager
     def cursor(self, statement: Sql, *options: Any) -> Iterator[Any]:
         """Run a statement and yield the driver's cursor, which is created with the `options`."""
+        self._abandon_unfinished_read()
         text, values = self._parameters(f"{STATEMENT_TAG} {statement}")
         with self.translating_errors():
             cursor = self.driver_connection.cursor(*options)
@@ -98,6 +102,14 @@ class Connection(ABC):
                 yield cursor
             finally:
                 cursor.close()
+
+    def _abandon_unfinished_read(self) -> None:
+        """End a read whose consumer has failed. The rollback would otherwise wait for ever."""
+        if self.unfinished_read is None:
+            return
+        if sys.exception() is None:
+            raise RuntimeError("A statement was sent in the middle of a read.")
+        self.unfinished_read.close()
 
     def execute(self, statement: Sql) -> int:
         """Run a statement, and return the database's count of the rows that it affected."""

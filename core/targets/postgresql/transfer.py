@@ -1,7 +1,7 @@
 """PostgreSQL's rows as lines. They are what COPY gives, under the connection's pinned settings."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 
 from psycopg import Copy
 from psycopg.errors import error_from_result
@@ -52,12 +52,22 @@ class PostgreSQLTransfer(Transfer):
         statement, values = percent_style(f"{STATEMENT_TAG} COPY ({query}) TO STDOUT")
         if not values:  # Without values, psycopg would leave each doubled percent sign as it is.
             statement = statement.replace("%%", "%")
-        with (
-            self.connection.translating_errors(),
-            self.connection.driver_connection.cursor() as cursor,
-            cursor.copy(statement, values) as copy,
-        ):
-            yield from self._receive_chunks(copy)
+
+        def read() -> Generator[bytes, None, None]:
+            self.connection.unfinished_read = chunks
+            try:
+                with (
+                    self.connection.translating_errors(),
+                    self.connection.driver_connection.cursor() as cursor,
+                    cursor.copy(statement, values) as copy,
+                ):
+                    yield from self._receive_chunks(copy)
+            finally:
+                self.connection.unfinished_read = None
+
+        # The connection holds on to the read, so it has to be closed here if it is dropped.
+        with closing(read()) as chunks:
+            yield from chunks
 
     def _receive_chunks(self, copy: Copy) -> Iterator[bytes]:
         """Take the lines of a COPY straight from libpq, and gather them into chunks.
