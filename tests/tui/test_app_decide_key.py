@@ -13,7 +13,7 @@ async def test_d_decides_on_a_suspended_task_and_its_process_and_removes_nothing
     besom.define(db, [purge(guard={}), cleaner("job", name="other")]).run("p/t")
     async with opened(besom) as user:
         await user.press("tab", "end", "d")
-        await user.sees("Nothing on this line waits for a decision")
+        await user.sees("It is not suspended")
         await user.press("home", "d")
         await user.sees("Affected rows")
         await user.press("escape", "down", "down", "d")

@@ -148,7 +148,7 @@ class HomeScreen(Page[None]):
         ):
             return f"It needs {Permission.EDIT}."
         if action == "decide" and not self._notice_at_cursor():
-            return "Nothing on this line waits for a decision."
+            return "It is not suspended."
         if action in WORKSPACE_ACTIONS or action in ("open_notice", "decide"):
             return None
         if self._notices.has_focus:
@@ -316,7 +316,7 @@ class HomeScreen(Page[None]):
     @exclusive_worker
     async def action_decide(self) -> None:
         notice = self._notice_at_cursor()
-        if notice:
+        if notice and notice.id:
             await decide(self, notice.id)
 
     # Actions that run or inspect an item

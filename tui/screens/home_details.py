@@ -51,7 +51,7 @@ def draw_item_details(
 
 def _decision_facts(item: Item, overview: Overview) -> list[_Fact]:
     return [
-        ("Decide", text(f"{notice.headline}: press i.", "alert"))
+        ("Decide", text(f"{notice.headline}: press d.", "alert"))
         for notice in overview.notices
         if notice.task == item.job
     ]
