@@ -29,7 +29,8 @@ def test_a_purge_of_rows_that_an_earlier_task_frees_says_at_least(besom, tickets
     plans = besom.workspace.runs.plan("p")
     assert headline(plans[1]) == "deletes at least 0 rows, depending on 'release'"
     assert question(plans).startswith("Delete at least 1 row? After 'release', there may be more.")
-    assert "cannot be undone" in question(plans)
+    assert "For db.ticket this cannot be undone" in question(plans)
+    assert "suspend" not in question(plans)
     assert button_label(plans) == "Delete at least 1 row"
     assert [(plan["bound"], plan["depends_on"]) for plan in report(plans)["runs"]] == [
         ("exactly", []),
