@@ -230,7 +230,8 @@ def follow_up_run(
 ) -> NewRun:
     """Describe a run that releases, discards or undoes what an earlier run found or did.
 
-    The new run uses the earlier run's definition, and any unsaved targets that it had.
+    The new run uses the earlier run's definition, any unsaved targets that it had, and the same
+    outputs of the tasks that it reads.
     """
     if not about.undoes:
         about = about.replace(filter=earlier.about.filter)
@@ -242,6 +243,6 @@ def follow_up_run(
         parent_task_id=parent_task_id,
         requested_by=store.person,
         host=local.HOST,
-        request=request.replace(targets=earlier.request.targets),
+        request=request.replace(targets=earlier.request.targets, outputs=earlier.request.outputs),
         about=about,
     )
