@@ -253,7 +253,7 @@ class DefinitionStore:
     def activate_task(self, process: str, name: str, body: dict[str, Any]) -> tuple[int, int]:
         """Make `body` the task's active definition. Return the ids of the task and its snapshot.
 
-        If that changes the definition, the task's open notice is withdrawn.
+        If that changes more than the task's name, its open notice is withdrawn.
         """
         of_task = self.ensure_task_id(process, name)
         query = sa.select(tasks.c.snapshot_id, snapshots.c.body).join(snapshots)
@@ -262,7 +262,9 @@ class DefinitionStore:
             return of_task, active.snapshot_id
         snapshot_id = self._add_snapshot("task", str(of_task), body)
         self._update_task(of_task, snapshot_id=snapshot_id)
-        Notices(self.connection).close(of_task, "withdrawn")
+        is_only_renamed = active is not None and active.body | {"name": body["name"]} == body
+        if not is_only_renamed:
+            Notices(self.connection).close(of_task, "withdrawn")
         return of_task, snapshot_id
 
     def remove_process(self, name: str) -> None:
