@@ -9,6 +9,7 @@ from ..model.results.forecast import Branch, Bucket, Forecast
 from ..model.results.notice import Notice, Sample
 from ..model.results.run import Plan, Tally
 from ..model.wording import counted, in_utc, listed, size
+from ..tasks.kind import earlier_tasks
 from .outcomes import Grid
 
 _SPARK_BLOCKS = "▁▂▃▄▅▆▇█"
@@ -37,7 +38,7 @@ def plan_facts(plan: Plan) -> list[tuple[str, str]]:
     staying = _staying_roots(tallies)
     facts.append(("Roots", f"{roots}; these stay: {staying}" if staying else roots))
 
-    facts.append(("Guard", guard_verdict(plan) or "✓ It has no objection."))
+    facts.append(("Guard", guard_verdict(plan) or _no_objection(plan)))
 
     if plan.undo:
         needed = size(forecast.archive_bytes or 0)
@@ -47,6 +48,13 @@ def plan_facts(plan: Plan) -> list[tuple[str, str]]:
     else:
         facts.append(("Undo", "none"))
     return facts
+
+
+def _no_objection(plan: Plan) -> str:
+    """Say that the guard lets the plan pass, which is not certain if its counts may yet rise."""
+    if plan.may_delete_more:
+        return f"It weighs the rows again after {earlier_tasks([plan])}, and may then suspend it."
+    return "✓ It has no objection."
 
 
 def guard_verdict(plan: Plan) -> str | None:
