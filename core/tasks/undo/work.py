@@ -5,6 +5,7 @@ from ...archive.undo import Archive
 from ...model.errors import Refused
 from ...model.filters.parser import Filter
 from ...model.results.run import Progress
+from ...model.wording import counted
 from ..base import Context, Work
 from ..state import UndoRequest
 from .additions import AdditionUndo
@@ -30,6 +31,7 @@ class UndoWork(Work):
         if archive is None:
             self.log.warn(f"Run {request.run.id} removed nothing, so there is nothing to put back.")
             return
+        self._warn_of_rows_without_archive()
         manifest = Manifest.read(archive)
         if request.into and len(manifest.targets) + len(manifest.files) > 1:
             raise Refused(
@@ -64,6 +66,15 @@ class UndoWork(Work):
             self._select(request.choices.where)
         if self.context.preview:
             self._foresee(archive)
+
+    def _warn_of_rows_without_archive(self) -> None:
+        """Name the entities that stay empty, so that a success does not pass for a whole one."""
+        for tally in self._request.run.entities:
+            if tally.no_undo and tally.deleted:
+                self.log.warn(
+                    f"{tally.entity}: {counted(tally.deleted, 'row')} cannot come back."
+                    f" The run kept no archive there, as {tally.no_undo}."
+                )
 
     @property
     def _is_rehearsal(self) -> bool:
