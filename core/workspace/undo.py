@@ -18,6 +18,7 @@ from ..store.forgetting import Forgetting
 from ..store.records import RunRecord
 from ..store.request import RunAbout, RunRequest
 from ..store.runs import Runs
+from ..store.starts import runs_of_start
 from ..tasks.registry import kind_named
 from .service import RUN, Service, needs
 
@@ -210,7 +211,7 @@ def _runs_to_undo(
     named = runs.get(run_id)
     if not kind_named(named.kind).can_be_undone:
         raise Refused(kind_named(named.kind).wording.undo_refusal(named))
-    records = sorted(runs.records(named.parent_task_id), key=lambda run: run.request.turn or 0)
+    records = runs_of_start(store.connection, run_id)
     last_first = [runs.get(record.id) for record in reversed(records)]
     archived = [run for run in last_first if run.undo_until]
     warnings: list[str] = []
@@ -228,6 +229,9 @@ def _runs_to_undo(
             warnings.append(f"What run {run.id} ({run.task}) wrote stays, as it has no archive.")
     if not archived:
         raise Refused(f"None of the runs that were started with run {run_id} has an undo archive.")
+    if len({run.task for run in archived}) < len(archived):  # A task has one run at a time.
+        order = ", then ".join(str(run.id) for run in archived)
+        raise Refused(f"One task has several of these runs. Undo them one by one: run {order}.")
     targets = {tally.target for run in archived for tally in run.entities if _has_changed(tally)}
     if into and len(targets) > 1:
         raise Refused("The runs changed several targets, so one cannot stand in for them.")
