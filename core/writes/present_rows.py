@@ -26,12 +26,17 @@ class PresentRows:
         staging = self._staging
         if not staging.key:
             return self._unstage_without_key(within)
+        return staging.remove(self.is_present())
+
+    def is_present(self) -> Sql:
+        """Return the condition for those rows, in a table with a key."""
+        staging = self._staging
         compared = [name for name in staging.writable if name not in self.unlinked_values]
         conditions: list[Sql] = [staging.same_key_as_live(), staging.identical_to_live(compared)]
         for name, value in self.unlinked_values.items():
             was_unlinked = column_holds(staging.database, staging.table, name, value)
             conditions.append(any_of([staging.identical_to_live([name]), was_unlinked]))
-        return staging.remove(staging.has_live_row(all_of(conditions)))
+        return staging.has_live_row(all_of(conditions))
 
     def _unstage_without_key(self, within: Sql) -> int:
         """Let each live row stand for the first staged row that is identical to it."""

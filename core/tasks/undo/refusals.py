@@ -118,6 +118,14 @@ class Refusals:
                 to_itself = Link(updated.entity, updated.key, updated.entity, updated.key)
                 self._refuse_rows_of_strangers(updated, to_itself, is_unchanged)
 
+    def refuse_keys_of_different_rows(self) -> None:
+        """Refuse the deleted rows whose key a live row has, unless that row is identical."""
+        for staging in self._batch.filled:
+            if staging.key:
+                is_taken = staging.has_live_row(staging.same_key_as_live())
+                by_another = all_of([is_taken, f"NOT {staging.present.is_present()}"])
+                self.refuse(staging, by_another, key_is_taken(tuple(staging.key)))
+
     def _refuse_violations(self, staging: DeletedRows) -> None:
         if staging.entity not in self._violations:
             self._violations[staging.entity] = foreseeable_violations(staging)

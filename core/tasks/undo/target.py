@@ -156,6 +156,16 @@ class TargetUndo:
         Without a key, an identical row is just another row, unless it belongs to such a parent.
         """
         staged = self.staged
+        keyed = [rows for rows in staged.filled if rows.key]
+        any_are_present = any(
+            self._database.exists(rows.table, rows.present.is_present()) for rows in keyed
+        )
+        if not (any_are_present or self._had_identical_rows):
+            return {}
+        # A stranger's children may equal archived ones. If those were recorded as back, their
+        # family would come back without them once the stranger has gone.
+        self._refusals.refuse_keys_of_different_rows()
+        self._unstage_refused_rows()
         before = staged.positions()
         for rows in staged.filled:
             if rows.key and rows.present.unstage():
