@@ -117,6 +117,10 @@ class Refusals:
                 is_unchanged = is_as_the_run_left_it(updated, updated.entity)
                 to_itself = Link(updated.entity, updated.key, updated.entity, updated.key)
                 self._refuse_rows_of_strangers(updated, to_itself, is_unchanged)
+                if updated.link:
+                    parent_not_staged = self._parent_is_not_staged(updated, updated.link)
+                    among = all_of([is_unchanged, parent_not_staged])
+                    self._refuse_rows_whose_parent_went_later(updated, updated.link, among)
 
     def refuse_keys_of_different_rows(self) -> None:
         """Refuse the deleted rows whose key a live row has, unless that row is identical."""
@@ -148,31 +152,37 @@ class Refusals:
 
     def _refuse_rows_without_parent(self, child: DeletedRows, link: Link) -> None:
         database = self._database
-        parent_name = link.parent.name
-        parent = self._batch.deleted.get(link.parent)
-        parent_not_staged = TRUE
-        if parent and parent.rows:
-            parent_not_staged = dangling(database, from_staging(link, child, parent.table))
-
-        later_runs = self._later_runs
-        if later_runs.deleting_from(link.parent) and database.exists(
-            child.table, parent_not_staged
-        ):
-            for run_id, deleted_later in later_runs.stage_deleted_rows(link.parent).items():
-                if not deleted_later.rows:
-                    continue
-                went_later = has_parent(database, from_staging(link, child, deleted_later.table))
-                self.refuse(
-                    child,
-                    all_of([parent_not_staged, went_later]),
-                    f"run {run_id} has since removed their row in {parent_name}. Undo that first",
-                )
+        parent_not_staged = self._parent_is_not_staged(child, link)
+        self._refuse_rows_whose_parent_went_later(child, link, parent_not_staged)
         self._refuse_rows_of_strangers(child, link, parent_not_staged)
         if link.always_checked:
             is_orphan: list[Sql] = [parent_not_staged]
             for table in self.tables_with_rows_of(link.parent):
                 is_orphan.append(dangling(database, from_staging(link, child, table)))
-            self.refuse(child, all_of(is_orphan), f"their row in {parent_name} is gone")
+            self.refuse(child, all_of(is_orphan), f"their row in {link.parent.name} is gone")
+
+    def _parent_is_not_staged(self, child: StagingTable, link: Link) -> Sql:
+        parent = self._batch.deleted.get(link.parent)
+        if parent and parent.rows:
+            return dangling(self._database, from_staging(link, child, parent.table))
+        return TRUE
+
+    def _refuse_rows_whose_parent_went_later(
+        self, child: StagingTable, link: Link, among: Sql
+    ) -> None:
+        """A key that a later run has freed may belong to a stranger by now."""
+        database, later_runs = self._database, self._later_runs
+        if not (later_runs.deleting_from(link.parent) and database.exists(child.table, among)):
+            return
+        parent_name = link.parent.name
+        for run_id, deleted_later in later_runs.stage_deleted_rows(link.parent).items():
+            if deleted_later.rows:
+                went_later = has_parent(database, from_staging(link, child, deleted_later.table))
+                self.refuse(
+                    child,
+                    all_of([among, went_later]),
+                    f"run {run_id} has since removed their row in {parent_name}. Undo that first",
+                )
 
     def _refuse_rows_of_strangers(self, rows: StagingTable, link: Link, among: Sql) -> None:
         """Refuse the rows that the link would attach to another row than the one they knew."""
