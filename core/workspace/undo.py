@@ -1,12 +1,13 @@
 """This service puts back what a run removed, and erases the archives that allow that."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from ..model.base import validate
 from ..model.cancellation import Cancellation
 from ..model.definitions.process import Runnable
-from ..model.errors import Refused
+from ..model.errors import BesomError, Refused
 from ..model.results.run import Plan, Run, Tally
 from ..model.undo import UndoChoices
 from ..model.units import now
@@ -60,6 +61,11 @@ class UndoService(Service):
         *,
         only_counts: bool = False,
     ) -> Plan:
+        with self._reading() as store:
+            _require_undoable(store, run_id)
+        # The undo starts with this too. A batch that was rolled back must not be counted as back.
+        with suppress(BesomError):  # The plan then says what is wrong with the target.
+            tidying.clear_up_after(self._directory, run_id)
         with self._reading() as store:
             run, record = _require_undoable(store, run_id)
             task = validate(Runnable, store.snapshot(record.snapshot_id))
