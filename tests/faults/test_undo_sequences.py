@@ -4,12 +4,17 @@ import pytest
 
 from besom.core.runs import local
 from besom.core.selection import windows
-from support.besom import counts, purge
+from support.besom import cleaner, counts, purge
 from support.deaths import Death
 
 JOBS = """CREATE TABLE job (id int PRIMARY KEY, status varchar(9));
     INSERT INTO job VALUES (1, 'done'), (2, 'done')"""
 TO_JOB = "FOREIGN KEY (job_id) REFERENCES job (id)"
+
+
+@pytest.fixture(autouse=True)
+def no_tidying_process(monkeypatch):
+    monkeypatch.setattr(local, "launch_tidying", lambda directory: None)
 
 
 @pytest.mark.parametrize("key", ["", "PRIMARY KEY (job_id, name),"], ids=["keyless", "keyed"])
@@ -51,7 +56,6 @@ def test_a_link_waits_for_a_parent_that_a_later_run_removed_again(besom, db):
 
 def test_a_dry_run_does_not_count_a_batch_that_a_killed_purge_rolled_back(besom, db, monkeypatch):
     monkeypatch.setattr(windows, "ROWS_PER_WINDOW", 1)
-    monkeypatch.setattr(local, "launch_tidying", lambda directory: None)
     with Death("before the commit", commit=2).awaiting(undo=False):
         run = besom.define(db.run(JOBS), purge()).run()
 
@@ -59,3 +63,21 @@ def test_a_dry_run_does_not_count_a_batch_that_a_killed_purge_rolled_back(besom,
 
     for outcome in (plan, besom.undo(run)):
         assert counts(outcome, "written", "present") == {"job": (1, 0)}
+
+
+@pytest.mark.parametrize(
+    ("moment", "change", "ids"),
+    [
+        ("before the commit", "INSERT INTO job VALUES (1, 'done')", [1, 2, 3]),
+        ("after the commit", "DELETE FROM job WHERE id = 1", [2, 3]),
+        ("after the commit", "UPDATE job SET status = 'new' WHERE id < 3", [1, 2, 3]),
+    ],
+)
+def test_a_write_before_recovery_does_not_decide_an_undo_s_doubt(besom, db, moment, change, ids):
+    db.run(JOBS).run("INSERT INTO job VALUES (3, 'done')")
+    run = besom.define(db, cleaner("job")).succeed()  # It makes a single batch.
+    with Death(moment, commit=1).awaiting(undo=True):
+        besom.undo(run, "error")
+    db.run(change)
+    besom.undo_as_planned(run)
+    assert db.ids("job") == ids

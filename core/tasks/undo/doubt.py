@@ -86,13 +86,13 @@ def was_committed(database: Database, archive: Archive, entry: Entry) -> bool:
 
 
 def _rows_show_commit(staged: StagedBatch, commit: Commit) -> bool:
-    """A transaction is committed whole or not at all, so any one part can tell."""
+    """Go by the majority, since the application may have written or deleted a few such rows."""
     counted: Mapping[str, int] = commit.identical_before
     written = [rows for rows in staged.parts.values() if rows.rows]
     witnesses = [rows for rows in written if rows.key or rows.part in counted] or written
+    evidence = 0
     for rows in witnesses:
         # The dead worker's commit may still be under way. A locking read waits for it.
         staged.database.lock(rows.entity, rows.matching_live_rows() if rows.key else TRUE)
-        if rows.shows_commit(counted.get(rows.part, 0)):
-            return True
-    return False
+        evidence += rows.evidence_of_commit(counted.get(rows.part, 0))
+    return evidence > 0

@@ -89,8 +89,8 @@ class ArchivedRows(StagingTable, ABC):
         """Create the temporary table."""
 
     @abstractmethod
-    def shows_commit(self, identical_before: int) -> bool:
-        """Tell from the live table whether a commit in doubt has written the staged rows.
+    def evidence_of_commit(self, identical_before: int) -> int:
+        """Return how many more staged rows show that a commit in doubt wrote them than do not.
 
         The caller has waited for that transaction to end.
         """
@@ -196,13 +196,14 @@ class DeletedRows(ArchivedRows):
         # The condition of a declared link may name a column that was added since the run.
         self.create(self.unique_keys, all_columns=True, base_types=True)
 
-    def shows_commit(self, identical_before: int) -> bool:
-        if self.key:
-            # Their keys were free before, and the application may have edited some of them since.
-            identical = self.identical_to_live(self.writable)
-            is_back = self.has_live_row(all_of([self.same_key_as_live(), identical]))
-            return self.database.exists(self.table, is_back)
-        return 2 * (self.count_identical() - identical_before) > self.rows
+    def evidence_of_commit(self, identical_before: int) -> int:
+        if not self.key:
+            return 2 * (self.count_identical() - identical_before) - self.rows
+        # A different row with the key shows nothing: it may be an edited one, or a stranger.
+        identical = self.identical_to_live(self.writable)
+        is_back = self.has_live_row(all_of([self.same_key_as_live(), identical]))
+        is_absent = f"NOT {self.has_live_row(self.same_key_as_live())}"
+        return self.database.count(self.table, is_back) - self.database.count(self.table, is_absent)
 
     def count_identical(self) -> int:
         """Count the live rows that are identical to a staged one, in a table without a key."""
@@ -249,8 +250,9 @@ class UpdatedRows(ArchivedRows):
         columns = self.link.columns if self.link else list(self.values_set)
         return all_of([self.same_key_as_live(), self.identical_to_live(columns)])
 
-    def shows_commit(self, identical_before: int) -> bool:
-        return self.database.exists(self.table, self.has_live_row(self.live_row_has_old_values()))
+    def evidence_of_commit(self, identical_before: int) -> int:
+        is_back = self.has_live_row(self.live_row_has_old_values())
+        return 2 * self.database.count(self.table, is_back) - self.rows
 
 
 class OverwrittenRows(UpdatedRows):
