@@ -20,12 +20,12 @@ def no_tidying_process(monkeypatch):
 @pytest.mark.parametrize("key", ["", "PRIMARY KEY (job_id, name),"], ids=["keyless", "keyed"])
 def test_a_stranger_s_child_does_not_stand_for_the_archived_one(besom, db, key):
     db.run(JOBS).run(f"CREATE TABLE tag (job_id int NOT NULL, name varchar(9), {key} {TO_JOB})")
-    db.run("INSERT INTO tag VALUES (2, 'red')")
+    db.run("INSERT INTO tag VALUES (1, 'red')")
     before, run = db.contents(), besom.define(db, purge()).succeed()
-    db.run("INSERT INTO job VALUES (1, 'done'), (2, 'new'); INSERT INTO tag VALUES (2, 'red')")
+    db.run("INSERT INTO job VALUES (1, 'new'), (2, 'done'); INSERT INTO tag VALUES (1, 'red')")
 
     refused = besom.undo_as_planned(run, "error")
-    db.run("DELETE FROM tag; DELETE FROM job WHERE id = 2")
+    db.run("DELETE FROM tag; DELETE FROM job WHERE id = 1")
     besom.undo_as_planned(run)
 
     assert db.contents() == before
