@@ -5,8 +5,7 @@ from typing import Literal, Self, TypeAlias
 from pydantic import Field, model_validator
 
 from ..base import Definition, Identifier, Name
-from ..units import Duration
-from .task import AUTO, BaseTask, RetentionOrAuto, period_of
+from .task import AUTO, AutoUndoTask, RetentionOrAuto
 
 Mode: TypeAlias = Literal["delete", "truncate"]
 _MOST_NAMED_IN_SUMMARY = 3
@@ -40,21 +39,12 @@ class CleanerRow(Definition):
         return "all tables"
 
 
-class Cleaner(BaseTask):
+class Cleaner(AutoUndoTask):
     """A task that empties entities, in the order in which they are listed."""
 
     kind: Literal["cleaner"]
     entities: tuple[CleanerRow, ...] = Field(min_length=1)
     undo: RetentionOrAuto = AUTO
-
-    @property
-    def retention(self) -> Duration | None:
-        return period_of(self.undo)
-
-    @property
-    def insists_on_undo(self) -> bool:
-        """Whether the task is refused if it cannot keep an archive of all that it changes."""
-        return isinstance(self.undo, Duration)
 
     @property
     def targets(self) -> tuple[str, ...]:

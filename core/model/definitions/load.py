@@ -7,9 +7,8 @@ from pydantic import Field, model_validator
 
 from ..base import Definition, Identifier, Name, OrWord
 from ..filters.parser import Filter
-from ..units import Duration
 from .guard import Guard
-from .task import AUTO, BaseTask, Guarding, RetentionOrAuto, period_of
+from .task import AUTO, AutoUndoTask, Guarding, RetentionOrAuto
 
 CLEAR: Final = "clear"
 
@@ -40,7 +39,7 @@ class Input(Definition):
 InputOrClear: TypeAlias = Annotated[Input | Literal["clear"], OrWord(CLEAR, "or write 'clear'")]
 
 
-class Load(BaseTask):
+class Load(AutoUndoTask):
     """A task that writes one table, file or graph from its inputs, in their order."""
 
     kind: Literal["load"]
@@ -52,15 +51,6 @@ class Load(BaseTask):
     guard: Guarding = Guard()
     """A load with `clear` is suspended if it would shrink the entity by the guard's share."""
     undo: RetentionOrAuto = AUTO
-
-    @property
-    def retention(self) -> Duration | None:
-        return period_of(self.undo)
-
-    @property
-    def insists_on_undo(self) -> bool:
-        """Whether the task is refused if it cannot keep an archive of all that it changes."""
-        return isinstance(self.undo, Duration)
 
     @property
     def targets(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """What every kind of task has."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Final, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Final, Literal, Self, TypeAlias
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
@@ -18,13 +18,6 @@ RetentionOrAuto: TypeAlias = Annotated[
     Retention | Literal["auto"], OrWord(AUTO, f"or write '{NONE}' to switch it off")
 ]
 """`auto` keeps an archive for a week where that is possible. A period insists on an archive."""
-
-
-def period_of(undo: RetentionOrAuto) -> Duration | None:
-    """Return for how long a task with that value of `undo` keeps an archive, if it keeps one."""
-    if undo == AUTO:
-        return WEEK
-    return None if undo == NONE else undo
 
 
 class BaseTask(Definition):
@@ -96,3 +89,21 @@ class BaseTask(Definition):
     def standalone(self, outputs: Mapping[str, Sequence[str]]) -> Self:
         """Return a copy that refers to no other task, so that it can join any process."""
         return self.resolved(outputs).replace(after=())
+
+
+class AutoUndoTask(BaseTask):
+    """The base of the tasks whose `undo` may be `auto`."""
+
+    if TYPE_CHECKING:  # Each subclass declares the field, so that it comes last in a dump.
+        undo: RetentionOrAuto = AUTO
+
+    @property
+    def retention(self) -> Duration | None:
+        if self.undo == AUTO:
+            return WEEK
+        return None if self.undo == NONE else self.undo
+
+    @property
+    def insists_on_undo(self) -> bool:
+        """Whether the task is refused if it cannot keep an archive of all that it changes."""
+        return isinstance(self.undo, Duration)
