@@ -7,6 +7,7 @@ from ..model.results.run import Plan, Tally
 from ..model.units import Duration
 from ..model.wording import counted, listed
 from ..tasks.kind import Confirmation, earlier_tasks
+from ..tasks.registry import kind_named
 from .evidence import uncascaded_tables
 from .outcomes import wording_of
 
@@ -43,7 +44,11 @@ def question(plans: Sequence[Plan]) -> str:
         sentences.append(f"After {earlier_tasks(plans)}, there may be {_DIRECTIONS[bound]}.")
     at_stake = [plan for plan in unsuspended if plan in removing or plan in deleting]
     if any(plan.entities for plan in at_stake):
-        sentences.append(_undo_promise(at_stake, also_writes=bool(writing)))
+        writes_stay = any(not _undo_takes_back_writes(plan) for plan in writing)
+        sentences.append(_undo_promise(at_stake, writes_stay=writes_stay))
+    overwriting = [plan for plan in writing if plan.total("overwritten")]
+    if overwriting:
+        sentences.append(_overwrites(overwriting))
     if any(plan.needs_consent for plan in unsuspended):
         sentences.append(f"That includes {uncascaded_tables(unsuspended)}, now and in later runs.")
     if len(unstopped) < len(plans):
@@ -90,7 +95,21 @@ def _deletion(plans: Sequence[Plan]) -> str:
     return f"{deletion}, and unlink {bound.before(f'{unlinked:,}')}" if unlinked else deletion
 
 
-def _undo_promise(plans: Sequence[Plan], *, also_writes: bool) -> str:
+def _undo_takes_back_writes(plan: Plan) -> bool:
+    """Return whether an undo removes what the task writes. That of a route leaves it."""
+    is_archived = bool(plan.undo) and not any(tally.no_undo for tally in plan.entities)
+    return is_archived and not kind_named(plan.kind).tracks_transmitted
+
+
+def _overwrites(plans: Sequence[Plan]) -> str:
+    """Say how many rows routes overwrite that they never sent, and whether there is a way back."""
+    overwrites = f"It overwrites {_rows(plans, 'overwritten')} that it never sent"
+    if all(plan.undo for plan in plans):
+        return f"{overwrites}, which can be undone."
+    return f"{overwrites}, and nothing brings back the old values."
+
+
+def _undo_promise(plans: Sequence[Plan], *, writes_stay: bool) -> str:
     """Say which entities cannot be brought back, and for how long the others can."""
     lost: list[str] = []
     retentions: list[str] = []
@@ -106,7 +125,7 @@ def _undo_promise(plans: Sequence[Plan], *, also_writes: bool) -> str:
     shortest = min(retentions, key=lambda retention: Duration.parse(retention).seconds)
     if lost:
         return f"For {names} this cannot be undone. The rest can be undone for {shortest}."
-    return f"{'The cleanup' if also_writes else 'It'} can be undone for {shortest}."
+    return f"{'The cleanup' if writes_stay else 'It'} can be undone for {shortest}."
 
 
 def _entities_that_lose_rows(plan: Plan) -> Sequence[Tally]:
