@@ -3,7 +3,8 @@
 import pytest
 
 from besom.core.display.evidence import plan_facts
-from support.besom import cleaner, load, purge
+from besom.core.model.errors import Refused
+from support.besom import cleaner, load, purge, route
 
 GUARD = {"guard": {"min_rows": 1}}
 
@@ -83,3 +84,17 @@ def test_an_undo_names_the_table_that_it_cannot_bring_back(besom, shop):
 
     for outcome in (besom.workspace.undo.plan(run.id), besom.undo(run)):
         assert any("scratch: 2 rows cannot come back" in text for text in outcome.warnings)
+
+
+def test_two_archives_of_one_task_have_to_be_undone_one_by_one(besom, shop):
+    shop.run(
+        """CREATE TABLE price (id int PRIMARY KEY, amount int);
+        CREATE TABLE copy (id int PRIMARY KEY, amount int); INSERT INTO price VALUES (1, 10);"""
+    )
+    besom.define(shop, route(destination={"target": "db", "entity": "copy"})).succeed()
+    shop.run("UPDATE price SET id = 2; INSERT INTO copy VALUES (2, 99);")
+    suspended = besom.run()
+    released = release(besom, suspended)
+
+    with pytest.raises(Refused, match=f"one by one: run {released.id}, then {suspended.id}"):
+        besom.workspace.undo.plan_process(released.id)
