@@ -31,7 +31,8 @@ from .addition_doubt import sum_up
 from .destination import Destination
 from .doubt import settle_doubts
 from .fill import check_entities, convert_fills
-from .staging import DeletedRows, reading_batch
+from .staged_batch import reading_batch
+from .staging import DeletedRows
 from .strangers import rows_of_strangers, watch_for_strangers
 from .written_rows import StagedAddition, WrittenRows
 

@@ -14,7 +14,7 @@ from ..log import Log
 from .addition_doubt import tables_show_undo
 from .files import FILE_IDENTITY, swap_of
 from .origin import OtherDatabase, open_origin
-from .staging import StagedBatch, reading_batch
+from .staged_batch import StagedBatch, reading_batch
 from .written_rows import StagedAddition
 
 

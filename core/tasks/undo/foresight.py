@@ -8,7 +8,8 @@ from ...writes.staging import StagingTable
 from .links import OTHER_ROW, from_staging, has_equal_row, is_as_the_run_left_it
 from .refusals import Refusals, key_is_taken
 from .restoring import Restored
-from .staging import DeletedRows, OverwrittenRows, StagedBatch, UpdatedRows
+from .staged_batch import StagedBatch
+from .staging import DeletedRows, OverwrittenRows, UpdatedRows
 
 
 def refuse_duplicates(batch: StagedBatch, refusals: Refusals) -> None:

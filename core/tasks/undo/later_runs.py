@@ -14,7 +14,8 @@ from ...archive.rowfile import ArchiveError
 from ...archive.undo import Archive, Batch
 from ...model.schema import Entity
 from .destination import Destination
-from .staging import ArchivedRows, DeletedRows, UpdatedRows, part_name, reading_batch
+from .staged_batch import part_name, reading_batch
+from .staging import ArchivedRows, DeletedRows, UpdatedRows
 
 Rows = TypeVar("Rows", bound=ArchivedRows)
 

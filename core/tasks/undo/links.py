@@ -7,7 +7,8 @@ from ...model.schema import Entity, Link
 from ...targets.base.conditions import has_parent
 from ...targets.base.sql import TRUE, Sql, all_of
 from ...writes.staging import StagingTable
-from .staging import StagedBatch, UpdatedRows
+from .staged_batch import StagedBatch
+from .staging import UpdatedRows
 
 OTHER_ROW: Sql = "besom_parent"
 """In a condition for `has_equal_row`, this is the qualifier of the other table."""

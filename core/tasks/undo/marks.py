@@ -8,7 +8,7 @@ from ...archive.manifest import TargetManifest
 from ...archive.positions import Positions
 from ...archive.record import Entry, Record
 from .destination import Destination
-from .staging import StagedArchive
+from .staged_batch import StagedArchive
 
 
 def convert_marks(

@@ -18,7 +18,7 @@ from ..log import Log
 from .addition_doubt import state_of_addition
 from .files import reconcile_file_batch
 from .origin import OtherDatabase, open_origin
-from .staging import StagedBatch
+from .staged_batch import StagedBatch
 
 
 def drop_temporary_index(connections: Connections, index: Mapping[str, str]) -> None:

@@ -23,7 +23,8 @@ from .links import (
     is_as_the_run_left_it,
     links_between_staged,
 )
-from .staging import DeletedRows, StagedBatch, UpdatedRows
+from .staged_batch import StagedBatch
+from .staging import DeletedRows, UpdatedRows
 from .strangers import rows_of_strangers
 
 _BELONGS_TO_REFUSED_ROW = "they belong to a row that could not be put back"

@@ -15,7 +15,8 @@ from ...writes.rejected_rows import RowsRejected, as_rejections, find_rejected_s
 from ...writes.staging import Span, column_holds
 from ...writes.transaction import Transaction
 from ...writes.update import update_rows
-from .staging import OverwrittenRows, StagedBatch, UpdatedRows
+from .staged_batch import StagedBatch
+from .staging import OverwrittenRows, UpdatedRows
 
 
 @dataclass

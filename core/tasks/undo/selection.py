@@ -12,7 +12,8 @@ from ...targets.base.conditions import matching
 from ...targets.base.database import Database
 from ...targets.base.sql import Sql, all_of, any_of
 from .links import family_links, from_staging, links_between_staged
-from .staging import ArchivedRows, StagedArchive, UpdatedRows
+from .staged_batch import StagedArchive
+from .staging import ArchivedRows, UpdatedRows
 
 
 def select_rows(

@@ -34,7 +34,7 @@ from .marks import convert_marks
 from .refusals import Refusals
 from .restoring import Restored, restore_batch
 from .selection import select_rows
-from .staging import StagedBatch
+from .staged_batch import StagedBatch
 from .strangers import watch_for_strangers
 
 

@@ -11,7 +11,7 @@ from ..state import UndoRequest
 from .additions import AdditionUndo
 from .files import FileUndo
 from .fill import check_entities
-from .staging import reading_batch
+from .staged_batch import reading_batch
 from .target import TargetUndo
 
 

@@ -14,7 +14,8 @@ from ...targets.base.sql import TRUE, Sql, all_of, number, unless
 from ...writes.added_rows import has_key_in
 from ...writes.staging import StagingTable
 from ...writes.twins import Twins
-from .staging import DeletedRows, Fields, part_name
+from .staged_batch import part_name
+from .staging import DeletedRows, Fields
 from .strangers import Strangers
 
 
