@@ -11,6 +11,7 @@ from next year's release. The audit does not depend on that picture.
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 
 from ..model.errors import TargetError
 from ..model.results.run import SideEffect
@@ -18,6 +19,7 @@ from ..model.schema import Entity, Trigger
 from ..model.wording import counted, listed
 from ..targets.base.change_counter import RowCounts, counts_by_table
 from ..targets.base.database import Database
+from ..targets.base.trigger_writes import unreadable_triggers, written_by
 from .errors import suspected_triggers
 
 _PAST_TENSE = {"insert": "inserted", "update": "updated", "delete": "deleted"}
@@ -174,14 +176,14 @@ class Audit:
         return all(write.on_conflict for write in writes if write.event == "delete")
 
     def _has_unreadable_trigger(self) -> bool:
-        set_off_by = self._database.catalog.unreadable_triggers
+        set_off_by = partial(unreadable_triggers, self._database.catalog)
         return any(trigger.body is None or any(set_off_by(trigger)) for trigger in self._triggers())
 
     def _written_by_triggers(self, event: str) -> list[Entity]:
         catalog = self._database.catalog
         if self._has_unreadable_trigger():
             return []
-        tables = (catalog.written_by(trigger, event) for trigger in self._triggers())
+        tables = (written_by(catalog, trigger, event) for trigger in self._triggers())
         return list(dict.fromkeys(entity for written in tables for entity in written))
 
     # Wording

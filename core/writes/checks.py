@@ -14,6 +14,7 @@ from ..targets.base.database import Database
 from ..targets.base.documents import DocumentTarget
 from ..targets.base.sql import Sql
 from ..targets.base.trigger_text import assigns
+from ..targets.base.trigger_writes import unreadable_triggers, written_by
 from .link_check import follows_updates, links_reached_by_update
 
 Warn: TypeAlias = Callable[[str], None]
@@ -113,7 +114,7 @@ def check_changeable(
         written = [other for other in _written_by(catalog, entity, trigger) if other != entity]
         _check_trigger(entity, trigger, written, catalog.protected, "is protected")
         _check_trigger(entity, trigger, written, spared, "'except' spares")
-        for other, unreadable in catalog.unreadable_triggers(trigger):
+        for other, unreadable in unreadable_triggers(catalog, trigger):
             _check_trigger(other, unreadable, [], [*catalog.protected, *spared], "is protected")
         warning = f"{entity.name}: the trigger {trigger.name} fires on {event}"
         if written:
@@ -126,8 +127,8 @@ def check_changeable(
 
 def _written_by(catalog: Catalog, entity: Entity, trigger: Trigger) -> list[Entity]:
     """Return what a trigger's text writes to, and what ON UPDATE rules change because of that."""
-    written = catalog.written_by(trigger)
-    for table in [entity, *catalog.written_by(trigger, "update")]:
+    written = written_by(catalog, trigger)
+    for table in [entity, *written_by(catalog, trigger, "update")]:
         referenced = {name for link in catalog.links_into(table) for name in link.references}
         assigned = [name for name in referenced if assigns(trigger.body or "", name)]
         links = links_reached_by_update(catalog, table, assigned) if assigned else []
@@ -145,7 +146,7 @@ def _check_trigger_deletions(
     """Say beforehand what the audit will make of the rows that a trigger deletes."""
     catalog = database.catalog
     accepted = catalog.side_effect_tables()
-    for table in catalog.written_by(trigger, "delete"):
+    for table in written_by(catalog, trigger, "delete"):
         if table == entity or table in deleted_along:
             continue
         deletes = f"trigger {trigger.name} can delete rows from {table.name}"

@@ -7,6 +7,7 @@ from ..model.schema import Entity
 from ..targets.base.conditions import joined
 from ..targets.base.scratch import NUMBER_SQL
 from ..targets.base.sql import TRUE, Sql, all_of, number
+from ..targets.base.trigger_writes import only_inserted_by
 from .rejected_rows import Rejection, RowsRejected
 from .staging import StagingTable
 from .transaction import Transaction
@@ -120,7 +121,7 @@ def filled_by_insert_triggers(staging: StagingTable) -> set[Entity]:
     filled: set[Entity] = set()
     for trigger in staging.live.triggers:
         if "insert" in trigger.events:
-            filled |= staging.database.catalog.only_inserted_by(trigger)
+            filled |= only_inserted_by(staging.database.catalog, trigger)
     return filled
 
 

@@ -9,23 +9,14 @@ from typing import Any, ClassVar, NamedTuple
 
 from ...model.definitions.target import DeclaredLink, Target
 from ...model.errors import Refused
-from ...model.graph import reachable
 from ...model.names import find
-from ...model.schema import Entity, Link, Table, Trigger, TriggerWrite
+from ...model.schema import Entity, Link, Table
 from .sql import Sql
-from .trigger_text import named_writes
 
 
 class _LinkIndex(NamedTuple):
     by_parent: defaultdict[Entity, list[Link]]
     by_child: defaultdict[Entity, list[Link]]
-
-
-class _Write(NamedTuple):
-    entity: Entity
-    event: str
-    """The event is insert, update or delete."""
-    on_conflict: bool = False
 
 
 class Check(NamedTuple):
@@ -382,54 +373,6 @@ class Catalog(ABC):
             links = tuple(link for link in twin.links if is_visible(link.to, schema))
             twins.append((twin.replace(protected=protected, links=links), schema))
         return twins
-
-    # Triggers
-
-    def written_by(self, trigger: Trigger, event: str | None = None) -> list[Entity]:
-        """Return the entities that a trigger writes, itself or through links and further triggers.
-
-        `event` limits them to those that it inserts into, updates or deletes from. A REPLACE is no
-        deletion. Only what the trigger's text names is seen. What it builds at run time is left to
-        the audit.
-        """
-        writes = reachable(self._writes_of(trigger), self._writes_set_off_by)
-        if event == "delete":
-            writes = [write for write in writes if not write.on_conflict]
-        return list(dict.fromkeys(write.entity for write in writes if event in (None, write.event)))
-
-    def unreadable_triggers(self, trigger: Trigger) -> Iterator[tuple[Entity, Trigger]]:
-        """Yield each unreadable trigger that this one sets off, with its table."""
-        for write in reachable(self._writes_of(trigger), self._writes_set_off_by):
-            for other in self.table(write.entity).triggers:
-                if other.body is None and write.event in other.events:
-                    yield write.entity, other
-
-    def only_inserted_by(self, trigger: Trigger) -> set[Entity]:
-        """Return the entities that a trigger's own text inserts into, and does nothing else to."""
-        writes = [write for write in self._writes_of(trigger) if not write.on_conflict]
-        inserted = {write.entity for write in writes if write.event == "insert"}
-        changed = {write.entity for write in writes if write.event != "insert"}
-        return inserted - changed
-
-    def _writes_of(self, trigger: Trigger) -> Iterator[_Write]:
-        writes = trigger.writes
-        if writes is None:
-            writes = [TriggerWrite(*write) for write in named_writes(trigger.body or "")]
-        for write in writes:
-            name = write.table.casefold()
-            for entity in self.entities.values():
-                if name in (entity.table.casefold(), f"{entity.schema}.{entity.table}".casefold()):
-                    yield _Write(entity, write.event, write.on_conflict)
-
-    def _writes_set_off_by(self, write: _Write) -> Iterator[_Write]:
-        for trigger in self.table(write.entity).triggers:
-            if write.event in trigger.events:
-                yield from self._writes_of(trigger)
-        if write.event == "delete":
-            for link in self.links_into(write.entity):
-                if link.enforced and link.on_delete not in ("no action", "restrict"):
-                    event = "update" if link.on_delete.startswith("set") else "delete"
-                    yield _Write(link.child, event)
 
 
 def _column_pairs(link: Link) -> tuple[Entity, Entity, frozenset[tuple[str, str]]]:
