@@ -70,7 +70,7 @@ class LinkTree:
 
     def effective_action(self, step: Step) -> Action | None:
         """Return the action that is really taken: a protected entity always keeps its root."""
-        if step.link.child in self._catalog.protected:
+        if step.link.child in self._catalog.protection.entities:
             return "keep"
         return step.action
 
@@ -163,7 +163,7 @@ class LinkTree:
     def _default_action(self, link: Link) -> tuple[Action | None, str]:
         """Return the link's default action, or None if it has none, and the reason in brief."""
         rule = link.on_delete.upper()
-        if link.child in self._catalog.protected:
+        if link.child in self._catalog.protection.entities:
             return "keep", "protected"
         if link.on_delete == "cascade":
             return "delete", rule

@@ -110,7 +110,7 @@ class Audit:
         return extra
 
     def _check_untouchable(self, entity: Entity) -> None:
-        if entity in self._database.catalog.protected:
+        if entity in self._database.catalog.protection.entities:
             why = "is protected"
         elif entity in self._spared:
             why = "'except' spares"
@@ -123,7 +123,7 @@ class Audit:
 
     def _check_may_lose_rows(self, entities: Sequence[Entity], what_happened: str) -> None:
         """Raise unless the target lists all these tables in `side_effects`."""
-        accepted = self._database.catalog.side_effect_tables()
+        accepted = self._database.catalog.protection.side_effect_tables()
         unlisted = [entity for entity in entities if entity not in accepted]
         if entities and not unlisted:
             return

@@ -24,8 +24,8 @@ def check_target(database: Database) -> None:
     """Raise unless the target and its server accept writes, and its definition fits its schema."""
     if database.target.read_only:
         raise Refused("The target is read-only.")
-    if database.catalog.read_only_twin:
-        raise read_only_error(database.catalog.read_only_twin)
+    if database.catalog.protection.read_only_twin:
+        raise read_only_error(database.catalog.protection.read_only_twin)
     database.rights.check_writable()
     database.catalog.check_names()
     blind_spot = database.changes.blind_spot()
@@ -65,7 +65,7 @@ def check_update(database: Database, entity: Entity, values: Mapping[str, Sql], 
     database.rights.check_updatable(entity, values)
     for link in links_reached_by_update(database.catalog, entity, values):
         columns = f"{link.parent.name}({', '.join(link.references)})"
-        if link.child in database.catalog.protected:
+        if link.child in database.catalog.protection.entities:
             raise Refused(
                 f"{link}, which is protected, points to columns that the update would change:"
                 f" {columns}."
@@ -96,8 +96,8 @@ def check_changeable(
     """
     catalog = database.catalog
     table = catalog.table(entity)
-    if entity in catalog.protected:
-        raise protected_error(catalog.protected[entity])
+    if entity in catalog.protection.entities:
+        raise protected_error(catalog.protection.entities[entity])
     if table.unsupported:
         raise Refused(f"Besom cannot safely change {entity.name}. {' '.join(table.unsupported)}")
     if must_roll_back and not table.transactional:
@@ -112,10 +112,12 @@ def check_changeable(
         if event not in trigger.events:
             continue
         written = [other for other in _written_by(catalog, entity, trigger) if other != entity]
-        _check_trigger(entity, trigger, written, catalog.protected, "is protected")
+        _check_trigger(entity, trigger, written, catalog.protection.entities, "is protected")
         _check_trigger(entity, trigger, written, spared, "'except' spares")
         for other, unreadable in unreadable_triggers(catalog, trigger):
-            _check_trigger(other, unreadable, [], [*catalog.protected, *spared], "is protected")
+            _check_trigger(
+                other, unreadable, [], [*catalog.protection.entities, *spared], "is protected"
+            )
         warning = f"{entity.name}: the trigger {trigger.name} fires on {event}"
         if written:
             warning += f", and writes to {listed([other.name for other in written])}"
@@ -145,7 +147,7 @@ def _check_trigger_deletions(
 ) -> None:
     """Say beforehand what the audit will make of the rows that a trigger deletes."""
     catalog = database.catalog
-    accepted = catalog.side_effect_tables()
+    accepted = catalog.protection.side_effect_tables()
     for table in written_by(catalog, trigger, "delete"):
         if table == entity or table in deleted_along:
             continue

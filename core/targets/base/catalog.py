@@ -11,6 +11,7 @@ from ...model.definitions.target import DeclaredLink, Target
 from ...model.errors import Refused
 from ...model.names import find
 from ...model.schema import Entity, Link, Table
+from .protection import Protection
 from .sql import Sql
 
 
@@ -30,7 +31,7 @@ class Check(NamedTuple):
 
 
 class Catalog(ABC):
-    """What the database says of its schema, with the links and protections that targets declare."""
+    """What the database says of its schema, with the links that targets declare."""
 
     schemas_are_databases: ClassVar[bool] = False
     """Whether a target stands for its default schema alone, though it can reach the others."""
@@ -48,7 +49,7 @@ class Catalog(ABC):
         """
         self._tables: dict[Entity, Table] = {}
         self._link_index: _LinkIndex | None = None
-        self._protected: dict[Entity, str] | None = None
+        self.protection = Protection(self, target)
 
     # What each engine supplies
 
@@ -129,7 +130,7 @@ class Catalog(ABC):
         """Return an entity without links, for reading the rows of the entity and of its heirs."""
         return entity
 
-    def _part_of(self, name: str) -> Entity | None:
+    def part_of(self, name: str) -> Entity | None:
         """If the name is that of a partition, return the entity that the partition belongs to."""
         return None
 
@@ -156,7 +157,7 @@ class Catalog(ABC):
     def entity(self, name: str) -> Entity:
         """Return the entity that a user means by the name. Raise `Refused` if there is none."""
         if name not in self.entities:
-            partitioned = self._part_of(name)
+            partitioned = self.part_of(name)
             if partitioned:
                 raise Refused(f"'{name}' is a partition. Name its table, '{partitioned.name}'.")
             schema, dot, table = name.partition(".")
@@ -189,7 +190,7 @@ class Catalog(ABC):
             )
         return self._entities_by_location[schema, table]
 
-    def _entity_seen_from(self, default_schema: str, name: str) -> Entity:
+    def entity_seen_from(self, default_schema: str, name: str) -> Entity:
         """Return the entity that the name means to a target which has that default schema."""
         if default_schema == self.default_schema:
             return self.entity(name)
@@ -266,7 +267,7 @@ class Catalog(ABC):
             for link in of_whole_tables
             if link.enforced and not link.extended_from
         }
-        for target, schema in [(self._target, self.default_schema), *self._visible_twins()]:
+        for target, schema in [(self._target, self.default_schema), *self.visible_twins()]:
             for declared in target.links:
                 link = self._resolve_link(declared, target, schema)
                 pairs = _column_pairs(link)
@@ -284,8 +285,8 @@ class Catalog(ABC):
 
     def _resolve_link(self, link: DeclaredLink, target: Target, default_schema: str) -> Link:
         try:
-            child = self.table(self._entity_seen_from(default_schema, link.entity))
-            parent = self.table(self._entity_seen_from(default_schema, link.to))
+            child = self.table(self.entity_seen_from(default_schema, link.entity))
+            parent = self.table(self.entity_seen_from(default_schema, link.to))
             return Link(
                 child.entity,
                 tuple(child.column(name).name for name in link.columns),
@@ -302,60 +303,13 @@ class Catalog(ABC):
 
     # What targets declare
 
-    @property
-    def protected(self) -> dict[Entity, str]:
-        """The protected entities, each with the name of the target that protects it."""
-        return self._load_protected()
-
-    def side_effect_tables(self) -> list[Entity]:
-        """Return the tables that the target lets triggers delete from, without any undo."""
-        try:
-            return [self.entity(name) for name in self._target.side_effects]
-        except Refused as error:
-            raise Refused(f"In 'side_effects' of target '{self._target.name}': {error}") from None
-
-    @property
-    def read_only_twin(self) -> str | None:
-        """The name of another target that makes this whole database read-only, if there is one."""
-        for twin, schema in self.twins:
-            if twin.read_only and (schema == self.default_schema or not self.schemas_are_databases):
-                return twin.name
-        return None
-
-    def _in_read_only_databases(self) -> dict[Entity, str]:
-        """Return the entities in the server's other databases that a twin makes read-only."""
-        if not self.schemas_are_databases:
-            return {}
-        twins_by_schema = {schema: twin.name for twin, schema in self.twins if twin.read_only}
-        return {
-            entity: twins_by_schema[entity.schema]
-            for entity in self.entities.values()
-            if entity.schema in twins_by_schema
-        }
-
     def check_names(self) -> None:
         """Raise `Refused` if the target or a twin names a table or a column that is not there."""
-        self._load_protected()
-        self.side_effect_tables()
+        self.protection.load()
+        self.protection.side_effect_tables()
         self._load_links()
 
-    def _load_protected(self) -> dict[Entity, str]:
-        if self._protected is None:
-            self._protected = self._in_read_only_databases() | {
-                self._resolve_protected(name, target, schema): target.name
-                for target, schema in [*self._visible_twins(), (self._target, self.default_schema)]
-                for name in target.protected
-            }
-        return self._protected
-
-    def _resolve_protected(self, name: str, target: Target, default_schema: str) -> Entity:
-        """Look a protected name up. An unknown one is an error, since a typo must not unprotect."""
-        try:
-            return self._part_of(name) or self._entity_seen_from(default_schema, name)
-        except Refused as error:
-            raise Refused(f"Target '{target.name}' protects something unknown: {error}") from None
-
-    def _visible_twins(self) -> list[tuple[Target, str]]:
+    def visible_twins(self) -> list[tuple[Target, str]]:
         """Return the twins, each with only what it says of the schemas that this account can see.
 
         The account cannot change anything in the other schemas.

@@ -152,7 +152,7 @@ class PostgreSQLCatalog(Catalog):
             WHERE c.relkind IN ('v', 'm', 'f', 'S')"""
         )
 
-    def _part_of(self, name: str) -> Entity | None:
+    def part_of(self, name: str) -> Entity | None:
         full_names = (name, f"{self.default_schema}.{name}")
         for oid, relation in self._relations.items():
             if self._is_partition(oid) and f"{relation.schema}.{relation.table}" in full_names:

@@ -54,7 +54,7 @@ def _must_go_together(database: Database, link: Link, is_listed: bool, context: 
     database.rights.check_readable(link.child)
     if place_of(database, link.child) in context.emptied_earlier or not is_in_use(database, link):
         return False
-    if not is_listed and link.child in database.catalog.protected:
+    if not is_listed and link.child in database.catalog.protection.entities:
         raise in_use_error(link, f"{child} is protected, so leave out {parent}.")
     if not is_listed:
         raise in_use_error(

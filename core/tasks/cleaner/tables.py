@@ -51,7 +51,7 @@ def tables_of_row(database: Database, row: CleanerRow) -> list[Entity]:
     catalog = database.catalog
     if row.entity is not None:
         return [catalog.entity(row.entity)]
-    spared = {*map(catalog.entity, row.except_), *catalog.protected}
+    spared = {*map(catalog.entity, row.except_), *catalog.protection.entities}
     entities = catalog.entities.values()
     wanted = [entity for entity in entities if entity.in_all and entity not in spared]
     return [entity for cycle in children_first(database, wanted) for entity in cycle]
@@ -95,7 +95,7 @@ def _unlisted_referrers(database: Database, rows: Sequence[CleanerRow]) -> list[
     catalog = database.catalog
     listed = [entity for row in rows for entity in tables_of_row(database, row)]
     reached = reachable(listed, lambda entity: (link.child for link in catalog.links_into(entity)))
-    left_out = {*listed, *catalog.protected}
+    left_out = {*listed, *catalog.protection.entities}
     return [entity for entity in reached if entity not in left_out]
 
 

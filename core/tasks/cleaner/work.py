@@ -91,7 +91,9 @@ class CleanerWork(Work):
             first = self._tables.setdefault(table.place, table)
             if first is not table and not row.all:
                 self._merge_second_listing(first, table)
-        protected = [entity.name for entity in database.catalog.protected if entity.in_all]
+        protected = [
+            entity.name for entity in database.catalog.protection.entities if entity.in_all
+        ]
         if row.all and protected:
             self.log.warn(f"{row.target}: 'all' leaves out what is protected: {listed(protected)}.")
 
