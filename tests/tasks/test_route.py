@@ -8,8 +8,7 @@ import threading
 import pytest
 
 from besom.core.model.errors import Refused
-from besom.core.tasks.route import buckets
-from besom.core.tasks.route import work as route_work
+from besom.core.tasks.route import buckets, checksums
 from support.besom import counts, route, until
 
 FLAG = {"deactivate": {"column": "active", "value": False}}
@@ -241,7 +240,7 @@ def test_the_destination_decides_which_keys_are_equal(besom, db, new_db):
 def test_random_changes_on_both_sides_with_only_the_differing_ranges_read(
     besom, db, new_db, new_proxy, monkeypatch, key
 ):
-    monkeypatch.setattr(route_work, "MIN_ROWS_FOR_BUCKETS", 10)
+    monkeypatch.setattr(checksums, "MIN_ROWS_FOR_BUCKETS", 10)
     monkeypatch.setattr(buckets, "BUCKETS", 16)
     monkeypatch.setattr(buckets, "MOST_RANGES", 2)
     shop, rng = Shop(besom, new_db("postgresql"), db, 200), random.Random(3)

@@ -7,7 +7,6 @@ departed.
 
 from functools import partial
 from itertools import chain
-from typing import Any
 
 from ...guard.stage import Cleanup, GuardStage, Overwrites
 from ...model.base import NONE
@@ -27,7 +26,8 @@ from ...writes.staging import StagingTable
 from ..base import Context, Work, place_of
 from ..log import Details
 from ..sources import TabularSource
-from .buckets import MIN_ROWS_FOR_BUCKETS, Buckets, Side
+from .buckets import Side
+from .checksums import Checksums
 from .destination import Destination
 from .transmitted import TransmittedKeys
 
@@ -43,6 +43,7 @@ class RouteWork(Work):
     _destination: Destination
     _transmitted: TransmittedKeys
     _guard: GuardStage
+    _checksums: Checksums
 
     def __init__(self, route: Route, context: Context) -> None:
         super().__init__(context)
@@ -59,10 +60,6 @@ class RouteWork(Work):
         self._released: KeySet | None = None
         self._waiting_overwrites: StagingTable | None = None
         """The keys of the rows that it never sent, if the guard objects to overwriting them."""
-        self._buckets: Buckets | None = None
-        """The checksums by which a large route passes over the ranges that have not changed."""
-        self._memo: dict[str, Any] | None = None
-        """The checksums that the last run remembered, if they still apply."""
 
     # Planning
 
@@ -124,6 +121,7 @@ class RouteWork(Work):
         self._source.check_copyable(destination.mapping.sources)
         database, staging = destination.database, destination.staging
         self._transmitted = TransmittedKeys(destination)
+        self._checksums = Checksums(route, self._source, destination)
         self._guard = GuardStage(
             route.guard,
             self.context.state.guard,
@@ -203,7 +201,11 @@ class RouteWork(Work):
             sent_in_scope = self._rows_in_scope - transmitted.unwritten
             log.update_tally(destination.tally, spared=self._ledger_size - sent_in_scope)
         left_over = transmitted.unreleased + transmitted.unwritten
-        self._remember_checksums(all_cleaned_up=may_clean_up and not left_over)
+        self._checksums.remember(
+            self._source_rows_where(self._source.condition),
+            self._ledger_size,
+            all_cleaned_up=may_clean_up and not left_over,
+        )
         if self._released:
             self._guard.complete_release(self._released)
         log.complete = may_clean_up
@@ -229,12 +231,14 @@ class RouteWork(Work):
         self._stage_source()
         self.log.progress = Progress(activity=f"Comparing with {destination.label}")
         overwrites: StagingTable | None = None
-        if self._memo and self._no_range_differs:
-            self._ledger_size = self._memo["total"]
+        if self._checksums.memo and self._checksums.no_range_differs:
+            self._ledger_size = self._checksums.memo["total"]
         else:
             self._rows_to_write = destination.compare()
             destination.check_write(transmitted.load_ledger())
-            self._departed_rows = transmitted.find_departed(self._was_read, self._released)
+            self._departed_rows = transmitted.find_departed(
+                self._checksums.was_read, self._released
+            )
             self._ledger_size = transmitted.count_ledger()
             overwrites = self._find_first_overwrites()
         self.log.details = RouteDetails(transmitted=self._ledger_size)
@@ -319,11 +323,11 @@ class RouteWork(Work):
         source.prepare_for_queries()
         with source.database.snapshot():
             self._measure_source(side)
-            condition = all_of([source.condition, self._was_read(side.first_key_sql())])
+            condition = all_of([source.condition, self._checksums.was_read(side.first_key_sql())])
             if condition != FALSE:
                 destination.stage(self._source_rows_where(condition))
         staged = destination.staging.rows
-        if self._was_read(side.first_key_sql()) == TRUE and staged != self._rows_in_scope:
+        if self._checksums.was_read(side.first_key_sql()) == TRUE and staged != self._rows_in_scope:
             raise Refused(
                 f"The source counted {self._rows_in_scope:,} rows in scope, but gave {staged:,}."
             )
@@ -341,8 +345,6 @@ class RouteWork(Work):
             activity=f"Reading {self._source.name}",
         )
 
-    # Passing over what has not changed
-
     def _measure_source(self, side: Side) -> None:
         """Count the source's rows. In a large route, also find the ranges that differ."""
         source, destination = self._source, self._destination
@@ -358,48 +360,4 @@ class RouteWork(Work):
             f"SELECT count(*), count(CASE WHEN {in_scope} THEN 1 END), {key_range}"
             f" FROM {source.database.dialect.source(source.entity)}"
         )
-        destination_side = destination.side()
-        if not destination_side or self._rows_in_scope < MIN_ROWS_FOR_BUCKETS:
-            return
-        ledger = destination.ledger
-        memo = ledger.memo()
-        if memo and memo["stands_for"] == self._fingerprint() and memo["files"] == ledger.files():
-            self._memo = memo
-        self._buckets = Buckets.spanning(lowest, highest, self._memo)
-        self._buckets.compare(side, destination_side, self._memo)
-
-    @property
-    def _no_range_differs(self) -> bool:
-        return self._buckets is not None and self._buckets.ranges == []
-
-    def _was_read(self, key: Sql) -> Sql:
-        """Return the condition for the values of the key's first column that this run reads."""
-        return self._buckets.condition(key) if self._buckets else TRUE
-
-    def _fingerprint(self) -> str:
-        """Return all that a remembered checksum depends on, beside the rows."""
-        destination = self._destination
-        columns = destination.staging.column_definitions
-        version = self._source.database.version
-        return repr((self._route.to_dict(), destination.mapping, columns, version))
-
-    def _remember_checksums(self, all_cleaned_up: bool) -> None:
-        """Keep the checksums for the next run, but only if the two sides are now in step."""
-        if self._no_range_differs:
-            return
-        destination = self._destination
-        destination_side = destination.side()
-        memo: dict[str, Any] | None = None
-        if self._buckets and destination_side and all_cleaned_up:
-            if destination.mirrors(self._source_rows_where(self._source.condition)):
-                # Sums that are only assumed do no harm. If one is wrong, its range is read again.
-                memo = self._buckets.make_memo(None)
-            else:
-                memo = self._buckets.make_memo(destination_side)
-                if destination.compare():
-                    memo = None
-        if memo:
-            memo["stands_for"] = self._fingerprint()
-            memo["files"] = destination.ledger.files()
-            memo["total"] = self._ledger_size
-        destination.ledger.put_memo(memo)
+        self._checksums.compare(side, self._rows_in_scope, lowest, highest)
