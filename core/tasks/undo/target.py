@@ -29,6 +29,7 @@ from .destination import Destination
 from .doubt import count_identical_rows, settle_doubts
 from .fill import convert_fills
 from .foresight import foresee_batch, refuse_duplicates
+from .identical_parents import IdenticalParents
 from .later_runs import LaterRuns
 from .marks import convert_marks
 from .refusals import Refusals
@@ -71,7 +72,7 @@ class TargetUndo:
         later_runs = LaterRuns(self.destination, manifest, request.later)
         self._refusals = Refusals(self.staged, later_runs, self._foreseen)
         self._selected: dict[int, RowsByPart] | None = None
-        self._had_identical_rows: set[Entity] = set()
+        self._identical_parents = IdenticalParents(self.staged)
         self._tallies: dict[Entity, int] = {}
         self._check_tables()
 
@@ -160,7 +161,7 @@ class TargetUndo:
         any_are_present = any(
             self._database.exists(rows.table, rows.present.is_present()) for rows in keyed
         )
-        if not (any_are_present or self._had_identical_rows):
+        if not (any_are_present or self._identical_parents):
             return {}
         # A stranger's children may equal archived ones. If those were recorded as back, their
         # family would come back without them once the stranger has gone.
@@ -168,12 +169,11 @@ class TargetUndo:
         self._unstage_refused_rows()
         before = staged.positions()
         for rows in staged.filled:
-            if rows.key and rows.present.unstage():
-                self._had_identical_rows.add(rows.entity)
-        for rows in staged.filled:
-            parents = {link.parent for link in self._database.catalog.links_from(rows.entity)}
-            if not rows.key and parents & self._had_identical_rows:
+            if rows.key:
+                self._identical_parents.remember(rows)
                 rows.present.unstage()
+        for rows in staged.filled:
+            self._identical_parents.unstage_children(rows)
         return {part: before[part] - staying for part, staying in staged.positions().items()}
 
     def _foresee(self) -> Restored:
