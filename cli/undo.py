@@ -47,7 +47,7 @@ def undo(
 ) -> None:
     """Put back what a run removed.
 
-    A family comes back whole or not at all, and no live row is overwritten. It is safe to repeat.
+    A family comes back whole or not at all, and no later change is lost. It is safe to repeat.
     """
     from ..core.model.errors import Refused
     from .watch import watch

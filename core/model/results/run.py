@@ -70,7 +70,8 @@ class Tally(Model):
     """The rows that stay because of a purge's `keep_last`, or a route's `on_missing: keep`."""
     written: int = 0
     overwritten: int = 0
-    """Of a route's written rows: those that replaced a row which it had never sent."""
+    """Of a route's written rows: those that replaced a row which it had never sent. Of an undo's:
+    those in which it resets values that a route wrote."""
     relinked: int = 0
     deactivated: int = 0
     skipped: int = 0

@@ -36,6 +36,7 @@ from .refusals import Refusals
 from .restoring import Restored, restore_batch
 from .selection import select_rows
 from .staged_batch import StagedBatch
+from .staging import UpdatedRows
 from .strangers import watch_for_strangers
 
 
@@ -287,7 +288,7 @@ class TargetUndo:
         for part, rows in self.staged.parts.items():
             tally = counts[self._tallies[rows.entity]]
             tally[rows.count_name] += len(restored.written.get(part, ()))
-            if rows is self.staged.overwritten:
+            if isinstance(rows, UpdatedRows) and not rows.link:  # Overwritten or deactivated.
                 tally["overwritten"] += len(restored.written.get(part, ()))
             tally["present"] += len(restored.found.get(part, ()))
         return counts

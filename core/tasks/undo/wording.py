@@ -58,6 +58,8 @@ class UndoWording(Wording):
         promise = "No row that is there now is overwritten."
         if plan.total("overwritten"):
             promise = "Only values that the route wrote are overwritten."
+        elif plan.total("relinked"):
+            promise = "Apart from those links, no row that is there now is changed."
         return Confirmation(
             question=f"Put back {_rows_and_links(plan)}? {promise}",
             button=f"Put back {counted(plan.total('written'), 'row')}",
