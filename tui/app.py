@@ -171,7 +171,7 @@ class BesomApp(App[str]):
         )
 
     def on_log_dialog_undo_requested(self, message: "LogDialog.UndoRequested") -> None:
-        from .dialogs.run import UndoDialog  # This is lazy to keep the first frame quick.
+        from .dialogs.undo import UndoDialog  # This is lazy to keep the first frame quick.
 
         self.push_screen(UndoDialog(message.run))
 
