@@ -14,7 +14,7 @@ A batch file that is still pending after a kill is compared with the target by
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import chain, count
 from typing import Any, Protocol, TypeAlias
@@ -110,7 +110,12 @@ class Transaction:
         first_chunk = next(chunks, None)
         if first_chunk is None:  # A cleaner may meet hundreds of empty tables. They need no file.
             return 0
-        rows = self._open_batch_file().write_part(heading, chain([first_chunk], chunks))
+        try:
+            rows = self._open_batch_file().write_part(heading, chain([first_chunk], chunks))
+        finally:
+            # If the disk is full, the unfinished read would keep the connection from rolling back.
+            if isinstance(chunks, Generator):
+                chunks.close()
         self.archived_rows += rows
         return rows
 
