@@ -48,6 +48,7 @@ def undo(
     """Put back what a run removed.
 
     A family comes back whole or not at all, and no later change is lost. It is safe to repeat.
+    The undo of a load or an import also removes the rows that it wrote, unless they have changed.
     """
     from ..core.model.errors import Refused
     from .watch import watch

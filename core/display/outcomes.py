@@ -131,7 +131,7 @@ def chart_size(run: Run) -> int | None:
 
 
 def undoable_rows(run: Run) -> int:
-    """Return the number of rows that an undo of the run would put back."""
+    """Return the number of rows that an undo of the run would put back or remove."""
     kind = kind_named(run.kind)
     return kind.wording.undoable_rows(run) if kind.can_be_undone else 0
 
@@ -139,8 +139,11 @@ def undoable_rows(run: Run) -> int:
 def describe_forgetting(run: Run) -> str:
     """Say what is lost if a run is forgotten."""
     sentences: list[str] = []
-    if run.undo_until:
-        sentences.append(f"Its {counted(undoable_rows(run), 'row')} can then never be put back.")
+    rows = undoable_rows(run)
+    if run.undo_until and rows > run.removed:
+        sentences.append(f"Its changes to {counted(rows, 'row')} can then never be undone.")
+    elif run.undo_until:
+        sentences.append(f"Its {counted(rows, 'row')} can then never be put back.")
     lost = "messages and sample rows"
     if run.process_name in (ONE_OFF, EXPORTS):
         lost = f"filter, {lost}"

@@ -133,6 +133,10 @@ class AddedRows:
         only_stored = all(rows.columns == rows.writable for rows in self._inputs)
         return self._starts_empty and self._arrives_as_sent and same_order and only_stored
 
+    def must_be_read_back(self, written: int, sent: RowChecksum | None) -> bool:
+        """Tell whether the checksum of the rows that were `sent` cannot stand for the table's."""
+        return not (sent and sent.rows == written and self.can_sum_in_passing)
+
     def _copying(self, transaction: Transaction, rows: StagingTable) -> Callable[[bytes], object]:
         heading = self._heading(transaction, rows.columns).model_dump(mode="json")
         return lambda chunk: transaction.archive(heading, [chunk])
@@ -182,7 +186,7 @@ class AddedRows:
         elif self.method is Method.BY_NUMBER:
             self._is_new = self._is_numbered_anew()
         elif not is_small:
-            if sent and sent.rows == written and self.can_sum_in_passing:
+            if sent and not self.must_be_read_back(written, sent):
                 self._checksum = sent
                 self._columns = self._inputs[0].columns
             else:

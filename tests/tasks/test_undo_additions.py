@@ -130,7 +130,7 @@ def test_a_change_to_a_column_that_a_default_filled_is_noticed(besom, db, eviden
     assert counts(besom.undo(run)) == {"t": 2}
 
 
-def test_a_large_load_into_an_empty_table_reads_nothing_back_unless_it_insists(
+def test_a_large_load_into_an_empty_table_keeps_no_undo_unless_it_insists(
     besom, new_db, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(load_archiving, "MOST_ROWS_COPIED", 0)
@@ -140,13 +140,13 @@ def test_a_large_load_into_an_empty_table_reads_nothing_back_unless_it_insists(
     (tmp_path / "drop" / "in.csv").write_text("id,note\n1,a\n2,b\n")
     targets = [{"name": "drop", "url": f"csv:///{tmp_path}/drop"}]
 
-    besom.undo(besom.define(db, APPEND).succeed())  # Its checksum is taken in passing.
+    assert besom.define(db, APPEND).plan().undo is None
     besom.undo(
         besom.define(db, load("t", ("drop", "in.csv"), undo="1 day"), targets=targets).succeed()
     )
     assert besom.define(db, load("t", ("drop", "in.csv")), targets=targets).plan().undo is None
     run = besom.succeed()
-    with pytest.raises(Refused, match="the table was empty"):
+    with pytest.raises(Refused, match="only fills an empty table"):
         besom.workspace.undo.start(run.id)
 
 
@@ -177,6 +177,17 @@ def test_an_import_into_new_tables_is_undone_and_the_tables_stay(besom, db, new_
     undone = besom.undo(run)
     assert (counts(undone), to.ids("p"), to.counts("c")) == ({"p": 2, "c": 2}, [3], [0])
     assert "created stay" in undone.warnings[0]
+
+
+def test_a_large_import_into_new_tables_has_an_undo_only_if_it_reads_nothing_back(
+    besom, new_db, monkeypatch
+):
+    monkeypatch.setattr(import_archiving, "MOST_NEW_ROWS_READ_BACK", 1)
+    targets = {"same": new_db("sqlite"), "other": new_db("postgresql")}
+    besom.package(new_db("sqlite").run(FAMILY).run(FAMILY_ROWS), targets).export()
+    assert besom.import_("same", preview=True).undo_until
+    run = besom.import_("other", preview=True)
+    assert (run.undo_until, "only fills new tables" in run.warnings[-1]) == (None, True)
 
 
 def test_the_undo_of_an_import_leaves_the_rows_that_were_there(besom, db, new_db, evidence):

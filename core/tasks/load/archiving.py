@@ -20,12 +20,10 @@ from ...writes.staging import StagingTable
 from ...writes.transaction import TargetWriter, Transaction
 from ..log import Log
 
-_TO_INSIST = "With 'undo: 7 days' it does so"
-_ONLY_FILLS = (
-    f"the table was empty, and the load would have to read all its rows back. {_TO_INSIST}"
-)
+_ONLY_FILLS = "it only fills an empty table. With 'undo: 7 days' it keeps one anyway"
 _TOO_LARGE_TO_COMPARE = (
-    f"the load would have to read the whole table to tell its rows from the others. {_TO_INSIST}"
+    "the load would have to read the whole table to tell its rows from the others."
+    " With 'undo: 7 days' it does so"
 )
 
 
@@ -52,7 +50,8 @@ class LoadArchiving:
         self._log = log
         self._tally = tally
         self._clears = CLEAR in load.inputs
-        starts_empty = self._clears or emptied_earlier or not database.exists(entity)
+        self._is_empty = emptied_earlier or not database.exists(entity)
+        starts_empty = self._clears or self._is_empty
         self._added = AddedRows(database, entity, inputs, starts_empty=starts_empty)
         self._has_same_types = has_same_types
         self._sent: RowChecksum | None = None
@@ -61,6 +60,8 @@ class LoadArchiving:
 
     @property
     def _sums_in_passing(self) -> bool:
+        if self._is_empty and not self._load.insists_on_undo:
+            return False  # Such a load keeps an undo only if it is small.
         return self._has_same_types and self._added.can_sum_in_passing
 
     def _give_up(self, reason: str, *, warn: bool = True) -> None:
@@ -75,10 +76,10 @@ class LoadArchiving:
             self._give_up(_TOO_LARGE_TO_COMPARE)
 
     def weigh(self, cleared: int, written: int) -> None:
-        """Give up the undo of a large load into an empty table, unless its checksum is free."""
+        """Give up the undo of a large load into an empty table, which so pays nothing."""
         if self._added.method is not Method.WHOLE_TABLE or self._load.insists_on_undo:
             return
-        if not cleared and written > MOST_ROWS_READ_UNASKED and not self._sums_in_passing:
+        if not cleared and written > MOST_ROWS_READ_UNASKED:
             self._give_up(_ONLY_FILLS, warn=False)
 
     @property

@@ -1,6 +1,6 @@
 """What an import keeps for its undo: a record of the rows that it adds to each table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ...archive.manifest import Manifest, TargetManifest
 from ...targets.base.database import Database
@@ -9,6 +9,10 @@ from ...writes.archivable import why_not_archivable
 from ...writes.transaction import TargetWriter, Transaction
 from ..log import Log
 from .staging import ImportedRows
+
+MOST_NEW_ROWS_READ_BACK = 100_000
+"""An import into new tables goes without undo, rather than read back more rows than this."""
+_ONLY_NEW_TABLES = "the import only fills new tables, and would have to read all its rows back"
 
 
 class ImportArchiving:
@@ -27,6 +31,21 @@ class ImportArchiving:
         obstacle = why_not_archivable(self._database, rows.entity)
         if obstacle:
             self._give_up(rows, obstacle)
+
+    def weigh(self, written: Mapping[ImportedRows, int]) -> None:
+        """Give up the undo of an import into new tables, if that would slow it down much."""
+        if not all(rows.is_new for rows, count in written.items() if count):
+            return
+        read_back = 0
+        for rows, count in written.items():
+            added = AddedRows(self._database, rows.entity, [rows], starts_empty=True, exact=True)
+            if added.must_be_read_back(count, rows.checksum):
+                read_back += count
+        if read_back > MOST_NEW_ROWS_READ_BACK:
+            self._is_given_up = True
+            for number in range(len(self._tables)):
+                self._log.keeps_no_undo(number, _ONLY_NEW_TABLES, warn=False)
+            self._log.warn(f"There is no undo, as {_ONLY_NEW_TABLES}.")
 
     def _give_up(self, rows: ImportedRows, reason: str) -> None:
         self._is_given_up = True
@@ -63,6 +82,9 @@ class ImportArchiving:
         written = {
             rows: transaction.counts[self._tables.index(rows)]["written"] for rows in self._added
         }
+        self.weigh(written)
+        if self._is_given_up:
+            return
         filled = {rows: added for rows, added in self._added.items() if written[rows]}
         is_small = sum(written.values()) <= MOST_ROWS_COPIED
         for rows, added in filled.items():

@@ -68,6 +68,7 @@ class ImportWork(Work):
                 self._stage()
                 for number, rows in enumerate(self._tables):
                     log.update_tally(number, **rows.tally_counts())
+                self._archiving.weigh({rows: rows.rows for rows in self._tables})
 
     @contextmanager
     def _open_file(self) -> Iterator[tuple[Reader, Layout]]:
@@ -83,8 +84,7 @@ class ImportWork(Work):
             for number, content in layout.parts(reader):
                 rows = self._tables[number]
                 rows.on_progress = partial(self._report, "Reading", rows)
-                if not self.context.preview:
-                    rows.start_checksum()
+                rows.start_checksum()
                 with errors_about(rows.entity):
                     take(rows, content)
 
