@@ -176,10 +176,13 @@ class Besom:
             for table in before
             if table != "every_type"
         }
-        assert counts(self.undo(run), "written") == counts(run)
+        undone = self.undo(run)
+        assert counts(undone, "written") == counts(run)
         assert db.contents() == before
         repeat = self.undo(run)
-        assert (counts(repeat, "written", "relinked"), repeat.total("present")) == ({}, run.removed)
+        assert counts(repeat, "written", "relinked") == {}
+        restored = counts(undone, "written", "relinked")
+        assert counts(repeat, "present") == {table: sum(both) for table, both in restored.items()}
         assert db.contents() == before
         return run, left
 
