@@ -167,7 +167,7 @@ async def test_a_load_is_built_by_picking(besom, tables):
         for choice in ("db", "a"):
             await user.click("choose…")
             await user.press(*choice, "enter")
-        await user.press("tab", "tab", "a", "e", "enter", "s", "enter", "a", "c")
+        await user.press(*["tab"] * 4, "a", "e", "enter", "s", "enter", "a", "c")
         await user.sees("It clears 1 row, and writes 1 row")
         await user.press("home", "J")
         await user.sees("comes before a clear")
