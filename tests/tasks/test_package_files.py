@@ -197,4 +197,5 @@ def test_a_file_goes_through_a_pipe_and_its_password_is_stored_nowhere(besom, sh
     assert [
         t["written"] for t in besom.json("export", "k", "--overview")["runs"][0]["entities"]
     ] == [2, 4, 3]
-    assert "an import" in besom.json("undo", "2", "--yes", status=2)["error"]
+    besom.json("undo", "2", "--yes")
+    assert not any(to.contents().values())
