@@ -62,6 +62,7 @@ def test_a_reader_can_call_only_what_reads(besom):
             "targets.all",
             "snapshots.for_task",
             "snapshots.compare",
+            "snapshots.removed",
             "runs.check",
             "runs.check_draft",
             "runs.plan",
