@@ -252,7 +252,7 @@ def _warn_of_invalid_rows(
             violations.append((f"the NOT NULL of {column.name}", is_null))
     if not violations or not conditions:
         return
-    breaks = [violation for _, violation in violations]
+    breaks: list[Sql] = [violation for _, violation in violations]
     try:
         counts = [
             database.count_each(entity, [any_of(breaks), *breaks], rows) for rows in conditions
