@@ -32,6 +32,7 @@ from .widgets.bars import TopBar
 if TYPE_CHECKING:  # The first frame must not wait for these to load.
     from ..core.workspace import Workspace
     from .dialogs.log import LogDialog
+    from .dialogs.run import RunDialog
 
 _EXIT_CRASHED = 1
 _EXIT_REFUSED = 2
@@ -174,6 +175,11 @@ class BesomApp(App[str]):
         from .dialogs.undo import UndoDialog  # This is lazy to keep the first frame quick.
 
         self.push_screen(UndoDialog(message.run))
+
+    def on_run_dialog_undo_requested(self, message: "RunDialog.UndoRequested") -> None:
+        from .dialogs.undo import UndoDialog  # This is lazy to keep the first frame quick.
+
+        self.push_screen(UndoDialog(message.run, whole_process=message.whole_process))
 
     def on_log_dialog_history_requested(self, message: "LogDialog.HistoryRequested") -> None:
         """Show the task's history, unless closing the log has just led back to a history."""

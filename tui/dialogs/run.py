@@ -1,9 +1,11 @@
 """One dialog leads from a plan to its result: the counts, the question, and then live progress."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, cast
 
 from textual.content import Content
+from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Static
 
@@ -52,6 +54,13 @@ class RunDialog(Dialog[None]):
         TRUST,
         key("down,j", "scroll(1)", "scroll", "Scroll down"),
     ]
+
+    @dataclass
+    class UndoRequested(Message):
+        """The app is to open the undo of a run, or of all runs that were started with it."""
+
+        run: Run
+        whole_process: bool
 
     def __init__(
         self,
@@ -274,11 +283,9 @@ class RunDialog(Dialog[None]):
         self._load_plans()
 
     def action_undo(self) -> None:
-        from .undo import UndoDialog  # That module imports this one.
-
         runs = self._undoable_runs
         self.close()
-        self.app.push_screen(UndoDialog(runs[0], whole_process=len(runs) > 1))
+        self.app.post_message(self.UndoRequested(runs[0], whole_process=len(runs) > 1))
 
     def action_log(self) -> None:
         """Open the log of the first run that has the worst status."""
